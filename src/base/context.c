@@ -1,0 +1,113 @@
+#include "base/context.h"
+
+#include <assert.h>
+#include <locale.h>
+#include <stdarg.h>
+#include <string.h>
+
+#include "base/text.h"
+
+struct Cleanup {
+    void (*release)(void *resource);
+    void *resource;
+    Cleanup *next;
+};
+
+static _Noreturn void unwind(Context *cx, Status status, const char *message)
+{
+    assert(cx->escape);
+    cx->status = status;
+    cx->message = message;
+    longjmp(*cx->escape, 1);
+}
+
+static Status catch_failure(Context *cx, void (*body)(Context *cx, void *data), void *data)
+{
+    jmp_buf escape;
+    cx->escape = &escape;
+    if (setjmp(escape))
+        return cx->status;
+    body(cx, data);
+    return STATUS_OK;
+}
+
+Status context_try(Context *cx, void (*body)(Context *cx, void *data), void *data)
+{
+    /* A host program's locale would put decimal commas in generated code. */
+    locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
+    locale_t before = uselocale(plain);
+    jmp_buf *outer = cx->escape;
+    Status status = catch_failure(cx, body, data);
+    cx->escape = outer;
+    uselocale(before);
+    if (plain)
+        freelocale(plain);
+    return status;
+}
+
+void context_defer(Context *cx, void (*release)(void *resource), void *resource)
+{
+    Cleanup *cleanup = NEW(cx, Cleanup);
+    *cleanup = (Cleanup){release, resource, cx->cleanups};
+    cx->cleanups = cleanup;
+}
+
+void context_release(Context *cx)
+{
+    for (Cleanup *cleanup = cx->cleanups; cleanup; cleanup = cleanup->next)
+        cleanup->release(cleanup->resource);
+    arena_release(&cx->arena);
+    *cx = (Context){0};
+}
+
+void fail(Context *cx, Status status, const char *pattern, ...)
+{
+    Text text = text_new(cx);
+    va_list arguments;
+    va_start(arguments, pattern);
+    text_print_list(&text, pattern, arguments);
+    va_end(arguments);
+    unwind(cx, status, text_string(&text));
+}
+
+void fail_at(Context *cx, const Origin *origin, const char *pattern, ...)
+{
+    Text text = text_new(cx);
+    if (cx->subject)
+        text_print(&text, "%s: ", printable(cx, cx->subject));
+    if (origin)
+        text_print(&text, "%s: ", origin_text(cx, origin));
+    text_add(&text, "error: ");
+    va_list arguments;
+    va_start(arguments, pattern);
+    text_print_list(&text, pattern, arguments);
+    va_end(arguments);
+    unwind(cx, STATUS_BAD_INPUT, text_string(&text));
+}
+
+const char *origin_text(Context *cx, const Origin *origin)
+{
+    const char *place = format(cx, "%s '%s'", origin->kind, printable(cx, origin->name));
+    if (!origin->operator_name)
+        return place;
+    return format(cx, "%s (%s)", place, printable(cx, origin->operator_name));
+}
+
+void *allocate(Context *cx, size_t count, size_t size)
+{
+    size_t bytes;
+    void *memory = NULL;
+    if (!__builtin_mul_overflow(count, size, &bytes))
+        memory = arena_allocate(&cx->arena, bytes);
+    if (!memory)
+        unwind(cx, STATUS_FAILED, "error: out of memory");
+    return memory;
+}
+
+void *duplicate(Context *cx, const void *memory, size_t size)
+{
+    void *copy = allocate(cx, 1, size);
+    if (size)
+        memcpy(copy, memory, size);
+    return copy;
+}

@@ -1,0 +1,73 @@
+/* The context owns all memory of one job and carries its failure out to the entry point.
+ * Bad input goes through `fail` or `fail_at`; `assert` is for our own broken invariants. */
+#ifndef INGOT_BASE_CONTEXT_H
+#define INGOT_BASE_CONTEXT_H
+
+#include <setjmp.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "base/arena.h"
+
+#define COUNT(array) ((int)(sizeof(array) / sizeof((array)[0])))
+#define PRINTF_LIKE(format_at) __attribute__((format(printf, format_at, (format_at) + 1)))
+
+/* The values are the command line's exit statuses. */
+typedef enum {
+    STATUS_OK,
+    STATUS_FAILED,
+    STATUS_BAD_USAGE,
+    STATUS_BAD_INPUT,
+    STATUS_OVER_BUDGET,
+} Status;
+
+/* A place in the user's model, printed as: node 'conv1' (Conv). */
+typedef struct Origin {
+    const char *kind;              /* "node", "input", "tensor", ... */
+    const char *name;              /* as the model spells it */
+    const char *operator_name;     /* the source format's operator, or NULL */
+    int sequence;                  /* orders operators as the model does */
+    const struct Origin *absorbed; /* operators that a pass merged into this one */
+} Origin;
+
+typedef struct {
+    const uint8_t *data;
+    size_t size;
+} Bytes;
+
+typedef struct Cleanup Cleanup;
+
+typedef struct {
+    Arena arena;
+    const char *subject; /* the file that `fail_at` messages start with */
+    const char *message; /* the last failure */
+    Status status;
+    jmp_buf *escape;
+    Cleanup *cleanups;
+} Context;
+
+/* Runs `body` in the C locale and catches its failure. Calls may nest. */
+Status context_try(Context *cx, void (*body)(Context *cx, void *data), void *data);
+
+/* Has `context_release` call `release(resource)`, latest first. */
+void context_defer(Context *cx, void (*release)(void *resource), void *resource);
+void context_release(Context *cx);
+
+/* Unwinds with exactly this message. */
+_Noreturn void fail(Context *cx, Status status, const char *pattern, ...) PRINTF_LIKE(3);
+
+/* Refuses the model: "SUBJECT: PLACE: error: ...". `origin` may be NULL. Put the remedy on a
+ * second line that starts with "  help: ". */
+_Noreturn void fail_at(Context *cx, const Origin *origin, const char *pattern, ...) PRINTF_LIKE(3);
+
+const char *origin_text(Context *cx, const Origin *origin);
+
+/* Zeroed memory that lives as long as the context. */
+void *allocate(Context *cx, size_t count, size_t size) __attribute__((returns_nonnull));
+void *duplicate(Context *cx, const void *memory, size_t size) __attribute__((returns_nonnull));
+
+#define NEW(cx, T) ((T *)allocate(cx, 1, sizeof(T)))
+#define NEW_ARRAY(cx, T, count) ((T *)allocate(cx, (size_t)(count), sizeof(T)))
+
+#endif

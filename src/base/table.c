@@ -1,0 +1,71 @@
+#include "base/table.h"
+
+#include <string.h>
+
+struct TableEntry {
+    const void *key;
+    size_t key_size;
+    uint64_t hash;
+    void *value;
+};
+
+/* FNV-1a, with the high half folded down because only low bits pick a slot. */
+static uint64_t hash_bytes(const uint8_t *bytes, size_t size)
+{
+    uint64_t hash = 0xcbf29ce484222325U;
+    for (size_t i = 0; i < size; i++)
+        hash = (hash ^ bytes[i]) * 0x100000001b3U;
+    return hash ^ hash >> 32;
+}
+
+static TableEntry *find_slot(const Table *table, const void *key, size_t key_size, uint64_t hash)
+{
+    for (size_t at = hash;; at++) {
+        TableEntry *entry = &table->entries[at & (table->capacity - 1)];
+        if (!entry->key || (entry->hash == hash && entry->key_size == key_size &&
+                            memcmp(entry->key, key, key_size) == 0))
+            return entry;
+    }
+}
+
+static void grow(Context *cx, Table *table)
+{
+    Table old = *table;
+    table->capacity = old.capacity ? 2 * old.capacity : 8;
+    table->entries = NEW_ARRAY(cx, TableEntry, table->capacity);
+    for (size_t i = 0; i < old.capacity; i++) {
+        const TableEntry *entry = &old.entries[i];
+        if (entry->key)
+            *find_slot(table, entry->key, entry->key_size, entry->hash) = *entry;
+    }
+}
+
+void *table_get(const Table *table, const void *key, size_t key_size)
+{
+    if (!table->count)
+        return NULL;
+    return find_slot(table, key, key_size, hash_bytes(key, key_size))->value;
+}
+
+void table_put(Context *cx, Table *table, const void *key, size_t key_size, void *value)
+{
+    if (2 * table->count >= table->capacity)
+        grow(cx, table);
+    uint64_t hash = hash_bytes(key, key_size);
+    TableEntry *entry = find_slot(table, key, key_size, hash);
+    if (!entry->key) {
+        *entry = (TableEntry){duplicate(cx, key, key_size), key_size, hash, NULL};
+        table->count++;
+    }
+    entry->value = value;
+}
+
+void *table_get_named(const Table *table, const char *name)
+{
+    return table_get(table, name, strlen(name));
+}
+
+void table_put_named(Context *cx, Table *table, const char *name, void *value)
+{
+    table_put(cx, table, name, strlen(name), value);
+}

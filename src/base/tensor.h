@@ -1,0 +1,37 @@
+/* Tensors whose values are known. A tensor is a strided view, so that a weight stays in the bytes
+ * of the model file, however it is transposed or sliced, until it is packed for a kernel. */
+#ifndef INGOT_BASE_TENSOR_H
+#define INGOT_BASE_TENSOR_H
+
+#include "base/type.h"
+
+/* Element (i, j, ...) lies at offset + i * strides[0] + j * strides[1] + ..., in elements. */
+typedef struct {
+    int64_t offset;
+    int64_t strides[MAX_RANK];
+} Layout;
+
+typedef struct {
+    Type type;
+    const void *data; /* need not be aligned */
+    Layout layout;
+} Tensor;
+
+Layout layout_dense(Type type);
+/* Row-major without gaps, at any offset. */
+bool layout_is_dense(Layout layout, Type type);
+
+/* A row-major view of `data`, which must outlive it. */
+Tensor tensor_view(Type type, const void *data);
+/* The elements in row-major order, copied only if they are not so already. */
+const void *tensor_bytes(Context *cx, const Tensor *tensor);
+
+/* One element, by its row-major position. */
+Value tensor_value(const Tensor *tensor, int64_t position);
+double tensor_real(const Tensor *tensor, int64_t position);
+int64_t tensor_integer(const Tensor *tensor, int64_t position);
+
+/* The least and greatest element of an integer tensor that is not empty. */
+Range tensor_range(const Tensor *tensor);
+
+#endif

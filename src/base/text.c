@@ -1,0 +1,121 @@
+#include "base/text.h"
+
+#include <ctype.h>
+#include <stdio.h>
+#include <string.h>
+
+Text text_new(Context *cx)
+{
+    return (Text){.cx = cx};
+}
+
+/* Makes room for `extra` bytes and a terminator. */
+static char *reserve(Text *text, size_t extra)
+{
+    size_t needed = text->size + extra + 1;
+    if (!text->data || needed > text->capacity) {
+        text->capacity = needed > 2 * text->capacity ? needed : 2 * text->capacity;
+        char *grown = allocate(text->cx, 1, text->capacity);
+        if (text->data)
+            memcpy(grown, text->data, text->size);
+        text->data = grown;
+    }
+    return text->data + text->size;
+}
+
+void text_add_bytes(Text *text, const void *bytes, size_t size)
+{
+    if (!size)
+        return;
+    char *end = reserve(text, size);
+    memcpy(end, bytes, size);
+    end[size] = '\0';
+    text->size += size;
+}
+
+void text_add(Text *text, const char *string)
+{
+    text_add_bytes(text, string, strlen(string));
+}
+
+void text_print_list(Text *text, const char *pattern, va_list arguments)
+{
+    va_list again;
+    va_copy(again, arguments);
+    size_t room = text->capacity - text->size;
+    char *end = text->data ? text->data + text->size : NULL;
+    size_t size = (size_t)vsnprintf(end, room, pattern, arguments);
+    if (size >= room)
+        (void)vsnprintf(reserve(text, size), size + 1, pattern, again);
+    va_end(again);
+    text->size += size;
+}
+
+void text_print(Text *text, const char *pattern, ...)
+{
+    va_list arguments;
+    va_start(arguments, pattern);
+    text_print_list(text, pattern, arguments);
+    va_end(arguments);
+}
+
+const char *text_string(const Text *text)
+{
+    return text->data ? text->data : "";
+}
+
+const char *format(Context *cx, const char *pattern, ...)
+{
+    Text text = text_new(cx);
+    va_list arguments;
+    va_start(arguments, pattern);
+    text_print_list(&text, pattern, arguments);
+    va_end(arguments);
+    return text_string(&text);
+}
+
+/* The length of the well-formed, visible UTF-8 character at `bytes`, or 0. */
+static size_t visible_length(const uint8_t *bytes)
+{
+    if (bytes[0] < 0x80)
+        return bytes[0] >= ' ' && bytes[0] != 0x7f;
+    static const uint32_t least[] = {0, 0, 0xa0, 0x800, 0x10000};
+    size_t length = bytes[0] >= 0xf0 ? 4 : bytes[0] >= 0xe0 ? 3 : 2;
+    if (bytes[0] < 0xc0 || bytes[0] > 0xf4)
+        return 0;
+    uint32_t code = bytes[0] & (0x7fU >> length);
+    for (size_t i = 1; i < length; i++) {
+        if ((bytes[i] & 0xc0) != 0x80)
+            return 0;
+        code = code << 6 | (bytes[i] & 0x3f);
+    }
+    bool surrogate = code >= 0xd800 && code < 0xe000;
+    return code >= least[length] && code <= 0x10ffff && !surrogate ? length : 0;
+}
+
+const char *printable(Context *cx, const char *string)
+{
+    Text text = text_new(cx);
+    for (const uint8_t *at = (const uint8_t *)string; *at;) {
+        size_t length = visible_length(at);
+        if (length)
+            text_add_bytes(&text, at, length);
+        else
+            text_print(&text, "\\x%02x", *at);
+        at += length ? length : 1;
+    }
+    return text_string(&text);
+}
+
+const char *identifier_characters(Context *cx, const char *string)
+{
+    Text text = text_new(cx);
+    for (const char *at = string; *at; at++) {
+        if (!isalnum((unsigned char)*at))
+            continue;
+        if (text.size && !isalnum((unsigned char)at[-1]))
+            text_add(&text, "_");
+        text_add_bytes(&text, at, 1);
+    }
+    return text_string(&text);
+}
