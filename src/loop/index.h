@@ -1,0 +1,27 @@
+/* Index arithmetic, kept as sums of scaled terms so that the divisions a reshape introduces cancel
+ * again. An index is an int32 and is never negative where it is divided or used. */
+#ifndef INGOT_LOOP_INDEX_H
+#define INGOT_LOOP_INDEX_H
+
+#include "loop/expr.h"
+
+Expr *index_literal(Context *cx, int64_t value);
+/* a * scale + offset */
+Expr *index_affine(Context *cx, Expr *a, int64_t scale, int64_t offset);
+/* a * scale + b */
+Expr *index_scale_add(Context *cx, Expr *a, int64_t scale, Expr *b);
+Expr *index_divide(Context *cx, Expr *a, int64_t divisor);
+Expr *index_remainder(Context *cx, Expr *a, int64_t divisor);
+/* 0 <= a < size */
+Expr *index_inside(Context *cx, Expr *a, int64_t size);
+
+Index index_with(Index index, int axis, Expr *value);
+/* The index into an operand of type `type` that is broadcast along its axes of size 1. */
+Index index_broadcast(Context *cx, Index index, Type type);
+
+/* The element offset of `index`. */
+Expr *index_flatten(Context *cx, Index index, Layout layout);
+/* Sets axes first to last - 1 of `index` from their row-major position among themselves. */
+void index_unflatten(Context *cx, Index *index, Type type, int first, int last, Expr *position);
+
+#endif
