@@ -1,0 +1,133 @@
+#include "graph/fold.h"
+
+#include <stdlib.h>
+
+#include "graph/leaf.h"
+#include "graph/lower.h"
+#include "loop/evaluate.h"
+
+static const Buffer *find_constant(void *owner, const Node *node)
+{
+    const Tensor *value = constant_of(node);
+    if (!value)
+        return NULL;
+    Buffer *buffer = buffer_new(owner, "constant", value->type);
+    buffer->layout = value->layout;
+    buffer->data = (void *)value->data;
+    return buffer;
+}
+
+static Tensor evaluate_node(Context *cx, const Node *node)
+{
+    Buffer *result = buffer_new(cx, "result", node->type);
+    result->data = allocate(cx, 1, (size_t)type_bytes(node->type));
+    Lowering *lw = lowering_new(cx, find_constant, cx);
+    lower_node(lw, node, result);
+    Block program = lowering_finish(lw);
+    evaluate_block(&program);
+    return tensor_view(node->type, result->data);
+}
+
+static bool view_constant(Context *cx, const Node *node, Tensor *value)
+{
+    const Tensor *source = constant_of(node->in[0]);
+    *value = *source;
+    if (!node->op->view(node, &value->layout)) {
+        *value = tensor_view(source->type, tensor_bytes(cx, source));
+        if (!node->op->view(node, &value->layout))
+            return false;
+    }
+    value->type = node->type;
+    return true;
+}
+
+bool fold_node(Context *cx, const Node *node, Tensor *value)
+{
+    if (node->op->kind == KIND_LEAF || node->op->kind == KIND_CONTROL)
+        return false;
+    if (type_count(node->type) == 0) {
+        *value = tensor_view(node->type, NULL);
+        return true;
+    }
+    if (node->op->kind == KIND_COMPOSITE)
+        return false;
+    for (int i = 0; i < node->input_count; i++) {
+        const Node *input = node->in[i];
+        if (input->op != &op_constant && input->op != &op_iota && type_count(input->type) != 0)
+            return false;
+    }
+    if (node->op->view && constant_of(node->in[0]) && view_constant(cx, node, value))
+        return true;
+    if (type_count(node->type) > MAX_FOLDED_WORK ||
+        (node->op->macs && node->op->macs(node) > MAX_FOLDED_WORK))
+        return false;
+    *value = evaluate_node(cx, node);
+    return true;
+}
+
+static int compare_ids(const void *a, const void *b)
+{
+    return (*(const Node *const *)a)->id - (*(const Node *const *)b)->id;
+}
+
+typedef LIST(const Node *) Nodes;
+
+/* `node` and all it depends on, inputs first. */
+static Nodes dependencies(Context *cx, const Node *node)
+{
+    Nodes nodes = {0};
+    Table seen = {0};
+    list_push(cx, &nodes, node);
+    for (int next = 0; next < nodes.count; next++)
+        for (int i = 0; i < nodes.items[next]->input_count; i++) {
+            Node *input = nodes.items[next]->in[i];
+            if (!table_get(&seen, &input->id, sizeof input->id)) {
+                table_put(cx, &seen, &input->id, sizeof input->id, input);
+                list_push(cx, &nodes, input);
+            }
+        }
+    qsort(nodes.items, (size_t)nodes.count, sizeof(Node *), compare_ids);
+    return nodes;
+}
+
+static Node *expand(Graph *g, Node *node)
+{
+    return node->op->decompose ? node->op->decompose(g, node, node->in) : NULL;
+}
+
+static Node *refold(Graph *scratch, const Node *node, const Table *copies,
+                    const Tensor *const *input_values)
+{
+    if (node->op == &op_input) {
+        const Tensor *value = input_values ? input_values[leaf_position(node)] : NULL;
+        return value ? build_constant(scratch, *value) : NULL;
+    }
+    if (node->op == &op_iota)
+        return build_constant(scratch, evaluate_node(scratch->cx, node));
+    if (node->op == &op_state || node->op->kind == KIND_CONTROL)
+        return NULL;
+    Node **in = NEW_ARRAY(scratch->cx, Node *, node->input_count);
+    for (int i = 0; i < node->input_count; i++)
+        in[i] = table_get(copies, &node->in[i]->id, sizeof node->id);
+    scratch->origin = node->origin;
+    return graph_add_like(scratch, node, in);
+}
+
+const Tensor *fold_deeply(const Graph *g, const Node *node, const Tensor *const *input_values)
+{
+    if (constant_of(node))
+        return constant_of(node);
+    static Rule *const rules[] = {expand, NULL};
+    Graph *scratch = graph_new(g->cx);
+    scratch->rules = rules;
+    Nodes nodes = dependencies(g->cx, node);
+    Table copies = {0};
+    Node *copy = NULL;
+    for (int i = 0; i < nodes.count; i++) {
+        copy = refold(scratch, nodes.items[i], &copies, input_values);
+        if (!copy)
+            return NULL;
+        table_put(g->cx, &copies, &nodes.items[i]->id, sizeof node->id, copy);
+    }
+    return copy ? constant_of(copy) : NULL;
+}

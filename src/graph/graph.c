@@ -1,0 +1,146 @@
+#include "graph/graph.h"
+
+#include <assert.h>
+
+#include "graph/fold.h"
+#include "graph/leaf.h"
+
+/* Constants up to this size are the same node when their values are; larger ones when their
+ * storage is. */
+enum { COMPARED_CONSTANT_BYTES = 64 };
+
+Graph *graph_new(Context *cx)
+{
+    Graph *g = NEW(cx, Graph);
+    g->cx = cx;
+    return g;
+}
+
+static Text identity_key(Context *cx, const Node *node)
+{
+    Text key = text_new(cx);
+    const void *pointers[] = {node->op, node->binds};
+    text_add_bytes(&key, pointers, sizeof pointers);
+    text_add_bytes(&key, &node->type, sizeof node->type);
+    text_add_bytes(&key, node->in, (size_t)node->input_count * sizeof(Node *));
+    size_t bytes = (size_t)type_bytes(node->type);
+    if (node->op == &op_constant && bytes <= COMPARED_CONSTANT_BYTES)
+        text_add_bytes(&key, tensor_bytes(cx, constant_of(node)), bytes);
+    else
+        text_add_bytes(&key, node->attributes, node->op->attribute_size);
+    return key;
+}
+
+/* A control node with inputs of its own loop ends that loop; any other one starts in it. */
+static void place_in_scope(Graph *g, Node *node)
+{
+    const Scope *deepest = node->binds;
+    node->scope_depths = 0;
+    for (int i = 0; i < node->input_count; i++) {
+        const Scope *scope = node->in[i]->scope;
+        node->scope_depths |= node->in[i]->scope_depths;
+        if (scope && (!deepest || scope->depth > deepest->depth))
+            deepest = scope;
+    }
+    if (node->binds) {
+        unsigned own = 1U << node->binds->depth;
+        node->scope_depths = (node->scope_depths & ~own) | (node->scope_depths & own ? 0 : own);
+    }
+    while (deepest && !(node->scope_depths >> deepest->depth & 1))
+        deepest = deepest->parent;
+    node->scope = deepest;
+    node->id = g->nodes.count;
+}
+
+static Node *append(Graph *g, const Node *wanted)
+{
+    if (g->nodes.count == MAX_NODES)
+        graph_fail(g, "the model is too large; the limit is %d nodes", MAX_NODES);
+    Node *node = duplicate(g->cx, wanted, sizeof *wanted);
+    node->in = duplicate(g->cx, wanted->in, (size_t)wanted->input_count * sizeof(Node *));
+    node->attributes = duplicate(g->cx, wanted->attributes, wanted->op->attribute_size);
+    place_in_scope(g, node);
+    list_push(g->cx, &g->nodes, node);
+    return node;
+}
+
+static Node *apply_rules(Graph *g, Node *node)
+{
+    for (Rule *const *rule = g->rules; rule && *rule; rule++) {
+        Node *better = (*rule)(g, node);
+        g->origin = node->origin;
+        if (better) {
+            assert(type_equal(better->type, node->type));
+            return better;
+        }
+    }
+    return node;
+}
+
+Node *graph_add(Graph *g, Node wanted)
+{
+    wanted.origin = g->origin;
+    Type type = wanted.op->infer(g->cx, &wanted);
+    wanted.type = type_checked(g->cx, g->origin, type.dtype, type.rank, type.dims);
+
+    Text key = identity_key(g->cx, &wanted);
+    Node *node = table_get(&g->known, key.data, key.size);
+    if (node)
+        return node;
+    Tensor value;
+    if (fold_node(g->cx, &wanted, &value))
+        node = build_constant(g, value);
+    else
+        node = apply_rules(g, append(g, &wanted));
+    table_put(g->cx, &g->known, key.data, key.size, node);
+    return node;
+}
+
+Node *graph_add_like(Graph *g, const Node *node, Node *const *in)
+{
+    Node wanted = *node;
+    wanted.in = in;
+    return graph_add(g, wanted);
+}
+
+void graph_add_output(Graph *g, const char *name, Node *node, Quantization quantization)
+{
+    list_push(g->cx, &g->outputs, (Port){name, node, quantization, NULL});
+}
+
+void graph_add_label(Graph *g, const char *name, Node *node)
+{
+    list_push(g->cx, &g->labels, (Port){.name = name, .node = node});
+}
+
+/* Long chains of merges would make these lists quadratic, and nobody reads past the first few. */
+enum { MAX_ABSORBED = 16 };
+
+void graph_absorb(Graph *g, const Node *node)
+{
+    int room = MAX_ABSORBED;
+    for (const Origin *origin = node->origin; origin && room--; origin = origin->absorbed) {
+        Origin *merged = duplicate(g->cx, g->origin ? g->origin : origin, sizeof *merged);
+        Origin *entry = duplicate(g->cx, origin, sizeof *entry);
+        entry->absorbed = g->origin ? g->origin->absorbed : NULL;
+        merged->absorbed = entry;
+        g->origin = merged;
+    }
+}
+
+bool *graph_find_live(const Graph *g)
+{
+    bool *live = NEW_ARRAY(g->cx, bool, g->nodes.count);
+    for (int i = 0; i < g->inputs.count; i++)
+        live[g->inputs.items[i].node->id] = true;
+    for (int i = 0; i < g->outputs.count; i++)
+        live[g->outputs.items[i].node->id] = true;
+    for (int i = 0; i < g->states.count; i++) {
+        const State *state = &g->states.items[i];
+        live[state->node->id] = live[state->initial->id] = live[state->next->id] = true;
+    }
+    for (int id = g->nodes.count - 1; id >= 0; id--)
+        for (int i = 0; live[id] && i < g->nodes.items[id]->input_count; i++)
+            live[g->nodes.items[id]->in[i]->id] = true;
+    return live;
+}

@@ -1,0 +1,70 @@
+/* A model as a list of nodes in dependency order. Adding a node infers its type, folds it if its
+ * inputs are known, and returns an earlier node that computes the same. */
+#ifndef INGOT_GRAPH_GRAPH_H
+#define INGOT_GRAPH_GRAPH_H
+
+#include "base/list.h"
+#include "base/table.h"
+#include "graph/node.h"
+
+/* real = scale * (stored - zero_point). A scale of 0 means that the tensor is not quantised. */
+typedef struct {
+    double scale;
+    int64_t zero_point;
+} Quantization;
+
+/* A node under the name that the user knows it by. */
+typedef struct {
+    const char *name;
+    Node *node;
+    Quantization quantization;
+    const char *alias; /* a second name that the user may give, or NULL */
+} Port;
+
+typedef LIST(Port) Ports;
+
+/* A value that lasts from one run to the next. */
+typedef struct {
+    const char *name;
+    Node *node;    /* its value when a run starts */
+    Node *initial; /* a constant: its value after a reset */
+    Node *next;    /* its value when a run ends */
+} State;
+
+/* Returns a node to stand for `node`, or NULL to keep it. */
+typedef Node *Rule(Graph *g, Node *node);
+
+struct Graph {
+    Context *cx;
+    LIST(Node *) nodes;
+    Ports inputs, outputs;
+    Ports labels; /* the model's intermediate tensors, for reports and --dump-tensors */
+    LIST(State) states;
+
+    const Origin *origin;    /* given to new nodes */
+    const Scope *open_scope; /* the loop that an importer is building */
+    Rule *const *rules;      /* tried on every new node; the last is NULL */
+    const void *rule_data;
+    Table known;
+};
+
+Graph *graph_new(Context *cx);
+
+/* Takes the fields of `wanted` up to `binds`, and copies what they point to. */
+Node *graph_add(Graph *g, Node wanted);
+/* The same operator and attributes on other inputs. */
+Node *graph_add_like(Graph *g, const Node *node, Node *const *in);
+
+void graph_add_output(Graph *g, const char *name, Node *node, Quantization quantization);
+void graph_add_label(Graph *g, const char *name, Node *node);
+
+/* For rules: new nodes also stand for the source operator that made `node`. */
+void graph_absorb(Graph *g, const Node *node);
+
+/* Flags, by id, for the nodes that an input, output or state depends on. */
+bool *graph_find_live(const Graph *g);
+
+/* Refuses the model at the operator being built. */
+#define graph_fail(g, ...) fail_at((g)->cx, (g)->origin, __VA_ARGS__)
+
+#endif

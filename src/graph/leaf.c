@@ -1,0 +1,155 @@
+#include "graph/leaf.h"
+
+#include <inttypes.h>
+
+#include "graph/lower.h"
+
+enum { DESCRIBED_VALUES = 8 };
+
+static void constant_describe(Text *text, const Node *node)
+{
+    int64_t count = type_count(node->type);
+    for (int64_t i = 0; i < count && i < DESCRIBED_VALUES; i++) {
+        text_add(text, i ? ", " : "");
+        if (dtype_is_float(node->type.dtype))
+            text_print(text, "%g", tensor_real(constant_of(node), i));
+        else
+            text_print(text, "%" PRId64, tensor_integer(constant_of(node), i));
+    }
+    text_add(text, count > DESCRIBED_VALUES ? ", ..." : "");
+}
+
+const Operator op_constant = {
+    .name = "constant",
+    .kind = KIND_LEAF,
+    .attribute_size = sizeof(Tensor),
+    .infer = infer_given,
+    .describe = constant_describe,
+};
+
+Node *build_constant(Graph *g, Tensor value)
+{
+    return graph_add(g, (Node){.op = &op_constant, .type = value.type, .attributes = &value});
+}
+
+Node *build_array(Graph *g, Type type, const void *data)
+{
+    type = type_checked(g->cx, g->origin, type.dtype, type.rank, type.dims);
+    return build_constant(g, tensor_view(type, duplicate(g->cx, data, (size_t)type_bytes(type))));
+}
+
+Node *build_filled(Graph *g, Type type, Value value)
+{
+    Value *element = NEW(g->cx, Value);
+    value_store(type.dtype, element, value);
+    return build_constant(g, (Tensor){.type = type, .data = element});
+}
+
+Node *build_real(Graph *g, DType dtype, double real)
+{
+    return build_filled(g, type_scalar(dtype), value_of_real(dtype, real));
+}
+
+Node *build_integer(Graph *g, DType dtype, int64_t integer)
+{
+    return build_filled(g, type_scalar(dtype), value_of_integer(dtype, integer));
+}
+
+const Tensor *constant_of(const Node *node)
+{
+    return node->op == &op_constant ? node->attributes : NULL;
+}
+
+bool constant_is_uniform(const Node *node, Value *value)
+{
+    if (node->op != &op_constant || type_count(node->type) == 0)
+        return false;
+    Tensor distinct = *constant_of(node);
+    for (int axis = 0; axis < distinct.type.rank; axis++)
+        if (distinct.layout.strides[axis] == 0)
+            distinct.type.dims[axis] = 1;
+    *value = tensor_value(&distinct, 0);
+    for (int64_t i = 1, count = type_count(distinct.type); i < count; i++)
+        if (tensor_value(&distinct, i).integer != value->integer)
+            return false;
+    return true;
+}
+
+bool constant_equals(const Node *node, double real)
+{
+    Value value;
+    return constant_is_uniform(node, &value) && value_real(value, node->type.dtype) == real;
+}
+
+static Expr *iota_element(Lowering *lw, const Node *node, Index at)
+{
+    (void)lw;
+    int axis = 0;
+    while (node->type.dims[axis] == 1)
+        axis++;
+    return at.at[axis];
+}
+
+const Operator op_iota = {
+    .name = "iota",
+    .kind = KIND_LEAF,
+    .infer = infer_given,
+    .element = iota_element,
+};
+
+Node *build_iota(Graph *g, int rank, int axis, int64_t size)
+{
+    if (rank > MAX_RANK)
+        graph_fail(g, "a tensor has %d axes; the limit is %d", rank, MAX_RANK);
+    Type type = {.dtype = DTYPE_INT32, .rank = rank};
+    for (int i = 0; i < rank; i++)
+        type.dims[i] = 1;
+    type = type_with_dim(type, axis, size);
+    if (size <= 1)
+        return build_filled(g, type, (Value){.integer = 0});
+    return graph_add(g, (Node){.op = &op_iota, .type = type});
+}
+
+int leaf_position(const Node *node)
+{
+    return *(const int *)node->attributes;
+}
+
+static void position_describe(Text *text, const Node *node)
+{
+    text_print(text, "%d", leaf_position(node));
+}
+
+const Operator op_input = {
+    .name = "input",
+    .kind = KIND_LEAF,
+    .attribute_size = sizeof(int),
+    .infer = infer_given,
+    .describe = position_describe,
+};
+
+Node *build_input(Graph *g, const char *name, Type type, Quantization quantization)
+{
+    Node *node =
+        graph_add(g, (Node){.op = &op_input, .type = type, .attributes = &g->inputs.count});
+    list_push(g->cx, &g->inputs, (Port){name, node, quantization, NULL});
+    return node;
+}
+
+const Operator op_state = {
+    .name = "state",
+    .kind = KIND_LEAF,
+    .attribute_size = sizeof(int),
+    .infer = infer_given,
+    .describe = position_describe,
+};
+
+Node *build_state(Graph *g, const char *name, Node *initial)
+{
+    if (!constant_of(initial))
+        graph_fail(g, "the first value of state '%s' is not a constant", printable(g->cx, name));
+    Node *node = graph_add(
+        g, (Node){.op = &op_state, .type = initial->type, .attributes = &g->states.count});
+    list_push(g->cx, &g->states, (State){name, node, initial, node});
+    return node;
+}

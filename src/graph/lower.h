@@ -1,0 +1,61 @@
+/* Turns nodes into loop IR. Reading a node that is stored in memory gives a load; reading any other
+ * computes it in place, which is all that fusion amounts to. */
+#ifndef INGOT_GRAPH_LOWER_H
+#define INGOT_GRAPH_LOWER_H
+
+#include "base/list.h"
+#include "base/table.h"
+#include "graph/node.h"
+#include "loop/index.h"
+#include "loop/stmt.h"
+
+/* Gives the buffer that holds `node`, or NULL if the node is to be computed in place. */
+typedef const Buffer *FindBuffer(void *owner, const Node *node);
+
+typedef struct {
+    const Node *node;
+    Index at;
+    Expr *value;
+} Computed;
+
+struct Lowering {
+    Context *cx;
+    FindBuffer *find_buffer;
+    void *owner;
+    Block program;
+    LIST(Stmt *) open;       /* the loops and conditions around the next statement */
+    LIST(Computed) computed; /* values that are in scope there */
+    LIST(int) computed_marks;
+    Table names;
+};
+
+Lowering *lowering_new(Context *cx, FindBuffer *find_buffer, void *owner);
+Block lowering_finish(Lowering *lw);
+
+/* Writes every element of `node`, by its definition, to `result`. */
+void lower_node(Lowering *lw, const Node *node, const Buffer *result);
+
+/* For operators' definitions. */
+Expr *lower_read(Lowering *lw, const Node *node, Index at);
+Expr *lower_read_broadcast(Lowering *lw, const Node *node, Index at);
+
+/* Each of these opens a level that lower_close_to ends. A loop of one trip gives a literal. */
+Expr *lower_for(Lowering *lw, const char *name, int64_t extent);
+Expr *lower_for_range(Lowering *lw, const char *name, Expr *first, Expr *last);
+Index lower_for_each(Lowering *lw, Type type);
+void lower_if(Lowering *lw, Expr *condition);
+int lower_level(const Lowering *lw);
+void lower_close_to(Lowering *lw, int level);
+/* Promises that the trips of the innermost open loop do not depend on one another. */
+void lower_mark_independent(Lowering *lw);
+
+/* A name for `value`, so that it is computed once. */
+Expr *lower_let(Lowering *lw, const char *name, Expr *value);
+/* A variable that may be assigned to. */
+Expr *lower_variable(Lowering *lw, const char *name, Expr *initial);
+void lower_assign(Lowering *lw, Expr *variable, Expr *value);
+void lower_store(Lowering *lw, const Buffer *buffer, Index at, Expr *value);
+/* total = total op value */
+void lower_accumulate(Lowering *lw, ScalarOp op, Expr *total, Expr *value);
+
+#endif

@@ -1,0 +1,86 @@
+/* Nodes are immutable and have one result. What a node means is its Operator: no other place
+ * switches over all operators. */
+#ifndef INGOT_GRAPH_NODE_H
+#define INGOT_GRAPH_NODE_H
+
+#include "base/text.h"
+#include "loop/expr.h"
+
+typedef struct Graph Graph;
+typedef struct Lowering Lowering;
+typedef struct Node Node;
+
+typedef enum {
+    KIND_LEAF,
+    KIND_ELEMENTWISE,
+    KIND_MOVEMENT,
+    KIND_ANCHOR,    /* many input elements make one result: products and reductions */
+    KIND_COMPOSITE, /* stands for its decomposition, where a target has a kernel for the whole */
+    KIND_CONTROL,
+} OperatorKind;
+
+/* How computing every element of a result reads one input. Fusion is decided by this alone. */
+typedef enum {
+    ACCESS_ALIGNED,  /* each element at the result's own index */
+    ACCESS_ONCE,     /* each element at most once, at some other index */
+    ACCESS_REPEATED, /* elements several times */
+} Access;
+
+typedef struct {
+    const char *name;
+    OperatorKind kind;
+    size_t attribute_size; /* attributes are compared as bytes, so they have no padding */
+
+    /* Checks the inputs and returns the result's type. An operator that is told its type, as a
+     * reshape is, finds it in node->type. */
+    Type (*infer)(Context *cx, const Node *node);
+
+    /* The meaning, in one of three forms: the element at an index; statements that fill the whole
+     * result; or other nodes. */
+    Expr *(*element)(Lowering *lw, const Node *node, Index at);
+    void (*fill)(Lowering *lw, const Node *node, const Buffer *result);
+    Node *(*decompose)(Graph *g, const Node *node, Node *const *in);
+
+    Access (*access)(const Node *node, int input);
+    /* Optional: turns the input's layout into the result's, if no element has to move. */
+    bool (*view)(const Node *node, Layout *layout);
+    /* Optional: multiply-accumulates. */
+    int64_t (*macs)(const Node *node);
+    /* Optional: the attributes, for the text form. */
+    void (*describe)(Text *text, const Node *node);
+} Operator;
+
+/* The body of a loop: the nodes that depend on its counter or on what it carries. All others lie
+ * outside it, so invariant work is hoisted by construction. */
+typedef struct Scope {
+    const struct Scope *parent;
+    int depth; /* 1 for an outermost loop */
+    int64_t trips;
+} Scope;
+
+struct Node {
+    const Operator *op;
+    Type type;
+    int input_count;
+    Node *const *in;
+    const void *attributes;
+    const Scope *binds; /* the loop that a control node belongs to */
+
+    /* Set by the graph. */
+    int id; /* inputs have lower ones */
+    const Origin *origin;
+    const Scope *scope;    /* the innermost loop it lies in, or NULL */
+    unsigned scope_depths; /* bit d: it depends on the enclosing loop of depth d */
+};
+
+Access access_once(const Node *node, int input);
+Access access_repeated(const Node *node, int input);
+/* Aligned, unless the input is broadcast. */
+Access access_elementwise(const Node *node, int input);
+
+/* The shape that all inputs from `first` on broadcast to. They have the same rank. */
+Type infer_broadcast(Context *cx, const Node *node, int first);
+/* For operators whose builder has settled the type. */
+Type infer_given(Context *cx, const Node *node);
+
+#endif

@@ -1,0 +1,12 @@
+/* A pass is a list of rules. It rebuilds the live nodes in a new graph, where the rules see every
+ * node as it is added, their own results included. Dead code and common subexpressions go on the
+ * way. */
+#ifndef INGOT_GRAPH_REWRITE_H
+#define INGOT_GRAPH_REWRITE_H
+
+#include "graph/graph.h"
+
+/* The last rule is NULL. The rules find `data` in g->rule_data. */
+Graph *graph_rewrite(const Graph *graph, Rule *const *rules, const void *data);
+
+#endif

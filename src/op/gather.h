@@ -1,0 +1,33 @@
+/* Movement by indices that may come from data. As in NumPy's advanced indexing, there is one index
+ * tensor for each axis of `data`, and they broadcast together; an iota stands for an axis that is
+ * simply carried over. A negative index counts from the end, and any index is then held inside its
+ * axis, so that no data can make generated code leave a tensor. */
+#ifndef INGOT_OP_GATHER_H
+#define INGOT_OP_GATHER_H
+
+#include "graph/graph.h"
+
+extern const Operator op_gather, op_scatter;
+
+/* result[i] = data[indices[0][i], indices[1][i], ...] */
+Node *build_gather(Graph *g, Node *data, Node *const *indices);
+
+/* A copy of `data` where, in row-major order of i, the element at the indices becomes
+ * `combine(element, updates[i])`. SCALAR_SELECT replaces it. */
+Node *build_scatter(Graph *g, Node *data, Node *const *indices, Node *updates, ScalarOp combine);
+
+/* Each of these returns the index tensors of a familiar form of indexing, for either builder. */
+
+/* NumPy's take, where the first `batch_axes` of data and indices go together. */
+Node **indices_take(Graph *g, Type data, Node *indices, int axis, int batch_axes);
+/* NumPy's take_along_axis; ONNX's GatherElements. */
+Node **indices_along_axis(Graph *g, Type data, Node *indices, int axis);
+/* GatherND: the last axis of `indices` holds coordinates. */
+Node **indices_nd(Graph *g, Type data, Node *indices, int batch_axes);
+/* A block of shape `block` at scalar `starts`, moved where needed to lie inside the data. A NULL
+ * start is 0. */
+Node **indices_block(Graph *g, Type data, Node *const *starts, Type block);
+
+Node *build_take(Graph *g, Node *data, Node *indices, int axis);
+
+#endif

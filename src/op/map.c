@@ -1,0 +1,178 @@
+#include "op/map.h"
+
+#include "graph/lower.h"
+#include "op/view.h"
+
+ScalarOp map_operation(const Node *node)
+{
+    return *(const ScalarOp *)node->attributes;
+}
+
+bool map_is(const Node *node, ScalarOp op)
+{
+    return node->op == &op_map && map_operation(node) == op;
+}
+
+static Type map_infer(Context *cx, const Node *node)
+{
+    ScalarOp op = map_operation(node);
+    DType dtype = node->in[node->input_count - 1]->type.dtype;
+    for (int i = 0; i < node->input_count; i++) {
+        DType wanted = op == SCALAR_SELECT && i == 0 ? DTYPE_BOOL : dtype;
+        if (node->in[i]->type.dtype != wanted)
+            fail_at(cx, node->origin, "an operand of '%s' is %s but should be %s", scalar_name(op),
+                    dtype_name(node->in[i]->type.dtype), dtype_name(wanted));
+    }
+    if (!scalar_accepts(op, dtype))
+        fail_at(cx, node->origin, "'%s' is not defined for %s", scalar_name(op), dtype_name(dtype));
+    if (op == SCALAR_CAST)
+        dtype = node->type.dtype;
+    return type_with_dtype(infer_broadcast(cx, node, 0),
+                           scalar_is_comparison(op) ? DTYPE_BOOL : dtype);
+}
+
+static Expr *map_element(Lowering *lw, const Node *node, Index at)
+{
+    Expr *operands[MAX_SCALAR_ARITY] = {0};
+    for (int i = 0; i < node->input_count; i++)
+        operands[i] = lower_read_broadcast(lw, node->in[i], at);
+    if (map_is(node, SCALAR_CAST))
+        return expr_cast(lw->cx, operands[0], node->type.dtype);
+    return expr_apply(lw->cx, map_operation(node), operands);
+}
+
+static void map_describe(Text *text, const Node *node)
+{
+    text_add(text, scalar_name(map_operation(node)));
+}
+
+const Operator op_map = {
+    .name = "map",
+    .kind = KIND_ELEMENTWISE,
+    .attribute_size = sizeof(ScalarOp),
+    .infer = map_infer,
+    .element = map_element,
+    .access = access_elementwise,
+    .describe = map_describe,
+};
+
+void align_ranks(Graph *g, Node **nodes, int count)
+{
+    int rank = 0;
+    for (int i = 0; i < count; i++)
+        rank = nodes[i]->type.rank > rank ? nodes[i]->type.rank : rank;
+    for (int i = 0; i < count; i++)
+        nodes[i] = build_with_rank(g, nodes[i], rank);
+}
+
+static Node *add_map(Graph *g, ScalarOp op, DType dtype, Node **in, int count)
+{
+    align_ranks(g, in, count);
+    return graph_add(g, (Node){.op = &op_map,
+                               .type = {.dtype = dtype},
+                               .input_count = count,
+                               .in = in,
+                               .attributes = &op});
+}
+
+Node *build_cast(Graph *g, Node *x, DType dtype)
+{
+    return x->type.dtype == dtype ? x : add_map(g, SCALAR_CAST, dtype, &x, 1);
+}
+
+Node *build_widened(Graph *g, Node *x)
+{
+    return dtype_is_half(x->type.dtype) ? build_cast(g, x, DTYPE_FLOAT32) : x;
+}
+
+static Node *build_arithmetic(Graph *g, ScalarOp op, Node **in, int count)
+{
+    DType dtype = in[0]->type.dtype;
+    if (!dtype_is_half(dtype) || in[count - 1]->type.dtype != dtype)
+        return add_map(g, op, dtype, in, count);
+    for (int i = 0; i < count; i++)
+        in[i] = build_widened(g, in[i]);
+    Node *wide = add_map(g, op, dtype, in, count);
+    return scalar_is_comparison(op) ? wide : build_cast(g, wide, dtype);
+}
+
+Node *build_unary(Graph *g, ScalarOp op, Node *x)
+{
+    return build_arithmetic(g, op, &x, 1);
+}
+
+Node *build_binary(Graph *g, ScalarOp op, Node *a, Node *b)
+{
+    return build_arithmetic(g, op, (Node *[]){a, b}, 2);
+}
+
+Node *build_select(Graph *g, Node *condition, Node *if_true, Node *if_false)
+{
+    Node *in[] = {condition, if_true, if_false};
+    return add_map(g, SCALAR_SELECT, if_true->type.dtype, in, COUNT(in));
+}
+
+Node *build_add(Graph *g, Node *a, Node *b)
+{
+    return build_binary(g, SCALAR_ADD, a, b);
+}
+
+Node *build_subtract(Graph *g, Node *a, Node *b)
+{
+    return build_binary(g, SCALAR_SUBTRACT, a, b);
+}
+
+Node *build_multiply(Graph *g, Node *a, Node *b)
+{
+    return build_binary(g, SCALAR_MULTIPLY, a, b);
+}
+
+Node *build_divide(Graph *g, Node *a, Node *b)
+{
+    return build_binary(g, SCALAR_DIVIDE, a, b);
+}
+
+Node *build_like(Graph *g, const Node *like, double real)
+{
+    return build_real(g, like->type.dtype, real);
+}
+
+Node *build_with(Graph *g, ScalarOp op, Node *x, double real)
+{
+    return build_binary(g, op, x, build_like(g, x, real));
+}
+
+Node *build_clamp(Graph *g, Node *x, double low, double high)
+{
+    DType dtype = x->type.dtype;
+    if (low > value_real(scalar_identity(SCALAR_MAXIMUM, dtype), dtype))
+        x = build_with(g, SCALAR_MAXIMUM, x, low);
+    if (high < value_real(scalar_identity(SCALAR_MINIMUM, dtype), dtype))
+        x = build_with(g, SCALAR_MINIMUM, x, high);
+    return x;
+}
+
+/* Where truncating division lands one above the floor. */
+static Node *truncation_rounds_up(Graph *g, Node *remainder, Node *divisor)
+{
+    Node *remainder_negative = build_with(g, SCALAR_LESS, remainder, 0);
+    Node *divisor_negative = build_with(g, SCALAR_LESS, divisor, 0);
+    Node *signs_differ = build_binary(g, SCALAR_XOR, remainder_negative, divisor_negative);
+    return build_binary(g, SCALAR_AND, signs_differ, build_with(g, SCALAR_NOT_EQUAL, remainder, 0));
+}
+
+Node *build_floor_divide(Graph *g, Node *a, Node *b)
+{
+    Node *quotient = build_divide(g, a, b);
+    if (dtype_is_float(a->type.dtype))
+        return build_unary(g, SCALAR_FLOOR, quotient);
+    Node *above = truncation_rounds_up(g, build_binary(g, SCALAR_REMAINDER, a, b), b);
+    return build_subtract(g, quotient, build_cast(g, above, a->type.dtype));
+}
+
+Node *build_floor_remainder(Graph *g, Node *a, Node *b)
+{
+    Node *remainder = build_binary(g, SCALAR_REMAINDER, a, b);
+    Node *above = truncation_rounds_up(g, remainder, b);
+    return build_select(g, above, build_add(g, remainder, b), remainder);
+}

@@ -1,0 +1,80 @@
+#include "op/pool.h"
+
+#include "graph/lower.h"
+#include "op/map.h"
+
+const Pool *pool_of(const Node *node)
+{
+    return node->attributes;
+}
+
+static Type pool_infer(Context *cx, const Node *node)
+{
+    Type type = window_output(cx, node->origin, &pool_of(node)->window, node->in[0]->type);
+    if (type.dtype == DTYPE_BOOL)
+        fail_at(cx, node->origin, "cannot pool bool");
+    if (pool_of(node)->kind == POOL_SUM)
+        type.dtype = dtype_accumulator(type.dtype);
+    return type;
+}
+
+static Expr *average(Context *cx, Expr *total, Expr *count)
+{
+    count = expr_cast(cx, count, total->dtype);
+    if (dtype_is_float(total->dtype))
+        return expr_binary(cx, SCALAR_DIVIDE, total, count);
+    Expr *half = expr_with(cx, SCALAR_DIVIDE, count, 2);
+    Expr *below = expr_binary(cx, SCALAR_SUBTRACT, total, half);
+    Expr *above = expr_binary(cx, SCALAR_ADD, total, half);
+    Expr *nudged = expr_select(cx, expr_with(cx, SCALAR_LESS, total, 0), below, above);
+    return expr_binary(cx, SCALAR_DIVIDE, nudged, count);
+}
+
+static Expr *pool_element(Lowering *lw, const Node *node, Index at)
+{
+    Context *cx = lw->cx;
+    const Pool *pool = pool_of(node);
+    const Node *image = node->in[0];
+    ScalarOp combine = pool->kind == POOL_MAXIMUM ? SCALAR_MAXIMUM : SCALAR_ADD;
+    DType dtype = combine == SCALAR_ADD ? dtype_accumulator(image->type.dtype) : image->type.dtype;
+    Expr *total =
+        lower_variable(lw, "total", expr_literal(cx, dtype, scalar_identity(combine, dtype)));
+    Expr *count = lower_variable(lw, "count", index_literal(cx, 0));
+
+    int level = lower_level(lw);
+    Index tap = at;
+    window_lower(lw, &pool->window, image->type, &at, &tap);
+    Expr *value = expr_cast(cx, lower_read(lw, image, at), dtype);
+    lower_assign(lw, total, expr_binary(cx, combine, total, value));
+    lower_assign(lw, count, expr_with(cx, SCALAR_ADD, count, 1));
+    lower_close_to(lw, level);
+    if (pool->kind != POOL_AVERAGE)
+        return total;
+    return expr_cast(cx, average(cx, total, count), node->type.dtype);
+}
+
+static void pool_describe(Text *text, const Node *node)
+{
+    static const char *const names[] = {"maximum", "sum", "average"};
+    text_add(text, names[pool_of(node)->kind]);
+    window_describe(text, &pool_of(node)->window);
+}
+
+const Operator op_pool = {
+    .name = "pool",
+    .kind = KIND_ANCHOR,
+    .attribute_size = sizeof(Pool),
+    .infer = pool_infer,
+    .element = pool_element,
+    .access = access_repeated,
+    .describe = pool_describe,
+};
+
+Node *build_pool(Graph *g, Node *image, PoolKind kind, Window window)
+{
+    Pool pool = {window, kind};
+    Node *wide = build_widened(g, image);
+    Node *result =
+        graph_add(g, (Node){.op = &op_pool, .input_count = 1, .in = &wide, .attributes = &pool});
+    return wide == image ? result : build_cast(g, result, image->type.dtype);
+}

@@ -1,0 +1,233 @@
+#include "op/quantize.h"
+
+#include <inttypes.h>
+
+#include "graph/lower.h"
+#include "op/gather.h"
+#include "op/map.h"
+#include "op/view.h"
+
+Narrowing narrowing_to(DType dtype, int64_t zero)
+{
+    return (Narrowing){dtype, zero, dtype_range(dtype).low, dtype_range(dtype).high};
+}
+
+const Narrowing *narrowing_of(const Node *node)
+{
+    return node->attributes;
+}
+
+static Type narrowed_type(Context *cx, const Node *node)
+{
+    const Narrowing *to = narrowing_of(node);
+    DType dtype = (DType)to->dtype;
+    Range range = dtype_range(dtype);
+    if (dtype > DTYPE_INT32 || to->zero < range.low || to->zero > range.high ||
+        to->low < range.low || to->high > range.high || to->low > to->high)
+        fail_at(cx, node->origin,
+                "a zero point of %" PRId64 " and a range of %" PRId64 " to %" PRId64
+                " do not fit %s",
+                to->zero, to->low, to->high, dtype_name(dtype));
+    return type_with_dtype(infer_broadcast(cx, node, 0), dtype);
+}
+
+static void narrowing_describe(Text *text, const Node *node)
+{
+    const Narrowing *to = narrowing_of(node);
+    text_print(text, "zero=%" PRId64 " low=%" PRId64 " high=%" PRId64, to->zero, to->low, to->high);
+}
+
+/* Requantize */
+
+bool requantize_is_float(const Node *node)
+{
+    return node->input_count == 2;
+}
+
+static Type requantize_infer(Context *cx, const Node *node)
+{
+    if (node->in[0]->type.dtype != DTYPE_INT32 ||
+        node->in[1]->type.dtype != (requantize_is_float(node) ? DTYPE_FLOAT32 : DTYPE_INT32))
+        fail_at(cx, node->origin, "cannot requantise %s by %s", dtype_name(node->in[0]->type.dtype),
+                dtype_name(node->in[1]->type.dtype));
+    return narrowed_type(cx, node);
+}
+
+static Expr *rescale_fixed(Lowering *lw, Expr *x, Expr *multiplier, Expr *shift)
+{
+    Context *cx = lw->cx;
+    Expr *left = expr_with(cx, SCALAR_MAXIMUM, shift, 0);
+    Expr *negated = expr_binary(cx, SCALAR_SUBTRACT, index_literal(cx, 0), shift);
+    x = expr_binary(cx, SCALAR_MULTIPLY_HIGH, expr_binary(cx, SCALAR_SHIFT_LEFT, x, left),
+                    multiplier);
+    return expr_binary(cx, SCALAR_SHIFT_ROUND, x, expr_with(cx, SCALAR_MAXIMUM, negated, 0));
+}
+
+static Expr *rescale_float(Context *cx, Expr *x, Expr *scale)
+{
+    x = expr_binary(cx, SCALAR_MULTIPLY, expr_cast(cx, x, DTYPE_FLOAT32), scale);
+    return expr_cast(cx, expr_apply(cx, SCALAR_ROUND_EVEN, &x), DTYPE_INT32);
+}
+
+static Expr *requantize_element(Lowering *lw, const Node *node, Index at)
+{
+    Context *cx = lw->cx;
+    const Narrowing *to = narrowing_of(node);
+    Expr *x = lower_read_broadcast(lw, node->in[0], at);
+    Expr *scale = lower_read_broadcast(lw, node->in[1], at);
+    if (requantize_is_float(node))
+        x = rescale_float(cx, x, scale);
+    else
+        x = rescale_fixed(lw, x, scale, lower_read_broadcast(lw, node->in[2], at));
+    /* Clamping before the zero point is added keeps a narrow result from wrapping. */
+    if (node->type.dtype == DTYPE_INT32)
+        return expr_clamp(cx, expr_with(cx, SCALAR_ADD, x, to->zero), to->low, to->high);
+    x = expr_clamp(cx, lower_let(lw, "scaled", x), to->low - to->zero, to->high - to->zero);
+    return expr_cast(cx, expr_with(cx, SCALAR_ADD, x, to->zero), node->type.dtype);
+}
+
+const Operator op_requantize = {
+    .name = "requantize",
+    .kind = KIND_ELEMENTWISE,
+    .attribute_size = sizeof(Narrowing),
+    .infer = requantize_infer,
+    .element = requantize_element,
+    .access = access_elementwise,
+    .describe = narrowing_describe,
+};
+
+static Node *add_aligned(Graph *g, const Operator *op, Node **in, int count, const void *attributes)
+{
+    align_ranks(g, in, count);
+    return graph_add(g, (Node){.op = op, .input_count = count, .in = in, .attributes = attributes});
+}
+
+Node *build_requantize(Graph *g, Node *x, const FixedScale *scales, int64_t count, Narrowing to)
+{
+    int32_t *multipliers = NEW_ARRAY(g->cx, int32_t, count);
+    int32_t *shifts = NEW_ARRAY(g->cx, int32_t, count);
+    for (int64_t i = 0; i < count; i++) {
+        multipliers[i] = scales[i].multiplier;
+        shifts[i] = scales[i].shift;
+    }
+    Type type = count == 1 ? type_scalar(DTYPE_INT32) : TYPE(DTYPE_INT32, count);
+    Node *in[3] = {x};
+    in[1] = build_constant(g, tensor_view(type, multipliers));
+    in[2] = build_constant(g, tensor_view(type, shifts));
+    return add_aligned(g, &op_requantize, in, 3, &to);
+}
+
+Node *build_requantize_float(Graph *g, Node *x, Node *scale, Narrowing to)
+{
+    return add_aligned(g, &op_requantize, (Node *[]){x, scale}, 2, &to);
+}
+
+/* Quantize and dequantize are composites so that a pass can find the pairs around an operator. */
+
+static Type conversion_type(Context *cx, const Node *node, DType integer, DType result)
+{
+    if (!dtype_is_float(node->in[1]->type.dtype) || dtype_is_float(integer) ||
+        node->in[2]->type.dtype != integer)
+        fail_at(cx, node->origin, "a %s scale and a %s zero point do not fit %s",
+                dtype_name(node->in[1]->type.dtype), dtype_name(node->in[2]->type.dtype),
+                type_text(cx, node->in[0]->type));
+    return type_with_dtype(infer_broadcast(cx, node, 0), result);
+}
+
+static Type quantize_infer(Context *cx, const Node *node)
+{
+    return conversion_type(cx, node, node->in[2]->type.dtype, node->in[2]->type.dtype);
+}
+
+static Node *quantize_decompose(Graph *g, const Node *node, Node *const *in)
+{
+    Node *steps = build_divide(g, build_cast(g, in[0], in[1]->type.dtype), in[1]);
+    steps = build_unary(g, *(const ScalarOp *)node->attributes, build_widened(g, steps));
+    Node *shifted = build_add(g, steps, build_cast(g, in[2], steps->type.dtype));
+    return build_cast(g, shifted, node->type.dtype);
+}
+
+const Operator op_quantize = {
+    .name = "quantize",
+    .kind = KIND_COMPOSITE,
+    .attribute_size = sizeof(ScalarOp),
+    .infer = quantize_infer,
+    .decompose = quantize_decompose,
+    .access = access_elementwise,
+};
+
+Node *build_quantize(Graph *g, Node *x, Node *scale, Node *zero, ScalarOp rounding)
+{
+    return add_aligned(g, &op_quantize, (Node *[]){x, scale, zero}, 3, &rounding);
+}
+
+static Type dequantize_infer(Context *cx, const Node *node)
+{
+    return conversion_type(cx, node, node->in[0]->type.dtype, node->in[1]->type.dtype);
+}
+
+static Node *dequantize_decompose(Graph *g, const Node *node, Node *const *in)
+{
+    Node *steps = build_cast(g, in[0], DTYPE_INT32);
+    if (!constant_equals(in[2], 0))
+        steps = build_subtract(g, steps, build_cast(g, in[2], DTYPE_INT32));
+    Node *scale = build_widened(g, in[1]);
+    Node *real = build_multiply(g, build_cast(g, steps, scale->type.dtype), scale);
+    return build_broadcast(g, build_cast(g, real, node->type.dtype), node->type);
+}
+
+const Operator op_dequantize = {
+    .name = "dequantize",
+    .kind = KIND_COMPOSITE,
+    .infer = dequantize_infer,
+    .decompose = dequantize_decompose,
+    .access = access_elementwise,
+};
+
+Node *build_dequantize(Graph *g, Node *x, Node *scale, Node *zero)
+{
+    return add_aligned(g, &op_dequantize, (Node *[]){x, scale, zero}, 3, NULL);
+}
+
+/* Rescaled add */
+
+const RescaledAdd *rescaled_add_of(const Node *node)
+{
+    return node->attributes;
+}
+
+static Node *rescaled_add_decompose(Graph *g, const Node *node, Node *const *in)
+{
+    const RescaledAdd *add = rescaled_add_of(node);
+    Node *terms[2];
+    for (int i = 0; i < 2; i++) {
+        Node *x = build_cast(g, in[i], DTYPE_INT32);
+        x = build_with(g, SCALAR_SUBTRACT, x, (double)add->zeros[i]);
+        x = build_with(g, SCALAR_MULTIPLY, x, (double)(INT64_C(1) << add->headroom));
+        terms[i] = build_requantize(g, x, &add->scales[i], 1, narrowing_to(DTYPE_INT32, 0));
+    }
+    Node *sum = build_binary(g, add->subtract ? SCALAR_SUBTRACT : SCALAR_ADD, terms[0], terms[1]);
+    return build_requantize(g, sum, &add->output_scale, 1, add->to);
+}
+
+const Operator op_rescaled_add = {
+    .name = "rescaled_add",
+    .kind = KIND_COMPOSITE,
+    .attribute_size = sizeof(RescaledAdd),
+    .infer = narrowed_type,
+    .decompose = rescaled_add_decompose,
+    .access = access_elementwise,
+    .describe = narrowing_describe,
+};
+
+Node *build_rescaled_add(Graph *g, Node *a, Node *b, RescaledAdd add)
+{
+    return add_aligned(g, &op_rescaled_add, (Node *[]){a, b}, 2, &add);
+}
+
+Node *build_lookup(Graph *g, Node *x, Node *table)
+{
+    double least = (double)dtype_range(x->type.dtype).low;
+    Node *position = build_with(g, SCALAR_SUBTRACT, build_cast(g, x, DTYPE_INT32), least);
+    return build_gather(g, table, &position);
+}

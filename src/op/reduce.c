@@ -1,0 +1,256 @@
+#include "op/reduce.h"
+
+#include <inttypes.h>
+
+#include "graph/lower.h"
+#include "op/map.h"
+#include "op/view.h"
+
+static Node *add_reduction(Graph *g, const Operator *op, Node *x, const void *attributes)
+{
+    x = build_widened(g, x);
+    return graph_add(g, (Node){.op = op, .input_count = 1, .in = &x, .attributes = attributes});
+}
+
+const Reduction *reduction_of(const Node *node)
+{
+    return node->attributes;
+}
+
+static void require_combinable(Context *cx, const Node *node, ScalarOp combine)
+{
+    DType dtype = node->in[0]->type.dtype;
+    if (!scalar_accepts(combine, dtype))
+        fail_at(cx, node->origin, "'%s' is not defined for %s", scalar_name(combine),
+                dtype_name(dtype));
+}
+
+static Type reduce_infer(Context *cx, const Node *node)
+{
+    require_combinable(cx, node, reduction_of(node)->combine);
+    Type type = node->in[0]->type;
+    for (int axis = 0; axis < type.rank; axis++)
+        if (reduction_of(node)->axes >> axis & 1)
+            type.dims[axis] = 1;
+    return type;
+}
+
+static Expr *start_total(Lowering *lw, ScalarOp combine, DType dtype)
+{
+    return lower_variable(lw, "total",
+                          expr_literal(lw->cx, dtype, scalar_identity(combine, dtype)));
+}
+
+static Expr *reduce_element(Lowering *lw, const Node *node, Index at)
+{
+    const Reduction *reduction = reduction_of(node);
+    Expr *total = start_total(lw, reduction->combine, node->type.dtype);
+    int level = lower_level(lw);
+    for (int axis = 0; axis < at.rank; axis++)
+        if (reduction->axes >> axis & 1)
+            at.at[axis] = lower_for(lw, "k", node->in[0]->type.dims[axis]);
+    lower_accumulate(lw, reduction->combine, total, lower_read(lw, node->in[0], at));
+    lower_close_to(lw, level);
+    return total;
+}
+
+static void reduce_describe(Text *text, const Node *node)
+{
+    text_add(text, scalar_name(reduction_of(node)->combine));
+    for (int axis = 0; axis < node->type.rank; axis++)
+        if (reduction_of(node)->axes >> axis & 1)
+            text_print(text, " %d", axis);
+}
+
+const Operator op_reduce = {
+    .name = "reduce",
+    .kind = KIND_ANCHOR,
+    .attribute_size = sizeof(Reduction),
+    .infer = reduce_infer,
+    .element = reduce_element,
+    .access = access_once,
+    .describe = reduce_describe,
+};
+
+Node *build_reduce(Graph *g, Node *x, ScalarOp combine, AxisSet axes)
+{
+    Reduction reduction = {combine, 0};
+    for (int axis = 0; axis < x->type.rank; axis++)
+        if (x->type.dims[axis] != 1)
+            reduction.axes |= axes & 1U << axis;
+    if (!reduction.axes)
+        return x;
+    return build_cast(g, add_reduction(g, &op_reduce, x, &reduction), x->type.dtype);
+}
+
+Node *build_mean(Graph *g, Node *x, AxisSet axes)
+{
+    Node *total = build_reduce(g, build_widened(g, x), SCALAR_ADD, axes);
+    double count = 1;
+    for (int axis = 0; axis < x->type.rank; axis++)
+        count *= axes >> axis & 1 ? (double)x->type.dims[axis] : 1;
+    return build_cast(g, build_with(g, SCALAR_DIVIDE, total, count), x->type.dtype);
+}
+
+/* Arg-reduce and top-k: searches along one axis. */
+
+typedef struct {
+    int axis, greatest, last, count;
+} Search;
+
+static Type search_infer(Context *cx, const Node *node)
+{
+    const Search *search = node->attributes;
+    Type type = node->in[0]->type;
+    if (search->count > type.dims[search->axis])
+        fail_at(cx, node->origin, "cannot pick %d elements along axis %d of %s", search->count,
+                search->axis, type_text(cx, type));
+    return type_with_dtype(type_with_dim(type, search->axis, search->count), DTYPE_INT32);
+}
+
+static Expr *beats(Context *cx, const Search *search, Expr *challenger, Expr *holder)
+{
+    ScalarOp below = search->last ? SCALAR_LESS_EQUAL : SCALAR_LESS;
+    return search->greatest ? expr_binary(cx, below, holder, challenger)
+                            : expr_binary(cx, below, challenger, holder);
+}
+
+static Expr *arg_reduce_element(Lowering *lw, const Node *node, Index at)
+{
+    const Search *search = node->attributes;
+    const Node *x = node->in[0];
+    Expr *zero = index_literal(lw->cx, 0);
+    Expr *best = lower_variable(lw, "best", lower_read(lw, x, index_with(at, search->axis, zero)));
+    Expr *position = lower_variable(lw, "position", zero);
+    int level = lower_level(lw);
+    Expr *k = lower_for(lw, "k", x->type.dims[search->axis]);
+    Expr *value = lower_let(lw, "value", lower_read(lw, x, index_with(at, search->axis, k)));
+    lower_if(lw, beats(lw->cx, search, value, best));
+    lower_assign(lw, best, value);
+    lower_assign(lw, position, k);
+    lower_close_to(lw, level);
+    return position;
+}
+
+static void search_describe(Text *text, const Node *node)
+{
+    const Search *search = node->attributes;
+    text_print(text, "%s axis=%d%s", search->greatest ? "greatest" : "least", search->axis,
+               search->last ? " last" : "");
+}
+
+const Operator op_arg_reduce = {
+    .name = "arg_reduce",
+    .kind = KIND_ANCHOR,
+    .attribute_size = sizeof(Search),
+    .infer = search_infer,
+    .element = arg_reduce_element,
+    .access = access_once,
+    .describe = search_describe,
+};
+
+Node *build_arg_reduce(Graph *g, Node *x, int axis, bool greatest, bool last)
+{
+    Search search = {checked_axis(g, axis, x->type.rank), greatest, last, 1};
+    return add_reduction(g, &op_arg_reduce, x, &search);
+}
+
+/* Each candidate sinks through the places filled so far, and pushes down those that it beats. */
+static void top_k_fill(Lowering *lw, const Node *node, const Buffer *result)
+{
+    Context *cx = lw->cx;
+    const Search *search = node->attributes;
+    const Node *x = node->in[0];
+    int64_t size = x->type.dims[search->axis];
+    Index at = lower_for_each(lw, type_with_dim(node->type, search->axis, 1));
+    Expr *k = lower_for(lw, "k", size);
+    Expr *value = lower_let(lw, "value", lower_read(lw, x, index_with(at, search->axis, k)));
+    Expr *moving = lower_variable(lw, "moving", k);
+    Expr *placed = lower_variable(lw, "placed", expr_integer(cx, DTYPE_BOOL, 0));
+    int level = lower_level(lw);
+
+    Expr *filled = expr_with(cx, SCALAR_MINIMUM, k, search->count);
+    Expr *rank = lower_for_range(lw, "rank", index_literal(cx, 0), filled);
+    Index place = index_with(at, search->axis, rank);
+    Expr *holder = lower_let(lw, "holder", expr_load(cx, result, place));
+    Expr *held = lower_read(lw, x, index_with(at, search->axis, holder));
+    lower_if(lw, expr_binary(cx, SCALAR_OR, placed, beats(cx, search, value, held)));
+    lower_store(lw, result, place, moving);
+    lower_assign(lw, moving, holder);
+    lower_assign(lw, placed, expr_integer(cx, DTYPE_BOOL, 1));
+    lower_close_to(lw, level);
+
+    lower_if(lw, expr_with(cx, SCALAR_LESS, k, search->count));
+    lower_store(lw, result, index_with(at, search->axis, k), moving);
+}
+
+const Operator op_top_k = {
+    .name = "top_k",
+    .kind = KIND_ANCHOR,
+    .attribute_size = sizeof(Search),
+    .infer = search_infer,
+    .fill = top_k_fill,
+    .access = access_repeated,
+    .describe = search_describe,
+};
+
+Node *build_top_k(Graph *g, Node *x, int axis, int64_t k, bool greatest)
+{
+    if (k < 0 || k > MAX_ELEMENTS)
+        graph_fail(g, "cannot pick %" PRId64 " elements", k);
+    Search search = {checked_axis(g, axis, x->type.rank), greatest, false, (int)k};
+    return add_reduction(g, &op_top_k, x, &search);
+}
+
+/* Cumulative */
+
+typedef struct {
+    ScalarOp combine;
+    int axis, exclusive, reverse;
+} Cumulative;
+
+static Type cumulative_infer(Context *cx, const Node *node)
+{
+    const Cumulative *cumulative = node->attributes;
+    require_combinable(cx, node, cumulative->combine);
+    return node->in[0]->type;
+}
+
+static void cumulative_fill(Lowering *lw, const Node *node, const Buffer *result)
+{
+    const Cumulative *cumulative = node->attributes;
+    int64_t size = node->type.dims[cumulative->axis];
+    Index at = lower_for_each(lw, type_with_dim(node->type, cumulative->axis, 1));
+    Expr *total = start_total(lw, cumulative->combine, node->type.dtype);
+    Expr *k = lower_for(lw, "k", size);
+    at.at[cumulative->axis] = cumulative->reverse ? index_affine(lw->cx, k, -1, size - 1) : k;
+    Expr *value = lower_read(lw, node->in[0], at);
+    if (cumulative->exclusive)
+        lower_store(lw, result, at, total);
+    lower_assign(lw, total, expr_binary(lw->cx, cumulative->combine, total, value));
+    if (!cumulative->exclusive)
+        lower_store(lw, result, at, total);
+}
+
+static void cumulative_describe(Text *text, const Node *node)
+{
+    const Cumulative *cumulative = node->attributes;
+    text_print(text, "%s axis=%d%s%s", scalar_name(cumulative->combine), cumulative->axis,
+               cumulative->exclusive ? " exclusive" : "", cumulative->reverse ? " reverse" : "");
+}
+
+const Operator op_cumulative = {
+    .name = "cumulative",
+    .kind = KIND_ANCHOR,
+    .attribute_size = sizeof(Cumulative),
+    .infer = cumulative_infer,
+    .fill = cumulative_fill,
+    .access = access_once,
+    .describe = cumulative_describe,
+};
+
+Node *build_cumulative(Graph *g, Node *x, ScalarOp combine, int axis, bool exclusive, bool reverse)
+{
+    Cumulative cumulative = {combine, checked_axis(g, axis, x->type.rank), exclusive, reverse};
+    return build_cast(g, add_reduction(g, &op_cumulative, x, &cumulative), x->type.dtype);
+}
