@@ -1,0 +1,38 @@
+/* From an imported graph to generated code. */
+#ifndef INGOT_DRIVER_PIPELINE_H
+#define INGOT_DRIVER_PIPELINE_H
+
+#include "plan/plan.h"
+#include "target/output.h"
+
+typedef struct Target Target;
+
+/* The named targets, in the order that `ingot targets` lists them. `native` is not among them: the
+ * host picks the first whose features it has. */
+typedef struct {
+    const char *name, *summary;
+    const char *const *features; /* as /proc/cpuinfo and gcc's -m options agree; ends with NULL */
+    const Target *target;
+} TargetEntry;
+
+const TargetEntry *target_entries(int *count);
+
+typedef struct {
+    const Target *target;
+    EmitOptions emit;
+    int threads;
+    bool integer_edges; /* --io int8 */
+    bool dump_tensors;  /* adds an output for each named tensor that survives fusion */
+    bool winograd;
+    bool reuse_memory; /* false gives every tensor a place of its own, to check the planner */
+} CompileOptions;
+
+/* The names that pipeline_graph can stop after, starting with "import"; ends with NULL. */
+const char *const *pipeline_pass_names(void);
+
+/* Runs the graph passes, up to and including `last_pass`, or all of them if that is NULL. */
+Graph *pipeline_graph(Graph *imported, const CompileOptions *options, const char *last_pass);
+Plan *pipeline_plan(const Graph *graph, const CompileOptions *options);
+Output pipeline_emit(Context *cx, const Plan *plan, const CompileOptions *options);
+
+#endif

@@ -1,0 +1,83 @@
+/* What importers share: the request they serve, and the rules for inputs, shapes and refusals. */
+#ifndef INGOT_IMPORT_IMPORT_H
+#define INGOT_IMPORT_IMPORT_H
+
+#include "graph/graph.h"
+
+/* What the user said about one input, by name or, if `name` is NULL, by position among the inputs
+ * that are not made constant. */
+typedef enum {
+    GIVEN_SHAPE,    /* --shape: only tensor.type counts */
+    GIVEN_TYPE,     /* --shape with an element type */
+    GIVEN_CONSTANT, /* --const: the input is replaced by the tensor */
+    GIVEN_EXAMPLE,  /* data for this run: fixes open sizes, and operands that determine a shape */
+    GIVEN_BATCH,    /* many samples along a first axis: fixes open sizes for one of them */
+} GivenKind;
+
+typedef struct {
+    GivenKind kind;
+    const char *name;
+    const char *source; /* the file or option it came from, for messages */
+    Tensor tensor;
+} GivenInput;
+
+typedef struct {
+    const char *symbol;
+    int64_t size;
+} GivenDimension;
+
+typedef struct {
+    Bytes model;
+    LIST(GivenInput) inputs;
+    LIST(GivenDimension) dimensions;
+    /* Reads a file that the model names, relative to its folder. It refuses any path that leads out
+     * of that folder. NULL when the model did not come from a file. */
+    Bytes (*read_beside)(Context *cx, const void *owner, const Origin *origin, const char *path);
+    const void *owner;
+} ImportRequest;
+
+/* An input as the model declares it. An open size is negative and may have a symbol. */
+typedef struct {
+    const char *name, *alias;
+    DType dtype;
+    int rank; /* negative if the model gives no shape */
+    int64_t dims[MAX_RANK];
+    const char *symbols[MAX_RANK];
+    int64_t defaults[MAX_RANK]; /* if positive, the size of an open axis that nobody fixes */
+    Quantization quantization;
+} DeclaredInput;
+
+typedef struct Import Import;
+
+Import *import_begin(Context *cx, const ImportRequest *request);
+Graph *import_graph(const Import *import);
+
+/* Settles the type of every input from the request, and returns a node for each. */
+Node **import_inputs(Import *import, const DeclaredInput *inputs, int count);
+/* `data` with elements of `dtype`, or a refusal that names `source` if it does not convert. */
+Tensor tensor_for_input(Context *cx, const Origin *origin, const Tensor *data, DType dtype,
+                        const char *source);
+/* The request's --const for this name, or NULL. It lets a user override a default value. */
+const Tensor *import_given_constant(Import *import, const char *name);
+
+/* The value of an operand that determines a shape, or NULL if it is only known at run time. This
+ * may use a run's example data, so ask it about nothing else. */
+const Tensor *import_known_value(Import *import, const Node *node);
+/* The same, but refuses the model. `role` names the operand: "the shape", "the axes". */
+const Tensor *import_require_value(Import *import, const Node *node, const char *role);
+
+/* Notes an operator that cannot be compiled. import_refuse_unsupported then fails, if there were
+ * any, with one line for each distinct operator. */
+void import_note_unsupported(Import *import, const Origin *origin, const char *reason,
+                             const char *remedy);
+void import_refuse_unsupported(Import *import);
+
+/* One row of docs/operators.md. */
+typedef struct {
+    const char *name;
+    const char *notes; /* may be NULL */
+} OperatorEntry;
+
+typedef LIST(OperatorEntry) OperatorEntries;
+
+#endif

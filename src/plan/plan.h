@@ -1,0 +1,112 @@
+/* A model as a list of kernel calls over memory at fixed offsets. Every decision is made by the
+ * time a plan exists; emitters only print it. */
+#ifndef INGOT_PLAN_PLAN_H
+#define INGOT_PLAN_PLAN_H
+
+#include "graph/graph.h"
+#include "loop/stmt.h"
+
+typedef enum { SPACE_ARENA, SPACE_STATE, SPACE_CONSTANT } Space;
+
+/* A block of memory. */
+typedef struct {
+    Space space;
+    DType dtype;
+    int64_t bytes;
+    int64_t offset;    /* in the arena or the state */
+    const void *data;  /* a constant's contents, or a state's after a reset */
+    const char *role;  /* of a constant: "weights", "bias", ... */
+    int input, output; /* the model's input or output that this is the slot of, or -1 */
+    int id;            /* its position in plan->storages */
+} Storage;
+
+typedef enum { USE_ACTIVATION, USE_WEIGHTS, USE_BIAS, USE_SCALE, USE_SCRATCH } Use;
+
+enum { USE_COUNT = USE_SCRATCH + 1 };
+
+/* A pointer that a layer is called with. */
+typedef struct {
+    const char *name;
+    DType dtype;
+    Storage *storage;
+    int64_t offset; /* in bytes, from the start of the storage */
+    int64_t bytes;  /* how far it reaches from there */
+    Use use;
+    bool written;
+} Argument;
+
+/* A compile-time parameter of a tuned kernel. */
+typedef struct {
+    const char *name;
+    DType dtype;
+    Value value;
+} Parameter;
+
+/* A hand-written function in runtime/kernels. It is called with a struct of its parameters, its
+ * arguments, and the range of rows to compute. */
+typedef struct {
+    const char *function, *parameter_type;
+    const char *file;
+    LIST(Parameter) parameters;
+    Strings arguments; /* names among the layer's arguments; NULL passes a null pointer */
+} KernelCall;
+
+/* One fused kernel: a tuned call, generated loops, or the first with the second as its epilogue.
+ * Either computes any range of the layer's rows, which is what threads and bands drive. */
+typedef struct {
+    const char *name;
+    Strings operators; /* the source operators fused in it */
+    const char *kernel;
+    Type type; /* of its result */
+    int64_t macs;
+
+    LIST(Argument) arguments;
+    const KernelCall *call;
+    Block loops;
+    Expr *first_row, *last_row; /* the variables that bound `loops` */
+    int64_t rows;
+    int64_t band; /* the most rows for one call; scratch is sized for it */
+
+    int64_t live_bytes; /* arena in use while it runs */
+} Layer;
+
+/* The layers of a loop lie between its two steps. */
+typedef struct {
+    int64_t trips;
+    Storage *counter;   /* an int32 that each trip starts by setting */
+    Storage *condition; /* a bool that ends the loop when false, or NULL */
+} PlanLoop;
+
+typedef enum { STEP_LAYER, STEP_LOOP_BEGIN, STEP_LOOP_END } StepKind;
+
+typedef struct {
+    StepKind kind;
+    int layer; /* a position in plan->layers */
+    const PlanLoop *loop;
+} Step;
+
+/* An input or output of the generated code. */
+typedef struct {
+    const char *name, *alias;
+    Type type;
+    Quantization quantization;
+    Storage *storage;
+} Slot;
+
+typedef LIST(Slot) Slots;
+
+typedef struct {
+    Slots inputs, outputs;
+    int dumped_count; /* the last this many outputs are there only for --dump-tensors */
+    LIST(Storage *) storages;
+    LIST(Layer *) layers;
+    LIST(Step) steps;
+    int threads;
+    int64_t alignment;
+    int64_t arena_bytes, state_bytes, constant_bytes;
+} Plan;
+
+/* The bytes that a layer's arguments of one use take. */
+int64_t layer_bytes(const Layer *layer, Use use);
+
+#endif

@@ -1,0 +1,26 @@
+/* What a target writes, and what it is told beyond the plan. */
+#ifndef INGOT_TARGET_OUTPUT_H
+#define INGOT_TARGET_OUTPUT_H
+
+#include "base/list.h"
+
+/* A file is kept in parts, so that large weights are written from where they were packed. */
+typedef struct {
+    const char *name;
+    LIST(Bytes) parts;
+} OutputFile;
+
+typedef struct {
+    LIST(OutputFile) files;
+    Strings cflags, ldflags;
+} Output;
+
+typedef enum { WEIGHTS_AUTO, WEIGHTS_ARRAYS, WEIGHTS_FILE } WeightsForm;
+
+typedef struct {
+    const char *name;   /* a C identifier: the prefix of files and symbols */
+    const char *source; /* the model's file name without its folder, for comments */
+    WeightsForm weights;
+} EmitOptions;
+
+#endif
