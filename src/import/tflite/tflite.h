@@ -1,0 +1,10 @@
+/* Reads TensorFlow Lite models. Integer results equal those of TensorFlow's reference kernels. */
+#pragma once
+
+#include "import/import.h"
+
+/* By the file identifier. */
+bool tflite_recognize(Bytes model);
+Graph *tflite_import(Context *cx, const ImportRequest *request);
+/* Sorted rows for docs/operators.md. */
+OperatorEntries tflite_operators(Context *cx);
