@@ -27,6 +27,7 @@ set(GENERATED ${PROJECT_BINARY_DIR}/generated)
 file(MAKE_DIRECTORY ${GENERATED})
 file(GLOB_RECURSE LIBRARY_SOURCES CONFIGURE_DEPENDS src/*.c)
 list(FILTER LIBRARY_SOURCES EXCLUDE REGEX "/src/cli/")
+include(cmake/onnx.cmake)
 
 add_library(libingot STATIC ${LIBRARY_SOURCES})
 set_target_properties(libingot PROPERTIES OUTPUT_NAME ingot)

@@ -1,0 +1,197 @@
+/* Elementwise arithmetic, comparison and logic. */
+#include <math.h>
+
+#include "import/onnx/translation.h"
+#include "op/activation.h"
+
+static ScalarOp operation(const Call *call)
+{
+    return (ScalarOp)call->translation->variant;
+}
+
+static Node *unary(Call *call)
+{
+    return build_unary(call->g, operation(call), call_input(call, 0));
+}
+
+/* Before opset 7, the second operand lined up with the first from a stated axis. */
+static Node *second_operand(Call *call)
+{
+    int rank = call_input(call, 0)->type.rank;
+    Node *b = call_input(call, 1);
+    if (call->opset >= 7)
+        return b;
+    bool broadcasts = attribute_flag(call, "broadcast", false);
+    if (!attribute_given(call, "axis") || !broadcasts)
+        return b;
+    int axis = attribute_axis(call, "axis", 0, rank);
+    while (axis + b->type.rank < rank)
+        b = build_unsqueeze(call->g, b, -1);
+    return b;
+}
+
+static Node *binary(Call *call)
+{
+    return build_binary(call->g, operation(call), call_input(call, 0), second_operand(call));
+}
+
+static Node *mirrored(Call *call)
+{
+    return build_binary(call->g, operation(call), second_operand(call), call_input(call, 0));
+}
+
+static Node *variadic(Call *call)
+{
+    Node *result = call_input(call, 0);
+    for (int i = 1; i < call->input_count; i++)
+        result = build_binary(call->g, operation(call), result, call_input(call, i));
+    return result;
+}
+
+static Node *mean(Call *call)
+{
+    return build_with(call->g, SCALAR_DIVIDE, variadic(call), call->input_count);
+}
+
+static Node *power(Call *call)
+{
+    Graph *g = call->g;
+    Node *x = call_input(call, 0), *exponent = second_operand(call);
+    DType dtype = x->type.dtype, working = dtype;
+    /* Exported normalisations and GELUs square and cube this way. */
+    if (type_count(exponent->type) == 1 && exponent->type.rank <= x->type.rank) {
+        if (constant_equals(exponent, 2))
+            return build_multiply(g, x, x);
+        if (constant_equals(exponent, 3))
+            return build_multiply(g, build_multiply(g, x, x), x);
+    }
+    if (!dtype_is_float(dtype) && dtype_is_float(exponent->type.dtype))
+        working = DTYPE_FLOAT64;
+    x = build_cast(g, x, working);
+    return build_cast(g, build_binary(g, SCALAR_POWER, x, build_cast(g, exponent, working)), dtype);
+}
+
+static Node *modulo(Call *call)
+{
+    Node *a = call_input(call, 0), *b = call_input(call, 1);
+    if (attribute_flag(call, "fmod", false))
+        return build_binary(call->g, SCALAR_REMAINDER, a, b);
+    return build_floor_remainder(call->g, a, b);
+}
+
+static Node *bit_shift(Call *call)
+{
+    attribute_require(call, "direction");
+    bool right = attribute_choice(call, "direction", CHOICES("LEFT", "RIGHT"));
+    return build_binary(call->g, right ? SCALAR_SHIFT_RIGHT : SCALAR_SHIFT_LEFT,
+                        call_input(call, 0), call_input(call, 1));
+}
+
+static Node *reciprocal(Call *call)
+{
+    Node *x = call_input(call, 0);
+    return build_divide(call->g, build_like(call->g, x, 1), x);
+}
+
+static Node *sign(Call *call)
+{
+    return build_sign(call->g, call_input(call, 0));
+}
+
+static Node *is_nan(Call *call)
+{
+    Node *x = call_input(call, 0);
+    return build_binary(call->g, SCALAR_NOT_EQUAL, x, x);
+}
+
+static Node *is_infinite(Call *call)
+{
+    Graph *g = call->g;
+    Node *x = call_input(call, 0);
+    bool negative = attribute_flag(call, "detect_negative", true);
+    bool positive = attribute_flag(call, "detect_positive", true);
+    if (!negative && !positive)
+        return build_filled(g, type_with_dtype(x->type, DTYPE_BOOL), (Value){.integer = 0});
+    if (negative && positive)
+        x = build_unary(g, SCALAR_ABSOLUTE, x);
+    return build_with(g, SCALAR_EQUAL, x, positive ? INFINITY : -INFINITY);
+}
+
+static Node *where(Call *call)
+{
+    return build_select(call->g, call_input(call, 0), call_input(call, 1), call_input(call, 2));
+}
+
+static Node *cast_to(Call *call, DType dtype)
+{
+    /* These only concern 8-bit floats. */
+    (void)attribute_given(call, "saturate");
+    (void)attribute_given(call, "round_mode");
+    return build_cast(call->g, call_input(call, 0), dtype);
+}
+
+static Node *cast(Call *call)
+{
+    attribute_require(call, "to");
+    return cast_to(call, onnx_dtype(call->cx, call->g->origin, attribute_integer(call, "to", 0)));
+}
+
+static Node *cast_like(Call *call)
+{
+    return cast_to(call, call_input(call, 1)->type.dtype);
+}
+
+const Translation onnx_arithmetic[] = {
+    {"Abs", unary, .inputs = 1, .variant = SCALAR_ABSOLUTE},
+    {"Acos", unary, .inputs = 1, .variant = SCALAR_ACOS},
+    {"Acosh", unary, .inputs = 1, .variant = SCALAR_ACOSH},
+    {"Add", binary, .inputs = 2, .variant = SCALAR_ADD},
+    {"And", binary, .inputs = 2, .variant = SCALAR_AND},
+    {"Asin", unary, .inputs = 1, .variant = SCALAR_ASIN},
+    {"Asinh", unary, .inputs = 1, .variant = SCALAR_ASINH},
+    {"Atan", unary, .inputs = 1, .variant = SCALAR_ATAN},
+    {"Atanh", unary, .inputs = 1, .variant = SCALAR_ATANH},
+    {"BitShift", bit_shift, .inputs = 2},
+    {"BitwiseAnd", binary, .inputs = 2, .variant = SCALAR_AND},
+    {"BitwiseNot", unary, .inputs = 1, .variant = SCALAR_NOT},
+    {"BitwiseOr", binary, .inputs = 2, .variant = SCALAR_OR},
+    {"BitwiseXor", binary, .inputs = 2, .variant = SCALAR_XOR},
+    {"Cast", cast, .inputs = 1, .notes = "a float that does not fit an integer type saturates"},
+    {"CastLike", cast_like, .inputs = 2},
+    {"Ceil", unary, .inputs = 1, .variant = SCALAR_CEIL},
+    {"Cos", unary, .inputs = 1, .variant = SCALAR_COS},
+    {"Cosh", unary, .inputs = 1, .variant = SCALAR_COSH},
+    {"Div", binary, .inputs = 2, .variant = SCALAR_DIVIDE},
+    {"Equal", binary, .inputs = 2, .variant = SCALAR_EQUAL},
+    {"Erf", unary, .inputs = 1, .variant = SCALAR_ERF},
+    {"Exp", unary, .inputs = 1, .variant = SCALAR_EXP},
+    {"Floor", unary, .inputs = 1, .variant = SCALAR_FLOOR},
+    {"Greater", mirrored, .inputs = 2, .variant = SCALAR_LESS},
+    {"GreaterOrEqual", mirrored, .inputs = 2, .variant = SCALAR_LESS_EQUAL},
+    {"IsInf", is_infinite, .inputs = 1},
+    {"IsNaN", is_nan, .inputs = 1},
+    {"Less", binary, .inputs = 2, .variant = SCALAR_LESS},
+    {"LessOrEqual", binary, .inputs = 2, .variant = SCALAR_LESS_EQUAL},
+    {"Log", unary, .inputs = 1, .variant = SCALAR_LOG},
+    {"Max", variadic, .inputs = ANY_COUNT, .variant = SCALAR_MAXIMUM},
+    {"Mean", mean, .inputs = ANY_COUNT, .variant = SCALAR_ADD, .widens = true},
+    {"Min", variadic, .inputs = ANY_COUNT, .variant = SCALAR_MINIMUM},
+    {"Mod", modulo, .inputs = 2},
+    {"Mul", binary, .inputs = 2, .variant = SCALAR_MULTIPLY},
+    {"Neg", unary, .inputs = 1, .variant = SCALAR_NEGATE},
+    {"Not", unary, .inputs = 1, .variant = SCALAR_NOT},
+    {"Or", binary, .inputs = 2, .variant = SCALAR_OR},
+    {"Pow", power, .inputs = 2, .widens = true},
+    {"Reciprocal", reciprocal, .inputs = 1},
+    {"Round", unary, .inputs = 1, .variant = SCALAR_ROUND_EVEN},
+    {"Sign", sign, .inputs = 1},
+    {"Sin", unary, .inputs = 1, .variant = SCALAR_SIN},
+    {"Sinh", unary, .inputs = 1, .variant = SCALAR_SINH},
+    {"Sqrt", unary, .inputs = 1, .variant = SCALAR_SQRT},
+    {"Sub", binary, .inputs = 2, .variant = SCALAR_SUBTRACT},
+    {"Sum", variadic, .inputs = ANY_COUNT, .variant = SCALAR_ADD, .widens = true},
+    {"Tan", unary, .inputs = 1, .variant = SCALAR_TAN},
+    {"Where", where, .inputs = 3},
+    {"Xor", binary, .inputs = 2, .variant = SCALAR_XOR},
+    {0},
+};

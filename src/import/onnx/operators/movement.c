@@ -1,0 +1,200 @@
+/* Operators that cut, join and pad. */
+#include <inttypes.h>
+
+#include "base/integer.h"
+#include "import/onnx/translation.h"
+#include "op/gather.h"
+#include "op/join.h"
+
+static Node *concat(Call *call)
+{
+    int rank = call_input(call, 0)->type.rank;
+    for (int i = 1; i < call->input_count; i++)
+        (void)call_input(call, i);
+    if (call->opset >= 4)
+        attribute_require(call, "axis");
+    return build_concat(call->g, call->inputs, call->input_count,
+                        attribute_axis(call, "axis", 1, rank));
+}
+
+static Node *split(Call *call)
+{
+    Graph *g = call->g;
+    Node *x = call_input(call, 0);
+    int axis = attribute_axis(call, "axis", 0, x->type.rank), count = call->output_count;
+    Integers sizes = call_integers(call, "split", 1);
+    if (count == 0 || attribute_integer(call, "num_outputs", count) != count ||
+        (sizes.count && sizes.count != count))
+        graph_fail(g, "the number of parts is not that of its %d outputs", count);
+    int64_t total = x->type.dims[axis], start = 0;
+    for (int i = 0; i < count; i++) {
+        int64_t size =
+            sizes.count ? sizes.items[i] : smaller(divide_up(total, count), total - start);
+        call_set_output(call, i, build_slice_axis(g, x, axis, start, 1, size));
+        start += size;
+    }
+    if (start != total)
+        graph_fail(g, "the parts add up to %" PRId64 ", not %" PRId64, start, total);
+    return call->outputs[0];
+}
+
+/* Slice */
+
+static Node *slice_axis(Graph *g, Node *x, int axis, int64_t start, int64_t end, int64_t step)
+{
+    int64_t size = x->type.dims[axis];
+    if (step == 0)
+        graph_fail(g, "a slice's step is 0");
+    if (size == 0)
+        return x;
+    step = clamped(step, -size, size);
+    start = clamped(start < 0 ? start + size : start, 0, size - (step < 0));
+    end = clamped(end < 0 ? end + size : end, -(step < 0), size - (step < 0));
+    int64_t count = step > 0 ? divide_up(end - start, step) : divide_up(start - end, -step);
+    return build_slice_axis(g, x, axis, start, step, larger(count, 0));
+}
+
+/* One element of a list of bounds, as `source[position] + offset`. A constant has no source. */
+typedef struct {
+    const Node *source;
+    int64_t position, offset;
+} Bound;
+
+static bool trace_sum(Bound *bound)
+{
+    const Node *sum = bound->source;
+    int fixed = constant_of(sum->in[0]) && map_is(sum, SCALAR_ADD) ? 0 : 1;
+    const Tensor *term = constant_of(sum->in[fixed]);
+    if (!term || sum->type.rank > 1 || !type_same_shape(sum->type, sum->in[!fixed]->type))
+        return false;
+    int64_t amount = tensor_integer(term, bound->position % type_count(term->type));
+    amount = clamped(amount, -MAX_ELEMENTS, MAX_ELEMENTS);
+    bound->offset += map_is(sum, SCALAR_ADD) ? amount : -amount;
+    bound->source = sum->in[!fixed];
+    return true;
+}
+
+static bool trace_step(Bound *bound)
+{
+    const Node *node = bound->source;
+    if (map_is(node, SCALAR_ADD) || map_is(node, SCALAR_SUBTRACT))
+        return trace_sum(bound);
+    int part = 0;
+    if (node->op == &op_concat && node->type.rank == 1) {
+        for (; bound->position >= node->in[part]->type.dims[0]; part++)
+            bound->position -= node->in[part]->type.dims[0];
+    } else if (node->op != &op_reshape &&
+               !(map_is(node, SCALAR_CAST) && !dtype_is_float(node->in[0]->type.dtype))) {
+        return false;
+    }
+    bound->source = node->in[part];
+    return true;
+}
+
+static Bound trace_bound(const Node *list, int position)
+{
+    Bound bound = {list, position, 0};
+    while (trace_step(&bound))
+        continue;
+    if (!constant_of(bound.source))
+        return bound;
+    int64_t value = tensor_integer(constant_of(bound.source), bound.position);
+    return (Bound){NULL, 0, clamped(value, INT64_MIN / 2, INT64_MAX / 2) + bound.offset};
+}
+
+/* x[i:i + n] has a static shape wherever i lies. Returns NULL for bounds of any other form. */
+static Node *slice_moving(Call *call, Node *x, int axis, int entry, int64_t step)
+{
+    Graph *g = call->g;
+    Bound start = trace_bound(call_input(call, 1), entry);
+    Bound end = trace_bound(call_input(call, 2), entry);
+    if (!start.source && !end.source)
+        return slice_axis(g, x, axis, start.offset, end.offset, step);
+    if (start.source != end.source || start.position != end.position || step != 1)
+        return NULL;
+    Node *first = build_slice_axis(g, call_input(call, 1), 0, entry, 1, 1);
+    Node *from_end = build_with(g, SCALAR_ADD, first, (double)x->type.dims[axis]);
+    Node *starts[MAX_RANK] = {0};
+    starts[axis] = build_select(g, build_with(g, SCALAR_LESS, first, 0), from_end, first);
+    Type block = type_with_dim(x->type, axis, larger(end.offset - start.offset, 0));
+    return build_gather(g, x, indices_block(g, x->type, starts, block));
+}
+
+static Node *slice(Call *call)
+{
+    Node *x = call_input(call, 0);
+    Integers axes = call_integers(call, "axes", 3), steps = call_integers(call, "steps", 4);
+    int64_t count = call->opset < 10 ? attribute_integers(call, "starts").count
+                                     : call_ranked(call, 1, 1, 1)->type.dims[0];
+    if (call->opset < 10)
+        attribute_require(call, "ends");
+    else
+        (void)call_shaped(call, 2, call_input(call, 1)->type);
+    integers_require_count(call, axes, (int)count, "axes");
+    integers_require_count(call, steps, (int)count, "steps");
+    for (int i = 0; i < count; i++) {
+        int axis = integers_axis_at(call, axes, i, x->type.rank);
+        int64_t step = steps.items ? steps.items[i] : 1;
+        Node *moved = call->opset < 10 ? NULL : slice_moving(call, x, axis, i, step);
+        if (moved) {
+            x = moved;
+            continue;
+        }
+        Integers starts = call_integers(call, "starts", 1), ends = call_integers(call, "ends", 2);
+        if (starts.count != count || ends.count != count)
+            graph_fail(call->g, "it has %d starts and %d ends", starts.count, ends.count);
+        x = slice_axis(call->g, x, axis, starts.items[i], ends.items[i], step);
+    }
+    return x;
+}
+
+/* Pad */
+
+static Node *pad(Call *call)
+{
+    static const Border borders[] = {[1] = BORDER_REFLECT, BORDER_EDGE, BORDER_WRAP};
+    Node *x = call_input(call, 0), *value = call_optional(call, 2);
+    Integers pads = call_integers(call, "pads", 1), axes = call_integers(call, "axes", 3);
+    int count = axes.items ? axes.count : x->type.rank;
+    if (pads.count != 2 * count)
+        graph_fail(call->g, "'pads' has %d entries, but should have %d", pads.count, 2 * count);
+    Padding padding = {0};
+    for (int i = 0; i < count; i++) {
+        int axis = integers_axis_at(call, axes, i, x->type.rank);
+        padding.before[axis] = pads.items[i];
+        padding.after[axis] = pads.items[count + i];
+    }
+    if (!value || type_count(value->type) == 0)
+        value = build_like(call->g, x, attribute_real(call, "value", 0));
+    int mode = attribute_choice(call, "mode", CHOICES("constant", "reflect", "edge", "wrap"));
+    return mode ? build_pad_border(call->g, x, padding, borders[mode])
+                : build_pad(call->g, x, padding, value);
+}
+
+static Node *center_crop_pad(Call *call)
+{
+    Node *x = call_input(call, 0);
+    Integers sizes = call_known_integers(call, 1, "the shape");
+    Integers axes = attribute_integers(call, "axes");
+    integers_require_count(call, sizes, axes.items ? axes.count : x->type.rank, "shape");
+    Type wanted = integers_as_shape(call, sizes, x->type.dtype);
+    Padding padding = {0};
+    for (int i = 0; i < wanted.rank; i++) {
+        int axis = integers_axis_at(call, axes, i, x->type.rank);
+        int64_t growth = wanted.dims[i] - x->type.dims[axis];
+        padding.before[axis] = growth / 2;
+        padding.after[axis] = growth - growth / 2;
+    }
+    return build_pad(call->g, x, padding, build_like(call->g, x, 0));
+}
+
+const Translation onnx_movement[] = {
+    {"CenterCropPad", center_crop_pad, .inputs = 2},
+    {"Concat", concat, .inputs = ANY_COUNT},
+    {"Pad", pad, .inputs = 4},
+    {"Slice", slice, .inputs = 5,
+     .notes = "a start known only at run time needs an end of that start plus a constant; the "
+              "block is then kept inside the tensor"},
+    {"Split", split, .inputs = 2},
+    {0},
+};

@@ -1,0 +1,10 @@
+/* Average pooling, which ONNX Runtime's quantised operators share. */
+#ifndef INGOT_IMPORT_ONNX_OPERATORS_POOL_H
+#define INGOT_IMPORT_ONNX_OPERATORS_POOL_H
+
+#include "import/onnx/translation.h"
+
+/* The image and the result are channels-last. A global pool reads no attributes. */
+Node *onnx_average_pool(Call *call, Node *image, bool global);
+
+#endif

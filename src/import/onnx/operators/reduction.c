@@ -1,0 +1,125 @@
+/* Reductions, searches and running totals. */
+#include <float.h>
+
+#include "import/onnx/translation.h"
+#include "op/gather.h"
+#include "op/reduce.h"
+
+typedef enum {
+    REDUCE_SUM,
+    REDUCE_PRODUCT,
+    REDUCE_MINIMUM,
+    REDUCE_MAXIMUM,
+    REDUCE_MEAN,
+    REDUCE_L1,
+    REDUCE_SUM_SQUARE,
+    REDUCE_L2, /* from here on, integers are computed as floats */
+    REDUCE_LOG_SUM,
+    REDUCE_LOG_SUM_EXP,
+} Reducer;
+
+static Node *log_sum_exp(Graph *g, Node *x, AxisSet axes)
+{
+    /* The shift is finite, so that an infinite maximum does not make a NaN. */
+    double most = x->type.dtype == DTYPE_FLOAT64 ? DBL_MAX : FLT_MAX;
+    Node *shift = build_clamp(g, build_reduce(g, x, SCALAR_MAXIMUM, axes), -most, most);
+    Node *terms = build_unary(g, SCALAR_EXP, build_subtract(g, x, shift));
+    return build_add(g, build_unary(g, SCALAR_LOG, build_reduce(g, terms, SCALAR_ADD, axes)),
+                     shift);
+}
+
+static Node *reduced(Graph *g, Reducer reducer, Node *x, AxisSet axes)
+{
+    switch (reducer) {
+    case REDUCE_SUM:
+        break;
+    case REDUCE_PRODUCT:
+        return build_reduce(g, x, SCALAR_MULTIPLY, axes);
+    case REDUCE_MINIMUM:
+        return build_reduce(g, x, SCALAR_MINIMUM, axes);
+    case REDUCE_MAXIMUM:
+        return build_reduce(g, x, SCALAR_MAXIMUM, axes);
+    case REDUCE_MEAN:
+        return build_mean(g, x, axes);
+    case REDUCE_L1:
+        return reduced(g, REDUCE_SUM, build_unary(g, SCALAR_ABSOLUTE, x), axes);
+    case REDUCE_SUM_SQUARE:
+        return reduced(g, REDUCE_SUM, build_multiply(g, x, x), axes);
+    case REDUCE_L2:
+        return build_unary(g, SCALAR_SQRT, reduced(g, REDUCE_SUM_SQUARE, x, axes));
+    case REDUCE_LOG_SUM:
+        return build_unary(g, SCALAR_LOG, reduced(g, REDUCE_SUM, x, axes));
+    case REDUCE_LOG_SUM_EXP:
+        return log_sum_exp(g, x, axes);
+    }
+    return build_reduce(g, x, SCALAR_ADD, axes);
+}
+
+static Node *kept_or_dropped(Call *call, Node *result, AxisSet axes)
+{
+    return attribute_flag(call, "keepdims", true) ? result : build_squeeze(call->g, result, axes);
+}
+
+static Node *reduce(Call *call)
+{
+    Graph *g = call->g;
+    Node *x = call_input(call, 0);
+    DType dtype = x->type.dtype;
+    AxisSet axes = integers_as_axes(call, call_integers(call, "axes", 1), x->type.rank);
+    if (!attribute_flag(call, "noop_with_empty_axes", false) && !axes)
+        axes = (1U << x->type.rank) - 1;
+    Reducer reducer = (Reducer)call->translation->variant;
+    if (reducer >= REDUCE_L2 && !dtype_is_float(dtype))
+        x = build_cast(g, x, DTYPE_FLOAT64);
+    return kept_or_dropped(call, build_cast(g, reduced(g, reducer, x, axes), dtype), axes);
+}
+
+static Node *arg_reduce(Call *call)
+{
+    Node *x = call_input(call, 0);
+    int axis = attribute_axis(call, "axis", 0, x->type.rank);
+    bool greatest = call->translation->variant == REDUCE_MAXIMUM;
+    bool last = attribute_flag(call, "select_last_index", false);
+    Node *position = build_arg_reduce(call->g, x, axis, greatest, last);
+    return kept_or_dropped(call, build_cast(call->g, position, DTYPE_INT64), 1U << axis);
+}
+
+static Node *top_k(Call *call)
+{
+    Graph *g = call->g;
+    Node *x = call_input(call, 0);
+    int axis = attribute_axis(call, "axis", -1, x->type.rank);
+    int64_t k = call->opset < 10 ? attribute_count(call, "k", 0) : call_known_integer(call, 1, "k");
+    /* Sorted results are also a valid answer where any order will do. */
+    (void)attribute_given(call, "sorted");
+    Node *positions = build_top_k(g, x, axis, k, attribute_flag(call, "largest", true));
+    call_set_output(call, 1, build_cast(g, positions, DTYPE_INT64));
+    return build_gather(g, x, indices_along_axis(g, x->type, positions, axis));
+}
+
+static Node *cumulative_sum(Call *call)
+{
+    Node *x = call_input(call, 0);
+    int axis = checked_axis(call->g, call_known_integer(call, 1, "the axis"), x->type.rank);
+    bool exclusive = attribute_flag(call, "exclusive", false);
+    bool reverse = attribute_flag(call, "reverse", false);
+    return build_cumulative(call->g, x, SCALAR_ADD, axis, exclusive, reverse);
+}
+
+const Translation onnx_reductions[] = {
+    {"ArgMax", arg_reduce, .inputs = 1, .variant = REDUCE_MAXIMUM},
+    {"ArgMin", arg_reduce, .inputs = 1, .variant = REDUCE_MINIMUM},
+    {"CumSum", cumulative_sum, .inputs = 2},
+    {"ReduceL1", reduce, .inputs = 2, .variant = REDUCE_L1, .widens = true},
+    {"ReduceL2", reduce, .inputs = 2, .variant = REDUCE_L2, .widens = true},
+    {"ReduceLogSum", reduce, .inputs = 2, .variant = REDUCE_LOG_SUM, .widens = true},
+    {"ReduceLogSumExp", reduce, .inputs = 2, .variant = REDUCE_LOG_SUM_EXP, .widens = true},
+    {"ReduceMax", reduce, .inputs = 2, .variant = REDUCE_MAXIMUM},
+    {"ReduceMean", reduce, .inputs = 2, .variant = REDUCE_MEAN},
+    {"ReduceMin", reduce, .inputs = 2, .variant = REDUCE_MINIMUM},
+    {"ReduceProd", reduce, .inputs = 2, .variant = REDUCE_PRODUCT},
+    {"ReduceSum", reduce, .inputs = 2, .variant = REDUCE_SUM},
+    {"ReduceSumSquare", reduce, .inputs = 2, .variant = REDUCE_SUM_SQUARE, .widens = true},
+    {"TopK", top_k, .inputs = 2},
+    {0},
+};

@@ -1,0 +1,151 @@
+/* Finds everything in a model that cannot be compiled, so that the user hears of it all at once. */
+#include <string.h>
+
+#include "import/onnx/translation.h"
+
+typedef struct {
+    const char *operators; /* each between spaces */
+    const char *reason, *remedy;
+} Refusal;
+
+static const Refusal refusals[] = {
+    {" NonZero Compress Unique ", "the shape of its result depends on data",
+     "keep the full size and mask it with Where, or do this step after the model"},
+    {" NonMaxSuppression ", "the shape of its result depends on data",
+     "export the model without its post-processing, and select the boxes afterwards"},
+    {" SequenceAt SequenceConstruct SequenceEmpty SequenceErase SequenceInsert SequenceLength"
+     " SequenceMap SplitToSequence ConcatFromSequence ",
+     "sequences are not supported", "use tensors, with Split, Concat or a loop's scan outputs"},
+    {" Optional OptionalGetElement OptionalHasElement ", "optional values are not supported",
+     "export the model with each value either always present or always absent"},
+    {" StringConcat StringNormalizer StringSplit RegexFullMatch TfIdfVectorizer ",
+     "strings are not supported",
+     "turn text into numbers before the model, and export the numeric part alone"},
+    {" Bernoulli Multinomial RandomNormal RandomNormalLike RandomUniform RandomUniformLike ",
+     "random numbers are not supported", "pass the random numbers in as an input"},
+    {" ImageDecoder ", "decoding images is not supported",
+     "decode the image before the model, and pass its pixels"},
+};
+
+static const Refusal unknown_standard = {
+    NULL, "this operator is not supported",
+    "rewrite it with operators from docs/operators.md, or define it as a function in the model"};
+static const Refusal unknown_custom = {
+    NULL, "this custom operator is unknown",
+    "export the model with standard operators, or define it as a function in the model"};
+
+typedef struct {
+    Importer *importer;
+    /* A first look skips what the import may yet get around: branches that are never taken, and
+     * operators that work on constants. It notes nothing. */
+    bool thorough;
+    bool found;
+    Table seen_functions;
+} Survey;
+
+static void note(Survey *survey, const Origin *origin, const char *reason, const char *remedy)
+{
+    Importer *importer = survey->importer;
+    survey->found = true;
+    if (survey->thorough)
+        import_note_unsupported(importer->import, duplicate(importer->cx, origin, sizeof *origin),
+                                reason, remedy);
+}
+
+static const Refusal *refusal_for(Context *cx, const char *name)
+{
+    const char *spaced = format(cx, " %s ", name);
+    for (int i = 0; i < COUNT(refusals); i++)
+        if (strstr(refusals[i].operators, spaced))
+            return &refusals[i];
+    return strchr(name, '.') ? &unknown_custom : &unknown_standard;
+}
+
+static void survey_element(Survey *survey, const Origin *origin, int64_t element)
+{
+    Context *cx = survey->importer->cx;
+    DType dtype;
+    if (element && !onnx_element_type(element, &dtype))
+        note(survey, origin,
+             format(cx, "the element type %s is not supported", onnx_element_name(cx, element)),
+             onnx_element_remedy(element));
+}
+
+static void survey_ports(Survey *survey, const char *kind, Onnx__Port *const *ports, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        Origin origin = {.kind = kind, .name = ports[i]->name};
+        const Onnx__PortType *type = ports[i]->type;
+        if (type && type->tensor)
+            survey_element(survey, &origin, type->tensor->element);
+        else if (type && type->base.n_unknown_fields)
+            note(survey, &origin, "sequences, maps and optional values are not supported",
+                 "export the model with plain tensors as its inputs and outputs");
+    }
+}
+
+static void survey_graph(Survey *survey, const Onnx__Graph *graph, int depth);
+static void survey_node(Survey *survey, const Onnx__Node *node, int depth);
+
+static void survey_function(Survey *survey, const Onnx__Function *function, int depth)
+{
+    /* The import refuses deeper nesting. */
+    if (depth > MAX_NESTING || table_get(&survey->seen_functions, &function, sizeof function))
+        return;
+    table_put(survey->importer->cx, &survey->seen_functions, &function, sizeof function, survey);
+    for (size_t i = 0; i < function->n_nodes; i++)
+        survey_node(survey, function->nodes[i], depth);
+}
+
+static void survey_node(Survey *survey, const Onnx__Node *node, int depth)
+{
+    Importer *importer = survey->importer;
+    const Origin *origin = onnx_node_origin(importer->cx, node);
+    const Onnx__Function *function = onnx_function_of(importer, node);
+    const Translation *translation = table_get_named(&importer->operators, origin->operator_name);
+    if (function) {
+        survey_function(survey, function, depth + 1);
+    } else if (!translation || (translation->needs_constant && survey->thorough)) {
+        const Refusal *refusal = refusal_for(importer->cx, origin->operator_name);
+        note(survey, origin, refusal->reason, refusal->remedy);
+    }
+    if (!survey->thorough && strcmp(origin->operator_name, "If") == 0)
+        return;
+    for (size_t i = 0; i < node->n_attributes; i++) {
+        const Onnx__Attribute *attribute = node->attributes[i];
+        if (attribute->tensor)
+            survey_element(survey, origin, attribute->tensor->element);
+        if (attribute->has_graph)
+            survey_graph(survey, onnx_subgraph(importer->cx, origin, attribute, depth + 1),
+                         depth + 1);
+    }
+}
+
+static void survey_graph(Survey *survey, const Onnx__Graph *graph, int depth)
+{
+    survey_ports(survey, "input", graph->inputs, graph->n_inputs);
+    /* Weights of one type make one line. */
+    for (size_t i = 0; i < graph->n_initializers; i++) {
+        Origin origin = {
+            .kind = "tensor", .name = graph->initializers[i]->name, .operator_name = "initializer"};
+        survey_element(survey, &origin, graph->initializers[i]->element);
+    }
+    for (size_t i = 0; i < graph->n_nodes; i++)
+        survey_node(survey, graph->nodes[i], depth);
+    survey_ports(survey, "output", graph->outputs, graph->n_outputs);
+}
+
+void onnx_survey(Importer *importer)
+{
+    Survey survey = {.importer = importer};
+    survey_graph(&survey, importer->model->graph, 0);
+    if (survey.found)
+        onnx_refuse_unsupported(importer);
+}
+
+void onnx_refuse_unsupported(Importer *importer)
+{
+    survey_graph(&(Survey){.importer = importer, .thorough = true}, importer->model->graph, 0);
+    import_refuse_unsupported(importer->import);
+    graph_fail(importer->g, "%s", unknown_standard.reason);
+}

@@ -1,0 +1,37 @@
+/* The list of all translations. */
+#include "import/onnx/translation.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "import/onnx/onnx.h"
+
+static const Translation *const families[] = {
+    onnx_activations, onnx_arithmetic,     onnx_constants, onnx_convolutions, onnx_matrices,
+    onnx_movement,    onnx_normalizations, onnx_pools,     onnx_reductions,   onnx_shapes,
+};
+
+Table onnx_translations(Context *cx)
+{
+    Table table = {0};
+    for (int i = 0; i < COUNT(families); i++)
+        for (const Translation *row = families[i]; row->name; row++)
+            table_put_named(cx, &table, row->name, (void *)row);
+    return table;
+}
+
+static int compare_names(const void *a, const void *b)
+{
+    return strcmp(((const OperatorEntry *)a)->name, ((const OperatorEntry *)b)->name);
+}
+
+OperatorEntries onnx_operators(Context *cx)
+{
+    OperatorEntries entries = {0};
+    for (int i = 0; i < COUNT(families); i++)
+        for (const Translation *row = families[i]; row->name; row++)
+            list_push(cx, &entries, (OperatorEntry){row->name, row->notes});
+    if (entries.count)
+        qsort(entries.items, (size_t)entries.count, sizeof *entries.items, compare_names);
+    return entries;
+}
