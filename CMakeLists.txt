@@ -21,7 +21,7 @@ if(INGOT_SANITIZE)
 endif()
 
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET libprotobuf-c jansson)
+pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET libprotobuf-c jansson libxxhash)
 
 set(GENERATED ${PROJECT_BINARY_DIR}/generated)
 file(MAKE_DIRECTORY ${GENERATED})
@@ -34,3 +34,16 @@ set_target_properties(libingot PROPERTIES OUTPUT_NAME ingot)
 target_include_directories(libingot PUBLIC include PRIVATE src)
 target_include_directories(libingot SYSTEM PRIVATE ${GENERATED})
 target_link_libraries(libingot PUBLIC PkgConfig::LIBRARIES m)
+
+file(READ runtime/boards/host.c HOST_BOARD HEX)
+string(REGEX REPLACE "(..)" "0x\\1," HOST_BOARD "${HOST_BOARD}00")
+file(CONFIGURE OUTPUT ${GENERATED}/host_board.inc CONTENT "${HOST_BOARD}\n")
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS runtime/boards/host.c)
+
+# The command sees only include/, like any other client of the library.
+file(GLOB COMMAND_SOURCES CONFIGURE_DEPENDS src/cli/*.c)
+add_executable(ingot ${COMMAND_SOURCES})
+target_link_libraries(ingot PRIVATE libingot)
+if(NOT LIBRARY_SOURCES MATCHES "driver/pipeline.c.*import/onnx/.*import/tflite/")
+    set_target_properties(ingot PROPERTIES EXCLUDE_FROM_ALL ON)
+endif()

@@ -1,0 +1,108 @@
+/* Ingot compiles ONNX and TFLite models to stand-alone C. docs/library.md is the guide.
+ *
+ * A handle holds a model, options and inputs. An action (compile, dump, run, profile, eval or
+ * verify) works from them and replaces the handle's results. Pointers that a handle returns stay
+ * valid until its next action or ingot_free. No function exits or prints. Any number of threads
+ * may each use a handle of their own. */
+#ifndef INGOT_H
+#define INGOT_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct Ingot Ingot;
+
+/* The values are also the command line's exit statuses. */
+typedef enum {
+    INGOT_OK = 0,
+    INGOT_FAILED = 1,    /* wrong results, or a tool or a write failed */
+    INGOT_BAD_USAGE = 2, /* a bad option, or calls in the wrong order */
+    INGOT_BAD_INPUT = 3, /* a missing, damaged or unsupported model or tensor */
+    INGOT_OVER_BUDGET = 4
+} IngotStatus;
+
+typedef struct {
+    const char *dtype; /* as NumPy spells it: "float32", "int8", "bool"; also "bfloat16" */
+    int rank;
+    const int64_t *shape;
+    const void *data; /* row-major, without gaps */
+} IngotTensor;
+
+const char *ingot_version(void);
+
+/* NULL when there is no memory. */
+Ingot *ingot_new(void);
+void ingot_free(Ingot *ingot);
+/* What went wrong in the last call that returned a status, or "". It lasts until the next one. */
+const char *ingot_error(const Ingot *ingot);
+
+/* Setting up. These copy their arguments. */
+
+/* Each action reads the file anew. */
+IngotStatus ingot_set_model_file(Ingot *ingot, const char *path);
+/* `file_name` appears in messages and gives the default name. There can be no external data. */
+IngotStatus ingot_set_model_bytes(Ingot *ingot, const void *bytes, size_t size,
+                                  const char *file_name);
+/* A long option of the command line without its dashes, as ("target", "c") or ("dim", "batch=1").
+ * A switch such as "no-winograd" takes NULL. */
+IngotStatus ingot_set_option(Ingot *ingot, const char *name, const char *value);
+/* With a NULL name, the next input in the model's order. The option "input" does this for files. */
+IngotStatus ingot_add_input(Ingot *ingot, const char *name, const IngotTensor *tensor);
+void ingot_clear_inputs(Ingot *ingot);
+
+/* Actions. */
+
+/* The files are then the generated code and NAME.json. */
+IngotStatus ingot_compile(Ingot *ingot);
+/* The graph as "graph" or "dot" text, after the named pass or, for NULL, after all of them. */
+IngotStatus ingot_dump(Ingot *ingot, const char *form, const char *after_pass, const char **text);
+/* Compiles, builds and runs once. The files are then output_0.npy and so on. */
+IngotStatus ingot_run(Ingot *ingot);
+/* Adds the time of each layer to the report. Without inputs it runs on made-up data. */
+IngotStatus ingot_profile(Ingot *ingot);
+/* Each input holds many samples along its first axis, and so then do the outputs and files. Adds
+ * the accuracy to the report. NULL labels stand for the file in the option "labels". */
+IngotStatus ingot_eval(Ingot *ingot, const IngotTensor *labels);
+/* Runs the case in a folder, in place of the handle's model and inputs, and compares its answers.
+ * INGOT_FAILED if they differ. */
+IngotStatus ingot_verify(Ingot *ingot, const char *case_folder);
+
+/* Results. */
+
+/* One JSON object, or NULL if the last action made none. */
+const char *ingot_report(const Ingot *ingot);
+
+int ingot_file_count(const Ingot *ingot);
+/* NULL past the last file. */
+const char *ingot_file_name(const Ingot *ingot, int index);
+IngotStatus ingot_file_contents(Ingot *ingot, int index, const void **bytes, size_t *size);
+/* Writes all the files, or none, and makes the folder if need be. After a run with the option
+ * "dump-tensors" it writes that folder too. */
+IngotStatus ingot_write_files(Ingot *ingot, const char *folder);
+
+int ingot_output_count(const Ingot *ingot);
+/* NULL past the last output. */
+const IngotTensor *ingot_output(const Ingot *ingot, int index);
+/* INGOT_FAILED unless the output has the type and shape of `expected`, and every value is within
+ * absolute + relative * |expected|. Only `absolute` applies to integers. */
+IngotStatus ingot_compare(Ingot *ingot, int index, const IngotTensor *expected, double absolute,
+                          double relative);
+
+/* About Ingot itself. */
+
+/* A JSON object that lists the targets, and what each lacks to run on this machine. */
+IngotStatus ingot_targets(Ingot *ingot, const char **json);
+/* The operators of each model format, as Markdown. */
+IngotStatus ingot_operators(Ingot *ingot, const char **markdown);
+/* The choice that `word` may be a mistyping of, or NULL. `choices` ends with NULL. */
+const char *ingot_suggest(const char *word, const char *const *choices);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,123 @@
+/* The program around a model when Ingot runs it on the host: PROGRAM RUNS < inputs > results.
+ * It reads each run's inputs and writes its outputs, as raw bytes. Then it writes microseconds as
+ * doubles: those of one run and, in a profile, those of each layer.
+ *
+ * "board-model.h" includes the model's code and defines the BOARD_ macros. */
+#define _POSIX_C_SOURCE 200809L
+
+#ifdef BOARD_PROFILE
+static void board_clock_layer(int layer, double sign);
+#define INGOT_LAYER_BEGIN(layer) board_clock_layer(layer, -1)
+#define INGOT_LAYER_END(layer) board_clock_layer(layer, 1)
+#endif
+
+#include "board-model.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+/* The inputs, the outputs, the state and the arena. */
+enum { BOARD_STATE = BOARD_INPUTS + BOARD_OUTPUTS, BOARD_ARENA, BOARD_BLOCKS };
+
+static const size_t board_bytes[BOARD_BLOCKS] = {BOARD_BYTES};
+static void *board_blocks[BOARD_BLOCKS];
+
+static void board_require(int holds, const char *complaint)
+{
+    if (holds)
+        return;
+    (void)fprintf(stderr, "%s\n", complaint);
+    exit(1);
+}
+
+static void board_write(const void *data, size_t bytes)
+{
+    board_require(fwrite(data, 1, bytes, stdout) == bytes, "cannot write the results");
+}
+
+static double board_microseconds(void)
+{
+    static time_t first_second;
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    first_second = first_second ? first_second : now.tv_sec;
+    return (double)(now.tv_sec - first_second) * 1e6 + (double)now.tv_nsec / 1e3;
+}
+
+static double board_time_run(void)
+{
+    double start = board_microseconds();
+    int status = BOARD_RUN(board_blocks);
+    double time = board_microseconds() - start;
+    board_require(status == 0, "the model's run function reported a failure");
+    return time;
+}
+
+#ifdef BOARD_PROFILE
+static int board_clocking;
+static double board_spent[1 + BOARD_LAYERS];
+
+static void board_clock_layer(int layer, double sign)
+{
+    if (board_clocking)
+        board_spent[1 + layer] += sign * board_microseconds();
+}
+
+/* Keeps the least of each time, which other work on the machine disturbs least. The whole is
+ * timed apart from the layers, so that it does not include reading the clock. */
+static void board_profile(void)
+{
+    static double least[1 + BOARD_LAYERS];
+    double deadline = board_microseconds() + 3e5;
+    for (long repeat = 0; repeat < 3 || board_microseconds() < deadline; repeat++) {
+        memset(board_spent, 0, sizeof board_spent);
+        board_spent[0] = board_time_run();
+        board_clocking = 1;
+        board_time_run();
+        board_clocking = 0;
+        for (int i = 0; i <= BOARD_LAYERS; i++)
+            least[i] = repeat && least[i] < board_spent[i] ? least[i] : board_spent[i];
+    }
+    board_write(least, sizeof least);
+}
+#endif
+
+/* Blocks have their exact size, so that a sanitizer sees any overrun. Whatever the model may not
+ * rely on starts as junk: a NaN as a float, and far from zero as an integer. */
+static void board_prepare_run(void)
+{
+    static const unsigned char junk[] = {0xa5, 0x5a, 0xc3, 0x7f};
+    for (int i = 0; i < BOARD_BLOCKS; i++) {
+        size_t bytes = board_bytes[i];
+        if (!board_blocks[i])
+            board_require(!posix_memalign(&board_blocks[i], BOARD_ALIGN, bytes ? bytes : 1),
+                          "out of memory");
+        unsigned char *block = board_blocks[i];
+        if (i < BOARD_INPUTS)
+            board_require(fread(block, 1, bytes, stdin) == bytes, "cannot read the inputs");
+        else
+            for (size_t at = 0; at < bytes; at++)
+                block[at] = junk[at % sizeof junk];
+    }
+    BOARD_RESET(board_blocks[BOARD_STATE]);
+}
+
+int main(int count, char **words)
+{
+    long runs = count > 1 ? strtol(words[1], NULL, 10) : 1;
+    double mean = 0;
+    for (long run = 0; run < runs; run++) {
+        board_prepare_run();
+        mean += board_time_run() / (double)runs;
+        for (int i = BOARD_INPUTS; i < BOARD_STATE; i++)
+            board_write(board_blocks[i], board_bytes[i]);
+    }
+#ifdef BOARD_PROFILE
+    board_profile();
+#else
+    board_write(&mean, sizeof mean);
+#endif
+    return fflush(stdout) != 0;
+}

@@ -1,0 +1,47 @@
+/* The actions that run nothing. */
+#include "api/handle.h"
+#include "graph/print.h"
+
+static CompileRequest plain_request(Context *cx, const Ingot *ingot)
+{
+    return handle_request(cx, ingot, &ingot->model, (GivenInputs){0}, GIVEN_EXAMPLE);
+}
+
+static void compile(Context *cx, Ingot *ingot, void *data)
+{
+    (void)data;
+    CompileRequest request = plain_request(cx, ingot);
+    Compiled compiled = compile_model(cx, &request);
+    Results *results = &ingot->results;
+    results->report = report_text(cx, &compiled, NULL);
+    for (int i = 0; i < compiled.output.files.count; i++)
+        list_push(cx, &results->files, compiled.output.files.items[i]);
+    list_push(cx, &results->files,
+              save_text_file(cx, format(cx, "%s.json", compiled.name), results->report));
+}
+
+IngotStatus ingot_compile(Ingot *ingot)
+{
+    return handle_act(ingot, compile, NULL);
+}
+
+typedef struct {
+    const char *form, *after_pass, **text;
+} Dump;
+
+static void dump_graph(Context *cx, Ingot *ingot, void *data)
+{
+    static const char *const forms[] = {"graph", "dot", NULL};
+    const Dump *dump = data;
+    bool dot = dump->form && handle_choose(cx, "form", dump->form, forms) == 1;
+    if (dump->after_pass)
+        handle_choose(cx, "pass", dump->after_pass, pipeline_pass_names());
+    CompileRequest request = plain_request(cx, ingot);
+    const Graph *graph = compile_graph(cx, &request, dump->after_pass);
+    *dump->text = dot ? graph_dot(graph) : graph_text(graph);
+}
+
+IngotStatus ingot_dump(Ingot *ingot, const char *form, const char *after_pass, const char **text)
+{
+    return handle_act(ingot, dump_graph, &(Dump){form, after_pass, text});
+}

@@ -1,0 +1,194 @@
+/* Accuracy over a data set, from one build and one process. */
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+#include "api/run.h"
+#include "base/integer.h"
+#include "host/runner.h"
+#include "host/tensor_file.h"
+
+typedef struct {
+    int64_t samples;
+    int64_t batch; /* samples in one run */
+    int64_t runs;
+} Batches;
+
+static int64_t sample_count(Context *cx, const GivenInput *data)
+{
+    Type type = data->tensor.type;
+    if (!type.rank || !type_count(type))
+        fail(cx, STATUS_BAD_INPUT,
+             "%s: error: %s holds no samples\n  help: stack them along the first axis",
+             printable(cx, data->source), type_text(cx, type));
+    return type.dims[0];
+}
+
+static Batches plan_batches(Context *cx, const Plan *plan, const GivenInput **data)
+{
+    Batches batches = {0};
+    for (int i = 0; i < plan->inputs.count; i++) {
+        int64_t samples = sample_count(cx, data[i]);
+        int64_t batch =
+            type_count(plan->inputs.items[i].type) / (type_count(data[i]->tensor.type) / samples);
+        if (i && (samples != batches.samples || batch != batches.batch))
+            fail(cx, STATUS_BAD_INPUT,
+                 "%s: error: its samples do not pair with those of %s\n"
+                 "  help: give every input as many samples, along the first axis",
+                 printable(cx, data[i]->source), printable(cx, data[0]->source));
+        batches = (Batches){samples, batch, divide_up(samples, batch)};
+    }
+    return batches;
+}
+
+/* As TensorFlow Lite's QUANTIZE: the division is in float32, and ties round away from zero. */
+static const void *quantized(Context *cx, const Slot *slot, const Tensor *data)
+{
+    DType dtype = slot->type.dtype;
+    int64_t count = type_count(data->type);
+    char *bytes = allocate(cx, (size_t)count, dtype_size(dtype));
+    for (int64_t i = 0; i < count; i++) {
+        float steps = roundf((float)tensor_real(data, i) / (float)slot->quantization.scale);
+        value_store(dtype, bytes + i * dtype_size(dtype),
+                    value_of_real(dtype, (double)steps + (double)slot->quantization.zero_point));
+    }
+    return bytes;
+}
+
+/* Zeros fill the last batch. */
+static const void *input_for_runs(Context *cx, const Slot *slot, const GivenInput *data,
+                                  Batches batches)
+{
+    bool quantize = slot->quantization.scale != 0 && dtype_is_float(data->tensor.type.dtype) &&
+                    !dtype_is_float(slot->type.dtype);
+    const void *bytes =
+        quantize ? quantized(cx, slot, &data->tensor) : run_input_data(cx, slot, data);
+    if (batches.samples == batches.runs * batches.batch)
+        return bytes;
+    size_t sample_bytes = (size_t)(type_bytes(slot->type) / batches.batch);
+    void *padded = allocate(cx, (size_t)(batches.runs * batches.batch), sample_bytes);
+    return memcpy(padded, bytes, (size_t)batches.samples * sample_bytes);
+}
+
+/* An output for the whole data set: the samples replace its batch axis, or come first. */
+static Type stacked_type(Context *cx, const Slot *slot, Batches batches)
+{
+    Type type = slot->type;
+    Origin origin = {.kind = "output", .name = slot->name};
+    bool batched = type.rank && type.dims[0] == batches.batch;
+    if (!batched && batches.batch > 1)
+        fail_at(cx, &origin,
+                "%s has no row for each of the %" PRId64 " samples in a batch\n"
+                "  help: export the model with a batch size of 1",
+                type_text(cx, type), batches.batch);
+    int64_t dims[MAX_RANK + 1] = {batches.samples};
+    memcpy(dims + 1, type.dims + batched, (size_t)(type.rank - batched) * sizeof *dims);
+    return type_checked(cx, &origin, type.dtype, type.rank + !batched, dims);
+}
+
+static int64_t row_width(Type type)
+{
+    return type_span(type, 1, type.rank);
+}
+
+static int64_t largest_in_row(const Tensor *tensor, int64_t row)
+{
+    int64_t width = row_width(tensor->type), best = 0;
+    for (int64_t i = 1; i < width; i++)
+        if (tensor_real(tensor, row * width + i) > tensor_real(tensor, row * width + best))
+            best = i;
+    return best;
+}
+
+/* An output of one plain integer for each sample is the class itself. */
+static bool names_class(const Slot *slot, int64_t width)
+{
+    return width == 1 && !dtype_is_float(slot->type.dtype) && slot->quantization.scale == 0;
+}
+
+static double predicted_class(const Slot *slot, const Tensor *scores, int64_t sample)
+{
+    int64_t width = row_width(scores->type);
+    if (width > 1)
+        return (double)largest_in_row(scores, sample);
+    double value = tensor_real(scores, sample);
+    if (names_class(slot, width))
+        return value;
+    if (slot->quantization.scale != 0)
+        value = slot->quantization.scale * (value - (double)slot->quantization.zero_point);
+    return value > 0.5;
+}
+
+/* Labels are class numbers, or one-hot rows. */
+static const double *read_classes(Context *cx, const GivenInput *labels, const Slot *slot,
+                                  Type scores)
+{
+    Type type = labels->tensor.type;
+    int64_t samples = scores.dims[0], width = row_width(scores);
+    bool one_hot = width > 1 && row_width(type) == width;
+    if (!type.rank || type.dims[0] != samples || (row_width(type) != 1 && !one_hot))
+        fail(cx, STATUS_BAD_INPUT,
+             "%s: error: the labels are %s, but there are %" PRId64 " samples\n"
+             "  help: give one class number, or one one-hot row, for each sample",
+             printable(cx, labels->source), type_text(cx, type), samples);
+    double *classes = NEW_ARRAY(cx, double, samples);
+    int64_t count = larger(width, 2);
+    for (int64_t i = 0; i < samples; i++) {
+        double label =
+            one_hot ? (double)largest_in_row(&labels->tensor, i) : tensor_real(&labels->tensor, i);
+        bool in_range = names_class(slot, width) || (label >= 0 && label < (double)count);
+        if (label != floor(label) || !in_range)
+            fail(cx, STATUS_BAD_INPUT,
+                 "%s: error: label %" PRId64 " is %g, which is not one of the model's classes\n"
+                 "  help: number the classes from 0, in the order of the model's scores",
+                 printable(cx, labels->source), i, label);
+        classes[i] = label;
+    }
+    return classes;
+}
+
+static GivenInput given_labels(Context *cx, const Ingot *ingot, const IngotTensor *labels)
+{
+    const char *path = ingot->options.labels;
+    if (!ingot->inputs.given.count || (!labels && !path))
+        fail(cx, STATUS_BAD_USAGE,
+             "error: eval needs samples and their labels\n  help: add --data X.npy --labels Y.npy");
+    if (labels)
+        return (GivenInput){.source = "the labels", .tensor = handle_tensor(cx, labels)};
+    return (GivenInput){.source = path, .tensor = tensor_file_read(cx, path)};
+}
+
+static void evaluate(Context *cx, Ingot *ingot, void *argument)
+{
+    GivenInput labels = given_labels(cx, ingot, *(const IngotTensor **)argument);
+    GivenInputs inputs = ingot->inputs.given;
+    CompileRequest request = handle_request(cx, ingot, &ingot->model, inputs, GIVEN_BATCH);
+    Compiled compiled = compile_model(cx, &request);
+    const Plan *plan = compiled.plan;
+    const GivenInput **data = run_match_inputs(cx, plan, inputs);
+    Batches batches = plan_batches(cx, plan, data);
+    if (!batches.batch || !plan->outputs.count || !type_count(plan->outputs.items[0].type))
+        fail_at(cx, NULL, "the model turns no samples into scores, so it has no accuracy");
+
+    const void **bytes = NEW_ARRAY(cx, const void *, plan->inputs.count);
+    for (int i = 0; i < plan->inputs.count; i++)
+        bytes[i] = input_for_runs(cx, &plan->inputs.items[i], data[i], batches);
+    Tensor *outputs = NEW_ARRAY(cx, Tensor, plan->outputs.count);
+    for (int i = 0; i < plan->outputs.count; i++)
+        outputs[i].type = stacked_type(cx, &plan->outputs.items[i], batches);
+    const Slot *scores = &plan->outputs.items[0];
+    const double *classes = read_classes(cx, &labels, scores, outputs[0].type);
+
+    RunResult result = runner_run(cx, &compiled, &(RunRequest){batches.runs, bytes, false});
+    for (int i = 0; i < plan->outputs.count; i++)
+        outputs[i] = tensor_view(outputs[i].type, result.outputs[i]);
+    result.measured.samples = batches.samples;
+    for (int64_t i = 0; i < batches.samples; i++)
+        result.measured.correct += predicted_class(scores, &outputs[0], i) == classes[i];
+    run_publish(cx, ingot, &compiled, outputs, &result.measured);
+}
+
+IngotStatus ingot_eval(Ingot *ingot, const IngotTensor *labels)
+{
+    return handle_act(ingot, evaluate, &labels);
+}

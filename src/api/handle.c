@@ -1,0 +1,180 @@
+#include "api/handle.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "host/model_file.h"
+#include "host/processor.h"
+
+_Static_assert((int)INGOT_FAILED == STATUS_FAILED && (int)INGOT_BAD_USAGE == STATUS_BAD_USAGE &&
+                   (int)INGOT_BAD_INPUT == STATUS_BAD_INPUT &&
+                   (int)INGOT_OVER_BUDGET == STATUS_OVER_BUDGET,
+               "statuses pass through unchanged");
+
+const char *ingot_version(void)
+{
+    return INGOT_VERSION_TEXT;
+}
+
+Ingot *ingot_new(void)
+{
+    Ingot *ingot = calloc(1, sizeof *ingot);
+    if (ingot)
+        ingot->options = (Options){
+            .target = processor_best_target(),
+            .compile = {.threads = 1, .winograd = true, .reuse_memory = true},
+            .budget = {.ram = -1, .flash = -1},
+        };
+    return ingot;
+}
+
+void ingot_free(Ingot *ingot)
+{
+    if (!ingot)
+        return;
+    context_release(&ingot->results.cx);
+    context_release(&ingot->inputs.cx);
+    context_release(&ingot->options.cx);
+    context_release(&ingot->model.cx);
+    free(ingot->error);
+    free(ingot);
+}
+
+const char *ingot_error(const Ingot *ingot)
+{
+    if (ingot->error)
+        return ingot->error;
+    return ingot->failed ? "error: out of memory" : "";
+}
+
+typedef struct {
+    Ingot *ingot;
+    Body *body;
+    void *data;
+} Call;
+
+static void enter(Context *cx, void *data)
+{
+    const Call *call = data;
+    call->body(cx, call->ingot, call->data);
+}
+
+IngotStatus handle_call(Ingot *ingot, Context *cx, Body *body, void *data)
+{
+    Status status = context_try(cx, enter, &(Call){ingot, body, data});
+    free(ingot->error);
+    ingot->failed = status != STATUS_OK;
+    ingot->error = ingot->failed ? strdup(cx->message) : NULL;
+    return (IngotStatus)status;
+}
+
+IngotStatus handle_act(Ingot *ingot, Body *body, void *data)
+{
+    context_release(&ingot->results.cx);
+    ingot->results = (Results){0};
+    return handle_call(ingot, &ingot->results.cx, body, data);
+}
+
+static void copy_model(Context *cx, Ingot *ingot, void *data)
+{
+    (void)ingot;
+    Model *model = data;
+    if (!model->path)
+        fail(cx, STATUS_BAD_USAGE, "error: the model needs a file name");
+    model->path = format(cx, "%s", model->path);
+    if (model->bytes.data)
+        model->bytes.data = duplicate(cx, model->bytes.data, model->bytes.size);
+}
+
+static IngotStatus set_model(Ingot *ingot, Model model)
+{
+    IngotStatus status = handle_call(ingot, &model.cx, copy_model, &model);
+    context_release(status ? &model.cx : &ingot->model.cx);
+    if (!status)
+        ingot->model = model;
+    return status;
+}
+
+IngotStatus ingot_set_model_file(Ingot *ingot, const char *path)
+{
+    return set_model(ingot, (Model){.path = path});
+}
+
+IngotStatus ingot_set_model_bytes(Ingot *ingot, const void *bytes, size_t size,
+                                  const char *file_name)
+{
+    Bytes contents = bytes ? (Bytes){bytes, size} : (Bytes){(const uint8_t *)"", 0};
+    return set_model(ingot, (Model){.path = file_name, .bytes = contents});
+}
+
+Tensor handle_tensor(Context *cx, const IngotTensor *tensor)
+{
+    DType dtype;
+    if (!tensor || !tensor->dtype || (tensor->rank && !tensor->shape))
+        fail(cx, STATUS_BAD_USAGE, "error: a tensor needs an element type and a shape");
+    if (!dtype_from_name(tensor->dtype, &dtype))
+        fail(cx, STATUS_BAD_USAGE, "error: there is no element type '%s'",
+             printable(cx, tensor->dtype));
+    Type type = type_checked(cx, NULL, dtype, tensor->rank, tensor->shape);
+    if (!tensor->data && type_count(type))
+        fail(cx, STATUS_BAD_USAGE, "error: a tensor of type %s has no data", type_text(cx, type));
+    return tensor_view(type, tensor->data);
+}
+
+typedef struct {
+    const char *name;
+    const IngotTensor *tensor;
+} NewInput;
+
+static void add_input(Context *cx, Ingot *ingot, void *data)
+{
+    const NewInput *input = data;
+    GivenInput given = {
+        .name = input->name ? format(cx, "%s", input->name) : NULL,
+        .source = format(cx, "given tensor %d", ingot->inputs.given.count),
+        .tensor = handle_tensor(cx, input->tensor),
+    };
+    given.tensor.data = duplicate(cx, given.tensor.data, (size_t)type_bytes(given.tensor.type));
+    list_push(cx, &ingot->inputs.given, given);
+}
+
+IngotStatus ingot_add_input(Ingot *ingot, const char *name, const IngotTensor *tensor)
+{
+    return handle_call(ingot, &ingot->inputs.cx, add_input, &(NewInput){name, tensor});
+}
+
+void ingot_clear_inputs(Ingot *ingot)
+{
+    context_release(&ingot->inputs.cx);
+    ingot->inputs = (Inputs){0};
+}
+
+CompileRequest handle_request(Context *cx, const Ingot *ingot, const Model *model,
+                              GivenInputs inputs, GivenKind kind)
+{
+    if (!model->path)
+        fail(cx, STATUS_BAD_USAGE, "error: there is no model\n  help: call ingot_set_model_file");
+    const Options *options = &ingot->options;
+    CompileRequest request = {
+        .path = format(cx, "%s", model->path),
+        .target = options->target,
+        .options = options->compile,
+        .budget = options->budget,
+    };
+    /* Results refer to the model's bytes, and outlive a change of model. */
+    if (model->bytes.data)
+        request.import.model =
+            (Bytes){duplicate(cx, model->bytes.data, model->bytes.size), model->bytes.size};
+    else
+        model_file_open(cx, request.path, &request.import);
+    for (int i = 0; i < options->dimensions.count; i++)
+        list_push(cx, &request.import.dimensions, options->dimensions.items[i]);
+    for (int i = 0; i < options->fixed.count; i++)
+        list_push(cx, &request.import.inputs, options->fixed.items[i]);
+    for (int i = 0; i < inputs.count; i++) {
+        GivenInput given = inputs.items[i];
+        given.kind = kind;
+        list_push(cx, &request.import.inputs, given);
+    }
+    return request;
+}

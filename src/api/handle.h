@@ -1,0 +1,69 @@
+/* What an Ingot handle holds, and what the files that implement ingot.h share. */
+#ifndef INGOT_API_HANDLE_H
+#define INGOT_API_HANDLE_H
+
+#include "driver/report.h"
+#include "host/save.h"
+#include "ingot.h"
+
+typedef LIST(GivenInput) GivenInputs;
+
+/* Each part has the context that its memory lives in, since they are replaced at different times.
+ */
+typedef struct {
+    Context cx;
+    const char *path;
+    Bytes bytes; /* without data when the model is the file at `path` */
+} Model;
+
+typedef struct {
+    Context cx;
+    const TargetEntry *target;
+    CompileOptions compile;
+    Budget budget;
+    GivenInputs fixed; /* shapes and constants */
+    LIST(GivenDimension) dimensions;
+    const char *labels, *tensor_folder;
+} Options;
+
+typedef struct {
+    Context cx;
+    GivenInputs given;
+} Inputs;
+
+typedef struct {
+    Context cx;
+    Compiled compiled;
+    const char *report;
+    Files files;
+    Tensor *tensors; /* one for each of the plan's outputs, after a run */
+    LIST(IngotTensor) outputs;
+} Results;
+
+struct Ingot {
+    Model model;
+    Options options;
+    Inputs inputs;
+    Results results;
+    char *error;
+    bool failed;
+};
+
+/* Every entry point is a `body` run through one of these, which keep a failure's message. */
+typedef void Body(Context *cx, Ingot *ingot, void *data);
+
+IngotStatus handle_call(Ingot *ingot, Context *cx, Body *body, void *data);
+/* Clears the results, and runs `body` in their context. */
+IngotStatus handle_act(Ingot *ingot, Body *body, void *data);
+
+/* What to compile: the options, and this model with these inputs taken as `kind`. */
+CompileRequest handle_request(Context *cx, const Ingot *ingot, const Model *model,
+                              GivenInputs inputs, GivenKind kind);
+
+/* A view of the caller's tensor, checked. */
+Tensor handle_tensor(Context *cx, const IngotTensor *tensor);
+
+/* The position of `word` among `choices`, which end with NULL. `what` names one: "target". */
+int handle_choose(Context *cx, const char *what, const char *word, const char *const *choices);
+
+#endif

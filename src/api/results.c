@@ -1,0 +1,109 @@
+/* Hands out and writes what the last action made. */
+#include <string.h>
+
+#include "api/handle.h"
+#include "host/file.h"
+#include "host/npy.h"
+#include "host/tensor_file.h"
+
+const char *ingot_report(const Ingot *ingot)
+{
+    return ingot->results.report;
+}
+
+int ingot_output_count(const Ingot *ingot)
+{
+    return ingot->results.outputs.count;
+}
+
+const IngotTensor *ingot_output(const Ingot *ingot, int index)
+{
+    bool exists = index >= 0 && index < ingot_output_count(ingot);
+    return exists ? &ingot->results.outputs.items[index] : NULL;
+}
+
+int ingot_file_count(const Ingot *ingot)
+{
+    return ingot->results.files.count;
+}
+
+const char *ingot_file_name(const Ingot *ingot, int index)
+{
+    bool exists = index >= 0 && index < ingot_file_count(ingot);
+    return exists ? ingot->results.files.items[index].name : NULL;
+}
+
+typedef struct {
+    int index;
+    const void **bytes;
+    size_t *size;
+} Contents;
+
+static void join_parts(Context *cx, Ingot *ingot, void *data)
+{
+    const Contents *contents = data;
+    if (!ingot_file_name(ingot, contents->index))
+        fail(cx, STATUS_BAD_USAGE, "error: there is no file %d", contents->index);
+    const OutputFile *file = &ingot->results.files.items[contents->index];
+    Text whole = text_new(cx);
+    for (int i = 0; i < file->parts.count; i++)
+        text_add_bytes(&whole, file->parts.items[i].data, file->parts.items[i].size);
+    *contents->bytes = text_string(&whole);
+    *contents->size = whole.size;
+}
+
+IngotStatus ingot_file_contents(Ingot *ingot, int index, const void **bytes, size_t *size)
+{
+    return handle_call(ingot, &ingot->results.cx, join_parts, &(Contents){index, bytes, size});
+}
+
+static bool same_folder(Context *cx, const char *a, const char *b)
+{
+    const char *real_a = path_resolve(cx, a), *real_b = path_resolve(cx, b);
+    if (real_a && real_b)
+        return strcmp(real_a, real_b) == 0;
+    return strcmp(path_join(cx, a, ""), path_join(cx, b, "")) == 0;
+}
+
+static Files tensor_files(Context *cx, const Results *results, bool beside_outputs)
+{
+    Files files = {0};
+    Table taken = {0};
+    for (int i = 0; beside_outputs && i < results->outputs.count; i++)
+        tensor_file_name(cx, format(cx, "output_%d", i), &taken);
+    json_t *index = report_own(cx, json_object());
+    const Slots *slots = &results->compiled.plan->outputs;
+    for (int i = 0; i < slots->count; i++) {
+        const char *key = printable(cx, slots->items[i].name);
+        if (json_object_get(index, key))
+            continue;
+        const char *name = tensor_file_name(cx, slots->items[i].name, &taken);
+        json_object_set_new(index, key, json_string(name));
+        list_push(cx, &files, npy_encode(cx, name, &results->tensors[i]));
+    }
+    list_push(cx, &files, save_text_file(cx, "index.json", report_json_text(cx, index)));
+    return files;
+}
+
+static void write_files(Context *cx, Ingot *ingot, void *data)
+{
+    const Results *results = &ingot->results;
+    const char *folder = *(const char **)data, *tensor_folder = ingot->options.tensor_folder;
+    if (!folder || !folder[0])
+        fail(cx, STATUS_BAD_USAGE, "error: the output folder has no name");
+    if (!results->report)
+        fail(cx, STATUS_BAD_USAGE,
+             "error: there is nothing to write\n  help: compile or run first");
+    Destination destinations[2] = {{folder, results->files.items, results->files.count}};
+    int count = 1;
+    if (tensor_folder && results->tensors) {
+        Files files = tensor_files(cx, results, same_folder(cx, folder, tensor_folder));
+        destinations[count++] = (Destination){tensor_folder, files.items, files.count};
+    }
+    save_files(cx, destinations, count);
+}
+
+IngotStatus ingot_write_files(Ingot *ingot, const char *folder)
+{
+    return handle_call(ingot, &ingot->results.cx, write_files, &folder);
+}

@@ -1,0 +1,133 @@
+#include "api/run.h"
+
+#include <string.h>
+
+#include "host/npy.h"
+#include "host/runner.h"
+
+static int find_slot(const Slots *slots, const char *name)
+{
+    int by_alias = slots->count;
+    for (int i = slots->count - 1; i >= 0; i--) {
+        if (strcmp(slots->items[i].name, name) == 0)
+            return i;
+        if (slots->items[i].alias && strcmp(slots->items[i].alias, name) == 0)
+            by_alias = i;
+    }
+    return by_alias;
+}
+
+/* The importer has already refused unknown names and inputs too many. */
+const GivenInput **run_match_inputs(Context *cx, const Plan *plan, GivenInputs inputs)
+{
+    const Slots *slots = &plan->inputs;
+    const GivenInput **matched = NEW_ARRAY(cx, const GivenInput *, slots->count + 1);
+    for (int i = 0; i < inputs.count; i++)
+        if (inputs.items[i].name)
+            matched[find_slot(slots, inputs.items[i].name)] = &inputs.items[i];
+    if (matched[slots->count])
+        fail(cx, STATUS_BAD_USAGE, "%s: error: %s gives an input that is already a constant",
+             printable(cx, cx->subject), printable(cx, matched[slots->count]->source));
+    for (int slot = 0, next = 0; slot < slots->count; slot++) {
+        for (; !matched[slot] && next < inputs.count; next++)
+            if (!inputs.items[next].name)
+                matched[slot] = &inputs.items[next];
+        if (!matched[slot])
+            fail(cx, STATUS_BAD_USAGE,
+                 "%s: input '%s': error: no data was given for it\n"
+                 "  help: give a .npy file for each input, %d in all; this one is %s",
+                 printable(cx, cx->subject), printable(cx, slots->items[slot].name), slots->count,
+                 type_text(cx, slots->items[slot].type));
+    }
+    return matched;
+}
+
+const void *run_input_data(Context *cx, const Slot *slot, const GivenInput *given)
+{
+    Origin origin = {.kind = "input", .name = slot->name};
+    Tensor tensor = tensor_for_input(cx, &origin, &given->tensor, slot->type.dtype, given->source);
+    return tensor_bytes(cx, &tensor);
+}
+
+void run_publish(Context *cx, Ingot *ingot, const Compiled *compiled, Tensor *tensors,
+                 const Measurements *measured)
+{
+    Results *results = &ingot->results;
+    for (int i = 0; i < compile_output_count(compiled->plan); i++) {
+        const Type *type = &tensors[i].type;
+        IngotTensor output = {dtype_name(type->dtype), type->rank, type->dims, tensors[i].data};
+        list_push(cx, &results->outputs, output);
+        list_push(cx, &results->files, npy_encode(cx, format(cx, "output_%d.npy", i), &tensors[i]));
+    }
+    results->compiled = *compiled;
+    results->tensors = tensors;
+    results->report = report_text(cx, compiled, measured);
+}
+
+static const void **given_data(Context *cx, const Plan *plan, GivenInputs inputs)
+{
+    const GivenInput **matched = run_match_inputs(cx, plan, inputs);
+    const void **data = NEW_ARRAY(cx, const void *, plan->inputs.count);
+    for (int i = 0; i < plan->inputs.count; i++)
+        data[i] = run_input_data(cx, &plan->inputs.items[i], matched[i]);
+    return data;
+}
+
+/* Floats and bytes vary as real data does. Wider integers are mostly indices, lengths or masks,
+ * and 1 suits all of those. */
+static Value made_up_value(DType dtype, uint32_t random)
+{
+    if (dtype_is_float(dtype))
+        return value_of_real(dtype, random * 0x1p-32);
+    return value_of_integer(dtype, dtype_size(dtype) == 1 ? random >> 24 : 1);
+}
+
+static const void **made_up_data(Context *cx, const Plan *plan)
+{
+    const void **data = NEW_ARRAY(cx, const void *, plan->inputs.count);
+    for (int i = 0; i < plan->inputs.count; i++) {
+        Type type = plan->inputs.items[i].type;
+        size_t count = (size_t)type_count(type), size = dtype_size(type.dtype);
+        char *bytes = allocate(cx, count, size);
+        for (size_t at = 0; at < count; at++)
+            value_store(type.dtype, bytes + at * size,
+                        made_up_value(type.dtype, (uint32_t)(at + 1) * 2654435761U));
+        data[i] = bytes;
+    }
+    return data;
+}
+
+static void execute(Context *cx, Ingot *ingot, const Model *model, GivenInputs inputs, bool profile)
+{
+    CompileRequest request = handle_request(cx, ingot, model, inputs, GIVEN_EXAMPLE);
+    request.options.dump_tensors = ingot->options.tensor_folder && !profile;
+    Compiled compiled = compile_model(cx, &request);
+    const Plan *plan = compiled.plan;
+    RunRequest run = {.runs = 1, .profile = profile};
+    run.inputs = profile && !inputs.count ? made_up_data(cx, plan) : given_data(cx, plan, inputs);
+    RunResult result = runner_run(cx, &compiled, &run);
+    Tensor *tensors = NEW_ARRAY(cx, Tensor, plan->outputs.count);
+    for (int i = 0; i < plan->outputs.count; i++)
+        tensors[i] = tensor_view(plan->outputs.items[i].type, result.outputs[i]);
+    run_publish(cx, ingot, &compiled, tensors, &result.measured);
+}
+
+void run_model(Context *cx, Ingot *ingot, const Model *model, GivenInputs inputs)
+{
+    execute(cx, ingot, model, inputs, false);
+}
+
+static void execute_own(Context *cx, Ingot *ingot, void *profile)
+{
+    execute(cx, ingot, &ingot->model, ingot->inputs.given, *(const bool *)profile);
+}
+
+IngotStatus ingot_run(Ingot *ingot)
+{
+    return handle_act(ingot, execute_own, &(bool){false});
+}
+
+IngotStatus ingot_profile(Ingot *ingot)
+{
+    return handle_act(ingot, execute_own, &(bool){true});
+}

@@ -1,0 +1,163 @@
+/* The options of all commands: one table drives both parsing and --help. */
+#include <getopt.h>
+#include <string.h>
+
+#include "command.h"
+#include "print.h"
+
+typedef struct {
+    const char *flag; /* with its dashes */
+    char letter;
+    unsigned set; /* 0 for all commands */
+    const char *value, *help;
+} Option;
+
+static const Option options[] = {
+    {"--output", 'o', TAKES_OUTPUT, "DIR", "the folder to write to"},
+    {"--input", 'i', TAKES_INPUT, "[NAME=]FILE", "an input, as .npy or .pb; in order, or by name"},
+    {"--data", 0, TAKES_DATA, "[NAME=]FILE", "an input's samples, along the first axis"},
+    {"--labels", 0, TAKES_DATA, "FILE", "each sample's class, as a number or a one-hot row"},
+    {"--dump-tensors", 0, TAKES_DUMP_TENSORS, "DIR", "also write every layer's result"},
+    {"--ir", 0, TAKES_VIEW, "graph|dot", "print text (the default), or input for Graphviz"},
+    {"--after", 0, TAKES_VIEW, "PASS", "stop after this pass; `import` is the first"},
+    {"--target", 0, TAKES_MODEL_OPTIONS, "TARGET", "see `ingot targets`; the default is native"},
+    {"--name", 0, TAKES_MODEL_OPTIONS, "NAME", "prefix of files and symbols; default: the file's"},
+    {"--dim", 0, TAKES_MODEL_OPTIONS, "NAME=SIZE", "fix an open size, as in batch=1"},
+    {"--shape", 0, TAKES_MODEL_OPTIONS, "INPUT=SHAPE", "fix an input's shape, as in x=1x3x8x8"},
+    {"--const", 0, TAKES_MODEL_OPTIONS, "INPUT=FILE", "make an input a constant"},
+    {"--io", 0, TAKES_MODEL_OPTIONS, "int8", "drop a quantised model's float inputs and outputs"},
+    {"--ram", 0, TAKES_MODEL_OPTIONS, "SIZE", "fail if the arena and state need more, as in 64K"},
+    {"--flash", 0, TAKES_MODEL_OPTIONS, "SIZE", "fail if the constants need more"},
+    {"--threads", 0, TAKES_MODEL_OPTIONS, "N", "run on N threads, with OpenMP; the default is 1"},
+    {"--weights", 0, TAKES_MODEL_OPTIONS, "FORM",
+     "arrays, file, or auto: a file if they are large"},
+    {"--no-winograd", 0, TAKES_MODEL_OPTIONS, NULL, "use only direct convolution"},
+    {"--no-memory-reuse", 0, TAKES_MODEL_OPTIONS, NULL, "give every tensor memory of its own"},
+    {"--json", 0, TAKES_JSON, NULL, "print the report as JSON, and nothing else"},
+    {"--help", 'h', 0, NULL, "print this"},
+};
+
+/* getopt_long returns a long option as FIRST_CODE plus its position. */
+enum { OPTION_COUNT = sizeof options / sizeof options[0], FIRST_CODE = 256, OPERAND_CODE = 1 };
+
+static bool takes(const Command *command, const Option *option)
+{
+    return !option->set || command->options & option->set;
+}
+
+void arguments_print_help(const Command *command)
+{
+    printf("usage: ingot %s%s%s [options]\n\n%s\n\nOptions:\n", command->name,
+           command->synopsis[0] ? " " : "", command->synopsis, command->details);
+    for (const Option *option = options; option < options + OPTION_COUNT; option++) {
+        if (!takes(command, option))
+            continue;
+        Phrase letter = option->letter ? phrase("-%c,", option->letter) : phrase("   ");
+        Phrase form = phrase("%s %s", option->flag, option->value ? option->value : "");
+        printf("  %s %-20s %s\n", letter.text, form.text, option->help);
+    }
+    printf("\nExample:\n  %s\n", command->example);
+}
+
+static IngotStatus refuse_unknown(const Command *command, const char *word)
+{
+    const char *flags[OPTION_COUNT + 1] = {0};
+    for (int i = 0, count = 0; i < OPTION_COUNT; i++)
+        if (takes(command, &options[i]))
+            flags[count++] = options[i].flag;
+    Phrase flag = phrase("%.*s", (int)strcspn(word, "="), word);
+    return print_usage_error(command->name, "unknown option", flag.text, flags);
+}
+
+/* The option that getopt_long found in `word`. Abbreviations do not count, because a later option
+ * could make them ambiguous. */
+static const Option *find_option(int code, const char *word)
+{
+    if (code >= FIRST_CODE) {
+        const Option *option = &options[code - FIRST_CODE];
+        return strcspn(word, "=") == strlen(option->flag) ? option : NULL;
+    }
+    for (int i = 0; code && i < OPTION_COUNT; i++)
+        if (options[i].letter == code)
+            return &options[i];
+    return NULL;
+}
+
+static IngotStatus apply(Ingot *ingot, const char *name, const char *value, Arguments *arguments)
+{
+    if (strcmp(name, "output") == 0)
+        arguments->output = value;
+    else if (strcmp(name, "ir") == 0)
+        arguments->ir = value;
+    else if (strcmp(name, "after") == 0)
+        arguments->after = value;
+    else if (strcmp(name, "json") == 0)
+        arguments->json = true;
+    else if (strcmp(name, "help") == 0)
+        arguments->help = true;
+    else
+        return ingot_set_option(ingot, strcmp(name, "data") == 0 ? "input" : name, value);
+    return INGOT_OK;
+}
+
+static IngotStatus take_option(Ingot *ingot, const Command *command, int code, const char *word,
+                               Arguments *arguments)
+{
+    bool malformed = code == '?' || code == ':';
+    const Option *option = find_option(malformed ? optopt : code, word);
+    if (!option)
+        return refuse_unknown(command, word);
+    const char *complaint = NULL;
+    if (malformed)
+        complaint = code == ':' ? "a value must follow" : "no value may follow";
+    if (!takes(command, option))
+        complaint = "this command does not take";
+    if (complaint)
+        return print_usage_error(command->name, complaint, option->flag, NULL);
+    return apply(ingot, option->flag + 2, option->value ? optarg : NULL, arguments);
+}
+
+static IngotStatus check_operands(Ingot *ingot, const Command *command, const Arguments *arguments)
+{
+    int least = command->operands != OPERANDS_NONE;
+    if (arguments->operand_count < least)
+        return print_usage_error(command->name, "missing argument",
+                                 command->operands == OPERANDS_MODEL ? "MODEL" : "CASE_DIR", NULL);
+    if (arguments->operand_count > least && command->operands != OPERANDS_FOLDERS)
+        return print_usage_error(command->name, "unexpected argument", arguments->operands[least],
+                                 NULL);
+    if (command->needs_output && !arguments->output)
+        return print_usage_error(command->name, "missing option", "-o DIR", NULL);
+    if (command->operands != OPERANDS_MODEL)
+        return INGOT_OK;
+    return ingot_set_model_file(ingot, arguments->operands[0]);
+}
+
+IngotStatus arguments_parse(Ingot *ingot, const Command *command, int count, char **words,
+                            Arguments *arguments)
+{
+    struct option long_options[OPTION_COUNT + 1] = {{0}};
+    for (int i = 0; i < OPTION_COUNT; i++)
+        long_options[i] =
+            (struct option){options[i].flag + 2, options[i].value ? required_argument : no_argument,
+                            NULL, FIRST_CODE + i};
+    /* Operands are gathered at the front of `words`, in places that have already been read. */
+    *arguments = (Arguments){.operands = words};
+    opterr = 0;
+    while (optind < count && !arguments->help) {
+        char *word = words[optind];
+        int code = getopt_long(count, words, "-:o:i:h", long_options, NULL);
+        if (code == -1)
+            break;
+        IngotStatus status = INGOT_OK;
+        if (code == OPERAND_CODE)
+            words[arguments->operand_count++] = word;
+        else
+            status = take_option(ingot, command, code, word, arguments);
+        if (status)
+            return status;
+    }
+    while (optind < count)
+        words[arguments->operand_count++] = words[optind++];
+    return arguments->help ? INGOT_OK : check_operands(ingot, command, arguments);
+}

@@ -1,0 +1,36 @@
+#include "command.h"
+#include "print.h"
+
+static void describe(const json_t *report)
+{
+    print_totals(report);
+    printf("  accuracy %.2f%%: %s of %s samples right, at %s a run\n",
+           100 * field_real(report, "accuracy"),
+           phrase_count(field_integer(report, "correct")).text,
+           phrase_count(field_integer(report, "samples")).text,
+           phrase_time(field_real(report, "time_us")).text);
+}
+
+static IngotStatus run(Ingot *ingot, const Arguments *arguments)
+{
+    IngotStatus status = ingot_eval(ingot, NULL);
+    if (!status && arguments->output)
+        status = ingot_write_files(ingot, arguments->output);
+    if (!status)
+        print_report(ingot, arguments->json, describe);
+    return status;
+}
+
+const Command command_eval = {
+    .name = "eval",
+    .synopsis = "MODEL --data X.npy --labels Y.npy",
+    .summary = "measure accuracy over a data set",
+    .details = "Builds once, runs every sample, and counts those whose highest score is the "
+               "label's.\nFloat data for a quantised model is converted by the model's scale.\n"
+               "With -o it also writes the outputs for all samples.",
+    .example = "ingot eval examples/digits/int8/model.tflite --data examples/digits/test_x.npy \\\n"
+               "      --labels examples/digits/test_y.npy",
+    .operands = OPERANDS_MODEL,
+    .options = TAKES_MODEL_OPTIONS | TAKES_JSON | TAKES_OUTPUT | TAKES_DATA,
+    .run = run,
+};

@@ -1,0 +1,166 @@
+#include "layers.h"
+
+#include <string.h>
+
+#include "print.h"
+
+enum { NAME_WIDTH = 28 };
+
+typedef struct {
+    const json_t *layer;
+    size_t index;
+    double all_layers_us;
+} Row;
+
+typedef struct {
+    const char *title;
+    Phrase (*cell)(Row row, const char *key);
+    const char *key;
+    enum { LEFT, RIGHT, MEASURED } kind; /* measurements also align right */
+} Column;
+
+static bool starts_character(char byte)
+{
+    return (byte & 0xc0) != 0x80;
+}
+
+static int text_width(const char *text)
+{
+    int width = 0;
+    for (; *text; text++)
+        width += starts_character(*text);
+    return width;
+}
+
+static Phrase index_cell(Row row, const char *key)
+{
+    (void)key;
+    return phrase("%zu", row.index);
+}
+
+/* Exporters' names are paths, and their ends tell them apart. */
+static Phrase name_cell(Row row, const char *key)
+{
+    const char *name = field_text(row.layer, key);
+    if (text_width(name) <= NAME_WIDTH)
+        return phrase("%s", name);
+    const char *tail = name + strlen(name);
+    for (int width = 0; width < NAME_WIDTH - 3;)
+        width += starts_character(*--tail);
+    return phrase("...%s", tail);
+}
+
+static Phrase operators_cell(Row row, const char *key)
+{
+    enum { SHOWN = 3 };
+    const json_t *operators = json_object_get(row.layer, key);
+    size_t count = json_array_size(operators);
+    Phrase cell = {""};
+    for (size_t i = 0; i < count && i < SHOWN; i++)
+        cell = phrase("%s%s%s", cell.text, i ? "+" : "",
+                      json_string_value(json_array_get(operators, i)));
+    return count > SHOWN ? phrase("%s+%zu more", cell.text, count - SHOWN) : cell;
+}
+
+static Phrase type_cell(Row row, const char *key)
+{
+    (void)key;
+    return phrase_type(row.layer);
+}
+
+static Phrase text_cell(Row row, const char *key)
+{
+    return phrase("%s", field_text(row.layer, key));
+}
+
+static Phrase count_cell(Row row, const char *key)
+{
+    json_int_t count = field_integer(row.layer, key);
+    return count ? phrase_count(count) : phrase("-");
+}
+
+static Phrase time_cell(Row row, const char *key)
+{
+    return phrase_time(field_real(row.layer, key));
+}
+
+static Phrase share_cell(Row row, const char *key)
+{
+    double time = field_real(row.layer, key);
+    return phrase("%.1f%%", time > 0 ? 100 * time / row.all_layers_us : 0);
+}
+
+static Phrase rate_cell(Row row, const char *key)
+{
+    double time = field_real(row.layer, key), macs = field_real(row.layer, "macs");
+    return time > 0 && macs > 0 ? phrase("%.2f", macs / time / 1e3) : phrase("-");
+}
+
+static const Column columns[] = {
+    {"#", index_cell, NULL, RIGHT},
+    {"layer", name_cell, "name", LEFT},
+    {"operators", operators_cell, "ops", LEFT},
+    {"result", type_cell, NULL, LEFT},
+    {"kernel", text_cell, "kernel", LEFT},
+    {"time", time_cell, "time_us", MEASURED},
+    {"share", share_cell, "time_us", MEASURED},
+    {"GMAC/s", rate_cell, "time_us", MEASURED},
+    {"MACs", count_cell, "macs", RIGHT},
+    {"weights", count_cell, "weight_bytes", RIGHT},
+    {"biases", count_cell, "bias_bytes", RIGHT},
+    {"scales", count_cell, "scale_bytes", RIGHT},
+    {"activations", count_cell, "activation_bytes", RIGHT},
+    {"scratch", count_cell, "scratch_bytes", RIGHT},
+    {"live RAM", count_cell, "live_bytes", RIGHT},
+};
+
+enum { COLUMN_COUNT = sizeof columns / sizeof columns[0] };
+
+/* A row without a layer is the titles. */
+static Phrase cell_text(const Column *column, Row row)
+{
+    return row.layer ? column->cell(row, column->key) : phrase("%s", column->title);
+}
+
+static void widen(int *widths, Row row)
+{
+    for (int i = 0; i < COLUMN_COUNT; i++) {
+        int width = text_width(cell_text(&columns[i], row).text);
+        widths[i] = width > widths[i] ? width : widths[i];
+    }
+}
+
+static void print_row(const int *widths, Row row, bool measured)
+{
+    for (int i = 0; i < COLUMN_COUNT; i++) {
+        if (columns[i].kind == MEASURED && !measured)
+            continue;
+        Phrase cell = cell_text(&columns[i], row);
+        int padding = widths[i] - text_width(cell.text);
+        int before = columns[i].kind == LEFT ? 0 : padding;
+        printf("  %*s%s%*s", before, "", cell.text, padding - before, "");
+    }
+    printf("\n");
+}
+
+void layers_print(const json_t *report)
+{
+    const json_t *layers = json_object_get(report, "layers");
+    size_t count = json_array_size(layers);
+    bool measured = json_object_get(report, "time_us");
+    double all_us = 0;
+    for (size_t i = 0; i < count; i++)
+        all_us += field_real(json_array_get(layers, i), "time_us");
+    int widths[COLUMN_COUNT] = {0};
+    widen(widths, (Row){0});
+    for (size_t i = 0; i < count; i++)
+        widen(widths, (Row){json_array_get(layers, i), i, all_us});
+
+    print_totals(report);
+    print_edges(report);
+    printf("\n");
+    print_row(widths, (Row){0}, measured);
+    for (size_t i = 0; i < count; i++)
+        print_row(widths, (Row){json_array_get(layers, i), i, all_us}, measured);
+    printf("\nSizes are in bytes. Live RAM is the part of the arena in use during the layer.\n");
+}

@@ -1,0 +1,132 @@
+#include "print.h"
+
+#include <ctype.h>
+#include <stdarg.h>
+#include <stdlib.h>
+
+Phrase phrase(const char *pattern, ...)
+{
+    Phrase result;
+    va_list arguments;
+    va_start(arguments, pattern);
+    (void)vsnprintf(result.text, sizeof result.text, pattern, arguments);
+    va_end(arguments);
+    return result;
+}
+
+Phrase phrase_count(json_int_t count)
+{
+    if (count < 1000)
+        return phrase("%d", (int)count);
+    return phrase("%s,%03d", phrase_count(count / 1000).text, (int)(count % 1000));
+}
+
+Phrase phrase_time(double microseconds)
+{
+    if (microseconds < 1e3)
+        return phrase("%.2f us", microseconds);
+    if (microseconds < 1e6)
+        return phrase("%.2f ms", microseconds / 1e3);
+    return phrase("%.2f s", microseconds / 1e6);
+}
+
+Phrase phrase_type(const json_t *tensor)
+{
+    const json_t *shape = json_object_get(tensor, "shape");
+    Phrase sizes = {""};
+    for (size_t i = 0; i < json_array_size(shape); i++)
+        sizes = phrase("%s%s%" JSON_INTEGER_FORMAT, sizes.text, i ? "," : "",
+                       json_integer_value(json_array_get(shape, i)));
+    return phrase("%s[%s]", field_text(tensor, "dtype"), sizes.text);
+}
+
+void print_safely(FILE *stream, const char *text)
+{
+    for (const unsigned char *at = (const unsigned char *)text; *at; at++)
+        (void)fprintf(stream, iscntrl(*at) ? "\\x%02x" : "%c", *at);
+}
+
+IngotStatus print_usage_error(const char *command, const char *before, const char *word,
+                              const char *const *choices)
+{
+    const char *meant = choices ? ingot_suggest(word, choices) : NULL;
+    (void)fprintf(stderr, "error: %s '", before);
+    print_safely(stderr, word);
+    (void)fprintf(stderr, "'%s\n  help: see `ingot %s%s--help`\n",
+                  phrase(meant ? "; did you mean '%s'?" : "%s", meant ? meant : "").text, command,
+                  command[0] ? " " : "");
+    return INGOT_BAD_USAGE;
+}
+
+void *require_memory(void *allocation)
+{
+    if (allocation)
+        return allocation;
+    (void)fputs("error: out of memory\n", stderr);
+    exit(INGOT_FAILED);
+}
+
+json_t *parse_json(const char *text)
+{
+    return require_memory(json_loads(text, 0, NULL));
+}
+
+const char *field_text(const json_t *object, const char *key)
+{
+    const char *text = json_string_value(json_object_get(object, key));
+    return text ? text : "";
+}
+
+json_int_t field_integer(const json_t *object, const char *key)
+{
+    return json_integer_value(json_object_get(object, key));
+}
+
+double field_real(const json_t *object, const char *key)
+{
+    return json_number_value(json_object_get(object, key));
+}
+
+void print_report(const Ingot *ingot, bool json, void (*describe)(const json_t *report))
+{
+    if (json) {
+        printf("%s", ingot_report(ingot));
+        return;
+    }
+    json_t *report = parse_json(ingot_report(ingot));
+    describe(report);
+    json_decref(report);
+}
+
+void print_totals(const json_t *report)
+{
+    json_int_t state = field_integer(report, "state_bytes");
+    printf("%s for %s: %s MACs, %s bytes of RAM", field_text(report, "name"),
+           field_text(report, "target"), phrase_count(field_integer(report, "macs")).text,
+           phrase_count(field_integer(report, "arena_bytes") + state).text);
+    if (state)
+        printf(" (%s of it state)", phrase_count(state).text);
+    printf(", %s bytes of constants (flash)\n",
+           phrase_count(field_integer(report, "weight_bytes")).text);
+}
+
+static void print_tensors(const json_t *tensors, const char *role)
+{
+    for (size_t i = 0; i < json_array_size(tensors); i++) {
+        const json_t *tensor = json_array_get(tensors, i);
+        printf("  %-9s %s '%s'", phrase("%s_%zu", role, i).text, phrase_type(tensor).text,
+               field_text(tensor, "name"));
+        if (json_object_get(tensor, "alias"))
+            printf(" or '%s'", field_text(tensor, "alias"));
+        if (json_object_get(tensor, "scale"))
+            printf(", scale %.9g, zero point %" JSON_INTEGER_FORMAT, field_real(tensor, "scale"),
+                   field_integer(tensor, "zero_point"));
+        printf("\n");
+    }
+}
+
+void print_edges(const json_t *report)
+{
+    print_tensors(json_object_get(report, "inputs"), "input");
+    print_tensors(json_object_get(report, "outputs"), "output");
+}

@@ -1,0 +1,31 @@
+#include "command.h"
+#include "layers.h"
+#include "print.h"
+
+static void describe(const json_t *report)
+{
+    double time = field_real(report, "time_us");
+    layers_print(report);
+    printf("One run takes %s, at %.2f GMAC/s. Each time is the least of its repeats.\n",
+           phrase_time(time).text, time > 0 ? field_real(report, "macs") / time / 1e3 : 0);
+}
+
+static IngotStatus run(Ingot *ingot, const Arguments *arguments)
+{
+    IngotStatus status = ingot_profile(ingot);
+    if (!status)
+        print_report(ingot, arguments->json, describe);
+    return status;
+}
+
+const Command command_profile = {
+    .name = "profile",
+    .synopsis = "MODEL [-i X.npy ...]",
+    .summary = "the same, with each layer's measured time",
+    .details =
+        "Runs the model repeatedly, on your inputs or on made-up ones, and times each layer.",
+    .example = "ingot profile examples/digits/int8/model.tflite",
+    .operands = OPERANDS_MODEL,
+    .options = TAKES_MODEL_OPTIONS | TAKES_JSON | TAKES_INPUT,
+    .run = run,
+};

@@ -1,0 +1,37 @@
+#include "command.h"
+#include "print.h"
+
+static void describe(const json_t *report)
+{
+    const json_t *outputs = json_object_get(report, "outputs");
+    print_totals(report);
+    for (size_t i = 0; i < json_array_size(outputs); i++) {
+        const json_t *output = json_array_get(outputs, i);
+        printf("  wrote output_%zu.npy: %s '%s'\n", i, phrase_type(output).text,
+               field_text(output, "name"));
+    }
+}
+
+static IngotStatus run(Ingot *ingot, const Arguments *arguments)
+{
+    IngotStatus status = ingot_run(ingot);
+    if (!status)
+        status = ingot_write_files(ingot, arguments->output);
+    if (!status)
+        print_report(ingot, arguments->json, describe);
+    return status;
+}
+
+const Command command_run = {
+    .name = "run",
+    .synopsis = "MODEL -i X.npy [-i ...] -o DIR",
+    .summary = "compile, build and run a model on your inputs",
+    .details = "Builds the generated code with $CC, runs it, and writes DIR/output_0.npy and so "
+               "on.\nThe inputs fix any open sizes.",
+    .example = "ingot run examples/digits/float/model.onnx -i examples/digits/float/input_0.npy "
+               "-o out",
+    .operands = OPERANDS_MODEL,
+    .options = TAKES_MODEL_OPTIONS | TAKES_JSON | TAKES_OUTPUT | TAKES_INPUT | TAKES_DUMP_TENSORS,
+    .needs_output = true,
+    .run = run,
+};

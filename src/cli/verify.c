@@ -1,0 +1,117 @@
+#include <dirent.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "command.h"
+#include "print.h"
+
+typedef struct {
+    Ingot *ingot;
+    json_t *cases; /* NULL unless the report is wanted */
+    int passed, failed;
+    IngotStatus worst;
+} Tally;
+
+static json_t *describe_case(const Ingot *ingot, const char *folder, IngotStatus status)
+{
+    const char *report = ingot_report(ingot);
+    return json_pack("{s:o?, s:b, s:s*, s:o*}", "case", json_string(folder), "passed", !status,
+                     "error", status ? ingot_error(ingot) : NULL, "report",
+                     report ? parse_json(report) : NULL);
+}
+
+static void verify_case(Tally *tally, const char *folder)
+{
+    IngotStatus status = ingot_verify(tally->ingot, folder);
+    tally->passed += !status;
+    tally->failed += !!status;
+    tally->worst = status > tally->worst ? status : tally->worst;
+    if (tally->cases) {
+        json_array_append_new(tally->cases, describe_case(tally->ingot, folder, status));
+    } else {
+        printf("%s ", status ? "FAIL" : "ok  ");
+        print_safely(stdout, folder);
+        printf("\n");
+        (void)fflush(stdout);
+    }
+    if (status)
+        (void)fprintf(stderr, "%s\n", ingot_error(tally->ingot));
+}
+
+static int is_visible(const struct dirent *entry)
+{
+    return entry->d_name[0] != '.';
+}
+
+static bool holds_model(struct dirent *const *entries, int count)
+{
+    for (int i = 0; i < count; i++)
+        if (!strcmp(entries[i]->d_name, "model.onnx") ||
+            !strcmp(entries[i]->d_name, "model.tflite"))
+            return true;
+    return false;
+}
+
+/* Verifies the folder if it is a case, or else the cases below it. Links are not followed. */
+static void search(Tally *tally, const char *folder)
+{
+    struct dirent **entries = NULL;
+    int count = scandir(folder, &entries, is_visible, alphasort);
+    bool is_case = holds_model(entries, count);
+    if (is_case)
+        verify_case(tally, folder);
+    for (int i = 0; i < count; i++) {
+        char path[PATH_MAX];
+        int length = snprintf(path, sizeof path, "%s%s%s", folder,
+                              folder[strlen(folder) - 1] == '/' ? "" : "/", entries[i]->d_name);
+        struct stat status;
+        if (!is_case && length < PATH_MAX && lstat(path, &status) == 0 && S_ISDIR(status.st_mode))
+            search(tally, path);
+        free(entries[i]);
+    }
+    free(entries);
+}
+
+static void print_tally(const Tally *tally)
+{
+    if (!tally->cases) {
+        printf("%d passed, %d failed\n", tally->passed, tally->failed);
+        return;
+    }
+    json_t *report =
+        require_memory(json_pack("{s:i, s:i, s:i, s:o}", "format", 1, "passed", tally->passed,
+                                 "failed", tally->failed, "cases", tally->cases));
+    json_dumpf(report, stdout, JSON_INDENT(2));
+    printf("\n");
+    json_decref(report);
+}
+
+static IngotStatus run(Ingot *ingot, const Arguments *arguments)
+{
+    Tally tally = {.ingot = ingot, .cases = arguments->json ? require_memory(json_array()) : NULL};
+    for (int i = 0; i < arguments->operand_count; i++) {
+        int before = tally.passed + tally.failed;
+        search(&tally, arguments->operands[i]);
+        /* Where there is no case, the library says what one needs. */
+        if (tally.passed + tally.failed == before)
+            verify_case(&tally, arguments->operands[i]);
+    }
+    print_tally(&tally);
+    return tally.worst;
+}
+
+const Command command_verify = {
+    .name = "verify",
+    .synopsis = "CASE_DIR ...",
+    .summary = "run cases and compare with their stored answers",
+    .details = "A case is a folder with model.onnx or model.tflite, input_N.npy and output_N.npy.\n"
+               "Other folders are searched for cases. Integers must be equal, and floats within\n"
+               "1e-5 + 1e-4 * |answer|; {\"atol\": X} in tolerance.json replaces the 1e-5.",
+    .example = "ingot verify examples/digits --target c",
+    .operands = OPERANDS_FOLDERS,
+    .options = TAKES_MODEL_OPTIONS | TAKES_JSON,
+    .prints_errors = true,
+    .run = run,
+};

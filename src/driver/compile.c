@@ -1,0 +1,58 @@
+#include "driver/compile.h"
+
+#include <ctype.h>
+#include <string.h>
+
+#include "driver/format.h"
+
+bool compile_name_is_valid(const char *name)
+{
+    size_t length = 0;
+    while (isalnum((unsigned char)name[length]) || name[length] == '_')
+        length++;
+    return isalpha((unsigned char)name[0]) && !name[length] && length <= MAX_NAME_LENGTH;
+}
+
+static const char *default_name(Context *cx, const char *file_name)
+{
+    const char *dot = strrchr(file_name, '.');
+    const char *stem = dot ? format(cx, "%.*s", (int)(dot - file_name), file_name) : file_name;
+    if (compile_name_is_valid(stem))
+        return stem;
+    const char *name = identifier_characters(cx, stem);
+    if (!isalpha((unsigned char)name[0]))
+        name = format(cx, "model%s%s", name[0] ? "_" : "", name);
+    return format(cx, "%.*s", MAX_NAME_LENGTH, name);
+}
+
+static CompileOptions settled_options(Context *cx, const CompileRequest *request)
+{
+    const char *slash = strrchr(request->path, '/');
+    CompileOptions options = request->options;
+    options.target = request->target->target;
+    options.emit.source = slash ? slash + 1 : request->path;
+    if (!options.emit.name)
+        options.emit.name = default_name(cx, options.emit.source);
+    return options;
+}
+
+const Graph *compile_graph(Context *cx, const CompileRequest *request, const char *last_pass)
+{
+    CompileOptions options = settled_options(cx, request);
+    cx->subject = request->path;
+    return pipeline_graph(format_import(cx, &request->import),
+                          duplicate(cx, &options, sizeof options), last_pass);
+}
+
+Compiled compile_model(Context *cx, const CompileRequest *request)
+{
+    CompileOptions options = settled_options(cx, request);
+    const Plan *plan = pipeline_plan(compile_graph(cx, request, NULL), &options);
+    budget_check(cx, plan, request->budget);
+    return (Compiled){options.emit.name, request->target, plan, pipeline_emit(cx, plan, &options)};
+}
+
+int compile_output_count(const Plan *plan)
+{
+    return plan->outputs.count - plan->dumped_count;
+}

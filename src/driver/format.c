@@ -1,0 +1,96 @@
+#include "driver/format.h"
+
+#include <string.h>
+#include <strings.h>
+
+#include "import/onnx/onnx.h"
+#include "import/tflite/tflite.h"
+
+#define FROM_KERAS "convert the Keras model with tf.lite.TFLiteConverter.from_keras_model"
+#define FROM_TORCH "export the PyTorch model with torch.onnx.export"
+#define FROM_TENSORFLOW "convert it with tf.lite.TFLiteConverter"
+
+/* Files that people mistake for a model. A row applies if both its magic and its extension do. */
+static const struct {
+    const char *magic, *extension, *what, *remedy;
+} impostors[] = {
+    {"\x89HDF", "", "an HDF5 file, as Keras saves", FROM_KERAS},
+    {"PK\3\4", ".keras", "a Keras checkpoint", FROM_KERAS},
+    {"PK\3\4", ".pt", "a PyTorch checkpoint", FROM_TORCH},
+    {"PK\3\4", ".pth", "a PyTorch checkpoint", FROM_TORCH},
+    {"PK\3\4", "", "a zip archive, as PyTorch and Keras checkpoints are",
+     "unpack it if it holds a model; otherwise " FROM_TORCH ", or " FROM_KERAS},
+    {"\x80\2", "", "a Python pickle, as older PyTorch checkpoints are", FROM_TORCH},
+    {"\x80\4", "", "a Python pickle", "export the model in it to ONNX or TFLite"},
+    {"\x80\5", "", "a Python pickle", "export the model in it to ONNX or TFLite"},
+    {"\x1f\x8b", "", "a gzip archive", "unpack it first"},
+    {"\x93NUMPY", "", "a NumPy array", "give the model first, and arrays after -i"},
+    {"GGUF", "", "a GGUF file", "export the original model to ONNX"},
+    {"<", "", "a web page or other markup", "download the raw file, not the page that shows it"},
+    {"", ".safetensors", "a file of weights without a graph", FROM_TORCH},
+    {"", "saved_model.pb", "a TensorFlow SavedModel", FROM_TENSORFLOW},
+    {"\n", ".pb", "a frozen TensorFlow graph", FROM_TENSORFLOW},
+};
+
+bool format_starts_with(Bytes file, const char *magic)
+{
+    size_t length = strlen(magic);
+    return file.size >= length && memcmp(file.data, magic, length) == 0;
+}
+
+bool format_has_extension(const char *path, const char *extension)
+{
+    size_t length = strlen(path), tail = strlen(extension);
+    return length >= tail && strcasecmp(path + length - tail, extension) == 0;
+}
+
+void format_require_contents(Context *cx, Bytes file)
+{
+    if (!file.size)
+        fail_at(cx, NULL, "the file is empty\n  help: export or download it again");
+    if (format_starts_with(file, "version https://git-lfs"))
+        fail_at(cx, NULL,
+                "this is a Git LFS pointer, not the file itself\n"
+                "  help: run `git lfs pull` in its repository");
+}
+
+Graph *format_import(Context *cx, const ImportRequest *request)
+{
+    Bytes file = request->model;
+    format_require_contents(cx, file);
+    if (tflite_recognize(file))
+        return tflite_import(cx, request);
+    for (int i = 0; i < COUNT(impostors); i++)
+        if (format_starts_with(file, impostors[i].magic) &&
+            format_has_extension(cx->subject, impostors[i].extension))
+            fail_at(cx, NULL, "this is %s, not an ONNX or TFLite model\n  help: %s",
+                    impostors[i].what, impostors[i].remedy);
+    /* ONNX has no magic number, but every writer starts with the tag of ir_version. */
+    if (format_starts_with(file, "\x08") || format_has_extension(cx->subject, ".onnx"))
+        return onnx_import(cx, request);
+    fail_at(cx, NULL,
+            "this is not an ONNX or TFLite model, or its start is damaged\n"
+            "  help: give a .onnx or .tflite file; if this is one, export or download it again");
+}
+
+static void add_operator_table(Text *text, const char *title, OperatorEntries entries)
+{
+    size_t count = (size_t)entries.count;
+    text_print(text, "\n## %s\n\n%zu operators.\n\n| Operator | Notes |\n|---|---|\n", title,
+               count);
+    for (size_t i = 0; i < count; i++)
+        text_print(text, "| %s | %s |\n", entries.items[i].name,
+                   entries.items[i].notes ? entries.items[i].notes : "");
+}
+
+const char *format_operator_manual(Context *cx)
+{
+    Text text = text_new(cx);
+    text_add(&text,
+             "# Operators\n\n"
+             "A model that uses any other operator is refused, with all of them listed at once.\n"
+             "`ingot operators` prints this page from the importers' own tables.\n");
+    add_operator_table(&text, "ONNX", onnx_operators(cx));
+    add_operator_table(&text, "TFLite", tflite_operators(cx));
+    return text_string(&text);
+}

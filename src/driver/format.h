@@ -1,0 +1,20 @@
+/* Tells model formats apart by their contents, and says what any other file is. */
+#ifndef INGOT_DRIVER_FORMAT_H
+#define INGOT_DRIVER_FORMAT_H
+
+#include "import/import.h"
+
+/* Imports the model that cx->subject names. */
+Graph *format_import(Context *cx, const ImportRequest *request);
+
+/* Refuses the file that cx->subject names if it is empty or stands in for one never downloaded. */
+void format_require_contents(Context *cx, Bytes file);
+
+bool format_starts_with(Bytes file, const char *magic);
+/* Ignores case. `extension` includes its dot. */
+bool format_has_extension(const char *path, const char *extension);
+
+/* The text of docs/operators.md. */
+const char *format_operator_manual(Context *cx);
+
+#endif

@@ -1,0 +1,150 @@
+#include "driver/report.h"
+
+static void release_json(void *value)
+{
+    json_decref(value);
+}
+
+json_t *report_own(Context *cx, json_t *value)
+{
+    if (!value)
+        fail(cx, STATUS_FAILED, "error: out of memory");
+    context_defer(cx, release_json, value);
+    return value;
+}
+
+static int append_text(const char *bytes, size_t size, void *text)
+{
+    text_add_bytes(text, bytes, size);
+    return 0;
+}
+
+const char *report_json_text(Context *cx, const json_t *value)
+{
+    Text text = text_new(cx);
+    if (json_dump_callback(value, append_text, &text, JSON_INDENT(2)))
+        fail(cx, STATUS_FAILED, "error: out of memory");
+    text_add(&text, "\n");
+    return text_string(&text);
+}
+
+static void set_text(Context *cx, json_t *object, const char *key, const char *text)
+{
+    json_object_set_new(object, key, json_string(printable(cx, text)));
+}
+
+static void set_integer(json_t *object, const char *key, int64_t integer)
+{
+    json_object_set_new(object, key, json_integer(integer));
+}
+
+static json_t *add_array(json_t *object, const char *key)
+{
+    json_object_set_new(object, key, json_array());
+    return json_object_get(object, key);
+}
+
+static json_t *add_object(json_t *array)
+{
+    json_array_append_new(array, json_object());
+    return json_array_get(array, json_array_size(array) - 1);
+}
+
+static void set_strings(Context *cx, json_t *object, const char *key, Strings strings)
+{
+    json_t *array = add_array(object, key);
+    for (int i = 0; i < strings.count; i++)
+        json_array_append_new(array, json_string(printable(cx, strings.items[i])));
+}
+
+static void set_type(Context *cx, json_t *object, Type type)
+{
+    set_text(cx, object, "dtype", dtype_name(type.dtype));
+    json_t *shape = add_array(object, "shape");
+    for (int axis = 0; axis < type.rank; axis++)
+        json_array_append_new(shape, json_integer(type.dims[axis]));
+}
+
+static void add_slots(Context *cx, json_t *array, const Slot *slots, int count)
+{
+    for (int i = 0; i < count; i++) {
+        const Slot *slot = &slots[i];
+        json_t *object = add_object(array);
+        set_text(cx, object, "name", slot->name);
+        if (slot->alias)
+            set_text(cx, object, "alias", slot->alias);
+        set_type(cx, object, slot->type);
+        if (slot->quantization.scale != 0) {
+            json_object_set_new(object, "scale", json_real(slot->quantization.scale));
+            set_integer(object, "zero_point", slot->quantization.zero_point);
+        }
+    }
+}
+
+static void describe_layer(Context *cx, json_t *object, const Layer *layer)
+{
+    set_text(cx, object, "name", layer->name);
+    set_strings(cx, object, "ops", layer->operators);
+    set_text(cx, object, "kernel", layer->kernel);
+    json_object_set_new(object, "tuned", json_boolean(layer->call));
+    set_text(cx, object, "device", "cpu");
+    set_type(cx, object, layer->type);
+    set_integer(object, "macs", layer->macs);
+    set_integer(object, "weight_bytes", layer_bytes(layer, USE_WEIGHTS));
+    set_integer(object, "bias_bytes", layer_bytes(layer, USE_BIAS));
+    set_integer(object, "scale_bytes", layer_bytes(layer, USE_SCALE));
+    set_integer(object, "activation_bytes", layer_bytes(layer, USE_ACTIVATION));
+    set_integer(object, "scratch_bytes", layer_bytes(layer, USE_SCRATCH));
+    set_integer(object, "live_bytes", layer->live_bytes);
+}
+
+static void set_totals(json_t *report, const Plan *plan)
+{
+    int64_t macs = 0;
+    for (int i = 0; i < plan->layers.count; i++)
+        macs += plan->layers.items[i]->macs;
+    set_integer(report, "macs", macs);
+    set_integer(report, "arena_bytes", plan->arena_bytes);
+    set_integer(report, "state_bytes", plan->state_bytes);
+    set_integer(report, "weight_bytes", plan->constant_bytes);
+}
+
+static void set_measurements(json_t *report, const Measurements *measured)
+{
+    json_object_set_new(report, "time_us", json_real(measured->time_us));
+    if (!measured->samples)
+        return;
+    set_integer(report, "samples", measured->samples);
+    set_integer(report, "correct", measured->correct);
+    json_object_set_new(report, "accuracy",
+                        json_real((double)measured->correct / (double)measured->samples));
+}
+
+const char *report_text(Context *cx, const Compiled *compiled, const Measurements *measured)
+{
+    const Plan *plan = compiled->plan;
+    Strings files = {0};
+    for (int i = 0; i < compiled->output.files.count; i++)
+        list_push(cx, &files, compiled->output.files.items[i].name);
+
+    json_t *report = report_own(cx, json_object());
+    set_integer(report, "format", REPORT_FORMAT);
+    set_text(cx, report, "name", compiled->name);
+    set_text(cx, report, "target", compiled->target->name);
+    set_strings(cx, report, "files", files);
+    set_strings(cx, report, "cflags", compiled->output.cflags);
+    set_strings(cx, report, "ldflags", compiled->output.ldflags);
+    add_slots(cx, add_array(report, "inputs"), plan->inputs.items, plan->inputs.count);
+    add_slots(cx, add_array(report, "outputs"), plan->outputs.items, compile_output_count(plan));
+    set_totals(report, plan);
+    if (measured)
+        set_measurements(report, measured);
+    json_t *layers = add_array(report, "layers");
+    for (int i = 0; i < plan->layers.count; i++) {
+        json_t *layer = add_object(layers);
+        describe_layer(cx, layer, plan->layers.items[i]);
+        if (measured && measured->layer_us)
+            json_object_set_new(layer, "time_us", json_real(measured->layer_us[i]));
+    }
+    return report_json_text(cx, report);
+}

@@ -1,0 +1,26 @@
+/* The JSON report. docs/generated-code.md describes its fields, which may only be added to. */
+#ifndef INGOT_DRIVER_REPORT_H
+#define INGOT_DRIVER_REPORT_H
+
+#include <jansson.h>
+
+#include "driver/compile.h"
+
+enum { REPORT_FORMAT = 1 };
+
+/* What running the code showed. */
+typedef struct {
+    double time_us;         /* of one run */
+    const double *layer_us; /* by layer, or NULL */
+    int64_t samples;        /* in the data set, or 0 without one */
+    int64_t correct;
+} Measurements;
+
+/* `measured` may be NULL. */
+const char *report_text(Context *cx, const Compiled *compiled, const Measurements *measured);
+
+/* Hands a new value to the context, which releases it. */
+json_t *report_own(Context *cx, json_t *value);
+const char *report_json_text(Context *cx, const json_t *value);
+
+#endif

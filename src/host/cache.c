@@ -1,0 +1,191 @@
+/* A build happens in a folder of its own, and its product is then renamed into the cache. So runs
+ * that share the cache need no lock, and none can see half a program. */
+#include "host/cache.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+#include <xxhash.h>
+
+#include "base/text.h"
+#include "host/file.h"
+#include "host/process.h"
+
+#define PRODUCT_PREFIX "program-"
+#define WORK_PREFIX "ingot-build-"
+
+enum {
+    MAX_CACHE_BYTES = 1 << 30,
+    IN_USE_SECONDS = 60,              /* a product this fresh may be about to start */
+    ABANDONED_SECONDS = 24 * 60 * 60, /* a build this old was interrupted */
+};
+
+static const char *variable(const char *name)
+{
+    const char *value = getenv(name);
+    return value && value[0] ? value : NULL;
+}
+
+static const char *wanted_folder(Context *cx)
+{
+    const char *chosen = variable("INGOT_CACHE"), *caches = variable("XDG_CACHE_HOME");
+    const char *home = variable("HOME");
+    if (chosen)
+        return strcmp(chosen, "off") == 0 ? NULL : path_join(cx, chosen, "builds");
+    if (caches)
+        return path_join(cx, caches, "ingot/builds");
+    return home ? path_join(cx, home, ".cache/ingot/builds") : NULL;
+}
+
+static void make_private_folder(Context *cx, const char *folder)
+{
+    if (mkdir(folder, S_IRWXU) == 0 || errno != ENOENT || strcmp(folder, ".") == 0)
+        return;
+    make_private_folder(cx, path_folder(cx, folder));
+    mkdir(folder, S_IRWXU);
+}
+
+/* We run what we find there, so a folder that anyone else can write to is never used. */
+static const char *cache_folder(Context *cx)
+{
+    const char *folder = wanted_folder(cx);
+    if (!folder)
+        return NULL;
+    make_private_folder(cx, folder);
+    folder = path_resolve(cx, folder);
+    struct stat status;
+    if (!folder || stat(folder, &status) || access(folder, W_OK))
+        return NULL;
+    bool own = status.st_uid == geteuid() && !(status.st_mode & (S_IWGRP | S_IWOTH));
+    return own && S_ISDIR(status.st_mode) ? folder : NULL;
+}
+
+static void add_digest(Text *summary, Bytes bytes)
+{
+    XXH128_hash_t hash = XXH3_128bits(bytes.data, bytes.size);
+    text_print(summary, "%016" PRIx64 "%016" PRIx64, hash.high64, hash.low64);
+}
+
+static const char *product_name(Context *cx, const Recipe *recipe)
+{
+    Text summary = text_new(cx);
+    for (int i = 0; i < recipe->command.count; i++) {
+        const char *word = recipe->command.items[i];
+        text_add_bytes(&summary, word, strlen(word) + 1);
+        /* An upgraded compiler is a new file, also when it follows a wrapper such as ccache. */
+        const char *tool = word[0] == '-' ? NULL : process_find(cx, word);
+        struct stat status;
+        if (tool && stat(tool, &status) == 0)
+            text_print(&summary, "%jd %jd\n", (intmax_t)status.st_size, (intmax_t)status.st_mtime);
+    }
+    for (int i = 0; i < recipe->sources.count; i++) {
+        const OutputFile *file = &recipe->sources.items[i];
+        text_print(&summary, "\n%s ", file->name);
+        for (int j = 0; j < file->parts.count; j++)
+            add_digest(&summary, file->parts.items[j]);
+    }
+    Text name = text_new(cx);
+    text_add(&name, PRODUCT_PREFIX);
+    add_digest(&name, (Bytes){(const uint8_t *)summary.data, summary.size});
+    return text_string(&name);
+}
+
+typedef struct {
+    const char *path;
+    time_t age;
+    int64_t bytes;
+} Product;
+
+static int newest_first(const void *a, const void *b)
+{
+    time_t first = ((const Product *)a)->age, second = ((const Product *)b)->age;
+    return (first > second) - (first < second);
+}
+
+static bool has_prefix(const char *name, const char *prefix)
+{
+    return strncmp(name, prefix, strlen(prefix)) == 0;
+}
+
+static void prune(Context *cx, const char *folder)
+{
+    DIR *entries = opendir(folder);
+    if (!entries)
+        return;
+    LIST(Product) products = {0};
+    for (const struct dirent *entry; (entry = readdir(entries));) {
+        const char *path = path_join(cx, folder, entry->d_name);
+        struct stat status;
+        if (lstat(path, &status))
+            continue;
+        time_t age = time(NULL) - status.st_mtime;
+        if (has_prefix(entry->d_name, PRODUCT_PREFIX))
+            list_push(cx, &products, (Product){path, age, status.st_size});
+        else if (has_prefix(entry->d_name, WORK_PREFIX) && age > ABANDONED_SECONDS)
+            folder_remove(path);
+    }
+    closedir(entries);
+    if (products.count)
+        qsort(products.items, (size_t)products.count, sizeof(Product), newest_first);
+    int64_t bytes = 0;
+    for (int i = 0; i < products.count; i++) {
+        bytes += products.items[i].bytes;
+        if (bytes > MAX_CACHE_BYTES && products.items[i].age > IN_USE_SECONDS)
+            unlink(products.items[i].path);
+    }
+}
+
+static void remove_work_folder(void *folder)
+{
+    folder_remove(folder);
+}
+
+/* Returns the product's path in a new folder under `parent`, which goes with the context. */
+static const char *build_under(Context *cx, const Recipe *recipe, const char *parent)
+{
+    char *folder = mkdtemp((char *)path_join(cx, parent, WORK_PREFIX "XXXXXX"));
+    if (!folder) {
+        const char *cause = strerror(errno);
+        fail(cx, STATUS_FAILED,
+             "%s: error: cannot make a folder to build in: %s\n"
+             "  help: set INGOT_CACHE to a folder of your own",
+             printable(cx, parent), cause);
+    }
+    context_defer(cx, remove_work_folder, folder);
+    save_files(cx, &(Destination){folder, recipe->sources.items, recipe->sources.count}, 1);
+    const char *role = format(cx, "the compiler %s", printable(cx, recipe->command.items[0]));
+    process_run(cx, &(Process){.role = role, .words = recipe->command, .folder = folder});
+    return path_join(cx, folder, RECIPE_PRODUCT);
+}
+
+/* Without this, a power cut could leave an empty file under the product's name. */
+static bool flush_to_disk(const char *path)
+{
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0)
+        return false;
+    bool flushed = fdatasync(descriptor) == 0;
+    close(descriptor);
+    return flushed;
+}
+
+const char *cache_build(Context *cx, const Recipe *recipe)
+{
+    const char *folder = cache_folder(cx);
+    if (!folder)
+        return build_under(cx, recipe, variable("TMPDIR") ? variable("TMPDIR") : "/tmp");
+    const char *kept = path_join(cx, folder, product_name(cx, recipe));
+    /* Touching it both finds it and marks it as recently used. */
+    if (utimensat(AT_FDCWD, kept, NULL, 0) == 0)
+        return kept;
+    const char *built = build_under(cx, recipe, folder);
+    prune(cx, folder);
+    return flush_to_disk(built) && rename(built, kept) == 0 ? kept : built;
+}

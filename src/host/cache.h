@@ -1,0 +1,18 @@
+/* Builds programs, and keeps them under a hash of all that went into them. */
+#ifndef INGOT_HOST_CACHE_H
+#define INGOT_HOST_CACHE_H
+
+#include "host/save.h"
+
+/* The file that a recipe's command writes. No generated file has a hyphen in its name. */
+#define RECIPE_PRODUCT "ingot-program"
+
+typedef struct {
+    Files sources;
+    Strings command; /* runs in a folder that holds the sources; starts with an absolute path */
+} Recipe;
+
+/* The path of the product, which lasts at least as long as the context. */
+const char *cache_build(Context *cx, const Recipe *recipe);
+
+#endif

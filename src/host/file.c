@@ -1,0 +1,109 @@
+#include "host/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <ftw.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/text.h"
+
+const char *path_join(Context *cx, const char *folder, const char *name)
+{
+    size_t length = strlen(folder);
+    return format(cx, "%s%s%s", folder, length && folder[length - 1] == '/' ? "" : "/", name);
+}
+
+const char *path_folder(Context *cx, const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    if (!slash)
+        return ".";
+    return slash == path ? "/" : format(cx, "%.*s", (int)(slash - path), path);
+}
+
+const char *path_resolve(Context *cx, const char *path)
+{
+    char resolved[PATH_MAX];
+    return realpath(path, resolved) ? format(cx, "%s", resolved) : NULL;
+}
+
+bool path_exists(const char *path)
+{
+    return access(path, F_OK) == 0;
+}
+
+bool path_is_folder(const char *path)
+{
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+}
+
+static void unmap(void *mapping)
+{
+    const Bytes *bytes = mapping;
+    munmap((void *)bytes->data, bytes->size);
+}
+
+/* Mapping lets a wrong file of any size be refused at once, and unused weights cost nothing. */
+Bytes file_map(Context *cx, int descriptor)
+{
+    struct stat status;
+    if (fstat(descriptor, &status))
+        return (Bytes){0};
+    size_t size = (size_t)status.st_size;
+    if (!size)
+        return (Bytes){(const uint8_t *)"", 0};
+    Bytes bytes = {mmap(NULL, size, PROT_READ, MAP_PRIVATE, descriptor, 0), size};
+    if (bytes.data == MAP_FAILED) /* NOLINT(performance-no-int-to-ptr) */
+        return (Bytes){0};
+    context_defer(cx, unmap, duplicate(cx, &bytes, sizeof bytes));
+#ifdef INGOT_SANITIZE
+    /* A read past the end of a mapping would go unseen. */
+    bytes.data = duplicate(cx, bytes.data, size);
+#endif
+    return bytes;
+}
+
+static _Noreturn void refuse(Context *cx, const char *path, const char *cause, const char *remedy)
+{
+    fail(cx, STATUS_BAD_INPUT, "%s: error: cannot read the file: %s\n  help: %s",
+         printable(cx, path), cause, remedy);
+}
+
+Bytes file_read(Context *cx, const char *path)
+{
+    struct stat status;
+    if (stat(path, &status))
+        refuse(cx, path, strerror(errno), "check the path");
+    if (S_ISDIR(status.st_mode))
+        refuse(cx, path, "it is a folder", "name a file in it");
+    if (!S_ISREG(status.st_mode))
+        refuse(cx, path, "it is a pipe or a device", "save its contents to a file first");
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0)
+        refuse(cx, path, strerror(errno), "check its permissions");
+    Bytes bytes = file_map(cx, descriptor);
+    int error = errno;
+    close(descriptor);
+    if (!bytes.data)
+        refuse(cx, path, strerror(error), "copy it to a local disk");
+    return bytes;
+}
+
+static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *walk)
+{
+    (void)status, (void)kind, (void)walk, (void)remove(path);
+    return 0;
+}
+
+void folder_remove(const char *path)
+{
+    enum { OPEN_FOLDERS = 4 };
+    nftw(path, remove_entry, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS);
+}

@@ -1,0 +1,23 @@
+/* Paths, and reading files. */
+#ifndef INGOT_HOST_FILE_H
+#define INGOT_HOST_FILE_H
+
+#include "base/context.h"
+
+const char *path_join(Context *cx, const char *folder, const char *name);
+/* Everything before the last slash, or "." without one. */
+const char *path_folder(Context *cx, const char *path);
+/* Absolute and free of links, or NULL with errno set. */
+const char *path_resolve(Context *cx, const char *path);
+bool path_exists(const char *path);
+bool path_is_folder(const char *path);
+
+/* The contents, which last as long as the context. A refusal names the file. */
+Bytes file_read(Context *cx, const char *path);
+/* The contents of an open, regular file; the data is NULL, with errno set, if that fails. */
+Bytes file_map(Context *cx, int descriptor);
+
+/* Removes a folder that we made, and all that is in it. */
+void folder_remove(const char *path);
+
+#endif

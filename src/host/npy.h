@@ -1,0 +1,14 @@
+/* NumPy's .npy files. bfloat16, which NumPy lacks, travels as uint16. */
+#ifndef INGOT_HOST_NPY_H
+#define INGOT_HOST_NPY_H
+
+#include "base/tensor.h"
+#include "target/output.h"
+
+#define NPY_MAGIC "\x93NUMPY"
+
+/* Reads any version, byte order and element order. The tensor may be a view of `file`. */
+Tensor npy_decode(Context *cx, Bytes file);
+OutputFile npy_encode(Context *cx, const char *name, const Tensor *tensor);
+
+#endif

@@ -1,0 +1,35 @@
+#include "host/processor.h"
+
+#include <string.h>
+
+static bool has_feature(const char *feature)
+{
+#if defined(__x86_64__)
+/* The builtin takes only a literal. */
+#define HAS(name) (strcmp(feature, name) == 0 && __builtin_cpu_supports(name))
+    return HAS("avx2") || HAS("fma") || HAS("avx512f") || HAS("avx512bw") || HAS("avx512vl") ||
+           HAS("avx512dq") || HAS("avx512vnni");
+#elif defined(__aarch64__)
+    return strcmp(feature, "neon") == 0;
+#else
+    (void)feature;
+    return false;
+#endif
+}
+
+const char *processor_missing_feature(const TargetEntry *target)
+{
+    const char *const *feature = target->features;
+    while (*feature && has_feature(*feature))
+        feature++;
+    return *feature;
+}
+
+const TargetEntry *processor_best_target(void)
+{
+    int count, best = 0;
+    const TargetEntry *entries = target_entries(&count);
+    while (best < count - 1 && processor_missing_feature(&entries[best]))
+        best++;
+    return &entries[best];
+}

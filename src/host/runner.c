@@ -1,0 +1,17 @@
+#include "host/runner.h"
+
+const Runner *runner_for(const TargetEntry *target)
+{
+    (void)target; /* every target is C for a host processor */
+    return &runner_local;
+}
+
+RunResult runner_run(Context *cx, const Compiled *compiled, const RunRequest *request)
+{
+    const Runner *runner = runner_for(compiled->target);
+    const char *obstacle = runner->obstacle(cx, compiled->target);
+    if (obstacle)
+        fail(cx, STATUS_FAILED, "error: cannot run target %s here: %s", compiled->target->name,
+             obstacle);
+    return runner->run(cx, compiled, request);
+}

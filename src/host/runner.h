@@ -1,0 +1,32 @@
+/* How generated code gets executed. Each kind of machine or emulator is one Runner. */
+#ifndef INGOT_HOST_RUNNER_H
+#define INGOT_HOST_RUNNER_H
+
+#include "driver/report.h"
+
+/* Runs of one model, each from a fresh state. A tensor's values for all runs lie end to end. */
+typedef struct {
+    int64_t runs;
+    const void *const *inputs;
+    bool profile; /* also repeat the last run, to measure each layer */
+} RunRequest;
+
+typedef struct {
+    const void *const *outputs;
+    Measurements measured;
+} RunResult;
+
+typedef struct {
+    /* What this machine lacks to run the target and how to get it, or NULL. */
+    const char *(*obstacle)(Context *cx, const TargetEntry *target);
+    RunResult (*run)(Context *cx, const Compiled *compiled, const RunRequest *request);
+} Runner;
+
+/* Builds with $CC and runs on this processor. */
+extern const Runner runner_local;
+
+const Runner *runner_for(const TargetEntry *target);
+/* Runs the code, or fails with the obstacle. */
+RunResult runner_run(Context *cx, const Compiled *compiled, const RunRequest *request);
+
+#endif

@@ -1,0 +1,143 @@
+/* Builds the model and runtime/boards/host.c as one unit, and runs that as a process. */
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/integer.h"
+#include "host/cache.h"
+#include "host/process.h"
+#include "host/processor.h"
+#include "host/runner.h"
+
+static const char board_source[] = {
+#include "host_board.inc"
+};
+
+static Strings compiler_words(Context *cx)
+{
+    Strings words = {0};
+    process_split_words(cx, &words, getenv("CC"));
+    if (!words.count)
+        list_push(cx, &words, "cc");
+    return words;
+}
+
+static const char *obstacle(Context *cx, const TargetEntry *target)
+{
+    const char *feature = processor_missing_feature(target);
+    if (feature)
+        return format(cx, "this processor lacks %s; use --target native, or `ingot compile`",
+                      feature);
+    const char *compiler = compiler_words(cx).items[0];
+    if (!process_find(cx, compiler))
+        return format(cx, "the C compiler '%s' is missing; `apt install gcc`, or set CC to another",
+                      printable(cx, compiler));
+    return NULL;
+}
+
+static size_t slot_bytes(const Slots *slots, int index)
+{
+    return (size_t)type_bytes(slots->items[index].type);
+}
+
+static const char *model_header(Context *cx, const Compiled *compiled)
+{
+    const Plan *plan = compiled->plan;
+    const char *name = compiled->name;
+    Text text = text_new(cx);
+    text_print(&text, "#include \"%s.c\"\n", name);
+    text_print(&text, "#define BOARD_INPUTS %d\n", plan->inputs.count);
+    text_print(&text, "#define BOARD_OUTPUTS %d\n", plan->outputs.count);
+    text_print(&text, "#define BOARD_LAYERS %d\n", plan->layers.count);
+    text_print(&text, "#define BOARD_ALIGN %" PRId64 "\n", larger(plan->alignment, sizeof(void *)));
+    text_add(&text, "#define BOARD_BYTES ");
+    for (int i = 0; i < plan->inputs.count; i++)
+        text_print(&text, "%zu, ", slot_bytes(&plan->inputs, i));
+    for (int i = 0; i < plan->outputs.count; i++)
+        text_print(&text, "%zu, ", slot_bytes(&plan->outputs, i));
+    text_print(&text, "%" PRId64 ", %" PRId64 "\n", plan->state_bytes, plan->arena_bytes);
+    text_print(&text, "#define BOARD_RESET(state) %s\n",
+               plan->state_bytes ? format(cx, "%s_reset(state)", name) : "(void)(state)");
+    text_print(&text, "#define BOARD_RUN(blocks) %s_run(blocks[BOARD_ARENA]%s", name,
+               plan->state_bytes ? ", blocks[BOARD_STATE]" : "");
+    for (int i = 0; i < plan->inputs.count + plan->outputs.count; i++)
+        text_print(&text, ", blocks[%d]", i);
+    text_add(&text, ")\n");
+    return text_string(&text);
+}
+
+static void add_words(Context *cx, Strings *command, Strings words)
+{
+    for (int i = 0; i < words.count; i++)
+        list_push(cx, command, words.items[i]);
+}
+
+static const char *build(Context *cx, const Compiled *compiled, bool profile)
+{
+    Recipe recipe = {.command = compiler_words(cx)};
+    for (int i = 0; i < compiled->output.files.count; i++)
+        list_push(cx, &recipe.sources, compiled->output.files.items[i]);
+    list_push(cx, &recipe.sources, save_text_file(cx, "board-model.h", model_header(cx, compiled)));
+    list_push(cx, &recipe.sources, save_text_file(cx, "board-main.c", board_source));
+
+    Strings *command = &recipe.command;
+    command->items[0] = process_find(cx, command->items[0]);
+    process_split_words(cx, command, profile ? "-O2 -pipe -DBOARD_PROFILE" : "-O2 -pipe");
+    add_words(cx, command, compiled->output.cflags);
+    process_split_words(cx, command, getenv("CFLAGS"));
+    process_split_words(cx, command, "board-main.c -o " RECIPE_PRODUCT);
+    add_words(cx, command, compiled->output.ldflags);
+    return cache_build(cx, &recipe);
+}
+
+/* The program takes all inputs of one run, then those of the next. */
+static Bytes interleave_inputs(Context *cx, const Slots *slots, const RunRequest *request)
+{
+    Text stream = text_new(cx);
+    for (int64_t run = 0; run < request->runs; run++)
+        for (int i = 0; i < slots->count; i++) {
+            size_t bytes = slot_bytes(slots, i);
+            text_add_bytes(&stream, (const char *)request->inputs[i] + run * bytes, bytes);
+        }
+    return (Bytes){(const uint8_t *)stream.data, stream.size};
+}
+
+static const void *take(Context *cx, Bytes *stream, void *place, size_t bytes)
+{
+    if (bytes > stream->size)
+        fail(cx, STATUS_FAILED, "%s: error: the model's program ended before its results did",
+             printable(cx, cx->subject));
+    memcpy(place, stream->data, bytes);
+    *stream = (Bytes){stream->data + bytes, stream->size - bytes};
+    return place;
+}
+
+static RunResult read_results(Context *cx, const Plan *plan, const RunRequest *request,
+                              Bytes stream)
+{
+    const Slots *slots = &plan->outputs;
+    void **outputs = NEW_ARRAY(cx, void *, slots->count);
+    for (int i = 0; i < slots->count; i++)
+        outputs[i] = allocate(cx, (size_t)request->runs, slot_bytes(slots, i));
+    for (int64_t run = 0; run < request->runs; run++)
+        for (int i = 0; i < slots->count; i++)
+            take(cx, &stream, (char *)outputs[i] + run * slot_bytes(slots, i),
+                 slot_bytes(slots, i));
+    RunResult result = {.outputs = (const void *const *)outputs};
+    take(cx, &stream, &result.measured.time_us, sizeof(double));
+    size_t bytes = (size_t)plan->layers.count * sizeof(double);
+    if (request->profile)
+        result.measured.layer_us = take(cx, &stream, allocate(cx, 1, bytes), bytes);
+    return result;
+}
+
+static RunResult run(Context *cx, const Compiled *compiled, const RunRequest *request)
+{
+    Bytes input = interleave_inputs(cx, &compiled->plan->inputs, request);
+    Process process = {.role = "the model's program", .input = input};
+    list_push(cx, &process.words, build(cx, compiled, request->profile));
+    list_push(cx, &process.words, format(cx, "%" PRId64, request->runs));
+    return read_results(cx, compiled->plan, request, process_run(cx, &process));
+}
+
+const Runner runner_local = {.obstacle = obstacle, .run = run};

@@ -1,0 +1,135 @@
+/* Every file is first written under a temporary name in its own folder. Only when all are whole do
+ * they take their real names. */
+#include "host/save.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/text.h"
+#include "host/file.h"
+
+typedef struct {
+    const Destination *destinations;
+    int count;
+    Strings made_folders;
+    Strings temporary_paths, final_paths;
+    int next_number;
+} Saving;
+
+OutputFile save_text_file(Context *cx, const char *name, const char *text)
+{
+    OutputFile file = {.name = name};
+    list_push(cx, &file.parts, (Bytes){(const uint8_t *)text, strlen(text)});
+    return file;
+}
+
+bool save_bytes(int descriptor, Bytes bytes)
+{
+    for (size_t done = 0; done < bytes.size;) {
+        ssize_t written = write(descriptor, bytes.data + done, bytes.size - done);
+        if (written < 0 && errno != EINTR)
+            return false;
+        done += written < 0 ? 0 : (size_t)written;
+    }
+    return true;
+}
+
+static _Noreturn void refuse(Context *cx, const char *path, int error)
+{
+    fail(cx, STATUS_FAILED,
+         "%s: error: cannot write there: %s\n  help: choose a folder that is writable and has room",
+         printable(cx, path), strerror(error));
+}
+
+static void make_folder(Context *cx, Saving *saving, const char *folder)
+{
+    if (path_is_folder(folder))
+        return;
+    const char *parent = path_folder(cx, folder);
+    if (strcmp(parent, folder) != 0)
+        make_folder(cx, saving, parent);
+    if (mkdir(folder, 0777) == 0) {
+        list_push(cx, &saving->made_folders, folder);
+        return;
+    }
+    int error = errno == EEXIST ? ENOTDIR : errno;
+    if (!path_is_folder(folder))
+        refuse(cx, folder, error);
+}
+
+/* mkstemp would ignore the user's umask. */
+static int open_temporary(Context *cx, Saving *saving, const char *folder)
+{
+    for (;;) {
+        const char *name = format(cx, ".ingot-%ld-%d", (long)getpid(), saving->next_number++);
+        const char *path = path_join(cx, folder, name);
+        int descriptor = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+        if (descriptor >= 0) {
+            list_push(cx, &saving->temporary_paths, path);
+            return descriptor;
+        }
+        if (errno != EEXIST)
+            refuse(cx, folder, errno);
+    }
+}
+
+static void stage(Context *cx, Saving *saving, const char *folder, const OutputFile *file)
+{
+    const char *path = path_join(cx, folder, file->name);
+    if (path_is_folder(path))
+        refuse(cx, path, EISDIR);
+    list_push(cx, &saving->final_paths, path);
+    int descriptor = open_temporary(cx, saving, folder), error = 0;
+    for (int i = 0; i < file->parts.count && !error; i++)
+        error = save_bytes(descriptor, file->parts.items[i]) ? 0 : errno;
+    if (close(descriptor) && !error)
+        error = errno;
+    if (error)
+        refuse(cx, path, error);
+}
+
+static void stage_and_rename(Context *cx, void *data)
+{
+    Saving *saving = data;
+    for (int i = 0; i < saving->count; i++) {
+        const Destination *destination = &saving->destinations[i];
+        make_folder(cx, saving, destination->folder);
+        for (int j = 0; j < destination->count; j++)
+            stage(cx, saving, destination->folder, &destination->files[j]);
+    }
+    for (int i = 0; i < saving->final_paths.count; i++)
+        if (rename(saving->temporary_paths.items[i], saving->final_paths.items[i]))
+            refuse(cx, saving->final_paths.items[i], errno);
+}
+
+static void undo(const Saving *saving)
+{
+    for (int i = 0; i < saving->temporary_paths.count; i++)
+        unlink(saving->temporary_paths.items[i]);
+    for (int i = saving->made_folders.count - 1; i >= 0; i--)
+        rmdir(saving->made_folders.items[i]);
+}
+
+void save_files(Context *cx, const Destination *destinations, int count)
+{
+    /* An interrupt waits until the folder is wholly new or wholly old. */
+    static const int signals[] = {SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
+    sigset_t held, before;
+    sigemptyset(&held);
+    for (int i = 0; i < COUNT(signals); i++)
+        sigaddset(&held, signals[i]);
+    pthread_sigmask(SIG_BLOCK, &held, &before);
+
+    Saving saving = {.destinations = destinations, .count = count};
+    Status status = context_try(cx, stage_and_rename, &saving);
+    if (status)
+        undo(&saving);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    if (status)
+        fail(cx, status, "%s", cx->message);
+}
