@@ -29,6 +29,15 @@ Tensor tensor_view(Type type, const void *data)
     return (Tensor){type, data ? data : "", layout_dense(type)};
 }
 
+Tensor tensor_distinct(const Tensor *tensor)
+{
+    Tensor distinct = *tensor;
+    for (int axis = 0; axis < distinct.type.rank; axis++)
+        if (distinct.layout.strides[axis] == 0 && distinct.type.dims[axis] > 1)
+            distinct.type.dims[axis] = 1;
+    return distinct;
+}
+
 static const char *element_address(const Tensor *tensor, int64_t position)
 {
     int64_t at = tensor->layout.offset;

@@ -23,6 +23,8 @@ bool layout_is_dense(Layout layout, Type type);
 
 /* A row-major view of `data`, which must outlive it. */
 Tensor tensor_view(Type type, const void *data);
+/* Size 1 along the axes where a broadcast only repeats it. */
+Tensor tensor_distinct(const Tensor *tensor);
 /* The elements in row-major order, copied only if they are not so already. */
 const void *tensor_bytes(Context *cx, const Tensor *tensor);
 

@@ -64,10 +64,7 @@ bool constant_is_uniform(const Node *node, Value *value)
 {
     if (node->op != &op_constant || type_count(node->type) == 0)
         return false;
-    Tensor distinct = *constant_of(node);
-    for (int axis = 0; axis < distinct.type.rank; axis++)
-        if (distinct.layout.strides[axis] == 0)
-            distinct.type.dims[axis] = 1;
+    Tensor distinct = tensor_distinct(constant_of(node));
     *value = tensor_value(&distinct, 0);
     for (int64_t i = 1, count = type_count(distinct.type); i < count; i++)
         if (tensor_value(&distinct, i).integer != value->integer)
@@ -79,6 +76,20 @@ bool constant_equals(const Node *node, double real)
 {
     Value value;
     return constant_is_uniform(node, &value) && value_real(value, node->type.dtype) == real;
+}
+
+bool constant_is_per_channel(const Node *node)
+{
+    return constant_of(node) && node->type.rank &&
+           type_span(node->type, 0, node->type.rank - 1) == 1;
+}
+
+bool inputs_are_constant(const Node *node)
+{
+    for (int i = 0; i < node->input_count; i++)
+        if (!constant_of(node->in[i]))
+            return false;
+    return true;
 }
 
 static Expr *iota_element(Lowering *lw, const Node *node, Index at)

@@ -27,6 +27,9 @@ const Tensor *constant_of(const Node *node);
 /* Whether `node` is a constant whose elements are all the same; if so, gives that value. */
 bool constant_is_uniform(const Node *node, Value *value);
 bool constant_equals(const Node *node, double real);
+/* A constant that varies along its last axis at most. */
+bool constant_is_per_channel(const Node *node);
+bool inputs_are_constant(const Node *node);
 
 /* The position of an input in g->inputs, or of a state in g->states. */
 int leaf_position(const Node *node);

@@ -3,6 +3,7 @@
 #include <assert.h>
 
 #include "graph/leaf.h"
+#include "loop/range.h"
 
 /* Larger expressions get a name: it keeps lines readable, and stops an index that each reshape
  * mentions several times from growing exponentially. */
@@ -129,19 +130,37 @@ void lower_store(Lowering *lw, const Buffer *buffer, Index at, Expr *value)
     lower_assign(lw, expr_load(lw->cx, buffer, at), value);
 }
 
-void lower_accumulate(Lowering *lw, ScalarOp op, Expr *total, Expr *value)
+/* Bounds an integer sum that starts from 0, so that it can be printed as plain arithmetic. */
+static void bound_sum(const Lowering *lw, int level, Expr *sum)
 {
-    Stmt *parent = innermost(lw);
-    lower_assign(lw, total, expr_binary(lw->cx, op, total, value));
-    /* Only a loop that does nothing but this sum may be reordered. */
-    if (op != SCALAR_ADD || !parent || parent->kind != STMT_FOR)
-        return;
-    for (const Stmt *stmt = parent->body.first; stmt != parent->body.last; stmt = stmt->next)
-        if (stmt->kind != STMT_DECLARE || stmt->set.place == total)
+    Expr *total = sum->apply.operands[0];
+    Range range = sum->apply.operands[1]->range;
+    for (int i = level; i < lw->open.count; i++) {
+        const Stmt *stmt = lw->open.items[i];
+        Range trips = {0, stmt->kind == STMT_FOR ? stmt->loop.last->range.high : 1};
+        if (!range_apply(SCALAR_MULTIPLY, range, trips, &range))
             return;
-    if (!parent->loop.independent) {
-        parent->loop.independent = true;
-        parent->loop.total = total;
+    }
+    if (!range_apply(SCALAR_MULTIPLY, range, (Range){0, 1}, &range) ||
+        !range_within(range, total->range) || total->dtype == DTYPE_UINT64)
+        return;
+    total->range = sum->range = range;
+    sum->may_wrap = false;
+}
+
+void lower_accumulate(Lowering *lw, int level, ScalarOp op, Expr *total, Expr *value)
+{
+    Expr *next = expr_binary(lw->cx, op, total, value);
+    if (next == total)
+        return;
+    lower_assign(lw, total, next);
+    if (!expr_is(next, SCALAR_ADD) || op != SCALAR_ADD)
+        return;
+    if (!dtype_is_float(total->dtype)) {
+        bound_sum(lw, level, next);
+    } else if (lw->open.count > level && innermost(lw)->kind == STMT_FOR) {
+        innermost(lw)->loop.independent = true;
+        innermost(lw)->loop.total = total;
     }
 }
 

@@ -55,7 +55,8 @@ Expr *lower_let(Lowering *lw, const char *name, Expr *value);
 Expr *lower_variable(Lowering *lw, const char *name, Expr *initial);
 void lower_assign(Lowering *lw, Expr *variable, Expr *value);
 void lower_store(Lowering *lw, const Buffer *buffer, Index at, Expr *value);
-/* total = total op value */
-void lower_accumulate(Lowering *lw, ScalarOp op, Expr *total, Expr *value);
+/* total = total op value, in any order. `total` was declared at `level` with the identity of `op`,
+ * and nothing else assigns to it. */
+void lower_accumulate(Lowering *lw, int level, ScalarOp op, Expr *total, Expr *value);
 
 #endif

@@ -147,6 +147,8 @@ Expr *expr_apply(Context *cx, ScalarOp op, Expr *const *operands)
     DType dtype = scalar_is_comparison(op) ? DTYPE_BOOL : a->dtype;
     if (a->kind == EXPR_LITERAL && b->kind == EXPR_LITERAL)
         return expr_literal(cx, dtype, scalar_apply(op, a->dtype, (Value[]){a->value, b->value}));
+    if (scalar_is_comparison(op) && !dtype_is_float(a->dtype) && expr_equal(a, b))
+        return expr_integer(cx, dtype, op == SCALAR_EQUAL || op == SCALAR_LESS_EQUAL);
     Expr *expr = application(cx, op, dtype, operands);
     expr->may_wrap = !dtype_is_float(dtype);
     return has_range(a->dtype) ? apply_to_integers(cx, expr) : expr;

@@ -30,13 +30,13 @@ static DType product_dtype(Context *cx, const Node *node)
     return dtype_accumulator(x);
 }
 
-static void add_product(Lowering *lw, const Node *node, Expr *sum, Index x_at, Index weight_at)
+static Expr *product_term(Lowering *lw, const Node *node, Index x_at, Index weight_at)
 {
-    Expr *x = expr_cast(lw->cx, lower_read(lw, node->in[0], x_at), sum->dtype);
+    Expr *x = expr_cast(lw->cx, lower_read(lw, node->in[0], x_at), node->type.dtype);
     if (product_input_zero(node))
         x = expr_with(lw->cx, SCALAR_SUBTRACT, x, product_input_zero(node));
-    Expr *weight = expr_cast(lw->cx, lower_read(lw, node->in[1], weight_at), sum->dtype);
-    lower_accumulate(lw, SCALAR_ADD, sum, expr_binary(lw->cx, SCALAR_MULTIPLY, x, weight));
+    Expr *weight = expr_cast(lw->cx, lower_read(lw, node->in[1], weight_at), node->type.dtype);
+    return expr_binary(lw->cx, SCALAR_MULTIPLY, x, weight);
 }
 
 static Node *add_product_node(Graph *g, const Operator *op, Node *x, Node *weights,
@@ -73,7 +73,9 @@ static Expr *matmul_element(Lowering *lw, const Node *node, Index at)
     int level = lower_level(lw);
     Expr *k = lower_for(lw, "k", type_dim(x, -1));
     Index x_at = index_broadcast(lw->cx, index_with(at, -1, k), x);
-    add_product(lw, node, sum, x_at, index_broadcast(lw->cx, index_with(at, -2, k), weights));
+    Expr *term =
+        product_term(lw, node, x_at, index_broadcast(lw->cx, index_with(at, -2, k), weights));
+    lower_accumulate(lw, level, SCALAR_ADD, sum, term);
     lower_close_to(lw, level);
     return sum;
 }
@@ -145,7 +147,8 @@ static Expr *convolution_element(Lowering *lw, const Node *node, Index at)
     window_lower(lw, &convolution->window, node->in[0]->type, &at, &tap);
     Expr *channel = lower_for(lw, "channel", type_dim(weights, -1));
     at = index_with(at, -1, index_scale_add(cx, group, type_dim(weights, -1), channel));
-    add_product(lw, node, sum, at, index_with(tap, -1, channel));
+    Expr *term = product_term(lw, node, at, index_with(tap, -1, channel));
+    lower_accumulate(lw, level, SCALAR_ADD, sum, term);
     lower_close_to(lw, level);
     return sum;
 }

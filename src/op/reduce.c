@@ -49,7 +49,7 @@ static Expr *reduce_element(Lowering *lw, const Node *node, Index at)
     for (int axis = 0; axis < at.rank; axis++)
         if (reduction->axes >> axis & 1)
             at.at[axis] = lower_for(lw, "k", node->in[0]->type.dims[axis]);
-    lower_accumulate(lw, reduction->combine, total, lower_read(lw, node->in[0], at));
+    lower_accumulate(lw, level, reduction->combine, total, lower_read(lw, node->in[0], at));
     lower_close_to(lw, level);
     return total;
 }

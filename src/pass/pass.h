@@ -1,0 +1,29 @@
+/* The passes from graph to graph. Each keeps the value of every output. */
+#ifndef INGOT_PASS_PASS_H
+#define INGOT_PASS_PASS_H
+
+#include "graph/graph.h"
+
+/* Drops the conversions from and to float at the edges of a quantised model. This one changes the
+ * types of those inputs and outputs. */
+Graph *pass_integer_edges(const Graph *graph);
+
+/* Finds softmax and layer normalisation where an exporter has spelled them out. */
+Graph *pass_recognize(const Graph *graph);
+
+/* Importers wrap each convolution and pool in transposes to channels-last. This moves transposes
+ * and reshapes towards the outputs, where they meet and cancel. */
+Graph *pass_layout(const Graph *graph);
+
+/* Spells out every composite for which `has_kernel(target, node)` is false. */
+Graph *pass_decompose(const Graph *graph, bool (*has_kernel)(const void *target, const Node *node),
+                      const void *target);
+
+/* Removes needless movement and arithmetic, folds pads into convolutions, and gathers batch
+ * normalisation and biases after a product into one multiplication and one addition. */
+Graph *pass_simplify(const Graph *graph);
+
+/* Rules that more than one pass uses. */
+Rule merge_transposes, merge_reshapes;
+
+#endif

@@ -1,0 +1,68 @@
+#include "graph/rewrite.h"
+#include "op/map.h"
+#include "op/normalize.h"
+#include "op/reduce.h"
+#include "pass/pass.h"
+
+/* The input of a reduction by `combine` along the last axis alone, or NULL. */
+static Node *reduced_rows(const Node *node, ScalarOp combine)
+{
+    bool matches = node->op == &op_reduce && reduction_of(node)->combine == combine &&
+                   reduction_of(node)->axes == 1U << (node->type.rank - 1);
+    return matches ? node->in[0] : NULL;
+}
+
+static Node *averaged_rows(const Node *node)
+{
+    Node *rows = map_is(node, SCALAR_DIVIDE) ? reduced_rows(node->in[0], SCALAR_ADD) : NULL;
+    return rows && constant_equals(node->in[1], (double)type_dim(rows->type, -1)) ? rows : NULL;
+}
+
+static bool is_square_of(const Node *square, const Node *x)
+{
+    if (!square || square->op != &op_map || square->in[0] != x)
+        return false;
+    return (map_is(square, SCALAR_MULTIPLY) && square->in[1] == x) ||
+           (map_is(square, SCALAR_POWER) && constant_equals(square->in[1], 2));
+}
+
+/* exp(x - max(x)) / sum(exp(x - max(x))) */
+static Node *find_softmax(Graph *g, Node *node)
+{
+    if (!map_is(node, SCALAR_DIVIDE) || reduced_rows(node->in[1], SCALAR_ADD) != node->in[0] ||
+        !map_is(node->in[0], SCALAR_EXP))
+        return NULL;
+    const Node *shifted = node->in[0]->in[0];
+    if (!map_is(shifted, SCALAR_SUBTRACT) ||
+        reduced_rows(shifted->in[1], SCALAR_MAXIMUM) != shifted->in[0])
+        return NULL;
+    const Node *parts[] = {shifted->in[1], shifted, node->in[0], node->in[1]};
+    for (int i = 0; i < COUNT(parts); i++)
+        graph_absorb(g, parts[i]);
+    return build_softmax(g, shifted->in[0], -1);
+}
+
+/* (x - mean(x)) / sqrt(mean((x - mean(x))^2) + epsilon) */
+static Node *find_normalize(Graph *g, Node *node)
+{
+    if (!map_is(node, SCALAR_DIVIDE) || !map_is(node->in[1], SCALAR_SQRT))
+        return NULL;
+    const Node *centred = node->in[0], *padded = node->in[1]->in[0];
+    Value epsilon;
+    if (!map_is(centred, SCALAR_SUBTRACT) || averaged_rows(centred->in[1]) != centred->in[0] ||
+        !map_is(padded, SCALAR_ADD) || !constant_is_uniform(padded->in[1], &epsilon) ||
+        !is_square_of(averaged_rows(padded->in[0]), centred) ||
+        !type_same_shape(centred->type, node->type))
+        return NULL;
+    const Node *parts[] = {centred->in[1], centred, averaged_rows(padded->in[0]),
+                           padded->in[0],  padded,  node->in[1]};
+    for (int i = 0; i < COUNT(parts); i++)
+        graph_absorb(g, parts[i]);
+    return build_normalize(g, centred->in[0], -1, epsilon.real);
+}
+
+Graph *pass_recognize(const Graph *graph)
+{
+    static Rule *const rules[] = {merge_reshapes, find_softmax, find_normalize, NULL};
+    return graph_rewrite(graph, rules, NULL);
+}

@@ -1,0 +1,157 @@
+#include <math.h>
+
+#include "graph/rewrite.h"
+#include "op/join.h"
+#include "op/map.h"
+#include "op/product.h"
+#include "op/view.h"
+#include "pass/pass.h"
+
+Node *merge_transposes(Graph *g, Node *node)
+{
+    if (node->op != &op_transpose || node->in[0]->op != &op_transpose)
+        return NULL;
+    const Node *inner = node->in[0];
+    return build_transpose(
+        g, inner->in[0],
+        order_compose(transpose_order(inner), transpose_order(node), node->type.rank));
+}
+
+Node *merge_reshapes(Graph *g, Node *node)
+{
+    if (node->op != &op_reshape || node->in[0]->op != &op_reshape)
+        return NULL;
+    return build_reshape(g, node->in[0]->in[0], node->type);
+}
+
+/* A transpose that only moves axes of size 1 moves no element. */
+static Node *transpose_as_reshape(Graph *g, Node *node)
+{
+    if (node->op != &op_transpose)
+        return NULL;
+    Layout layout = layout_dense(node->in[0]->type);
+    node->op->view(node, &layout);
+    return layout_is_dense(layout, node->type) ? build_reshape(g, node->in[0], node->type) : NULL;
+}
+
+static Node *pad_into_convolution(Graph *g, Node *node)
+{
+    if (node->op != &op_convolution || node->in[0]->op != &op_pad)
+        return NULL;
+    const Node *pad = node->in[0];
+    const Padding *padding = padding_of(pad);
+    Convolution convolution = *convolution_of(node);
+    int last = node->type.rank - 1;
+    if (!constant_equals(pad->in[1], (double)convolution.input_zero) || padding->before[0] ||
+        padding->after[0] || padding->before[last] || padding->after[last])
+        return NULL;
+    for (int i = 0; i < convolution.window.rank; i++) {
+        WindowAxis *axis = &convolution.window.axes[i];
+        if (axis->spread != 1)
+            return NULL;
+        axis->before += padding->before[1 + i];
+        axis->after += padding->after[1 + i];
+    }
+    graph_absorb(g, pad);
+    return build_convolution(g, pad->in[0], node->in[1], convolution);
+}
+
+static Node *constant_to_the_right(Graph *g, Node *node)
+{
+    bool commutes = map_is(node, SCALAR_ADD) || map_is(node, SCALAR_MULTIPLY) ||
+                    map_is(node, SCALAR_MINIMUM) || map_is(node, SCALAR_MAXIMUM);
+    if (!commutes || !constant_of(node->in[0]) || constant_of(node->in[1]))
+        return NULL;
+    return build_binary(g, map_operation(node), node->in[1], node->in[0]);
+}
+
+static Node *drop_identity(Graph *g, Node *node)
+{
+    bool adds = map_is(node, SCALAR_ADD) || map_is(node, SCALAR_SUBTRACT);
+    bool scales =
+        map_is(node, SCALAR_MULTIPLY) || map_is(node, SCALAR_DIVIDE) || map_is(node, SCALAR_POWER);
+    if ((adds || scales) && constant_equals(node->in[1], scales))
+        return build_broadcast(g, node->in[0], node->type);
+    Value condition;
+    if (map_is(node, SCALAR_SELECT) && constant_is_uniform(node->in[0], &condition))
+        return build_broadcast(g, node->in[condition.integer ? 1 : 2], node->type);
+    return NULL;
+}
+
+/* A call of pow would keep the loop around it from vectorising. */
+static Node *expand_small_power(Graph *g, Node *node)
+{
+    if (!map_is(node, SCALAR_POWER) || !type_same_shape(node->in[0]->type, node->type))
+        return NULL;
+    Node *x = node->in[0];
+    if (constant_equals(node->in[1], 2))
+        return build_multiply(g, x, x);
+    if (constant_equals(node->in[1], 3))
+        return build_multiply(g, build_multiply(g, x, x), x);
+    return NULL;
+}
+
+/* product * scale + bias, where the scale and bias are constants for each channel and either may
+ * be absent. Kernels multiply the scale into the weights as they pack them. */
+typedef struct {
+    Node *product, *scale, *bias;
+} Affine;
+
+static bool has_channel_constant(const Node *node, ScalarOp op)
+{
+    return map_is(node, op) && type_same_shape(node->in[0]->type, node->type) &&
+           constant_is_per_channel(node->in[1]);
+}
+
+static bool as_affine(Node *node, Affine *affine)
+{
+    *affine = (Affine){.product = node};
+    if (has_channel_constant(affine->product, SCALAR_ADD))
+        *affine = (Affine){affine->product->in[0], NULL, affine->product->in[1]};
+    if (has_channel_constant(affine->product, SCALAR_MULTIPLY))
+        *affine = (Affine){affine->product->in[0], affine->product->in[1], affine->bias};
+    return affine->product->op == &op_convolution || affine->product->op == &op_matmul;
+}
+
+/* Scaling distributes over the bias unless it makes an infinity. */
+static bool can_rescale(ScalarOp op, const Node *operand)
+{
+    for (int64_t i = 0; i < type_count(operand->type); i++) {
+        double value = tensor_real(constant_of(operand), i);
+        if (!(fabs(op == SCALAR_DIVIDE ? 1 / value : value) < 0x1p60))
+            return false;
+    }
+    return op == SCALAR_MULTIPLY || op == SCALAR_DIVIDE;
+}
+
+static Node *gather_affine(Graph *g, Node *node)
+{
+    Affine affine;
+    if (node->op != &op_map || node->input_count != 2 || as_affine(node, &affine) ||
+        !has_channel_constant(node, map_operation(node)) || !as_affine(node->in[0], &affine))
+        return NULL;
+    ScalarOp op = map_operation(node);
+    Node *operand = node->in[1];
+    if (op == SCALAR_ADD || op == SCALAR_SUBTRACT) {
+        affine.bias =
+            build_binary(g, op, affine.bias ? affine.bias : build_like(g, node, 0), operand);
+    } else if (dtype_is_float(node->type.dtype) && can_rescale(op, operand)) {
+        affine.scale =
+            build_binary(g, op, affine.scale ? affine.scale : build_like(g, node, 1), operand);
+        affine.bias = affine.bias ? build_binary(g, op, affine.bias, operand) : NULL;
+    } else {
+        return NULL;
+    }
+    for (const Node *merged = node->in[0]; merged != affine.product; merged = merged->in[0])
+        graph_absorb(g, merged);
+    Node *scaled = affine.scale ? build_multiply(g, affine.product, affine.scale) : affine.product;
+    return affine.bias ? build_add(g, scaled, affine.bias) : scaled;
+}
+
+Graph *pass_simplify(const Graph *graph)
+{
+    static Rule *const rules[] = {merge_transposes,     merge_reshapes,        transpose_as_reshape,
+                                  pad_into_convolution, constant_to_the_right, drop_identity,
+                                  expand_small_power,   gather_affine,         NULL};
+    return graph_rewrite(graph, rules, NULL);
+}
