@@ -60,13 +60,17 @@ typedef struct {
     Type type; /* of its result */
     int64_t macs;
 
-    LIST(Argument) arguments;
+    LIST(Argument) arguments; /* the result is the last */
     const KernelCall *call;
     Block loops;
     Expr *first_row, *last_row; /* the variables that bound `loops` */
     int64_t rows;
     int64_t band; /* the most rows for one call; scratch is sized for it */
 
+    int threads; /* that share the rows; each has its own copy of the scratch */
+
+    /* An argument that the result may lie exactly on top of, or -1. */
+    int overwritable;
     int64_t live_bytes; /* arena in use while it runs */
 } Layer;
 

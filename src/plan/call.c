@@ -1,0 +1,115 @@
+/* How a tuned kernel describes its call. */
+#include "plan/layer.h"
+
+#include "base/integer.h"
+
+int layer_argument(LayerBuilder *layer, const char *name, Type type, Location location, Use use)
+{
+    int64_t size = (int64_t)dtype_size(type.dtype), reach = type_count(type) ? 1 : 0;
+    for (int axis = 0; reach && axis < type.rank; axis++)
+        reach += (type.dims[axis] - 1) * location.layout.strides[axis];
+    Argument argument = {
+        name, type.dtype, location.storage, location.layout.offset * size, reach * size,
+        use,  false};
+    list_push(layer->planner->cx, &layer->layer->arguments, argument);
+    return layer->layer->arguments.count - 1;
+}
+
+static void pass(LayerBuilder *layer, const char *name)
+{
+    list_push(layer->planner->cx, &layer->call->arguments, name);
+}
+
+void layer_call(LayerBuilder *layer, const char *file, const char *function,
+                const char *parameter_type)
+{
+    layer->call = NEW(layer->planner->cx, KernelCall);
+    *layer->call =
+        (KernelCall){.function = function, .parameter_type = parameter_type, .file = file};
+    layer->layer->call = layer->call;
+}
+
+void layer_integer(LayerBuilder *layer, const char *name, int64_t value)
+{
+    list_push(layer->planner->cx, &layer->call->parameters,
+              (Parameter){name, DTYPE_INT32, {.integer = value}});
+}
+
+void layer_real(LayerBuilder *layer, const char *name, double value)
+{
+    list_push(layer->planner->cx, &layer->call->parameters,
+              (Parameter){name, DTYPE_FLOAT32, value_of_real(DTYPE_FLOAT32, value)});
+}
+
+void layer_operand(LayerBuilder *layer, const char *name, const Node *operand)
+{
+    pass(layer, operand ? name : NULL);
+    if (!operand)
+        return;
+    Location location = planner_locate(layer->planner, operand);
+    Use use = location.storage->space == SPACE_CONSTANT ? USE_WEIGHTS : USE_ACTIVATION;
+    layer_argument(layer, name, operand->type, location, use);
+}
+
+void layer_overwritable_operand(LayerBuilder *layer, const char *name, const Node *operand)
+{
+    layer_operand(layer, name, operand);
+    if (operand)
+        layer->layer->overwritable = layer->layer->arguments.count - 1;
+}
+
+void *layer_constant(LayerBuilder *layer, const char *name, Use use, DType dtype, int64_t count)
+{
+    pass(layer, count ? name : NULL);
+    if (!count)
+        return NULL;
+    Type type = TYPE(dtype, count);
+    Storage *storage = planner_storage(layer->planner, SPACE_CONSTANT, dtype, type_bytes(type));
+    void *data = allocate(layer->planner->cx, (size_t)count, dtype_size(dtype));
+    storage->data = data;
+    storage->role = name;
+    layer_argument(layer, name, type, (Location){storage, layout_dense(type)}, use);
+    return data;
+}
+
+void layer_result(LayerBuilder *layer)
+{
+    pass(layer, "output");
+}
+
+void layer_scratch(LayerBuilder *layer, int64_t bytes)
+{
+    pass(layer, bytes ? "scratch" : NULL);
+    if (!bytes)
+        return;
+    Type type = TYPE(DTYPE_UINT8, round_up(bytes, layer->planner->plan->alignment));
+    Location location = planner_allocate(layer->planner, type);
+    int position = layer_argument(layer, "scratch", type, location, USE_SCRATCH);
+    layer->layer->arguments.items[position].written = true;
+}
+
+void layer_rows(LayerBuilder *layer, int64_t rows, int64_t band)
+{
+    layer->layer->rows = rows;
+    layer->layer->band = clamped(band, 1, rows);
+}
+
+int64_t layer_result_stride(const LayerBuilder *layer)
+{
+    Type type = layer->layer->type;
+    for (int axis = type.rank - 2; axis >= 0; axis--)
+        if (type.dims[axis] > 1)
+            return layer->result.layout.strides[axis];
+    return type_dim(type, -1);
+}
+
+int64_t layer_bytes(const Layer *layer, Use use)
+{
+    int64_t bytes = 0;
+    for (int i = 0; i < layer->arguments.count; i++) {
+        const Argument *argument = &layer->arguments.items[i];
+        if (argument->use == use)
+            bytes += use == USE_SCRATCH ? argument->storage->bytes : argument->bytes;
+    }
+    return bytes;
+}

@@ -1,0 +1,129 @@
+#include "plan/check.h"
+
+typedef enum { UNWRITTEN, INTACT, OVERWRITTEN } Contents;
+
+typedef struct {
+    Context *cx;
+    const Plan *plan;
+    Contents *contents; /* by storage id */
+    LIST(const Storage *) intact;
+    const char *place;
+} Checker;
+
+static void require(const Checker *checker, bool holds, const char *fault)
+{
+    if (!holds)
+        fail(checker->cx, STATUS_FAILED, "internal error: in the memory plan, %s %s",
+             printable(checker->cx, checker->place), fault);
+}
+
+static bool overlap(const Storage *a, const Storage *b)
+{
+    return a->space == SPACE_ARENA && b->space == SPACE_ARENA && a->bytes && b->bytes &&
+           a->offset < b->offset + b->bytes && b->offset < a->offset + a->bytes;
+}
+
+static void check_read(const Checker *checker, const Storage *storage)
+{
+    if (storage->space == SPACE_ARENA && storage->bytes)
+        require(checker, checker->contents[storage->id] == INTACT,
+                "reads memory that does not hold its operand");
+}
+
+static void play_write(Checker *checker, const Storage *storage)
+{
+    require(checker, storage->space != SPACE_CONSTANT, "writes a constant");
+    if (storage->space != SPACE_ARENA)
+        return;
+    require(checker,
+            storage->offset >= 0 &&
+                storage->offset + storage->bytes <= checker->plan->arena_bytes &&
+                storage->offset % checker->plan->alignment == 0,
+            "writes outside the arena, or out of alignment");
+    int kept = 0;
+    for (int i = 0; i < checker->intact.count; i++) {
+        const Storage *other = checker->intact.items[i];
+        if (other != storage && overlap(other, storage))
+            checker->contents[other->id] = OVERWRITTEN;
+        else if (other != storage)
+            checker->intact.items[kept++] = other;
+    }
+    checker->intact.count = kept;
+    list_push(checker->cx, &checker->intact, storage);
+    checker->contents[storage->id] = INTACT;
+}
+
+static void check_apart(const Checker *checker, const Layer *layer, const Argument *written)
+{
+    for (int i = 0; i < layer->arguments.count; i++) {
+        const Argument *other = &layer->arguments.items[i];
+        bool declared = i == layer->overwritable && written->use != USE_SCRATCH &&
+                        other->storage->offset == written->storage->offset &&
+                        other->offset == written->offset && other->bytes == written->bytes;
+        require(checker, other == written || declared || !overlap(other->storage, written->storage),
+                "writes over what it is still using");
+    }
+}
+
+static void play_layer(Checker *checker, const Layer *layer, bool first_trip)
+{
+    checker->place = layer->name;
+    for (int i = 0; i < layer->arguments.count; i++) {
+        const Argument *argument = &layer->arguments.items[i];
+        require(checker,
+                argument->offset >= 0 &&
+                    argument->offset + argument->bytes <= argument->storage->bytes,
+                "reaches outside a tensor");
+        if (argument->written)
+            check_apart(checker, layer, argument);
+        else
+            check_read(checker, argument->storage);
+    }
+    for (int i = 0; i < layer->arguments.count; i++) {
+        const Argument *argument = &layer->arguments.items[i];
+        if (!argument->written)
+            continue;
+        /* On a first trip, an earlier write can only be to another part of the same tensor. */
+        require(checker, !first_trip || checker->contents[argument->storage->id] != OVERWRITTEN,
+                "finishes a tensor whose first part is lost");
+        play_write(checker, argument->storage);
+    }
+}
+
+/* Returns the position of the step that ends this level. Two trips show what any number would. */
+static int play_steps(Checker *checker, int position, bool first_trip)
+{
+    const Plan *plan = checker->plan;
+    for (; position < plan->steps.count; position++) {
+        const Step *step = &plan->steps.items[position];
+        if (step->kind == STEP_LOOP_END)
+            break;
+        if (step->kind == STEP_LAYER) {
+            play_layer(checker, plan->layers.items[step->layer], first_trip);
+            continue;
+        }
+        int body = position + 1;
+        for (int trip = 0; trip < (first_trip ? 2 : 1); trip++) {
+            checker->place = "a loop";
+            if (step->loop->condition)
+                check_read(checker, step->loop->condition);
+            play_write(checker, step->loop->counter);
+            position = play_steps(checker, body, first_trip && trip == 0);
+        }
+    }
+    return position;
+}
+
+void plan_check(Context *cx, const Plan *plan)
+{
+    Checker checker = {cx, plan, NEW_ARRAY(cx, Contents, plan->storages.count),
+                       .place = "an input"};
+    for (int i = 0; i < plan->inputs.count; i++)
+        play_write(&checker, plan->inputs.items[i].storage);
+    for (int i = 0; i < plan->inputs.count; i++)
+        check_read(&checker, plan->inputs.items[i].storage);
+    play_steps(&checker, 0, true);
+    checker.place = "an output";
+    for (int i = 0; i < plan->outputs.count; i++)
+        check_read(&checker, plan->outputs.items[i].storage);
+}

@@ -1,0 +1,30 @@
+/* Decides which values are kept in memory. Every other one is computed where it is read, so each
+ * stored node is the root of one layer. */
+#ifndef INGOT_PLAN_FUSION_H
+#define INGOT_PLAN_FUSION_H
+
+#include "plan/kernel.h"
+
+typedef enum {
+    ROLE_DEAD,
+    ROLE_INLINE, /* computed inside the layers that read it */
+    ROLE_GIVEN,  /* in memory without a layer: a leaf, or a loop's value */
+    ROLE_ALIAS,  /* a row-major part of its input's memory */
+    ROLE_LAYER,  /* the result of a layer */
+    ROLE_STAGED, /* a kernel's result, which an epilogue turns into that of `root` in place */
+    ROLE_JOINED, /* a concatenation whose parts are written straight into it */
+} Role;
+
+typedef struct {
+    Role role;
+    /* For a layer, its tuned kernel or NULL. If that kernel's result is another node, the rest is
+     * the epilogue. */
+    const Match *match;
+    const Node *root; /* whose memory it is written into, or NULL */
+    bool row_major;   /* a constant that some reader cannot take as a broadcast */
+} Fused;
+
+/* By node id. */
+const Fused *fuse(const Graph *graph, const PlanOptions *options);
+
+#endif

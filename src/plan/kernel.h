@@ -1,0 +1,81 @@
+/* The contract between the planner and a target's tuned kernels. A kernel claims an anchor and as
+ * much of what follows as it can do in registers; whatever no kernel claims becomes loop IR. */
+#ifndef INGOT_PLAN_KERNEL_H
+#define INGOT_PLAN_KERNEL_H
+
+#include "graph/uses.h"
+#include "plan/plan.h"
+
+typedef struct Kernel Kernel;
+typedef struct LayerBuilder LayerBuilder;
+typedef struct Target Target;
+
+typedef struct {
+    const Target *target;
+    int threads;
+    bool winograd;
+    bool reuse_memory;
+    bool dump_tensors;
+} PlanOptions;
+
+typedef struct {
+    Context *cx;
+    const PlanOptions *options;
+    const Uses *uses;
+    const bool *claimed; /* by node id */
+
+    const Kernel *kernel;
+    const Node *anchor;
+    const Node *result;          /* the last node that the kernel computes */
+    LIST(const Node *) covered;  /* every node that it computes */
+    LIST(const Node *) operands; /* what it reads from memory, where each must be row-major */
+    void *details;               /* from the kernel's `match` to its `build` */
+} Match;
+
+struct Kernel {
+    const char *name;
+    bool (*accepts)(const PlanOptions *options, const Node *anchor);
+    /* Takes the nodes after the anchor that it can, and lists its operands. */
+    void (*match)(Match *match);
+    /* Packs the weights and describes the call. */
+    void (*build)(LayerBuilder *layer, const Match *match);
+
+    /* Its rows divide the result into equal runs of whole pixels, so that generated code can finish
+     * each band while it is in cache. */
+    bool takes_epilogue;
+    /* It can leave gaps between pixels, and so write straight into a concatenation. */
+    bool writes_strided;
+};
+
+struct Target {
+    const Kernel *const *kernels; /* best first; the last is NULL */
+    int64_t alignment;
+    const void *details; /* for the target's own kernels and emitter */
+};
+
+/* The first kernel that takes `node` as its anchor, or NULL. */
+const Kernel *kernel_for(const PlanOptions *options, const Node *node);
+
+/* The node that alone reads the result so far and keeps its shape, or NULL. */
+const Node *match_next(const Match *match);
+void match_take(Match *match, const Node *next);
+void match_read(Match *match, const Node *operand);
+
+/* For `build`. Arguments are added in the order of the kernel function's own. */
+void layer_call(LayerBuilder *layer, const char *file, const char *function,
+                const char *parameter_type);
+void layer_integer(LayerBuilder *layer, const char *name, int64_t value);
+void layer_real(LayerBuilder *layer, const char *name, double value);
+/* A NULL operand is passed as a null pointer. */
+void layer_operand(LayerBuilder *layer, const char *name, const Node *operand);
+/* The same, for one that is read at each position just before the result is written there. */
+void layer_overwritable_operand(LayerBuilder *layer, const char *name, const Node *operand);
+/* Returns zeroed memory for the kernel to fill. No elements is a null pointer. */
+void *layer_constant(LayerBuilder *layer, const char *name, Use use, DType dtype, int64_t count);
+void layer_result(LayerBuilder *layer);
+void layer_scratch(LayerBuilder *layer, int64_t bytes);
+void layer_rows(LayerBuilder *layer, int64_t rows, int64_t band);
+/* Elements from one pixel of the result to the next. */
+int64_t layer_result_stride(const LayerBuilder *layer);
+
+#endif

@@ -1,0 +1,196 @@
+#include "plan/layer.h"
+
+#include "base/integer.h"
+#include "graph/leaf.h"
+#include "graph/lower.h"
+#include "plan/group.h"
+
+/* Below these, starting a thread costs more than it saves. */
+enum { MACS_FOR_THREADS = 1 << 18, ELEMENTS_FOR_THREADS = 1 << 15 };
+/* Scanning a larger constant for its range would rarely remove a test. */
+enum { MAX_RANGED_ELEMENTS = 1 << 16 };
+
+typedef struct {
+    LayerBuilder builder;
+    Group group;
+    Buffer *result;
+    const Node *staged; /* the kernel's own result, which the epilogue reads from `result` */
+    Table buffers;      /* by node id */
+    int uses[USE_COUNT];
+} Job;
+
+static Buffer *buffer_at(Context *cx, const char *name, Type type, Location location)
+{
+    Buffer *buffer = buffer_new(cx, name, type);
+    buffer->layout = location.layout;
+    buffer->layout.offset = 0; /* the argument points there */
+    return buffer;
+}
+
+static const Buffer *find_buffer(void *owner, const Node *node)
+{
+    static const char *const names[USE_COUNT] = {"input", "table", "offsets", "factors"};
+    Job *job = owner;
+    Planner *planner = job->builder.planner;
+    if (node == job->staged)
+        return job->result;
+    Buffer *buffer = table_get(&job->buffers, &node->id, sizeof node->id);
+    if (buffer || !planner_is_stored(planner, node))
+        return buffer;
+    Use use = group_use(&job->group, node);
+    const char *name = format(planner->cx, "%s_%d", names[use], job->uses[use]++);
+    Location location = planner_locate(planner, node);
+    buffer = buffer_at(planner->cx, name, node->type, location);
+    if (constant_of(node) && !dtype_is_float(node->type.dtype) &&
+        type_count(node->type) <= MAX_RANGED_ELEMENTS)
+        buffer->range = tensor_range(constant_of(node));
+    layer_argument(&job->builder, name, node->type, location, use);
+    table_put(planner->cx, &job->buffers, &node->id, sizeof node->id, buffer);
+    return buffer;
+}
+
+static Job *begin(Planner *planner, Type type, Location result)
+{
+    Job *job = NEW(planner->cx, Job);
+    Layer *layer = NEW(planner->cx, Layer);
+    *layer = (Layer){.type = type, .rows = 1, .band = 1, .threads = 1, .overwritable = -1};
+    job->builder = (LayerBuilder){.planner = planner, .layer = layer, .result = result};
+    job->result = buffer_at(planner->cx, "output", type, result);
+    return job;
+}
+
+static void share_rows(Layer *layer, int threads)
+{
+    if (layer->macs >= MACS_FOR_THREADS || type_count(layer->type) >= ELEMENTS_FOR_THREADS)
+        layer->threads = (int)smaller(threads, layer->rows);
+    for (int i = 0; i < layer->arguments.count; i++)
+        if (layer->arguments.items[i].use == USE_SCRATCH)
+            layer->arguments.items[i].storage->bytes *= layer->threads;
+}
+
+static void finish(Job *job, const Match *match)
+{
+    Planner *planner = job->builder.planner;
+    Plan *plan = planner->plan;
+    Layer *layer = job->builder.layer;
+    int position =
+        layer_argument(&job->builder, "output", layer->type, job->builder.result, USE_ACTIVATION);
+    layer->arguments.items[position].written = true;
+    group_describe(planner->cx, &job->group, match, layer);
+    share_rows(layer, plan->threads);
+    list_push(planner->cx, &plan->steps, (Step){STEP_LAYER, plan->layers.count, NULL});
+    list_push(planner->cx, &plan->layers, layer);
+}
+
+/* A loop over the rows that a call is given, each of which has `trips` trips. */
+static Expr *open_rows(Lowering *lw, Layer *layer, const char *name, int64_t trips)
+{
+    Context *cx = lw->cx;
+    layer->first_row = expr_variable(cx, "first", DTYPE_INT32, (Range){0, layer->rows});
+    layer->last_row = expr_variable(cx, "last", DTYPE_INT32, (Range){0, layer->rows});
+    return lower_for_range(lw, name, index_affine(cx, layer->first_row, trips, 0),
+                           index_affine(cx, layer->last_row, trips, 0));
+}
+
+static Index open_loops(Lowering *lw, Layer *layer, Type type, AxisSet starts)
+{
+    Index at = {.rank = type.rank};
+    for (int first = 0, last = 1, count = 0; first < type.rank; first = last++) {
+        while (last < type.rank && !(starts >> last & 1))
+            last++;
+        int64_t trips = type_span(type, first, last);
+        const char *name = format(lw->cx, "i%d", count);
+        Expr *counter;
+        if (count == 0 && trips > 1) {
+            layer->rows = layer->band = trips;
+            counter = open_rows(lw, layer, name, 1);
+        } else {
+            counter = lower_for(lw, name, trips);
+        }
+        count += trips > 1;
+        index_unflatten(lw->cx, &at, type, first, last, counter);
+    }
+    lower_mark_independent(lw);
+    return at;
+}
+
+static Index open_epilogue(Lowering *lw, Layer *layer)
+{
+    Type type = layer->type;
+    Index at = {.rank = type.rank};
+    int64_t pixels = type_span(type, 0, type.rank - 1);
+    Expr *pixel = open_rows(lw, layer, "pixel", pixels / layer->rows);
+    index_unflatten(lw->cx, &at, type, 0, type.rank - 1, pixel);
+    at.at[type.rank - 1] = lower_for(lw, "channel", type_dim(type, -1));
+    lower_mark_independent(lw);
+    return at;
+}
+
+/* An operand that is only read at the position being written can give its place to the result. */
+static void find_overwritable(Job *job)
+{
+    Layer *layer = job->builder.layer;
+    for (int i = 0; i < job->group.read.count && layer->overwritable < 0; i++) {
+        const Member *member = job->group.read.items[i];
+        const Buffer *buffer = table_get(&job->buffers, &member->node->id, sizeof(int));
+        if (!buffer || member->shifted || constant_of(member->node) ||
+            member->node->type.dtype != layer->type.dtype)
+            continue;
+        for (int j = 0; j < layer->arguments.count; j++)
+            if (layer->arguments.items[j].name == buffer->name)
+                layer->overwritable = j;
+    }
+}
+
+static void add_loops(Job *job, const Node *root, bool after_kernel)
+{
+    Layer *layer = job->builder.layer;
+    Lowering *lw = lowering_new(job->builder.planner->cx, find_buffer, job);
+    if (root->op->fill) {
+        lower_node(lw, root, job->result);
+    } else {
+        AxisSet starts = group_loop_starts(&job->group, root->type, job->result->layout);
+        Index at =
+            after_kernel ? open_epilogue(lw, layer) : open_loops(lw, layer, root->type, starts);
+        lower_store(lw, job->result, at, root->op->element(lw, root, at));
+    }
+    layer->loops = lowering_finish(lw);
+    if (!after_kernel)
+        find_overwritable(job);
+}
+
+void add_layer(Planner *planner, const Node *root)
+{
+    const Match *match = planner->fused[root->id].match;
+    Job *job = begin(planner, root->type, planner_locate(planner, root));
+    if (match)
+        match->kernel->build(&job->builder, match);
+    if (!match || match->result != root) {
+        job->staged = match ? match->result : NULL;
+        job->group = group_collect(planner, root, true);
+        add_loops(job, root, match != NULL);
+    }
+    finish(job, match);
+}
+
+void add_copy(Planner *planner, const Node *node, Location to, const Node *counter)
+{
+    if (type_count(node->type) == 0)
+        return;
+    Type type = node->type;
+    Type all = counter ? TYPE(type.dtype, counter->binds->trips, type_count(type)) : type;
+    to.layout = layout_dense(all);
+    Job *job = begin(planner, all, to);
+    job->group = group_collect(planner, node, false);
+    Lowering *lw = lowering_new(planner->cx, find_buffer, job);
+    AxisSet starts = group_loop_starts(&job->group, type, layout_dense(type));
+    Index at = open_loops(lw, job->builder.layer, type, starts), place = at;
+    if (counter) {
+        place = (Index){.rank = 2};
+        place.at[0] = lower_read(lw, counter, (Index){0});
+        place.at[1] = index_flatten(planner->cx, at, layout_dense(type));
+    }
+    lower_store(lw, job->result, place, lower_read(lw, node, at));
+    job->builder.layer->loops = lowering_finish(lw);
+    finish(job, NULL);
+}

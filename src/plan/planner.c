@@ -1,0 +1,72 @@
+#include "plan/planner.h"
+
+#include "graph/leaf.h"
+#include "op/join.h"
+
+Storage *planner_storage(Planner *planner, Space space, DType dtype, int64_t bytes)
+{
+    Storage *storage = NEW(planner->cx, Storage);
+    *storage = (Storage){space, dtype, bytes, .input = -1, .output = -1};
+    storage->id = planner->plan->storages.count;
+    list_push(planner->cx, &planner->plan->storages, storage);
+    return storage;
+}
+
+Location planner_allocate(Planner *planner, Type type)
+{
+    return (Location){planner_storage(planner, SPACE_ARENA, type.dtype, type_bytes(type)),
+                      layout_dense(type)};
+}
+
+/* A broadcast constant is stored once, and read with a stride of 0. */
+static Location locate_constant(Planner *planner, const Node *node, bool row_major)
+{
+    Tensor value = row_major ? *constant_of(node) : tensor_distinct(constant_of(node));
+    Location location = {
+        planner_storage(planner, SPACE_CONSTANT, value.type.dtype, type_bytes(value.type)),
+        layout_dense(value.type)};
+    location.storage->data = tensor_bytes(planner->cx, &value);
+    location.storage->role = "constant";
+    for (int axis = 0; axis < value.type.rank; axis++)
+        if (value.type.dims[axis] != node->type.dims[axis])
+            location.layout.strides[axis] = 0;
+    return location;
+}
+
+static Location locate_part(Planner *planner, const Node *part, const Node *concat)
+{
+    Location location = planner_locate(planner, concat);
+    int axis = concat_axis(concat);
+    for (int i = 0; concat->in[i] != part; i++)
+        location.layout.offset += concat->in[i]->type.dims[axis] * location.layout.strides[axis];
+    return location;
+}
+
+static Location locate_anew(Planner *planner, const Node *node)
+{
+    const Fused *fused = &planner->fused[node->id];
+    if (constant_of(node))
+        return locate_constant(planner, node, fused->row_major);
+    if (fused->role == ROLE_STAGED)
+        return planner_locate(planner, fused->root);
+    if (fused->root)
+        return locate_part(planner, node, fused->root);
+    if (fused->role != ROLE_ALIAS)
+        return planner_allocate(planner, node->type);
+    Location location = planner_locate(planner, node->in[0]);
+    node->op->view(node, &location.layout);
+    return location;
+}
+
+Location planner_locate(Planner *planner, const Node *node)
+{
+    if (!planner->locations[node->id].storage)
+        planner->locations[node->id] = locate_anew(planner, node);
+    return planner->locations[node->id];
+}
+
+bool planner_is_stored(const Planner *planner, const Node *node)
+{
+    Role role = planner->fused[node->id].role;
+    return constant_of(node) || (role != ROLE_DEAD && role != ROLE_INLINE);
+}

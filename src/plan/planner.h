@@ -1,0 +1,28 @@
+/* The planner's working state, and where each value lives. */
+#ifndef INGOT_PLAN_PLANNER_H
+#define INGOT_PLAN_PLANNER_H
+
+#include "plan/fusion.h"
+
+typedef struct {
+    Storage *storage;
+    Layout layout;
+} Location;
+
+typedef struct {
+    Context *cx;
+    const Graph *graph;
+    const PlanOptions *options;
+    const Fused *fused;
+    Plan *plan;
+    Location *locations; /* by node id; filled in as they are needed */
+} Planner;
+
+Storage *planner_storage(Planner *planner, Space space, DType dtype, int64_t bytes);
+/* Fresh row-major room in the arena. */
+Location planner_allocate(Planner *planner, Type type);
+/* For any node that is in memory. */
+Location planner_locate(Planner *planner, const Node *node);
+bool planner_is_stored(const Planner *planner, const Node *node);
+
+#endif

@@ -1,0 +1,238 @@
+#include "plan/schedule.h"
+
+#include "graph/leaf.h"
+#include "op/loop.h"
+#include "plan/check.h"
+#include "plan/layer.h"
+#include "plan/memory.h"
+
+typedef LIST(const Node *) Nodes;
+
+typedef struct {
+    Planner planner;
+    Table bodies; /* by scope: the nodes directly in it */
+    Table stacks; /* by loop id and position: the location of a stacked result */
+    Table labels; /* by the id of a stored node: the labels to dump after its layer */
+    Slots dumped;
+} Schedule;
+
+static Nodes *body_of(Schedule *schedule, const Scope *scope)
+{
+    Nodes *body = table_get(&schedule->bodies, &scope, sizeof scope);
+    if (!body) {
+        body = NEW(schedule->planner.cx, Nodes);
+        table_put(schedule->planner.cx, &schedule->bodies, &scope, sizeof scope, body);
+    }
+    return body;
+}
+
+static bool is_among(Planner *planner, const Storage *storage, Node *const *nodes, int count)
+{
+    for (int i = 0; i < count; i++)
+        if (planner_locate(planner, nodes[i]).storage == storage)
+            return true;
+    return false;
+}
+
+/* Gives every holder its next value at once: one that is still in a holder is set aside first. */
+static void update_all(Planner *planner, Node *const *holders, Node *const *next, int count)
+{
+    Location *before = NEW_ARRAY(planner->cx, Location, count);
+    Location *aside = NEW_ARRAY(planner->cx, Location, count);
+    for (int i = 0; i < count; i++) {
+        if (next[i] == holders[i] || constant_of(next[i]) ||
+            !is_among(planner, planner_locate(planner, next[i]).storage, holders, count))
+            continue;
+        before[i] = planner_locate(planner, next[i]);
+        aside[i] = planner_allocate(planner, next[i]->type);
+        add_copy(planner, next[i], aside[i], NULL);
+    }
+    for (int i = 0; i < count; i++) {
+        if (next[i] == holders[i])
+            continue;
+        Location holder = planner_locate(planner, holders[i]);
+        if (aside[i].storage)
+            planner->locations[next[i]->id] = aside[i];
+        add_copy(planner, next[i], holder, NULL);
+        if (aside[i].storage)
+            planner->locations[next[i]->id] = before[i];
+    }
+}
+
+static void schedule_scope(Schedule *schedule, const Scope *scope);
+
+static void stack_values(Schedule *schedule, const Node *loop)
+{
+    Planner *planner = &schedule->planner;
+    const LoopShape *shape = loop_shape(loop);
+    for (int i = 0; i < shape->stacked_count; i++) {
+        const Node *value = loop->in[1 + 2 * shape->carried_count + i];
+        Type all = TYPE(value->type.dtype, loop->binds->trips, type_count(value->type));
+        Location stack = planner_allocate(planner, all);
+        int key[] = {loop->id, shape->carried_count + i};
+        table_put(planner->cx, &schedule->stacks, key, sizeof key, stack.storage);
+        if (loop->binds->trips)
+            add_copy(planner, value, stack, loop->in[0]);
+    }
+}
+
+static void schedule_loop(Schedule *schedule, const Node *node)
+{
+    Planner *planner = &schedule->planner;
+    const LoopShape *shape = loop_shape(node);
+    Node *const *carried = node->in + 1;
+    for (int i = 0; i < shape->carried_count; i++)
+        add_copy(planner, carried[i]->in[0], planner_locate(planner, carried[i]), NULL);
+
+    PlanLoop *loop = NEW(planner->cx, PlanLoop);
+    loop->trips = node->binds->trips;
+    loop->counter = planner_locate(planner, node->in[0]).storage;
+    if (shape->condition >= 0)
+        loop->condition = planner_locate(planner, carried[shape->condition]).storage;
+    list_push(planner->cx, &planner->plan->steps, (Step){STEP_LOOP_BEGIN, -1, loop});
+    schedule_scope(schedule, node->binds);
+    stack_values(schedule, node);
+    update_all(planner, carried, carried + shape->carried_count, shape->carried_count);
+    list_push(planner->cx, &planner->plan->steps, (Step){STEP_LOOP_END, -1, loop});
+}
+
+static void locate_loop_result(Schedule *schedule, const Node *node)
+{
+    const Node *loop = node->in[0];
+    int key[] = {loop->id, loop_position(node)};
+    Storage *storage = table_get(&schedule->stacks, key, sizeof key);
+    if (!storage)
+        storage = planner_locate(&schedule->planner, loop->in[1 + loop_position(node)]).storage;
+    schedule->planner.locations[node->id] = (Location){storage, layout_dense(node->type)};
+}
+
+static Slot slot_for(const Port *port, Storage *storage)
+{
+    return (Slot){port->name, port->alias, port->node->type, port->quantization, storage};
+}
+
+static void index_labels(Schedule *schedule)
+{
+    Planner *planner = &schedule->planner;
+    for (int i = 0; i < planner->graph->labels.count; i++) {
+        Port label = planner->graph->labels.items[i];
+        const Node *source = label.node;
+        while (source->op->view && planner->fused[source->id].role != ROLE_LAYER)
+            source = source->in[0];
+        Ports *labels = table_get(&schedule->labels, &source->id, sizeof source->id);
+        labels = labels ? labels : NEW(planner->cx, Ports);
+        list_push(planner->cx, labels, label);
+        table_put(planner->cx, &schedule->labels, &source->id, sizeof source->id, labels);
+    }
+}
+
+static void dump_labels(Schedule *schedule, const Node *node)
+{
+    Planner *planner = &schedule->planner;
+    const Ports *labels = table_get(&schedule->labels, &node->id, sizeof node->id);
+    for (int i = 0; labels && i < labels->count; i++) {
+        const Port *label = &labels->items[i];
+        Location copy = planner_allocate(planner, label->node->type);
+        add_copy(planner, label->node, copy, NULL);
+        list_push(planner->cx, &schedule->dumped, slot_for(label, copy.storage));
+    }
+}
+
+static void schedule_scope(Schedule *schedule, const Scope *scope)
+{
+    const Nodes *body = body_of(schedule, scope);
+    for (int i = 0; i < body->count; i++) {
+        const Node *node = body->items[i];
+        Role role = schedule->planner.fused[node->id].role;
+        if (node->op == &op_loop)
+            schedule_loop(schedule, node);
+        else if (node->op == &op_loop_result)
+            locate_loop_result(schedule, node);
+        else if (role == ROLE_LAYER)
+            add_layer(&schedule->planner, node);
+        else if (role == ROLE_ALIAS)
+            planner_locate(&schedule->planner, node);
+        if (!scope && !constant_of(node) && role != ROLE_INLINE && role != ROLE_STAGED)
+            dump_labels(schedule, node);
+    }
+}
+
+static void place_inputs_and_states(Planner *planner)
+{
+    const Graph *graph = planner->graph;
+    for (int i = 0; i < graph->inputs.count; i++) {
+        Storage *storage = planner_locate(planner, graph->inputs.items[i].node).storage;
+        storage->input = i;
+        list_push(planner->cx, &planner->plan->inputs, slot_for(&graph->inputs.items[i], storage));
+    }
+    for (int i = 0; i < graph->states.count; i++) {
+        const State *state = &graph->states.items[i];
+        Storage *storage = planner_locate(planner, state->node).storage;
+        storage->space = SPACE_STATE;
+        storage->data = tensor_bytes(planner->cx, constant_of(state->initial));
+    }
+}
+
+static void add_output(Planner *planner, Slot slot)
+{
+    slot.storage->output = planner->plan->outputs.count;
+    list_push(planner->cx, &planner->plan->outputs, slot);
+}
+
+/* An output is written in place when it has a whole block of the arena to itself. */
+static Storage *output_storage(Planner *planner, const Node *node)
+{
+    Storage *storage = constant_of(node) ? NULL : planner_locate(planner, node).storage;
+    if (storage && storage->space == SPACE_ARENA && storage->input < 0 && storage->output < 0 &&
+        storage->bytes == type_bytes(node->type))
+        return storage;
+    Location copy = planner_allocate(planner, node->type);
+    add_copy(planner, node, copy, NULL);
+    return copy.storage;
+}
+
+static void finish_run(Schedule *schedule)
+{
+    Planner *planner = &schedule->planner;
+    const Graph *graph = planner->graph;
+    for (int i = 0; i < graph->outputs.count; i++) {
+        const Port *output = &graph->outputs.items[i];
+        add_output(planner, slot_for(output, output_storage(planner, output->node)));
+    }
+    for (int i = 0; i < schedule->dumped.count; i++)
+        add_output(planner, schedule->dumped.items[i]);
+    planner->plan->dumped_count = schedule->dumped.count;
+
+    Node **holders = NEW_ARRAY(planner->cx, Node *, graph->states.count);
+    Node **next = NEW_ARRAY(planner->cx, Node *, graph->states.count);
+    for (int i = 0; i < graph->states.count; i++) {
+        holders[i] = graph->states.items[i].node;
+        next[i] = graph->states.items[i].next;
+    }
+    update_all(planner, holders, next, graph->states.count);
+}
+
+Plan *plan_graph(const Graph *graph, const PlanOptions *options)
+{
+    Context *cx = graph->cx;
+    Plan *plan = NEW(cx, Plan);
+    plan->threads = options->threads;
+    plan->alignment = options->target->alignment;
+    Schedule schedule = {.planner = {cx, graph, options, fuse(graph, options), plan,
+                                     NEW_ARRAY(cx, Location, graph->nodes.count)}};
+    for (int id = 0; id < graph->nodes.count; id++) {
+        const Node *node = graph->nodes.items[id];
+        Nodes *body = body_of(&schedule, node->scope);
+        if (schedule.planner.fused[id].role != ROLE_DEAD)
+            list_push(cx, body, node);
+    }
+    if (options->dump_tensors)
+        index_labels(&schedule);
+
+    place_inputs_and_states(&schedule.planner);
+    schedule_scope(&schedule, NULL);
+    finish_run(&schedule);
+    plan_memory(cx, plan, options->reuse_memory);
+    plan_check(cx, plan);
+    return plan;
+}
