@@ -34,6 +34,7 @@ set_target_properties(libingot PROPERTIES OUTPUT_NAME ingot)
 target_include_directories(libingot PUBLIC include PRIVATE src)
 target_include_directories(libingot SYSTEM PRIVATE ${GENERATED})
 target_link_libraries(libingot PUBLIC PkgConfig::LIBRARIES m)
+include(cmake/runtime.cmake)
 
 file(READ runtime/boards/host.c HOST_BOARD HEX)
 string(REGEX REPLACE "(..)" "0x\\1," HOST_BOARD "${HOST_BOARD}00")

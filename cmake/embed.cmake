@@ -1,0 +1,10 @@
+# Writes OUTPUT, the initialisers of a table of every file under ROOT: {"path", "contents"}.
+file(GLOB_RECURSE paths RELATIVE ${ROOT} ${ROOT}/*.h)
+list(SORT paths)
+set(table "")
+foreach(path ${paths})
+    file(READ ${ROOT}/${path} bytes HEX)
+    string(REGEX REPLACE "(..)" "\\\\x\\1" bytes "${bytes}")
+    string(APPEND table "{\"${path}\", \"${bytes}\"},\n")
+endforeach()
+file(WRITE ${OUTPUT} "${table}")

@@ -1,0 +1,86 @@
+/* Functions without branches or calls, so that the loops around them vectorise. The polynomials are
+ * minimax fits; docs/performance.md states the errors, and a test measures them. */
+#pragma once
+
+#include <math.h>
+
+#include "simd/compiler.h"
+
+/* A NaN stays one. */
+INLINE float held_between(float x, float low, float high)
+{
+    x = x < low ? low : x;
+    return x > high ? high : x;
+}
+
+/* exp(r) - 1, for |r| <= ln(2) / 2. */
+INLINE float expm1_near_zero(float r)
+{
+    float p = fmaf(1.381460165e-3F, r, 8.368715609e-3F);
+    p = fmaf(p, r, 4.166838792e-2F);
+    p = fmaf(p, r, 1.666652064e-1F);
+    p = fmaf(p, r, 4.999999345e-1F);
+    return fmaf(p, r * r, r);
+}
+
+/* Results under 2.5e-38 become 0, since subnormal numbers are slow. */
+INLINE float inline_exp(float x)
+{
+    const float lowest = -86.6F, rounder = 0x1.8p23F;
+    float held = held_between(x, lowest, 89.0F);
+    float shifted = fmaf(held, 1.44269504F, rounder), n = shifted - rounder;
+    float r = fmaf(n, -1.42860677e-6F, fmaf(n, -0.693145752F, held));
+
+    /* 2^(n - 1), because n itself may be past the largest exponent. */
+    uint32_t bits;
+    memcpy(&bits, &shifted, sizeof bits);
+    bits = (bits + 126) << 23;
+    float half_scale;
+    memcpy(&half_scale, &bits, sizeof bits);
+    float result = fmaf(expm1_near_zero(r), 2.0F, 2.0F) * half_scale;
+    return x < lowest ? 0.0F : result;
+}
+
+INLINE float inline_expm1(float x)
+{
+    float near = expm1_near_zero(x), far = inline_exp(x) - 1.0F;
+    return fabsf(x) < 0.3466F ? near : far;
+}
+
+INLINE float inline_tanh(float x)
+{
+    float square = x * x;
+    float p = fmaf(1.335471269e-8F, square, 2.060912353e-5F);
+    p = fmaf(p, square, 3.495590817e-3F);
+    p = fmaf(p, square, 1.338102797e-1F);
+    p = fmaf(p, square, 1.0F);
+    float q = fmaf(7.776580512e-7F, square, 3.285639087e-4F);
+    q = fmaf(q, square, 2.587699262e-2F);
+    q = fmaf(q, square, 4.671434356e-1F);
+    q = fmaf(q, square, 1.0F);
+    float result = held_between(x * p / q, -1.0F, 1.0F);
+    return square > 9.0F * 9.0F ? copysignf(1.0F, x) : result;
+}
+
+INLINE float inline_erf(float x)
+{
+    float square = x * x;
+    float p = fmaf(2.025911477e-6F, square, 2.846876459e-4F);
+    p = fmaf(p, square, 3.808152436e-3F);
+    p = fmaf(p, square, 5.287541883e-2F);
+    p = fmaf(p, square, 1.915500822e-1F);
+    p = fmaf(p, square, 1.128379144F);
+    float q = fmaf(3.783183224e-5F, square, 1.170723768e-3F);
+    q = fmaf(q, square, 1.505507147e-2F);
+    q = fmaf(q, square, 1.145595315e-1F);
+    q = fmaf(q, square, 5.030895162e-1F);
+    q = fmaf(q, square, 1.0F);
+    float result = held_between(x * p / q, -1.0F, 1.0F);
+    return square > 3.9F * 3.9F ? copysignf(1.0F, x) : result;
+}
+
+/* Exactly roundf: adding the float just under one half rounds ties away from zero. */
+INLINE float inline_round(float x)
+{
+    return truncf(x + copysignf(0x1.fffffep-2F, x));
+}

@@ -1,0 +1,167 @@
+/* Scalar operations that C lacks, or leaves undefined for some operands. Generated code gets only
+ * the paragraphs that it calls, with T as the element type and U as an unsigned type that is at
+ * least as wide as T and as int. */
+#include <math.h>
+#include <stdint.h>
+#include <string.h>
+
+typedef int32_t T;
+typedef uint32_t U;
+#define T_MIN INT32_MIN
+#define T_MAX INT32_MAX
+
+static inline T add_T(T a, T b)
+{
+    return (T)((U)a + (U)b);
+}
+
+static inline T subtract_T(T a, T b)
+{
+    return (T)((U)a - (U)b);
+}
+
+static inline T multiply_T(T a, T b)
+{
+    return (T)((U)a * (U)b);
+}
+
+static inline T negate_T(T a)
+{
+    return (T)(0 - (U)a);
+}
+
+static inline T absolute_T(T a)
+{
+    return a > 0 ? a : (T)(0 - (U)a);
+}
+
+static inline T divide_T(T a, T b)
+{
+    return b == 0 ? 0 : b < 1 && b == (T)-1 ? (T)(0 - (U)a) : (T)(a / b);
+}
+
+static inline T remainder_T(T a, T b)
+{
+    return b == 0 || (b < 1 && b == (T)-1) ? 0 : (T)(a % b);
+}
+
+static inline T power_T(T base, T exponent)
+{
+    if (exponent < 1 && exponent != 0 && base != 1 && base != (T)-1)
+        return 0;
+    U result = 1, factor = (U)base;
+    for (U bits = (U)exponent; bits; bits >>= 1, factor *= factor)
+        result *= bits & 1 ? factor : 1;
+    return (T)result;
+}
+
+static inline T minimum_T(T a, T b)
+{
+    return b < a ? b : a;
+}
+
+static inline T maximum_T(T a, T b)
+{
+    return b > a ? b : a;
+}
+
+static inline T nan_minimum_T(T a, T b)
+{
+    return b < a || b != b ? b : a;
+}
+
+static inline T nan_maximum_T(T a, T b)
+{
+    return b > a || b != b ? b : a;
+}
+
+static inline int less_T(T a, T b)
+{
+    return a < b;
+}
+
+static inline int less_equal_T(T a, T b)
+{
+    return a <= b;
+}
+
+static inline T not_T(T a)
+{
+    return (T) ~(U)a;
+}
+
+static inline T shift_left_T(T a, T bits)
+{
+    return (U)bits < 8 * sizeof(T) ? (T)((U)a << bits) : 0;
+}
+
+static inline T shift_right_T(T a, T bits)
+{
+    return (U)bits < 8 * sizeof(T) ? (T)(a >> bits) : (T)(a < 1 && a != 0 ? -1 : 0);
+}
+
+/* Truncates and saturates; NaN becomes 0. */
+static inline T T_from_double(double x)
+{
+    return x >= (double)T_MAX ? T_MAX : x <= (double)T_MIN ? T_MIN : x == x ? (T)x : 0;
+}
+
+/* Truncates and saturates; NaN becomes 0. */
+static inline T T_from_float(float x)
+{
+    return x >= (float)T_MAX ? T_MAX : x <= (float)T_MIN ? T_MIN : x == x ? (T)x : 0;
+}
+
+/* a * b / 2^31, with ties upward, saturating. */
+static inline int32_t multiply_high(int32_t a, int32_t b)
+{
+    int64_t high = ((int64_t)a * b + (1 << 30)) >> 31;
+    return high > INT32_MAX ? INT32_MAX : (int32_t)high;
+}
+
+/* a / 2^bits, with ties away from zero. */
+static inline int32_t shift_round(int32_t a, int32_t bits)
+{
+    if (bits <= 0)
+        return a;
+    bits = bits < 62 ? bits : 62;
+    return (int32_t)((a + ((int64_t)1 << (bits - 1)) - (a < 0)) >> bits);
+}
+
+static inline int32_t leading_zeros(int32_t a)
+{
+    int32_t count = 32;
+    for (uint32_t bits = (uint32_t)a; bits; bits >>= 1)
+        count--;
+    return count;
+}
+
+static inline float float_from_float16(uint16_t half)
+{
+    int exponent = half >> 10 & 31, fraction = half & 1023;
+    float magnitude = ldexpf((float)(exponent ? fraction + 1024 : 2 * fraction), exponent - 25);
+    if (exponent == 31)
+        magnitude = fraction ? NAN : INFINITY;
+    return half & 0x8000 ? -magnitude : magnitude;
+}
+
+static inline float float_from_bfloat16(uint16_t half)
+{
+    uint32_t bits = (uint32_t)half << 16;
+    float x;
+    memcpy(&x, &bits, sizeof x);
+    return x;
+}
+
+/* Rounds to a 16-bit float with `width` bits of fraction: 10 for float16, 7 for bfloat16. */
+static inline uint16_t half_from_double(double x, int width)
+{
+    int top = 0x7fff >> width, least = 1 - top / 2;
+    uint32_t sign = signbit(x) ? 0x8000 : 0, infinity = (uint32_t)top << width;
+    if (!isfinite(x))
+        return (uint16_t)(sign | infinity | (x != x ? 1U << (width - 1) : 0));
+    int exponent = x == 0 || ilogb(x) < least ? least : ilogb(x);
+    uint32_t significand = (uint32_t)nearbyint(ldexp(fabs(x), width - exponent));
+    uint32_t bits = ((uint32_t)(exponent - least) << width) + significand;
+    return (uint16_t)(sign | (bits < infinity ? bits : infinity));
+}

@@ -1,0 +1,155 @@
+/* The functions that NAME.h declares. */
+#include <inttypes.h>
+
+#include "target/c/emitter.h"
+
+/* Inputs and outputs are used where the caller has them, so a run copies neither. */
+static const char *address(Printer *p, const Emitter *emitter, const Argument *argument)
+{
+    const Storage *storage = argument->storage;
+    const char *base = NULL;
+    if (storage->space == SPACE_CONSTANT)
+        base = emitter->data_addresses[storage->id];
+    else if (storage->input >= 0)
+        base = format(p->cx, "input_%d", storage->input);
+    else if (storage->output >= 0)
+        base = format(p->cx, "output_%d", storage->output);
+    if (!base)
+        return format(p->cx, "(%s *)(%s + %" PRId64 ")", c_type(argument->dtype),
+                      storage->space == SPACE_STATE ? "kept" : "memory",
+                      storage->offset + argument->offset);
+    int64_t elements = argument->offset / (int64_t)dtype_size(argument->dtype);
+    return elements ? format(p->cx, "%s + %" PRId64, base, elements) : base;
+}
+
+static const char *scalar_at(Printer *p, const Emitter *emitter, Storage *storage)
+{
+    return format(p->cx, "*%s",
+                  address(p, emitter, &(Argument){.dtype = storage->dtype, .storage = storage}));
+}
+
+static void print_invocation(Printer *p, const Emitter *emitter, int position)
+{
+    const Layer *layer = emitter->plan->layers.items[position];
+    Strings arguments = {0};
+    for (int i = 0; i < layer->arguments.count; i++) {
+        const Argument *argument = &layer->arguments.items[i];
+        const char *text = address(p, emitter, argument);
+        if (argument->use == USE_SCRATCH && layer->threads > 1)
+            text = format(p->cx, "%s + part * (size_t)%" PRId64, text, argument->bytes);
+        list_push(p->cx, &arguments, text);
+    }
+    const char *share = format(p->cx, "INT64_C(%" PRId64 ") / %d", layer->rows, layer->threads);
+    if (layer->threads > 1)
+        list_push(p->cx, &arguments,
+                  format(p->cx, "(int)(part * %s), (int)((part + 1) * %s)", share, share));
+    else if (layer->call || layer->first_row)
+        list_push(p->cx, &arguments, format(p->cx, "0, %" PRId64, layer->rows));
+    print_list(p, format(p->cx, "%s(", emitter->functions[position]), arguments, ");");
+}
+
+static void print_layer_step(Printer *p, const Emitter *emitter, int position)
+{
+    const Layer *layer = emitter->plan->layers.items[position];
+    Text operators = text_new(p->cx);
+    for (int i = 0; i < layer->operators.count; i++)
+        text_print(&operators, "%s%s", i ? ", " : ": ", layer->operators.items[i]);
+    text_add(&p->text, "\n");
+    print_line(p, "/* %s%s */", c_comment_text(p->cx, layer->name),
+               c_comment_text(p->cx, text_string(&operators)));
+    print_line(p, "INGOT_LAYER_BEGIN(%d);", position);
+    if (layer->threads > 1) {
+        /* A team of one size throughout keeps the same threads from layer to layer. */
+        print_line(p, "#pragma omp parallel for num_threads(%d) schedule(static)",
+                   emitter->plan->threads);
+        print_open(p, "for (int part = 0; part < %d; part++)", layer->threads);
+    }
+    print_invocation(p, emitter, position);
+    if (layer->threads > 1)
+        print_close(p);
+    print_line(p, "INGOT_LAYER_END(%d);", position);
+}
+
+static void print_loop_begin(Printer *p, const Emitter *emitter, const PlanLoop *loop)
+{
+    const char *trip = format(p->cx, "trip_%d", p->indent / 4);
+    const char *condition =
+        loop->condition ? format(p->cx, " && %s", scalar_at(p, emitter, loop->condition)) : "";
+    text_add(&p->text, "\n");
+    print_open(p, "for (int32_t %s = 0; %s < %" PRId64 "%s; %s++)", trip, trip, loop->trips,
+               condition, trip);
+    print_line(p, "%s = %s;", scalar_at(p, emitter, loop->counter), trip);
+}
+
+static void print_unused(Printer *p, const Plan *plan)
+{
+    bool *used = NEW_ARRAY(p->cx, bool, plan->storages.count);
+    for (int i = 0; i < plan->layers.count; i++)
+        for (int j = 0; j < plan->layers.items[i]->arguments.count; j++)
+            used[plan->layers.items[i]->arguments.items[j].storage->id] = true;
+    print_line(p, "(void)memory%s;", plan->state_bytes ? ", (void)kept" : "");
+    for (int i = 0; i < plan->inputs.count; i++)
+        if (!used[plan->inputs.items[i].storage->id])
+            print_line(p, "(void)input_%d;", i);
+    for (int i = 0; i < plan->outputs.count; i++)
+        if (!used[plan->outputs.items[i].storage->id])
+            print_line(p, "(void)output_%d;", i);
+}
+
+static void print_run(Printer *p, const Emitter *emitter)
+{
+    const Plan *plan = emitter->plan;
+    print_run_signature(p, emitter, ")");
+    print_line(p, "{");
+    p->indent = 4;
+    print_line(p, "unsigned char *memory = arena%s;", plan->state_bytes ? ", *kept = state" : "");
+    print_unused(p, plan);
+    for (int i = 0; i < plan->steps.count; i++) {
+        const Step *step = &plan->steps.items[i];
+        switch (step->kind) {
+        case STEP_LAYER:
+            print_layer_step(p, emitter, step->layer);
+            break;
+        case STEP_LOOP_BEGIN:
+            print_loop_begin(p, emitter, step->loop);
+            break;
+        case STEP_LOOP_END:
+            print_close(p);
+            break;
+        }
+    }
+    print_line(p, "return 0;");
+    print_close(p);
+}
+
+static void print_reset(Printer *p, const Emitter *emitter)
+{
+    const Plan *plan = emitter->plan;
+    print_line(p, "\nvoid %s_reset(void *state)\n{", emitter->options->name);
+    for (int id = 0; id < plan->storages.count; id++) {
+        const Storage *storage = plan->storages.items[id];
+        if (storage->space == SPACE_STATE && storage->bytes)
+            print_line(p, "    memcpy((unsigned char *)state + %" PRId64 ", %s, %" PRId64 ");",
+                       storage->offset, emitter->data_addresses[id], storage->bytes);
+    }
+    print_line(p, "}");
+}
+
+static void print_slots(Printer *p, const char *name, const char *side, Slots slots)
+{
+    for (int i = 0; i < slots.count; i++) {
+        const char *type = c_type(slots.items[i].type.dtype);
+        print_line(p, "\n%s *%s_%s_%d(void *arena)\n{", type, name, side, i);
+        print_line(p, "    return (%s *)((unsigned char *)arena + %" PRId64 ");\n}", type,
+                   slots.items[i].storage->offset);
+    }
+}
+
+void print_api(Printer *p, const Emitter *emitter)
+{
+    print_run(p, emitter);
+    if (emitter->plan->state_bytes)
+        print_reset(p, emitter);
+    print_slots(p, emitter->options->name, "input", emitter->plan->inputs);
+    print_slots(p, emitter->options->name, "output", emitter->plan->outputs);
+}

@@ -1,0 +1,88 @@
+/* Constant data, as C arrays or as one file that the assembler includes. */
+#include <inttypes.h>
+
+#include "base/integer.h"
+#include "target/c/emitter.h"
+
+/* A compiler takes about a second, and 70 MB, for each megabyte of initialisers. */
+enum { MAX_ARRAY_BYTES = 512 * 1024 };
+
+static bool has_data(const Storage *storage)
+{
+    return storage->data && storage->bytes;
+}
+
+static void print_array(Printer *p, const Emitter *emitter, const Storage *storage,
+                        const char *name)
+{
+    size_t size = dtype_size(storage->dtype);
+    int64_t count = storage->bytes / (int64_t)size;
+    Strings values = {0};
+    for (int64_t i = 0; i < count; i++) {
+        Value value = value_load(storage->dtype, (const char *)storage->data + (size_t)i * size);
+        list_push(p->cx, &values, c_literal(p->cx, storage->dtype, value));
+    }
+    bool aligned = emitter->prelude.isa->header != NULL;
+    print_open(p, "static const %s %s[%" PRId64 "]%s =", c_type(storage->dtype), name, count,
+               aligned ? " __attribute__((aligned(64)))" : "");
+    print_list(p, "", values, "");
+    p->indent = 0;
+    print_line(p, "};\n");
+}
+
+static void print_inclusion(Printer *p, const char *symbol, const char *file, int64_t bytes)
+{
+    print_line(
+        p,
+        "#if !defined(__GNUC__) || !defined(__ELF__)\n"
+        "#error \"this toolchain cannot include %s; compile the model with --weights arrays\"\n"
+        "#endif",
+        file);
+    print_line(p, "__asm__(\".pushsection .rodata.%s, \\\"a\\\"\\n\"", symbol);
+    print_line(p, "        \".globl %s\\n.hidden %s\\n.balign 64\\n\"", symbol, symbol);
+    print_line(p, "        \"%s: .incbin \\\"%s\\\", 0, %" PRId64 "\\n\"", symbol, file, bytes);
+    print_line(p, "        \".popsection\");");
+    print_line(p, "extern const unsigned char %s[%" PRId64 "] __attribute__((aligned(64)));\n",
+               symbol, bytes);
+}
+
+static OutputFile include_file(Printer *p, Emitter *emitter)
+{
+    const Plan *plan = emitter->plan;
+    OutputFile file = {.name = format(p->cx, "%s.weights", emitter->options->name)};
+    const char *symbol = format(p->cx, "%s_weights", emitter->options->name);
+    const uint8_t *zeros = allocate(p->cx, 1, (size_t)plan->alignment);
+    int64_t offset = 0;
+    for (int id = 0; id < plan->storages.count; id++) {
+        const Storage *storage = plan->storages.items[id];
+        if (!has_data(storage))
+            continue;
+        emitter->data_addresses[id] =
+            format(p->cx, "(const %s *)(%s + %" PRId64 ")", c_type(storage->dtype), symbol, offset);
+        int64_t padded = round_up(storage->bytes, plan->alignment);
+        list_push(p->cx, &file.parts, (Bytes){storage->data, (size_t)storage->bytes});
+        list_push(p->cx, &file.parts, (Bytes){zeros, (size_t)(padded - storage->bytes)});
+        offset += padded;
+    }
+    if (offset)
+        print_inclusion(p, symbol, file.name, offset);
+    return file;
+}
+
+OutputFile print_constants(Printer *p, Emitter *emitter)
+{
+    const Plan *plan = emitter->plan;
+    WeightsForm form = emitter->options->weights;
+    bool large = plan->constant_bytes + plan->state_bytes > MAX_ARRAY_BYTES;
+    if (form == WEIGHTS_FILE || (form == WEIGHTS_AUTO && large))
+        return include_file(p, emitter);
+    for (int id = 0, count = 0; id < plan->storages.count; id++) {
+        const Storage *storage = plan->storages.items[id];
+        if (!has_data(storage))
+            continue;
+        const char *role = storage->space == SPACE_STATE ? "first_state" : storage->role;
+        emitter->data_addresses[id] = format(p->cx, "%s_%d", role, count++);
+        print_array(p, emitter, storage, emitter->data_addresses[id]);
+    }
+    return (OutputFile){0};
+}

@@ -1,0 +1,10 @@
+/* Prints a plan as NAME.h, NAME.c and, for a large model, NAME.weights. */
+#ifndef INGOT_TARGET_C_EMIT_H
+#define INGOT_TARGET_C_EMIT_H
+
+#include "plan/kernel.h"
+#include "target/output.h"
+
+Output c_emit(Context *cx, const Plan *plan, const Target *target, const EmitOptions *options);
+
+#endif

@@ -1,0 +1,31 @@
+/* What the parts of the C emitter share. */
+#ifndef INGOT_TARGET_C_EMITTER_H
+#define INGOT_TARGET_C_EMITTER_H
+
+#include "target/c/printer.h"
+#include "target/output.h"
+
+typedef struct {
+    Context *cx;
+    const Plan *plan;
+    const EmitOptions *options;
+    Prelude prelude;
+    const char **data_addresses; /* by storage id: where a constant or a first state is */
+    const char **functions;      /* by layer */
+} Emitter;
+
+const char *emit_header(Emitter *emitter);
+/* Prints NAME_run's head, followed by `tail`. */
+void print_run_signature(Printer *p, const Emitter *emitter, const char *tail);
+
+/* Prints the definitions of all constant data, and fills in data_addresses. Returns the weights
+ * file, which has no parts if the data is in arrays. */
+OutputFile print_constants(Printer *p, Emitter *emitter);
+
+/* Prints one function for each distinct layer, and fills in functions. */
+void print_layers(Printer *p, Emitter *emitter);
+
+/* Prints the functions that the header declares. */
+void print_api(Printer *p, const Emitter *emitter);
+
+#endif

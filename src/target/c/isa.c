@@ -1,0 +1,67 @@
+#include "target/c/isa.h"
+
+/* Layers reuse the arena for values of different types. Contraction is off so that a float result
+ * does not depend on which elements a compiler chose to vectorise; kernels ask for FMA by name. */
+#define EXACT_FLAGS "-fno-strict-aliasing", "-ffp-contract=off"
+#define VECTOR_FLAGS EXACT_FLAGS, "-fopenmp-simd", "-fno-math-errno", "-fno-trapping-math"
+
+static const Kernel *const no_kernels[] = {NULL};
+
+static const Kernel *const vector_kernels[] = {NULL};
+
+static const Isa portable = {.name = "c", .cflags = (const char *const[]){EXACT_FLAGS, NULL}};
+
+static const Isa avx2 = {
+    .name = "x86-avx2",
+    .header = "simd/avx2.h",
+    .cflags = (const char *const[]){"-mavx2", "-mfma", VECTOR_FLAGS, NULL},
+    .lanes = 8,
+    .registers = 16,
+    .dot_depth = 2,
+    .dot_input = DTYPE_INT16,
+    .dot_spare_registers = 1,
+};
+
+static const Isa avx512 = {
+    .name = "x86-avx512",
+    .header = "simd/avx512.h",
+    .cflags =
+        (const char *const[]){"-mfma", "-mavx512f", "-mavx512bw", "-mavx512vl", "-mavx512dq",
+                              "-mavx512vnni", "-mprefer-vector-width=512", VECTOR_FLAGS, NULL},
+    .lanes = 16,
+    .registers = 32,
+    .dot_depth = 4,
+    .dot_input = DTYPE_UINT8,
+};
+
+static const Isa neon = {
+    .name = "arm-neon",
+    .header = "simd/neon.h",
+    .cflags = (const char *const[]){VECTOR_FLAGS, NULL},
+    .lanes = 4,
+    .registers = 32,
+    .dot_depth = 2,
+    .dot_input = DTYPE_INT16,
+    .dot_spare_registers = 4,
+};
+
+static const Isa neon_dot = {
+    .name = "arm-neon-dot",
+    .header = "simd/neon_dot.h",
+    .cflags = (const char *const[]){"-march=armv8.2-a+dotprod", VECTOR_FLAGS, NULL},
+    .lanes = 4,
+    .registers = 32,
+    .dot_depth = 4,
+    .dot_input = DTYPE_INT8,
+};
+
+const Target target_c = {no_kernels, 16, &portable};
+const Target target_avx2 = {vector_kernels, 64, &avx2};
+const Target target_avx512 = {vector_kernels, 64, &avx512};
+const Target target_neon = {vector_kernels, 64, &neon};
+const Target target_neon_dot = {vector_kernels, 64, &neon_dot};
+
+const Isa *isa_of(const Target *target)
+{
+    return target->details;
+}

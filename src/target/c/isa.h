@@ -1,0 +1,26 @@
+/* The instruction sets of the C target. Each is a Target whose details are an Isa. */
+#ifndef INGOT_TARGET_C_ISA_H
+#define INGOT_TARGET_C_ISA_H
+
+#include "plan/kernel.h"
+
+/* These must agree with the header's own constants, which generated code asserts. */
+typedef struct {
+    const char *name;
+    const char *header; /* under runtime/; NULL for portable C, which has no tuned kernels */
+    const char *const *cflags;
+    int lanes;     /* 32-bit lanes in a vector */
+    int registers; /* vector registers */
+
+    /* An integer dot product adds this many products to each lane. Its inputs are staged in
+     * `dot_input`, where the least 8-bit value is 0 unless that type is int8. */
+    int dot_depth;
+    DType dot_input;
+    int dot_spare_registers; /* what it needs beside accumulators, weights and an input */
+} Isa;
+
+extern const Target target_c, target_avx2, target_avx512, target_neon, target_neon_dot;
+
+const Isa *isa_of(const Target *target);
+
+#endif

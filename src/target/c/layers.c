@@ -1,0 +1,114 @@
+/* A function for each layer. Layers that come out the same, as those of equal shape do, share one.
+ */
+#include <inttypes.h>
+#include <string.h>
+
+#include "target/c/emitter.h"
+#include "target/c/loops.h"
+
+typedef struct {
+    const char *name;
+    bool found;
+} Search;
+
+static void look_for(const Expr *expr, void *data)
+{
+    Search *search = data;
+    const char *name = expr->kind == EXPR_LOAD       ? expr->load.buffer->name
+                       : expr->kind == EXPR_VARIABLE ? expr->name
+                                                     : "";
+    search->found |= strcmp(name, search->name) == 0;
+}
+
+static bool mentions(const Layer *layer, const char *name)
+{
+    Search search = {name, false};
+    for (int i = 0; layer->call && i < layer->call->arguments.count; i++)
+        search.found |=
+            layer->call->arguments.items[i] && strcmp(layer->call->arguments.items[i], name) == 0;
+    block_visit(&layer->loops, look_for, &search);
+    return search.found;
+}
+
+static void print_parameters(Printer *p, const Layer *layer)
+{
+    Strings parameters = {0};
+    for (int i = 0; i < layer->arguments.count; i++) {
+        const Argument *argument = &layer->arguments.items[i];
+        bool may_overlap = i == layer->overwritable ||
+                           (layer->overwritable >= 0 && i == layer->arguments.count - 1);
+        list_push(p->cx, &parameters,
+                  format(p->cx, "%s%s *%s%s", argument->written ? "" : "const ",
+                         argument->use == USE_SCRATCH ? "void" : c_type(argument->dtype),
+                         may_overlap ? "" : "restrict ", argument->name));
+    }
+    if (layer->call || layer->first_row)
+        list_push(p->cx, &parameters,
+                  layer->band < layer->rows ? "int begin, int end" : "int first, int last");
+    print_list(p, "    ", parameters, ")");
+}
+
+static void print_shape(Printer *p, const KernelCall *call)
+{
+    Strings fields = {0};
+    for (int i = 0; i < call->parameters.count; i++) {
+        const Parameter *parameter = &call->parameters.items[i];
+        list_push(p->cx, &fields,
+                  format(p->cx, ".%s = %s", parameter->name,
+                         c_literal(p->cx, parameter->dtype, parameter->value)));
+    }
+    print_list(p, format(p->cx, "static const %s shape = {", call->parameter_type), fields, "};");
+}
+
+static void print_call(Printer *p, const KernelCall *call)
+{
+    prelude_need_file(p->prelude, call->file);
+    Strings arguments = {0};
+    list_push(p->cx, &arguments, "&shape");
+    for (int i = 0; i < call->arguments.count; i++)
+        list_push(p->cx, &arguments, call->arguments.items[i] ? call->arguments.items[i] : "NULL");
+    list_push(p->cx, &arguments, "first, last");
+    print_list(p, format(p->cx, "%s(", call->function), arguments, ");");
+}
+
+/* Everything after the function's name and opening parenthesis. */
+static const char *function_text(Emitter *emitter, const Layer *layer)
+{
+    Printer printer = printer_new(emitter->cx, &emitter->prelude), *p = &printer;
+    print_parameters(p, layer);
+    print_line(p, "{");
+    p->indent = 4;
+    for (int i = 0; i < layer->arguments.count; i++)
+        if (!mentions(layer, layer->arguments.items[i].name))
+            print_line(p, "(void)%s;", layer->arguments.items[i].name);
+    if (layer->call)
+        print_shape(p, layer->call);
+    if (layer->band < layer->rows) {
+        print_open(p, "for (int first = begin; first < end; first += %" PRId64 ")", layer->band);
+        print_line(p, "int last = end - first > %" PRId64 " ? first + %" PRId64 " : end;",
+                   layer->band, layer->band);
+    }
+    if (layer->call)
+        print_call(p, layer->call);
+    print_block(p, &layer->loops);
+    while (p->indent)
+        print_close(p);
+    return text_string(&p->text);
+}
+
+void print_layers(Printer *p, Emitter *emitter)
+{
+    Table functions = {0};
+    for (int i = 0; i < emitter->plan->layers.count; i++) {
+        const Layer *layer = emitter->plan->layers.items[i];
+        const char *text = function_text(emitter, layer);
+        emitter->functions[i] = table_get_named(&functions, text);
+        if (emitter->functions[i])
+            continue;
+        emitter->functions[i] = format(p->cx, "layer_%d", i);
+        table_put_named(p->cx, &functions, text, (void *)emitter->functions[i]);
+        print_line(p, "/* %s, giving %s */", layer->kernel, type_text(p->cx, layer->type));
+        print_line(p, "static %svoid %s(\n%s", emitter->prelude.isa->header ? "NOINLINE " : "",
+                   emitter->functions[i], text);
+    }
+}

@@ -1,0 +1,10 @@
+/* The loop IR as C. */
+#ifndef INGOT_TARGET_C_LOOPS_H
+#define INGOT_TARGET_C_LOOPS_H
+
+#include "target/c/printer.h"
+
+const char *c_expression(Printer *p, const Expr *expr);
+void print_block(Printer *p, const Block *block);
+
+#endif

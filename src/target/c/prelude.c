@@ -1,0 +1,93 @@
+/* Pastes runtime/ into generated code, so that the output needs no file of ours. */
+#include <assert.h>
+#include <ctype.h>
+#include <string.h>
+
+#include "target/c/printer.h"
+#include "target/runtime.h"
+
+static bool is_new(Prelude *prelude, const char *key)
+{
+    if (table_get_named(&prelude->pasted, key))
+        return false;
+    table_put_named(prelude->text.cx, &prelude->pasted, key, prelude);
+    return true;
+}
+
+static bool starts_with(const char *text, const char *prefix)
+{
+    return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+void prelude_need_file(Prelude *prelude, const char *path)
+{
+    static const char include[] = "#include \"";
+    if (strcmp(path, "simd/isa.h") == 0)
+        path = prelude->isa->header;
+    if (!is_new(prelude, path))
+        return;
+    Context *cx = prelude->text.cx;
+    Text own = text_new(cx);
+    for (const char *line = runtime_file(path), *end; *line; line = end) {
+        end = strchr(line, '\n') + 1;
+        const char *name = line + strlen(include);
+        if (starts_with(line, include))
+            prelude_need_file(prelude, format(cx, "%.*s", (int)strcspn(name, "\""), name));
+        else if (!starts_with(line, "#pragma once") &&
+                 !(*line == '\n' && own.size > 1 && starts_with(own.data + own.size - 2, "\n\n")))
+            text_add_bytes(&own, line, (size_t)(end - line));
+    }
+    text_print(&prelude->text, "%s\n", text_string(&own));
+}
+
+static const char *limit_macro(Context *cx, DType dtype, const char *end)
+{
+    if (!dtype_is_signed(dtype) && strcmp(end, "MIN") == 0)
+        return "0";
+    return format(cx, "%sINT%zu_%s", dtype_is_signed(dtype) ? "" : "U", 8 * dtype_size(dtype), end);
+}
+
+/* T is a C type on its own, and the type's short name inside a longer word. */
+static const char *specialized_word(Context *cx, const char *word, DType dtype)
+{
+    size_t length = strlen(word);
+    if (strcmp(word, "T") == 0)
+        return c_type(dtype);
+    if (strcmp(word, "U") == 0)
+        return dtype_size(dtype) == 8 ? "uint64_t" : "uint32_t";
+    if (strcmp(word, "T_MIN") == 0 || strcmp(word, "T_MAX") == 0)
+        return limit_macro(cx, dtype, word + 2);
+    if (starts_with(word, "T_"))
+        return format(cx, "%s%s", dtype_name(dtype), word + 1);
+    if (length > 2 && strcmp(word + length - 2, "_T") == 0)
+        return format(cx, "%.*s%s", (int)length - 1, word, dtype_name(dtype));
+    return word;
+}
+
+static void paste_specialized(Text *text, const char *start, const char *end, DType dtype)
+{
+    for (const char *at = start, *word_end; at < end; at = word_end) {
+        word_end = at;
+        while (isalnum((unsigned char)*word_end) || *word_end == '_')
+            word_end++;
+        word_end += word_end == at;
+        const char *word = format(text->cx, "%.*s", (int)(word_end - at), at);
+        text_add(text, specialized_word(text->cx, word, dtype));
+    }
+}
+
+const char *prelude_need_scalar(Prelude *prelude, const char *function, DType dtype)
+{
+    Context *cx = prelude->text.cx;
+    const char *name = specialized_word(cx, function, dtype);
+    if (!is_new(prelude, name))
+        return name;
+    const char *start = strstr(runtime_file("scalar.h"), format(cx, " %s(", function));
+    assert(start);
+    const char *end = strstr(start, "\n}\n") + strlen("\n}\n");
+    while (!starts_with(start - 2, "\n\n"))
+        start--;
+    paste_specialized(&prelude->text, start, end, dtype);
+    text_add(&prelude->text, "\n");
+    return name;
+}

@@ -1,0 +1,57 @@
+#include "target/c/loops.h"
+
+/* Shorter loops are quicker unrolled than vectorised, and sums much more so. */
+enum { LEAST_VECTOR_TRIPS = 8, LEAST_VECTOR_SUM = 32 };
+
+static bool has_loop(const Block *block)
+{
+    for (const Stmt *stmt = block->first; stmt; stmt = stmt->next)
+        if (stmt->kind == STMT_FOR || has_loop(&stmt->body))
+            return true;
+    return false;
+}
+
+static void print_loop(Printer *p, const Stmt *stmt)
+{
+    const Expr *total = stmt->loop.total;
+    if (p->prelude->isa->header && stmt->loop.independent && !has_loop(&stmt->body) &&
+        stmt->loop.last->range.high >= (total ? LEAST_VECTOR_SUM : LEAST_VECTOR_TRIPS))
+        print_line(p, "#pragma omp simd%s",
+                   total ? format(p->cx, " reduction(+ : %s)", total->name) : "");
+    const char *counter = stmt->loop.counter->name;
+    const char *first = c_expression(p, stmt->loop.first);
+    const char *last = c_expression(p, stmt->loop.last);
+    print_open(p, "for (int %s = %s; %s < %s; %s++)", counter, first, counter, last, counter);
+}
+
+static void print_assignment(Printer *p, const Expr *place, const Expr *value)
+{
+    const char *target = c_expression(p, place);
+    if (expr_is(value, SCALAR_ADD) && !value->may_wrap && value->apply.operands[0] == place)
+        print_line(p, "%s += %s;", target, c_expression(p, value->apply.operands[1]));
+    else
+        print_line(p, "%s = %s;", target, c_expression(p, value));
+}
+
+void print_block(Printer *p, const Block *block)
+{
+    for (const Stmt *stmt = block->first; stmt; stmt = stmt->next) {
+        switch (stmt->kind) {
+        case STMT_FOR:
+            print_loop(p, stmt);
+            break;
+        case STMT_IF:
+            print_open(p, "if (%s)", c_expression(p, stmt->condition));
+            break;
+        case STMT_DECLARE:
+            print_line(p, "%s %s = %s;", c_type(stmt->set.place->dtype), stmt->set.place->name,
+                       c_expression(p, stmt->set.value));
+            continue;
+        case STMT_ASSIGN:
+            print_assignment(p, stmt->set.place, stmt->set.value);
+            continue;
+        }
+        print_block(p, &stmt->body);
+        print_close(p);
+    }
+}
