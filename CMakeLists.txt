@@ -48,3 +48,5 @@ target_link_libraries(ingot PRIVATE libingot)
 if(NOT LIBRARY_SOURCES MATCHES "driver/pipeline.c.*import/onnx/.*import/tflite/")
     set_target_properties(ingot PROPERTIES EXCLUDE_FROM_ALL ON)
 endif()
+
+include(cmake/checks.cmake)

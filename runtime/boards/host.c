@@ -84,11 +84,19 @@ static void board_profile(void)
 }
 #endif
 
-/* Blocks have their exact size, so that a sanitizer sees any overrun. Whatever the model may not
- * rely on starts as junk: a NaN as a float, and far from zero as an integer. */
-static void board_prepare_run(void)
+/* The pattern is a NaN as a float, and far from zero as an integer. */
+static void board_fill_with_junk(unsigned char *block, size_t bytes)
 {
     static const unsigned char junk[] = {0xa5, 0x5a, 0xc3, 0x7f};
+    memcpy(block, junk, bytes < sizeof junk ? bytes : sizeof junk);
+    for (size_t done = sizeof junk; done < bytes; done *= 2)
+        memcpy(block + done, block, done < bytes - done ? done : bytes - done);
+}
+
+/* Blocks have their exact size, so that a sanitizer sees any overrun. Whatever the model may not
+ * rely on starts as junk. */
+static void board_prepare_run(void)
+{
     for (int i = 0; i < BOARD_BLOCKS; i++) {
         size_t bytes = board_bytes[i];
         if (!board_blocks[i])
@@ -98,8 +106,7 @@ static void board_prepare_run(void)
         if (i < BOARD_INPUTS)
             board_require(fread(block, 1, bytes, stdin) == bytes, "cannot read the inputs");
         else
-            for (size_t at = 0; at < bytes; at++)
-                block[at] = junk[at % sizeof junk];
+            board_fill_with_junk(block, bytes);
     }
     BOARD_RESET(board_blocks[BOARD_STATE]);
 }

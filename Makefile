@@ -1,0 +1,65 @@
+# Short names for the usual jobs. CMakeLists.txt is the build.
+JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
+BUILD = cmake --build
+PYTEST = .venv/bin/python -m pytest -q -n $(JOBS) --dist worksteal
+C_FILES = $(shell find $(wildcard include src runtime tests examples bench) -name '*.[ch]')
+
+# A sanitizer's own exit status is 1, which a test could take for an expected failure.
+SANITIZED = INGOT=build-sanitize/ingot ASAN_OPTIONS=exitcode=99 UBSAN_OPTIONS=exitcode=99 \
+            CFLAGS='-O1 -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all'
+
+MAKEFLAGS += --no-print-directory
+.NOTPARALLEL:
+.PHONY: all demo test test-quick test-full lint format bench clean tools strict sanitized
+
+all:
+	@scripts/setup build
+	@cmake -S . -B build --log-level=WARNING
+	@$(BUILD) build --parallel $(JOBS)
+
+demo: all
+	@$(BUILD) build --target digits_demo
+	@build/digits_demo examples/digits/int8/input_0.npy
+
+test: lint sanitized
+	ctest --test-dir build --output-on-failure
+	ctest --test-dir build-sanitize --output-on-failure
+	$(PYTEST)
+	$(SANITIZED) INGOT_TEST_SAMPLE=1 $(PYTEST)
+
+test-quick: strict
+	ctest --test-dir build --output-on-failure
+	$(PYTEST) -m quick tests/test_commands.py tests/test_bad_input.py tests/test_repository.py
+
+test-full: test
+	$(PYTEST) -m slow
+	$(SANITIZED) $(PYTEST) -m ''
+
+lint: strict
+	@clang-format --dry-run --Werror $(C_FILES)
+	.venv/bin/ruff format --check
+	.venv/bin/ruff check
+	.venv/bin/mypy
+	scripts/tidy $(JOBS)
+
+format: tools
+	@clang-format -i $(C_FILES)
+	.venv/bin/ruff format
+
+bench: all
+	@scripts/setup bench
+	.venv/bin/python bench/run.py
+
+clean:
+	rm -rf build build-sanitize
+
+tools:
+	@scripts/setup test
+
+strict: tools
+	@cmake -S . -B build --log-level=WARNING -DINGOT_WERROR=ON
+	@$(BUILD) build --parallel $(JOBS) --target all checks
+
+sanitized: tools
+	@cmake -S . -B build-sanitize --log-level=WARNING -DINGOT_WERROR=ON -DINGOT_SANITIZE=ON
+	@$(BUILD) build-sanitize --parallel $(JOBS) --target all checks
