@@ -36,11 +36,6 @@ target_include_directories(libingot SYSTEM PRIVATE ${GENERATED})
 target_link_libraries(libingot PUBLIC PkgConfig::LIBRARIES m)
 include(cmake/runtime.cmake)
 
-file(READ runtime/boards/host.c HOST_BOARD HEX)
-string(REGEX REPLACE "(..)" "0x\\1," HOST_BOARD "${HOST_BOARD}00")
-file(CONFIGURE OUTPUT ${GENERATED}/host_board.inc CONTENT "${HOST_BOARD}\n")
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS runtime/boards/host.c)
-
 # The command sees only include/, like any other client of the library.
 file(GLOB COMMAND_SOURCES CONFIGURE_DEPENDS src/cli/*.c)
 add_executable(ingot ${COMMAND_SOURCES})

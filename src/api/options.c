@@ -164,18 +164,18 @@ static void set_threads(Context *cx, Ingot *ingot, Setting setting)
 /* 65536, 64K, 64kB, 64KiB and 1.5M are all sizes, and K is always 1024. */
 static int64_t parse_bytes(Context *cx, Setting setting)
 {
-    static const char units[] = "KMG";
+    static const char units[] = "KkMmGg";
     size_t digits = strspn(setting.value, "0123456789.");
     char *at;
     double bytes = strtod(setting.value, &at);
     bool valid = digits && at == setting.value + digits;
     at += strspn(at, " ");
-    const char *unit = *at ? strchr(units, toupper((unsigned char)*at)) : NULL;
+    const char *unit = *at ? strchr(units, *at) : NULL;
     if (unit) {
-        bytes *= (double)(1 << 10 * (unit - units + 1));
+        bytes *= (double)(1 << 10 * ((unit - units) / 2 + 1));
         at += at[1] == 'i' ? 2 : 1;
     }
-    at += toupper((unsigned char)*at) == 'B';
+    at += *at == 'B' || *at == 'b';
     if (!valid || *at || bytes >= 0x1p62)
         refuse(cx, setting, "a number of bytes, as 65536, 64K or 1.5M");
     return (int64_t)bytes;

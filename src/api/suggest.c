@@ -1,6 +1,6 @@
 /* Finds the word that the user meant. */
-#include <ctype.h>
 #include <string.h>
+#include <strings.h>
 
 #include "api/handle.h"
 #include "base/integer.h"
@@ -16,7 +16,7 @@ static int64_t edit_distance(const char *a, int64_t a_length, const char *b, int
             cost[i][j] = i + j;
             if (!i || !j)
                 continue;
-            bool differs = tolower((unsigned char)a[i - 1]) != tolower((unsigned char)b[j - 1]);
+            bool differs = strncasecmp(&a[i - 1], &b[j - 1], 1) != 0;
             cost[i][j] =
                 smaller(smaller(cost[i - 1][j], cost[i][j - 1]) + 1, cost[i - 1][j - 1] + differs);
             if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1])

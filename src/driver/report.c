@@ -81,7 +81,32 @@ static void add_slots(Context *cx, json_t *array, const Slot *slots, int count)
     }
 }
 
-static void describe_layer(Context *cx, json_t *object, const Layer *layer)
+/* How often a run calls each layer, if every loop makes all its trips. */
+static const double *count_calls(Context *cx, const Plan *plan)
+{
+    double *calls = NEW_ARRAY(cx, double, plan->layers.count);
+    LIST(double) nested = {0};
+    list_push(cx, &nested, 1);
+    for (int i = 0; i < plan->steps.count; i++) {
+        const Step *step = &plan->steps.items[i];
+        double times = nested.items[nested.count - 1];
+        if (step->kind == STEP_LOOP_BEGIN)
+            list_push(cx, &nested, times * (double)step->loop->trips);
+        else if (step->kind == STEP_LOOP_END)
+            nested.count--;
+        else
+            calls[step->layer] += times;
+    }
+    return calls;
+}
+
+/* Loops within loops can count past any integer. */
+static void set_count(json_t *object, const char *key, double count)
+{
+    set_integer(object, key, value_of_real(DTYPE_INT64, count).integer);
+}
+
+static void describe_layer(Context *cx, json_t *object, const Layer *layer, double calls)
 {
     set_text(cx, object, "name", layer->name);
     set_strings(cx, object, "ops", layer->operators);
@@ -89,7 +114,8 @@ static void describe_layer(Context *cx, json_t *object, const Layer *layer)
     json_object_set_new(object, "tuned", json_boolean(layer->call));
     set_text(cx, object, "device", "cpu");
     set_type(cx, object, layer->type);
-    set_integer(object, "macs", layer->macs);
+    set_count(object, "calls", calls);
+    set_count(object, "macs", calls * (double)layer->macs);
     set_integer(object, "weight_bytes", layer_bytes(layer, USE_WEIGHTS));
     set_integer(object, "bias_bytes", layer_bytes(layer, USE_BIAS));
     set_integer(object, "scale_bytes", layer_bytes(layer, USE_SCALE));
@@ -98,12 +124,12 @@ static void describe_layer(Context *cx, json_t *object, const Layer *layer)
     set_integer(object, "live_bytes", layer->live_bytes);
 }
 
-static void set_totals(json_t *report, const Plan *plan)
+static void set_totals(json_t *report, const Plan *plan, const double *calls)
 {
-    int64_t macs = 0;
+    double macs = 0;
     for (int i = 0; i < plan->layers.count; i++)
-        macs += plan->layers.items[i]->macs;
-    set_integer(report, "macs", macs);
+        macs += calls[i] * (double)plan->layers.items[i]->macs;
+    set_count(report, "macs", macs);
     set_integer(report, "arena_bytes", plan->arena_bytes);
     set_integer(report, "state_bytes", plan->state_bytes);
     set_integer(report, "weight_bytes", plan->constant_bytes);
@@ -136,13 +162,14 @@ const char *report_text(Context *cx, const Compiled *compiled, const Measurement
     set_strings(cx, report, "ldflags", compiled->output.ldflags);
     add_slots(cx, add_array(report, "inputs"), plan->inputs.items, plan->inputs.count);
     add_slots(cx, add_array(report, "outputs"), plan->outputs.items, compile_output_count(plan));
-    set_totals(report, plan);
+    const double *calls = count_calls(cx, plan);
+    set_totals(report, plan, calls);
     if (measured)
         set_measurements(report, measured);
     json_t *layers = add_array(report, "layers");
     for (int i = 0; i < plan->layers.count; i++) {
         json_t *layer = add_object(layers);
-        describe_layer(cx, layer, plan->layers.items[i]);
+        describe_layer(cx, layer, plan->layers.items[i], calls[i]);
         if (measured && measured->layer_us)
             json_object_set_new(layer, "time_us", json_real(measured->layer_us[i]));
     }

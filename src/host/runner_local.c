@@ -8,10 +8,7 @@
 #include "host/process.h"
 #include "host/processor.h"
 #include "host/runner.h"
-
-static const char board_source[] = {
-#include "host_board.inc"
-};
+#include "target/runtime.h"
 
 static Strings compiler_words(Context *cx)
 {
@@ -78,7 +75,8 @@ static const char *build(Context *cx, const Compiled *compiled, bool profile)
     for (int i = 0; i < compiled->output.files.count; i++)
         list_push(cx, &recipe.sources, compiled->output.files.items[i]);
     list_push(cx, &recipe.sources, save_text_file(cx, "board-model.h", model_header(cx, compiled)));
-    list_push(cx, &recipe.sources, save_text_file(cx, "board-main.c", board_source));
+    list_push(cx, &recipe.sources,
+              save_text_file(cx, "board-main.c", runtime_file("boards/host.c")));
 
     Strings *command = &recipe.command;
     command->items[0] = process_find(cx, command->items[0]);
