@@ -1,5 +1,6 @@
 /* Reads TensorFlow Lite models. Integer results equal those of TensorFlow's reference kernels. */
-#pragma once
+#ifndef INGOT_IMPORT_TFLITE_TFLITE_H
+#define INGOT_IMPORT_TFLITE_TFLITE_H
 
 #include "import/import.h"
 
@@ -8,3 +9,5 @@ bool tflite_recognize(Bytes model);
 Graph *tflite_import(Context *cx, const ImportRequest *request);
 /* Sorted rows for docs/operators.md. */
 OperatorEntries tflite_operators(Context *cx);
+
+#endif

@@ -1,0 +1,173 @@
+/* Operators that move blocks of an image into its channels or its batch, and back. */
+#include <inttypes.h>
+
+#include "import/tflite/product.h"
+#include "import/tflite/quantized.h"
+#include "op/join.h"
+
+static int64_t divided(const Step *step, int64_t size, int64_t block)
+{
+    if (block < 1 || size % block)
+        graph_fail(step->g, "a size of %" PRId64 " does not divide into blocks of %" PRId64, size,
+                   block);
+    return size / block;
+}
+
+static Node *rearranged(Graph *g, Node *x, Type split, AxisOrder order, Type shape)
+{
+    return build_reshape(g, build_transpose(g, build_reshape(g, x, split), order), shape);
+}
+
+static Node *convert_space_to_depth(Step *step)
+{
+    Node *x = step_input_of_rank(step, 0, 4);
+    const int64_t *dims = x->type.dims, block = step_option_int(step, 0);
+    int64_t height = divided(step, dims[1], block), width = divided(step, dims[2], block);
+    Type split = type_checked(step->g->cx, step->origin, x->type.dtype, 6,
+                              (int64_t[]){dims[0], height, block, width, block, dims[3]});
+    return rearranged(step->g, x, split, ORDER(0, 1, 3, 2, 4, 5),
+                      TYPE(x->type.dtype, dims[0], height, width, block * block * dims[3]));
+}
+
+static Node *convert_depth_to_space(Step *step)
+{
+    Node *x = step_input_of_rank(step, 0, 4);
+    const int64_t *dims = x->type.dims, block = step_option_int(step, 0);
+    int64_t channels = divided(step, divided(step, dims[3], block), block);
+    return rearranged(step->g, x,
+                      TYPE(x->type.dtype, dims[0], dims[1], dims[2], block, block, channels),
+                      ORDER(0, 1, 3, 2, 4, 5),
+                      TYPE(x->type.dtype, dims[0], dims[1] * block, dims[2] * block, channels));
+}
+
+/* The operands of SPACE_TO_BATCH_ND or its inverse, on an image of four axes. */
+typedef struct {
+    int64_t sizes[2];
+    Padding border; /* the padding, or what is cropped */
+} Blocks;
+
+/* A sequence of three axes counts as an image whose other spatial axis has size 1. */
+static Blocks read_blocks(const Step *step, int sequence_axis)
+{
+    Type type = step_input(step, 0)->type;
+    if (type.rank != 3 && type.rank != 4)
+        graph_fail(step->g, "%s should have 3 or 4 axes", type_text(step->g->cx, type));
+    int count = type.rank - 2, first = count == 1 ? sequence_axis : 1;
+    KnownIntegers sizes = step_exactly(step, 1, count, "the block shape");
+    KnownIntegers border = step_exactly(step, 2, 2 * count, "the border");
+    Blocks blocks = {.sizes = {1, 1}};
+    for (int i = 0; i < border.count; i++) {
+        if (border.values[i] < 0 || sizes.values[i / 2] < 1)
+            graph_fail(step->g, "a block is empty or a border is negative");
+        blocks.sizes[first - 1 + i / 2] = sizes.values[i / 2];
+        (i % 2 ? blocks.border.after : blocks.border.before)[first + i / 2] = border.values[i];
+    }
+    return blocks;
+}
+
+static Node *as_image(Graph *g, Node *x, int sequence_axis)
+{
+    return x->type.rank == 4 ? x : build_unsqueeze(g, x, 3 - sequence_axis);
+}
+
+/* Gives an image the rank of the step's input again. */
+static Node *from_image(const Step *step, Node *image, int sequence_axis)
+{
+    bool is_sequence = step_input(step, 0)->type.rank == 3;
+    return build_squeeze(step->g, image, is_sequence ? 1U << (3 - sequence_axis) : 0);
+}
+
+static Padding less(Padding padding, Padding cropped)
+{
+    for (int axis = 1; axis <= 2; axis++) {
+        padding.before[axis] -= cropped.before[axis];
+        padding.after[axis] -= cropped.after[axis];
+    }
+    return padding;
+}
+
+static Node *convert_space_to_batch(Step *step)
+{
+    Graph *g = step->g;
+    Blocks blocks = read_blocks(step, 1);
+    Node *x = as_image(g, step_input(step, 0), 1);
+    x = build_pad(g, x, blocks.border, step_input_zero(step, 0));
+    const int64_t *dims = x->type.dims, *sizes = blocks.sizes;
+    int64_t height = divided(step, dims[1], sizes[0]), width = divided(step, dims[2], sizes[1]);
+    Type split = type_checked(g->cx, step->origin, x->type.dtype, 6,
+                              (int64_t[]){dims[0], height, sizes[0], width, sizes[1], dims[3]});
+    x = rearranged(g, x, split, ORDER(2, 4, 0, 1, 3, 5),
+                   TYPE(x->type.dtype, sizes[0] * sizes[1] * dims[0], height, width, dims[3]));
+    return from_image(step, x, 1);
+}
+
+/* The operator that wrote a step's first input, looking past those that only reshape. */
+static const Step *writer_before_reshapes(const Step *step)
+{
+    do
+        step = step_input_binding(step, 0)->writer;
+    while (step_is(step, "RESHAPE") || step_is(step, "EXPAND_DIMS") || step_is(step, "SQUEEZE"));
+    return step;
+}
+
+static Type written_type(const Step *step)
+{
+    return step->frame->bindings[model_index(step->source->outputs, 0)].node->type;
+}
+
+/* Whether `image` is `type`, or the image that stands for that sequence. */
+static bool is_image_of(Type image, Type type, int sequence_axis)
+{
+    if (type.rank == 3 && image.dims[3 - sequence_axis] == 1)
+        image = type_without_axis(image, 3 - sequence_axis);
+    return type_same_shape(image, type);
+}
+
+/* TensorFlow spells a dilated convolution as a plain one between these two operators. Returns the
+ * result of `gather` as one convolution, or NULL if it is not of that form. */
+static Node *dilated_convolution(const Step *gather)
+{
+    Graph *g = gather->g;
+    const Step *convolution = writer_before_reshapes(gather);
+    if (!product_can_dilate(convolution))
+        return NULL;
+    const Step *scatter = writer_before_reshapes(convolution);
+    if (!step_is(scatter, "SPACE_TO_BATCH_ND"))
+        return NULL;
+    Type image = step_input(convolution, 0)->type, gathered = step_input(gather, 0)->type;
+    int axis = image.dims[1] == 1 ? 2 : 1;
+    Blocks out = read_blocks(scatter, axis), back = read_blocks(gather, axis);
+    if (out.sizes[0] != back.sizes[0] || out.sizes[1] != back.sizes[1] ||
+        !is_image_of(image, written_type(scatter), axis) ||
+        !is_image_of(written_type(convolution), gathered, axis))
+        return NULL;
+
+    g->origin = convolution->origin;
+    Node *x = as_image(g, step_input(scatter, 0), axis);
+    x = build_pad(g, x, less(out.border, back.border), step_input_zero(scatter, 0));
+    return from_image(gather, product_dilated(convolution, x, out.sizes), axis);
+}
+
+static Node *convert_batch_to_space(Step *step)
+{
+    Graph *g = step->g;
+    Blocks blocks = read_blocks(step, 1);
+    Node *x = as_image(g, step_input(step, 0), 1);
+    const int64_t *dims = x->type.dims, *sizes = blocks.sizes;
+    int64_t batch = divided(step, divided(step, dims[0], sizes[0]), sizes[1]);
+    x = rearranged(g, x, TYPE(x->type.dtype, sizes[0], sizes[1], batch, dims[1], dims[2], dims[3]),
+                   ORDER(2, 3, 0, 4, 1, 5),
+                   TYPE(x->type.dtype, batch, dims[1] * sizes[0], dims[2] * sizes[1], dims[3]));
+    x = build_pad(g, x, less((Padding){0}, blocks.border), build_like(g, x, 0));
+    Node *dilated = type_count(x->type) ? dilated_convolution(step) : NULL;
+    return dilated ? dilated : from_image(step, x, 1);
+}
+
+const Builtin tflite_blocks[] = {
+    {"SPACE_TO_DEPTH", convert_space_to_depth, 0, OPTIONS_SPACE_TO_DEPTH, NULL},
+    {"DEPTH_TO_SPACE", convert_depth_to_space, 0, OPTIONS_DEPTH_TO_SPACE, NULL},
+    {"SPACE_TO_BATCH_ND", convert_space_to_batch, 0, NO_OPTIONS,
+     "around a convolution, the pair becomes a dilation"},
+    {"BATCH_TO_SPACE_ND", convert_batch_to_space, 0, NO_OPTIONS, NULL},
+    {0},
+};

@@ -1,0 +1,139 @@
+#include "import/tflite/builtins.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "import/tflite/tflite.h"
+
+/* The schema's BuiltinOperator, in the order of its codes. */
+// clang-format off
+static const char *const names[] = {
+    "ADD", "AVERAGE_POOL_2D", "CONCATENATION", "CONV_2D", "DEPTHWISE_CONV_2D", "DEPTH_TO_SPACE",
+    "DEQUANTIZE", "EMBEDDING_LOOKUP", "FLOOR", "FULLY_CONNECTED", "HASHTABLE_LOOKUP",
+    "L2_NORMALIZATION", "L2_POOL_2D", "LOCAL_RESPONSE_NORMALIZATION", "LOGISTIC", "LSH_PROJECTION",
+    "LSTM", "MAX_POOL_2D", "MUL", "RELU", "RELU_N1_TO_1", "RELU6", "RESHAPE", "RESIZE_BILINEAR",
+    "RNN", "SOFTMAX", "SPACE_TO_DEPTH", "SVDF", "TANH", "CONCAT_EMBEDDINGS", "SKIP_GRAM", "CALL",
+    "CUSTOM", "EMBEDDING_LOOKUP_SPARSE", "PAD", "UNIDIRECTIONAL_SEQUENCE_RNN", "GATHER",
+    "BATCH_TO_SPACE_ND", "SPACE_TO_BATCH_ND", "TRANSPOSE", "MEAN", "SUB", "DIV", "SQUEEZE",
+    "UNIDIRECTIONAL_SEQUENCE_LSTM", "STRIDED_SLICE", "BIDIRECTIONAL_SEQUENCE_RNN", "EXP", "TOPK_V2",
+    "SPLIT", "LOG_SOFTMAX", "DELEGATE", "BIDIRECTIONAL_SEQUENCE_LSTM", "CAST", "PRELU", "MAXIMUM",
+    "ARG_MAX", "MINIMUM", "LESS", "NEG", "PADV2", "GREATER", "GREATER_EQUAL", "LESS_EQUAL",
+    "SELECT", "SLICE", "SIN", "TRANSPOSE_CONV", "SPARSE_TO_DENSE", "TILE", "EXPAND_DIMS", "EQUAL",
+    "NOT_EQUAL", "LOG", "SUM", "SQRT", "RSQRT", "SHAPE", "POW", "ARG_MIN", "FAKE_QUANT",
+    "REDUCE_PROD", "REDUCE_MAX", "PACK", "LOGICAL_OR", "ONE_HOT", "LOGICAL_AND", "LOGICAL_NOT",
+    "UNPACK", "REDUCE_MIN", "FLOOR_DIV", "REDUCE_ANY", "SQUARE", "ZEROS_LIKE", "FILL", "FLOOR_MOD",
+    "RANGE", "RESIZE_NEAREST_NEIGHBOR", "LEAKY_RELU", "SQUARED_DIFFERENCE", "MIRROR_PAD", "ABS",
+    "SPLIT_V", "UNIQUE", "CEIL", "REVERSE_V2", "ADD_N", "GATHER_ND", "COS", "WHERE", "RANK", "ELU",
+    "REVERSE_SEQUENCE", "MATRIX_DIAG", "QUANTIZE", "MATRIX_SET_DIAG", "ROUND", "HARD_SWISH", "IF",
+    "WHILE", "NON_MAX_SUPPRESSION_V4", "NON_MAX_SUPPRESSION_V5", "SCATTER_ND", "SELECT_V2",
+    "DENSIFY", "SEGMENT_SUM", "BATCH_MATMUL", "PLACEHOLDER_FOR_GREATER_OP_CODES", "CUMSUM",
+    "CALL_ONCE", "BROADCAST_TO", "RFFT2D", "CONV_3D", "IMAG", "REAL", "COMPLEX_ABS", "HASHTABLE",
+    "HASHTABLE_FIND", "HASHTABLE_IMPORT", "HASHTABLE_SIZE", "REDUCE_ALL", "CONV_3D_TRANSPOSE",
+    "VAR_HANDLE", "READ_VARIABLE", "ASSIGN_VARIABLE", "BROADCAST_ARGS", "RANDOM_STANDARD_NORMAL",
+    "BUCKETIZE", "RANDOM_UNIFORM", "MULTINOMIAL", "GELU", "DYNAMIC_UPDATE_SLICE", "RELU_0_TO_1",
+    "UNSORTED_SEGMENT_PROD", "UNSORTED_SEGMENT_MAX", "UNSORTED_SEGMENT_SUM", "ATAN2",
+    "UNSORTED_SEGMENT_MIN", "SIGN", "BITCAST", "BITWISE_XOR", "RIGHT_SHIFT", "STABLEHLO_LOGISTIC",
+    "STABLEHLO_ADD", "STABLEHLO_DIVIDE", "STABLEHLO_MULTIPLY", "STABLEHLO_MAXIMUM",
+    "STABLEHLO_RESHAPE", "STABLEHLO_CLAMP", "STABLEHLO_CONCATENATE", "STABLEHLO_BROADCAST_IN_DIM",
+    "STABLEHLO_CONVOLUTION", "STABLEHLO_SLICE", "STABLEHLO_CUSTOM_CALL", "STABLEHLO_REDUCE",
+    "STABLEHLO_ABS", "STABLEHLO_AND", "STABLEHLO_COSINE", "STABLEHLO_EXPONENTIAL",
+    "STABLEHLO_FLOOR", "STABLEHLO_LOG", "STABLEHLO_MINIMUM", "STABLEHLO_NEGATE", "STABLEHLO_OR",
+    "STABLEHLO_POWER", "STABLEHLO_REMAINDER", "STABLEHLO_RSQRT", "STABLEHLO_SELECT",
+    "STABLEHLO_SUBTRACT", "STABLEHLO_TANH", "STABLEHLO_SCATTER", "STABLEHLO_COMPARE",
+    "STABLEHLO_CONVERT", "STABLEHLO_DYNAMIC_SLICE", "STABLEHLO_DYNAMIC_UPDATE_SLICE",
+    "STABLEHLO_PAD", "STABLEHLO_IOTA", "STABLEHLO_DOT_GENERAL", "STABLEHLO_REDUCE_WINDOW",
+    "STABLEHLO_SORT", "STABLEHLO_WHILE", "STABLEHLO_GATHER", "STABLEHLO_TRANSPOSE", "DILATE",
+    "STABLEHLO_RNG_BIT_GENERATOR", "REDUCE_WINDOW", "STABLEHLO_COMPOSITE", "STABLEHLO_SHIFT_LEFT",
+    "STABLEHLO_CBRT", "STABLEHLO_CASE",
+};
+// clang-format on
+
+static const Builtin *const families[] = {
+    tflite_products,    tflite_arithmetic,     tflite_activations, tflite_blocks,  tflite_branches,
+    tflite_conversions, tflite_gathers,        tflite_joins,       tflite_loops,   tflite_lstms,
+    tflite_math,        tflite_normalizations, tflite_reductions,  tflite_resizes, tflite_shapes,
+    tflite_slices,      tflite_svdfs,          tflite_variables,
+};
+
+const char *builtin_name(Context *cx, const ModelOperator *source)
+{
+    if (source->code == BUILTIN_CUSTOM && *source->custom_name)
+        return printable(cx, source->custom_name);
+    return source->code < COUNT(names) ? names[source->code] : format(cx, "code %d", source->code);
+}
+
+const Builtin *builtin_find(const ModelOperator *source)
+{
+    for (int i = 0; source->code < COUNT(names) && i < COUNT(families); i++)
+        for (const Builtin *row = families[i]; row->name; row++)
+            if (strcmp(row->name, names[source->code]) == 0)
+                return row;
+    return NULL;
+}
+
+int builtin_option_count(int tag)
+{
+    static const uint8_t counts[] = {
+        [OPTIONS_CONV_2D] = 7,
+        [OPTIONS_DEPTHWISE] = 7,
+        [OPTIONS_POOL] = 6,
+        [OPTIONS_SVDF] = 3,
+        [OPTIONS_FULLY_CONNECTED] = 5,
+        [OPTIONS_SOFTMAX] = 1,
+        [OPTIONS_CONCATENATION] = 2,
+        [OPTIONS_ADD] = 2,
+        [OPTIONS_L2_NORM] = 1,
+        [OPTIONS_BILINEAR] = 4,
+        [OPTIONS_RESHAPE] = 1,
+        [OPTIONS_SPACE_TO_DEPTH] = 1,
+        [OPTIONS_MUL] = 1,
+        [OPTIONS_GATHER] = 2,
+        [OPTIONS_REDUCER] = 1,
+        [OPTIONS_SUB] = 2,
+        [OPTIONS_DIV] = 1,
+        [OPTIONS_SQUEEZE] = 1,
+        [OPTIONS_STRIDED_SLICE] = 6,
+        [OPTIONS_SPLIT] = 1,
+        [OPTIONS_CAST] = 2,
+        [OPTIONS_ARG_MAX] = 1,
+        [OPTIONS_TRANSPOSE_CONV] = 5,
+        [OPTIONS_SHAPE] = 1,
+        [OPTIONS_ARG_MIN] = 1,
+        [OPTIONS_PACK] = 2,
+        [OPTIONS_ONE_HOT] = 1,
+        [OPTIONS_UNPACK] = 2,
+        [OPTIONS_SEQUENCE_LSTM] = 6,
+        [OPTIONS_NEAREST] = 2,
+        [OPTIONS_LEAKY_RELU] = 1,
+        [OPTIONS_MIRROR_PAD] = 1,
+        [OPTIONS_SPLIT_V] = 1,
+        [OPTIONS_REVERSE_SEQUENCE] = 2,
+        [OPTIONS_IF] = 2,
+        [OPTIONS_WHILE] = 2,
+        [OPTIONS_DEPTH_TO_SPACE] = 1,
+        [OPTIONS_BATCH_MATMUL] = 3,
+        [OPTIONS_CUMSUM] = 2,
+        [OPTIONS_CALL_ONCE] = 1,
+        [OPTIONS_CONV_3D] = 8,
+        [OPTIONS_VAR_HANDLE] = 2,
+        [OPTIONS_GELU] = 1,
+        [OPTIONS_COMPOSITE] = 5,
+    };
+    return tag < COUNT(counts) ? counts[tag] : 0;
+}
+
+static int compare_entries(const void *a, const void *b)
+{
+    return strcmp(((const OperatorEntry *)a)->name, ((const OperatorEntry *)b)->name);
+}
+
+OperatorEntries tflite_operators(Context *cx)
+{
+    OperatorEntries entries = {0};
+    for (int i = 0; i < COUNT(families); i++)
+        for (const Builtin *row = families[i]; row->name; row++)
+            list_push(cx, &entries, (OperatorEntry){row->name, row->notes});
+    if (entries.items)
+        qsort(entries.items, (size_t)entries.count, sizeof *entries.items, compare_entries);
+    return entries;
+}

@@ -1,0 +1,89 @@
+/* Operators whose indices come from data. Where the reference stops at an index out of range, these
+ * hold it inside the tensor. */
+#include "op/gather.h"
+
+#include "import/tflite/quantized.h"
+
+static Node *convert_gather(Step *step)
+{
+    enum { AXIS, BATCH_AXES };
+    Graph *g = step->g;
+    Node *data = step_input(step, 0), *indices = step_input(step, 1);
+    int batch_axes = (int)step_option_int(step, BATCH_AXES);
+    batch_axes += batch_axes < 0 ? indices->type.rank : 0;
+    int axis = (int)step_option_int(step, AXIS);
+    return build_gather(g, data, indices_take(g, data->type, indices, axis, batch_axes));
+}
+
+static Node *convert_gather_nd(Step *step)
+{
+    Node *data = step_input(step, 0), *indices = step_input(step, 1);
+    return build_gather(step->g, data, indices_nd(step->g, data->type, indices, 0));
+}
+
+static Node *convert_scatter_nd(Step *step)
+{
+    Graph *g = step->g;
+    Node *indices = step_input(step, 0), *updates = step_input(step, 1);
+    Type type = step_shape(step, 2, updates->type.dtype);
+    Node *zeros = build_filled(g, type, (Value){.integer = 0});
+    ScalarOp combine = type.dtype == DTYPE_BOOL ? SCALAR_OR : SCALAR_ADD;
+    return build_scatter(g, zeros, indices_nd(g, type, indices, 0), updates, combine);
+}
+
+/* A quantised table with a float result stays quantised: only the rows taken are converted. */
+static Node *convert_embedding_lookup(Step *step)
+{
+    Graph *g = step->g;
+    Node *indices = step_input_of_rank(step, 0, 1), *table = step_input(step, 1);
+    Node *rows = build_take(g, table, indices, 0);
+    if (!step_is_quantized(step, 1) || !dtype_is_float(step_output_dtype(step)))
+        return rows;
+    const ModelTensor *tensor = step_input_tensor(step, 1);
+    Node *scales = affine_scales(g, tensor, table->type);
+    if (affine_axis(g->cx, tensor, table->type) == 0)
+        scales = build_take(g, scales, indices, 0);
+    if (!constant_equals(affine_zeros(g, tensor, table->type), 0))
+        step_refuse_option(step, "a table with a zero point");
+    Node *steps = build_cast(g, build_cast(g, rows, DTYPE_INT8), DTYPE_FLOAT32);
+    return build_multiply(g, steps, scales);
+}
+
+static Node *convert_one_hot(Step *step)
+{
+    Graph *g = step->g;
+    Node *indices = step_input(step, 0);
+    int rank = indices->type.rank + 1, axis = checked_axis(g, step_option_int(step, 0), rank);
+    indices = build_unsqueeze(g, indices, axis);
+    Node *classes = build_iota(g, rank, axis, step_integer(step, 1, "the depth"));
+    Node *hot = build_binary(g, SCALAR_EQUAL, indices, build_cast(g, classes, indices->type.dtype));
+    Node *on = step_input(step, 2), *off = step_input(step, 3);
+    return build_select(g, hot, on, off);
+}
+
+static Node *convert_reverse_sequence(Step *step)
+{
+    enum { SEQUENCE_AXIS, BATCH_AXIS };
+    Graph *g = step->g;
+    Node *x = step_input(step, 0);
+    int rank = x->type.rank, axis = checked_axis(g, step_option_int(step, SEQUENCE_AXIS), rank);
+    Node *lengths = build_cast(g, step_input(step, 1), DTYPE_INT32);
+    lengths = build_along_axis(g, lengths, rank, (int)step_option_int(step, BATCH_AXIS));
+    Node *indices[MAX_RANK] = {0};
+    for (int i = 0; i < rank; i++)
+        indices[i] = build_iota(g, rank, i, x->type.dims[i]);
+    Node *mirrored = build_with(g, SCALAR_SUBTRACT, build_subtract(g, lengths, indices[axis]), 1);
+    Node *beyond = build_with(g, SCALAR_LESS, mirrored, 0);
+    indices[axis] = build_select(g, beyond, indices[axis], mirrored);
+    return build_gather(g, x, indices);
+}
+
+const Builtin tflite_gathers[] = {
+    {"GATHER", convert_gather, 0, OPTIONS_GATHER, NULL},
+    {"GATHER_ND", convert_gather_nd, 0, NO_OPTIONS, NULL},
+    {"SCATTER_ND", convert_scatter_nd, 0, NO_OPTIONS, NULL},
+    {"EMBEDDING_LOOKUP", convert_embedding_lookup, 0, NO_OPTIONS, NULL},
+    {"ONE_HOT", convert_one_hot, 0, OPTIONS_ONE_HOT, NULL},
+    {"REVERSE_SEQUENCE", convert_reverse_sequence, 0, OPTIONS_REVERSE_SEQUENCE, NULL},
+    {0},
+};

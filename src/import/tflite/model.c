@@ -1,0 +1,237 @@
+#include "import/tflite/model.h"
+
+#include <inttypes.h>
+
+#include "base/integer.h"
+#include "base/text.h"
+
+/* The fields that are read, numbered as in schema.fbs. */
+enum { MODEL_VERSION, MODEL_CODES, MODEL_SUBGRAPHS, MODEL_BUFFERS = 4, MODEL_SIGNATURES = 7 };
+enum { CODE_DEPRECATED_BUILTIN, CODE_CUSTOM_NAME, CODE_BUILTIN = 3 };
+enum { SUBGRAPH_TENSORS, SUBGRAPH_INPUTS, SUBGRAPH_OUTPUTS, SUBGRAPH_OPERATORS };
+enum { BUFFER_DATA, BUFFER_OFFSET, BUFFER_SIZE };
+enum { SIGNATURE_INPUTS, SIGNATURE_OUTPUTS, SIGNATURE_SUBGRAPH = 4 };
+enum { MAP_NAME, MAP_TENSOR };
+enum { AFFINE_SCALES = 2, AFFINE_ZERO_POINTS, AFFINE_DETAILS_TAG, AFFINE_AXIS = 6 };
+enum {
+    TENSOR_SHAPE,
+    TENSOR_ELEMENT,
+    TENSOR_BUFFER,
+    TENSOR_NAME,
+    TENSOR_QUANTIZATION,
+    TENSOR_IS_VARIABLE,
+    TENSOR_SPARSITY,
+    TENSOR_SIGNATURE,
+};
+enum {
+    OPERATOR_CODE,
+    OPERATOR_INPUTS,
+    OPERATOR_OUTPUTS,
+    OPERATOR_OPTIONS_TAG,
+    OPERATOR_INTERMEDIATES = 8,
+    OPERATOR_SECOND_OPTIONS_TAG = 11,
+};
+
+enum { SCHEMA_VERSION = 3, LEAST_TABLE_BYTES = 8 };
+
+typedef struct {
+    Context *cx;
+    FlatTable root;
+    /* Offsets may share their target, so a small file could list far more than it holds. */
+    int64_t unclaimed_bytes;
+} Reader;
+
+static int claim(Reader *reader, int count, int64_t bytes_each)
+{
+    reader->unclaimed_bytes -= count * bytes_each;
+    if (reader->unclaimed_bytes < 0)
+        flat_refuse(reader->root.file, "it lists more than it has room for");
+    return count;
+}
+
+static int claim_tables(Reader *reader, FlatTable table, int field)
+{
+    return claim(reader, flat_table_count(table, field), LEAST_TABLE_BYTES);
+}
+
+static Bytes read_buffer(const Reader *reader, int64_t position)
+{
+    if (position == 0)
+        return (Bytes){0};
+    FlatTable buffer = flat_table_at(reader->root, MODEL_BUFFERS, position);
+    /* Models past 2 GB keep their data behind the tables. An offset of 1 is a placeholder. */
+    int64_t offset = flat_integer(buffer, BUFFER_OFFSET, DTYPE_INT64, 0);
+    if (offset != 0 && offset != 1) {
+        int64_t size = flat_integer(buffer, BUFFER_SIZE, DTYPE_INT64, 0);
+        return (Bytes){flat_bytes(buffer.file, offset, size), (size_t)size};
+    }
+    FlatVector data = flat_vector(buffer, BUFFER_DATA, DTYPE_UINT8);
+    return (Bytes){data.data, (size_t)data.count};
+}
+
+static ModelTensor read_tensor(const Reader *reader, FlatTable table, int index)
+{
+    FlatTable affine = flat_table(table, TENSOR_QUANTIZATION);
+    const char *name = flat_string(table, TENSOR_NAME);
+    return (ModelTensor){
+        .name = *name ? name : format(reader->cx, "tensor_%d", index),
+        .element = (int)flat_integer(table, TENSOR_ELEMENT, DTYPE_UINT8, 0),
+        .shape = flat_vector(table, TENSOR_SHAPE, DTYPE_INT32),
+        .signature = flat_vector(table, TENSOR_SIGNATURE, DTYPE_INT32),
+        .data = read_buffer(reader, flat_integer(table, TENSOR_BUFFER, DTYPE_UINT32, 0)),
+        .scales = flat_vector(affine, AFFINE_SCALES, DTYPE_FLOAT32),
+        .zero_points = flat_vector(affine, AFFINE_ZERO_POINTS, DTYPE_INT64),
+        .quantized_axis = (int)flat_integer(affine, AFFINE_AXIS, DTYPE_INT32, 0),
+        .is_variable = flat_integer(table, TENSOR_IS_VARIABLE, DTYPE_UINT8, 0) != 0,
+        .is_sparse = flat_has(table, TENSOR_SPARSITY),
+        .has_other_quantization = flat_integer(affine, AFFINE_DETAILS_TAG, DTYPE_UINT8, 0) != 0,
+    };
+}
+
+static FlatVector read_indices(Reader *reader, FlatTable table, int field, Range allowed)
+{
+    FlatVector list = flat_vector(table, field, DTYPE_INT32);
+    for (int i = 0, count = claim(reader, list.count, 1); i < count; i++)
+        if (model_index(list, i) < allowed.low || model_index(list, i) > allowed.high)
+            flat_refuse(table.file, "it refers to a tensor that it does not have");
+    return list;
+}
+
+static ModelOperator read_operator(Reader *reader, FlatTable table, Range tensors)
+{
+    int64_t position = flat_integer(table, OPERATOR_CODE, DTYPE_UINT32, 0);
+    FlatTable code = flat_table_at(reader->root, MODEL_CODES, position);
+    ModelOperator result = {
+        /* Old files fill only the 8-bit field, which new ones hold at 127. */
+        .code = (int)larger(flat_integer(code, CODE_DEPRECATED_BUILTIN, DTYPE_UINT8, 0),
+                            flat_integer(code, CODE_BUILTIN, DTYPE_INT32, 0)),
+        .custom_name = flat_string(code, CODE_CUSTOM_NAME),
+    };
+    result.inputs = read_indices(reader, table, OPERATOR_INPUTS, (Range){NO_TENSOR, tensors.high});
+    result.outputs = read_indices(reader, table, OPERATOR_OUTPUTS, tensors);
+    result.intermediates = read_indices(reader, table, OPERATOR_INTERMEDIATES, tensors);
+
+    bool second = flat_integer(table, OPERATOR_SECOND_OPTIONS_TAG, DTYPE_UINT8, 0) != 0;
+    int field = second ? OPERATOR_SECOND_OPTIONS_TAG : OPERATOR_OPTIONS_TAG;
+    result.options_tag = (int)flat_integer(table, field, DTYPE_UINT8, 0) + second * SECOND_OPTIONS;
+    result.options = result.options_tag ? flat_table(table, field + 1) : (FlatTable){table.file, 0};
+    return result;
+}
+
+static Subgraph read_subgraph(Reader *reader, FlatTable table)
+{
+    Subgraph subgraph = {.tensor_count = claim_tables(reader, table, SUBGRAPH_TENSORS)};
+    subgraph.tensors = NEW_ARRAY(reader->cx, ModelTensor, subgraph.tensor_count);
+    for (int i = 0; i < subgraph.tensor_count; i++)
+        subgraph.tensors[i] = read_tensor(reader, flat_table_at(table, SUBGRAPH_TENSORS, i), i);
+
+    Range tensors = {0, subgraph.tensor_count - 1};
+    subgraph.inputs = read_indices(reader, table, SUBGRAPH_INPUTS, tensors);
+    subgraph.outputs = read_indices(reader, table, SUBGRAPH_OUTPUTS, tensors);
+    subgraph.operator_count = claim_tables(reader, table, SUBGRAPH_OPERATORS);
+    subgraph.operators = NEW_ARRAY(reader->cx, ModelOperator, subgraph.operator_count);
+    for (int i = 0; i < subgraph.operator_count; i++)
+        subgraph.operators[i] =
+            read_operator(reader, flat_table_at(table, SUBGRAPH_OPERATORS, i), tensors);
+    return subgraph;
+}
+
+static void read_aliases(FlatTable signature, int field, const Subgraph *subgraph)
+{
+    for (int i = 0; i < flat_table_count(signature, field); i++) {
+        FlatTable entry = flat_table_at(signature, field, i);
+        int64_t index = flat_integer(entry, MAP_TENSOR, DTYPE_UINT32, 0);
+        if (index >= subgraph->tensor_count)
+            flat_refuse(entry.file, "its signature names a tensor that it does not have");
+        if (*flat_string(entry, MAP_NAME))
+            subgraph->tensors[index].alias = flat_string(entry, MAP_NAME);
+    }
+}
+
+static void read_signature(FlatTable root, const Subgraph *first)
+{
+    for (int i = 0; i < flat_table_count(root, MODEL_SIGNATURES); i++) {
+        FlatTable signature = flat_table_at(root, MODEL_SIGNATURES, i);
+        if (flat_integer(signature, SIGNATURE_SUBGRAPH, DTYPE_UINT32, 0) == 0) {
+            /* Inputs come last, so that an input that is also an output keeps its own name. */
+            read_aliases(signature, SIGNATURE_OUTPUTS, first);
+            read_aliases(signature, SIGNATURE_INPUTS, first);
+            return;
+        }
+    }
+}
+
+const Model *model_read(Context *cx, Bytes bytes)
+{
+    Model *model = NEW(cx, Model);
+    model->file = (FlatFile){cx, bytes};
+    Reader reader = {cx, flat_root(&model->file), (int64_t)bytes.size};
+    int64_t version = flat_integer(reader.root, MODEL_VERSION, DTYPE_UINT32, 0);
+    if (version != SCHEMA_VERSION)
+        flat_refuse(&model->file, format(cx, "its schema version is %" PRId64 ", not %d", version,
+                                         SCHEMA_VERSION));
+    model->subgraph_count = claim_tables(&reader, reader.root, MODEL_SUBGRAPHS);
+    if (!model->subgraph_count)
+        flat_refuse(&model->file, "it holds no graph");
+    model->subgraphs = NEW_ARRAY(cx, Subgraph, model->subgraph_count);
+    for (int i = 0; i < model->subgraph_count; i++)
+        model->subgraphs[i] =
+            read_subgraph(&reader, flat_table_at(reader.root, MODEL_SUBGRAPHS, i));
+    read_signature(reader.root, &model->subgraphs[0]);
+    return model;
+}
+
+int model_index(FlatVector list, int position)
+{
+    return position < list.count ? (int)flat_item(list, position).integer : NO_TENSOR;
+}
+
+const Subgraph *model_callee(const Model *model, const ModelOperator *caller, int field)
+{
+    int64_t position = flat_integer(caller->options, field, DTYPE_INT32, 0);
+    if (position < 1 || position >= model->subgraph_count)
+        flat_refuse(&model->file, "an operator calls a subgraph that it does not have");
+    return &model->subgraphs[position];
+}
+
+bool model_element_dtype(int element, DType *dtype)
+{
+    static const struct {
+        int element;
+        DType dtype;
+    } numbers[] = {
+        {0, DTYPE_FLOAT32},         {1, DTYPE_FLOAT16},   {2, DTYPE_INT32},   {3, DTYPE_UINT8},
+        {4, DTYPE_INT64},           {6, DTYPE_BOOL},      {7, DTYPE_INT16},   {9, DTYPE_INT8},
+        {10, DTYPE_FLOAT64},        {12, DTYPE_UINT64},   {15, DTYPE_UINT32}, {16, DTYPE_UINT16},
+        {ELEMENT_INT4, DTYPE_INT8}, {18, DTYPE_BFLOAT16},
+    };
+    for (int i = 0; i < COUNT(numbers); i++)
+        if (numbers[i].element == element) {
+            *dtype = numbers[i].dtype;
+            return true;
+        }
+    return false;
+}
+
+const Origin *model_tensor_origin(Context *cx, const ModelTensor *tensor)
+{
+    Origin origin = {.kind = "tensor", .name = tensor->name};
+    return duplicate(cx, &origin, sizeof origin);
+}
+
+DType model_tensor_dtype(Context *cx, const ModelTensor *tensor)
+{
+    DType dtype;
+    if (!model_element_dtype(tensor->element, &dtype))
+        fail_at(cx, model_tensor_origin(cx, tensor), "it is used as numbers, but holds none");
+    return dtype;
+}
+
+Type model_tensor_type(Context *cx, const ModelTensor *tensor)
+{
+    int64_t dims[MAX_RANK] = {0};
+    for (int axis = 0; axis < tensor->shape.count && axis < MAX_RANK; axis++)
+        dims[axis] = flat_item(tensor->shape, axis).integer;
+    return type_checked(cx, model_tensor_origin(cx, tensor), model_tensor_dtype(cx, tensor),
+                        tensor->shape.count, dims);
+}

@@ -1,0 +1,65 @@
+/* A TensorFlow Lite file's tables as structs. Every tensor index in them is in range. Names, shapes
+ * and data still lie in the file's bytes. */
+#ifndef INGOT_IMPORT_TFLITE_MODEL_H
+#define INGOT_IMPORT_TFLITE_MODEL_H
+
+#include "base/type.h"
+#include "import/tflite/flatbuffer.h"
+
+/* The element types that need more than a DType. */
+enum { ELEMENT_STRING = 5, ELEMENT_RESOURCE = 13, ELEMENT_VARIANT = 14, ELEMENT_INT4 = 17 };
+
+/* Stands for an optional input that is left out. */
+enum { NO_TENSOR = -1 };
+
+/* Tags of the schema's second union of options are raised by this. */
+enum { SECOND_OPTIONS = 256 };
+
+typedef struct {
+    const char *name;
+    const char *alias; /* its name in the signature, or NULL */
+    int element;       /* the schema's TensorType */
+    FlatVector shape;
+    FlatVector signature; /* the shape with -1 for open sizes; may be empty */
+    Bytes data;
+    FlatVector scales, zero_points;
+    int quantized_axis;
+    bool is_variable, is_sparse, has_other_quantization;
+} ModelTensor;
+
+typedef struct {
+    int code; /* the schema's BuiltinOperator */
+    const char *custom_name;
+    FlatVector inputs, outputs, intermediates;
+    int options_tag;
+    FlatTable options;
+} ModelOperator;
+
+typedef struct {
+    ModelTensor *tensors;
+    ModelOperator *operators;
+    int tensor_count, operator_count;
+    FlatVector inputs, outputs;
+} Subgraph;
+
+typedef struct {
+    FlatFile file;
+    Subgraph *subgraphs;
+    int subgraph_count; /* at least 1 */
+} Model;
+
+const Model *model_read(Context *cx, Bytes bytes);
+
+/* The tensor index at a position of a list, or NO_TENSOR past its end. */
+int model_index(FlatVector list, int position);
+/* The subgraph that a field of an operator's options names. */
+const Subgraph *model_callee(const Model *model, const ModelOperator *caller, int field);
+
+/* False for elements that are no real numbers. Four-bit integers count as int8. */
+bool model_element_dtype(int element, DType *dtype);
+DType model_tensor_dtype(Context *cx, const ModelTensor *tensor);
+/* As the file states it, which is for a batch of one if the batch size is open. */
+Type model_tensor_type(Context *cx, const ModelTensor *tensor);
+const Origin *model_tensor_origin(Context *cx, const ModelTensor *tensor);
+
+#endif

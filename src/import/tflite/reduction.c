@@ -1,0 +1,158 @@
+/* Pools, reductions and searches. */
+#include "base/integer.h"
+#include "import/tflite/product.h"
+#include "import/tflite/quantized.h"
+#include "op/gather.h"
+#include "op/pool.h"
+#include "op/reduce.h"
+
+enum { POOL_STRIDE_WIDTH = 1, POOL_STRIDE_HEIGHT, POOL_WIDTH, POOL_HEIGHT, POOL_ACTIVATION };
+
+static Node *pooled(const Step *step, Node *image, PoolKind kind)
+{
+    Window window = window_for(step->g, image->type);
+    window.axes[0].size = step_option_int(step, POOL_HEIGHT);
+    window.axes[0].stride = step_option_int(step, POOL_STRIDE_HEIGHT);
+    window.axes[1].size = step_option_int(step, POOL_WIDTH);
+    window.axes[1].stride = step_option_int(step, POOL_STRIDE_WIDTH);
+    product_pad_window(step, &window, image->type);
+    return build_pool(step->g, image, kind, window);
+}
+
+/* Quantised pools work on the stored values, and do not rescale. */
+static Node *convert_pool(Step *step)
+{
+    Node *result = pooled(step, step_input_of_rank(step, 0, 4), step->builtin->variant);
+    Fused activation = step_option_byte(step, POOL_ACTIVATION);
+    if (!step_is_quantized(step, 0))
+        return step_activate(step, result, activation);
+    Narrowing to = step_narrowing(step, activation);
+    return build_clamp(step->g, result, (double)to.low, (double)to.high);
+}
+
+static Node *convert_l2_pool(Step *step)
+{
+    Graph *g = step->g;
+    step_plain_input(step, 0);
+    Node *image = step_input_of_rank(step, 0, 4);
+    Node *mean = pooled(step, build_multiply(g, image, image), POOL_AVERAGE);
+    Fused activation = step_option_byte(step, POOL_ACTIVATION);
+    return step_activate(step, build_unary(g, SCALAR_SQRT, mean), activation);
+}
+
+static AxisSet reduced_axes(const Step *step)
+{
+    int rank = step_input(step, 0)->type.rank;
+    return rank ? step_axes(step, step_integers(step, 1, "the axes"), rank) : 0;
+}
+
+static Node *keep_or_drop_axes(const Step *step, Node *result)
+{
+    return step_option_byte(step, 0) ? result : build_squeeze(step->g, result, reduced_axes(step));
+}
+
+static int64_t reduced_count(const Step *step)
+{
+    Type type = step_input(step, 0)->type;
+    AxisSet axes = reduced_axes(step);
+    int64_t count = 1;
+    for (int axis = 0; axis < type.rank; axis++)
+        count *= axes >> axis & 1 ? type.dims[axis] : 1;
+    return count;
+}
+
+/* The scale from the input's steps to the output's, over `divisor`. The reference divides the
+ * multiplier in integers, so this is not the nearest scale. */
+static FixedScale divided_scale(const Step *step, int64_t divisor)
+{
+    double ratio = (double)step_input_affine(step, 0).scale / step_output_affine(step).scale;
+    FixedScale scale = step_fixed_scale(step, ratio);
+    int shift = 0;
+    while (divisor >> (shift + 1) && shift < 31 + scale.shift)
+        shift++;
+    return (FixedScale){(int32_t)(((int64_t)scale.multiplier << shift) / divisor),
+                        scale.shift - shift};
+}
+
+static Node *quantized_sum(const Step *step, int64_t divisor)
+{
+    Graph *g = step->g;
+    Node *x = build_cast(g, step_input(step, 0), DTYPE_INT32);
+    Node *sum = build_reduce(g, x, SCALAR_ADD, reduced_axes(step));
+    int64_t zeros = step_input_affine(step, 0).zero * reduced_count(step);
+    sum = build_add(g, sum, build_integer(g, DTYPE_INT32, -zeros));
+    FixedScale scale = divided_scale(step, divisor);
+    return build_requantize(g, sum, &scale, 1, step_narrowing(step, FUSED_NONE));
+}
+
+static Node *convert_mean(Step *step)
+{
+    Graph *g = step->g;
+    if (step_is_quantized(step, 0))
+        return keep_or_drop_axes(step, quantized_sum(step, larger(reduced_count(step), 1)));
+    Node *x = step_input(step, 0);
+    Node *wide = dtype_is_float(x->type.dtype) ? x : build_cast(g, x, DTYPE_INT64);
+    Node *mean = build_mean(g, wide, reduced_axes(step));
+    return keep_or_drop_axes(step, build_cast(g, mean, x->type.dtype));
+}
+
+static Node *convert_reduce(Step *step)
+{
+    ScalarOp combine = step->builtin->variant;
+    if (combine == SCALAR_ADD && step_is_quantized(step, 0))
+        return keep_or_drop_axes(step, quantized_sum(step, 1));
+    Node *x = combine == SCALAR_MULTIPLY ? step_plain_input(step, 0) : step_input(step, 0);
+    return keep_or_drop_axes(step, build_reduce(step->g, x, combine, reduced_axes(step)));
+}
+
+static Node *convert_cumulative_sum(Step *step)
+{
+    enum { EXCLUSIVE, REVERSE };
+    Graph *g = step->g;
+    bool quantized = step_is_quantized(step, 0);
+    Node *x = quantized ? step_centred_input(step, 0) : step_input(step, 0);
+    int axis = (int)step_integer(step, 1, "the axis");
+    x = build_cumulative(g, x, SCALAR_ADD, axis, step_option_byte(step, EXCLUSIVE),
+                         step_option_byte(step, REVERSE));
+    if (!quantized)
+        return x;
+    FixedScale scale = divided_scale(step, 1);
+    return build_requantize(g, x, &scale, 1, step_narrowing(step, FUSED_NONE));
+}
+
+static Node *convert_arg_reduce(Step *step)
+{
+    Graph *g = step->g;
+    Node *x = step_input(step, 0);
+    int axis = checked_axis(g, step_integer(step, 1, "the axis"), x->type.rank);
+    Node *best = build_arg_reduce(g, x, axis, step->builtin->variant == SCALAR_MAXIMUM, false);
+    return build_cast(g, build_squeeze(g, best, 1U << axis), step_output_dtype(step));
+}
+
+static Node *convert_top_k(Step *step)
+{
+    Graph *g = step->g;
+    Node *x = step_input(step, 0);
+    Node *best = build_top_k(g, x, -1, step_integer(step, 1, "k"), true);
+    DType dtype = model_tensor_dtype(g->cx, step_output_tensor(step, 1));
+    step_set_output(step, 1, build_cast(g, best, dtype));
+    return build_gather(g, x, indices_along_axis(g, x->type, best, -1));
+}
+
+const Builtin tflite_reductions[] = {
+    {"AVERAGE_POOL_2D", convert_pool, POOL_AVERAGE, OPTIONS_POOL, NULL},
+    {"MAX_POOL_2D", convert_pool, POOL_MAXIMUM, OPTIONS_POOL, NULL},
+    {"L2_POOL_2D", convert_l2_pool, 0, OPTIONS_POOL, "not quantised"},
+    {"MEAN", convert_mean, 0, OPTIONS_REDUCER, NULL},
+    {"SUM", convert_reduce, SCALAR_ADD, OPTIONS_REDUCER, NULL},
+    {"REDUCE_PROD", convert_reduce, SCALAR_MULTIPLY, OPTIONS_REDUCER, "not quantised"},
+    {"REDUCE_MAX", convert_reduce, SCALAR_MAXIMUM, OPTIONS_REDUCER, NULL},
+    {"REDUCE_MIN", convert_reduce, SCALAR_MINIMUM, OPTIONS_REDUCER, NULL},
+    {"REDUCE_ANY", convert_reduce, SCALAR_OR, OPTIONS_REDUCER, NULL},
+    {"REDUCE_ALL", convert_reduce, SCALAR_AND, OPTIONS_REDUCER, NULL},
+    {"CUMSUM", convert_cumulative_sum, 0, OPTIONS_CUMSUM, NULL},
+    {"ARG_MAX", convert_arg_reduce, SCALAR_MAXIMUM, OPTIONS_ARG_MAX, NULL},
+    {"ARG_MIN", convert_arg_reduce, SCALAR_MINIMUM, OPTIONS_ARG_MIN, NULL},
+    {"TOPK_V2", convert_top_k, 0, NO_OPTIONS, "k is constant"},
+    {0},
+};

@@ -1,0 +1,119 @@
+#include "import/tflite/subgraph.h"
+
+#include "import/tflite/variable.h"
+
+/* Two to a byte, the low half first. */
+static const int8_t *unpack_int4(Context *cx, const uint8_t *packed, int64_t count)
+{
+    int8_t *values = NEW_ARRAY(cx, int8_t, count);
+    for (int64_t i = 0; i < count; i++)
+        values[i] = (int8_t)(((packed[i / 2] >> (i % 2 * 4) & 15) ^ 8) - 8);
+    return values;
+}
+
+static Node *stored_constant(Graph *g, const ModelTensor *tensor)
+{
+    Type type = model_tensor_type(g->cx, tensor);
+    bool packed = tensor->element == ELEMENT_INT4;
+    size_t needed = (size_t)(packed ? (type_count(type) + 1) / 2 : type_bytes(type));
+    if (needed && !tensor->data.size)
+        graph_fail(g, "tensor '%s' is read before anything writes it",
+                   printable(g->cx, tensor->name));
+    if (tensor->data.size != needed)
+        fail_at(g->cx, model_tensor_origin(g->cx, tensor), "%s needs %zu bytes, but it has %zu",
+                type_text(g->cx, type), needed, tensor->data.size);
+    const void *data = tensor->data.data;
+    if (packed)
+        data = unpack_int4(g->cx, data, type_count(type));
+    return build_constant(g, tensor_view(type, data));
+}
+
+Binding frame_read(const Frame *frame, int index)
+{
+    Graph *g = frame->translation->g;
+    const ModelTensor *tensor = &frame->subgraph->tensors[index];
+    Binding *binding = &frame->bindings[index];
+    if (binding->open_slice)
+        graph_fail(g,
+                   "the shape of '%s' depends on data, but shapes are static\n"
+                   "  help: give the slice a fixed size; if the size is an input, fix it with "
+                   "--const NAME=FILE.npy",
+                   printable(g->cx, tensor->name));
+    if (!binding->node && !binding->variable) {
+        if (tensor->is_variable)
+            return (Binding){.node = variable_of_tensor(frame->translation, tensor)->value};
+        binding->node = stored_constant(g, tensor);
+    }
+    return (Binding){.node = binding->node, .variable = binding->variable};
+}
+
+static void label_outputs(const Step *step)
+{
+    for (int i = 0; i < step->source->outputs.count; i++) {
+        Node *node = step->frame->bindings[model_index(step->source->outputs, i)].node;
+        if (node)
+            graph_add_label(step->g, step_output_tensor(step, i)->name, node);
+    }
+}
+
+static void translate_operator(Frame *frame, const ModelOperator *source)
+{
+    Translation *translation = frame->translation;
+    Graph *g = translation->g;
+    Step *step = NEW(g->cx, Step);
+    *step = (Step){g, frame, source, builtin_find(source),
+                   step_origin(g->cx, frame->subgraph, source, translation->step_count++)};
+    g->origin = step->origin;
+    Node *result = step->builtin->convert(step);
+    if (result)
+        step_set_output(step, 0, result);
+    for (int i = 0; i < source->outputs.count; i++)
+        if (frame->bindings[model_index(source->outputs, i)].writer != step)
+            graph_fail(g, "it lists %d outputs, which is too many", source->outputs.count);
+    if (translation->depth == 1)
+        label_outputs(step);
+}
+
+static void enter(Translation *translation, const Subgraph *subgraph, int argument_count)
+{
+    Graph *g = translation->g;
+    if (translation->depth++ > MAX_NESTING)
+        graph_fail(g, "subgraphs are nested too deeply; the limit is %d", MAX_NESTING);
+    translation->work += 1 + (int64_t)subgraph->operator_count + subgraph->tensor_count;
+    if (translation->work > MAX_NODES)
+        graph_fail(g, "the model is too large; the limit is %d operators and tensors", MAX_NODES);
+    if (argument_count != subgraph->inputs.count)
+        graph_fail(g, "it passes %d values to a subgraph that takes %d", argument_count,
+                   subgraph->inputs.count);
+}
+
+static void bind_argument(const Frame *frame, int index, Binding argument)
+{
+    Graph *g = frame->translation->g;
+    const ModelTensor *tensor = &frame->subgraph->tensors[index];
+    if (argument.node && argument.node->type.dtype != model_tensor_dtype(g->cx, tensor))
+        graph_fail(g, "it passes %s as '%s', which has another type",
+                   type_text(g->cx, argument.node->type), printable(g->cx, tensor->name));
+    frame->bindings[index] = argument;
+}
+
+Binding *subgraph_translate(Translation *translation, const Subgraph *subgraph,
+                            const Binding *arguments, int argument_count)
+{
+    Graph *g = translation->g;
+    const Origin *caller = translation->depth ? g->origin : NULL;
+    enter(translation, subgraph, argument_count);
+    Frame *frame = NEW(g->cx, Frame);
+    *frame = (Frame){translation, subgraph, NEW_ARRAY(g->cx, Binding, subgraph->tensor_count)};
+    for (int i = 0; i < argument_count; i++)
+        bind_argument(frame, model_index(subgraph->inputs, i), arguments[i]);
+    for (int i = 0; i < subgraph->operator_count; i++)
+        translate_operator(frame, &subgraph->operators[i]);
+
+    g->origin = caller;
+    Binding *results = NEW_ARRAY(g->cx, Binding, subgraph->outputs.count);
+    for (int i = 0; i < subgraph->outputs.count; i++)
+        results[i] = frame_read(frame, model_index(subgraph->outputs, i));
+    translation->depth--;
+    return results;
+}

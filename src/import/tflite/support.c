@@ -1,0 +1,141 @@
+#include "import/tflite/support.h"
+
+#include <string.h>
+
+#include "import/tflite/step.h"
+
+typedef struct {
+    Context *cx;
+    Import *import;
+    const Model *model;
+    bool *reached;
+    LIST(const Subgraph *) pending;
+} Survey;
+
+typedef struct {
+    const char *prefix; /* of the operator's name */
+    const char *reason, *remedy;
+} Refusal;
+
+static const char DATA_DEPENDENT[] = "the shape of its result depends on data";
+static const char CUT_BEFORE[] = "end the model before it, and do this step in your own code";
+static const char RANDOM[] = "it draws random numbers";
+static const char INFERENCE_MODE[] = "convert with training=False, or pass the noise as an input";
+
+/* The first row that matches counts. */
+static const Refusal builtin_refusals[] = {
+    {"WHERE", DATA_DEPENDENT, "use the form of tf.where with three arguments, or a mask"},
+    {"UNIQUE", DATA_DEPENDENT, CUT_BEFORE},
+    {"NON_MAX_SUPPRESSION", DATA_DEPENDENT, CUT_BEFORE},
+    {"SEGMENT_SUM", DATA_DEPENDENT, "multiply by a one-hot matrix of the segments"},
+    {"RANDOM", RANDOM, INFERENCE_MODE},
+    {"MULTINOMIAL", RANDOM, INFERENCE_MODE},
+    {"HASHTABLE", "lookup tables are not supported", "look the keys up in your own code"},
+    {"", "this operator is not supported", "rewrite it with those in docs/operators.md"},
+};
+
+static const Refusal custom_refusals[] = {
+    {"FlexTensorList", "the size of its list is not fixed",
+     "give the model a fixed batch size and sequence length before converting it"},
+    {"Flex", "it is a full TensorFlow operator, not a TensorFlow Lite one",
+     "convert without SELECT_TF_OPS, replacing the layers that need it"},
+    {"TFLite_Detection_PostProcess", "custom operators are not supported", CUT_BEFORE},
+    {"edgetpu", "the model is already compiled for an Edge TPU", "use the file from before that"},
+    {"ethos-u", "the model is already compiled for an Ethos-U", "use the file from before that"},
+    {"", "custom operators are not supported", "rewrite it with those in docs/operators.md"},
+};
+
+static void note_operator(Import *import, const Origin *origin, bool custom)
+{
+    const Refusal *row = custom ? custom_refusals : builtin_refusals;
+    while (strncmp(origin->operator_name, row->prefix, strlen(row->prefix)) != 0)
+        row++;
+    import_note_unsupported(import, origin, row->reason, row->remedy);
+}
+
+static Refusal tensor_refusal(const ModelTensor *tensor)
+{
+    DType dtype;
+    if (tensor->element == ELEMENT_STRING)
+        return (Refusal){NULL, "strings are not supported",
+                         "turn text into numbers in your own code, and give the model those"};
+    if (tensor->element == ELEMENT_VARIANT)
+        return (Refusal){NULL, "lists of tensors are not supported", custom_refusals[0].remedy};
+    if (tensor->element != ELEMENT_RESOURCE && !model_element_dtype(tensor->element, &dtype))
+        return (Refusal){NULL, "its elements are complex numbers or of an unknown type",
+                         "keep to integers and real numbers"};
+    if (tensor->is_sparse)
+        return (Refusal){NULL, "sparse weights are not supported",
+                         "convert without Optimize.EXPERIMENTAL_SPARSITY"};
+    if (tensor->has_other_quantization)
+        return (Refusal){NULL, "blockwise and custom quantisation are not supported",
+                         "quantise with one scale for each tensor or channel"};
+    return (Refusal){0};
+}
+
+/* Tensors are reported at `origin`, or under their own names if that is NULL. */
+static bool note_tensors(Survey *survey, const Subgraph *subgraph, FlatVector list,
+                         const Origin *origin)
+{
+    for (int i = 0; i < list.count; i++) {
+        if (model_index(list, i) == NO_TENSOR)
+            continue;
+        const ModelTensor *tensor = &subgraph->tensors[model_index(list, i)];
+        Refusal refusal = tensor_refusal(tensor);
+        if (!refusal.reason)
+            continue;
+        import_note_unsupported(survey->import,
+                                origin ? origin : model_tensor_origin(survey->cx, tensor),
+                                refusal.reason, refusal.remedy);
+        if (origin)
+            return true;
+    }
+    return false;
+}
+
+static void reach(Survey *survey, const ModelOperator *caller, int field)
+{
+    const Subgraph *callee = model_callee(survey->model, caller, field);
+    bool *reached = &survey->reached[callee - survey->model->subgraphs];
+    if (!*reached)
+        list_push(survey->cx, &survey->pending, callee);
+    *reached = true;
+}
+
+static void check_operator(Survey *survey, const Subgraph *subgraph, const ModelOperator *source)
+{
+    const Origin *origin = step_origin(survey->cx, subgraph, source, 0);
+    const Builtin *builtin = builtin_find(source);
+    if (!builtin) {
+        note_operator(survey->import, origin, source->code == BUILTIN_CUSTOM);
+        return;
+    }
+    if (!note_tensors(survey, subgraph, source->inputs, origin))
+        note_tensors(survey, subgraph, source->outputs, origin);
+
+    OptionsTag tag = builtin->options;
+    if (source->options_tag != (int)tag && flat_field_count(source->options) > 0)
+        fail_at(survey->cx, origin, "it has the options of another operator");
+    if (flat_field_count(source->options) > builtin_option_count((int)tag))
+        import_note_unsupported(survey->import, origin, "it sets an option that is not known",
+                                "convert the model with TensorFlow 2.19 or earlier");
+    if (tag == OPTIONS_IF || tag == OPTIONS_WHILE || tag == OPTIONS_CALL_ONCE)
+        reach(survey, source, 0);
+    if (tag == OPTIONS_IF || tag == OPTIONS_WHILE || tag == OPTIONS_COMPOSITE)
+        reach(survey, source, 1);
+}
+
+void support_check(Import *import, const Model *model)
+{
+    Context *cx = model->file.cx;
+    Survey survey = {cx, import, model, NEW_ARRAY(cx, bool, model->subgraph_count), {0}};
+    const Subgraph *first = &model->subgraphs[0];
+    note_tensors(&survey, first, first->inputs, NULL);
+    list_push(cx, &survey.pending, first);
+    for (int next = 0; next < survey.pending.count; next++) {
+        const Subgraph *subgraph = survey.pending.items[next];
+        for (int i = 0; i < subgraph->operator_count; i++)
+            check_operator(&survey, subgraph, &subgraph->operators[i]);
+    }
+    import_refuse_unsupported(import);
+}

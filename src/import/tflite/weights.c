@@ -1,0 +1,81 @@
+#include "import/tflite/weights.h"
+
+#include <inttypes.h>
+
+#include "loop/range.h"
+#include "op/product.h"
+
+Node *weights_dequantized(Graph *g, const ModelTensor *tensor, const Tensor *stored)
+{
+    Type type = stored->type;
+    int axis = affine_axis(g->cx, tensor, type);
+    int64_t count = type_count(type), run = type_span(type, axis + 1, type.rank);
+    size_t size = dtype_size(type.dtype);
+    const char *bytes = tensor_bytes(g->cx, stored);
+    float *reals = NEW_ARRAY(g->cx, float, count);
+    for (int64_t first = 0; first < count; first += run) {
+        Affine affine =
+            affine_of_channel(g->cx, tensor, axis < 0 ? 0 : first / run % type.dims[axis]);
+        for (int64_t i = first; i < first + run; i++) {
+            int64_t steps = value_load(type.dtype, bytes + (size_t)i * size).integer - affine.zero;
+            reals[i] = (float)steps * affine.scale;
+        }
+    }
+    return build_constant(g, tensor_view(type_with_dtype(type, DTYPE_FLOAT32), reals));
+}
+
+Node *weights_real(const Step *step, int position)
+{
+    Node *weights = step_input(step, position);
+    if (!step_is_quantized(step, position))
+        return build_widened(step->g, weights);
+    if (!constant_of(weights))
+        step_refuse_option(step, "a float input with quantised weights that are not constant");
+    /* Early converters labelled these signed weights as uint8. */
+    Tensor stored = *constant_of(weights);
+    if (stored.type.dtype == DTYPE_UINT8 &&
+        constant_equals(affine_zeros(step->g, step_input_tensor(step, position), stored.type), 0))
+        stored.type.dtype = DTYPE_INT8;
+    return weights_dequantized(step->g, step_input_tensor(step, position), &stored);
+}
+
+Node *weights_centred(const Step *step, int position)
+{
+    Graph *g = step->g;
+    Node *weights = step_input(step, position);
+    if (!step_is_quantized(step, position))
+        graph_fail(g, "a quantised input needs quantised weights, not %s",
+                   type_text(g->cx, weights->type));
+    Node *zeros = affine_zeros(g, step_input_tensor(step, position), weights->type);
+    if (dtype_is_signed(weights->type.dtype) && constant_equals(zeros, 0))
+        return weights;
+    if (weights->type.dtype == DTYPE_INT16)
+        step_refuse_option(step, "int16 with a zero point");
+    weights = build_cast(g, weights, DTYPE_INT16);
+    weights = build_subtract(g, weights, build_cast(g, zeros, DTYPE_INT16));
+    bool fits = constant_of(weights) && type_count(weights->type) &&
+                range_within(tensor_range(constant_of(weights)), dtype_range(DTYPE_INT8));
+    return fits ? build_cast(g, weights, DTYPE_INT8) : weights;
+}
+
+Node *weights_add_bias(const Step *step, Node *sum, int position)
+{
+    Graph *g = step->g;
+    if (!step_has_input(step, position))
+        return sum;
+    Node *bias = step_input(step, position);
+    int64_t channels = type_dim(sum->type, -1);
+    if (type_count(bias->type) != channels ||
+        dtype_is_float(bias->type.dtype) != dtype_is_float(sum->type.dtype))
+        graph_fail(g, "the bias %s does not fit %" PRId64 " channels of %s",
+                   type_text(g->cx, bias->type), channels, dtype_name(sum->type.dtype));
+    bias = build_reshape(g, bias, TYPE(bias->type.dtype, channels));
+    return build_add(g, sum, build_cast(g, bias, sum->type.dtype));
+}
+
+Node *weights_apply(const Step *step, Node *x, Node *rows, int64_t input_zero)
+{
+    if (rows->type.rank != 2)
+        graph_fail(step->g, "the weights %s are no matrix", type_text(step->g->cx, rows->type));
+    return build_matmul(step->g, x, build_transpose(step->g, rows, ORDER(1, 0)), input_zero);
+}
