@@ -1,6 +1,4 @@
 /* Matrix products and the determinant. */
-#include "import/onnx/operators/matrix.h"
-
 #include "import/onnx/operators/activation.h"
 #include "op/gather.h"
 #include "op/loop.h"
@@ -40,23 +38,16 @@ static Node *scaled_product(Call *call, Node *a, Node *b)
     return scaled(call, product(call->g, a, b), "alpha");
 }
 
-Node *onnx_gemm(Call *call, Node *a, Node *b, Node *c)
-{
-    if (a->type.rank != 2 || b->type.rank != 2)
-        graph_fail(call->g, "it takes two matrices, not %s and %s", type_text(call->cx, a->type),
-                   type_text(call->cx, b->type));
-    Node *result = scaled_product(call, a, b);
-    if (attribute_real(call, "beta", 1) == 0 || !c)
-        return result;
-    return build_broadcast(call->g, build_add(call->g, result, scaled(call, c, "beta")),
-                           result->type);
-}
-
 static Node *gemm(Call *call)
 {
+    Graph *g = call->g;
+    Node *a = call_ranked(call, 0, 2, 2), *b = call_ranked(call, 1, 2, 2);
+    Node *result = scaled_product(call, a, b), *c = call_optional(call, 2);
     if (call->opset < 7)
         (void)attribute_given(call, "broadcast");
-    return onnx_gemm(call, call_input(call, 0), call_input(call, 1), call_optional(call, 2));
+    if (attribute_real(call, "beta", 1) == 0 || !c)
+        return result;
+    return build_broadcast(g, build_add(g, result, scaled(call, c, "beta")), result->type);
 }
 
 static Node *fused_gemm(Call *call)

@@ -88,6 +88,7 @@ WindowTaps onnx_window_taps(Graph *g, const Window *window, Type image)
         start = build_with(g, SCALAR_SUBTRACT, start, (double)axis.before);
         Node *at = take_coordinate(g, &tap, axis.size);
         at = build_add(g, start, build_with(g, SCALAR_MULTIPLY, at, (double)axis.dilation));
+        taps.coordinates[i - 1] = at;
         Node *held = build_clamp(g, at, 0, (double)image.dims[i] - 1);
         taps.inside =
             build_binary(g, SCALAR_AND, taps.inside, build_binary(g, SCALAR_EQUAL, at, held));

@@ -24,6 +24,7 @@ Convolution onnx_convolution(Call *call, Type image, Type weights);
  * flattened spatial axes, and whether that is inside the image and not padding. */
 typedef struct {
     Node *position, *inside;
+    Node *coordinates[MAX_WINDOW_RANK]; /* along each axis, perhaps outside the image */
 } WindowTaps;
 
 WindowTaps onnx_window_taps(Graph *g, const Window *window, Type image);

@@ -1,0 +1,169 @@
+/* Attention and rotary position embeddings. Heads are laid out [batch, heads, sequence, size]. */
+#include <math.h>
+
+#include "import/onnx/translation.h"
+#include "op/gather.h"
+#include "op/join.h"
+#include "op/normalize.h"
+#include "op/product.h"
+
+/* An input with 3 axes has its heads side by side in the last, as many as the attribute says. */
+static Node *split_heads(Call *call, int position, const char *attribute)
+{
+    Node *x = call_ranked(call, position, 3, 4);
+    if (x->type.rank == 4) {
+        (void)attribute_given(call, attribute);
+        return x;
+    }
+    int64_t heads = attribute_count(call, attribute, 0), *dims = x->type.dims;
+    x = build_reshape(call->g, x, TYPE(x->type.dtype, dims[0], dims[1], heads, dims[2] / heads));
+    return build_move_axis(call->g, x, 2, 1);
+}
+
+/* Gives `x` the form of the call's first input. */
+static Node *merge_heads(const Call *call, Node *x)
+{
+    if (call_input(call, 0)->type.rank == 4)
+        return x;
+    const int64_t *dims = x->type.dims;
+    return build_reshape(call->g, build_move_axis(call->g, x, 1, 2),
+                         TYPE(x->type.dtype, dims[0], dims[2], dims[1] * dims[3]));
+}
+
+enum { QUERY, KEY, VALUE, MASK, PAST_KEY, PAST_VALUE, KEY_COUNTS };
+
+/* The keys or values, after the past ones. That is also the output of the same number. */
+static Node *with_past(Call *call, int position)
+{
+    Node *x = split_heads(call, position, "kv_num_heads");
+    Node *past = call_optional(call, position + PAST_KEY - KEY);
+    x = past ? build_concat(call->g, (Node *[]){past, x}, 2, 2) : x;
+    call_set_output(call, position, x);
+    return x;
+}
+
+/* Neighbouring heads of `x` share one head of `shared`, so their rows go through one product. */
+static Node *grouped_product(Graph *g, Node *x, Node *shared)
+{
+    Type type = x->type;
+    int64_t groups = shared->type.dims[1];
+    if (groups == 0 || type.dims[1] % groups || shared->type.dims[0] != type.dims[0])
+        graph_fail(g, "the batch and heads of %s do not fit those of %s", type_text(g->cx, type),
+                   type_text(g->cx, shared->type));
+    Type grouped =
+        TYPE(type.dtype, type.dims[0], groups, type.dims[1] / groups * type.dims[2], type.dims[3]);
+    Node *product = build_matmul(g, build_reshape(g, x, grouped), shared, 0);
+    return build_reshape(g, product, type_with_dim(type, 3, shared->type.dims[3]));
+}
+
+static Node *keep_where(Graph *g, Node *kept, Node *scores)
+{
+    return build_select(g, kept, scores, build_like(g, scores, -INFINITY));
+}
+
+static Node *apply_mask(Graph *g, Node *scores, Node *mask)
+{
+    bool is_bool = mask->type.dtype == DTYPE_BOOL;
+    mask = build_with_rank(g, is_bool ? mask : build_cast(g, mask, scores->type.dtype), 4);
+    Padding missing = {.after[3] = scores->type.dims[3] - mask->type.dims[3]};
+    if (missing.after[3] > 0)
+        mask = build_pad(g, mask, missing, build_like(g, mask, is_bool ? 0 : -INFINITY));
+    Node *masked = is_bool ? keep_where(g, mask, scores) : build_add(g, scores, mask);
+    return build_broadcast(g, masked, scores->type);
+}
+
+static Node *masked_scores(Call *call, Node *scores)
+{
+    Graph *g = call->g;
+    Type type = scores->type;
+    Node *key = build_iota(g, 4, 3, type.dims[3]), *past = call_optional(call, PAST_KEY);
+    if (call_optional(call, MASK))
+        scores = apply_mask(g, scores, call_input(call, MASK));
+    if (attribute_flag(call, "is_causal", false)) {
+        Node *last = build_with(g, SCALAR_ADD, build_iota(g, 4, 2, type.dims[2]),
+                                past ? (double)past->type.dims[2] : 0);
+        scores = keep_where(g, build_binary(g, SCALAR_LESS_EQUAL, key, last), scores);
+    }
+    if (call_optional(call, KEY_COUNTS)) {
+        Node *counts = call_shaped(call, KEY_COUNTS, TYPE(DTYPE_INT64, type.dims[0]));
+        counts = build_along_axis(g, build_cast(g, counts, DTYPE_INT32), 4, 0);
+        scores = keep_where(g, build_binary(g, SCALAR_LESS, key, counts), scores);
+    }
+    return scores;
+}
+
+static Node *capped(Graph *g, Node *scores, double cap)
+{
+    if (!(cap > 0))
+        return scores;
+    scores = build_unary(g, SCALAR_TANH, build_with(g, SCALAR_DIVIDE, scores, cap));
+    return build_with(g, SCALAR_MULTIPLY, scores, cap);
+}
+
+static Node *attention(Call *call)
+{
+    Graph *g = call->g;
+    Node *query = split_heads(call, QUERY, "q_num_heads");
+    Node *key = with_past(call, KEY), *value = with_past(call, VALUE);
+    DType dtype = query->type.dtype;
+    double scale = attribute_real(call, "scale", 1 / sqrt((double)query->type.dims[3]));
+    bool doubles = attribute_dtype(call, "softmax_precision", dtype) == DTYPE_FLOAT64;
+
+    Node *stages[4];
+    stages[0] = grouped_product(g, query, build_move_axis(g, key, 2, 3));
+    stages[0] = build_with(g, SCALAR_MULTIPLY, stages[0], scale);
+    stages[1] = masked_scores(call, stages[0]);
+    stages[2] = capped(g, stages[1], attribute_real(call, "softcap", 0));
+    stages[3] = build_softmax(g, build_cast(g, stages[2], doubles ? DTYPE_FLOAT64 : dtype), 3);
+    stages[3] = build_cast(g, stages[3], dtype);
+    int64_t shown = attribute_integer(call, "qk_matmul_output_mode", 0);
+    if (shown < 0 || shown >= COUNT(stages))
+        graph_fail(g, "the attribute 'qk_matmul_output_mode' should be from 0 to 3");
+    call_set_output(call, 3, stages[shown]);
+    return merge_heads(call, grouped_product(g, stages[3], value));
+}
+
+/* Rotary embedding */
+
+/* Cosines or sines, as [batch, 1, sequence, pairs]. */
+static Node *rotation_table(const Call *call, int position, int64_t pairs)
+{
+    Graph *g = call->g;
+    int rank = call_optional(call, 3) ? 2 : 3;
+    Node *table = call_ranked(call, position, rank, rank);
+    if (call_optional(call, 3))
+        table = build_take(g, table, call_ranked(call, 3, 2, 2), 0);
+    return build_unsqueeze(g, build_slice_axis(g, table, 2, 0, 1, pairs), 1);
+}
+
+static Node *rotary_embedding(Call *call)
+{
+    Graph *g = call->g;
+    Node *x = split_heads(call, 0, "num_heads");
+    int64_t size = x->type.dims[3], rotated = attribute_integer(call, "rotary_embedding_dim", 0);
+    rotated = rotated ? rotated : size;
+    if (rotated < 0 || rotated > size || rotated % 2)
+        graph_fail(g, "it must rotate an even number of each head's elements");
+    int64_t pairs = rotated / 2;
+    bool interleaved = attribute_flag(call, "interleaved", false);
+    Node *cosine = rotation_table(call, 1, pairs), *sine = rotation_table(call, 2, pairs);
+    Node *real = build_slice_axis(g, x, 3, 0, 1 + interleaved, pairs);
+    Node *imaginary = build_slice_axis(g, x, 3, interleaved ? 1 : pairs, 1 + interleaved, pairs);
+
+    Node *parts[2];
+    parts[0] = build_multiply(g, cosine, real);
+    parts[0] = build_subtract(g, parts[0], build_multiply(g, sine, imaginary));
+    parts[1] = build_multiply(g, sine, real);
+    parts[1] = build_add(g, parts[1], build_multiply(g, cosine, imaginary));
+    for (int i = 0; i < 2 && interleaved; i++)
+        parts[i] = build_unsqueeze(g, parts[i], -1);
+    parts[0] = build_reshape(g, build_concat(g, parts, 2, -1), type_with_dim(x->type, 3, rotated));
+    parts[1] = build_slice_axis(g, x, 3, rotated, 1, size - rotated);
+    return merge_heads(call, build_concat(g, parts, 2, 3));
+}
+
+const Translation onnx_attention[] = {
+    {"Attention", attention, .inputs = 7, .widens = true},
+    {"RotaryEmbedding", rotary_embedding, .inputs = 4, .widens = true},
+    {0},
+};

@@ -1,0 +1,146 @@
+/* Operators that read or write by index. */
+#include <inttypes.h>
+
+#include "import/onnx/translation.h"
+#include "op/gather.h"
+
+static Node *integer_input(const Call *call, int position)
+{
+    Node *input = call_input(call, position);
+    if (dtype_is_float(input->type.dtype) || input->type.dtype == DTYPE_BOOL)
+        graph_fail(call->g, "its input %d should hold integers", position);
+    return input;
+}
+
+/* Generated code holds a run-time index inside its axis. A constant one can be checked now. */
+static Node *checked_indices(const Call *call, int64_t size)
+{
+    Node *indices = integer_input(call, 1);
+    if (!constant_of(indices) || type_count(indices->type) == 0 ||
+        type_count(indices->type) > MAX_FOLDED_WORK)
+        return indices;
+    Range range = tensor_range(constant_of(indices));
+    if (range.low < -size || range.high >= size)
+        graph_fail(call->g, "the index %" PRId64 " is outside an axis of size %" PRId64,
+                   range.high >= size ? range.high : range.low, size);
+    return indices;
+}
+
+static Node *gather(Call *call)
+{
+    Graph *g = call->g;
+    Node *x = call_input(call, 0);
+    int axis = attribute_axis(call, "axis", 0, x->type.rank);
+    Node *indices = checked_indices(call, x->type.dims[axis]);
+    if (!constant_of(indices) || type_count(indices->type) != 1 || indices->type.rank > 1)
+        return build_take(g, x, indices, axis);
+    int64_t index = tensor_integer(constant_of(indices), 0);
+    x = build_slice_axis(g, x, axis, index < 0 ? index + x->type.dims[axis] : index, 1, 1);
+    return indices->type.rank ? x : build_squeeze(g, x, 1U << axis);
+}
+
+enum { ALONG_AXIS, BY_COORDINATES };
+
+static Node **indices_of(Call *call, Type data, int batch_axes)
+{
+    if (call->translation->variant == BY_COORDINATES)
+        return indices_nd(call->g, data, integer_input(call, 1), batch_axes);
+    int axis = attribute_axis(call, "axis", 0, data.rank);
+    return indices_along_axis(call->g, data, checked_indices(call, data.dims[axis]), axis);
+}
+
+static Node *gather_elements(Call *call)
+{
+    Node *x = call_input(call, 0);
+    int batch_axes = 0;
+    if (call->translation->variant == BY_COORDINATES)
+        batch_axes = attribute_axis(call, "batch_dims", 0, x->type.rank);
+    return build_gather(call->g, x, indices_of(call, x->type, batch_axes));
+}
+
+static Node *scatter(Call *call)
+{
+    static const ScalarOp combines[] = {SCALAR_SELECT, SCALAR_ADD, SCALAR_MULTIPLY, SCALAR_MAXIMUM,
+                                        SCALAR_MINIMUM};
+    Node *x = call_ranked(call, 0, 1, MAX_RANK);
+    int reduction =
+        attribute_choice(call, "reduction", CHOICES("none", "add", "mul", "max", "min"));
+    return build_scatter(call->g, x, indices_of(call, x->type, 0), call_input(call, 2),
+                         combines[reduction]);
+}
+
+/* One integer for each position along an axis of `data`, laid along that axis. */
+static Node *per_batch(const Call *call, int position, Type data, int axis)
+{
+    (void)integer_input(call, position);
+    Node *values = call_shaped(call, position, TYPE(DTYPE_INT64, data.dims[axis]));
+    return build_along_axis(call->g, build_cast(call->g, values, DTYPE_INT32), data.rank, axis);
+}
+
+static Node **every_position(Graph *g, Type type)
+{
+    Node **indices = NEW_ARRAY(g->cx, Node *, type.rank);
+    for (int axis = 0; axis < type.rank; axis++)
+        indices[axis] = build_iota(g, type.rank, axis, type.dims[axis]);
+    return indices;
+}
+
+static Node *tensor_scatter(Call *call)
+{
+    Graph *g = call->g;
+    Node *cache = call_ranked(call, 0, 2, MAX_RANK);
+    int rank = cache->type.rank, axis = attribute_axis(call, "axis", -2, rank);
+    int64_t length = call_ranked(call, 1, rank, rank)->type.dims[axis];
+    Node *update = call_shaped(call, 1, type_with_dim(cache->type, axis, length));
+    Node **indices = every_position(g, update->type);
+    if (call_optional(call, 2))
+        indices[axis] = build_add(g, indices[axis], per_batch(call, 2, cache->type, 0));
+    if (attribute_choice(call, "mode", CHOICES("linear", "circular")))
+        indices[axis] =
+            build_with(g, SCALAR_REMAINDER, indices[axis], (double)cache->type.dims[axis]);
+    return build_scatter(g, cache, indices, update, SCALAR_SELECT);
+}
+
+static Node *reverse_sequence(Call *call)
+{
+    Graph *g = call->g;
+    Node *x = call_ranked(call, 0, 2, MAX_RANK);
+    int time = attribute_axis(call, "time_axis", 0, x->type.rank);
+    Node *lengths =
+        per_batch(call, 1, x->type, attribute_axis(call, "batch_axis", 1, x->type.rank));
+    Node **indices = every_position(g, x->type), *step = indices[time];
+    Node *mirrored = build_subtract(g, build_with(g, SCALAR_SUBTRACT, lengths, 1), step);
+    indices[time] = build_select(g, build_binary(g, SCALAR_LESS, step, lengths), mirrored, step);
+    return build_gather(g, x, indices);
+}
+
+static Node *one_hot(Call *call)
+{
+    Graph *g = call->g;
+    Node *indices = build_cast(g, call_input(call, 0), DTYPE_INT64);
+    int rank = indices->type.rank + 1, axis = attribute_axis(call, "axis", -1, rank);
+    int64_t depth = call_known_integer(call, 1, "the depth");
+    Node *values = call_shaped(call, 2, TYPE(DTYPE_BOOL, 2));
+    Node *classes = build_cast(g, build_iota(g, rank, axis, depth), DTYPE_INT64);
+    indices = build_unsqueeze(g, indices, axis);
+    if (call->opset >= 11) {
+        Node *from_end = build_with(g, SCALAR_ADD, indices, (double)depth);
+        indices = build_select(g, build_with(g, SCALAR_LESS, indices, 0), from_end, indices);
+    }
+    Node *off = build_slice_axis(g, values, 0, 0, 1, 1);
+    Node *on = build_slice_axis(g, values, 0, 1, 1, 1);
+    return build_select(g, build_binary(g, SCALAR_EQUAL, indices, classes), on, off);
+}
+
+const Translation onnx_indexing[] = {
+    {"Gather", gather, .inputs = 2},
+    {"GatherElements", gather_elements, .inputs = 2},
+    {"GatherND", gather_elements, .inputs = 2, .variant = BY_COORDINATES},
+    {"OneHot", one_hot, .inputs = 3},
+    {"ReverseSequence", reverse_sequence, .inputs = 2},
+    {"Scatter", scatter, .inputs = 3},
+    {"ScatterElements", scatter, .inputs = 3},
+    {"ScatterND", scatter, .inputs = 3, .variant = BY_COORDINATES},
+    {"TensorScatter", tensor_scatter, .inputs = 3},
+    {0},
+};

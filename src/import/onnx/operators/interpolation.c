@@ -1,0 +1,44 @@
+#include "import/onnx/operators/interpolation.h"
+
+Interpolation onnx_interpolation(Call *call, Interpolation otherwise)
+{
+    if (!attribute_given(call, "mode"))
+        return otherwise;
+    int mode = attribute_choice(call, "mode",
+                                CHOICES("nearest", "linear", "cubic", "bilinear", "bicubic"));
+    return (Interpolation)(mode > INTERPOLATE_CUBIC ? mode - INTERPOLATE_CUBIC : mode);
+}
+
+/* Keys' kernel, factored so that it is exactly 0 at whole distances:
+ * (d - 1)((a + 2)d^2 - d - 1) up to 1, and a(d - 1)(d - 2)^2 from there to 2. */
+static Node *cubic_weight(Graph *g, Node *d, double a)
+{
+    Node *inner = build_with(g, SCALAR_SUBTRACT, build_with(g, SCALAR_MULTIPLY, d, a + 2), 1);
+    inner = build_with(g, SCALAR_SUBTRACT, build_multiply(g, inner, d), 1);
+    Node *outer = build_with(g, SCALAR_SUBTRACT, d, 2);
+    outer = build_with(g, SCALAR_MULTIPLY, build_multiply(g, outer, outer), a);
+    Node *factor = build_select(g, build_with(g, SCALAR_LESS_EQUAL, d, 1), inner, outer);
+    return build_multiply(g, build_with(g, SCALAR_SUBTRACT, d, 1), factor);
+}
+
+Node *onnx_interpolation_weight(Graph *g, Interpolation kind, Node *distance, double sharpness)
+{
+    if (kind == INTERPOLATE_NEAREST)
+        return build_like(g, distance, 1);
+    distance = build_with(g, SCALAR_MINIMUM, build_unary(g, SCALAR_ABSOLUTE, distance), kind);
+    if (kind == INTERPOLATE_CUBIC)
+        return cubic_weight(g, distance, sharpness);
+    return build_subtract(g, build_like(g, distance, 1), distance);
+}
+
+Node *onnx_held_index(Graph *g, Node *coordinate, int64_t size)
+{
+    return build_clamp(g, build_cast(g, coordinate, DTYPE_INT32), 0, (double)size - 1);
+}
+
+Node *onnx_where_within(Graph *g, Node *coordinate, double low, double high, Node *value,
+                        double otherwise)
+{
+    Node *within = build_binary(g, SCALAR_EQUAL, coordinate, build_clamp(g, coordinate, low, high));
+    return build_select(g, within, value, build_like(g, value, otherwise));
+}
