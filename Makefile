@@ -2,7 +2,7 @@
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 BUILD = cmake --build
 PYTEST = .venv/bin/python -m pytest -q -n $(JOBS) --dist worksteal
-C_FILES = $(shell find $(wildcard include src runtime tests examples bench) -name '*.[ch]')
+C_FILES = $(shell find $(wildcard include src runtime tests examples bench) -name '*.[ch]' -o -name '*.cpp')
 
 # A sanitizer's own exit status is 1, which a test could take for an expected failure.
 SANITIZED = INGOT=build-sanitize/ingot ASAN_OPTIONS=exitcode=99 UBSAN_OPTIONS=exitcode=99 \
@@ -29,7 +29,7 @@ test: lint sanitized
 
 test-quick: strict
 	ctest --test-dir build --output-on-failure
-	$(PYTEST) -m quick tests/test_commands.py tests/test_bad_input.py tests/test_repository.py
+	$(PYTEST) tests/test_commands.py tests/test_bad_input.py tests/test_repository.py
 
 test-full: test
 	$(PYTEST) -m slow

@@ -1,5 +1,6 @@
 #include "driver/format.h"
 
+#include <ctype.h>
 #include <string.h>
 #include <strings.h>
 
@@ -26,7 +27,6 @@ static const struct {
     {"\x1f\x8b", "", "a gzip archive", "unpack it first"},
     {"\x93NUMPY", "", "a NumPy array", "give the model first, and arrays after -i"},
     {"GGUF", "", "a GGUF file", "export the original model to ONNX"},
-    {"<", "", "a web page or other markup", "download the raw file, not the page that shows it"},
     {"", ".safetensors", "a file of weights without a graph", FROM_TORCH},
     {"", "saved_model.pb", "a TensorFlow SavedModel", FROM_TENSORFLOW},
     {"\n", ".pb", "a frozen TensorFlow graph", FROM_TENSORFLOW},
@@ -44,6 +44,15 @@ bool format_has_extension(const char *path, const char *extension)
     return length >= tail && strcasecmp(path + length - tail, extension) == 0;
 }
 
+static bool is_web_page(Bytes file)
+{
+    size_t start = 0;
+    while (start < file.size && isspace(file.data[start]))
+        start++;
+    Bytes rest = {file.data + start, file.size - start};
+    return format_starts_with(rest, "<!") || format_starts_with(rest, "<html");
+}
+
 void format_require_contents(Context *cx, Bytes file)
 {
     if (!file.size)
@@ -52,6 +61,10 @@ void format_require_contents(Context *cx, Bytes file)
         fail_at(cx, NULL,
                 "this is a Git LFS pointer, not the file itself\n"
                 "  help: run `git lfs pull` in its repository");
+    if (is_web_page(file))
+        fail_at(cx, NULL,
+                "this is a web page, not the file itself\n"
+                "  help: download the raw file, not the page that shows it");
 }
 
 Graph *format_import(Context *cx, const ImportRequest *request)

@@ -1,0 +1,140 @@
+"""How `run` finds the compiler, builds, and keeps its builds."""
+
+import os
+import platform
+import shutil
+import stat
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+from harness import DIGITS, INGOT, assert_matches, ingot
+from tiny_models import FLOAT_INPUT, FLOAT_MODEL, call, dense_model, random_floats, saved
+
+
+class Bench:
+    """A cache of its own, and a compiler that counts its calls."""
+
+    def __init__(self, folder):
+        self.folder = folder
+        self.cache = folder / "cache, 'of' $ours"
+        self.builds = self.cache / "builds"
+        self.compiler = folder / "my cc"
+        self.write_compiler('exec cc "$@"')
+        (folder / "tmp").mkdir()
+        self.env = {"CC": f"'{self.compiler}'", "INGOT_CACHE": self.cache, "TMPDIR": folder / "tmp"}
+        self.x = random_floats(1, 4)
+
+    def write_compiler(self, line):
+        self.compiler.write_text(f'#!/bin/sh\necho >> "{self.folder}/calls"\n{line}\n')
+        self.compiler.chmod(0o755)
+
+    def calls(self):
+        return len((self.folder / "calls").read_text())
+
+    def run(self, seed=0, status=0, **env):
+        weights = random_floats(4, 3, seed=seed)
+        dense_model(self.folder / "m.onnx", weights)
+        saved(self.folder / "x.npy", self.x)
+        words = ("run", "m.onnx", "-i", "x.npy", "-o", "out", "--target", "c", "--weights", "file")
+        done = ingot(*words, cwd=self.folder, env=self.env | env, status=status)
+        if status == 0:
+            assert_matches(np.load(self.folder / "out/output_0.npy"), self.x @ weights)
+        assert not list((self.folder / "tmp").iterdir())
+        assert not list(self.builds.glob("ingot-build-??????"))
+        return done.stderr
+
+
+@pytest.fixture
+def bench(tmp_path):
+    return Bench(tmp_path)
+
+
+def test_a_second_run_reuses_the_build(bench):
+    bench.run()
+    bench.x = random_floats(1, 4, seed=5)
+    bench.run()
+    assert bench.calls() == 1
+    assert stat.S_IMODE(bench.builds.stat().st_mode) == 0o700
+
+
+def test_any_change_builds_anew(bench):
+    bench.run()
+    bench.run(seed=1)
+    bench.run(CFLAGS="-O1 -DWORDS='a b'")
+    bench.write_compiler('exec cc -DUPGRADED "$@"')
+    bench.run()
+    assert bench.calls() == 4
+
+
+def test_a_stale_weights_file_in_the_working_folder_is_not_used(bench):
+    (bench.folder / "m.weights").write_bytes(bytes(4096))
+    bench.run(CC="./my\\ cc -O1")
+    assert bench.calls() == 1
+
+
+def test_a_cache_that_others_can_write_is_not_used(bench):
+    bench.run()
+    bench.builds.chmod(0o777)
+    bench.run()
+    assert bench.calls() == 2
+
+
+@pytest.mark.parametrize("cache", ["off", "m.onnx/not-a-folder"])
+def test_running_needs_no_cache(cache, bench):
+    bench.run(INGOT_CACHE=cache)
+    bench.run(INGOT_CACHE=cache)
+    assert bench.calls() == 2
+
+
+def test_old_entries_go_and_other_files_stay(bench):
+    bench.builds.mkdir(mode=0o700, parents=True)
+    (bench.builds / "ingot-build-old").mkdir()
+    for name in ("program-old", "notes"):
+        (bench.builds / name).touch()
+        os.truncate(bench.builds / name, 2**31)
+    for path in bench.builds.iterdir():
+        os.utime(path, (0, 0))
+    bench.run()
+    left = sorted(path.name for path in bench.builds.iterdir())
+    assert (len(left), left[0], "program-old" in left) == (2, "notes", False)
+
+
+def test_a_missing_or_failing_compiler_is_named(bench):
+    assert "'no-such-cc' is missing; `apt install gcc`" in bench.run(status=1, CC="no-such-cc")
+    bench.write_compiler("echo 'out of luck' >&2; exit 7")
+    assert "my cc failed with status 7\n  out of luck" in bench.run(status=1)
+    assert not (bench.folder / "out").exists()
+
+
+def test_a_program_that_dies_is_reported(bench):
+    bench.write_compiler("printf '#!/bin/sh\\nkill $$\\n' > ingot-program; chmod +x ingot-program")
+    assert "stopped by a signal: Terminated" in bench.run(status=1)
+
+
+def test_eval_builds_once(bench):
+    data = ("--data", DIGITS / "test_x.npy", "--labels", DIGITS / "test_y.npy")
+    ingot("eval", FLOAT_MODEL, *data, "--target", "c", env=bench.env | {"INGOT_CACHE": "off"})
+    assert bench.calls() == 1
+
+
+def test_runs_can_share_the_cache(bench):
+    def verify(_):
+        return ingot("verify", FLOAT_MODEL.parent, "--target", "c", env=bench.env).stdout
+
+    with ThreadPoolExecutor(3) as pool:
+        assert all("1 passed" in text for text in pool.map(verify, range(3)))
+    assert len(list(bench.builds.iterdir())) == 1
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="emulates an older x86 processor")
+@pytest.mark.skipif("sanitize" in os.environ.get("CFLAGS", ""), reason="QEMU cannot run ASan")
+def test_an_older_processor_gets_what_it_can_run(tmp_path):
+    def emulated(processor):
+        return (shutil.which("qemu-x86_64"), "-cpu", processor, INGOT)
+
+    assert '"native": "c"' in call(*emulated("Nehalem"), "targets", "--json")
+    assert '"native": "x86-avx2"' in call(*emulated("Haswell"), "targets", "--json")
+    words = ("run", FLOAT_MODEL, "-i", FLOAT_INPUT, "-o", tmp_path, "--target", "x86-avx2")
+    assert "this processor lacks avx2" in call(*emulated("Nehalem"), *words, status=1)

@@ -1,0 +1,111 @@
+"""What docs/generated-code.md promises about the code that `compile` writes."""
+
+import re
+import shutil
+
+import numpy as np
+import pytest
+
+from harness import HOST_TARGETS, ROOT, assert_matches, ingot, report_of
+from tiny_models import (
+    CFLAGS,
+    FLOAT_CASE,
+    FLOAT_MODEL,
+    INT8_CASE,
+    INT8_INPUT,
+    INT8_MODEL,
+    STRICT,
+    call,
+    compiled,
+    contents,
+    dense_model,
+    random_floats,
+)
+
+MODELS = pytest.mark.parametrize("model", [FLOAT_MODEL, INT8_MODEL], ids=["float", "int8"])
+# A compiler may call these by itself, even in a freestanding program.
+COMPILER_SUPPORT = {"memcpy", "memset", "memmove", "__stack_chk_fail", "_GLOBAL_OFFSET_TABLE_"}
+
+
+def build_object(folder, report, compiler="gcc", *flags):
+    name = report["name"]
+    call(compiler, "-O2", *STRICT, *report["cflags"], *flags, "-c", f"{name}.c", cwd=folder)
+    return folder / f"{name}.o"
+
+
+def symbols(path):
+    """Each symbol's kind, as nm's letter."""
+    return {line.split()[0]: line.split()[1] for line in call("nm", "-P", path).splitlines()}
+
+
+def x86_or_portable_targets():
+    return [t["name"] for t in report_of("targets")["targets"] if re.match("x86|c$", t["name"])]
+
+
+@MODELS
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+def test_code_is_clean_and_self_contained(model, compiler, tmp_path):
+    for target in x86_or_portable_targets():
+        report = compiled(model, tmp_path, "net", "--target", target)
+        standard = ("-std=c99", "-pedantic") if target == "c" else ()
+        found = symbols(build_object(tmp_path, report, compiler, *standard))
+        assert {name for name in found if found[name] == "T"} == {
+            "net_run",
+            "net_input_0",
+            "net_output_0",
+        }
+        assert set(found.values()) <= set("TtRrU"), "writable data"
+        needed = {name for name in found if found[name] == "U"} - COMPILER_SUPPORT
+        assert needed <= ({"expf"} if model == FLOAT_MODEL else set())
+
+
+@MODELS
+def test_portable_code_builds_for_another_processor(model, tmp_path):
+    report = compiled(model, tmp_path, "net", "--target", "c")
+    assert build_object(tmp_path, report, "aarch64-linux-gnu-gcc").stat().st_size
+
+
+@pytest.mark.parametrize("weights", ["arrays", "file"])
+@pytest.mark.parametrize("target", HOST_TARGETS)
+def test_two_models_share_a_cpp_program_and_an_arena(target, weights, tmp_path):
+    objects, ldflags = [], []
+    for name, case, model in (("real", FLOAT_CASE, FLOAT_MODEL), ("fixed", INT8_CASE, INT8_MODEL)):
+        report = compiled(model, tmp_path, name, "--target", target, "--weights", weights)
+        objects.append(build_object(tmp_path, report, "gcc", *CFLAGS))
+        ldflags += report["ldflags"]
+        np.load(case / "input_0.npy").tofile(tmp_path / f"{name}.in")
+    source = ROOT / "tests/programs/two_models.cpp"
+    call("g++", *STRICT, *CFLAGS, "-I.", source, *objects, *ldflags, "-o", "both", cwd=tmp_path)
+    call("./both", cwd=tmp_path)
+    for name, case in (("real", FLOAT_CASE), ("fixed", INT8_CASE)):
+        want = np.load(case / "output_0.npy")
+        copied, in_slots = np.fromfile(tmp_path / f"{name}.out", want.dtype).reshape(2, 1, 10)
+        assert_matches(copied, want)
+        assert_matches(in_slots, want)
+
+
+def test_large_weights_go_in_a_file(tmp_path):
+    model = dense_model(tmp_path / "m.onnx", random_floats(512, 1024))
+    assert "big.weights" in compiled(model, tmp_path, "big")["files"]
+    assert (tmp_path / "big.c").stat().st_size < 200_000
+    assert "small.weights" not in compiled(FLOAT_MODEL, tmp_path, "small")["files"]
+
+
+@MODELS
+def test_output_is_the_same_from_any_folder(model, tmp_path):
+    elsewhere = tmp_path / "ünï code/d'eep"
+    elsewhere.mkdir(parents=True)
+    shutil.copy(model, elsewhere)
+    ingot("compile", model, "-o", tmp_path / "first")
+    env = {"LC_ALL": "de_DE.UTF-8", "TZ": "Asia/Tokyo", "MALLOC_PERTURB_": 77}
+    ingot("compile", model.name, "-o", "second/", cwd=elsewhere, env=env)
+    assert contents(tmp_path / "first") == contents(elsewhere / "second")
+
+
+def test_the_demo_names_the_digit(tmp_path):
+    report = compiled(INT8_MODEL, tmp_path, "digits", "--target", "c")
+    sources = (ROOT / "examples/digits/classify.c", "digits.c")
+    call("cc", "-O2", *STRICT, *CFLAGS, *report["cflags"], "-I.", *sources, cwd=tmp_path)
+    text = call(tmp_path / "a.out", INT8_INPUT)
+    assert f"digit: {np.load(INT8_CASE / 'output_0.npy').argmax()} " in text
+    assert f" {report['arena_bytes']} bytes" in text
