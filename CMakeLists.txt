@@ -40,8 +40,5 @@ include(cmake/runtime.cmake)
 file(GLOB COMMAND_SOURCES CONFIGURE_DEPENDS src/cli/*.c)
 add_executable(ingot ${COMMAND_SOURCES})
 target_link_libraries(ingot PRIVATE libingot)
-if(NOT LIBRARY_SOURCES MATCHES "driver/pipeline.c.*import/onnx/.*import/tflite/")
-    set_target_properties(ingot PROPERTIES EXCLUDE_FROM_ALL ON)
-endif()
 
 include(cmake/checks.cmake)

@@ -10,7 +10,7 @@ add_custom_command(
 add_executable(digits_demo EXCLUDE_FROM_ALL examples/digits/classify.c ${DIGITS}/digits.c)
 target_include_directories(digits_demo SYSTEM PRIVATE ${DIGITS})
 set_source_files_properties(${DIGITS}/digits.c PROPERTIES COMPILE_OPTIONS
-                            "-Wno-conversion;-Wno-shadow")
+                            "-fno-strict-aliasing;-Wno-conversion;-Wno-shadow")
 
 pkg_check_modules(CMOCKA QUIET IMPORTED_TARGET cmocka)
 if(CMOCKA_FOUND)

@@ -34,7 +34,17 @@ from tiny_models import (
     subtract_model,
 )
 
-COMMANDS = ("compile", "run", "inspect", "profile", "verify", "eval", "dump", "targets", "operators")
+COMMANDS = (
+    "compile",
+    "run",
+    "inspect",
+    "profile",
+    "verify",
+    "eval",
+    "dump",
+    "targets",
+    "operators",
+)
 # From the layers that examples/digits/SOURCES.md lists.
 DIGITS_MACS = 8 * 8 * 8 * 9 + 8 * 8 * 8 * 9 + 8 * 8 * 16 * 8 + 256 * 10
 TEST_SET = ("--data", DIGITS / "test_x.npy", "--labels", DIGITS / "test_y.npy")
@@ -107,7 +117,7 @@ def test_macs_count_every_step_of_a_recurrent_cell(tmp_path):
         ("my model-1.5.ONNX", "my_model_1_5"),
         ("3d.onnx", "model_3d"),
         ("模型.onnx", "model"),
-        ("it's \"*x*\" $(y) %s\\.onnx", "it_s_x_y_s"),
+        ('it\'s "*x*" $(y) %s\\.onnx', "it_s_x_y_s"),
         ("no-extension", "no_extension"),
         ("board.onnx", "board"),
         ("stdio.onnx", "stdio"),

@@ -44,7 +44,9 @@ def subtract_model(path, shape=(2, 3), names=("a", "b")):
 
 def dense_model(path, weights, **options):
     node = helper.make_node("MatMul", ["x", "weights"], ["y"])
-    return save_model(path, [node], {"x": (1, len(weights))}, ["y"], {"weights": weights}, **options)
+    return save_model(
+        path, [node], {"x": (1, len(weights))}, ["y"], {"weights": weights}, **options
+    )
 
 
 def random_floats(*shape, seed=0):

@@ -1,7 +1,7 @@
 /* Classifies one handwritten digit with the code that Ingot generates. `make demo` does this:
  *
  *   ingot compile examples/digits/int8/model.tflite --name digits --target c -o out
- *   cc -O2 -I out examples/digits/classify.c out/digits.c -o classify
+ *   cc -O2 -fno-strict-aliasing -I out examples/digits/classify.c out/digits.c -o classify
  *   ./classify examples/digits/int8/input_0.npy
  */
 #include <stdio.h>
