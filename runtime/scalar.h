@@ -97,7 +97,7 @@ static inline T shift_left_T(T a, T bits)
 
 static inline T shift_right_T(T a, T bits)
 {
-    return (U)bits < 8 * sizeof(T) ? (T)(a >> bits) : (T)(a < 1 && a != 0 ? -1 : 0);
+    return (U)bits < 8 * sizeof(T) ? (T)(a >> bits) : (T)(a >> (8 * sizeof(T) - 1) >> 1);
 }
 
 /* Truncates and saturates; NaN becomes 0. */
