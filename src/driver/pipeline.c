@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "graph/verify.h"
+#include "pass/integer.h"
 #include "pass/pass.h"
 #include "plan/schedule.h"
 #include "target/c/emit.h"
@@ -45,16 +46,16 @@ static Graph *run_decompose(const Graph *graph, const CompileOptions *options)
     return pass_decompose(graph, has_kernel, &target);
 }
 
-static const char *const pass_names[] = {"import",    "edges",    "recognize", "layout",
-                                         "decompose", "simplify", NULL};
+static const char *const pass_names[] = {"import",  "edges",     "recognize", "layout",
+                                         "integer", "decompose", "simplify",  NULL};
 
 /* In the order of their names, after "import". */
 static const struct {
     Graph *(*plain)(const Graph *graph);
     Graph *(*with_options)(const Graph *graph, const CompileOptions *options);
 } passes[] = {
-    {.with_options = run_edges},     {.plain = pass_recognize}, {.plain = pass_layout},
-    {.with_options = run_decompose}, {.plain = pass_simplify},
+    {.with_options = run_edges}, {.plain = pass_recognize},       {.plain = pass_layout},
+    {.plain = pass_integer},     {.with_options = run_decompose}, {.plain = pass_simplify},
 };
 
 _Static_assert(COUNT(pass_names) == COUNT(passes) + 2, "every pass has a name");

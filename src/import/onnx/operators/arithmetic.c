@@ -58,13 +58,6 @@ static Node *power(Call *call)
     Graph *g = call->g;
     Node *x = call_input(call, 0), *exponent = second_operand(call);
     DType dtype = x->type.dtype, working = dtype;
-    /* Exported normalisations and GELUs square and cube this way. */
-    if (type_count(exponent->type) == 1 && exponent->type.rank <= x->type.rank) {
-        if (constant_equals(exponent, 2))
-            return build_multiply(g, x, x);
-        if (constant_equals(exponent, 3))
-            return build_multiply(g, build_multiply(g, x, x), x);
-    }
     if (!dtype_is_float(dtype) && dtype_is_float(exponent->type.dtype))
         working = DTYPE_FLOAT64;
     x = build_cast(g, x, working);
