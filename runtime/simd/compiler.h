@@ -12,9 +12,13 @@
 /* Without this, gcc -O2 keeps a tile of accumulators in memory and runs three times slower. */
 #ifdef __clang__
 #define UNROLL _Pragma("clang loop unroll(full)")
+#define UNROLL_TWICE _Pragma("clang loop unroll_count(2)")
+#define ROLLED _Pragma("clang loop unroll(disable)")
 #pragma clang diagnostic ignored "-Wpass-failed"
 #else
 #define UNROLL _Pragma("GCC unroll 32")
+#define UNROLL_TWICE _Pragma("GCC unroll 2")
+#define ROLLED _Pragma("GCC unroll 1")
 #endif
 
 INLINE int least(int a, int b)

@@ -24,6 +24,20 @@ bool layout_is_dense(Layout layout, Type type)
     return true;
 }
 
+bool layout_single_stride(const Layout *layout, Type type, int first, int last, int64_t *stride)
+{
+    int64_t span = 1;
+    *stride = 0;
+    for (int axis = last - 1; axis >= first; axis--) {
+        if (span == 1)
+            *stride = layout->strides[axis];
+        else if (type.dims[axis] > 1 && layout->strides[axis] != *stride * span)
+            return false;
+        span *= type.dims[axis];
+    }
+    return true;
+}
+
 Tensor tensor_view(Type type, const void *data)
 {
     return (Tensor){type, data ? data : "", layout_dense(type)};

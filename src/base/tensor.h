@@ -20,6 +20,8 @@ typedef struct {
 Layout layout_dense(Type type);
 /* Row-major without gaps, at any offset. */
 bool layout_is_dense(Layout layout, Type type);
+/* Whether axes first to last - 1 can be walked with a single stride, and if so which. */
+bool layout_single_stride(const Layout *layout, Type type, int first, int last, int64_t *stride);
 
 /* A row-major view of `data`, which must outlive it. */
 Tensor tensor_view(Type type, const void *data);

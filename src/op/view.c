@@ -59,28 +59,13 @@ static Expr *reshape_element(Lowering *lw, const Node *node, Index at)
     return lower_read(lw, node->in[0], source);
 }
 
-/* Whether axes first to last - 1 can be walked with a single stride, and if so which. */
-static bool single_stride(Type type, const Layout *layout, int first, int last, int64_t *stride)
-{
-    int64_t span = 1;
-    *stride = 0;
-    for (int axis = last - 1; axis >= first; axis--) {
-        if (span == 1)
-            *stride = layout->strides[axis];
-        else if (type.dims[axis] > 1 && layout->strides[axis] != *stride * span)
-            return false;
-        span *= type.dims[axis];
-    }
-    return true;
-}
-
 static bool reshape_view(const Node *node, Layout *layout)
 {
     Type from = node->in[0]->type, to = node->type;
     Layout result = {.offset = layout->offset};
     for (int i = 0, j = 0, i_end = 0, j_end = 0; reshape_next_group(from, to, &i_end, &j_end);) {
         int64_t stride;
-        if (!single_stride(from, layout, i, i_end, &stride))
+        if (!layout_single_stride(layout, from, i, i_end, &stride))
             return false;
         for (; j < j_end; j++)
             result.strides[j] = stride * type_span(to, j + 1, j_end);

@@ -94,6 +94,16 @@ void layer_rows(LayerBuilder *layer, int64_t rows, int64_t band)
     layer->layer->band = clamped(band, 1, rows);
 }
 
+void layer_row_unit(LayerBuilder *layer, int64_t rows)
+{
+    layer->layer->row_unit = rows;
+}
+
+Context *layer_context(const LayerBuilder *layer)
+{
+    return layer->planner->cx;
+}
+
 int64_t layer_result_stride(const LayerBuilder *layer)
 {
     Type type = layer->layer->type;
@@ -101,15 +111,4 @@ int64_t layer_result_stride(const LayerBuilder *layer)
         if (type.dims[axis] > 1)
             return layer->result.layout.strides[axis];
     return type_dim(type, -1);
-}
-
-int64_t layer_bytes(const Layer *layer, Use use)
-{
-    int64_t bytes = 0;
-    for (int i = 0; i < layer->arguments.count; i++) {
-        const Argument *argument = &layer->arguments.items[i];
-        if (argument->use == use)
-            bytes += use == USE_SCRATCH ? argument->storage->bytes : argument->bytes;
-    }
-    return bytes;
 }

@@ -75,6 +75,9 @@ void *layer_constant(LayerBuilder *layer, const char *name, Use use, DType dtype
 void layer_result(LayerBuilder *layer);
 void layer_scratch(LayerBuilder *layer, int64_t bytes);
 void layer_rows(LayerBuilder *layer, int64_t rows, int64_t band);
+/* Threads divide the rows at multiples of this, where the kernel works on several at once. */
+void layer_row_unit(LayerBuilder *layer, int64_t rows);
+Context *layer_context(const LayerBuilder *layer);
 /* Elements from one pixel of the result to the next. */
 int64_t layer_result_stride(const LayerBuilder *layer);
 

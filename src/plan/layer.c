@@ -53,7 +53,8 @@ static Job *begin(Planner *planner, Type type, Location result)
 {
     Job *job = NEW(planner->cx, Job);
     Layer *layer = NEW(planner->cx, Layer);
-    *layer = (Layer){.type = type, .rows = 1, .band = 1, .threads = 1, .overwritable = -1};
+    *layer = (Layer){
+        .type = type, .rows = 1, .band = 1, .threads = 1, .row_unit = 1, .overwritable = -1};
     job->builder = (LayerBuilder){.planner = planner, .layer = layer, .result = result};
     job->result = buffer_at(planner->cx, "output", type, result);
     return job;
@@ -62,7 +63,7 @@ static Job *begin(Planner *planner, Type type, Location result)
 static void share_rows(Layer *layer, int threads)
 {
     if (layer->macs >= MACS_FOR_THREADS || type_count(layer->type) >= ELEMENTS_FOR_THREADS)
-        layer->threads = (int)smaller(threads, layer->rows);
+        layer->threads = (int)smaller(threads, divide_up(layer->rows, layer->row_unit));
     for (int i = 0; i < layer->arguments.count; i++)
         if (layer->arguments.items[i].use == USE_SCRATCH)
             layer->arguments.items[i].storage->bytes *= layer->threads;

@@ -67,7 +67,8 @@ typedef struct {
     int64_t rows;
     int64_t band; /* the most rows for one call; scratch is sized for it */
 
-    int threads; /* that share the rows; each has its own copy of the scratch */
+    int threads;      /* that share the rows; each has its own copy of the scratch */
+    int64_t row_unit; /* their shares are multiples of this */
 
     /* An argument that the result may lie exactly on top of, or -1. */
     int overwritable;
@@ -109,6 +110,9 @@ typedef struct {
     int64_t alignment;
     int64_t arena_bytes, state_bytes, constant_bytes;
 } Plan;
+
+/* The first row of a thread's share; one thread past the last gives the end. */
+int64_t layer_share_start(const Layer *layer, int thread);
 
 /* The bytes that a layer's arguments of one use take. */
 int64_t layer_bytes(const Layer *layer, Use use);

@@ -39,13 +39,23 @@ static void print_invocation(Printer *p, const Emitter *emitter, int position)
             text = format(p->cx, "%s + part * (size_t)%" PRId64, text, argument->bytes);
         list_push(p->cx, &arguments, text);
     }
-    const char *share = format(p->cx, "INT64_C(%" PRId64 ") / %d", layer->rows, layer->threads);
     if (layer->threads > 1)
-        list_push(p->cx, &arguments,
-                  format(p->cx, "(int)(part * %s), (int)((part + 1) * %s)", share, share));
+        list_push(p->cx, &arguments, "shares[part], shares[part + 1]");
     else if (layer->call || layer->first_row)
         list_push(p->cx, &arguments, format(p->cx, "0, %" PRId64, layer->rows));
     print_list(p, format(p->cx, "%s(", emitter->functions[position]), arguments, ");");
+}
+
+static void print_threads(Printer *p, const Emitter *emitter, const Layer *layer)
+{
+    /* A team of one size throughout keeps the same threads from layer to layer. */
+    print_line(p, "#pragma omp parallel for num_threads(%d) schedule(static)",
+               emitter->plan->threads);
+    print_open(p, "for (int part = 0; part < %d; part++)", layer->threads);
+    Strings shares = {0};
+    for (int part = 0; part <= layer->threads; part++)
+        list_push(p->cx, &shares, format(p->cx, "%" PRId64, layer_share_start(layer, part)));
+    print_list(p, "static const int shares[] = {", shares, "};");
 }
 
 static void print_layer_step(Printer *p, const Emitter *emitter, int position)
@@ -58,12 +68,8 @@ static void print_layer_step(Printer *p, const Emitter *emitter, int position)
     print_line(p, "/* %s%s */", c_comment_text(p->cx, layer->name),
                c_comment_text(p->cx, text_string(&operators)));
     print_line(p, "INGOT_LAYER_BEGIN(%d);", position);
-    if (layer->threads > 1) {
-        /* A team of one size throughout keeps the same threads from layer to layer. */
-        print_line(p, "#pragma omp parallel for num_threads(%d) schedule(static)",
-                   emitter->plan->threads);
-        print_open(p, "for (int part = 0; part < %d; part++)", layer->threads);
-    }
+    if (layer->threads > 1)
+        print_threads(p, emitter, layer);
     print_invocation(p, emitter, position);
     if (layer->threads > 1)
         print_close(p);

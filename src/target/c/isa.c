@@ -1,5 +1,7 @@
 #include "target/c/isa.h"
 
+#include "target/c/kernels/kernels.h"
+
 /* Layers reuse the arena for values of different types. Contraction is off so that a float result
  * does not depend on which elements a compiler chose to vectorise; kernels ask for FMA by name. */
 #define EXACT_FLAGS "-fno-strict-aliasing", "-ffp-contract=off"
@@ -7,7 +9,19 @@
 
 static const Kernel *const no_kernels[] = {NULL};
 
-static const Kernel *const vector_kernels[] = {NULL};
+static const Kernel *const vector_kernels[] = {&kernel_depthwise_f32,
+                                               &kernel_winograd_f32,
+                                               &kernel_convolution_f32,
+                                               &kernel_matmul_f32,
+                                               &kernel_pool_f32,
+                                               &kernel_softmax_f32,
+                                               &kernel_normalize_f32,
+                                               &kernel_depthwise_i8,
+                                               &kernel_convolution_i8,
+                                               &kernel_add_i8,
+                                               &kernel_pool_i8,
+                                               &kernel_softmax_i8,
+                                               NULL};
 
 static const Isa portable = {.name = "c", .cflags = (const char *const[]){EXACT_FLAGS, NULL}};
 
@@ -40,14 +54,14 @@ static const Isa neon = {
     .cflags = (const char *const[]){VECTOR_FLAGS, NULL},
     .lanes = 4,
     .registers = 32,
-    .dot_depth = 2,
-    .dot_input = DTYPE_INT16,
+    .dot_depth = 4,
+    .dot_input = DTYPE_INT8,
     .dot_spare_registers = 4,
 };
 
 static const Isa neon_dot = {
     .name = "arm-neon-dot",
-    .header = "simd/neon_dot.h",
+    .header = "simd/neon.h",
     .cflags = (const char *const[]){"-march=armv8.2-a+dotprod", VECTOR_FLAGS, NULL},
     .lanes = 4,
     .registers = 32,

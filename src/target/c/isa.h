@@ -4,7 +4,7 @@
 
 #include "plan/kernel.h"
 
-/* These must agree with the header's own constants, which generated code asserts. */
+/* These must agree with the header's own constants. */
 typedef struct {
     const char *name;
     const char *header; /* under runtime/; NULL for portable C, which has no tuned kernels */

@@ -53,9 +53,10 @@ static void print_shape(Printer *p, const KernelCall *call)
     Strings fields = {0};
     for (int i = 0; i < call->parameters.count; i++) {
         const Parameter *parameter = &call->parameters.items[i];
-        list_push(p->cx, &fields,
-                  format(p->cx, ".%s = %s", parameter->name,
-                         c_literal(p->cx, parameter->dtype, parameter->value)));
+        if (parameter->value.integer != 0)
+            list_push(p->cx, &fields,
+                      format(p->cx, ".%s = %s", parameter->name,
+                             c_literal(p->cx, parameter->dtype, parameter->value)));
     }
     print_list(p, format(p->cx, "static const %s shape = {", call->parameter_type), fields, "};");
 }

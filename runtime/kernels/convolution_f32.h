@@ -1,0 +1,80 @@
+/* Float convolution, and the product with a constant matrix, which is a 1x1 one. */
+#pragma once
+
+#include "kernels/stage.h"
+#include "kernels/tile_f32.h"
+
+typedef struct {
+    Image image;
+    Tiling tiling;
+    Finish finish;
+    int is_staged, prefetches;
+} ConvolutionF32;
+
+typedef struct {
+    const float *input, *weights, *bias, *residual;
+    float *output;
+    size_t first_pixel;
+    int pixels;
+} BandF32;
+
+INLINE void convolve_tile_f32(const ConvolutionF32 *shape, const BandF32 *band, Tile tile,
+                              int position, int rows, int count)
+{
+    const Image *image = &shape->image;
+    int vectors = shape->tiling.vectors, width = vectors * LANES;
+    int depth = image->channels / shape->tiling.groups, run = taps_in_run(image, &shape->tiling);
+    size_t pitch = shape->is_staged ? staged_row_size(image) : row_size(image);
+    size_t steps = (size_t)image->y.taps * image->x.taps * depth;
+    const float *weights = band->weights + tile.block * steps * width;
+    Prefetch prefetch = prefetch_share(weights + steps * width, width * sizeof(float), steps,
+                                       position, ceiling(band->pixels, shape->tiling.rows));
+
+    VecF32 sums[MAX_TILE];
+    const float *inputs[MAX_TILE_ROWS];
+    UNROLL for (int row = 0; row < rows; row++)
+    {
+        inputs[row] = band->input + (size_t)tile.group * depth +
+                      window_start(image, pitch, tile.pixel + least(row, count - 1));
+        UNROLL for (int v = 0; v < vectors; v++) sums[row * vectors + v] =
+            f32_load(band->bias + (size_t)(tile.block * vectors + v) * LANES, LANES);
+    }
+    ROLLED for (int y = 0; y < image->y.taps; y++)
+        ROLLED for (int x = 0; x < image->x.taps; x += run, weights += (size_t)run * depth * width)
+            accumulate_f32(sums, rows, vectors, inputs, run_start(image, pitch, y, x), weights,
+                           run * depth, shape->prefetches ? &prefetch : NULL);
+    finish_tile_f32(&shape->finish, &shape->tiling, sums, rows, count, tile, band->residual,
+                    band->output, band->first_pixel);
+}
+
+INLINE void convolution_f32(const ConvolutionF32 *shape, const float *input, const float *weights,
+                            const float *bias, const float *residual, float *output, void *scratch,
+                            int first, int last)
+{
+    static const Elements floats = {0, 0, 0};
+    const Image *image = &shape->image;
+    const Tiling *tiling = &shape->tiling;
+    for (int row = first, count; row < last; row += count) {
+        count = least(last - row, image->y.out - row % image->y.out);
+        BandF32 band = {scratch,
+                        weights,
+                        bias,
+                        residual,
+                        output,
+                        (size_t)row * image->x.out,
+                        count * image->x.out};
+        if (shape->is_staged)
+            stage(image, &floats, scratch, input, row, count);
+        else
+            band.input = input + image_start(image, row) +
+                         source_of(&image->y, row % image->y.out, 0) * row_size(image);
+        for (int outer = 0; outer < outer_trips(tiling, band.pixels); outer++)
+            for (int inner = 0; inner < inner_trips(tiling, band.pixels); inner++) {
+                Tile tile = tile_at(tiling, band.pixels, outer, inner);
+                if (tiling->rows == 1 || tile.pixels == tiling->rows)
+                    convolve_tile_f32(shape, &band, tile, inner, tiling->rows, tiling->rows);
+                else
+                    convolve_tile_f32(shape, &band, tile, inner, tiling->rows - 1, tile.pixels);
+            }
+    }
+}

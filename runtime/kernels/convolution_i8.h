@@ -1,0 +1,103 @@
+/* 8-bit convolution and matrix product. The input's zero point is folded into the bias. Each run of
+ * the window is rounded up to whole dot products with weights of 0, for which scratch has room. */
+#pragma once
+
+#include "kernels/requantize.h"
+#include "kernels/stage.h"
+#include "kernels/tile.h"
+
+typedef struct {
+    Image image;
+    Elements input;
+    Tiling tiling;
+    Requantize requantize;
+} ConvolutionI8;
+
+typedef struct {
+    const DotInput *input;
+    const int8_t *weights;
+    const int32_t *bias, *scales;
+    void *output;
+    size_t first_pixel;
+} BandI8;
+
+INLINE void accumulate_i8(VecI32 *sums, int rows, int vectors, const DotInput *const *inputs,
+                          size_t at, const int8_t *weights, int depth)
+{
+    UNROLL_TWICE for (size_t k = at; k < at + depth; k += DOT_DEPTH)
+    {
+        VecI32 column[MAX_TILE_VECTORS];
+        UNROLL for (int v = 0; v < vectors; v++, weights += (size_t)LANES * DOT_DEPTH) column[v] =
+            dot_weights(weights);
+        UNROLL for (int row = 0; row < rows; row++)
+        {
+            VecI32 x = dot_broadcast(inputs[row] + k);
+            UNROLL for (int v = 0; v < vectors; v++) sums[row * vectors + v] =
+                dot(sums[row * vectors + v], x, column[v]);
+        }
+    }
+}
+
+INLINE void finish_tile_i8(const ConvolutionI8 *shape, const BandI8 *band, VecI32 *sums, Tile tile,
+                           int rows, int count)
+{
+    const Requantize *requantize = &shape->requantize;
+    int vectors = shape->tiling.vectors, width = vectors * LANES;
+    UNROLL for (int v = 0; v < vectors; v++) if (requantize->rescale != RESCALE_NOT)
+        rescale(requantize, sums + v, rows, vectors,
+                band->scales + (size_t)(tile.block * vectors + v) * 2 * LANES);
+    size_t at = (band->first_pixel + tile.pixel) * requantize->stride + tile.channel;
+    if (shape->tiling.filters >= width && tile.channels == width)
+        store_rows(requantize, sums, rows, count, vectors, band->output, at, width);
+    else
+        store_rows(requantize, sums, rows, count, vectors, band->output, at,
+                   shape->tiling.filters % width);
+}
+
+INLINE void convolve_tile_i8(const ConvolutionI8 *shape, const BandI8 *band, Tile tile, int rows,
+                             int count)
+{
+    const Image *image = &shape->image;
+    int vectors = shape->tiling.vectors, run = taps_in_run(image, &shape->tiling);
+    int channels = image->channels / shape->tiling.groups,
+        depth = ceiling(run * channels, DOT_DEPTH) * DOT_DEPTH;
+    size_t pitch = staged_row_size(image), run_weights = (size_t)depth * vectors * LANES;
+    const int8_t *weights =
+        band->weights + run_weights * tile.block * image->y.taps * (image->x.taps / run);
+
+    VecI32 sums[MAX_TILE];
+    const DotInput *inputs[MAX_TILE_ROWS];
+    UNROLL for (int row = 0; row < rows; row++)
+    {
+        inputs[row] = band->input + (size_t)tile.group * channels +
+                      window_start(image, pitch, tile.pixel + least(row, count - 1));
+        UNROLL for (int v = 0; v < vectors; v++) sums[row * vectors + v] =
+            i32_load(band->bias + (size_t)(tile.block * vectors + v) * LANES);
+    }
+    ROLLED for (int y = 0; y < image->y.taps; y++) ROLLED for (int x = 0; x < image->x.taps;
+                                                               x += run, weights += run_weights)
+        accumulate_i8(sums, rows, vectors, inputs, run_start(image, pitch, y, x), weights, depth);
+    finish_tile_i8(shape, band, sums, tile, rows, count);
+}
+
+INLINE void convolution_i8(const ConvolutionI8 *shape, const void *input, const int8_t *weights,
+                           const int32_t *bias, const int32_t *scales, void *output, void *scratch,
+                           int first, int last)
+{
+    const Image *image = &shape->image;
+    const Tiling *tiling = &shape->tiling;
+    for (int row = first, count; row < last; row += count) {
+        count = least(last - row, image->y.out - row % image->y.out);
+        stage(image, &shape->input, scratch, input, row, count);
+        BandI8 band = {scratch, weights, bias, scales, output, (size_t)row * image->x.out};
+        int pixels = count * image->x.out;
+        for (int outer = 0; outer < outer_trips(tiling, pixels); outer++)
+            for (int inner = 0; inner < inner_trips(tiling, pixels); inner++) {
+                Tile tile = tile_at(tiling, pixels, outer, inner);
+                if (tiling->rows == 1 || tile.pixels == tiling->rows)
+                    convolve_tile_i8(shape, &band, tile, tiling->rows, tiling->rows);
+                else
+                    convolve_tile_i8(shape, &band, tile, tiling->rows - 1, tile.pixels);
+            }
+    }
+}

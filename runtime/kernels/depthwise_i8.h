@@ -1,0 +1,96 @@
+/* 8-bit convolution with one filter for each channel. One dot product takes DOT_DEPTH rows of the
+ * window, so weights are [channel vector][rows / DOT_DEPTH][column][LANES][DOT_DEPTH]. */
+#pragma once
+
+#include "kernels/image.h"
+#include "kernels/requantize.h"
+#include "kernels/strip.h"
+
+typedef struct {
+    Image image;
+    int is_signed, zero; /* of the input */
+    Strips strips;
+    Requantize requantize;
+} DepthwiseI8;
+
+typedef struct {
+    const uint8_t *input, *padding; /* the second is one row of zero points */
+    const int8_t *weights;
+    const int32_t *bias, *scales;
+    void *output;
+    int row;
+} DepthwiseRow;
+
+INLINE void depthwise_lines_i8(const DepthwiseI8 *shape, const DepthwiseRow *row, Strip strip,
+                               VecI32 *sums, int tap_y, int depth)
+{
+    const Image *image = &shape->image;
+    const uint8_t *lines[DOT_DEPTH], *blank[DOT_DEPTH];
+    UNROLL for (int i = 0; i < depth; i++)
+    {
+        int y = source_of(&image->y, row->row % image->y.out, tap_y + i);
+        lines[i] = (is_inside(&image->y, y) ? row->input + y * row_size(image) : row->padding) +
+                   strip.channel;
+        blank[i] = row->padding;
+    }
+    size_t padded_rows = (size_t)ceiling(image->y.taps, DOT_DEPTH) * DOT_DEPTH;
+    const int8_t *taps =
+        row->weights + (strip.channel * padded_rows + (size_t)tap_y * LANES) * image->x.taps;
+    UNROLL for (int i = 0; i < shape->strips.length; i++)
+        UNROLL for (int tap = 0; tap < image->x.taps; tap++)
+    {
+        ptrdiff_t x = (ptrdiff_t)strip.x * image->x.stride + source_of(&image->x, i, tap);
+        if (i >= strip.length)
+            continue;
+        VecI32 words = !strip.near_edge || is_inside(&image->x, (int)x)
+                           ? dot_interleave(lines, depth, (size_t)x * image->channels,
+                                            strip.channels, shape->is_signed)
+                           : dot_interleave(blank, depth, 0, strip.channels, shape->is_signed);
+        sums[i] = dot(sums[i], words, dot_weights(taps + (size_t)tap * LANES * DOT_DEPTH));
+    }
+}
+
+INLINE void depthwise_strip_i8(const DepthwiseI8 *shape, const DepthwiseRow *row, Strip strip)
+{
+    int length = shape->strips.length, taps = shape->image.y.taps, whole = taps - taps % DOT_DEPTH;
+    VecI32 sums[MAX_STRIP];
+    UNROLL for (int i = 0; i < length; i++) sums[i] = i32_load(row->bias + strip.channel);
+    ROLLED for (int tap_y = 0; tap_y < whole; tap_y += DOT_DEPTH)
+        depthwise_lines_i8(shape, row, strip, sums, tap_y, DOT_DEPTH);
+    if (whole < taps)
+        depthwise_lines_i8(shape, row, strip, sums, whole, taps - whole);
+
+    const Requantize *requantize = &shape->requantize;
+    if (requantize->rescale != RESCALE_NOT)
+        rescale(requantize, sums, length, 1, row->scales + (size_t)strip.channel * 2);
+    size_t pixel = (size_t)row->row * shape->image.x.out + strip.x;
+    store_rows(requantize, sums, length, strip.length, 1, row->output,
+               pixel * requantize->stride + strip.channel, strip.channels);
+}
+
+INLINE void depthwise_i8(const DepthwiseI8 *shape, const void *input, const int8_t *weights,
+                         const int32_t *bias, const int32_t *scales, void *output, void *scratch,
+                         int first, int last)
+{
+    const Strips *strips = &shape->strips;
+    int channels = shape->image.channels, whole = channels - channels % LANES;
+    memset(scratch, shape->zero, row_size(&shape->image));
+    for (int y = first; y < last; y++) {
+        DepthwiseRow row = {(const uint8_t *)input + image_start(&shape->image, y),
+                            scratch,
+                            weights,
+                            bias,
+                            scales,
+                            output,
+                            y};
+        UNROLL for (int part = 0; part < STRIP_PARTS;
+                    part++) for (int x = strips_begin(strips, part); x < strips->ends[part];
+                                 x += strips->length)
+        {
+            for (int channel = 0; channel < whole; channel += LANES)
+                depthwise_strip_i8(shape, &row, strip_at(strips, part, x, channel, LANES));
+            if (whole < channels)
+                depthwise_strip_i8(shape, &row, strip_at(strips, part, x, whole, channels - whole));
+        }
+    }
+}

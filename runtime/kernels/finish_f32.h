@@ -1,0 +1,27 @@
+/* What float kernels do to a sum while it is still in a register. */
+#pragma once
+
+#include <math.h>
+
+#include "simd/vector.h"
+
+typedef struct {
+    float low, high; /* the activation, or infinities */
+    int stride;      /* from one pixel of the output to the next */
+    int channels;    /* the same for the residual */
+    int has_residual;
+} Finish;
+
+INLINE void finish_f32(const Finish *finish, VecF32 sum, const float *residual, float *output,
+                       size_t pixel, int channel, int count)
+{
+    if (count <= 0)
+        return;
+    if (finish->has_residual)
+        sum += f32_load(residual + pixel * finish->channels + channel, count);
+    if (finish->low > -INFINITY)
+        sum = f32_at_least(sum, f32_splat(finish->low));
+    if (finish->high < INFINITY)
+        sum = f32_at_most(sum, f32_splat(finish->high));
+    f32_store(output + pixel * finish->stride + channel, sum, count);
+}

@@ -1,0 +1,48 @@
+/* Float pooling, and reductions along any axes but the last. */
+#pragma once
+
+#include "kernels/finish_f32.h"
+#include "kernels/pool.h"
+
+typedef struct {
+    Image image;
+    int kind;
+    Finish finish;
+} PoolF32;
+
+INLINE void pool_channels_f32(const PoolF32 *shape, const float *input, float *output,
+                              const PoolWindow *window, int channel, int channels)
+{
+    int vectors = ceiling(channels, LANES);
+    VecF32 totals[POOL_VECTORS];
+    UNROLL for (int v = 0; v < vectors; v++) totals[v] =
+        f32_splat(shape->kind == POOL_MAXIMUM ? -INFINITY : 0);
+    for (int y = window->down.first; y < window->down.last; y++)
+        for (int x = window->across.first; x < window->across.last; x++) {
+            const float *from = input + pool_source(&shape->image, window, y, x) + channel;
+            UNROLL for (int v = 0; v < vectors; v++)
+            {
+                VecF32 value = f32_load(from + (size_t)v * LANES, channels - v * LANES);
+                totals[v] =
+                    shape->kind == POOL_MAXIMUM ? f32_maximum(totals[v], value) : totals[v] + value;
+            }
+        }
+    float count = shape->kind == POOL_AVERAGE ? (float)pool_count(window) : 1;
+    UNROLL for (int v = 0; v < vectors; v++)
+        finish_f32(&shape->finish, totals[v] / count, NULL, output,
+                   (size_t)window->row * shape->image.x.out + window->x, channel + v * LANES,
+                   channels - v * LANES);
+}
+
+INLINE void pool_f32(const PoolF32 *shape, const float *input, float *output, int first, int last)
+{
+    int channels = shape->image.channels, whole = channels - channels % POOL_WIDTH;
+    for (int row = first; row < last; row++)
+        for (int x = 0; x < shape->image.x.out; x++) {
+            PoolWindow window = pool_window(&shape->image, row, x);
+            for (int channel = 0; channel < whole; channel += POOL_WIDTH)
+                pool_channels_f32(shape, input, output, &window, channel, POOL_WIDTH);
+            if (whole < channels)
+                pool_channels_f32(shape, input, output, &window, whole, channels - whole);
+        }
+}

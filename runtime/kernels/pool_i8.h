@@ -1,0 +1,56 @@
+/* 8-bit pooling, and sums along any axes but the last. */
+#pragma once
+
+#include "kernels/pool.h"
+#include "kernels/requantize.h"
+
+typedef struct {
+    Image image;
+    int kind, is_signed;
+    Requantize requantize; /* only clamps: `rescale` just tells bytes from int32 sums */
+} PoolI8;
+
+/* Ties go away from zero. The quotient of two integers under 2^24 truncates the same in float. */
+INLINE VecI32 average_i8(VecI32 total, int count)
+{
+    VecF32 nudged = f32_from_i32(total) + f32_with_sign(f32_splat((float)(count >> 1)), total);
+    return i32_truncate(nudged / (float)most(count, 1));
+}
+
+INLINE void pool_channels_i8(const PoolI8 *shape, const uint8_t *input, void *output,
+                             const PoolWindow *window, int channel, int channels)
+{
+    int vectors = ceiling(channels, LANES), lowest = shape->is_signed ? INT8_MIN : 0;
+    VecI32 totals[POOL_VECTORS];
+    UNROLL for (int v = 0; v < vectors; v++) totals[v] =
+        (VecI32){0} + (shape->kind == POOL_MAXIMUM ? lowest : 0);
+    for (int y = window->down.first; y < window->down.last; y++)
+        for (int x = window->across.first; x < window->across.last; x++) {
+            const uint8_t *from = input + pool_source(&shape->image, window, y, x) + channel;
+            UNROLL for (int v = 0; v < vectors; v++)
+            {
+                VecI32 value = i32_load_bytes(from + (size_t)v * LANES,
+                                              least(LANES, channels - v * LANES), shape->is_signed);
+                totals[v] =
+                    shape->kind == POOL_MAXIMUM ? i32_maximum(totals[v], value) : totals[v] + value;
+            }
+        }
+    UNROLL for (int v = 0; v < vectors; v++) if (shape->kind == POOL_AVERAGE) totals[v] =
+        average_i8(totals[v], pool_count(window));
+    size_t pixel = (size_t)window->row * shape->image.x.out + window->x;
+    store_rows(&shape->requantize, totals, 1, 1, vectors, output,
+               pixel * shape->requantize.stride + channel, channels);
+}
+
+INLINE void pool_i8(const PoolI8 *shape, const void *input, void *output, int first, int last)
+{
+    int rest = shape->image.channels % POOL_WIDTH, whole = shape->image.channels - rest;
+    for (int row = first; row < last; row++)
+        for (int x = 0; x < shape->image.x.out; x++) {
+            PoolWindow window = pool_window(&shape->image, row, x);
+            for (int channel = 0; channel < whole; channel += POOL_WIDTH)
+                pool_channels_i8(shape, input, output, &window, channel, POOL_WIDTH);
+            if (rest)
+                pool_channels_i8(shape, input, output, &window, whole, rest);
+        }
+}

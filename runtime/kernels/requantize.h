@@ -1,0 +1,102 @@
+/* From int32 sums to bytes, with exactly the rounding of the model's own framework. */
+#pragma once
+
+#include "simd/vector.h"
+
+enum {
+    RESCALE_NOT,   /* the sums are the result */
+    RESCALE_FLOAT, /* ONNX: a float product, rounded to even */
+    /* TensorFlow Lite's double rounding. The compiler proves for each channel that one fused
+     * multiply-add gives the same for every sum that can occur; a vector with a channel where none
+     * does takes the fixed-point form. */
+    RESCALE_PROVED,
+    RESCALE_FIXED,
+    RESCALE_EITHER,
+};
+
+/* An unsigned result is computed as a signed one, 128 lower. */
+typedef struct {
+    int zero, low, high;
+    int is_unsigned;
+} Narrowing;
+
+typedef struct {
+    int rescale;
+    Narrowing to;
+    int stride; /* from one pixel of the output to the next */
+} Requantize;
+
+INLINE VecI32 rescale_fixed(VecI32 sum, VecI32 multiplier, VecI32 shift)
+{
+    VecI32 left = shift & (shift > 0), right = left - shift;
+    VecI32 x = i32_multiply_high((VecI32)((VecU32)sum << (VecU32)left), multiplier);
+    VecI32 mask = (VecI32)((((VecU32){0} + 1) << (VecU32)right) - 1);
+    return (x >> right) - ((x & mask) > (mask >> 1) - (x < 0));
+}
+
+/* Where every negative sum is clamped away, its rounding does not matter. */
+INLINE VecI32 rescale_proved(const Narrowing *to, VecI32 sum, VecF32 factor, VecF32 offset)
+{
+    return i32_truncate(f32_fma(f32_from_i32(sum), factor,
+                                to->low < to->zero ? f32_with_sign(offset, sum) : offset));
+}
+
+/* Rescales `count` vectors of the same channels, `step` apart. `scales` is two vectors: a float
+ * factor and an offset near one half, or a multiplier and a shift, whose bits are far smaller. */
+INLINE void rescale(const Requantize *requantize, VecI32 *sums, int count, int step,
+                    const int32_t *scales)
+{
+    int form = requantize->rescale;
+    VecI32 first = i32_load(scales), second = i32_load(scales + LANES);
+    if (form == RESCALE_FLOAT) {
+        UNROLL for (int i = 0; i < count * step; i += step) sums[i] =
+            i32_round(f32_at_most(f32_from_i32(sums[i]) * (VecF32)first, f32_splat(256)));
+    } else if (form == RESCALE_PROVED ||
+               (form == RESCALE_EITHER && __builtin_expect(scales[LANES] > 32, 1))) {
+        UNROLL for (int i = 0; i < count * step; i += step) sums[i] =
+            rescale_proved(&requantize->to, sums[i], (VecF32)first, (VecF32)second);
+    } else {
+        UNROLL for (int i = 0; i < count * step; i += step) sums[i] =
+            rescale_fixed(sums[i], first, second);
+    }
+}
+
+/* The first of up to four vectors is at `values`; `available` says how many are left. */
+INLINE VecI8 narrow(const Narrowing *to, const VecI32 *values, int available)
+{
+    VecI32 four[4];
+    UNROLL for (int i = 0; i < 4; i++) four[i] = values[least(i, available - 1)];
+    VecI8 bytes = i8_narrow(four, to->zero);
+    if (to->low > INT8_MIN)
+        bytes = i8_at_least(bytes, to->low);
+    if (to->high < INT8_MAX)
+        bytes = i8_at_most(bytes, to->high);
+    return to->is_unsigned ? bytes ^ INT8_MIN : bytes;
+}
+
+/* Stores the first `count` of values[rows][vectors], `channels` to a row, at element `at`. */
+INLINE void store_rows(const Requantize *requantize, const VecI32 *values, int rows, int count,
+                       int vectors, void *output, size_t at, int channels)
+{
+    size_t stride = (size_t)requantize->stride;
+    if (requantize->rescale == RESCALE_NOT) {
+        UNROLL for (int i = 0; i < rows * vectors;
+                    i++) if (i / vectors < count && i % vectors * LANES < channels)
+            i32_store((int32_t *)output + at + i / vectors * stride + (size_t)(i % vectors) * LANES,
+                      values[i], channels - i % vectors * LANES);
+        return;
+    }
+    int together = vectors % 4 == 0 ? 4 : 2 - vectors % 2;
+    UNROLL for (int first = 0; first < rows * vectors; first += 4)
+    {
+        VecI8 bytes = narrow(&requantize->to, values + first, rows * vectors - first);
+        UNROLL for (int part = 0; part < 4; part += together)
+        {
+            int row = (first + part) / vectors, channel = (first + part) % vectors * LANES;
+            if (row < least(rows, count) && channel < channels)
+                memcpy((int8_t *)output + at + row * stride + channel,
+                       (int8_t *)&bytes + (size_t)part * LANES,
+                       (size_t)least(together * LANES, channels - channel));
+        }
+    }
+}

@@ -1,0 +1,83 @@
+/* Copies the input of a band of output rows into scratch, padded and in the type that a kernel
+ * multiplies, so that the kernel itself has no edge cases. */
+#pragma once
+
+#include "kernels/image.h"
+
+typedef struct {
+    int is_bytes;  /* 8-bit elements, staged as DotInput; otherwise floats */
+    int is_signed; /* of bytes */
+    int zero;      /* what the padding holds */
+} Elements;
+
+INLINE void stage_padding(const Elements *elements, void *staged, size_t at, int count)
+{
+    if (!elements->is_bytes) {
+        memset((float *)staged + at, 0, (size_t)count * sizeof(float));
+        return;
+    }
+#pragma omp simd
+    for (int i = 0; i < count; i++)
+        ((DotInput *)staged)[at + i] = dot_input((uint8_t)elements->zero, elements->is_signed);
+}
+
+INLINE void stage_run(const Elements *elements, void *staged, size_t at, const void *input,
+                      size_t from, int count)
+{
+    if (!elements->is_bytes) {
+        memcpy((float *)staged + at, (const float *)input + from, (size_t)count * sizeof(float));
+        return;
+    }
+#pragma omp simd
+    for (int i = 0; i < count; i++)
+        ((DotInput *)staged)[at + i] =
+            dot_input(((const uint8_t *)input)[from + i], elements->is_signed);
+}
+
+INLINE size_t staged_row_size(const Image *image)
+{
+    return (size_t)span_of(&image->x, image->x.out) * image->channels;
+}
+
+INLINE void stage_row(const Image *image, const Elements *elements, void *staged, size_t at,
+                      const void *input, size_t from)
+{
+    const Axis *x = &image->x;
+    int channels = image->channels, width = span_of(x, x->out);
+    if (x->spread > 1) {
+        stage_padding(elements, staged, at, width * channels);
+        for (int i = 0, to = x->pad; i < x->in && to < width; i++, to += x->spread)
+            if (to >= 0)
+                stage_run(elements, staged, at + (size_t)to * channels, input,
+                          from + (size_t)i * channels, channels);
+        return;
+    }
+    int left = least(most(x->pad, 0), width), right = least(most(x->pad + x->in, left), width);
+    stage_padding(elements, staged, at, left * channels);
+    if (right > left)
+        stage_run(elements, staged, at + (size_t)left * channels, input,
+                  from + (size_t)(left - x->pad) * channels, (right - left) * channels);
+    stage_padding(elements, staged, at + (size_t)right * channels, (width - right) * channels);
+}
+
+/* Stages for output rows `row` to `row + count - 1`, which belong to one image. */
+INLINE void stage(const Image *image, const Elements *elements, void *staged, const void *input,
+                  int row, int count)
+{
+    const Axis *y = &image->y;
+    size_t start = image_start(image, row), pitch = staged_row_size(image);
+    int top = source_of(y, row % y->out, 0), height = span_of(y, count);
+    if (y->taps == 1 && y->stride == 1 && y->pad == 0 && y->spread == 1 && y->in == y->out &&
+        image->x.pad == 0 && image->x.spread == 1 && pitch == row_size(image)) {
+        stage_run(elements, staged, 0, input, row * pitch, (int)(count * pitch));
+        return;
+    }
+    for (int i = 0; i < height; i += y->taps == 1 ? y->stride : 1) {
+        int source = top + i;
+        if (source >= 0 && source % y->spread == 0 && source / y->spread < y->in)
+            stage_row(image, elements, staged, i * pitch, input,
+                      start + source / y->spread * row_size(image));
+        else
+            stage_padding(elements, staged, i * pitch, (int)pitch);
+    }
+}

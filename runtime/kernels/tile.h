@@ -1,0 +1,98 @@
+/* A matrix product is covered by tiles of `rows` pixels by `vectors` vectors of output channels,
+ * each of which stays in registers. The channels of one tile are a block; its weights are packed
+ * together, in the order that the tile reads them. */
+#pragma once
+
+#include "kernels/image.h"
+
+enum { MAX_TILE_ROWS = 12, MAX_TILE_VECTORS = 8, MAX_TILE = 32 };
+
+typedef struct {
+    int rows, vectors;
+    int groups, filters; /* output channels in each group */
+    int weights_stay; /* the weights outweigh the pixels, so each block meets every pixel in turn */
+} Tiling;
+
+/* One tile's place. */
+typedef struct {
+    int pixel, pixels; /* the first, and how many */
+    int block, group;
+    int channel, channels;
+} Tile;
+
+INLINE int blocks_in_group(const Tiling *tiling)
+{
+    return ceiling(tiling->filters, tiling->vectors * LANES);
+}
+
+INLINE int outer_trips(const Tiling *tiling, int pixels)
+{
+    return tiling->weights_stay ? tiling->groups * blocks_in_group(tiling)
+                                : ceiling(pixels, tiling->rows);
+}
+
+INLINE int inner_trips(const Tiling *tiling, int pixels)
+{
+    return tiling->weights_stay ? ceiling(pixels, tiling->rows)
+                                : tiling->groups * blocks_in_group(tiling);
+}
+
+/* Tiles of `rows` and `rows - 1` pixels cover most counts exactly, with no thin remainder. */
+INLINE Tile tile_at(const Tiling *tiling, int pixels, int outer, int inner)
+{
+    int position = tiling->weights_stay ? inner : outer,
+        block = tiling->weights_stay ? outer : inner;
+    int fewer = tiling->rows - 1, width = tiling->vectors * LANES;
+    int full = most(pixels - ceiling(pixels, tiling->rows) * fewer, 0);
+    int pixel = position * fewer + least(position, full);
+    int group = block / blocks_in_group(tiling), first = block % blocks_in_group(tiling) * width;
+    return (Tile){
+        .pixel = pixel,
+        .pixels = position < full ? tiling->rows : least(fewer, pixels - pixel),
+        .block = block,
+        .group = group,
+        .channel = group * tiling->filters + first,
+        .channels = tiling->filters % width ? least(width, tiling->filters - first) : width,
+    };
+}
+
+/* Where the window of a band's pixel starts, in rows of `pitch` elements. */
+INLINE size_t window_start(const Image *image, size_t pitch, unsigned pixel)
+{
+    unsigned width = (unsigned)image->x.out;
+    return pixel / width * (image->y.stride * pitch) +
+           pixel % width * ((size_t)image->x.stride * image->channels);
+}
+
+/* The taps along a row of the window are one run of memory, unless something lies between them. */
+INLINE int taps_in_run(const Image *image, const Tiling *tiling)
+{
+    return image->x.dilation == 1 && tiling->groups == 1 ? image->x.taps : 1;
+}
+
+INLINE size_t run_start(const Image *image, size_t pitch, int tap_y, int tap_x)
+{
+    return tap_y * (image->y.dilation * pitch) +
+           tap_x * ((size_t)image->x.dilation * image->channels);
+}
+
+/* Large weights come from memory. Each of a block's tiles fetches its share of the next block, a
+ * little on every step, so that the first tile of that block does not wait for all of it. */
+typedef struct {
+    uintptr_t address;
+    size_t step;
+} Prefetch;
+
+INLINE Prefetch prefetch_share(const void *next_block, size_t step_bytes, size_t steps, int tile,
+                               int tiles)
+{
+    size_t step = (unsigned)ceiling((int)step_bytes, tiles);
+    return (Prefetch){(uintptr_t)next_block + tile * step * steps, step};
+}
+
+INLINE void prefetch_step(Prefetch *prefetch)
+{
+    __builtin_prefetch((const void *)prefetch->address, 0,
+                       2); /* NOLINT(performance-no-int-to-ptr) */
+    prefetch->address += prefetch->step;
+}

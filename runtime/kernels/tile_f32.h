@@ -1,0 +1,63 @@
+/* The inner loop of every float matrix product. */
+#pragma once
+
+#include "kernels/finish_f32.h"
+#include "kernels/tile.h"
+
+/* sums[rows][vectors] += inputs[rows][at + depth] * weights[depth][vectors * LANES] */
+INLINE void accumulate_f32(VecF32 *sums, int rows, int vectors, const float *const *inputs,
+                           size_t at, const float *weights, int depth, Prefetch *prefetch)
+{
+    UNROLL_TWICE for (size_t k = at; k < at + depth; k++, weights += (size_t)vectors * LANES)
+    {
+        if (prefetch)
+            prefetch_step(prefetch);
+        VecF32 column[MAX_TILE_VECTORS];
+        UNROLL for (int v = 0; v < vectors; v++) column[v] =
+            f32_load(weights + (size_t)v * LANES, LANES);
+        UNROLL for (int row = 0; row < rows; row++)
+        {
+            VecF32 x = f32_splat(inputs[row][k]);
+            UNROLL for (int v = 0; v < vectors; v++) sums[row * vectors + v] =
+                f32_fma(x, column[v], sums[row * vectors + v]);
+        }
+    }
+}
+
+/* The same from zero, for `count` rows that lie `stride` apart. Spare rows repeat the last. */
+INLINE void multiply_f32(VecF32 *sums, int rows, int count, int vectors, const float *input,
+                         size_t stride, const float *weights, int depth, Prefetch *prefetch)
+{
+    const float *inputs[MAX_TILE_ROWS];
+    UNROLL for (int row = 0; row < rows; row++)
+    {
+        inputs[row] = input + least(row, count - 1) * stride;
+        UNROLL for (int v = 0; v < vectors; v++) sums[row * vectors + v] = f32_splat(0);
+    }
+    accumulate_f32(sums, rows, vectors, inputs, 0, weights, depth, prefetch);
+}
+
+INLINE void finish_rows_f32(const Finish *finish, const VecF32 *sums, int rows, int count,
+                            int vectors, const float *residual, float *output, size_t pixel,
+                            int channel, int channels)
+{
+    UNROLL for (int row = 0; row < rows; row++)
+        UNROLL for (int v = 0; v < vectors; v++) if (row < count)
+            finish_f32(finish, sums[row * vectors + v], residual, output, pixel + row,
+                       channel + v * LANES, channels - v * LANES);
+}
+
+/* The last block of a group may be narrower. Either width is a constant. */
+INLINE void finish_tile_f32(const Finish *finish, const Tiling *tiling, const VecF32 *sums,
+                            int rows, int count, Tile tile, const float *residual, float *output,
+                            size_t first_pixel)
+{
+    int vectors = tiling->vectors, width = vectors * LANES;
+    size_t pixel = first_pixel + tile.pixel;
+    if (tiling->filters >= width && tile.channels == width)
+        finish_rows_f32(finish, sums, rows, count, vectors, residual, output, pixel, tile.channel,
+                        width);
+    else
+        finish_rows_f32(finish, sums, rows, count, vectors, residual, output, pixel, tile.channel,
+                        tiling->filters % width);
+}

@@ -1,0 +1,10 @@
+/* Generated code gets its target's header here. This choice is for editors and linters. */
+#pragma once
+
+#if defined(__aarch64__)
+#include "simd/neon.h"
+#elif defined(__AVX512VNNI__)
+#include "simd/avx512.h"
+#else
+#include "simd/avx2.h"
+#endif

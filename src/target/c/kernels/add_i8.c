@@ -1,0 +1,75 @@
+/* The sum of two 8-bit tensors of one shape, each with its own scale. */
+#include "target/c/kernels/kernels.h"
+#include "target/c/kernels/proof.h"
+#include "target/c/kernels/requantize.h"
+
+/* With these limits no intermediate value can wrap. */
+static bool is_tame(const RescaledAdd *add, DType dtype)
+{
+    Range range = dtype_range(dtype);
+    for (int i = 0; i < 2; i++)
+        if (add->zeros[i] < range.low || add->zeros[i] > range.high || add->scales[i].shift > 0)
+            return false;
+    return add->headroom >= 0 && add->headroom <= 20 && add->output_scale.shift <= 0;
+}
+
+static bool add_accepts(const PlanOptions *options, const Node *node)
+{
+    (void)options;
+    return node->op == &op_rescaled_add && dtype_is_byte(node->type.dtype) && node->type.rank &&
+           type_equal(node->in[0]->type, node->type) && type_equal(node->in[1]->type, node->type) &&
+           is_tame(rescaled_add_of(node), node->type.dtype);
+}
+
+static void add_match(Match *match)
+{
+    match_read(match, match->anchor->in[0]);
+    match_read(match, match->anchor->in[1]);
+}
+
+/* Rows are made long, so that little of the work falls in their partial vectors. */
+static int64_t row_width(Type type)
+{
+    enum { LONG_ROW = 1024 };
+    int axis = type.rank - 1;
+    while (axis > 0 && type_span(type, axis, type.rank) < LONG_ROW)
+        axis--;
+    return type_span(type, axis, type.rank);
+}
+
+static void add_build(LayerBuilder *layer, const Match *match)
+{
+    const Node *node = match->anchor;
+    const RescaledAdd *add = rescaled_add_of(node);
+    FusedAdd fused;
+    bool proved = prove_add(add, node->type.dtype, &fused);
+    int64_t width = row_width(node->type), rows = type_count(node->type) / width;
+
+    layer_call(layer, "kernels/add_i8.h", "add_i8", "AddI8");
+    layer_integer(layer, "width", width);
+    layer_integer(layer, "is_signed", node->type.dtype == DTYPE_INT8);
+    layer_integer(layer, "headroom", add->headroom);
+    layer_integer(layer, "subtracts", add->subtract);
+    for (int i = 0; i < 2; i++) {
+        const char *name = i ? "b" : "a";
+        layer_integer(layer, format(match->cx, "%s.zero", name), add->zeros[i]);
+        layer_integer(layer, format(match->cx, "%s.multiplier", name), add->scales[i].multiplier);
+        layer_integer(layer, format(match->cx, "%s.shift", name), add->scales[i].shift);
+        layer_real(layer, format(match->cx, "%s.factor", name), fused.factors[i]);
+        layer_overwritable_operand(layer, name, node->in[i]);
+    }
+    layer_integer(layer, "multiplier", add->output_scale.multiplier);
+    layer_integer(layer, "shift", add->output_scale.shift);
+    layer_integer(layer, "is_proved", proved);
+    layer_real(layer, "offset", fused.offset);
+    layer_narrowing(layer, "to", &add->to);
+    layer_rows(layer, rows, rows);
+    layer_result(layer);
+}
+
+const Kernel kernel_add_i8 = {
+    .name = "add_i8",
+    .accepts = add_accepts,
+    .match = add_match,
+    .build = add_build,
+};

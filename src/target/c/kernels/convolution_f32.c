@@ -1,0 +1,98 @@
+/* Float products with constant weights: tiled, and depthwise. */
+#include "target/c/kernels/finish.h"
+#include "target/c/kernels/kernels.h"
+
+/* [block][tap][channel][lane] */
+static void pack_weights(LayerBuilder *layer, const Match *match, const Product *product,
+                         const Tiling *tiling)
+{
+    const Filters *filters = &product->filters;
+    int64_t columns = product->image.x.window.size, taps = product->image.y.window.size * columns;
+    float *packed = layer_constant(layer, "weights", USE_WEIGHTS, DTYPE_FLOAT32,
+                                   tiling->blocks * taps * filters->depth * tiling->width);
+    const float *scales = finish_lane_scales(match, tiling);
+    for (int64_t block = 0; block < tiling->blocks; block++, scales += tiling->width) {
+        int64_t first = tiling_filter(tiling, block, 0), lanes = tiling_lanes(tiling, block);
+        for (int64_t tap = 0; tap < taps; tap++)
+            for (int64_t channel = 0; channel < filters->depth; channel++, packed += tiling->width)
+                for (int64_t lane = 0; lane < lanes; lane++)
+                    packed[lane] = scales[lane] * filter_real(filters, first + lane, tap / columns,
+                                                              tap % columns, channel);
+    }
+}
+
+static bool convolution_accepts(const PlanOptions *options, const Node *node)
+{
+    (void)options;
+    Product product;
+    return product_of(node, DTYPE_FLOAT32, &product);
+}
+
+static void convolution_build(LayerBuilder *layer, const Match *match)
+{
+    Product product;
+    product_of(match->anchor, DTYPE_FLOAT32, &product);
+    const Image *image = &product.image;
+    int64_t band;
+    Tiling tiling = tiling_for_product(isa_of(match->options->target), &product, sizeof(float),
+                                       sizeof(float), 0, &band);
+    bool staged = image_is_padded(image);
+
+    layer_call(layer, "kernels/convolution_f32.h", "convolution_f32", "ConvolutionF32");
+    layer_image(layer, "image", image);
+    layer_tiling(layer, &tiling);
+    layer_finish(layer, match);
+    layer_integer(layer, "is_staged", staged);
+    layer_integer(layer, "prefetches", tiling.weights_stay && band * image->x.out > tiling.rows);
+    layer_rows(layer, image->batch * image->y.out, band);
+
+    layer_operand(layer, "input", match->anchor->in[0]);
+    pack_weights(layer, match, &product, &tiling);
+    layer_finish_arguments(layer, match, &tiling);
+    layer_scratch(layer, staged ? image_staged_elements(image, band) * (int64_t)sizeof(float) : 0);
+}
+
+const Kernel kernel_convolution_f32 = {
+    .name = "convolution_f32",
+    .accepts = convolution_accepts,
+    .match = match_product_finish,
+    .build = convolution_build,
+    .takes_epilogue = true,
+    .writes_strided = true,
+};
+
+static bool depthwise_accepts(const PlanOptions *options, const Node *node)
+{
+    (void)options;
+    Product product;
+    return product_is_depthwise(node, DTYPE_FLOAT32, &product);
+}
+
+static void depthwise_build(LayerBuilder *layer, const Match *match)
+{
+    const Isa *isa = isa_of(match->options->target);
+    Product product;
+    product_is_depthwise(match->anchor, DTYPE_FLOAT32, &product);
+    const Image *image = &product.image;
+    Tiling tiling = tiling_by_vector(isa, image->channels);
+    int64_t row_bytes = image->x.out * image->channels * (int64_t)sizeof(float);
+
+    layer_call(layer, "kernels/depthwise_f32.h", "depthwise_f32", "DepthwiseF32");
+    layer_image(layer, "image", image);
+    layer_strips(layer, image, isa->registers / 2);
+    layer_finish(layer, match);
+    layer_rows(layer, image->batch * image->y.out, NEAR_CACHE_BYTES / row_bytes);
+
+    layer_operand(layer, "input", match->anchor->in[0]);
+    pack_weights(layer, match, &product, &tiling);
+    layer_finish_arguments(layer, match, &tiling);
+}
+
+const Kernel kernel_depthwise_f32 = {
+    .name = "depthwise_f32",
+    .accepts = depthwise_accepts,
+    .match = match_product_finish,
+    .build = depthwise_build,
+    .takes_epilogue = true,
+    .writes_strided = true,
+};

@@ -1,0 +1,128 @@
+/* 8-bit products with constant weights: tiled, and depthwise. */
+#include "base/integer.h"
+#include "op/product.h"
+#include "target/c/kernels/kernels.h"
+#include "target/c/kernels/requantize.h"
+
+static bool convolution_accepts(const PlanOptions *options, const Node *node)
+{
+    (void)options;
+    Product product;
+    return product_of(node, DTYPE_INT8, &product) && dtype_is_byte(node->in[0]->type.dtype);
+}
+
+/* [block][run of the window][depth / DOT_DEPTH][lane][DOT_DEPTH] */
+static void pack_runs(LayerBuilder *layer, const Isa *isa, const Product *product,
+                      const Tiling *tiling)
+{
+    const Filters *filters = &product->filters;
+    const WindowAxis *x = &product->image.x.window;
+    int64_t run = x->dilation == 1 && filters->groups == 1 ? x->size : 1, dot = isa->dot_depth;
+    int64_t across = x->size / run, runs = product->image.y.window.size * across;
+    int64_t run_size = round_up(run * filters->depth, dot) * tiling->width;
+    int8_t *packed =
+        layer_constant(layer, "weights", USE_WEIGHTS, DTYPE_INT8, tiling->blocks * runs * run_size);
+    for (int64_t block = 0; block < tiling->blocks; block++) {
+        int64_t first = tiling_filter(tiling, block, 0), lanes = tiling_lanes(tiling, block);
+        for (int64_t i = 0; i < runs; i++, packed += run_size)
+            for (int64_t k = 0; k < run * filters->depth; k++) {
+                int8_t *to = packed + k / dot * dot * tiling->width + k % dot;
+                int64_t row = i / across, column = i % across + k / filters->depth,
+                        channel = k % filters->depth;
+                for (int64_t lane = 0; lane < lanes; lane++)
+                    to[lane * dot] = filter_integer(filters, first + lane, row, column, channel);
+            }
+    }
+}
+
+static void convolution_build(LayerBuilder *layer, const Match *match)
+{
+    const Isa *isa = isa_of(match->options->target);
+    const Node *input = match->anchor->in[0];
+    Product product;
+    product_of(match->anchor, DTYPE_INT8, &product);
+    const Image *image = &product.image;
+    size_t staged_size = dtype_size(isa->dot_input);
+    int64_t band;
+    Tiling tiling =
+        tiling_for_product(isa, &product, staged_size, 1, isa->dot_spare_registers, &band);
+
+    layer_call(layer, "kernels/convolution_i8.h", "convolution_i8", "ConvolutionI8");
+    layer_image(layer, "image", image);
+    layer_integer(layer, "input.is_bytes", true);
+    layer_integer(layer, "input.is_signed", input->type.dtype == DTYPE_INT8);
+    layer_integer(layer, "input.zero", product_input_zero(match->anchor));
+    layer_tiling(layer, &tiling);
+    layer_rows(layer, image->batch * image->y.out, band);
+
+    layer_operand(layer, "input", input);
+    pack_runs(layer, isa, &product, &tiling);
+    layer_requantize_arguments(layer, match, &product, &tiling);
+    layer_scratch(layer,
+                  (image_staged_elements(image, band) + isa->dot_depth) * (int64_t)staged_size);
+}
+
+const Kernel kernel_convolution_i8 = {
+    .name = "convolution_i8",
+    .accepts = convolution_accepts,
+    .match = match_requantize,
+    .build = convolution_build,
+    .takes_epilogue = true,
+    .writes_strided = true,
+};
+
+static bool depthwise_accepts(const PlanOptions *options, const Node *node)
+{
+    Product product;
+    return convolution_accepts(options, node) && product_is_depthwise(node, DTYPE_INT8, &product);
+}
+
+/* [channel vector][rows / DOT_DEPTH][column][lane][DOT_DEPTH] */
+static void pack_columns(LayerBuilder *layer, const Isa *isa, const Product *product,
+                         const Tiling *tiling)
+{
+    int64_t rows = product->image.y.window.size, columns = product->image.x.window.size,
+            dot = isa->dot_depth;
+    int64_t block_size = round_up(rows, dot) * columns * isa->lanes;
+    int8_t *packed =
+        layer_constant(layer, "weights", USE_WEIGHTS, DTYPE_INT8, tiling->blocks * block_size);
+    for (int64_t channel = 0; channel < product->filters.count; channel++) {
+        int8_t *lane = packed + channel / isa->lanes * block_size + channel % isa->lanes * dot;
+        for (int64_t y = 0; y < rows; y++)
+            for (int64_t x = 0; x < columns; x++)
+                lane[(y / dot * columns + x) * isa->lanes * dot + y % dot] =
+                    filter_integer(&product->filters, channel, y, x, 0);
+    }
+}
+
+static void depthwise_build(LayerBuilder *layer, const Match *match)
+{
+    const Isa *isa = isa_of(match->options->target);
+    const Node *input = match->anchor->in[0];
+    Product product;
+    product_is_depthwise(match->anchor, DTYPE_INT8, &product);
+    const Image *image = &product.image;
+    Tiling tiling = tiling_by_vector(isa, image->channels);
+
+    layer_call(layer, "kernels/depthwise_i8.h", "depthwise_i8", "DepthwiseI8");
+    layer_image(layer, "image", image);
+    layer_integer(layer, "is_signed", input->type.dtype == DTYPE_INT8);
+    layer_integer(layer, "zero", product_input_zero(match->anchor));
+    layer_strips(layer, image, isa->registers / 2);
+    layer_rows(layer, image->batch * image->y.out,
+               FAR_CACHE_BYTES / (image->x.out * image->channels));
+
+    layer_operand(layer, "input", input);
+    pack_columns(layer, isa, &product, &tiling);
+    layer_requantize_arguments(layer, match, &product, &tiling);
+    layer_scratch(layer, image->x.in * image->channels);
+}
+
+const Kernel kernel_depthwise_i8 = {
+    .name = "depthwise_i8",
+    .accepts = depthwise_accepts,
+    .match = match_requantize,
+    .build = depthwise_build,
+    .takes_epilogue = true,
+    .writes_strided = true,
+};

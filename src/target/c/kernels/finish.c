@@ -1,0 +1,108 @@
+#include "target/c/kernels/finish.h"
+
+#include <math.h>
+
+#include "op/map.h"
+
+const Tensor *match_channel_constant(Match *match, ScalarOp op)
+{
+    const Node *next = match_next(match);
+    if (!next || !map_is(next, op) || !constant_is_per_channel(next->in[1]))
+        return NULL;
+    match_take(match, next);
+    return constant_of(next->in[1]);
+}
+
+void match_clamp(Match *match, double *low, double *high)
+{
+    for (const Node *next; (next = match_next(match));) {
+        bool raises = map_is(next, SCALAR_MAXIMUM);
+        Value value;
+        if (!(raises || map_is(next, SCALAR_MINIMUM)) || !constant_is_uniform(next->in[1], &value))
+            return;
+        double bound = value_real(value, next->type.dtype);
+        if (!(raises ? bound <= *high : bound >= *low))
+            return;
+        *low = raises ? fmax(*low, bound) : *low;
+        *high = raises ? *high : fmin(*high, bound);
+        match_take(match, next);
+    }
+}
+
+double channel_value(const Tensor *tensor, int64_t channel, double absent)
+{
+    return tensor ? tensor_real(tensor, type_count(tensor->type) > 1 ? channel : 0) : absent;
+}
+
+static const Node *match_residual(Match *match)
+{
+    const Node *next = match_next(match);
+    if (!next || !map_is(next, SCALAR_ADD))
+        return NULL;
+    const Node *other = next->in[next->in[0] == match->result];
+    if (!type_same_shape(other->type, next->type) || constant_of(other))
+        return NULL;
+    match_take(match, next);
+    match_read(match, other);
+    return other;
+}
+
+static Finish *begin_finish(Match *match)
+{
+    Finish *finish = NEW(match->cx, Finish);
+    *finish = (Finish){.low = -INFINITY, .high = INFINITY};
+    match->details = finish;
+    match_read(match, match->anchor->in[0]);
+    return finish;
+}
+
+void match_product_finish(Match *match)
+{
+    Finish *finish = begin_finish(match);
+    finish->scale = match_channel_constant(match, SCALAR_MULTIPLY);
+    finish->bias = match_channel_constant(match, SCALAR_ADD);
+    finish->residual = match_residual(match);
+    match_clamp(match, &finish->low, &finish->high);
+}
+
+void match_clamp_finish(Match *match)
+{
+    Finish *finish = begin_finish(match);
+    match_clamp(match, &finish->low, &finish->high);
+}
+
+void layer_finish(LayerBuilder *layer, const Match *match)
+{
+    const Finish *finish = match->details;
+    layer_real(layer, "finish.low", finish->low);
+    layer_real(layer, "finish.high", finish->high);
+    layer_integer(layer, "finish.stride", layer_result_stride(layer));
+    layer_integer(layer, "finish.channels", type_dim(match->result->type, -1));
+    layer_integer(layer, "finish.has_residual", finish->residual != NULL);
+}
+
+static void fill_lanes(float *lanes, const Tensor *values, const Tiling *tiling, double absent)
+{
+    for (int64_t i = 0; i < tiling->blocks * tiling->width; i++) {
+        int64_t filter = tiling_filter(tiling, i / tiling->width, i % tiling->width);
+        lanes[i] = filter < 0 ? 0 : (float)channel_value(values, filter, absent);
+    }
+}
+
+void layer_finish_arguments(LayerBuilder *layer, const Match *match, const Tiling *tiling)
+{
+    const Finish *finish = match->details;
+    float *bias =
+        layer_constant(layer, "bias", USE_BIAS, DTYPE_FLOAT32, tiling->blocks * tiling->width);
+    fill_lanes(bias, finish->bias, tiling, 0);
+    layer_overwritable_operand(layer, "residual", finish->residual);
+    layer_result(layer);
+}
+
+const float *finish_lane_scales(const Match *match, const Tiling *tiling)
+{
+    const Finish *finish = match->details;
+    float *scales = NEW_ARRAY(match->cx, float, tiling->blocks * tiling->width);
+    fill_lanes(scales, finish->scale, tiling, 1);
+    return scales;
+}

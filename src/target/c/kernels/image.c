@@ -1,0 +1,159 @@
+#include "target/c/kernels/image.h"
+
+#include "base/integer.h"
+#include "graph/leaf.h"
+#include "op/product.h"
+
+/* A depthwise kernel unrolls the columns of its window. */
+enum { MAX_DEPTHWISE_COLUMNS = 32 };
+
+ImageAxis image_plain_axis(int64_t size)
+{
+    return (ImageAxis){size, size, {.size = 1, .stride = 1, .dilation = 1, .spread = 1}};
+}
+
+Image image_of_window(const Window *window, Type input, Type output)
+{
+    Image image = {input.dims[0],
+                   type_dim(input, -1),
+                   {input.dims[1], output.dims[1], window->axes[0]},
+                   image_plain_axis(1)};
+    if (window->rank == 2)
+        image.x = (ImageAxis){input.dims[2], output.dims[2], window->axes[1]};
+    return image;
+}
+
+static bool is_plain(const ImageAxis *axis)
+{
+    return axis->in == axis->out && axis->window.size == 1 && axis->window.stride == 1 &&
+           axis->window.spread == 1 && axis->window.before == 0;
+}
+
+static Filters filters_in(const Tensor *weights, int filter_axis, int channel_axis)
+{
+    int64_t size = (int64_t)dtype_size(weights->type.dtype);
+    return (Filters){.data = (const char *)weights->data + weights->layout.offset * size,
+                     .count = weights->type.dims[filter_axis],
+                     .depth = weights->type.dims[channel_axis],
+                     .groups = 1,
+                     .filter_step = weights->layout.strides[filter_axis] * size,
+                     .channel_step = weights->layout.strides[channel_axis] * size};
+}
+
+/* A matrix is one tall image, one pixel wide. */
+static Image matrix_image(Type input)
+{
+    return (Image){1, type_dim(input, -1), image_plain_axis(type_span(input, 0, input.rank - 1)),
+                   image_plain_axis(1)};
+}
+
+static Product convolution_product(const Node *node)
+{
+    const Convolution *convolution = convolution_of(node);
+    const Tensor *weights = constant_of(node->in[1]);
+    int64_t size = (int64_t)dtype_size(weights->type.dtype);
+    Product product = {image_of_window(&convolution->window, node->in[0]->type, node->type),
+                       filters_in(weights, 0, weights->type.rank - 1)};
+    product.filters.groups = convolution->groups;
+    product.filters.y_step = weights->layout.strides[1] * size;
+    product.filters.x_step = weights->layout.strides[2] * size;
+    if (is_plain(&product.image.y) && is_plain(&product.image.x))
+        product.image = matrix_image(node->in[0]->type);
+    return product;
+}
+
+bool product_of(const Node *node, DType weights, Product *product)
+{
+    if (node->op != &op_convolution && node->op != &op_matmul)
+        return false;
+    const Tensor *tensor = constant_of(node->in[1]);
+    int rank = node->type.rank;
+    if (!tensor || tensor->type.dtype != weights || type_count(node->in[0]->type) == 0)
+        return false;
+    if (node->op == &op_matmul) {
+        *product =
+            (Product){matrix_image(node->in[0]->type), filters_in(tensor, rank - 1, rank - 2)};
+        return type_span(tensor->type, 0, rank - 2) == 1;
+    }
+    if (rank > 4)
+        return false;
+    *product = convolution_product(node);
+    /* Kernels index a staged row with an int. */
+    const Image *image = &product->image;
+    return image_span(&image->x, image->x.out) * image->channels <=
+           MAX_ELEMENTS / image_span(&image->y, 1);
+}
+
+bool product_is_depthwise(const Node *node, DType weights, Product *product)
+{
+    if (node->op != &op_convolution || !product_of(node, weights, product))
+        return false;
+    Image *image = &product->image;
+    Filters *filters = &product->filters;
+    /* Strips run along rows, so an image that is one column is better seen as one row. */
+    if (is_plain(&image->x) && image->x.in == 1) {
+        image->x = image->y;
+        image->y = image_plain_axis(1);
+        filters->x_step = filters->y_step;
+    }
+    return filters->depth == 1 && filters->count == filters->groups && filters->groups > 1 &&
+           image->y.window.spread == 1 && image->x.window.spread == 1 &&
+           image->x.window.size <= MAX_DEPTHWISE_COLUMNS;
+}
+
+int64_t image_span(const ImageAxis *axis, int64_t outputs)
+{
+    return (outputs - 1) * axis->window.stride + window_reach(axis->window);
+}
+
+int64_t image_staged_elements(const Image *image, int64_t rows)
+{
+    return image_span(&image->y, smaller(rows, image->y.out)) *
+           image_span(&image->x, image->x.out) * image->channels;
+}
+
+static bool axis_is_padded(const ImageAxis *axis)
+{
+    return axis->window.before != 0 || axis->window.spread != 1 ||
+           image_span(axis, axis->out) > axis->in;
+}
+
+bool image_is_padded(const Image *image)
+{
+    return axis_is_padded(&image->y) || axis_is_padded(&image->x);
+}
+
+static void layer_axis(LayerBuilder *layer, const char *image, const char *name,
+                       const ImageAxis *axis)
+{
+    static const char *const fields[] = {"in",       "out", "taps",  "stride",
+                                         "dilation", "pad", "spread"};
+    const WindowAxis *window = &axis->window;
+    const int64_t values[] = {axis->in,         axis->out,      window->size,  window->stride,
+                              window->dilation, window->before, window->spread};
+    for (int i = 0; i < COUNT(fields); i++)
+        layer_integer(layer, format(layer_context(layer), "%s.%s.%s", image, name, fields[i]),
+                      values[i]);
+}
+
+void layer_image(LayerBuilder *layer, const char *name, const Image *image)
+{
+    layer_axis(layer, name, "y", &image->y);
+    layer_axis(layer, name, "x", &image->x);
+    layer_integer(layer, format(layer_context(layer), "%s.channels", name), image->channels);
+}
+
+void layer_strips(LayerBuilder *layer, const Image *image, int64_t longest)
+{
+    const ImageAxis *x = &image->x;
+    int64_t length = divide_up(x->out, divide_up(x->out, longest));
+    int64_t first_inside = larger(divide_up(x->window.before, x->window.stride), 0);
+    int64_t inside_end =
+        divide_down(x->in + x->window.before - window_reach(x->window), x->window.stride) + 1;
+    int64_t left = smaller(round_up(first_inside, length), x->out);
+    int64_t middle = larger(clamped(inside_end, 0, x->out) / length * length, left);
+    layer_integer(layer, "strips.length", length);
+    layer_integer(layer, "strips.ends[0]", left);
+    layer_integer(layer, "strips.ends[1]", middle);
+    layer_integer(layer, "strips.ends[2]", x->out);
+}

@@ -1,0 +1,71 @@
+/* Convolutions, matrix products, pools and reductions, all seen as a window over 2-D images. */
+#ifndef INGOT_TARGET_C_KERNELS_IMAGE_H
+#define INGOT_TARGET_C_KERNELS_IMAGE_H
+
+#include <string.h>
+
+#include "op/window.h"
+#include "target/c/isa.h"
+
+typedef struct {
+    int64_t in, out;
+    WindowAxis window;
+} ImageAxis;
+
+typedef struct {
+    int64_t batch, channels;
+    ImageAxis y, x;
+} Image;
+
+/* A product's constant weights, read where they lie. */
+typedef struct {
+    const char *data;
+    int64_t count, depth, groups; /* filters in all, and input channels for each */
+    int64_t filter_step, y_step, x_step, channel_step; /* in bytes */
+} Filters;
+
+typedef struct {
+    Image image;
+    Filters filters;
+} Product;
+
+ImageAxis image_plain_axis(int64_t size);
+/* The window has one or two axes. */
+Image image_of_window(const Window *window, Type input, Type output);
+
+/* Whether `node` is a convolution or matrix product that the tiled kernels can do. */
+bool product_of(const Node *node, DType weights, Product *product);
+bool product_is_depthwise(const Node *node, DType weights, Product *product);
+
+static inline const char *filter_at(const Filters *filters, int64_t filter, int64_t y, int64_t x,
+                                    int64_t channel)
+{
+    return filters->data + filter * filters->filter_step + y * filters->y_step +
+           x * filters->x_step + channel * filters->channel_step;
+}
+
+static inline float filter_real(const Filters *filters, int64_t filter, int64_t y, int64_t x,
+                                int64_t channel)
+{
+    float weight;
+    memcpy(&weight, filter_at(filters, filter, y, x, channel), sizeof weight);
+    return weight;
+}
+
+static inline int8_t filter_integer(const Filters *filters, int64_t filter, int64_t y, int64_t x,
+                                    int64_t channel)
+{
+    return (int8_t)*filter_at(filters, filter, y, x, channel);
+}
+
+/* These mirror runtime/kernels/image.h and stage.h. */
+int64_t image_span(const ImageAxis *axis, int64_t outputs);
+int64_t image_staged_elements(const Image *image, int64_t rows);
+bool image_is_padded(const Image *image);
+
+/* Passes the image as the parameter `name`. */
+void layer_image(LayerBuilder *layer, const char *name, const Image *image);
+/* Passes `strips`, the way a depthwise kernel cuts up its rows. */
+void layer_strips(LayerBuilder *layer, const Image *image, int64_t longest);
+
+#endif

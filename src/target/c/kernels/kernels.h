@@ -1,0 +1,13 @@
+/* The compile-time halves of the kernels in runtime/kernels: what each accepts, how its weights are
+ * packed, and how its work is cut up. They serve every vector instruction set. */
+#ifndef INGOT_TARGET_C_KERNELS_KERNELS_H
+#define INGOT_TARGET_C_KERNELS_KERNELS_H
+
+#include "plan/kernel.h"
+
+extern const Kernel kernel_convolution_f32, kernel_winograd_f32, kernel_depthwise_f32;
+extern const Kernel kernel_matmul_f32, kernel_pool_f32, kernel_softmax_f32, kernel_normalize_f32;
+extern const Kernel kernel_convolution_i8, kernel_depthwise_i8;
+extern const Kernel kernel_add_i8, kernel_pool_i8, kernel_softmax_i8;
+
+#endif

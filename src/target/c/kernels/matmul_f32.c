@@ -1,0 +1,140 @@
+/* Float products whose right operand is not one constant matrix. */
+#include <math.h>
+
+#include "op/map.h"
+#include "op/product.h"
+#include "target/c/kernels/finish.h"
+#include "target/c/kernels/kernels.h"
+
+/* An operand, as a view of what is in memory. */
+typedef struct {
+    const Node *stored;
+    Layout layout;
+} Operand;
+
+typedef struct {
+    Finish finish; /* first, so that this is a Finish too */
+    Operand left, right;
+    double scale;
+} Details;
+
+enum { MAX_VIEWS = 8 };
+
+static Operand plain_operand(const Node *node)
+{
+    return (Operand){node, layout_dense(node->type)};
+}
+
+static Operand through_views(const Node *node, int most)
+{
+    if (!most || !node->op->view)
+        return plain_operand(node);
+    Operand operand = through_views(node->in[0], most - 1);
+    return node->op->view(node, &operand.layout) ? operand : plain_operand(node);
+}
+
+/* The kernel walks two batch axes: the last one longer than 1, and all before it as one. */
+static int inner_batch_axis(Type result)
+{
+    int axis = result.rank - 3;
+    while (axis > 0 && result.dims[axis] == 1)
+        axis--;
+    return axis;
+}
+
+static bool batch_strides(Type result, const Node *node, Layout layout, int64_t *outer,
+                          int64_t *inner)
+{
+    for (int axis = 0; axis < result.rank; axis++)
+        layout.strides[axis] = node->type.dims[axis] == 1 ? 0 : layout.strides[axis];
+    int last = inner_batch_axis(result);
+    *inner = last < 0 ? 0 : layout.strides[last];
+    return layout_single_stride(&layout, result, 0, last, outer);
+}
+
+static bool is_walkable(const Node *matmul, int input, Operand operand)
+{
+    const Node *node = matmul->in[input];
+    int64_t outer, inner, *strides = operand.layout.strides + node->type.rank - 2;
+    bool rows_are_runs = strides[0] >= 0 && (strides[1] == 1 || type_dim(node->type, -1) == 1);
+    return (input == 1 || rows_are_runs) &&
+           batch_strides(matmul->type, node, operand.layout, &outer, &inner);
+}
+
+static bool matmul_accepts(const PlanOptions *options, const Node *node)
+{
+    (void)options;
+    return node->op == &op_matmul && node->type.dtype == DTYPE_FLOAT32 &&
+           type_count(node->in[0]->type) && is_walkable(node, 0, plain_operand(node->in[0])) &&
+           is_walkable(node, 1, plain_operand(node->in[1]));
+}
+
+static Operand match_operand(Match *match, int input)
+{
+    Operand operand = through_views(match->anchor->in[input], MAX_VIEWS);
+    if (!is_walkable(match->anchor, input, operand))
+        operand = plain_operand(match->anchor->in[input]);
+    match_read(match, operand.stored);
+    return operand;
+}
+
+static void matmul_match(Match *match)
+{
+    Details *details = NEW(match->cx, Details);
+    *details = (Details){.finish = {.low = -INFINITY, .high = INFINITY}, .scale = 1};
+    match->details = details;
+    details->left = match_operand(match, 0);
+    details->right = match_operand(match, 1);
+    const Node *next = match_next(match);
+    Value scale;
+    if (next && map_is(next, SCALAR_MULTIPLY) && constant_is_uniform(next->in[1], &scale)) {
+        details->scale = scale.real;
+        match_take(match, next);
+    }
+    match_clamp(match, &details->finish.low, &details->finish.high);
+}
+
+static void layer_matrix(LayerBuilder *layer, const Match *match, const char *name, int input,
+                         Operand operand)
+{
+    static const char *const fields[] = {"offset", "outer", "inner", "row", "column"};
+    int rank = match->anchor->type.rank;
+    int64_t values[] = {operand.layout.offset, 0, 0, operand.layout.strides[rank - 2],
+                        operand.layout.strides[rank - 1]};
+    batch_strides(match->anchor->type, match->anchor->in[input], operand.layout, &values[1],
+                  &values[2]);
+    for (int i = 0; i < COUNT(fields); i++)
+        layer_integer(layer, format(match->cx, "%s.%s", name, fields[i]), values[i]);
+    layer_operand(layer, name, operand.stored);
+}
+
+static void matmul_build(LayerBuilder *layer, const Match *match)
+{
+    const Details *details = match->details;
+    Type result = match->anchor->type;
+    int64_t rows = type_dim(result, -2), depth = type_dim(match->anchor->in[0]->type, -1);
+    Tiling tiling = tiling_choose(isa_of(match->options->target), rows, 1, type_dim(result, -1), 0);
+    int inner = inner_batch_axis(result);
+
+    layer_call(layer, "kernels/matmul_f32.h", "matmul_f32", "MatmulF32");
+    layer_integer(layer, "inner_batch", inner < 0 ? 1 : result.dims[inner]);
+    layer_integer(layer, "rows", rows);
+    layer_integer(layer, "depth", depth);
+    layer_matrix(layer, match, "left", 0, details->left);
+    layer_matrix(layer, match, "right", 1, details->right);
+    layer_tiling(layer, &tiling);
+    layer_finish(layer, match);
+    layer_real(layer, "scale", details->scale);
+    layer_rows(layer, type_span(result, 0, result.rank - 1), rows);
+    layer_result(layer);
+    layer_scratch(layer, depth * tiling.width * (int64_t)sizeof(float));
+}
+
+const Kernel kernel_matmul_f32 = {
+    .name = "matmul_f32",
+    .accepts = matmul_accepts,
+    .match = matmul_match,
+    .build = matmul_build,
+    .takes_epilogue = true,
+    .writes_strided = true,
+};

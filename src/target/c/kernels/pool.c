@@ -1,0 +1,136 @@
+/* Pools, and reductions that leave the last axis: a pool whose window is the whole image. */
+#include "op/pool.h"
+#include "op/map.h"
+#include "op/reduce.h"
+#include "target/c/kernels/kernels.h"
+#include "target/c/kernels/requantize.h"
+
+/* Sums of this many bytes are exact in float, where the kernel divides them. */
+enum { MAX_AVERAGED_TAPS = 1 << 15 };
+
+typedef struct {
+    Image image;
+    PoolKind kind;
+    const Node *input;
+} Pooling;
+
+static bool reduction_as_pool(const Node *node, Pooling *pooling)
+{
+    const Reduction *reduction = reduction_of(node);
+    Type input = node->in[0]->type;
+    int first = __builtin_ctz(reduction->axes), last = 32 - __builtin_clz(reduction->axes);
+    int64_t taps = type_span(input, first, last);
+    *pooling = (Pooling){{type_span(input, 0, first), type_span(input, last, input.rank),
+                          image_plain_axis(1), image_plain_axis(taps)},
+                         reduction->combine == SCALAR_ADD ? POOL_SUM : POOL_MAXIMUM,
+                         node->in[0]};
+    pooling->image.x.out = 1;
+    pooling->image.x.window.size = taps;
+    return (reduction->combine == SCALAR_ADD || reduction->combine == SCALAR_MAXIMUM) &&
+           type_span(node->type, first, last) == 1 && pooling->image.channels > 1 &&
+           pooling->image.channels == type_dim(input, -1);
+}
+
+static bool pooling_of(const Node *node, Pooling *pooling)
+{
+    if ((node->op != &op_pool && node->op != &op_reduce) || type_count(node->in[0]->type) == 0)
+        return false;
+    if (node->op == &op_reduce)
+        return reduction_as_pool(node, pooling);
+    const Pool *pool = pool_of(node);
+    if (pool->window.rank > 2)
+        return false;
+    *pooling = (Pooling){image_of_window(&pool->window, node->in[0]->type, node->type),
+                         (PoolKind)pool->kind, node->in[0]};
+    return true;
+}
+
+static void layer_pooling(LayerBuilder *layer, const Pooling *pooling)
+{
+    const Image *image = &pooling->image;
+    layer_image(layer, "image", image);
+    layer_integer(layer, "kind", pooling->kind);
+    layer_rows(layer, image->batch * image->y.out, image->batch * image->y.out);
+    layer_operand(layer, "input", pooling->input);
+    layer_result(layer);
+}
+
+static bool float_accepts(const PlanOptions *options, const Node *node)
+{
+    (void)options;
+    Pooling pooling;
+    return node->type.dtype == DTYPE_FLOAT32 && pooling_of(node, &pooling);
+}
+
+static void float_build(LayerBuilder *layer, const Match *match)
+{
+    Pooling pooling = {0};
+    pooling_of(match->anchor, &pooling);
+    layer_call(layer, "kernels/pool_f32.h", "pool_f32", "PoolF32");
+    layer_pooling(layer, &pooling);
+    layer_finish(layer, match);
+}
+
+const Kernel kernel_pool_f32 = {
+    .name = "pool_f32",
+    .accepts = float_accepts,
+    .match = match_clamp_finish,
+    .build = float_build,
+    .takes_epilogue = true,
+    .writes_strided = true,
+};
+
+/* A sum of bytes arrives as a sum of their int32 copy, which the kernel has no need of. */
+static bool byte_pooling_of(const Node *node, Pooling *pooling)
+{
+    if (!pooling_of(node, pooling))
+        return false;
+    if (pooling->kind == POOL_SUM && node->type.dtype == DTYPE_INT32 &&
+        map_is(pooling->input, SCALAR_CAST))
+        pooling->input = pooling->input->in[0];
+    int64_t taps = pooling->image.y.window.size * pooling->image.x.window.size;
+    return dtype_is_byte(pooling->input->type.dtype) &&
+           (pooling->kind == POOL_SUM) == (node->type.dtype == DTYPE_INT32) &&
+           taps <= (pooling->kind == POOL_AVERAGE ? MAX_AVERAGED_TAPS : INT32_MAX / UINT8_MAX);
+}
+
+static bool byte_accepts(const PlanOptions *options, const Node *node)
+{
+    (void)options;
+    Pooling pooling;
+    return byte_pooling_of(node, &pooling);
+}
+
+static void byte_match(Match *match)
+{
+    Pooling pooling = {0};
+    byte_pooling_of(match->anchor, &pooling);
+    match_read(match, pooling.input);
+    Narrowing *to = NEW(match->cx, Narrowing);
+    *to = narrowing_to(match->anchor->type.dtype, 0);
+    double low = (double)to->low, high = (double)to->high;
+    if (pooling.kind != POOL_SUM)
+        match_clamp(match, &low, &high);
+    to->low = (int64_t)low;
+    to->high = (int64_t)high;
+    match->details = to;
+}
+
+static void byte_build(LayerBuilder *layer, const Match *match)
+{
+    Pooling pooling = {0};
+    byte_pooling_of(match->anchor, &pooling);
+    layer_call(layer, "kernels/pool_i8.h", "pool_i8", "PoolI8");
+    layer_pooling(layer, &pooling);
+    layer_integer(layer, "is_signed", pooling.input->type.dtype == DTYPE_INT8);
+    layer_requantize(layer, pooling.kind == POOL_SUM ? RESCALE_NOT : RESCALE_FIXED, match->details);
+}
+
+const Kernel kernel_pool_i8 = {
+    .name = "pool_i8",
+    .accepts = byte_accepts,
+    .match = byte_match,
+    .build = byte_build,
+    .takes_epilogue = true,
+    .writes_strided = true,
+};

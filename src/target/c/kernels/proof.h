@@ -1,0 +1,25 @@
+/* Finds float arithmetic that provably gives the same bytes as fixed-point double rounding. */
+#ifndef INGOT_TARGET_C_KERNELS_PROOF_H
+#define INGOT_TARGET_C_KERNELS_PROOF_H
+
+#include "op/quantize.h"
+
+/* trunc(fma(sum, factor, offset)), where the offset takes the sum's sign unless the narrowing
+ * clamps every negative result. */
+typedef struct {
+    float factor, offset;
+} FusedScale;
+
+/* Whether one was found that is right for every sum in `reach`. */
+bool prove_rescale(FixedScale scale, Range reach, const Narrowing *to, FusedScale *fused);
+
+/* With sum = fma(a - zero, factors[0], (b - zero) * factors[1]): trunc(sum + copysign(offset,
+ * sum)). */
+typedef struct {
+    float factors[2], offset;
+} FusedAdd;
+
+/* Whether one was found that is right for every pair of inputs of type `dtype`. */
+bool prove_add(const RescaledAdd *add, DType dtype, FusedAdd *fused);
+
+#endif

@@ -1,0 +1,163 @@
+#include "target/c/kernels/requantize.h"
+
+#include <math.h>
+
+#include "base/integer.h"
+#include "graph/leaf.h"
+#include "op/product.h"
+#include "target/c/kernels/proof.h"
+
+typedef struct {
+    const Tensor *bias;
+    const Node *requantize; /* NULL when the int32 sums are the result */
+} Details;
+
+bool dtype_is_byte(DType dtype)
+{
+    return dtype == DTYPE_INT8 || dtype == DTYPE_UINT8;
+}
+
+static bool has_plain_scales(const Node *requantize)
+{
+    const Node *scales = requantize->in[requantize->input_count - 1];
+    if (!constant_is_per_channel(requantize->in[1]) || !constant_is_per_channel(scales))
+        return false;
+    bool is_float = requantize_is_float(requantize);
+    for (int64_t i = 0; i < type_count(scales->type); i++) {
+        double value = tensor_real(constant_of(scales), i);
+        if (!(is_float ? isfinite(value) : fabs(value) <= 31))
+            return false;
+    }
+    return true;
+}
+
+void match_requantize(Match *match)
+{
+    Details *details = NEW(match->cx, Details);
+    match->details = details;
+    match_read(match, match->anchor->in[0]);
+    details->bias = match_channel_constant(match, SCALAR_ADD);
+    const Node *next = match_next(match);
+    if (next && next->op == &op_requantize && dtype_is_byte(next->type.dtype) &&
+        has_plain_scales(next)) {
+        details->requantize = next;
+        match_take(match, next);
+    }
+}
+
+void layer_narrowing(LayerBuilder *layer, const char *name, const Narrowing *to)
+{
+    static const char *const fields[] = {"zero", "low", "high", "is_unsigned"};
+    int64_t lower = to->dtype == DTYPE_UINT8 ? 128 : 0;
+    const int64_t values[] = {to->zero - lower, to->low - lower, to->high - lower, lower != 0};
+    for (int i = 0; i < COUNT(fields); i++)
+        layer_integer(layer, format(layer_context(layer), "%s.%s", name, fields[i]), values[i]);
+}
+
+void layer_requantize(LayerBuilder *layer, Rescale rescale, const Narrowing *to)
+{
+    layer_integer(layer, "requantize.rescale", rescale);
+    if (rescale != RESCALE_NOT)
+        layer_narrowing(layer, "requantize.to", to);
+    layer_integer(layer, "requantize.stride", layer_result_stride(layer));
+}
+
+/* The sums of a filter's negative and positive weights. */
+static Range weight_totals(const Product *product, int64_t filter)
+{
+    Range totals = {0, 0};
+    for (int64_t y = 0; y < product->image.y.window.size; y++)
+        for (int64_t x = 0; x < product->image.x.window.size; x++)
+            for (int64_t channel = 0; channel < product->filters.depth; channel++) {
+                int64_t weight = filter_integer(&product->filters, filter, y, x, channel);
+                totals.low += smaller(weight, 0);
+                totals.high += larger(weight, 0);
+            }
+    return totals;
+}
+
+/* Fills in the bias that makes up for the input's zero point, and gives the range of each lane's
+ * sum. */
+static const Range *fold_bias(int32_t *bias, const Match *match, const Product *product,
+                              const Tiling *tiling)
+{
+    const Details *details = match->details;
+    DType staged = isa_of(match->options->target)->dot_input;
+    Range input = dtype_range(match->anchor->in[0]->type.dtype);
+    int64_t zero = product_input_zero(match->anchor);
+    int64_t staged_zero = zero + (dtype_is_byte(staged) ? dtype_range(staged).low - input.low : 0);
+    Range *reaches = NEW_ARRAY(match->cx, Range, tiling->blocks * tiling->width);
+    for (int64_t i = 0; i < tiling->blocks * tiling->width; i++) {
+        int64_t filter = tiling_filter(tiling, i / tiling->width, i % tiling->width);
+        if (filter < 0)
+            continue;
+        Range weights = weight_totals(product, filter);
+        int64_t own = (int64_t)channel_value(details->bias, filter, 0);
+        bias[i] = (int32_t)(own - staged_zero * (weights.low + weights.high));
+        reaches[i] =
+            (Range){own + weights.low * (input.high - zero) + weights.high * (input.low - zero),
+                    own + weights.low * (input.low - zero) + weights.high * (input.high - zero)};
+    }
+    return reaches;
+}
+
+static int32_t float_bits(float real)
+{
+    int32_t bits;
+    value_store(DTYPE_FLOAT32, &bits, (Value){.real = real});
+    return bits;
+}
+
+static FixedScale channel_scale(const Node *requantize, int64_t channel)
+{
+    return (FixedScale){(int32_t)channel_value(constant_of(requantize->in[1]), channel, 0),
+                        (int32_t)channel_value(constant_of(requantize->in[2]), channel, 0)};
+}
+
+/* Fills in the two vectors of scales for `count` channels from `first` on. */
+static Rescale pack_vector(int32_t *scales, int lanes, const Node *requantize, int64_t first,
+                           int64_t count, const Range *reaches)
+{
+    if (requantize_is_float(requantize)) {
+        for (int64_t i = 0; i < count; i++)
+            scales[i] =
+                float_bits((float)channel_value(constant_of(requantize->in[1]), first + i, 0));
+        return RESCALE_FLOAT;
+    }
+    bool proved = true;
+    for (int64_t i = 0; i < lanes && proved; i++) {
+        FusedScale fused = {0, 0.5F};
+        proved = i >= count || prove_rescale(channel_scale(requantize, first + i), reaches[i],
+                                             narrowing_of(requantize), &fused);
+        scales[i] = float_bits(fused.factor);
+        scales[lanes + i] = float_bits(fused.offset);
+    }
+    for (int64_t i = 0; i < lanes && !proved; i++) {
+        FixedScale scale = i < count ? channel_scale(requantize, first + i) : (FixedScale){0, 0};
+        scales[i] = scale.multiplier;
+        scales[lanes + i] = scale.shift;
+    }
+    return proved ? RESCALE_PROVED : RESCALE_FIXED;
+}
+
+void layer_requantize_arguments(LayerBuilder *layer, const Match *match, const Product *product,
+                                const Tiling *tiling)
+{
+    const Node *requantize = ((const Details *)match->details)->requantize;
+    int lanes = isa_of(match->options->target)->lanes;
+    int64_t total = tiling->blocks * tiling->width;
+    int32_t *bias = layer_constant(layer, "bias", USE_BIAS, DTYPE_INT32, total);
+    const Range *reaches = fold_bias(bias, match, product, tiling);
+    int32_t *scales =
+        layer_constant(layer, "scales", USE_SCALE, DTYPE_INT32, requantize ? 2 * total : 0);
+    Rescale rescale = RESCALE_NOT;
+    for (int64_t at = 0; requantize && at < total; at += lanes) {
+        int64_t block = at / tiling->width, lane = at % tiling->width;
+        int64_t count = smaller(tiling_lanes(tiling, block) - lane, lanes);
+        Rescale own = pack_vector(scales + 2 * at, lanes, requantize,
+                                  tiling_filter(tiling, block, lane), count, reaches + at);
+        rescale = at == 0 || own == rescale ? own : RESCALE_EITHER;
+    }
+    layer_requantize(layer, rescale, requantize ? narrowing_of(requantize) : NULL);
+    layer_result(layer);
+}

@@ -1,0 +1,84 @@
+/* Kernels that work on each row along the last axis: softmax and normalisation. */
+#include "op/normalize.h"
+#include "target/c/kernels/kernels.h"
+#include "target/c/kernels/requantize.h"
+
+/* Past this, the sum of a fixed-point row could overflow. */
+enum { MAX_FIXED_ROW = 4095 };
+
+static void read_inputs(Match *match)
+{
+    for (int i = 0; i < match->anchor->input_count; i++)
+        match_read(match, match->anchor->in[i]);
+}
+
+static void layer_row_input(LayerBuilder *layer, const Node *node)
+{
+    int64_t width = type_dim(node->type, -1);
+    layer_integer(layer, "width", width);
+    layer_rows(layer, type_count(node->type) / width,
+               NEAR_CACHE_BYTES / (width * (int64_t)sizeof(float)));
+    layer_overwritable_operand(layer, "input", node->in[0]);
+}
+
+static bool softmax_accepts(const PlanOptions *options, const Node *node)
+{
+    (void)options;
+    return node->op == &op_softmax && node->type.dtype == DTYPE_FLOAT32;
+}
+
+static bool normalize_accepts(const PlanOptions *options, const Node *node)
+{
+    (void)options;
+    return node->op == &op_normalize && node->type.dtype == DTYPE_FLOAT32;
+}
+
+static void float_build(LayerBuilder *layer, const Match *match)
+{
+    layer_call(layer, "kernels/rows_f32.h", match->kernel->name, "RowsF32");
+    layer_row_input(layer, match->anchor);
+    if (match->anchor->op == &op_normalize)
+        layer_real(layer, "epsilon", normalize_epsilon(match->anchor));
+    layer_result(layer);
+}
+
+const Kernel kernel_softmax_f32 = {
+    .name = "softmax_f32",
+    .accepts = softmax_accepts,
+    .match = read_inputs,
+    .build = float_build,
+    .takes_epilogue = true,
+};
+
+const Kernel kernel_normalize_f32 = {
+    .name = "normalize_f32",
+    .accepts = normalize_accepts,
+    .match = read_inputs,
+    .build = float_build,
+    .takes_epilogue = true,
+};
+
+static bool fixed_accepts(const PlanOptions *options, const Node *node)
+{
+    (void)options;
+    return node->op == &op_fixed_softmax && dtype_is_byte(node->type.dtype) &&
+           type_dim(node->type, -1) <= MAX_FIXED_ROW;
+}
+
+static void fixed_build(LayerBuilder *layer, const Match *match)
+{
+    const Node *node = match->anchor;
+    layer_call(layer, "kernels/softmax_i8.h", "softmax_i8", "SoftmaxI8");
+    layer_row_input(layer, node);
+    layer_integer(layer, "input_flip", -dtype_range(node->in[0]->type.dtype).low);
+    layer_integer(layer, "output_flip", -dtype_range(node->type.dtype).low);
+    layer_operand(layer, "exponentials", node->in[1]);
+    layer_result(layer);
+}
+
+const Kernel kernel_softmax_i8 = {
+    .name = "softmax_i8",
+    .accepts = fixed_accepts,
+    .match = read_inputs,
+    .build = fixed_build,
+};

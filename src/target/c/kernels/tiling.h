@@ -1,0 +1,34 @@
+/* Chooses register tiles and bands of rows. runtime/kernels/tile.h describes the terms. */
+#ifndef INGOT_TARGET_C_KERNELS_TILING_H
+#define INGOT_TARGET_C_KERNELS_TILING_H
+
+#include "target/c/kernels/image.h"
+
+/* Sizes that suit the caches of current x86 and Arm cores alike. */
+enum { NEAR_CACHE_BYTES = 24 * 1024, FAR_CACHE_BYTES = 256 * 1024 };
+
+typedef struct {
+    int64_t rows, vectors;
+    int64_t groups, filters;
+    bool weights_stay;
+    int64_t width, blocks; /* channels in a block, and blocks in all */
+} Tiling;
+
+/* `spare` registers are kept free for the multiplication itself. */
+Tiling tiling_choose(const Isa *isa, int64_t pixels, int64_t groups, int64_t filters, int spare);
+
+/* The tile for a product, and in `band` the output rows for one call. */
+Tiling tiling_for_product(const Isa *isa, const Product *product, size_t input_size,
+                          size_t weight_size, int spare, int64_t *band);
+
+/* For a depthwise kernel, whose blocks are single vectors. */
+Tiling tiling_by_vector(const Isa *isa, int64_t channels);
+
+/* The lanes of a block that hold filters. */
+int64_t tiling_lanes(const Tiling *tiling, int64_t block);
+/* The filter in one lane of a block, or -1 if that lane is padding. */
+int64_t tiling_filter(const Tiling *tiling, int64_t block, int64_t lane);
+
+void layer_tiling(LayerBuilder *layer, const Tiling *tiling);
+
+#endif

@@ -1,0 +1,144 @@
+/* 3x3 convolution by Winograd's method; runtime/kernels/winograd_f32.h explains it. */
+#include "base/integer.h"
+#include "target/c/kernels/finish.h"
+#include "target/c/kernels/kernels.h"
+
+enum {
+    MAX_POINTS = 6,
+    POINT_PADDING = 16,
+    /* With less to do, the transforms cost what the products save, and rounding grows for nothing.
+     */
+    LEAST_CHANNELS = 16,
+    LEAST_MACS = 1 << 22,
+    LEAST_SIZE = 6,
+    LEAST_SIZE_FOR_FOUR = 12,
+    PATCHES_FOR_LARGE_WEIGHTS = 48,
+};
+
+static bool fits(const ImageAxis *axis)
+{
+    return axis->window.size == 3 && axis->window.stride == 1 && axis->window.dilation == 1 &&
+           axis->window.spread == 1 && axis->out >= LEAST_SIZE;
+}
+
+static bool winograd_accepts(const PlanOptions *options, const Node *node)
+{
+    Product product;
+    if (!options->winograd || !product_of(node, DTYPE_FLOAT32, &product))
+        return false;
+    int lanes = isa_of(options->target)->lanes;
+    const Filters *filters = &product.filters;
+    return fits(&product.image.y) && fits(&product.image.x) && filters->groups == 1 &&
+           filters->depth % lanes == 0 && filters->count % lanes == 0 &&
+           smaller(filters->depth, filters->count) >= LEAST_CHANNELS &&
+           node->op->macs(node) >= LEAST_MACS;
+}
+
+/* Evaluates a filter's three taps as a polynomial at each point, over that point's Lagrange
+ * denominator. The last point is infinity. */
+static void transform_taps(int64_t points, const double *taps, double *to)
+{
+    const double a = 0.625, b = 1.5;
+    const double at[2][MAX_POINTS] = {{0, 1, -1}, {0, a, -a, b, -b}};
+    const double near = 1 / (2 * a * a * (a * a - b * b)), far = 1 / (2 * b * b * (b * b - a * a));
+    const double weight[2][MAX_POINTS] = {{1, 0.5, 0.5},
+                                          {1 / (a * a * b * b), near, near, far, far}};
+    int form = points == MAX_POINTS;
+    for (int64_t i = 0; i < points - 1; i++)
+        to[i] = (taps[0] + (taps[1] + taps[2] * at[form][i]) * at[form][i]) * weight[form][i];
+    to[points - 1] = taps[2];
+}
+
+static void transform_filter(const Filters *filters, int64_t filter, int64_t channel, double scale,
+                             int64_t points, float *to, int64_t point_step)
+{
+    double across[3][MAX_POINTS], down[MAX_POINTS], taps[3];
+    for (int y = 0; y < 3; y++) {
+        for (int x = 0; x < 3; x++)
+            taps[x] = scale * filter_real(filters, filter, y, x, channel);
+        transform_taps(points, taps, across[y]);
+    }
+    for (int64_t x = 0; x < points; x++) {
+        transform_taps(points, (double[]){across[0][x], across[1][x], across[2][x]}, down);
+        for (int64_t y = 0; y < points; y++)
+            to[(y * points + x) * point_step] = (float)down[y];
+    }
+}
+
+/* [block][point][channel][lane] */
+static void pack_weights(LayerBuilder *layer, const Match *match, const Filters *filters,
+                         const Tiling *tiling, int64_t points)
+{
+    int64_t point_step = filters->depth * tiling->width, block_step = points * points * point_step;
+    float *packed =
+        layer_constant(layer, "weights", USE_WEIGHTS, DTYPE_FLOAT32, tiling->blocks * block_step);
+    const float *scales = finish_lane_scales(match, tiling);
+    for (int64_t block = 0; block < tiling->blocks; block++, packed += block_step) {
+        int64_t first = block * tiling->width, lanes = tiling_lanes(tiling, block);
+        for (int64_t channel = 0; channel < filters->depth; channel++)
+            for (int64_t lane = 0; lane < lanes; lane++)
+                transform_filter(filters, first + lane, channel, scales[first + lane], points,
+                                 packed + channel * tiling->width + lane, point_step);
+    }
+}
+
+static ImageAxis in_patches(ImageAxis axis, int64_t size)
+{
+    axis.out = divide_up(axis.out, size);
+    axis.window.stride = size;
+    axis.window.size = size + 2;
+    return axis;
+}
+
+/* The transformed input should stay in cache, unless that would leave too few patches to pay for
+ * streaming large weights past them. */
+static int64_t choose_band(const Image *patches, int64_t patch_bytes, int64_t weight_bytes)
+{
+    int64_t count = FAR_CACHE_BYTES / patch_bytes;
+    if (weight_bytes > 4 * (int64_t)FAR_CACHE_BYTES)
+        count = larger(count, PATCHES_FOR_LARGE_WEIGHTS);
+    int64_t rows = larger(count / patches->x.out, 1);
+    return divide_up(patches->y.out, divide_up(patches->y.out, rows));
+}
+
+static void winograd_build(LayerBuilder *layer, const Match *match)
+{
+    Product product;
+    product_of(match->anchor, DTYPE_FLOAT32, &product);
+    const Image *image = &product.image;
+    int64_t size = smaller(image->y.out, image->x.out) >= LEAST_SIZE_FOR_FOUR ? 4 : 2;
+    int64_t point_bytes = (size + 2) * (size + 2) * (int64_t)sizeof(float);
+    int64_t weight_bytes = point_bytes * image->channels * product.filters.count;
+    Image patches = {image->batch, image->channels, in_patches(image->y, size),
+                     in_patches(image->x, size)};
+    int64_t band = choose_band(&patches, point_bytes * image->channels, weight_bytes);
+    Tiling tiling = tiling_choose(isa_of(match->options->target), band * patches.x.out, 1,
+                                  product.filters.count, 0);
+
+    layer_call(layer, "kernels/winograd_f32.h", "winograd_f32", "WinogradF32");
+    layer_image(layer, "patches", &patches);
+    layer_integer(layer, "height", image->y.out);
+    layer_integer(layer, "width", image->x.out);
+    layer_integer(layer, "band", band);
+    layer_tiling(layer, &tiling);
+    layer_finish(layer, match);
+    layer_integer(layer, "prefetches", weight_bytes > FAR_CACHE_BYTES);
+    layer_rows(layer, image->batch * image->y.out, band * size);
+    layer_row_unit(layer, size);
+
+    layer_operand(layer, "input", match->anchor->in[0]);
+    pack_weights(layer, match, &product.filters, &tiling, size + 2);
+    layer_finish_arguments(layer, match, &tiling);
+    layer_scratch(layer, image_staged_elements(&patches, 1) * (int64_t)sizeof(float) +
+                             band * patches.x.out * point_bytes *
+                                 (image->channels + POINT_PADDING + tiling.width));
+}
+
+const Kernel kernel_winograd_f32 = {
+    .name = "winograd_f32",
+    .accepts = winograd_accepts,
+    .match = match_product_finish,
+    .build = winograd_build,
+    .takes_epilogue = true,
+    .writes_strided = true,
+};
