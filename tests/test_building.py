@@ -3,6 +3,7 @@
 import os
 import platform
 import shutil
+import signal
 import stat
 from concurrent.futures import ThreadPoolExecutor
 
@@ -111,6 +112,12 @@ def test_a_missing_or_failing_compiler_is_named(bench):
 def test_a_program_that_dies_is_reported(bench):
     bench.write_compiler("printf '#!/bin/sh\\nkill $$\\n' > ingot-program; chmod +x ingot-program")
     assert "stopped by a signal: Terminated" in bench.run(status=1)
+
+
+def test_an_interrupted_build_leaves_nothing(bench):
+    bench.write_compiler("kill -TERM $PPID $$")
+    assert bench.run(status=-signal.SIGTERM) == ""
+    assert list(bench.builds.iterdir()) == []
 
 
 def test_eval_builds_once(bench):

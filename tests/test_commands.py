@@ -261,6 +261,16 @@ def test_eval_takes_any_batch_size_and_form_of_label(shape, tmp_path):
         assert report["correct"] == np.sum(data.argmax(1) == labels)
 
 
+def test_eval_pairs_the_samples_of_several_inputs(tmp_path):
+    model = subtract_model(tmp_path / "m.onnx", (1, 3))
+    a, b = random_floats(9, 3, seed=1), random_floats(9, 3, seed=2)
+    words = ["--data", f"b={saved(tmp_path / 'b.npy', b)}", "--data", saved(tmp_path / "a.npy", a)]
+    words += ["--labels", saved(tmp_path / "y.npy", (a - b).argmax(1))]
+    assert report_of("eval", model, *words)["accuracy"] == 1
+    saved(tmp_path / "b.npy", b[:8])
+    assert "do not pair" in ingot("eval", model, *words, status=3).stderr
+
+
 @pytest.mark.parametrize(
     ("dtype", "data", "labels"),
     [

@@ -16,6 +16,7 @@
 
 #include "base/text.h"
 #include "host/file.h"
+#include "host/interrupt.h"
 #include "host/process.h"
 
 #define PRODUCT_PREFIX "program-"
@@ -24,7 +25,7 @@
 enum {
     MAX_CACHE_BYTES = 1 << 30,
     IN_USE_SECONDS = 60,              /* a product this fresh may be about to start */
-    ABANDONED_SECONDS = 24 * 60 * 60, /* a build this old was interrupted */
+    ABANDONED_SECONDS = 24 * 60 * 60, /* a build this old was killed */
 };
 
 static const char *variable(const char *name)
@@ -147,24 +148,6 @@ static void remove_work_folder(void *folder)
     folder_remove(folder);
 }
 
-/* Returns the product's path in a new folder under `parent`, which goes with the context. */
-static const char *build_under(Context *cx, const Recipe *recipe, const char *parent)
-{
-    char *folder = mkdtemp((char *)path_join(cx, parent, WORK_PREFIX "XXXXXX"));
-    if (!folder) {
-        const char *cause = strerror(errno);
-        fail(cx, STATUS_FAILED,
-             "%s: error: cannot make a folder to build in: %s\n"
-             "  help: set INGOT_CACHE to a folder of your own",
-             printable(cx, parent), cause);
-    }
-    context_defer(cx, remove_work_folder, folder);
-    save_files(cx, &(Destination){folder, recipe->sources.items, recipe->sources.count}, 1);
-    const char *role = format(cx, "the compiler %s", printable(cx, recipe->command.items[0]));
-    process_run(cx, &(Process){.role = role, .words = recipe->command, .folder = folder});
-    return path_join(cx, folder, RECIPE_PRODUCT);
-}
-
 /* Without this, a power cut could leave an empty file under the product's name. */
 static bool flush_to_disk(const char *path)
 {
@@ -176,16 +159,54 @@ static bool flush_to_disk(const char *path)
     return flushed;
 }
 
+typedef struct {
+    const Recipe *recipe;
+    const char *parent; /* of the folder to build in */
+    const char *kept;   /* the product's place in the cache, or NULL without one */
+    const char *folder, *product;
+} Build;
+
+static void build_and_keep(Context *cx, void *data)
+{
+    Build *build = data;
+    const Recipe *recipe = build->recipe;
+    build->folder = mkdtemp((char *)path_join(cx, build->parent, WORK_PREFIX "XXXXXX"));
+    if (!build->folder) {
+        const char *cause = strerror(errno);
+        fail(cx, STATUS_FAILED,
+             "%s: error: cannot make a folder to build in: %s\n"
+             "  help: set INGOT_CACHE to a folder of your own",
+             printable(cx, build->parent), cause);
+    }
+    save_files(cx, &(Destination){build->folder, recipe->sources.items, recipe->sources.count}, 1);
+    const char *role = format(cx, "the compiler %s", printable(cx, recipe->command.items[0]));
+    process_run(cx, &(Process){.role = role, .words = recipe->command, .folder = build->folder});
+    build->product = path_join(cx, build->folder, RECIPE_PRODUCT);
+    if (build->kept && flush_to_disk(build->product) && rename(build->product, build->kept) == 0)
+        build->product = build->kept;
+    else
+        context_defer(cx, remove_work_folder, (void *)build->folder);
+}
+
+static void remove_unless_needed(void *data, bool failed)
+{
+    const Build *build = data;
+    if (build->folder && (failed || build->product == build->kept))
+        folder_remove(build->folder);
+}
+
 const char *cache_build(Context *cx, const Recipe *recipe)
 {
-    const char *folder = cache_folder(cx);
-    if (!folder)
-        return build_under(cx, recipe, variable("TMPDIR") ? variable("TMPDIR") : "/tmp");
-    const char *kept = path_join(cx, folder, product_name(cx, recipe));
-    /* Touching it both finds it and marks it as recently used. */
-    if (utimensat(AT_FDCWD, kept, NULL, 0) == 0)
-        return kept;
-    const char *built = build_under(cx, recipe, folder);
-    prune(cx, folder);
-    return flush_to_disk(built) && rename(built, kept) == 0 ? kept : built;
+    const char *cache = cache_folder(cx), *temporary = variable("TMPDIR");
+    Build build = {.recipe = recipe, .parent = temporary ? temporary : "/tmp"};
+    if (cache) {
+        build.parent = cache;
+        build.kept = path_join(cx, cache, product_name(cx, recipe));
+        /* Touching it both finds it and marks it as recently used. */
+        if (utimensat(AT_FDCWD, build.kept, NULL, 0) == 0)
+            return build.kept;
+        prune(cx, cache);
+    }
+    interrupt_hold(cx, build_and_keep, remove_unless_needed, &build);
+    return build.product;
 }

@@ -5,6 +5,7 @@
 #include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -44,7 +45,22 @@ static Bytes read_stream(Context *cx, int descriptor)
     return bytes;
 }
 
-/* Returns an errno value. */
+/* The child does not inherit the signals that we hold. These return an errno value. */
+static int spawn(char **words, const posix_spawn_file_actions_t *actions, pid_t *child)
+{
+    posix_spawnattr_t attributes;
+    int error = posix_spawnattr_init(&attributes);
+    if (error)
+        return error;
+    sigset_t none;
+    sigemptyset(&none);
+    posix_spawnattr_setsigmask(&attributes, &none);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
+    error = posix_spawn(child, words[0], actions, &attributes, words, environ);
+    posix_spawnattr_destroy(&attributes);
+    return error;
+}
+
 static int spawn_and_wait(Context *cx, const Process *process, const int *streams, int *status)
 {
     char **words = NEW_ARRAY(cx, char *, process->words.count + 1);
@@ -59,7 +75,7 @@ static int spawn_and_wait(Context *cx, const Process *process, const int *stream
         error = posix_spawn_file_actions_addchdir_np(&actions, process->folder);
     pid_t child = 0;
     if (!error)
-        error = posix_spawn(&child, words[0], &actions, NULL, words, environ);
+        error = spawn(words, &actions, &child);
     posix_spawn_file_actions_destroy(&actions);
     while (!error && waitpid(child, status, 0) < 0)
         error = errno == EINTR ? 0 : errno;

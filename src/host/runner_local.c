@@ -91,13 +91,19 @@ static const char *build(Context *cx, const Compiled *compiled, bool profile)
 /* The program takes all inputs of one run, then those of the next. */
 static Bytes interleave_inputs(Context *cx, const Slots *slots, const RunRequest *request)
 {
-    Text stream = text_new(cx);
+    size_t size = 0;
+    for (int i = 0; i < slots->count; i++)
+        size += (size_t)request->runs * slot_bytes(slots, i);
+    if (slots->count == 1)
+        return (Bytes){request->inputs[0], size};
+    uint8_t *stream = allocate(cx, 1, size), *end = stream;
     for (int64_t run = 0; run < request->runs; run++)
         for (int i = 0; i < slots->count; i++) {
             size_t bytes = slot_bytes(slots, i);
-            text_add_bytes(&stream, (const char *)request->inputs[i] + run * bytes, bytes);
+            memcpy(end, (const char *)request->inputs[i] + run * bytes, bytes);
+            end += bytes;
         }
-    return (Bytes){(const uint8_t *)stream.data, stream.size};
+    return (Bytes){stream, size};
 }
 
 static const void *take(Context *cx, Bytes *stream, void *place, size_t bytes)

@@ -4,7 +4,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -12,6 +11,7 @@
 
 #include "base/text.h"
 #include "host/file.h"
+#include "host/interrupt.h"
 
 typedef struct {
     const Destination *destinations;
@@ -107,8 +107,11 @@ static void stage_and_rename(Context *cx, void *data)
             refuse(cx, saving->final_paths.items[i], errno);
 }
 
-static void undo(const Saving *saving)
+static void undo_failure(void *data, bool failed)
 {
+    const Saving *saving = data;
+    if (!failed)
+        return;
     for (int i = 0; i < saving->temporary_paths.count; i++)
         unlink(saving->temporary_paths.items[i]);
     for (int i = saving->made_folders.count - 1; i >= 0; i--)
@@ -117,19 +120,6 @@ static void undo(const Saving *saving)
 
 void save_files(Context *cx, const Destination *destinations, int count)
 {
-    /* An interrupt waits until the folder is wholly new or wholly old. */
-    static const int signals[] = {SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
-    sigset_t held, before;
-    sigemptyset(&held);
-    for (int i = 0; i < COUNT(signals); i++)
-        sigaddset(&held, signals[i]);
-    pthread_sigmask(SIG_BLOCK, &held, &before);
-
     Saving saving = {.destinations = destinations, .count = count};
-    Status status = context_try(cx, stage_and_rename, &saving);
-    if (status)
-        undo(&saving);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    if (status)
-        fail(cx, status, "%s", cx->message);
+    interrupt_hold(cx, stage_and_rename, undo_failure, &saving);
 }
