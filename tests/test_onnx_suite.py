@@ -15,7 +15,7 @@ NODE_CASES = Path(__file__).with_name("onnx_node_cases.txt").read_text().split()
 PYTORCH_CASES = sorted(f"{case.parent.name}/{case.name}" for case in DATA.glob("pytorch-*/test_*"))
 
 
-def stored_answer(path):
+def stored_tensor(path):
     return numpy_helper.to_array(onnx.load_tensor(path))
 
 
@@ -23,10 +23,37 @@ def from_bfloat16(bits):
     return (bits.view(np.uint16).astype(np.uint32) << 16).view(np.float32)
 
 
+def saturated_product(a, a_scale, a_zero, b, b_scale, b_zero, y_scale, y_zero):
+    sums = (a.astype(np.int32) - a_zero) @ (b.astype(np.int32) - b_zero)
+    steps = np.rint(sums * (a_scale * b_scale / y_scale)) + y_zero
+    return [steps.clip(-128, 127).astype(np.int8)]
+
+
+def exact_inverse_transform(x, axis=1):
+    signal = np.fft.ifft(x.astype(np.float64) @ [1, 1j], axis=int(axis))
+    return [np.stack([signal.real, signal.imag], axis=-1).astype(np.float32)]
+
+
+# The stored answers of these cases are wrong, and ONNX Runtime fails them too, so NumPy answers.
+# The products wrap where the standard says to saturate, which later releases of onnx correct.
+# The transforms hold rounding noise of 1.9e-7 where the answer is 0, which is past the tolerance.
+CORRECTED = {
+    "test_qlinearmatmul_2D_int8_float16": saturated_product,
+    "test_qlinearmatmul_2D_int8_float32": saturated_product,
+    "test_qlinearmatmul_3D_int8_float16": saturated_product,
+    "test_qlinearmatmul_3D_int8_float32": saturated_product,
+    "test_dft_inverse": exact_inverse_transform,
+    "test_dft_inverse_opset19": exact_inverse_transform,
+}
+
+
 def check_suite_case(case, *options):
     data = case / "test_data_set_0"
-    result = run_model(case / "model.onnx", numbered(data, "input", "pb"), *options)
-    answers = map(stored_answer, numbered(data, "output", "pb"))
+    inputs = numbered(data, "input", "pb")
+    result = run_model(case / "model.onnx", inputs, *options)
+    answers = map(stored_tensor, numbered(data, "output", "pb"))
+    if case.name in CORRECTED:
+        answers = CORRECTED[case.name](*map(stored_tensor, inputs))
     for index, (got, want) in enumerate(zip(result.outputs, answers, strict=True)):
         if want.dtype.name == "bfloat16":
             got, want = from_bfloat16(got), from_bfloat16(want)
