@@ -1,4 +1,4 @@
-"""Makes small ONNX models from the standard's text form, and asks ONNX Runtime for their answers."""
+"""Makes small ONNX models from their text form, and asks ONNX Runtime for their answers."""
 
 import numpy as np
 import onnx

@@ -2,10 +2,9 @@
 
 import numpy as np
 import pytest
-from onnx.reference import ReferenceEvaluator
 
 from harness import assert_all_match, ingot, run_model
-from onnx_models import check, check_nodes, floats, parse, saved, single
+from onnx_models import check, check_nodes, floats, oracle, parse, saved, single
 
 STEPS, BATCH, FEATURES, HIDDEN = 6, 3, 4, 5
 GATES = {"RNN": 1, "GRU": 3, "LSTM": 4}
@@ -47,7 +46,9 @@ def test_nested_loops_stack_and_see_outer_names(tmp_path):
             }>(two, , v)
         }>(three, yes, start)"""
     constants = {"two": np.int64(2), "three": np.int64(3), "yes": True}
-    check_nodes(tmp_path, nodes, {"x": floats(3, 4)}, weights=floats(4, 4), start=floats(4), **constants)
+    check_nodes(
+        tmp_path, nodes, {"x": floats(3, 4)}, weights=floats(4, 4), start=floats(4), **constants
+    )
 
 
 def test_scan_along_other_axes_and_backwards(tmp_path):
@@ -103,11 +104,18 @@ def test_recurrent_activations_take_their_parameters(tmp_path):
 
 
 def test_batch_first_layout(tmp_path):
-    x = floats(BATCH, STEPS, FEATURES)
-    node = f"y, last = GRU<hidden_size={HIDDEN}, layout=1>(x, w, r, b)"
-    model = single(node, {"x": x}, **layer_weights("GRU", 1))
-    want = ReferenceEvaluator(model).run(None, {"x": x})
-    assert_all_match(run_model(saved(model, tmp_path), [x]).outputs, want)
+    """ONNX Runtime has only the other layout, so it answers for the transposed operands."""
+    inputs = {"x": floats(BATCH, STEPS, FEATURES), "h": floats(BATCH, 2, HIDDEN)}
+    swapped = {name: value.swapaxes(0, 1) for name, value in inputs.items()}
+
+    def layer(layout, operands):
+        settings = f'hidden_size={HIDDEN}, direction="bidirectional", layout={layout}'
+        node = f"y, last = GRU<{settings}>(x, w, r, b, , h)"
+        return saved(single(node, operands, **layer_weights("GRU", 2)), tmp_path)
+
+    every, last = oracle(layer(0, swapped), swapped.values())
+    got = run_model(layer(1, inputs), inputs).outputs
+    assert_all_match(got, [every.transpose(2, 0, 1, 3), last.swapaxes(0, 1)])
 
 
 def test_recurrent_layer_is_not_unrolled(tmp_path):

@@ -21,7 +21,9 @@ def pick(random, items):
 def with_constant_integers(case):
     """The case's model, with its int64 inputs as weights so that its shapes are known."""
     model = onnx.load(case / "model.onnx")
-    for port, path in zip(model.graph.input, numbered(case / "test_data_set_0", "input", "pb"), strict=True):
+    for port, path in zip(
+        model.graph.input, numbered(case / "test_data_set_0", "input", "pb"), strict=True
+    ):
         tensor = onnx.load_tensor(path)
         if tensor.data_type == onnx.TensorProto.INT64 or port.name == "scales":
             tensor.name = port.name

@@ -48,7 +48,9 @@ def test_bad_external_data(tmp_path, key, value, message):
     path = with_external_data(tmp_path / "inner")
     (tmp_path / "weights").write_bytes((path.parent / "weights").read_bytes())
     model = onnx.load(path, load_external_data=False)
-    next(entry for entry in model.graph.initializer[0].external_data if entry.key == key).value = value
+    next(
+        entry for entry in model.graph.initializer[0].external_data if entry.key == key
+    ).value = value
     path.write_bytes(model.SerializeToString())
     assert message in refusal(path)
 
@@ -102,7 +104,14 @@ def test_all_that_is_unsupported_is_listed_at_once(tmp_path):
         }>(, , e)
     }"""
     message = refusal(saved(parse(text, 20, ["acme"]), tmp_path))
-    named = ["'words'", "'many'", "NonZero", "SequenceConstruct", "StringConcat", "RandomNormalLike"]
+    named = [
+        "'words'",
+        "'many'",
+        "NonZero",
+        "SequenceConstruct",
+        "StringConcat",
+        "RandomNormalLike",
+    ]
     for part in [*named, "(acme.Warp) and 1 more"]:
         assert part in message
     assert message.count("help:") == 7
@@ -111,7 +120,10 @@ def test_all_that_is_unsupported_is_listed_at_once(tmp_path):
 @pytest.mark.parametrize(
     ("nodes", "message"),
     [
-        ("y = Relu<slope=0.5>(x)", "node 'y' (Relu): error: the attribute 'slope' is not supported"),
+        (
+            "y = Relu<slope=0.5>(x)",
+            "node 'y' (Relu): error: the attribute 'slope' is not supported",
+        ),
         ("y = LeakyRelu<alpha=1>(x)", "the attribute 'alpha' should be a float"),
         ('y = Gelu<approximate="erf">(x)', "cannot be 'erf'"),
         ("y = Relu(x, x)", "takes at most 1"),

@@ -56,7 +56,11 @@ def test_opset_keeps_its_meaning(tmp_path, opset, node):
 )
 @pytest.mark.parametrize(
     "node",
-    ["y, z = MaxPool<{}>(x)", "y = AveragePool<{}>(x)", "y = AveragePool<count_include_pad=1, {}>(x)"],
+    [
+        "y, z = MaxPool<{}>(x)",
+        "y = AveragePool<{}>(x)",
+        "y = AveragePool<count_include_pad=1, {}>(x)",
+    ],
 )
 def test_pool(tmp_path, node, attributes):
     check_nodes(tmp_path, node.format(attributes), {"x": IMAGE}, 19)
@@ -144,6 +148,24 @@ def test_nonzero_of_a_constant(tmp_path):
 )
 def test_onnx_runtime_operator(tmp_path, node, weights):
     check_nodes(tmp_path, node, {"x": floats(2, 3, 8)}, 17, MICROSOFT, **weights)
+
+
+@pytest.mark.parametrize(
+    ("mask", "attributes"),
+    [("lengths", ""), ("mask", ", qkv_hidden_sizes=[6,6,12]"), ("mask", ", unidirectional=1")],
+)
+def test_fused_transformer_layers(tmp_path, mask, attributes):
+    nodes = f"""e, lengths = com.microsoft.EmbedLayerNormalization<epsilon=0.001>(
+                    ids, segments, words, places, kinds, s, t, mask)
+                y = com.microsoft.Attention<num_heads=2{attributes}>(e, w, b, {mask})"""
+    inputs = {
+        "ids": np.int32([[3, 1, 4, 1], [5, 9, 2, 0]]),
+        "segments": np.int32([[0, 0, 1, 1], [0, 1, 1, 0]]),
+        "mask": np.int32([[1, 1, 1, 1], [1, 1, 1, 0]]),
+    }
+    tables = {"words": floats(10, 8), "places": floats(6, 8), "kinds": floats(2, 8)}
+    weights = {"s": floats(8), "t": floats(8, seed=1), "w": floats(8, 24) / 4, "b": floats(24)}
+    check_nodes(tmp_path, nodes, inputs, 17, MICROSOFT, **tables, **weights)
 
 
 def test_model_that_onnx_runtime_optimised(tmp_path):

@@ -150,7 +150,9 @@ def test_dynamic_quantisation(tmp_path, node, shape, weights, weight_type):
     text = f"dynamic (float{list(shape)} x) => (float[] y) {{ y = {node} }}"
     model = parse(text, **{name: floats(*size) + 0.5 for name, size in weights.items()})
     path, x = tmp_path / "quantized.onnx", floats(*shape)
-    quantization.quantize_dynamic(saved(model, tmp_path), path, weight_type=weight_type)
+    # Without VNNI, the oracle's own sums saturate on signed weights of the full range.
+    options = {"weight_type": weight_type, "reduce_range": weight_type == QuantType.QInt8}
+    quantization.quantize_dynamic(saved(model, tmp_path), path, **options)
     assert_matches(run_model(path, [x]).outputs[0], oracle(path, [x])[0])
     assert set(product_types(path)) == {"int32"}
 

@@ -7,10 +7,9 @@
 #include "op/normalize.h"
 #include "op/product.h"
 
-/* An input with 3 axes has its heads side by side in the last, as many as the attribute says. */
-static Node *split_heads(Call *call, int position, const char *attribute)
+/* A tensor with 3 axes has its heads side by side in the last, as many as the attribute says. */
+static Node *split_heads(Call *call, Node *x, const char *attribute)
 {
-    Node *x = call_ranked(call, position, 3, 4);
     if (x->type.rank == 4) {
         (void)attribute_given(call, attribute);
         return x;
@@ -35,7 +34,7 @@ enum { QUERY, KEY, VALUE, MASK, PAST_KEY, PAST_VALUE, KEY_COUNTS };
 /* The keys or values, after the past ones. That is also the output of the same number. */
 static Node *with_past(Call *call, int position)
 {
-    Node *x = split_heads(call, position, "kv_num_heads");
+    Node *x = split_heads(call, call_ranked(call, position, 3, 4), "kv_num_heads");
     Node *past = call_optional(call, position + PAST_KEY - KEY);
     x = past ? build_concat(call->g, (Node *[]){past, x}, 2, 2) : x;
     call_set_output(call, position, x);
@@ -72,23 +71,33 @@ static Node *apply_mask(Graph *g, Node *scores, Node *mask)
     return build_broadcast(g, masked, scores->type);
 }
 
+/* Whether each key is among the first so many of its batch, as the input at `position` counts. */
+static Node *is_counted(const Call *call, int position, Type scores)
+{
+    Graph *g = call->g;
+    Node *counts = call_shaped(call, position, TYPE(DTYPE_INT64, scores.dims[0]));
+    counts = build_along_axis(g, build_cast(g, counts, DTYPE_INT32), 4, 0);
+    return build_binary(g, SCALAR_LESS, build_iota(g, 4, 3, scores.dims[3]), counts);
+}
+
+/* Whether each key is no later than its query, which follows `past` earlier ones. */
+static Node *is_causal(Graph *g, Type scores, int64_t past)
+{
+    Node *last = build_with(g, SCALAR_ADD, build_iota(g, 4, 2, scores.dims[2]), (double)past);
+    return build_binary(g, SCALAR_LESS_EQUAL, build_iota(g, 4, 3, scores.dims[3]), last);
+}
+
 static Node *masked_scores(Call *call, Node *scores)
 {
     Graph *g = call->g;
     Type type = scores->type;
-    Node *key = build_iota(g, 4, 3, type.dims[3]), *past = call_optional(call, PAST_KEY);
+    Node *past = call_optional(call, PAST_KEY);
     if (call_optional(call, MASK))
         scores = apply_mask(g, scores, call_input(call, MASK));
-    if (attribute_flag(call, "is_causal", false)) {
-        Node *last = build_with(g, SCALAR_ADD, build_iota(g, 4, 2, type.dims[2]),
-                                past ? (double)past->type.dims[2] : 0);
-        scores = keep_where(g, build_binary(g, SCALAR_LESS_EQUAL, key, last), scores);
-    }
-    if (call_optional(call, KEY_COUNTS)) {
-        Node *counts = call_shaped(call, KEY_COUNTS, TYPE(DTYPE_INT64, type.dims[0]));
-        counts = build_along_axis(g, build_cast(g, counts, DTYPE_INT32), 4, 0);
-        scores = keep_where(g, build_binary(g, SCALAR_LESS, key, counts), scores);
-    }
+    if (attribute_flag(call, "is_causal", false))
+        scores = keep_where(g, is_causal(g, type, past ? past->type.dims[2] : 0), scores);
+    if (call_optional(call, KEY_COUNTS))
+        scores = keep_where(g, is_counted(call, KEY_COUNTS, type), scores);
     return scores;
 }
 
@@ -103,7 +112,7 @@ static Node *capped(Graph *g, Node *scores, double cap)
 static Node *attention(Call *call)
 {
     Graph *g = call->g;
-    Node *query = split_heads(call, QUERY, "q_num_heads");
+    Node *query = split_heads(call, call_ranked(call, QUERY, 3, 4), "q_num_heads");
     Node *key = with_past(call, KEY), *value = with_past(call, VALUE);
     DType dtype = query->type.dtype;
     double scale = attribute_real(call, "scale", 1 / sqrt((double)query->type.dims[3]));
@@ -123,6 +132,64 @@ static Node *attention(Call *call)
     return merge_heads(call, grouped_product(g, stages[3], value));
 }
 
+/* ONNX Runtime's self-attention, with the projections inside */
+
+enum { SELF_INPUT, SELF_WEIGHTS, SELF_BIAS, SELF_MASK, SELF_PAST, SELF_SCORE_BIAS };
+
+/* The mask is a length for each sequence, or a flag for each key, or for each query and key. */
+static Node *self_attention_mask(Call *call, Type scores)
+{
+    Graph *g = call->g;
+    Node *mask = call_ranked(call, SELF_MASK, 1, 3);
+    if (mask->type.rank == 1)
+        return is_counted(call, SELF_MASK, scores);
+    while (mask->type.rank < 4)
+        mask = build_unsqueeze(g, mask, 1);
+    return build_binary(g, SCALAR_LESS, build_like(g, mask, 0), mask);
+}
+
+static Node *self_attention_scores(Call *call, Node *query, Node *key)
+{
+    Graph *g = call->g;
+    Node *scores = grouped_product(g, query, build_move_axis(g, key, 2, 3));
+    Type type = scores->type;
+    double scale = attribute_real(call, "scale", 0);
+    double penalty = attribute_real(call, "mask_filter_value", -10000);
+    scale = scale != 0 ? scale : 1 / sqrt((double)query->type.dims[3]);
+    scores = build_with(g, SCALAR_MULTIPLY, scores, scale);
+    if (call_optional(call, SELF_SCORE_BIAS))
+        scores = build_add(g, scores, call_input(call, SELF_SCORE_BIAS));
+    if (call_optional(call, SELF_MASK)) {
+        Node *penalised = build_with(g, SCALAR_ADD, scores, penalty);
+        scores = build_select(g, self_attention_mask(call, type), scores, penalised);
+    }
+    if (attribute_flag(call, "unidirectional", false))
+        scores = keep_where(g, is_causal(g, type, 0), scores);
+    return build_broadcast(g, scores, type);
+}
+
+static Node *self_attention(Call *call)
+{
+    Graph *g = call->g;
+    if (call_optional(call, SELF_PAST))
+        graph_fail(g, "a past state is not supported here\n"
+                      "  help: use the model as it was before ONNX Runtime optimised it");
+    Node *x = call_ranked(call, SELF_INPUT, 3, 3);
+    Node *all = build_matmul(g, x, call_ranked(call, SELF_WEIGHTS, 2, 2), 0), *parts[3];
+    if (call_optional(call, SELF_BIAS))
+        all = build_add(g, all, call_shaped(call, SELF_BIAS, TYPE(DTYPE_BOOL, all->type.dims[2])));
+    Integers sizes = attribute_integers(call, "qkv_hidden_sizes");
+    integers_require_count(call, sizes, COUNT(parts), "qkv_hidden_sizes");
+    int64_t start = 0;
+    for (int i = 0; i < COUNT(parts); i++) {
+        int64_t size = sizes.items ? sizes.items[i] : all->type.dims[2] / COUNT(parts);
+        parts[i] = split_heads(call, build_slice_axis(g, all, 2, start, 1, size), "num_heads");
+        start += size;
+    }
+    Node *shares = build_softmax(g, self_attention_scores(call, parts[QUERY], parts[KEY]), 3);
+    return merge_heads(call, grouped_product(g, shares, parts[VALUE]));
+}
+
 /* Rotary embedding */
 
 /* Cosines or sines, as [batch, 1, sequence, pairs]. */
@@ -139,7 +206,7 @@ static Node *rotation_table(const Call *call, int position, int64_t pairs)
 static Node *rotary_embedding(Call *call)
 {
     Graph *g = call->g;
-    Node *x = split_heads(call, 0, "num_heads");
+    Node *x = split_heads(call, call_ranked(call, 0, 3, 4), "num_heads");
     int64_t size = x->type.dims[3], rotated = attribute_integer(call, "rotary_embedding_dim", 0);
     rotated = rotated ? rotated : size;
     if (rotated < 0 || rotated > size || rotated % 2)
@@ -165,5 +232,7 @@ static Node *rotary_embedding(Call *call)
 const Translation onnx_attention[] = {
     {"Attention", attention, .inputs = 7, .widens = true},
     {"RotaryEmbedding", rotary_embedding, .inputs = 4, .widens = true},
+    {"com.microsoft.Attention", self_attention, .inputs = 6, .widens = true,
+     .notes = "without a past state"},
     {0},
 };

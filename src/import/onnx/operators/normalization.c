@@ -1,6 +1,7 @@
 /* Softmax and the normalisations. */
 #include "import/onnx/operators/normalization.h"
 
+#include "op/gather.h"
 #include "op/normalize.h"
 #include "op/pool.h"
 #include "op/reduce.h"
@@ -203,6 +204,28 @@ static Node *skip_normalization(Call *call)
                   call_optional(call, 3));
 }
 
+/* The first layer of BERT: the sum of three embeddings, normalised, and each sequence's length. */
+static Node *embedding_normalization(Call *call)
+{
+    enum { WORDS, SEGMENTS, WORD_TABLE, PLACE_TABLE, SEGMENT_TABLE, SCALE, BIAS, MASK, PLACES };
+    Graph *g = call->g;
+    Node *words = call_ranked(call, WORDS, 2, 2), *places = call_optional(call, PLACES);
+    places = places ? places : build_iota(g, 2, 1, words->type.dims[1]);
+    Node *sum = build_take(g, call_ranked(call, WORD_TABLE, 2, 2), words, 0);
+    sum = build_add(g, sum, build_take(g, call_input(call, PLACE_TABLE), places, 0));
+    if (call_optional(call, SEGMENTS))
+        sum = build_add(
+            g, sum, build_take(g, call_input(call, SEGMENT_TABLE), call_input(call, SEGMENTS), 0));
+    Node *mask = call_optional(call, MASK) ? call_shaped(call, MASK, words->type)
+                                           : build_filled(g, words->type, (Value){.integer = 0});
+    /* This only says whether there is a mask. */
+    (void)attribute_given(call, "mask_index_type");
+    call_set_output(call, 1, build_squeeze(g, build_reduce(g, mask, SCALAR_ADD, 1U << 1), 1U << 1));
+    call_set_output(call, 2, sum);
+    Node *rows = build_normalize(g, sum, -1, attribute_real(call, "epsilon", 1e-12));
+    return affine(g, rows, call_input(call, SCALE), call_input(call, BIAS));
+}
+
 static Node *mean_variance_normalization(Call *call)
 {
     Graph *g = call->g;
@@ -267,6 +290,7 @@ const Translation onnx_normalizations[] = {
     {"SimplifiedLayerNormalization", rms_normalization, .inputs = 2,
      .notes = "ONNX Runtime's name for RMSNormalization"},
     {"Softmax", softmax, .inputs = 1},
+    {"com.microsoft.EmbedLayerNormalization", embedding_normalization, .inputs = 9},
     {"com.microsoft.SkipLayerNormalization", skip_normalization, .inputs = 5, .widens = true},
     {"com.microsoft.SkipSimplifiedLayerNormalization", skip_normalization, .inputs = 4,
      .variant = true, .widens = true},
