@@ -92,13 +92,18 @@ bool inputs_are_constant(const Node *node)
     return true;
 }
 
-static Expr *iota_element(Lowering *lw, const Node *node, Index at)
+int iota_axis(const Node *node)
 {
-    (void)lw;
     int axis = 0;
     while (node->type.dims[axis] == 1)
         axis++;
-    return at.at[axis];
+    return axis;
+}
+
+static Expr *iota_element(Lowering *lw, const Node *node, Index at)
+{
+    (void)lw;
+    return at.at[iota_axis(node)];
 }
 
 const Operator op_iota = {

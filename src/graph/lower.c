@@ -69,7 +69,8 @@ Expr *lower_for_range(Lowering *lw, const char *name, Expr *first, Expr *last)
     if (range.high < range.low)
         range.high = range.low;
     Expr *counter = expr_variable(lw->cx, unique_name(lw, name), DTYPE_INT32, range);
-    open_level(lw, (Stmt){.kind = STMT_FOR, .loop = {counter, first, last, false, NULL}});
+    open_level(lw,
+               (Stmt){.kind = STMT_FOR, .loop = {counter, first, last, false, NULL, LOOP_SERIAL}});
     return counter;
 }
 

@@ -10,6 +10,8 @@ typedef struct {
     Stmt *first, *last;
 } Block;
 
+typedef enum { LOOP_SERIAL, LOOP_VECTOR, LOOP_UNROLLED } LoopMode;
+
 typedef enum { STMT_FOR, STMT_IF, STMT_DECLARE, STMT_ASSIGN } StmtKind;
 
 struct Stmt {
@@ -21,6 +23,7 @@ struct Stmt {
             Expr *counter, *first, *last; /* first <= counter < last */
             bool independent;             /* no trip depends on another, but for `total` */
             Expr *total;                  /* a variable that the trips add to, or NULL */
+            LoopMode mode;
         } loop;
         Expr *condition;
         struct {
@@ -34,6 +37,9 @@ Stmt *block_append(Context *cx, Block *block, Stmt stmt);
 
 /* Removes declarations that nothing reads, which range folding leaves behind. */
 void block_prune(Context *cx, Block *block);
+
+/* Chooses the loops to vectorise, and unrolls any very short ones inside them. */
+void block_vectorize(Block *block);
 
 /* Calls `visit` on every expression in the block, subexpressions included. */
 void block_visit(const Block *block, void (*visit)(const Expr *expr, void *data), void *data);

@@ -1,3 +1,4 @@
+#include "base/integer.h"
 #include "graph/leaf.h"
 #include "graph/rewrite.h"
 #include "op/gather.h"
@@ -13,6 +14,19 @@ static bool is_elementwise(const Node *node)
     return node->op->access == access_elementwise;
 }
 
+enum { EPILOGUE_REACH = 16 };
+
+/* Whether `node` is a product, or a short elementwise chain after one. */
+static bool follows_product(const Node *node, int reach)
+{
+    if (node->op == &op_matmul || node->op == &op_convolution)
+        return true;
+    for (int i = 0; reach && is_elementwise(node) && i < node->input_count; i++)
+        if (type_same_shape(node->in[i]->type, node->type))
+            return follows_product(node->in[i], reach - 1);
+    return false;
+}
+
 /* Its other inputs may have just been wrapped in the opposite movement, which must stay there. */
 static Node *add_settled(Graph *g, const Node *like, Node *const *in)
 {
@@ -26,9 +40,8 @@ static Node *add_settled(Graph *g, const Node *like, Node *const *in)
 static Node *untransposed(Graph *g, Node *x, AxisOrder order)
 {
     int rank = x->type.rank;
-    for (int axis = 0; x->op == &op_iota && axis < rank; axis++)
-        if (x->type.dims[axis] > 1)
-            return build_iota(g, rank, order.from[axis], x->type.dims[axis]);
+    if (x->op == &op_iota)
+        return build_iota(g, rank, order.from[iota_axis(x)], type_count(x->type));
     return build_transpose(g, x, order_inverse(order, rank));
 }
 
@@ -54,12 +67,22 @@ static bool choose_order(const Node *node, AxisOrder *order)
     if (first == node->input_count)
         return false;
     *order = transpose_order(node->in[first]);
-    if (rank > 2 && order_equal(*order, order_moving(rank, -1, 1), rank))
+    bool is_image = rank > 3 || follows_product(node->in[first]->in[0], EPILOGUE_REACH);
+    if (rank > 2 && is_image && order_equal(*order, order_moving(rank, -1, 1), rank))
         return true;
     for (int i = 0; i < node->input_count; i++)
         if (counts_as_large(node, node->in[i]) && !is_transposed(node->in[i], *order))
             return false;
     return true;
+}
+
+/* The transpose goes on standing for the operator that made it. */
+static Node *transposed_again(Graph *g, const Node *passed, Node *x, AxisOrder order)
+{
+    for (int i = passed->input_count - 1; i >= 0; i--)
+        if (is_transposed(passed->in[i], order))
+            g->origin = passed->in[i]->origin;
+    return build_transpose(g, x, order);
 }
 
 static Node *sink_past_many(Graph *g, Node *node)
@@ -73,7 +96,7 @@ static Node *sink_past_many(Graph *g, Node *node)
     Node like = *node;
     if (node->op == &op_concat)
         like.attributes = &order.from[concat_axis(node)];
-    return build_transpose(g, add_settled(g, &like, in), order);
+    return transposed_again(g, node, add_settled(g, &like, in), order);
 }
 
 static void unpermute(int64_t *to, const int64_t *from, AxisOrder order, int rank)
@@ -121,18 +144,7 @@ static Node *sink_past_one(Graph *g, Node *node)
         return NULL;
     AxisOrder order = transpose_order(node->in[0]);
     Node *moved = before_transpose(g, node, node->in[0]->in[0], order);
-    return moved ? build_transpose(g, moved, order) : NULL;
-}
-
-/* Whether `node` is a product, or a short elementwise chain after one. */
-static bool follows_product(const Node *node, int reach)
-{
-    if (node->op == &op_matmul || node->op == &op_convolution)
-        return true;
-    for (int i = 0; reach && is_elementwise(node) && i < node->input_count; i++)
-        if (type_same_shape(node->in[i]->type, node->type))
-            return follows_product(node->in[i], reach - 1);
-    return false;
+    return moved ? transposed_again(g, node, moved, order) : NULL;
 }
 
 static Node *unreshaped(Graph *g, Node *x, Type from, Type to)
@@ -147,11 +159,10 @@ static Node *unreshaped(Graph *g, Node *x, Type from, Type to)
 /* A reshape between a product and its bias or activation would keep them from fusing. */
 static Node *sink_reshape(Graph *g, Node *node)
 {
-    enum { REACH = 16 };
     for (int i = 0; is_elementwise(node) && node->type.rank && i < node->input_count; i++) {
         const Node *reshape = node->in[i];
         if (reshape->op != &op_reshape || !type_same_shape(reshape->type, node->type) ||
-            !follows_product(reshape->in[0], REACH))
+            !follows_product(reshape->in[0], EPILOGUE_REACH))
             continue;
         Node **in = NEW_ARRAY(g->cx, Node *, node->input_count);
         for (int j = 0; j < node->input_count; j++) {
@@ -162,6 +173,31 @@ static Node *sink_reshape(Graph *g, Node *node)
         return build_reshape(g, add_settled(g, node, in), node->type);
     }
     return NULL;
+}
+
+/* Picking one position along an axis, as x[:, 0] is exported, only changes addresses. */
+static Node *gather_as_slice(Graph *g, Node *node)
+{
+    if (node->op != &op_gather)
+        return NULL;
+    Type data = node->in[0]->type, shape = data;
+    Slice slice = {0};
+    for (int axis = 0, previous = -1; axis < data.rank; axis++) {
+        const Node *index = node->in[1 + axis];
+        slice.step[axis] = 1;
+        shape.dims[axis] = type_count(index->type);
+        if (index->op == &op_iota && iota_axis(index) > previous &&
+            shape.dims[axis] <= data.dims[axis]) {
+            previous = iota_axis(index);
+            continue;
+        }
+        if (!constant_of(index) || shape.dims[axis] != 1)
+            return NULL;
+        int64_t at =
+            clamped(tensor_integer(constant_of(index), 0), -data.dims[axis], data.dims[axis] - 1);
+        slice.start[axis] = at < 0 ? at + data.dims[axis] : at;
+    }
+    return build_reshape(g, build_slice(g, node->in[0], slice, shape), node->type);
 }
 
 /* Cuts a constant down to size 1 along the axes where it only repeats. */
@@ -191,9 +227,11 @@ Graph *pass_layout(const Graph *graph)
 {
     static Rule *const rules[] = {merge_transposes,
                                   merge_reshapes,
+                                  gather_as_slice,
                                   move_quantized_weights,
                                   sink_past_many,
                                   sink_past_one,
+                                  sink_transpose_past_reshape,
                                   sink_reshape,
                                   NULL};
     return graph_rewrite(graph, rules, NULL);

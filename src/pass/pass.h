@@ -8,7 +8,7 @@
  * types of those inputs and outputs. */
 Graph *pass_integer_edges(const Graph *graph);
 
-/* Finds softmax and layer normalisation where an exporter has spelled them out. */
+/* Finds softmax, layer normalisation and GELU where an exporter has spelled them out. */
 Graph *pass_recognize(const Graph *graph);
 
 /* Importers wrap each convolution and pool in transposes to channels-last. This moves transposes
@@ -23,7 +23,9 @@ Graph *pass_decompose(const Graph *graph, bool (*has_kernel)(const void *target,
  * normalisation and biases after a product into one multiplication and one addition. */
 Graph *pass_simplify(const Graph *graph);
 
-/* Rules that more than one pass uses. */
+/* Rules that live apart from a pass that uses them. */
 Rule merge_transposes, merge_reshapes;
+Rule sink_transpose_past_reshape, merge_transposes_around_reshape;
+Rule split_into_phases;
 
 #endif

@@ -61,8 +61,23 @@ static Node *find_normalize(Graph *g, Node *node)
     return build_normalize(g, centred->in[0], -1, epsilon.real);
 }
 
+/* GELU fuses as it is spelled. Only its erf(x / sqrt(2)) needs help: a division costs as much as
+ * all the rest. */
+static Node *find_gelu(Graph *g, Node *node)
+{
+    const double root_two = 1.4142135623730951;
+    if (!map_is(node, SCALAR_ERF) || !map_is(node->in[0], SCALAR_DIVIDE))
+        return NULL;
+    const Node *scaled = node->in[0];
+    if (!type_same_shape(scaled->in[0]->type, node->type) ||
+        !constant_equals(scaled->in[1], value_of_real(node->type.dtype, root_two).real))
+        return NULL;
+    graph_absorb(g, scaled);
+    return build_unary(g, SCALAR_ERF, build_with(g, SCALAR_MULTIPLY, scaled->in[0], 1 / root_two));
+}
+
 Graph *pass_recognize(const Graph *graph)
 {
-    static Rule *const rules[] = {merge_reshapes, find_softmax, find_normalize, NULL};
+    static Rule *const rules[] = {merge_reshapes, find_softmax, find_normalize, find_gelu, NULL};
     return graph_rewrite(graph, rules, NULL);
 }

@@ -78,6 +78,20 @@ static Node *drop_identity(Graph *g, Node *node)
     return NULL;
 }
 
+/* The parts' own kernels clamp for free, and can then write straight into the whole. */
+static Node *clamp_before_concat(Graph *g, Node *node)
+{
+    if (!(map_is(node, SCALAR_MINIMUM) || map_is(node, SCALAR_MAXIMUM)) ||
+        node->in[0]->op != &op_concat || type_count(node->in[1]->type) != 1)
+        return NULL;
+    const Node *concat = node->in[0];
+    Node **parts = NEW_ARRAY(g->cx, Node *, concat->input_count);
+    for (int i = 0; i < concat->input_count; i++)
+        parts[i] = build_binary(g, map_operation(node), concat->in[i], node->in[1]);
+    g->origin = concat->origin;
+    return graph_add_like(g, concat, parts);
+}
+
 /* A call of pow would keep the loop around it from vectorising. */
 static Node *expand_small_power(Graph *g, Node *node)
 {
@@ -150,8 +164,11 @@ static Node *gather_affine(Graph *g, Node *node)
 
 Graph *pass_simplify(const Graph *graph)
 {
-    static Rule *const rules[] = {merge_transposes,     merge_reshapes,        transpose_as_reshape,
-                                  pad_into_convolution, constant_to_the_right, drop_identity,
-                                  expand_small_power,   gather_affine,         NULL};
+    static Rule *const rules[] = {merge_transposes,      merge_reshapes,
+                                  transpose_as_reshape,  merge_transposes_around_reshape,
+                                  pad_into_convolution,  split_into_phases,
+                                  constant_to_the_right, drop_identity,
+                                  clamp_before_concat,   expand_small_power,
+                                  gather_affine,         NULL};
     return graph_rewrite(graph, rules, NULL);
 }

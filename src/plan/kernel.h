@@ -50,6 +50,7 @@ struct Kernel {
 struct Target {
     const Kernel *const *kernels; /* best first; the last is NULL */
     int64_t alignment;
+    bool vectorizes;     /* generated loops */
     const void *details; /* for the target's own kernels and emitter */
 };
 

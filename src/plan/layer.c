@@ -79,6 +79,8 @@ static void finish(Job *job, const Match *match)
     layer->arguments.items[position].written = true;
     group_describe(planner->cx, &job->group, match, layer);
     share_rows(layer, plan->threads);
+    if (planner->options->target->vectorizes)
+        block_vectorize(&layer->loops);
     list_push(planner->cx, &plan->steps, (Step){STEP_LAYER, plan->layers.count, NULL});
     list_push(planner->cx, &plan->layers, layer);
 }
@@ -109,9 +111,9 @@ static Index open_loops(Lowering *lw, Layer *layer, Type type, AxisSet starts)
             counter = lower_for(lw, name, trips);
         }
         count += trips > 1;
+        lower_mark_independent(lw);
         index_unflatten(lw->cx, &at, type, first, last, counter);
     }
-    lower_mark_independent(lw);
     return at;
 }
 
@@ -121,6 +123,7 @@ static Index open_epilogue(Lowering *lw, Layer *layer)
     Index at = {.rank = type.rank};
     int64_t pixels = type_span(type, 0, type.rank - 1);
     Expr *pixel = open_rows(lw, layer, "pixel", pixels / layer->rows);
+    lower_mark_independent(lw);
     index_unflatten(lw->cx, &at, type, 0, type.rank - 1, pixel);
     at.at[type.rank - 1] = lower_for(lw, "channel", type_dim(type, -1));
     lower_mark_independent(lw);

@@ -1,27 +1,17 @@
 #include "target/c/loops.h"
 
-/* Shorter loops are quicker unrolled than vectorised, and sums much more so. */
-enum { LEAST_VECTOR_TRIPS = 8, LEAST_VECTOR_SUM = 32 };
-
-static bool has_loop(const Block *block)
-{
-    for (const Stmt *stmt = block->first; stmt; stmt = stmt->next)
-        if (stmt->kind == STMT_FOR || has_loop(&stmt->body))
-            return true;
-    return false;
-}
-
 static void print_loop(Printer *p, const Stmt *stmt)
 {
     const Expr *total = stmt->loop.total;
-    if (p->prelude->isa->header && stmt->loop.independent && !has_loop(&stmt->body) &&
-        stmt->loop.last->range.high >= (total ? LEAST_VECTOR_SUM : LEAST_VECTOR_TRIPS))
+    if (stmt->loop.mode == LOOP_VECTOR)
         print_line(p, "#pragma omp simd%s",
                    total ? format(p->cx, " reduction(+ : %s)", total->name) : "");
+    const char *prefix = stmt->loop.mode == LOOP_UNROLLED ? "UNROLL " : "";
     const char *counter = stmt->loop.counter->name;
     const char *first = c_expression(p, stmt->loop.first);
     const char *last = c_expression(p, stmt->loop.last);
-    print_open(p, "for (int %s = %s; %s < %s; %s++)", counter, first, counter, last, counter);
+    print_open(p, "%sfor (int %s = %s; %s < %s; %s++)", prefix, counter, first, counter, last,
+               counter);
 }
 
 static void print_assignment(Printer *p, const Expr *place, const Expr *value)

@@ -87,8 +87,10 @@ static void matmul_match(Match *match)
     details->right = match_operand(match, 1);
     const Node *next = match_next(match);
     Value scale;
-    if (next && map_is(next, SCALAR_MULTIPLY) && constant_is_uniform(next->in[1], &scale)) {
-        details->scale = scale.real;
+    bool divides = next && map_is(next, SCALAR_DIVIDE);
+    if (next && (divides || map_is(next, SCALAR_MULTIPLY)) &&
+        constant_is_uniform(next->in[1], &scale) && isnormal((float)(1 / scale.real))) {
+        details->scale = divides ? 1 / scale.real : scale.real;
         match_take(match, next);
     }
     match_clamp(match, &details->finish.low, &details->finish.high);
