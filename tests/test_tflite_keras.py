@@ -149,7 +149,9 @@ def convert(build, precision, folder, batch=1):
     inputs = {
         name: keras.Input(data.shape[1:], batch, name=name) for name, data in noise(0).items()
     }
-    converter = tf.lite.TFLiteConverter.from_keras_model(keras.Model(inputs, build(*inputs.values())))
+    converter = tf.lite.TFLiteConverter.from_keras_model(
+        keras.Model(inputs, build(*inputs.values()))
+    )
     if precision != "float32":
         converter.optimizations = [tf.lite.Optimize.DEFAULT]
     if precision == "float16":

@@ -4,11 +4,12 @@
 static void describe(const json_t *report)
 {
     print_totals(report);
-    printf("  accuracy %.2f%%: %s of %s samples right, at %s a run\n",
-           100 * field_real(report, "accuracy"),
+    printf("  accuracy %.2f%%: %s of %s samples right", 100 * field_real(report, "accuracy"),
            phrase_count(field_integer(report, "correct")).text,
-           phrase_count(field_integer(report, "samples")).text,
-           phrase_time(field_real(report, "time_us")).text);
+           phrase_count(field_integer(report, "samples")).text);
+    if (json_object_get(report, "time_us"))
+        printf(", at %s a run", phrase_time(field_real(report, "time_us")).text);
+    printf("\n");
 }
 
 static IngotStatus run(Ingot *ingot, const Arguments *arguments)

@@ -7,22 +7,6 @@
 #include "pass/pass.h"
 #include "plan/schedule.h"
 #include "target/c/emit.h"
-#include "target/c/isa.h"
-
-const TargetEntry *target_entries(int *count)
-{
-    static const char *const avx512[] = {"avx512f",  "avx512bw",   "avx512vl",
-                                         "avx512dq", "avx512vnni", NULL};
-    static const char *const avx2[] = {"avx2", "fma", NULL};
-    static const char *const nothing[] = {NULL};
-    static const TargetEntry entries[] = {
-        {"x86-avx512", "x86-64 with AVX-512 and VNNI", avx512, &target_avx512},
-        {"x86-avx2", "x86-64 with AVX2 and FMA", avx2, &target_avx2},
-        {"c", "portable C99", nothing, &target_c},
-    };
-    *count = COUNT(entries);
-    return entries;
-}
 
 static PlanOptions plan_options(const CompileOptions *options)
 {

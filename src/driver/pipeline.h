@@ -7,12 +7,18 @@
 
 typedef struct Target Target;
 
+typedef struct {
+    const char *compiler, *emulator;
+    const char *packages; /* Debian's, for both */
+} CrossTools;
+
 /* The named targets, in the order that `ingot targets` lists them. `native` is not among them: the
  * host picks the first whose features it has. */
 typedef struct {
     const char *name, *summary;
     const char *const *features; /* as /proc/cpuinfo and gcc's -m options agree; ends with NULL */
     const Target *target;
+    const CrossTools *cross; /* how to run it on other processors, or NULL */
 } TargetEntry;
 
 const TargetEntry *target_entries(int *count);

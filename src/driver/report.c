@@ -137,7 +137,8 @@ static void set_totals(json_t *report, const Plan *plan, const double *calls)
 
 static void set_measurements(json_t *report, const Measurements *measured)
 {
-    json_object_set_new(report, "time_us", json_real(measured->time_us));
+    if (measured->time_us > 0)
+        json_object_set_new(report, "time_us", json_real(measured->time_us));
     if (!measured->samples)
         return;
     set_integer(report, "samples", measured->samples);

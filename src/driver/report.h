@@ -10,7 +10,7 @@ enum { REPORT_FORMAT = 1 };
 
 /* What running the code showed. */
 typedef struct {
-    double time_us;         /* of one run */
+    double time_us;         /* of one run; 0 in an emulator */
     const double *layer_us; /* by layer, or NULL */
     int64_t samples;        /* in the data set, or 0 without one */
     int64_t correct;

@@ -1,6 +1,9 @@
 #include "host/processor.h"
 
 #include <string.h>
+#ifdef __aarch64__
+#include <sys/auxv.h>
+#endif
 
 static bool has_feature(const char *feature)
 {
@@ -10,7 +13,8 @@ static bool has_feature(const char *feature)
     return HAS("avx2") || HAS("fma") || HAS("avx512f") || HAS("avx512bw") || HAS("avx512vl") ||
            HAS("avx512dq") || HAS("avx512vnni");
 #elif defined(__aarch64__)
-    return strcmp(feature, "neon") == 0;
+    return strcmp(feature, "neon") == 0 ||
+           (strcmp(feature, "dotprod") == 0 && (getauxval(AT_HWCAP) & HWCAP_ASIMDDP));
 #else
     (void)feature;
     return false;

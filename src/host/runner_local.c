@@ -10,25 +10,49 @@
 #include "host/runner.h"
 #include "target/runtime.h"
 
-static Strings compiler_words(Context *cx)
+/* What builds a target's code here, and what runs it if this processor cannot. */
+typedef struct {
+    Strings compiler, emulator;
+    const char *flags;
+    const CrossTools *cross;
+} Tools;
+
+static Strings words_from(Context *cx, const char *variable, const char *otherwise)
 {
     Strings words = {0};
-    process_split_words(cx, &words, getenv("CC"));
-    if (!words.count)
-        list_push(cx, &words, "cc");
+    process_split_words(cx, &words, getenv(variable));
+    if (!words.count && otherwise)
+        list_push(cx, &words, otherwise);
     return words;
+}
+
+static Tools tools_for(Context *cx, const TargetEntry *target)
+{
+    if (!processor_missing_feature(target))
+        return (Tools){.compiler = words_from(cx, "CC", "cc"), .flags = getenv("CFLAGS")};
+    const CrossTools *cross = target->cross;
+    return (Tools){cross ? words_from(cx, "CROSS_CC", cross->compiler) : words_from(cx, "CC", "cc"),
+                   words_from(cx, "INGOT_EMULATOR", cross ? cross->emulator : NULL),
+                   getenv(cross ? "CROSS_CFLAGS" : "CFLAGS"), cross};
 }
 
 static const char *obstacle(Context *cx, const TargetEntry *target)
 {
+    Tools tools = tools_for(cx, target);
     const char *feature = processor_missing_feature(target);
-    if (feature)
+    if (feature && !tools.emulator.count)
         return format(cx, "this processor lacks %s; use --target native, or `ingot compile`",
                       feature);
-    const char *compiler = compiler_words(cx).items[0];
+    const char *compiler = tools.compiler.items[0];
     if (!process_find(cx, compiler))
-        return format(cx, "the C compiler '%s' is missing; `apt install gcc`, or set CC to another",
-                      printable(cx, compiler));
+        return format(cx, "the C compiler '%s' is missing; `apt install %s`, or set %s to another",
+                      printable(cx, compiler), tools.cross ? tools.cross->packages : "gcc",
+                      tools.cross ? "CROSS_CC" : "CC");
+    if (feature && !process_find(cx, tools.emulator.items[0]))
+        return format(cx, "the emulator '%s' is missing; %sset INGOT_EMULATOR to another",
+                      printable(cx, tools.emulator.items[0]),
+                      tools.cross ? format(cx, "`apt install %s`, or ", tools.cross->packages)
+                                  : "");
     return NULL;
 }
 
@@ -69,9 +93,9 @@ static void add_words(Context *cx, Strings *command, Strings words)
         list_push(cx, command, words.items[i]);
 }
 
-static const char *build(Context *cx, const Compiled *compiled, bool profile)
+static const char *build(Context *cx, const Compiled *compiled, const Tools *tools, bool profile)
 {
-    Recipe recipe = {.command = compiler_words(cx)};
+    Recipe recipe = {.command = tools->compiler};
     for (int i = 0; i < compiled->output.files.count; i++)
         list_push(cx, &recipe.sources, compiled->output.files.items[i]);
     list_push(cx, &recipe.sources, save_text_file(cx, "board-model.h", model_header(cx, compiled)));
@@ -82,7 +106,8 @@ static const char *build(Context *cx, const Compiled *compiled, bool profile)
     command->items[0] = process_find(cx, command->items[0]);
     process_split_words(cx, command, profile ? "-O2 -pipe -DBOARD_PROFILE" : "-O2 -pipe");
     add_words(cx, command, compiled->output.cflags);
-    process_split_words(cx, command, getenv("CFLAGS"));
+    process_split_words(cx, command, tools->cross ? "-static" : NULL);
+    process_split_words(cx, command, tools->flags);
     process_split_words(cx, command, "board-main.c -o " RECIPE_PRODUCT);
     add_words(cx, command, compiled->output.ldflags);
     return cache_build(cx, &recipe);
@@ -138,10 +163,21 @@ static RunResult read_results(Context *cx, const Plan *plan, const RunRequest *r
 static RunResult run(Context *cx, const Compiled *compiled, const RunRequest *request)
 {
     Bytes input = interleave_inputs(cx, &compiled->plan->inputs, request);
-    Process process = {.role = "the model's program", .input = input};
-    list_push(cx, &process.words, build(cx, compiled, request->profile));
+    Tools tools = tools_for(cx, compiled->target);
+    if (tools.emulator.count && request->profile)
+        fail(cx, STATUS_FAILED,
+             "error: target %s runs in an emulator here, whose times mean nothing\n"
+             "  help: profile it on that processor, or use --target native",
+             compiled->target->name);
+    if (tools.emulator.count)
+        tools.emulator.items[0] = process_find(cx, tools.emulator.items[0]);
+    Process process = {.role = "the model's program", .words = tools.emulator, .input = input};
+    list_push(cx, &process.words, build(cx, compiled, &tools, request->profile));
     list_push(cx, &process.words, format(cx, "%" PRId64, request->runs));
-    return read_results(cx, compiled->plan, request, process_run(cx, &process));
+    RunResult result = read_results(cx, compiled->plan, request, process_run(cx, &process));
+    if (tools.emulator.count)
+        result.measured = (Measurements){0};
+    return result;
 }
 
 const Runner runner_local = {.obstacle = obstacle, .run = run};

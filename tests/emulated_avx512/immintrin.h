@@ -2,7 +2,6 @@
  * SIMDe has most of the intrinsics; the rest are written here from Intel's pseudocode. */
 #pragma once
 
-#define INGOT_EMULATED_ISA
 #define SIMDE_NO_NATIVE
 #define SIMDE_ENABLE_NATIVE_ALIASES
 #include <math.h>

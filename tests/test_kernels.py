@@ -1,0 +1,218 @@
+"""The tuned kernels on every instruction set: natively where this processor has it, else emulated."""
+
+import math
+import os
+import zlib
+
+import numpy as np
+import pytest
+
+from harness import ROOT, SAMPLED, assert_matches, report_of, run_model, sample
+from layer_graph import LayerGraph
+from tflite_builder import Model, check_model
+from tflite_samples import SAMPLES
+
+TARGETS = ("x86-avx2", "x86-avx512", "arm-neon", "arm-neon-dot")
+STRICT = "-Wall -Wextra -Werror"
+
+
+@pytest.fixture(params=TARGETS[:2] if SAMPLED else TARGETS)
+def target(request, monkeypatch):
+    flags = f"{os.environ.get('CFLAGS', '')} {STRICT}"
+    usable = {entry["name"] for entry in report_of("targets")["targets"] if entry["runs"]}
+    if request.param == "x86-avx512" and request.param not in usable:
+        monkeypatch.setenv("INGOT_EMULATOR", "env")
+        flags += f" -isystem {ROOT / 'tests' / 'emulated_avx512'} -DINGOT_EMULATED_ISA"
+        flags += " -mno-avx512f -Wno-psabi"
+    monkeypatch.setenv("CFLAGS", flags)
+    monkeypatch.setenv("CROSS_CFLAGS", STRICT)
+    return request.param
+
+
+def channels(g):
+    return g.pick(1, 3, 7, 8, 16, 20, 24, 33, 70)
+
+
+def window(g, rank=2, dilate=True):
+    taps = [g.pick(1, 2, 3, 3, 5) for _ in range(rank)]
+    attributes = {
+        "strides": [g.pick(1, 1, 2, 3) for _ in taps],
+        "pads": [g.between(0, size - 1) for size in taps * 2],
+    }
+    if dilate:
+        attributes["dilations"] = [g.pick(1, 1, 1, 2) for _ in taps]
+    return taps, attributes
+
+
+def image(g, depth, rank=2):
+    return g.input(g.pick(1, 1, 2), depth, *(g.between(9, 21) for _ in range(rank)))
+
+
+def finish(g, x):
+    """What kernels take on after their anchor, and what they leave to a generated epilogue."""
+    if g.between(0, 1):
+        x = g.batch_norm(x)
+    if g.between(0, 1):
+        x = g.add("Add", g.input(*x.shape), x)
+    activation = g.pick("Relu", "Clip", "HardSwish", "Tanh", "Identity")
+    g.output(g.add(activation, x, *((-0.5, 1.5) if activation == "Clip" else ())))
+
+
+def convolutions(g):
+    for rank in (2, 2, 1):
+        taps, attributes = window(g, rank)
+        group = g.pick(1, 1, 3)
+        x = image(g, group * channels(g), rank)
+        finish(g, g.convolve(x, group * g.between(2, 40), taps, group, **attributes))
+    finish(g, g.dense(g.input(g.pick(1, 5, 49), 300), g.pick(10, 250)))
+    return "convolution_f32"
+
+
+def depthwise(g):
+    for rank in (2, 2, 1):
+        taps, attributes = window(g, rank)
+        depth = channels(g) + 1
+        finish(g, g.convolve(image(g, depth, rank), depth, taps, depth, **attributes))
+    return "depthwise_f32"
+
+
+def winograd(g):
+    for size, depth in ((g.between(22, 27), 32), (g.between(8, 11), 96)):
+        x = g.input(g.pick(1, 2), depth, size, size + g.between(0, 3))
+        finish(g, g.convolve(x, depth + 16, (3, 3), pads=[g.between(0, 1)] * 2 + [1, 1]))
+    return "winograd_f32"
+
+
+def transposed(g):
+    for rank, group in ((2, 1), (1, 1), (2, 2)):
+        taps, attributes = window(g, rank, dilate=group > 1)
+        x = image(g, 6, rank)
+        weights = g.normal(6, 5, *taps, scale=0.2)
+        finish(g, g.add("ConvTranspose", x, weights, group=group, **attributes))
+    return "convolution_f32"
+
+
+def concatenated(g):
+    x = image(g, 16)
+    parts = [g.convolve(x, 5, (1, 1)), g.convolve(x, 16, (3, 3), 16, pads=[1] * 4)]
+    parts += [g.add("MaxPool", x, kernel_shape=[3, 3], pads=[1] * 4)]
+    parts += [g.add("Sigmoid", g.convolve(x, 19, (3, 3), pads=[1] * 4))]
+    g.output(g.convolve(g.add("Relu", g.add("Concat", *parts, axis=1)), 8, (1, 1)))
+    return "pool_f32"
+
+
+def pools(g):
+    for operator in ("MaxPool", "AveragePool"):
+        taps, attributes = window(g, dilate=operator == "MaxPool")
+        finish(g, g.add(operator, image(g, channels(g)), kernel_shape=taps, **attributes))
+    finish(g, g.add("GlobalAveragePool", image(g, 70)))
+    g.output(g.add("ReduceMax", g.input(3, 9, 21), axes=[1]))
+    return "pool_f32"
+
+
+def attention(g):
+    batch, length, heads, depth = g.pick(1, 2), g.between(2, 40), 3, g.pick(5, 16)
+    query, key, value = (
+        g.add("Transpose", g.input(batch, length, heads, depth), perm=order)
+        for order in ([0, 2, 1, 3], [0, 2, 3, 1], [0, 2, 1, 3])
+    )
+    scores = g.add("Div", g.add("MatMul", query, key), depth**0.5)
+    weights = g.add("Softmax", g.add("Add", scores, g.input(batch, 1, 1, length)))
+    width = g.pick(7, 32, 75)
+    mixed = g.dense(g.add("MatMul", weights, value), width)
+    g.output(g.add("LayerNormalization", mixed, g.normal(width), g.normal(width)))
+    return "matmul_f32"
+
+
+FAMILIES = (convolutions, depthwise, winograd, transposed, concatenated, pools, attention)
+BYTE_SAMPLES = [
+    name
+    for name, (function, dtype, _) in SAMPLES.items()
+    if dtype in ("int8", "uint8")
+    and function.__name__
+    in ("convolution", "depthwise", "fully_connected", "pools", "residual_block")
+]
+
+
+def check_family(family, seed, folder, *options):
+    g = LayerGraph([seed, zlib.crc32(family.__name__.encode())])
+    kernel = family(g)
+    path, inputs, answers = g.save(folder)
+    result = run_model(path, inputs, *options)
+    for value, got, want in zip(g.outputs, result.outputs, answers, strict=True):
+        assert_matches(got, want, label=value.name)
+    assert kernel in {layer["kernel"] for layer in result.report["layers"]}
+    assert all(layer["tuned"] for layer in result.report["layers"] if layer["macs"])
+    return result
+
+
+def check_bytes(name, seed, target, folder):
+    function, dtype, times = SAMPLES[name]
+    model = Model([seed, zlib.crc32(f"{name} {target}".encode())])
+    for _ in range(min(times, 3)):
+        function(model.main, dtype)
+    check_model(model, folder, [target])
+
+
+@pytest.mark.parametrize("family", sample(FAMILIES, 2))
+def test_float_kernels(family, target, tmp_path):
+    check_family(family, TARGETS.index(target), tmp_path, "--target", target)
+
+
+@pytest.mark.parametrize("name", sample([n for n in BYTE_SAMPLES if "uint8" not in n], 2))
+def test_byte_kernels(name, target, tmp_path):
+    check_bytes(name, 0, target, tmp_path)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", sample(range(10, 13), 3))
+@pytest.mark.parametrize("family", FAMILIES)
+def test_float_kernels_with_more_seeds(family, seed, target, tmp_path):
+    check_family(family, seed * 10 + TARGETS.index(target), tmp_path, "--target", target)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", BYTE_SAMPLES)
+def test_byte_kernels_with_more_seeds(name, target, tmp_path):
+    check_bytes(name, 1, target, tmp_path)
+
+
+@pytest.mark.parametrize("family", sample(FAMILIES, 7))
+def test_float_kernels_built_by_clang(family, tmp_path, monkeypatch):
+    monkeypatch.setenv("CC", "clang")
+    monkeypatch.setenv("CFLAGS", STRICT)
+    check_family(family, 5, tmp_path)
+
+
+@pytest.mark.parametrize("family", sample((winograd, convolutions, depthwise), 3))
+def test_threads_change_no_bit(family, tmp_path):
+    alone = check_family(family, 6, tmp_path)
+    for got, want in zip(
+        check_family(family, 6, tmp_path, "--threads", 3).outputs, alone.outputs, strict=True
+    ):
+        np.testing.assert_array_equal(got, want)
+
+
+def test_winograd_can_be_turned_off(tmp_path):
+    g = LayerGraph(0)
+    winograd(g)
+    layers = report_of("inspect", g.save(tmp_path)[0], "--no-winograd", "--target", "x86-avx2")[
+        "layers"
+    ]
+    assert {layer["kernel"] for layer in layers if layer["macs"]} == {"convolution_f32"}
+
+
+@pytest.mark.parametrize(
+    ("operator", "exact", "reach"),
+    [("Exp", np.exp, 86), ("Tanh", np.tanh, 12), ("Erf", np.vectorize(math.erf), 6)],
+)
+def test_vector_functions_keep_their_stated_error(operator, exact, reach, tmp_path):
+    edges = [0, np.inf, -np.inf, np.nan, 1e30, -1e30]
+    points = [np.linspace(-reach, reach, 400_001), np.geomspace(1e-30, 1, 10_000), edges]
+    g = LayerGraph(0)
+    g.output(g.add(operator, g.input(data=np.concatenate(points).astype(np.float32))))
+    path, inputs, _ = g.save(tmp_path)
+    with np.errstate(over="ignore"):
+        want = exact(inputs[0].astype(np.float64))
+    stated = 1.2e-7 if operator == "Exp" else 4e-7
+    np.testing.assert_allclose(run_model(path, inputs).outputs[0], want, rtol=stated, atol=0)

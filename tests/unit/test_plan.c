@@ -1,0 +1,75 @@
+/* The plan checker must catch the faults that the planner never makes. */
+#include "unit.h"
+
+#include "graph/leaf.h"
+#include "op/loop.h"
+#include "op/product.h"
+#include "plan/check.h"
+#include "plan/schedule.h"
+#include "target/c/isa.h"
+
+static Plan *plan_for(const Graph *g)
+{
+    return plan_graph(g, &(PlanOptions){.target = &target_c, .threads = 1, .reuse_memory = true});
+}
+
+static void check(Context *cx, void *plan)
+{
+    plan_check(cx, plan);
+}
+
+static Node *square_input(Graph *g)
+{
+    return build_input(g, "x", TYPE(DTYPE_FLOAT32, 4, 4), (Quantization){0});
+}
+
+static Storage *result_of(const Plan *plan, int layer)
+{
+    const Layer *chosen = plan->layers.items[layer];
+    return chosen->arguments.items[chosen->arguments.count - 1].storage;
+}
+
+static void assert_refused_at(Context *cx, Plan *plan, Storage *storage, int64_t offset)
+{
+    int64_t right = storage->offset;
+    storage->offset = offset;
+    assert_int_equal(context_try(cx, check, plan), STATUS_FAILED);
+    storage->offset = right;
+    assert_int_equal(context_try(cx, check, plan), STATUS_OK);
+}
+
+static void overlaps_and_overruns_are_caught(void **state)
+{
+    Graph *g = graph_new(*state);
+    Node *x = square_input(g), *square = build_matmul(g, x, x, 0);
+    Node *fourth = build_matmul(g, square, square, 0);
+    graph_add_output(g, "y", build_matmul(g, fourth, x, 0), (Quantization){0});
+    Plan *plan = plan_for(g);
+    Storage *middle = result_of(plan, 1);
+    assert_refused_at(*state, plan, middle, result_of(plan, 0)->offset); /* its own operand */
+    assert_refused_at(*state, plan, middle, plan->inputs.items[0].storage->offset); /* read later */
+    assert_refused_at(*state, plan, middle, plan->arena_bytes);
+    assert_refused_at(*state, plan, middle, middle->offset + 4);
+}
+
+static void a_value_that_the_next_trip_needs_is_kept(void **state)
+{
+    Graph *g = graph_new(*state);
+    Node *x = square_input(g);
+    Loop *loop = loop_begin(g, 3);
+    Node *carried = loop_carry(loop, x), *product = build_matmul(g, carried, x, 0);
+    loop_update(loop, carried, build_matmul(g, product, product, 0));
+    loop_end(loop);
+    graph_add_output(g, "y", loop_final(loop, carried), (Quantization){0});
+    Plan *plan = plan_for(g);
+    assert_refused_at(*state, plan, result_of(plan, 2), plan->inputs.items[0].storage->offset);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        UNIT(overlaps_and_overruns_are_caught),
+        UNIT(a_value_that_the_next_trip_needs_is_kept),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
