@@ -3,7 +3,7 @@
  * doubles: those of one run and, in a profile, those of each layer.
  *
  * "board-model.h" includes the model's code and defines the BOARD_ macros. */
-#define _POSIX_C_SOURCE 200809L
+#define _POSIX_C_SOURCE 200809L /* NOLINT: the C library's own switch */
 
 #ifdef BOARD_PROFILE
 static void board_clock_layer(int layer, double sign);

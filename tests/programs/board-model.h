@@ -1,0 +1,10 @@
+/* Stands for the header that src/host/runner_local.c writes, so that a board can be linted. */
+int model_run(void *arena, const void *input_0, void *output_0);
+
+#define BOARD_INPUTS 1
+#define BOARD_OUTPUTS 1
+#define BOARD_LAYERS 1
+#define BOARD_ALIGN 16
+#define BOARD_BYTES 4, 4, 0, 16
+#define BOARD_RESET(state) (void)(state)
+#define BOARD_RUN(blocks) model_run((blocks)[BOARD_ARENA], (blocks)[0], (blocks)[1])
