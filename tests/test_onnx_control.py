@@ -51,6 +51,17 @@ def test_nested_loops_stack_and_see_outer_names(tmp_path):
     )
 
 
+@pytest.mark.parametrize("trips", [0, 4])
+def test_loop_slices_at_its_counter(tmp_path, trips):
+    nodes = """y = Loop<body = b (int64 i, bool c) => (bool d, float[2,2] w) {
+            d = Identity(c) at = Unsqueeze(i, zero) end = Add(at, two)
+            starts = Concat<axis=0>(one, at) ends = Concat<axis=0>(many, end)
+            w = Slice(x, starts, ends)
+        }>(trips, yes)"""
+    lists = {"zero": [0], "one": [1], "two": [2], "many": [2**63 - 1]}
+    check_nodes(tmp_path, nodes, {"x": floats(3, 5)}, trips=np.int64(trips), yes=True, **lists)
+
+
 def test_scan_along_other_axes_and_backwards(tmp_path):
     nodes = """y, z = Scan<num_scan_inputs=2, scan_input_axes=[1,0], scan_input_directions=[1,0],
                            scan_output_axes=[-1], scan_output_directions=[1],

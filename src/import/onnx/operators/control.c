@@ -111,11 +111,10 @@ static Values finish_loop(Graph *g, Loop *loop, Node *const *carried, int carrie
         else
             (void)loop_stack(loop, results[i]);
     loop_end(loop);
-    Values outputs = {0};
+    Values outputs = {NEW_ARRAY(g->cx, Node *, count), count, count};
     for (int i = 0; i < count; i++)
-        list_push(g->cx, &outputs,
-                  i < carried_count ? loop_final(loop, carried[i])
-                                    : loop_stacked(loop, i - carried_count));
+        outputs.items[i] = i < carried_count ? loop_final(loop, carried[i])
+                                             : loop_stacked(loop, i - carried_count);
     return outputs;
 }
 

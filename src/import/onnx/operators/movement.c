@@ -132,10 +132,13 @@ static Node *slice(Call *call)
         (void)call_shaped(call, 2, call_input(call, 1)->type);
     integers_require_count(call, axes, (int)count, "axes");
     integers_require_count(call, steps, (int)count, "steps");
+    Import *import = call->frame->importer->import;
+    bool known = call->opset < 10 || (import_known_value(import, call_input(call, 1)) &&
+                                      import_known_value(import, call_input(call, 2)));
     for (int i = 0; i < count; i++) {
         int axis = integers_axis_at(call, axes, i, x->type.rank);
         int64_t step = steps.items ? steps.items[i] : 1;
-        Node *moved = call->opset < 10 ? NULL : slice_moving(call, x, axis, i, step);
+        Node *moved = known ? NULL : slice_moving(call, x, axis, i, step);
         if (moved) {
             x = moved;
             continue;

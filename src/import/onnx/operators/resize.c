@@ -124,7 +124,7 @@ static Node *interpolate(const Resize *resize, Node *x, int position, Node *at)
     ResizedAxis axis = resize->axes[position];
     /* Antialiasing widens the kernel by as much as the axis shrinks. */
     double narrowing = resize->antialias && axis.to ? fmin(axis.scale, 1) : 1;
-    int64_t reach = (int64_t)ceil(resize->kind / narrowing);
+    int64_t reach = (int64_t)ceil((double)resize->kind / narrowing);
     Node *tap = build_cast(g, build_iota(g, 2, 1, 2 * reach), DTYPE_FLOAT32);
     at = build_unsqueeze(g, at, 1);
     Node *first = build_with(g, SCALAR_ADD, build_unary(g, SCALAR_FLOOR, at), 1 - (double)reach);

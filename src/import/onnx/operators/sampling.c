@@ -106,7 +106,7 @@ static Node *grid_sample(Call *call)
     Node *grid = build_move_axis(g, call_shaped(call, 1, type_with_dim(shape, -1, spatial)), -1, 1);
     x = build_cast(g, x, dtype_is_float(dtype) ? dtype : DTYPE_FLOAT32);
     grid = build_cast(g, grid, x->type.dtype);
-    Taps axes[MAX_SAMPLED_AXES];
+    Taps axes[MAX_SAMPLED_AXES] = {{0}};
     for (int i = 0; i < spatial; i++)
         axes[i] = grid_taps(call, build_slice_axis(g, grid, 1, spatial - 1 - i, 1, 1),
                             x->type.dims[2 + i]);
@@ -210,7 +210,7 @@ static Node *roi_align(Call *call)
     Loop *loop = loop_begin(g, (int64_t)MAX_BIN_SAMPLES * MAX_BIN_SAMPLES);
     Node *step = loop_counter(loop), *total = loop_carry(loop, zeros),
          *more = loop_carry(loop, any);
-    Taps axes[2];
+    Taps axes[MAX_SAMPLED_AXES] = {{0}};
     axes[0] = box_taps(g, rows, build_divide(g, step, columns.samples), x->type.dims[2]);
     axes[1] = box_taps(g, columns, build_binary(g, SCALAR_REMAINDER, step, columns.samples),
                        x->type.dims[3]);
@@ -242,7 +242,7 @@ static Node *deformed_columns(Call *call, Node *x, const Window *window, Type ou
     Type each = TYPE(output.dtype, split.dims[0], 1, taps, places);
     Node *offsets = build_reshape(g, call_input(call, 2),
                                   TYPE(each.dtype, split.dims[0], taps, spatial, places));
-    Taps axes[MAX_SAMPLED_AXES];
+    Taps axes[MAX_SAMPLED_AXES] = {{0}};
     for (int i = 0; i < spatial; i++) {
         Node *offset = build_reshape(g, build_slice_axis(g, offsets, 2, i, 1, 1), each);
         Node *at = build_cast(g, build_move_axis(g, regular.coordinates[i], 0, 1), each.dtype);
