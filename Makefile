@@ -2,7 +2,6 @@
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 BUILD = cmake --build
 PYTEST = .venv/bin/python -m pytest -q -n $(JOBS) --dist worksteal
-PYTHON_SOURCES = $(wildcard bench/*.py)
 C_FILES = $(shell find $(wildcard include src runtime tests examples bench) -name '*.[ch]' -o -name '*.cpp')
 
 # A sanitizer's own exit status is 1, which a test could take for an expected failure.
@@ -40,7 +39,7 @@ lint: strict
 	@clang-format --dry-run --Werror $(C_FILES)
 	.venv/bin/ruff format --check
 	.venv/bin/ruff check
-	$(if $(PYTHON_SOURCES),.venv/bin/mypy $(PYTHON_SOURCES))
+	.venv/bin/mypy bench examples
 	scripts/tidy $(JOBS)
 
 format: tools
