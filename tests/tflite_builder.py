@@ -230,9 +230,8 @@ def unsigned_twin(graph, index):
     return len(graph.tensors) - 1
 
 
-def with_unsigned_sums(data):
+def make_sums_unsigned(table):
     """The reference SUM reads int8 as if it were uint8, so it is given real uint8."""
-    table = schema.ModelT.InitFromPackedBuf(data, 0)
     code = schema.OperatorCodeT()
     code.builtinCode = code.deprecatedBuiltinCode = schema.BuiltinOperator.QUANTIZE
     table.operatorCodes.append(code)
@@ -254,26 +253,25 @@ def with_unsigned_sums(data):
             operator.inputs, operator.outputs = [source, axes], [result]
             at = graph.operators.index(operator)
             graph.operators[at : at + 1] = conversion(x, source), operator, conversion(result, y)
-    return packed(table)
 
 
 class Oracle:
     """The reference kernels. State lasts from one call to the next."""
 
     def __init__(self, path):
-        data = path.read_bytes()
-        model = schema.Model.GetRootAs(data)
-        codes = {model.OperatorCodes(i).BuiltinCode() for i in range(model.OperatorCodesLength())}
+        table = schema.ModelT.InitFromPackedBuf(path.read_bytes(), 0)
+        make_sums_unsigned(table)
+        for code in table.operatorCodes:
+            # BUILTIN_REF has the kernel for an int8 TILE, but does not register its version.
+            code.version = 1 if code.builtinCode == schema.BuiltinOperator.TILE else code.version
         resolvers = tf.lite.experimental.OpResolverType
         resolver = resolvers.BUILTIN_REF
-        if codes & UNREGISTERED:
+        if any(code.builtinCode in UNREGISTERED for code in table.operatorCodes):
             resolver = resolvers.BUILTIN_WITHOUT_DEFAULT_DELEGATES
-        if schema.BuiltinOperator.SUM in codes:
-            data = with_unsigned_sums(data)
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "(?s).*deprecated")
             self.interpreter = tf.lite.Interpreter(
-                model_content=data, experimental_op_resolver_type=resolver
+                model_content=packed(table), experimental_op_resolver_type=resolver
             )
         self.interpreter.allocate_tensors()
         self.inputs = self.interpreter.get_input_details()
