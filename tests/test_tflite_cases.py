@@ -10,6 +10,8 @@ from harness import HOST_TARGETS, SHARED, check_case, sample, shared_cases, shar
 REPORTS = [case for case in shared_cases("reports") if (SHARED / case / "model.tflite").exists()]
 # What these write is a view or is folded into the next layer, so it need not exist.
 FOLDED = ("PAD", "RESHAPE", "TRANSPOSE")
+# Each of these may be fused with the layer before it, which then leaves one tensor for both.
+FUSED = ("ADD", "MUL", "SUB")
 
 
 def check_layers(case, tensors):
@@ -18,12 +20,12 @@ def check_layers(case, tensors):
     for line in (case / "tensors.crc32").read_text().splitlines():
         _, operator, index, size, checksum = line.split()
         name = (model.Tensors(int(index)).Name() or b"").decode() or f"tensor_{index}"
-        computed += operator not in FOLDED
+        computed += operator not in FOLDED + FUSED
         if name in tensors:
             data = tensors[name].tobytes()
             assert (len(data), zlib.crc32(data)) == (int(size), int(checksum, 16)), line
             compared += operator not in FOLDED
-    assert compared > computed / 2
+    assert compared >= computed * 2 / 3
 
 
 @pytest.mark.parametrize("target", HOST_TARGETS)

@@ -7,6 +7,7 @@ import tensorflow as tf
 from keras import layers
 
 from harness import assert_matches, run_model, sample
+from test_tflite_state import check_stream
 from tflite_builder import Oracle, check_against_oracle
 
 
@@ -135,6 +136,15 @@ def unrolled_recurrences(_, sequence):
     return each(sequence[:, :2], layers.LSTM(3, unroll=True), layers.GRU(3, unroll=True))
 
 
+def masks(_, sequence):
+    tokens = keras.ops.cast(keras.ops.abs(sequence[:, 0]), "int32")
+    embedded = layers.Embedding(6, 4, mask_zero=True)(tokens)
+    return [
+        layers.Bidirectional(layers.GRU(3, return_sequences=True))(embedded),
+        layers.MultiHeadAttention(2, 3)(sequence, sequence, use_causal_mask=True),
+    ]
+
+
 def classifier(image, sequence):
     x = layers.Conv2D(16, 3, padding="same", activation="relu")(image)
     x = layers.Add()([x, layers.SeparableConv2D(16, 3, padding="same", activation="tanh")(x)])
@@ -184,13 +194,20 @@ GROUPS += [normalizations, attention, unrolled_recurrences]
 CONVERSIONS = [(group, precision) for group in GROUPS for precision in ("float32", "int8")]
 CONVERSIONS += [(classifier, precision) for precision in ("float16", "int16")]
 # TensorFlow's calibration crashes on these loops, so there is no int8 form of them.
-CONVERSIONS += [(recurrences, "float32")]
+CONVERSIONS += [(recurrences, "float32"), pytest.param(masks, "float32", marks=pytest.mark.slow)]
 
 
 @pytest.mark.parametrize(("build", "precision"), sample(CONVERSIONS, 3))
 def test_layers(build, precision, tmp_path):
     path = convert(build, precision, tmp_path)
     check_against_oracle(path, in_graph_order(path, noise(1)))
+
+
+def test_a_stateful_layer_streams(tmp_path):
+    def build(_, sequence):
+        return [layers.LSTM(4, stateful=True, return_sequences=True)(sequence)]
+
+    check_stream(convert(build, "float32", tmp_path), tmp_path)
 
 
 def test_an_open_batch_with_signature_names_and_uint8_edges(tmp_path):
