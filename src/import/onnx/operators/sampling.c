@@ -38,26 +38,35 @@ static Taps with_zeros_outside(Graph *g, Taps taps, int64_t size)
     return taps;
 }
 
+/* Counts through every choice of one tap for each axis. An unused axis has no taps. */
+static bool next_choice(int *choice, const Taps *axes)
+{
+    for (int i = MAX_SAMPLED_AXES - 1; i >= 0; i--) {
+        if (++choice[i] < axes[i].count)
+            return true;
+        choice[i] = 0;
+    }
+    return false;
+}
+
 /* Combines the weighted pixels of x[batch, channel, ...] over every choice of taps. The result has
  * the shape that `batch` and the taps broadcast to, with the channels along axis 1. */
 static Node *sample(Graph *g, Node *x, Node *batch, const Taps *axes, ScalarOp combine)
 {
-    int choices = 1, spatial = x->type.rank - 2;
-    for (int i = 0; i < spatial; i++)
-        choices *= axes[i].count;
+    int choice[MAX_SAMPLED_AXES] = {0}, spatial = x->type.rank - 2;
     Node *indices[MAX_RANK] = {batch, build_iota(g, batch->type.rank, 1, x->type.dims[1])};
     Node *total = NULL;
-    for (int choice = 0; choice < choices; choice++) {
+    do {
         Node *weight = NULL;
-        for (int i = spatial - 1, rest = choice; i >= 0; rest /= axes[i--].count) {
-            int tap = rest % axes[i].count;
-            indices[2 + i] = onnx_held_index(g, axes[i].coordinates[tap], x->type.dims[2 + i]);
-            weight =
-                weight ? build_multiply(g, weight, axes[i].weights[tap]) : axes[i].weights[tap];
+        for (int i = 0; i < spatial && i < MAX_SAMPLED_AXES; i++) {
+            Node *factor = axes[i].weights[choice[i]];
+            indices[2 + i] =
+                onnx_held_index(g, axes[i].coordinates[choice[i]], x->type.dims[2 + i]);
+            weight = weight ? build_multiply(g, weight, factor) : factor;
         }
         Node *term = build_multiply(g, build_gather(g, x, indices), weight);
         total = total ? build_binary(g, combine, total, term) : term;
-    }
+    } while (next_choice(choice, axes));
     return total;
 }
 
