@@ -4,20 +4,19 @@
 enum { STEPS = 1000000, SUMS = 12 };
 
 #if defined(__aarch64__)
-#define OPAQUE(vector) __asm__ volatile("" : "+w"(vector))
+#define HIDE(vector) __asm__ volatile("" : "+w"(vector))
 #else
-#define OPAQUE(vector) __asm__ volatile("" : "+v"(vector))
+#define HIDE(vector) __asm__ volatile("" : "+v"(vector))
 #endif
 
 double peak_float(void)
 {
     VecF32 sums[SUMS] = {0}, x = f32_splat(0);
     for (int step = 0; step < STEPS; step++)
-        UNROLL for (int i = 0; i < SUMS; i++)
-        {
-            OPAQUE(x);
+        UNROLLED (i, SUMS) {
+            HIDE(x);
             sums[i] = f32_fma(x, x, sums[i]);
-            OPAQUE(sums[i]);
+            HIDE(sums[i]);
         }
     return (double)STEPS * SUMS * LANES;
 }
@@ -26,11 +25,10 @@ double peak_integer(void)
 {
     VecI32 sums[SUMS] = {0}, x = {0};
     for (int step = 0; step < STEPS; step++)
-        UNROLL for (int i = 0; i < SUMS; i++)
-        {
-            OPAQUE(x);
+        UNROLLED (i, SUMS) {
+            HIDE(x);
             sums[i] = dot(sums[i], x, x);
-            OPAQUE(sums[i]);
+            HIDE(sums[i]);
         }
     return (double)STEPS * SUMS * LANES * DOT_DEPTH;
 }

@@ -134,7 +134,8 @@ def measure_compiler(name: str, folder: Path) -> str:
     environment = {**os.environ, "INGOT_CACHE": str(folder / "cache")}
     subprocess.run(run, env=environment, check=True, capture_output=True)
     size, whole = model.path.stat().st_size / 1e6, time.perf_counter() - start
-    return f"| {name} | {size:.2f} MB | {seconds:.2f} s | {kilobytes * 1024 / 1e6:.0f} MB | {whole:.1f} s |"
+    memory = kilobytes * 1024 / 1e6
+    return f"| {name} | {size:.2f} MB | {seconds:.2f} s | {memory:.0f} MB | {whole:.1f} s |"
 
 
 def processor_name() -> str:

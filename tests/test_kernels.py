@@ -1,4 +1,4 @@
-"""The tuned kernels on every instruction set: natively where this processor has it, else emulated."""
+"""The tuned kernels on every instruction set, emulating those that this processor lacks."""
 
 import math
 import os
@@ -107,6 +107,7 @@ def pools(g):
         finish(g, g.add(operator, image(g, channels(g)), kernel_shape=taps, **attributes))
     finish(g, g.add("GlobalAveragePool", image(g, 70)))
     g.output(g.add("ReduceMax", g.input(3, 9, 21), axes=[1]))
+    g.output(g.add(g.pick("ReduceMax", "ReduceMin"), g.input(3, 2, g.between(64, 99)), axes=[2]))
     return "pool_f32"
 
 
@@ -202,17 +203,23 @@ def test_winograd_can_be_turned_off(tmp_path):
     assert {layer["kernel"] for layer in layers if layer["macs"]} == {"convolution_f32"}
 
 
-@pytest.mark.parametrize(
-    ("operator", "exact", "reach"),
-    [("Exp", np.exp, 86), ("Tanh", np.tanh, 12), ("Erf", np.vectorize(math.erf), 6)],
-)
-def test_vector_functions_keep_their_stated_error(operator, exact, reach, tmp_path):
+# By operator: the exact function, the arguments to try, and the error in docs/performance.md.
+FUNCTIONS = {
+    "Exp": (np.exp, np.linspace(-86, 88, 400_001), 1.2e-7),
+    "Log": (np.log, np.geomspace(1e-44, 3e38, 400_001), 1.2e-7),
+    "Tanh": (np.tanh, np.linspace(-12, 12, 400_001), 4e-7),
+    "Erf": (np.vectorize(math.erf), np.linspace(-6, 6, 400_001), 4e-7),
+}
+
+
+@pytest.mark.parametrize("operator", FUNCTIONS)
+def test_vector_functions_keep_their_stated_error(operator, tmp_path):
+    exact, arguments, stated = FUNCTIONS[operator]
     edges = [0, np.inf, -np.inf, np.nan, 1e30, -1e30]
-    points = [np.linspace(-reach, reach, 400_001), np.geomspace(1e-30, 1, 10_000), edges]
+    points = np.concatenate([arguments, np.geomspace(1e-30, 2, 100_000), edges])
     g = LayerGraph(0)
-    g.output(g.add(operator, g.input(data=np.concatenate(points).astype(np.float32))))
+    g.output(g.add(operator, g.input(data=points.astype(np.float32))))
     path, inputs, _ = g.save(tmp_path)
-    with np.errstate(over="ignore"):
+    with np.errstate(all="ignore"):
         want = exact(inputs[0].astype(np.float64))
-    stated = 1.2e-7 if operator == "Exp" else 4e-7
     np.testing.assert_allclose(run_model(path, inputs).outputs[0], want, rtol=stated, atol=0)

@@ -43,8 +43,10 @@ INLINE void add_run_i8(const AddI8 *shape, const uint8_t *a, const uint8_t *b, u
                        int count)
 {
     VecI32 sums[4];
-    UNROLL for (int at = 0; at < count; at += LANES) sums[at / LANES] =
-        add_lanes_i8(shape, a + at, b + at, least(LANES, count - at));
+    UNROLLED (i, ceiling(count, LANES)) {
+        int at = i * LANES;
+        sums[i] = add_lanes_i8(shape, a + at, b + at, least(LANES, count - at));
+    }
     VecI8 bytes = narrow(&shape->to, sums, ceiling(count, LANES));
     memcpy(output, &bytes, (size_t)count);
 }

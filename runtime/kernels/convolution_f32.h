@@ -30,19 +30,23 @@ INLINE void convolve_tile_f32(const ConvolutionF32 *shape, const BandF32 *band, 
     Prefetch prefetch = prefetch_share(weights + steps * width, width * sizeof(float), steps,
                                        position, ceiling(band->pixels, shape->tiling.rows));
 
+    const float *bias = band->bias + (size_t)tile.block * width;
+    OPAQUE(bias);
+    vacate_registers();
     VecF32 sums[MAX_TILE];
     const float *inputs[MAX_TILE_ROWS];
-    UNROLL for (int row = 0; row < rows; row++)
-    {
+    UNROLLED (row, rows) {
         inputs[row] = band->input + (size_t)tile.group * depth +
                       window_start(image, pitch, tile.pixel + least(row, count - 1));
-        UNROLL for (int v = 0; v < vectors; v++) sums[row * vectors + v] =
-            f32_load(band->bias + (size_t)(tile.block * vectors + v) * LANES, LANES);
+        UNROLLED (v, vectors)
+            sums[row * vectors + v] = f32_load(bias + (size_t)v * LANES, LANES);
     }
-    ROLLED for (int y = 0; y < image->y.taps; y++)
-        ROLLED for (int x = 0; x < image->x.taps; x += run, weights += (size_t)run * depth * width)
-            accumulate_f32(sums, rows, vectors, inputs, run_start(image, pitch, y, x), weights,
-                           run * depth, shape->prefetches ? &prefetch : NULL);
+    ROLLED
+    for (int y = 0; y < image->y.taps; y++)
+        ROLLED
+    for (int x = 0; x < image->x.taps; x += run, weights += (size_t)run * depth * width)
+        accumulate_f32(sums, rows, vectors, inputs, run_start(image, pitch, y, x), weights,
+                       run * depth, shape->prefetches ? &prefetch : NULL);
     finish_tile_f32(&shape->finish, &shape->tiling, sums, rows, count, tile, band->residual,
                     band->output, band->first_pixel);
 }

@@ -24,16 +24,17 @@ typedef struct {
 INLINE void accumulate_i8(VecI32 *sums, int rows, int vectors, const DotInput *const *inputs,
                           size_t at, const int8_t *weights, int depth)
 {
-    UNROLL_TWICE for (size_t k = at; k < at + depth; k += DOT_DEPTH)
-    {
+    ROLLED
+    for (int step = 0; step < depth; step += DOT_DEPTH, at += DOT_DEPTH) {
+        OPAQUE(at);
         VecI32 column[MAX_TILE_VECTORS];
-        UNROLL for (int v = 0; v < vectors; v++, weights += (size_t)LANES * DOT_DEPTH) column[v] =
-            dot_weights(weights);
-        UNROLL for (int row = 0; row < rows; row++)
-        {
-            VecI32 x = dot_broadcast(inputs[row] + k);
-            UNROLL for (int v = 0; v < vectors; v++) sums[row * vectors + v] =
-                dot(sums[row * vectors + v], x, column[v]);
+        UNROLLED (v, vectors)
+            column[v] = dot_weights(weights + (size_t)v * LANES * DOT_DEPTH);
+        weights += (size_t)vectors * LANES * DOT_DEPTH;
+        UNROLLED (row, rows) {
+            VecI32 x = dot_broadcast(inputs[row] + at);
+            UNROLLED (v, vectors)
+                sums[row * vectors + v] = dot(sums[row * vectors + v], x, column[v]);
         }
     }
 }
@@ -43,9 +44,12 @@ INLINE void finish_tile_i8(const ConvolutionI8 *shape, const BandI8 *band, VecI3
 {
     const Requantize *requantize = &shape->requantize;
     int vectors = shape->tiling.vectors, width = vectors * LANES;
-    UNROLL for (int v = 0; v < vectors; v++) if (requantize->rescale != RESCALE_NOT)
-        rescale(requantize, sums + v, rows, vectors,
-                band->scales + (size_t)(tile.block * vectors + v) * 2 * LANES);
+    const int32_t *scales = band->scales;
+    OPAQUE(scales);
+    UNROLLED (v, vectors)
+        if (requantize->rescale != RESCALE_NOT)
+            rescale(requantize, sums + v, rows, vectors,
+                    scales + (size_t)(tile.block * vectors + v) * 2 * LANES);
     size_t at = (band->first_pixel + tile.pixel) * requantize->stride + tile.channel;
     if (shape->tiling.filters >= width && tile.channels == width)
         store_rows(requantize, sums, rows, count, vectors, band->output, at, width);
@@ -65,17 +69,21 @@ INLINE void convolve_tile_i8(const ConvolutionI8 *shape, const BandI8 *band, Til
     const int8_t *weights =
         band->weights + run_weights * tile.block * image->y.taps * (image->x.taps / run);
 
+    const int32_t *bias = band->bias + (size_t)tile.block * vectors * LANES;
+    OPAQUE(bias);
+    vacate_registers();
     VecI32 sums[MAX_TILE];
     const DotInput *inputs[MAX_TILE_ROWS];
-    UNROLL for (int row = 0; row < rows; row++)
-    {
+    UNROLLED (row, rows) {
         inputs[row] = band->input + (size_t)tile.group * channels +
                       window_start(image, pitch, tile.pixel + least(row, count - 1));
-        UNROLL for (int v = 0; v < vectors; v++) sums[row * vectors + v] =
-            i32_load(band->bias + (size_t)(tile.block * vectors + v) * LANES);
+        UNROLLED (v, vectors)
+            sums[row * vectors + v] = i32_load(bias + (size_t)v * LANES);
     }
-    ROLLED for (int y = 0; y < image->y.taps; y++) ROLLED for (int x = 0; x < image->x.taps;
-                                                               x += run, weights += run_weights)
+    ROLLED
+    for (int y = 0; y < image->y.taps; y++)
+        ROLLED
+    for (int x = 0; x < image->x.taps; x += run, weights += run_weights)
         accumulate_i8(sums, rows, vectors, inputs, run_start(image, pitch, y, x), weights, depth);
     finish_tile_i8(shape, band, sums, tile, rows, count);
 }

@@ -17,10 +17,10 @@ INLINE void depthwise_strip_f32(const DepthwiseF32 *shape, const float *input, c
 {
     const Image *image = &shape->image;
     VecF32 sums[MAX_STRIP];
-    UNROLL for (int i = 0; i < shape->strips.length; i++) sums[i] =
-        f32_load(bias + strip.channel, LANES);
-    ROLLED for (int tap_y = 0; tap_y < image->y.taps; tap_y++)
-    {
+    UNROLLED (i, shape->strips.length)
+        sums[i] = f32_load(bias + strip.channel, LANES);
+    ROLLED
+    for (int tap_y = 0; tap_y < image->y.taps; tap_y++) {
         int y = source_of(&image->y, row % image->y.out, tap_y);
         if (!is_inside(&image->y, y))
             continue;
@@ -28,18 +28,18 @@ INLINE void depthwise_strip_f32(const DepthwiseF32 *shape, const float *input, c
         const float *taps =
             weights +
             ((size_t)strip.channel * image->y.taps + (size_t)tap_y * LANES) * image->x.taps;
-        UNROLL for (int i = 0; i < shape->strips.length; i++)
-            UNROLL for (int tap = 0; tap < image->x.taps; tap++)
-        {
-            ptrdiff_t x = (ptrdiff_t)strip.x * image->x.stride + source_of(&image->x, i, tap);
-            if (i < strip.length && (!strip.near_edge || is_inside(&image->x, (int)x)))
-                sums[i] = f32_fma(f32_load(line + x * image->channels, strip.channels),
-                                  f32_load(taps + (size_t)tap * LANES, LANES), sums[i]);
-        }
+        UNROLLED (i, shape->strips.length)
+            UNROLLED (tap, image->x.taps) {
+                ptrdiff_t x = (ptrdiff_t)strip.x * image->x.stride + source_of(&image->x, i, tap);
+                if (i < strip.length && (!strip.near_edge || is_inside(&image->x, (int)x)))
+                    sums[i] = f32_fma(f32_load(line + x * image->channels, strip.channels),
+                                      f32_load(taps + (size_t)tap * LANES, LANES), sums[i]);
+            }
     }
-    UNROLL for (int i = 0; i < shape->strips.length; i++) if (i < strip.length)
-        finish_f32(&shape->finish, sums[i], residual, output,
-                   (size_t)row * image->x.out + strip.x + i, strip.channel, strip.channels);
+    UNROLLED (i, shape->strips.length)
+        if (i < strip.length)
+            finish_f32(&shape->finish, sums[i], residual, output,
+                       (size_t)row * image->x.out + strip.x + i, strip.channel, strip.channels);
 }
 
 INLINE void depthwise_f32(const DepthwiseF32 *shape, const float *input, const float *weights,
@@ -48,15 +48,14 @@ INLINE void depthwise_f32(const DepthwiseF32 *shape, const float *input, const f
 {
     int channels = shape->image.channels, whole = channels - channels % LANES;
     for (int row = first; row < last; row++)
-        UNROLL for (int part = 0; part < STRIP_PARTS;
-                    part++) for (int x = strips_begin(&shape->strips, part);
-                                 x < shape->strips.ends[part]; x += shape->strips.length)
-        {
-            for (int channel = 0; channel < whole; channel += LANES)
-                depthwise_strip_f32(shape, input, weights, bias, residual, output, row,
-                                    strip_at(&shape->strips, part, x, channel, LANES));
-            if (whole < channels)
-                depthwise_strip_f32(shape, input, weights, bias, residual, output, row,
-                                    strip_at(&shape->strips, part, x, whole, channels - whole));
-        }
+        UNROLLED (part, STRIP_PARTS)
+            for (int x = strips_begin(&shape->strips, part); x < shape->strips.ends[part];
+                 x += shape->strips.length) {
+                for (int channel = 0; channel < whole; channel += LANES)
+                    depthwise_strip_f32(shape, input, weights, bias, residual, output, row,
+                                        strip_at(&shape->strips, part, x, channel, LANES));
+                if (whole < channels)
+                    depthwise_strip_f32(shape, input, weights, bias, residual, output, row,
+                                        strip_at(&shape->strips, part, x, whole, channels - whole));
+            }
 }

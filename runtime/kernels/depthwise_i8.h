@@ -26,8 +26,7 @@ INLINE void depthwise_lines_i8(const DepthwiseI8 *shape, const DepthwiseRow *row
 {
     const Image *image = &shape->image;
     const uint8_t *lines[DOT_DEPTH], *blank[DOT_DEPTH];
-    UNROLL for (int i = 0; i < depth; i++)
-    {
+    UNROLLED (i, depth) {
         int y = source_of(&image->y, row->row % image->y.out, tap_y + i);
         lines[i] = (is_inside(&image->y, y) ? row->input + y * row_size(image) : row->padding) +
                    strip.channel;
@@ -36,26 +35,27 @@ INLINE void depthwise_lines_i8(const DepthwiseI8 *shape, const DepthwiseRow *row
     size_t padded_rows = (size_t)ceiling(image->y.taps, DOT_DEPTH) * DOT_DEPTH;
     const int8_t *taps =
         row->weights + (strip.channel * padded_rows + (size_t)tap_y * LANES) * image->x.taps;
-    UNROLL for (int i = 0; i < shape->strips.length; i++)
-        UNROLL for (int tap = 0; tap < image->x.taps; tap++)
-    {
-        ptrdiff_t x = (ptrdiff_t)strip.x * image->x.stride + source_of(&image->x, i, tap);
-        if (i >= strip.length)
-            continue;
-        VecI32 words = !strip.near_edge || is_inside(&image->x, (int)x)
-                           ? dot_interleave(lines, depth, (size_t)x * image->channels,
-                                            strip.channels, shape->is_signed)
-                           : dot_interleave(blank, depth, 0, strip.channels, shape->is_signed);
-        sums[i] = dot(sums[i], words, dot_weights(taps + (size_t)tap * LANES * DOT_DEPTH));
-    }
+    UNROLLED (i, shape->strips.length)
+        UNROLLED (tap, image->x.taps) {
+            ptrdiff_t x = (ptrdiff_t)strip.x * image->x.stride + source_of(&image->x, i, tap);
+            if (i >= strip.length)
+                continue;
+            VecI32 words = !strip.near_edge || is_inside(&image->x, (int)x)
+                               ? dot_interleave(lines, depth, (size_t)x * image->channels,
+                                                strip.channels, shape->is_signed)
+                               : dot_interleave(blank, depth, 0, strip.channels, shape->is_signed);
+            sums[i] = dot(sums[i], words, dot_weights(taps + (size_t)tap * LANES * DOT_DEPTH));
+        }
 }
 
 INLINE void depthwise_strip_i8(const DepthwiseI8 *shape, const DepthwiseRow *row, Strip strip)
 {
     int length = shape->strips.length, taps = shape->image.y.taps, whole = taps - taps % DOT_DEPTH;
     VecI32 sums[MAX_STRIP];
-    UNROLL for (int i = 0; i < length; i++) sums[i] = i32_load(row->bias + strip.channel);
-    ROLLED for (int tap_y = 0; tap_y < whole; tap_y += DOT_DEPTH)
+    UNROLLED (i, length)
+        sums[i] = i32_load(row->bias + strip.channel);
+    ROLLED
+    for (int tap_y = 0; tap_y < whole; tap_y += DOT_DEPTH)
         depthwise_lines_i8(shape, row, strip, sums, tap_y, DOT_DEPTH);
     if (whole < taps)
         depthwise_lines_i8(shape, row, strip, sums, whole, taps - whole);
@@ -83,14 +83,13 @@ INLINE void depthwise_i8(const DepthwiseI8 *shape, const void *input, const int8
                             scales,
                             output,
                             y};
-        UNROLL for (int part = 0; part < STRIP_PARTS;
-                    part++) for (int x = strips_begin(strips, part); x < strips->ends[part];
-                                 x += strips->length)
-        {
-            for (int channel = 0; channel < whole; channel += LANES)
-                depthwise_strip_i8(shape, &row, strip_at(strips, part, x, channel, LANES));
-            if (whole < channels)
-                depthwise_strip_i8(shape, &row, strip_at(strips, part, x, whole, channels - whole));
-        }
+        UNROLLED (part, STRIP_PARTS)
+            for (int x = strips_begin(strips, part); x < strips->ends[part]; x += strips->length) {
+                for (int channel = 0; channel < whole; channel += LANES)
+                    depthwise_strip_i8(shape, &row, strip_at(strips, part, x, channel, LANES));
+                if (whole < channels)
+                    depthwise_strip_i8(shape, &row,
+                                       strip_at(strips, part, x, whole, channels - whole));
+            }
     }
 }

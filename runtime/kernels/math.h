@@ -47,6 +47,38 @@ INLINE float inline_expm1(float x)
     return fabsf(x) < 0.3466F ? near : far;
 }
 
+INLINE float inline_log(float x)
+{
+    /* x = 2^n * (1 + f), with 1 + f between the square roots of 1/2 and 2. */
+    const uint32_t root_half = 0x3f3504f3;
+    float normal = x < 0x1p-126F ? x * 0x1p23F : x, f;
+    uint32_t bits;
+    memcpy(&bits, &normal, sizeof bits);
+    float n = (float)((int32_t)(bits - root_half) >> 23) - (x < 0x1p-126F ? 23.0F : 0.0F);
+    bits = ((bits - root_half) & 0x7fffff) + root_half;
+    memcpy(&f, &bits, sizeof bits);
+    f -= 1.0F;
+    float p = fmaf(-7.634494750e-2F, f, 1.276158394e-1F);
+    p = fmaf(p, f, -1.316018640e-1F);
+    p = fmaf(p, f, 1.420175736e-1F);
+    p = fmaf(p, f, -1.662335688e-1F);
+    p = fmaf(p, f, 2.000122689e-1F);
+    p = fmaf(p, f, -2.500082105e-1F);
+    p = fmaf(p, f, 3.333333171e-1F);
+    float small = fmaf(n, 1.42860677e-6F, fmaf(p, f, -0.5F) * (f * f));
+    float result = fmaf(n, 0.693145752F, small + f);
+    result = x < INFINITY ? result : x;
+    result = x == 0.0F ? -INFINITY : result;
+    return x < 0.0F ? NAN : result;
+}
+
+/* The quotient puts back what rounding took from 1 + x. */
+INLINE float inline_log1p(float x)
+{
+    float sum = 1.0F + x, lost = (x - (sum - 1.0F)) / sum;
+    return inline_log(sum) + (fabsf(lost) < 1.0F ? lost : 0.0F);
+}
+
 INLINE float inline_tanh(float x)
 {
     float square = x * x;

@@ -48,7 +48,8 @@ INLINE void matmul_tile_f32(const MatmulF32 *shape, const float *left, const flo
     multiply_f32(sums, rows, count, shape->tiling.vectors,
                  left + (size_t)tile.pixel * shape->left.row, (size_t)shape->left.row, packed,
                  shape->depth, NULL);
-    UNROLL for (int i = 0; i < rows * shape->tiling.vectors; i++) sums[i] *= shape->scale;
+    UNROLLED (i, rows * shape->tiling.vectors)
+        sums[i] *= shape->scale;
     finish_tile_f32(&shape->finish, &shape->tiling, sums, rows, count, tile, NULL, output,
                     (size_t)first);
 }

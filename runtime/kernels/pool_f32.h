@@ -15,20 +15,19 @@ INLINE void pool_channels_f32(const PoolF32 *shape, const float *input, float *o
 {
     int vectors = ceiling(channels, LANES);
     VecF32 totals[POOL_VECTORS];
-    UNROLL for (int v = 0; v < vectors; v++) totals[v] =
-        f32_splat(shape->kind == POOL_MAXIMUM ? -INFINITY : 0);
+    UNROLLED (v, vectors)
+        totals[v] = f32_splat(shape->kind == POOL_MAXIMUM ? -INFINITY : 0);
     for (int y = window->down.first; y < window->down.last; y++)
         for (int x = window->across.first; x < window->across.last; x++) {
             const float *from = input + pool_source(&shape->image, window, y, x) + channel;
-            UNROLL for (int v = 0; v < vectors; v++)
-            {
+            UNROLLED (v, vectors) {
                 VecF32 value = f32_load(from + (size_t)v * LANES, channels - v * LANES);
                 totals[v] =
                     shape->kind == POOL_MAXIMUM ? f32_maximum(totals[v], value) : totals[v] + value;
             }
         }
     float count = shape->kind == POOL_AVERAGE ? (float)pool_count(window) : 1;
-    UNROLL for (int v = 0; v < vectors; v++)
+    UNROLLED (v, vectors)
         finish_f32(&shape->finish, totals[v] / count, NULL, output,
                    (size_t)window->row * shape->image.x.out + window->x, channel + v * LANES,
                    channels - v * LANES);

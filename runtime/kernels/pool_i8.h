@@ -22,21 +22,21 @@ INLINE void pool_channels_i8(const PoolI8 *shape, const uint8_t *input, void *ou
 {
     int vectors = ceiling(channels, LANES), lowest = shape->is_signed ? INT8_MIN : 0;
     VecI32 totals[POOL_VECTORS];
-    UNROLL for (int v = 0; v < vectors; v++) totals[v] =
-        (VecI32){0} + (shape->kind == POOL_MAXIMUM ? lowest : 0);
+    UNROLLED (v, vectors)
+        totals[v] = (VecI32){0} + (shape->kind == POOL_MAXIMUM ? lowest : 0);
     for (int y = window->down.first; y < window->down.last; y++)
         for (int x = window->across.first; x < window->across.last; x++) {
             const uint8_t *from = input + pool_source(&shape->image, window, y, x) + channel;
-            UNROLL for (int v = 0; v < vectors; v++)
-            {
+            UNROLLED (v, vectors) {
                 VecI32 value = i32_load_bytes(from + (size_t)v * LANES,
                                               least(LANES, channels - v * LANES), shape->is_signed);
                 totals[v] =
                     shape->kind == POOL_MAXIMUM ? i32_maximum(totals[v], value) : totals[v] + value;
             }
         }
-    UNROLL for (int v = 0; v < vectors; v++) if (shape->kind == POOL_AVERAGE) totals[v] =
-        average_i8(totals[v], pool_count(window));
+    UNROLLED (v, vectors)
+        if (shape->kind == POOL_AVERAGE)
+            totals[v] = average_i8(totals[v], pool_count(window));
     size_t pixel = (size_t)window->row * shape->image.x.out + window->x;
     store_rows(&shape->requantize, totals, 1, 1, vectors, output,
                pixel * shape->requantize.stride + channel, channels);

@@ -14,6 +14,8 @@ enum {
     RESCALE_EITHER,
 };
 
+enum { MAX_RESCALED = 16 };
+
 /* An unsigned result is computed as a signed one, 128 lower. */
 typedef struct {
     int zero, low, high;
@@ -43,21 +45,30 @@ INLINE VecI32 rescale_proved(const Narrowing *to, VecI32 sum, VecF32 factor, Vec
 
 /* Rescales `count` vectors of the same channels, `step` apart. `scales` is two vectors: a float
  * factor and an offset near one half, or a multiplier and a shift, whose bits are far smaller. */
-INLINE void rescale(const Requantize *requantize, VecI32 *sums, int count, int step,
+INLINE void rescale(const Requantize *requantize, VecI32 *sums, int count, ptrdiff_t step,
                     const int32_t *scales)
 {
     int form = requantize->rescale;
     VecI32 first = i32_load(scales), second = i32_load(scales + LANES);
     if (form == RESCALE_FLOAT) {
-        UNROLL for (int i = 0; i < count * step; i += step) sums[i] =
-            i32_round(f32_at_most(f32_from_i32(sums[i]) * (VecF32)first, f32_splat(256)));
+        UNROLLED (i, count)
+            sums[i * step] = i32_round(
+                f32_at_most(f32_from_i32(sums[i * step]) * (VecF32)first, f32_splat(256)));
     } else if (form == RESCALE_PROVED ||
                (form == RESCALE_EITHER && __builtin_expect(scales[LANES] > 32, 1))) {
-        UNROLL for (int i = 0; i < count * step; i += step) sums[i] =
-            rescale_proved(&requantize->to, sums[i], (VecF32)first, (VecF32)second);
+        UNROLLED (i, count)
+            sums[i * step] =
+                rescale_proved(&requantize->to, sums[i * step], (VecF32)first, (VecF32)second);
     } else {
-        UNROLL for (int i = 0; i < count * step; i += step) sums[i] =
-            rescale_fixed(sums[i], first, second);
+        /* Going through memory keeps this rare path from costing the inner loop registers. */
+        VecI32 spilled[MAX_RESCALED];
+        UNROLLED (i, count)
+            spilled[i] = sums[i * step];
+        ROLLED
+        for (int i = 0; i < count; i++)
+            spilled[i] = rescale_fixed(spilled[i], first, second);
+        UNROLLED (i, count)
+            sums[i * step] = spilled[i];
     }
 }
 
@@ -65,7 +76,8 @@ INLINE void rescale(const Requantize *requantize, VecI32 *sums, int count, int s
 INLINE VecI8 narrow(const Narrowing *to, const VecI32 *values, int available)
 {
     VecI32 four[4];
-    UNROLL for (int i = 0; i < 4; i++) four[i] = values[least(i, available - 1)];
+    UNROLLED (i, 4)
+        four[i] = values[least(i, available - 1)];
     VecI8 bytes = i8_narrow(four, to->zero);
     if (to->low > INT8_MIN)
         bytes = i8_at_least(bytes, to->low);
@@ -80,18 +92,19 @@ INLINE void store_rows(const Requantize *requantize, const VecI32 *values, int r
 {
     size_t stride = (size_t)requantize->stride;
     if (requantize->rescale == RESCALE_NOT) {
-        UNROLL for (int i = 0; i < rows * vectors;
-                    i++) if (i / vectors < count && i % vectors * LANES < channels)
-            i32_store((int32_t *)output + at + i / vectors * stride + (size_t)(i % vectors) * LANES,
-                      values[i], channels - i % vectors * LANES);
+        UNROLLED (i, rows * vectors)
+            if (i / vectors < count && i % vectors * LANES < channels)
+                i32_store((int32_t *)output + at + i / vectors * stride +
+                              (size_t)(i % vectors) * LANES,
+                          values[i], channels - i % vectors * LANES);
         return;
     }
     int together = vectors % 4 == 0 ? 4 : 2 - vectors % 2;
-    UNROLL for (int first = 0; first < rows * vectors; first += 4)
-    {
+    UNROLLED (four, ceiling(rows * vectors, 4)) {
+        int first = 4 * four;
         VecI8 bytes = narrow(&requantize->to, values + first, rows * vectors - first);
-        UNROLL for (int part = 0; part < 4; part += together)
-        {
+        UNROLLED (piece, 4 / together) {
+            int part = piece * together;
             int row = (first + part) / vectors, channel = (first + part) % vectors * LANES;
             if (row < least(rows, count) && channel < channels)
                 memcpy((int8_t *)output + at + row * stride + channel,

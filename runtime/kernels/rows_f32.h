@@ -1,4 +1,4 @@
-/* Float softmax and normalisation, one row at a time. The output may be the input. */
+/* Float softmax, normalisation and extremes, one row at a time. The first two may work in place. */
 #pragma once
 
 #include "kernels/math.h"
@@ -7,6 +7,7 @@
 typedef struct {
     int width;
     float epsilon;
+    float sign; /* of an extreme: 1 for the maximum, -1 for the minimum */
 } RowsF32;
 
 /* The sum of (x - centre), or of its square. Several totals hide the latency of addition. */
@@ -16,30 +17,43 @@ INLINE float row_sum(const float *row, int width, float centre, int squared)
     VecF32 totals[TOTALS] = {f32_splat(0), f32_splat(0), f32_splat(0), f32_splat(0)};
     int whole = width - width % LANES;
     for (int at = 0; at < whole; at += TOTALS * LANES)
-        UNROLL for (int i = 0; i < TOTALS;
-                    i++) if (whole % (TOTALS * LANES) == 0 || at + i * LANES < whole)
-        {
-            VecF32 x = f32_load(row + at + (size_t)i * LANES, LANES) - centre;
-            totals[i] = squared ? f32_fma(x, x, totals[i]) : totals[i] + x;
-        }
+        UNROLLED (i, TOTALS)
+            if (whole % (TOTALS * LANES) == 0 || at + i * LANES < whole) {
+                VecF32 x = f32_load(row + at + (size_t)i * LANES, LANES) - centre;
+                totals[i] = squared ? f32_fma(x, x, totals[i]) : totals[i] + x;
+            }
     float total = f32_sum_lanes((totals[0] + totals[1]) + (totals[2] + totals[3]));
     for (int at = whole; at < width; at++)
         total += (row[at] - centre) * (squared ? row[at] - centre : 1);
     return total;
 }
 
-/* A NaN may be missed, since it spoils the sum of its row anyway. */
-INLINE float row_maximum(const float *row, int width)
+/* The greatest of the row's elements times `sign`, or a NaN if it has one. */
+INLINE float row_maximum(const float *row, int width, float sign)
 {
     int whole = width - width % LANES;
-    VecF32 tops = f32_splat(row[0]);
-    for (int at = 0; at < whole; at += LANES)
-        tops = f32_at_least(tops, f32_load(row + at, LANES));
+    VecF32 tops = f32_splat(row[0] * sign);
+    VecI32 numbers = ~(VecI32){0};
+    for (int at = 0; at < whole; at += LANES) {
+        VecF32 x = f32_load(row + at, LANES) * sign;
+        tops = f32_at_least(tops, x);
+        numbers &= x <= f32_splat(INFINITY);
+    }
+    tops = (VecF32)((VecI32)tops | ~numbers);
     float top = tops[0];
-    UNROLL for (int lane = 1; lane < LANES; lane++) top = tops[lane] > top ? tops[lane] : top;
+    UNROLLED (lane, LANES)
+        top = tops[lane] > top || isnan(tops[lane]) ? tops[lane] : top;
     for (int at = whole; at < width; at++)
-        top = row[at] > top ? row[at] : top;
+        top = row[at] * sign > top || isnan(row[at]) ? row[at] * sign : top;
     return top;
+}
+
+INLINE void extreme_f32(const RowsF32 *shape, const float *input, float *output, int first,
+                        int last)
+{
+    for (size_t row = first; row < (size_t)last; row++)
+        output[row] =
+            shape->sign * row_maximum(input + row * shape->width, shape->width, shape->sign);
 }
 
 INLINE void softmax_f32(const RowsF32 *shape, const float *input, float *output, int first,
@@ -47,7 +61,7 @@ INLINE void softmax_f32(const RowsF32 *shape, const float *input, float *output,
 {
     for (size_t row = first; row < (size_t)last; row++) {
         const float *from = input + row * shape->width;
-        float *to = output + row * shape->width, top = row_maximum(from, shape->width);
+        float *to = output + row * shape->width, top = row_maximum(from, shape->width, 1);
 #pragma omp simd
         for (int i = 0; i < shape->width; i++)
             to[i] = inline_exp(from[i] - top);

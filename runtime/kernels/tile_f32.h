@@ -8,18 +8,18 @@
 INLINE void accumulate_f32(VecF32 *sums, int rows, int vectors, const float *const *inputs,
                            size_t at, const float *weights, int depth, Prefetch *prefetch)
 {
-    UNROLL_TWICE for (size_t k = at; k < at + depth; k++, weights += (size_t)vectors * LANES)
-    {
+    UNROLL_TWICE
+    for (int step = 0; step < depth; step++, at++, weights += (size_t)vectors * LANES) {
+        OPAQUE(at);
         if (prefetch)
             prefetch_step(prefetch);
         VecF32 column[MAX_TILE_VECTORS];
-        UNROLL for (int v = 0; v < vectors; v++) column[v] =
-            f32_load(weights + (size_t)v * LANES, LANES);
-        UNROLL for (int row = 0; row < rows; row++)
-        {
-            VecF32 x = f32_splat(inputs[row][k]);
-            UNROLL for (int v = 0; v < vectors; v++) sums[row * vectors + v] =
-                f32_fma(x, column[v], sums[row * vectors + v]);
+        UNROLLED (v, vectors)
+            column[v] = f32_load(weights + (size_t)v * LANES, LANES);
+        UNROLLED (row, rows) {
+            VecF32 x = f32_splat(inputs[row][at]);
+            UNROLLED (v, vectors)
+                sums[row * vectors + v] = f32_fma(x, column[v], sums[row * vectors + v]);
         }
     }
 }
@@ -28,11 +28,12 @@ INLINE void accumulate_f32(VecF32 *sums, int rows, int vectors, const float *con
 INLINE void multiply_f32(VecF32 *sums, int rows, int count, int vectors, const float *input,
                          size_t stride, const float *weights, int depth, Prefetch *prefetch)
 {
+    vacate_registers();
     const float *inputs[MAX_TILE_ROWS];
-    UNROLL for (int row = 0; row < rows; row++)
-    {
+    UNROLLED (row, rows) {
         inputs[row] = input + least(row, count - 1) * stride;
-        UNROLL for (int v = 0; v < vectors; v++) sums[row * vectors + v] = f32_splat(0);
+        UNROLLED (v, vectors)
+            sums[row * vectors + v] = f32_splat(0);
     }
     accumulate_f32(sums, rows, vectors, inputs, 0, weights, depth, prefetch);
 }
@@ -41,10 +42,11 @@ INLINE void finish_rows_f32(const Finish *finish, const VecF32 *sums, int rows, 
                             int vectors, const float *residual, float *output, size_t pixel,
                             int channel, int channels)
 {
-    UNROLL for (int row = 0; row < rows; row++)
-        UNROLL for (int v = 0; v < vectors; v++) if (row < count)
-            finish_f32(finish, sums[row * vectors + v], residual, output, pixel + row,
-                       channel + v * LANES, channels - v * LANES);
+    UNROLLED (row, rows)
+        UNROLLED (v, vectors)
+            if (row < count)
+                finish_f32(finish, sums[row * vectors + v], residual, output, pixel + row,
+                           channel + v * LANES, channels - v * LANES);
 }
 
 /* The last block of a group may be narrower. Either width is a constant. */

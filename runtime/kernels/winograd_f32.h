@@ -69,18 +69,20 @@ INLINE void winograd_input(const WinogradF32 *shape, const float *from, float *t
     const Image *image = &shape->patches;
     int n = image->x.stride, points = n + 2;
     VecF32 d[MAX_POINTS], half[MAX_POINTS][MAX_POINTS];
-    ROLLED for (int y = 0; y < points; y++)
-    {
-        UNROLL for (int x = 0; x < points; x++) d[x] =
-            f32_load(from + y * staged_row_size(image) + (size_t)x * image->channels, LANES);
+    ROLLED
+    for (int y = 0; y < points; y++) {
+        UNROLLED (x, points)
+            d[x] = f32_load(from + y * staged_row_size(image) + (size_t)x * image->channels, LANES);
         transform_input(n, d);
-        UNROLL for (int x = 0; x < points; x++) half[x][y] = d[x];
+        UNROLLED (x, points)
+            half[x][y] = d[x];
     }
-    ROLLED for (int x = 0; x < points; x++)
-    {
-        UNROLL for (int y = 0; y < points; y++) d[y] = half[x][y];
+    ROLLED
+    for (int x = 0; x < points; x++) {
+        UNROLLED (y, points)
+            d[y] = half[x][y];
         transform_input(n, d);
-        UNROLL for (int y = 0; y < points; y++)
+        UNROLLED (y, points)
             f32_store(to + (y * points + x) * point_size(shape), d[y], LANES);
     }
 }
@@ -102,22 +104,25 @@ INLINE void winograd_output(const WinogradF32 *shape, const WinogradBand *band, 
     const float *from =
         band->sums + (size_t)patch * points * points * width + (size_t)vector * LANES;
     VecF32 m[MAX_POINTS], half[MAX_POINTS][MAX_POINTS];
-    ROLLED for (int x = 0; x < points; x++)
-    {
-        UNROLL for (int y = 0; y < points; y++) m[y] =
-            f32_load(from + (y * points + x) * width, LANES);
+    ROLLED
+    for (int x = 0; x < points; x++) {
+        UNROLLED (y, points)
+            m[y] = f32_load(from + (y * points + x) * width, LANES);
         transform_output(n, m);
-        UNROLL for (int y = 0; y < n; y++) half[y][x] = m[y];
+        UNROLLED (y, n)
+            half[y][x] = m[y];
     }
     int top = band->top + patch / shape->patches.x.out * n, left = patch % shape->patches.x.out * n;
     VecF32 bias = f32_load(band->bias + channel, LANES);
-    ROLLED for (int y = most(band->first - top, 0); y < least(n, band->last - top); y++)
-    {
-        UNROLL for (int x = 0; x < points; x++) m[x] = half[y][x];
+    ROLLED
+    for (int y = most(band->first - top, 0); y < least(n, band->last - top); y++) {
+        UNROLLED (x, points)
+            m[x] = half[y][x];
         transform_output(n, m);
-        UNROLL for (int x = 0; x < n; x++) if (shape->width % n == 0 || left + x < shape->width)
-            finish_f32(&shape->finish, m[x] + bias, band->residual, band->output,
-                       (size_t)(top + y) * shape->width + left + x, channel, LANES);
+        UNROLLED (x, n)
+            if (shape->width % n == 0 || left + x < shape->width)
+                finish_f32(&shape->finish, m[x] + bias, band->residual, band->output,
+                           (size_t)(top + y) * shape->width + left + x, channel, LANES);
     }
 }
 
@@ -136,9 +141,11 @@ INLINE void winograd_tile(const WinogradF32 *shape, const WinogradBand *band, Ti
                  band->inputs + (tile.pixel * points + point) * point_size(shape),
                  points * point_size(shape), weights, depth, shape->prefetches ? &prefetch : NULL);
     float *to = band->sums + (tile.pixel * points + point) * width;
-    UNROLL for (int row = 0; row < rows; row++) UNROLL for (int v = 0; v < vectors;
-                                                            v++) if (row < count)
-        f32_store(to + row * points * width + (size_t)v * LANES, sums[row * vectors + v], LANES);
+    UNROLLED (row, rows)
+        UNROLLED (v, vectors)
+            if (row < count)
+                f32_store(to + row * points * width + (size_t)v * LANES, sums[row * vectors + v],
+                          LANES);
 }
 
 INLINE void winograd_block(const WinogradF32 *shape, const WinogradBand *band, int block)
@@ -154,8 +161,9 @@ INLINE void winograd_block(const WinogradF32 *shape, const WinogradBand *band, i
         }
     Tile tile = tile_at(tiling, band->patches, block, 0);
     for (int patch = 0; patch < band->patches; patch++)
-        ROLLED for (int vector = 0; vector < tile.channels / LANES; vector++)
-            winograd_output(shape, band, patch, vector, tile.channel + vector * LANES);
+        ROLLED
+    for (int vector = 0; vector < tile.channels / LANES; vector++)
+        winograd_output(shape, band, patch, vector, tile.channel + vector * LANES);
 }
 
 INLINE void winograd_inputs(const WinogradF32 *shape, const float *input, float *staged, float *to,

@@ -18,6 +18,13 @@ typedef int8_t VecI8 __attribute__((vector_size(32)));
 /* vpmaddubsw saturates, so exact products need 16-bit operands. */
 typedef int16_t DotInput;
 
+INLINE void vacate_registers(void)
+{
+    __asm__ volatile("" ::
+                         : "xmm0", "xmm1", "xmm2", "xmm3", "xmm4", "xmm5", "xmm6", "xmm7", "xmm8",
+                           "xmm9", "xmm10", "xmm11", "xmm12", "xmm13", "xmm14", "xmm15");
+}
+
 INLINE VecF32 f32_splat(float x)
 {
     return (VecF32)_mm256_set1_ps(x);

@@ -19,6 +19,17 @@ typedef int8_t VecI8 __attribute__((vector_size(64)));
 /* vpdpbusd takes unsigned inputs, so signed ones are raised by 128. */
 typedef uint8_t DotInput;
 
+INLINE void vacate_registers(void)
+{
+#ifndef INGOT_EMULATED_ISA
+    __asm__ volatile("" ::
+                         : "xmm0", "xmm1", "xmm2", "xmm3", "xmm4", "xmm5", "xmm6", "xmm7", "xmm8",
+                           "xmm9", "xmm10", "xmm11", "xmm12", "xmm13", "xmm14", "xmm15", "xmm16",
+                           "xmm17", "xmm18", "xmm19", "xmm20", "xmm21", "xmm22", "xmm23", "xmm24",
+                           "xmm25", "xmm26", "xmm27", "xmm28", "xmm29", "xmm30", "xmm31");
+#endif
+}
+
 INLINE VecF32 f32_splat(float x)
 {
     return (VecF32)_mm512_set1_ps(x);
@@ -117,9 +128,9 @@ INLINE VecI32 dot_broadcast(const DotInput *from)
 INLINE VecI32 dot_interleave(const uint8_t *const *rows, int depth, size_t at, int count,
                              int is_signed)
 {
-    VecI32 words = i32_load_bytes(rows[0] + at, count, 0);
-    UNROLL for (int i = 1; i < depth; i++) words |=
-        (VecI32)_mm512_slli_epi32((__m512i)i32_load_bytes(rows[i] + at, count, 0), 8 * i);
+    VecI32 words = {0};
+    UNROLLED (i, depth)
+        words |= (VecI32)_mm512_slli_epi32((__m512i)i32_load_bytes(rows[i] + at, count, 0), 8 * i);
     return is_signed ? words ^ (INT32_MIN | 0x808080) : words;
 }
 

@@ -14,12 +14,24 @@
 #define UNROLL _Pragma("clang loop unroll(full)")
 #define UNROLL_TWICE _Pragma("clang loop unroll_count(2)")
 #define ROLLED _Pragma("clang loop unroll(disable)")
+#define SHORT_LOOP(condition) (condition)
 #pragma clang diagnostic ignored "-Wpass-failed"
 #else
 #define UNROLL _Pragma("GCC unroll 32")
 #define UNROLL_TWICE _Pragma("GCC unroll 2")
 #define ROLLED _Pragma("GCC unroll 1")
+#define SHORT_LOOP(condition) __builtin_expect_with_probability(condition, 1, 0.5)
 #endif
+
+/* Counts i from 0 up to a constant. Unless gcc is told that the loop is short, it takes the body
+ * for hundreds of times hotter than the real inner loop, and gives away that loop's registers. */
+#define UNROLLED(i, count) \
+    UNROLL                 \
+    for (int i = 0; SHORT_LOOP((i) < (count)); (i)++)
+
+/* Hides where a value came from. gcc would otherwise hoist a tile's constant loads into registers
+ * that its sums need, and spend an instruction on each row's address in the inner loop. */
+#define OPAQUE(value) __asm__ volatile("" : "+r"(value))
 
 INLINE int least(int a, int b)
 {

@@ -19,6 +19,14 @@ typedef int8_t VecI8 __attribute__((vector_size(16)));
 /* Products are of signed bytes, so unsigned inputs are lowered by 128. */
 typedef int8_t DotInput;
 
+INLINE void vacate_registers(void)
+{
+    __asm__ volatile("" ::
+                         : "v0", "v1", "v2", "v3", "v4", "v5", "v6", "v7", "v8", "v9", "v10", "v11",
+                           "v12", "v13", "v14", "v15", "v16", "v17", "v18", "v19", "v20", "v21",
+                           "v22", "v23", "v24", "v25", "v26", "v27", "v28", "v29", "v30", "v31");
+}
+
 INLINE VecF32 f32_splat(float x)
 {
     return (VecF32)vdupq_n_f32(x);
@@ -124,8 +132,8 @@ INLINE VecI32 dot_interleave(const uint8_t *const *rows, int depth, size_t at, i
                              int is_signed)
 {
     int8x8_t bytes[DOT_DEPTH];
-    UNROLL for (int i = 0; i < DOT_DEPTH; i++) bytes[i] =
-        load_bytes(rows[least(i, depth - 1)] + at, count);
+    UNROLLED (i, DOT_DEPTH)
+        bytes[i] = load_bytes(rows[least(i, depth - 1)] + at, count);
     int16x4_t low = (int16x4_t)vzip1_s8(bytes[0], bytes[1]),
               high = (int16x4_t)vzip1_s8(bytes[2], bytes[3]);
     int8x16_t words = (int8x16_t)vzip1q_s16(vcombine_s16(low, low), vcombine_s16(high, high));

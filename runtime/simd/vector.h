@@ -1,6 +1,7 @@
 /* Vectors of LANES 32-bit values. C's own operators work on them; an instruction set adds:
  *
- *   f32_fma                      a * b + c, rounded once
+ *   vacate_registers             keeps what a compiler hoists out of the outer loops from taking
+ * the registers that a tile's sums need f32_fma                      a * b + c, rounded once
  *   f32_at_least, f32_at_most    clamps that pass on a NaN in their first operand
  *   f32_load_part                the first `count` lanes, with 0 in the rest
  *   i32_truncate, i32_round      from float: toward zero, and to the nearest even
@@ -73,7 +74,9 @@ INLINE float f32_sum_lanes(VecF32 x)
 {
     float lanes[LANES];
     memcpy(lanes, &x, sizeof x);
-    UNROLL for (int half = LANES / 2; half > 0; half /= 2) UNROLL for (int i = 0; i < half; i++)
-        lanes[i] += lanes[i + half];
+    UNROLL
+    for (int half = LANES / 2; half > 0; half /= 2)
+        UNROLLED (i, half)
+            lanes[i] += lanes[i + half];
     return lanes[0];
 }

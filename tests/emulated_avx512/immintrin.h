@@ -3,6 +3,7 @@
 #pragma once
 
 #define SIMDE_NO_NATIVE
+#define SIMDE_NO_INLINE /* or a kernel takes a minute to build */
 #define SIMDE_ENABLE_NATIVE_ALIASES
 #include <math.h>
 #include <simde/x86/avx512.h>

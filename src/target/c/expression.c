@@ -106,8 +106,8 @@ static Piece math_call(Printer *p, const Expr *expr)
 {
     ScalarOp op = expr->apply.op;
     bool single = expr->dtype == DTYPE_FLOAT32;
-    bool vectorizes = op == SCALAR_EXP || op == SCALAR_TANH || op == SCALAR_ERF ||
-                      op == SCALAR_ROUND_AWAY || op == SCALAR_EXPM1;
+    bool vectorizes =
+        (op >= SCALAR_EXP && op <= SCALAR_ERF) || op == SCALAR_TANH || op == SCALAR_ROUND_AWAY;
     if (single && vectorizes && p->prelude->isa->header) {
         prelude_need_file(p->prelude, "kernels/math.h");
         return call(p, format(p->cx, "inline_%s", scalar_name(op)), expr);

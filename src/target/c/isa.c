@@ -9,19 +9,13 @@
 
 static const Kernel *const no_kernels[] = {NULL};
 
-static const Kernel *const vector_kernels[] = {&kernel_depthwise_f32,
-                                               &kernel_winograd_f32,
-                                               &kernel_convolution_f32,
-                                               &kernel_matmul_f32,
-                                               &kernel_pool_f32,
-                                               &kernel_softmax_f32,
-                                               &kernel_normalize_f32,
-                                               &kernel_depthwise_i8,
-                                               &kernel_convolution_i8,
-                                               &kernel_add_i8,
-                                               &kernel_pool_i8,
-                                               &kernel_softmax_i8,
-                                               NULL};
+static const Kernel *const vector_kernels[] = {&kernel_depthwise_f32,   &kernel_winograd_f32,
+                                               &kernel_convolution_f32, &kernel_matmul_f32,
+                                               &kernel_pool_f32,        &kernel_softmax_f32,
+                                               &kernel_normalize_f32,   &kernel_extreme_f32,
+                                               &kernel_depthwise_i8,    &kernel_convolution_i8,
+                                               &kernel_add_i8,          &kernel_pool_i8,
+                                               &kernel_softmax_i8,      NULL};
 
 static const Isa portable = {.name = "c", .cflags = (const char *const[]){EXACT_FLAGS, NULL}};
 

@@ -6,12 +6,12 @@ static void print_loop(Printer *p, const Stmt *stmt)
     if (stmt->loop.mode == LOOP_VECTOR)
         print_line(p, "#pragma omp simd%s",
                    total ? format(p->cx, " reduction(+ : %s)", total->name) : "");
-    const char *prefix = stmt->loop.mode == LOOP_UNROLLED ? "UNROLL " : "";
+    if (stmt->loop.mode == LOOP_UNROLLED)
+        print_line(p, "UNROLL");
     const char *counter = stmt->loop.counter->name;
     const char *first = c_expression(p, stmt->loop.first);
     const char *last = c_expression(p, stmt->loop.last);
-    print_open(p, "%sfor (int %s = %s; %s < %s; %s++)", prefix, counter, first, counter, last,
-               counter);
+    print_open(p, "for (int %s = %s; %s < %s; %s++)", counter, first, counter, last, counter);
 }
 
 static void print_assignment(Printer *p, const Expr *place, const Expr *value)

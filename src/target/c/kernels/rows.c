@@ -1,5 +1,6 @@
-/* Kernels that work on each row along the last axis: softmax and normalisation. */
+/* Kernels that work on each row along the last axis: softmax, normalisation and extremes. */
 #include "op/normalize.h"
+#include "op/reduce.h"
 #include "target/c/kernels/kernels.h"
 #include "target/c/kernels/requantize.h"
 
@@ -56,6 +57,38 @@ const Kernel kernel_normalize_f32 = {
     .match = read_inputs,
     .build = float_build,
     .takes_epilogue = true,
+};
+
+/* Generated loops vectorise sums, but no compiler does so for a maximum that passes on a NaN. */
+static bool extreme_accepts(const PlanOptions *options, const Node *node)
+{
+    if (node->op != &op_reduce || node->type.dtype != DTYPE_FLOAT32)
+        return false;
+    const Reduction *reduction = reduction_of(node);
+    Type input = node->in[0]->type;
+    int64_t width = type_span(input, __builtin_ctz(reduction->axes), input.rank);
+    return (reduction->combine == SCALAR_MAXIMUM || reduction->combine == SCALAR_MINIMUM) &&
+           width >= 4 * (int64_t)isa_of(options->target)->lanes &&
+           type_count(node->type) * width == type_count(input);
+}
+
+static void extreme_build(LayerBuilder *layer, const Match *match)
+{
+    const Node *node = match->anchor;
+    int64_t rows = type_count(node->type);
+    layer_call(layer, "kernels/rows_f32.h", "extreme_f32", "RowsF32");
+    layer_integer(layer, "width", type_count(node->in[0]->type) / rows);
+    layer_real(layer, "sign", reduction_of(node)->combine == SCALAR_MAXIMUM ? 1 : -1);
+    layer_rows(layer, rows, rows);
+    layer_operand(layer, "input", node->in[0]);
+    layer_result(layer);
+}
+
+const Kernel kernel_extreme_f32 = {
+    .name = "extreme_f32",
+    .accepts = extreme_accepts,
+    .match = read_inputs,
+    .build = extreme_build,
 };
 
 static bool fixed_accepts(const PlanOptions *options, const Node *node)
