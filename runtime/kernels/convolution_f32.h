@@ -38,6 +38,8 @@ INLINE void convolve_tile_f32(const ConvolutionF32 *shape, const BandF32 *band, 
     UNROLLED (row, rows) {
         inputs[row] = band->input + (size_t)tile.group * depth +
                       window_start(image, pitch, tile.pixel + least(row, count - 1));
+        if (image->x.out > 1)
+            OPAQUE(inputs[row]);
         UNROLLED (v, vectors)
             sums[row * vectors + v] = f32_load(bias + (size_t)v * LANES, LANES);
     }

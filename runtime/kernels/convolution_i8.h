@@ -39,13 +39,17 @@ INLINE void accumulate_i8(VecI32 *sums, int rows, int vectors, const DotInput *c
     }
 }
 
-INLINE void finish_tile_i8(const ConvolutionI8 *shape, const BandI8 *band, VecI32 *sums, Tile tile,
-                           int rows, int count)
+INLINE void finish_tile_i8(const ConvolutionI8 *shape, const BandI8 *band, const VecI32 *totals,
+                           Tile tile, int rows, int count)
 {
     const Requantize *requantize = &shape->requantize;
     int vectors = shape->tiling.vectors, width = vectors * LANES;
     const int32_t *scales = band->scales;
     OPAQUE(scales);
+    /* Should gcc leave what follows in memory, the inner loop's sums still are not. */
+    VecI32 sums[MAX_TILE];
+    UNROLLED (i, rows * vectors)
+        sums[i] = totals[i];
     UNROLLED (v, vectors)
         if (requantize->rescale != RESCALE_NOT)
             rescale(requantize, sums + v, rows, vectors,
@@ -77,6 +81,8 @@ INLINE void convolve_tile_i8(const ConvolutionI8 *shape, const BandI8 *band, Til
     UNROLLED (row, rows) {
         inputs[row] = band->input + (size_t)tile.group * channels +
                       window_start(image, pitch, tile.pixel + least(row, count - 1));
+        if (image->x.out > 1)
+            OPAQUE(inputs[row]);
         UNROLLED (v, vectors)
             sums[row * vectors + v] = i32_load(bias + (size_t)v * LANES);
     }

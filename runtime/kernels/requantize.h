@@ -14,8 +14,6 @@ enum {
     RESCALE_EITHER,
 };
 
-enum { MAX_RESCALED = 16 };
-
 /* An unsigned result is computed as a signed one, 128 lower. */
 typedef struct {
     int zero, low, high;
@@ -60,15 +58,8 @@ INLINE void rescale(const Requantize *requantize, VecI32 *sums, int count, ptrdi
             sums[i * step] =
                 rescale_proved(&requantize->to, sums[i * step], (VecF32)first, (VecF32)second);
     } else {
-        /* Going through memory keeps this rare path from costing the inner loop registers. */
-        VecI32 spilled[MAX_RESCALED];
         UNROLLED (i, count)
-            spilled[i] = sums[i * step];
-        ROLLED
-        for (int i = 0; i < count; i++)
-            spilled[i] = rescale_fixed(spilled[i], first, second);
-        UNROLLED (i, count)
-            sums[i * step] = spilled[i];
+            sums[i * step] = rescale_fixed(sums[i * step], first, second);
     }
 }
 

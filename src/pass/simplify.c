@@ -56,6 +56,28 @@ static Node *pad_into_convolution(Graph *g, Node *node)
     return build_convolution(g, pad->in[0], node->in[1], convolution);
 }
 
+/* A 1-D convolution arrives as a 2-D one, with an added axis between it and its padding. */
+static Node *pad_after_reshape(Graph *g, Node *node)
+{
+    if (node->op != &op_reshape || node->in[0]->op != &op_pad)
+        return NULL;
+    const Node *pad = node->in[0];
+    Type shape = node->type;
+    Padding padding = {0};
+    int to = 0;
+    for (int from = 0; from < pad->type.rank; from++, to++) {
+        while (to < shape.rank && shape.dims[to] == 1 && pad->type.dims[from] != 1)
+            to++;
+        if (to == shape.rank || shape.dims[to] != pad->type.dims[from])
+            return NULL;
+        shape.dims[to] = pad->in[0]->type.dims[from];
+        padding.before[to] = padding_of(pad)->before[from];
+        padding.after[to] = padding_of(pad)->after[from];
+    }
+    g->origin = pad->origin;
+    return build_pad(g, build_reshape(g, pad->in[0], shape), padding, pad->in[1]);
+}
+
 static Node *constant_to_the_right(Graph *g, Node *node)
 {
     bool commutes = map_is(node, SCALAR_ADD) || map_is(node, SCALAR_MULTIPLY) ||
@@ -164,11 +186,18 @@ static Node *gather_affine(Graph *g, Node *node)
 
 Graph *pass_simplify(const Graph *graph)
 {
-    static Rule *const rules[] = {merge_transposes,      merge_reshapes,
-                                  transpose_as_reshape,  merge_transposes_around_reshape,
-                                  pad_into_convolution,  split_into_phases,
-                                  constant_to_the_right, drop_identity,
-                                  clamp_before_concat,   expand_small_power,
-                                  gather_affine,         NULL};
+    static Rule *const rules[] = {merge_transposes,
+                                  merge_reshapes,
+                                  transpose_as_reshape,
+                                  merge_transposes_around_reshape,
+                                  pad_after_reshape,
+                                  pad_into_convolution,
+                                  split_into_phases,
+                                  constant_to_the_right,
+                                  drop_identity,
+                                  clamp_before_concat,
+                                  expand_small_power,
+                                  gather_affine,
+                                  NULL};
     return graph_rewrite(graph, rules, NULL);
 }

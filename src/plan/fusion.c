@@ -3,6 +3,7 @@
 #include "base/integer.h"
 #include "graph/leaf.h"
 #include "op/join.h"
+#include "op/map.h"
 
 /* These bound the recursion that lowers a layer, and the size of the code. */
 enum { MAX_FUSED_DEPTH = 48, MAX_FUSED_NODES = 256 };
@@ -84,12 +85,21 @@ static bool can_be_anchor(const Fusion *fusion, const Node *node)
            !fusion->demands[demand->root->id].has_anchor;
 }
 
+/* Storing a widened integer would only take more memory than storing the narrow one. */
+static bool is_free_to_repeat(const Node *node)
+{
+    bool widens = map_is(node, SCALAR_CAST) && !dtype_is_float(node->type.dtype) &&
+                  dtype_size(node->type.dtype) > dtype_size(node->in[0]->type.dtype) &&
+                  !dtype_is_float(node->in[0]->type.dtype);
+    return node->op->view || node->op == &op_iota || widens;
+}
+
 static bool can_inline(const Fusion *fusion, const Node *node)
 {
     const Demand *demand = &fusion->demands[node->id];
     if (demand->must_store || !node->op->element || demand->depth > MAX_FUSED_DEPTH)
         return false;
-    if (node->op->view || node->op == &op_iota)
+    if (is_free_to_repeat(node))
         return true;
     if (fusion->demands[demand->root->id].size > MAX_FUSED_NODES)
         return false;

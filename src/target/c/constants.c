@@ -17,10 +17,14 @@ static void print_array(Printer *p, const Emitter *emitter, const Storage *stora
 {
     size_t size = dtype_size(storage->dtype);
     int64_t count = storage->bytes / (int64_t)size;
-    Strings values = {0};
+    const char *byte_literals[256] = {0}; /* formatting is most of a small model's compile time */
+    Strings values = {NEW_ARRAY(p->cx, const char *, count), (int)count, (int)count};
     for (int64_t i = 0; i < count; i++) {
-        Value value = value_load(storage->dtype, (const char *)storage->data + (size_t)i * size);
-        list_push(p->cx, &values, c_literal(p->cx, storage->dtype, value));
+        const uint8_t *element = (const uint8_t *)storage->data + (size_t)i * size;
+        const char **known = size == 1 ? &byte_literals[*element] : &values.items[i];
+        if (!*known)
+            *known = c_literal(p->cx, storage->dtype, value_load(storage->dtype, element));
+        values.items[i] = *known;
     }
     bool aligned = emitter->prelude.isa->header != NULL;
     print_open(p, "static const %s %s[%" PRId64 "]%s =", c_type(storage->dtype), name, count,

@@ -50,7 +50,9 @@ void print_list(Printer *p, const char *head, Strings items, const char *tail)
             line_start = p->text.size + 1;
             text_print(&p->text, "\n%*s", p->indent + INDENT - 1, "");
         }
-        text_print(&p->text, "%s%s%s", i ? " " : "", items.items[i], end);
+        text_add(&p->text, i ? " " : "");
+        text_add(&p->text, items.items[i]);
+        text_add(&p->text, end);
     }
     text_print(&p->text, "%s\n", items.count ? "" : tail);
 }
