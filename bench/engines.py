@@ -32,7 +32,7 @@ class Engine:
 def aligned(like: Array) -> Array:
     raw = np.zeros(like.nbytes + ALIGNMENT, np.uint8)
     start = -raw.ctypes.data % ALIGNMENT
-    copy = raw[start : start + like.nbytes].view(like.dtype).reshape(like.shape)
+    copy: Array = raw[start : start + like.nbytes].view(like.dtype).reshape(like.shape)
     copy[...] = like
     return copy
 
@@ -159,7 +159,7 @@ def emx_command(folder: Path) -> Path:
 def emx_onnx_cgen(model: Model, folder: Path, like: list[Array]) -> Engine:
     source = folder / "emx.c"
     command = emx_command(ROOT / "build" / "bench" / "emx")
-    words = ["compile", model.path, source, "--model-name", "emx", "--large-weight-threshold", "0"]
+    words: list[str | Path] = ["compile", model.path, source, "--model-name", "emx", "--large-weight-threshold", "0"]
     subprocess.run([command, *words], check=True, capture_output=True)
     arrays = [*model.inputs, *(np.zeros_like(array) for array in like)]
     if re.search(r"void emx\(\s*int", source.read_text()):

@@ -130,7 +130,7 @@ def measure_compiler(name: str, folder: Path) -> str:
     seconds, kilobytes = map(float, timed.stderr.split()[-2:])
     start = time.perf_counter()
     np.save(folder / "input.npy", model.inputs[0])
-    run = [engines.INGOT, "run", model.path, "-i", folder / "input.npy", "-o", folder]
+    run: list[str | Path] = [engines.INGOT, "run", model.path, "-i", folder / "input.npy", "-o", folder]
     environment = {**os.environ, "INGOT_CACHE": str(folder / "cache")}
     subprocess.run(run, env=environment, check=True, capture_output=True)
     size, whole = model.path.stat().st_size / 1e6, time.perf_counter() - start

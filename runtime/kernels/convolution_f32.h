@@ -8,7 +8,7 @@ typedef struct {
     Image image;
     Tiling tiling;
     Finish finish;
-    int is_staged, prefetches;
+    int is_staged, prefetches, prefetches_output;
 } ConvolutionF32;
 
 typedef struct {
@@ -17,6 +17,19 @@ typedef struct {
     size_t first_pixel;
     int pixels;
 } BandF32;
+
+/* Asks for the lines that the tile after the next will write, which a shallow product would
+ * otherwise wait for. */
+INLINE void prefetch_output(const ConvolutionF32 *shape, const BandF32 *band, Tile tile)
+{
+    enum { LINE = 16 };
+    size_t pixel = band->first_pixel + tile.pixel + (size_t)2 * shape->tiling.rows;
+    UNROLLED (row, shape->tiling.rows)
+        UNROLLED (line, ceiling(shape->tiling.vectors * LANES, LINE))
+            prefetch_at((uintptr_t)band->output + ((pixel + row) * shape->finish.stride +
+                                                   tile.channel + (size_t)line * LINE) *
+                                                      sizeof(float));
+}
 
 INLINE void convolve_tile_f32(const ConvolutionF32 *shape, const BandF32 *band, Tile tile,
                               int position, int rows, int count)
@@ -30,6 +43,8 @@ INLINE void convolve_tile_f32(const ConvolutionF32 *shape, const BandF32 *band, 
     Prefetch prefetch = prefetch_share(weights + steps * width, width * sizeof(float), steps,
                                        position, ceiling(band->pixels, shape->tiling.rows));
 
+    if (shape->prefetches_output)
+        prefetch_output(shape, band, tile);
     const float *bias = band->bias + (size_t)tile.block * width;
     OPAQUE(bias);
     vacate_registers();

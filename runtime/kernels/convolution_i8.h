@@ -39,27 +39,21 @@ INLINE void accumulate_i8(VecI32 *sums, int rows, int vectors, const DotInput *c
     }
 }
 
-INLINE void finish_tile_i8(const ConvolutionI8 *shape, const BandI8 *band, const VecI32 *totals,
+/* The last block of a group may be narrower. Either width is a constant. */
+INLINE void finish_tile_i8(const ConvolutionI8 *shape, const BandI8 *band, const VecI32 *sums,
                            Tile tile, int rows, int count)
 {
     const Requantize *requantize = &shape->requantize;
     int vectors = shape->tiling.vectors, width = vectors * LANES;
-    const int32_t *scales = band->scales;
-    OPAQUE(scales);
-    /* Should gcc leave what follows in memory, the inner loop's sums still are not. */
-    VecI32 sums[MAX_TILE];
-    UNROLLED (i, rows * vectors)
-        sums[i] = totals[i];
-    UNROLLED (v, vectors)
-        if (requantize->rescale != RESCALE_NOT)
-            rescale(requantize, sums + v, rows, vectors,
-                    scales + (size_t)(tile.block * vectors + v) * 2 * LANES);
+    size_t lane = (size_t)tile.block * width;
     size_t at = (band->first_pixel + tile.pixel) * requantize->stride + tile.channel;
     if (shape->tiling.filters >= width && tile.channels == width)
-        store_rows(requantize, sums, rows, count, vectors, band->output, at, width);
+        requantize_sums(requantize, (Sums){sums, rows, count, vectors, width}, band->scales, lane,
+                        band->output, at);
     else
-        store_rows(requantize, sums, rows, count, vectors, band->output, at,
-                   shape->tiling.filters % width);
+        requantize_sums(requantize,
+                        (Sums){sums, rows, count, vectors, shape->tiling.filters % width},
+                        band->scales, lane, band->output, at);
 }
 
 INLINE void convolve_tile_i8(const ConvolutionI8 *shape, const BandI8 *band, Tile tile, int rows,

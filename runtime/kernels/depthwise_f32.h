@@ -9,7 +9,20 @@ typedef struct {
     Image image;
     Strips strips;
     Finish finish;
+    int prefetches;
 } DepthwiseF32;
+
+/* Asks for what the next output row will read for the first time. Strips cross memory in strides
+ * that hardware prefetchers do not follow. */
+INLINE void prefetch_below(const Image *image, const float *line, int x, int length)
+{
+    uintptr_t pixel = image->channels * sizeof(float);
+    uintptr_t below =
+        (uintptr_t)line +
+        ((uintptr_t)image->x.in * image->y.stride + (uintptr_t)x * image->x.stride) * pixel;
+    UNROLLED (i, least(length * image->x.stride, 32))
+        prefetch_at(below + i * pixel);
+}
 
 INLINE void depthwise_strip_f32(const DepthwiseF32 *shape, const float *input, const float *weights,
                                 const float *bias, const float *residual, float *output, int row,
@@ -25,6 +38,8 @@ INLINE void depthwise_strip_f32(const DepthwiseF32 *shape, const float *input, c
         if (!is_inside(&image->y, y))
             continue;
         const float *line = input + image_start(image, row) + y * row_size(image) + strip.channel;
+        if (shape->prefetches && tap_y + image->y.stride >= image->y.taps)
+            prefetch_below(image, line, strip.x, shape->strips.length);
         const float *taps =
             weights +
             ((size_t)strip.channel * image->y.taps + (size_t)tap_y * LANES) * image->x.taps;

@@ -60,12 +60,10 @@ INLINE void depthwise_strip_i8(const DepthwiseI8 *shape, const DepthwiseRow *row
     if (whole < taps)
         depthwise_lines_i8(shape, row, strip, sums, whole, taps - whole);
 
-    const Requantize *requantize = &shape->requantize;
-    if (requantize->rescale != RESCALE_NOT)
-        rescale(requantize, sums, length, 1, row->scales + (size_t)strip.channel * 2);
     size_t pixel = (size_t)row->row * shape->image.x.out + strip.x;
-    store_rows(requantize, sums, length, strip.length, 1, row->output,
-               pixel * requantize->stride + strip.channel, strip.channels);
+    requantize_sums(&shape->requantize, (Sums){sums, length, strip.length, 1, strip.channels},
+                    row->scales, (size_t)strip.channel, row->output,
+                    pixel * shape->requantize.stride + strip.channel);
 }
 
 INLINE void depthwise_i8(const DepthwiseI8 *shape, const void *input, const int8_t *weights,

@@ -7,7 +7,7 @@ enum {
     RESCALE_NOT,   /* the sums are the result */
     RESCALE_FLOAT, /* ONNX: a float product, rounded to even */
     /* TensorFlow Lite's double rounding. The compiler proves for each channel that one fused
-     * multiply-add gives the same for every sum that can occur; a vector with a channel where none
+     * multiply-add gives the same for every sum that can occur; a block with a channel where none
      * does takes the fixed-point form. */
     RESCALE_PROVED,
     RESCALE_FIXED,
@@ -41,26 +41,15 @@ INLINE VecI32 rescale_proved(const Narrowing *to, VecI32 sum, VecF32 factor, Vec
                                 to->low < to->zero ? f32_with_sign(offset, sum) : offset));
 }
 
-/* Rescales `count` vectors of the same channels, `step` apart. `scales` is two vectors: a float
- * factor and an offset near one half, or a multiplier and a shift, whose bits are far smaller. */
-INLINE void rescale(const Requantize *requantize, VecI32 *sums, int count, ptrdiff_t step,
-                    const int32_t *scales)
+/* `scales` is two vectors: a float factor and an offset, or a multiplier and a shift. */
+INLINE VecI32 rescale(const Narrowing *to, int form, VecI32 sum, const int32_t *scales)
 {
-    int form = requantize->rescale;
     VecI32 first = i32_load(scales), second = i32_load(scales + LANES);
-    if (form == RESCALE_FLOAT) {
-        UNROLLED (i, count)
-            sums[i * step] = i32_round(
-                f32_at_most(f32_from_i32(sums[i * step]) * (VecF32)first, f32_splat(256)));
-    } else if (form == RESCALE_PROVED ||
-               (form == RESCALE_EITHER && __builtin_expect(scales[LANES] > 32, 1))) {
-        UNROLLED (i, count)
-            sums[i * step] =
-                rescale_proved(&requantize->to, sums[i * step], (VecF32)first, (VecF32)second);
-    } else {
-        UNROLLED (i, count)
-            sums[i * step] = rescale_fixed(sums[i * step], first, second);
-    }
+    if (form == RESCALE_FLOAT)
+        return i32_round(f32_at_most(f32_from_i32(sum) * (VecF32)first, f32_splat(256)));
+    if (form == RESCALE_PROVED)
+        return rescale_proved(to, sum, (VecF32)first, (VecF32)second);
+    return rescale_fixed(sum, first, second);
 }
 
 /* The first of up to four vectors is at `values`; `available` says how many are left. */
@@ -103,4 +92,42 @@ INLINE void store_rows(const Requantize *requantize, const VecI32 *values, int r
                        (size_t)least(together * LANES, channels - channel));
         }
     }
+}
+
+/* Sums in registers, as [rows][vectors], of which `count` rows and `channels` channels are real. */
+typedef struct {
+    const VecI32 *sums;
+    int rows, count, vectors, channels;
+} Sums;
+
+INLINE void requantize_as(const Requantize *requantize, int form, Sums tile, const int32_t *scales,
+                          void *output, size_t at)
+{
+    VecI32 values[MAX_TILE];
+    UNROLLED (v, tile.vectors)
+        UNROLLED (row, tile.rows) {
+            int i = row * tile.vectors + v;
+            values[i] = form == RESCALE_NOT ? tile.sums[i]
+                                            : rescale(&requantize->to, form, tile.sums[i],
+                                                      scales + (size_t)v * 2 * LANES);
+        }
+    store_rows(requantize, values, tile.rows, tile.count, tile.vectors, output, at, tile.channels);
+}
+
+/* The scales of the tile's first channel start at scales[2 * lane]. The two forms never join again,
+ * since gcc would then give their values the sums' registers. */
+INLINE void requantize_sums(const Requantize *requantize, Sums tile, const int32_t *scales,
+                            size_t lane, void *output, size_t at)
+{
+    enum { LARGEST_SHIFT = 31 }; /* an offset near one half has far larger bits */
+    if (requantize->rescale != RESCALE_NOT) {
+        scales += 2 * lane;
+        OPAQUE(scales);
+    }
+    if (requantize->rescale != RESCALE_EITHER)
+        requantize_as(requantize, requantize->rescale, tile, scales, output, at);
+    else if (__builtin_expect(scales[LANES] > LARGEST_SHIFT, 1))
+        requantize_as(requantize, RESCALE_PROVED, tile, scales, output, at);
+    else
+        requantize_as(requantize, RESCALE_FIXED, tile, scales, output, at);
 }

@@ -5,7 +5,7 @@
 
 #include "kernels/image.h"
 
-enum { MAX_TILE_ROWS = 12, MAX_TILE_VECTORS = 8, MAX_TILE = 32 };
+enum { MAX_TILE_ROWS = 12, MAX_TILE_VECTORS = 8 };
 
 typedef struct {
     int rows, vectors;
@@ -92,7 +92,6 @@ INLINE Prefetch prefetch_share(const void *next_block, size_t step_bytes, size_t
 
 INLINE void prefetch_step(Prefetch *prefetch)
 {
-    __builtin_prefetch((const void *)prefetch->address, 0,
-                       2); /* NOLINT(performance-no-int-to-ptr) */
+    prefetch_at(prefetch->address);
     prefetch->address += prefetch->step;
 }

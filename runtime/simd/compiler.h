@@ -33,6 +33,12 @@
  * that its sums need, and spend an instruction on each row's address in the inner loop. */
 #define OPAQUE(value) __asm__ volatile("" : "+r"(value))
 
+/* An integer, because the address may lie past the end of a tensor. */
+INLINE void prefetch_at(uintptr_t address)
+{
+    __builtin_prefetch((const void *)address, 0, 2); /* NOLINT(performance-no-int-to-ptr) */
+}
+
 INLINE int least(int a, int b)
 {
     return a < b ? a : b;

@@ -19,6 +19,9 @@
 
 #include "simd/isa.h"
 
+/* The most vectors that a kernel keeps in registers. */
+enum { MAX_TILE = 32 };
+
 typedef uint32_t VecU32 __attribute__((vector_size(4 * LANES)));
 
 /* A `count` of LANES or more is a whole vector. */

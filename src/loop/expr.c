@@ -78,29 +78,34 @@ Expr *expr_cast(Context *cx, Expr *operand, DType dtype)
         return operand;
     if (operand->kind == EXPR_LITERAL)
         return expr_literal(cx, dtype, value_cast(operand->value, operand->dtype, dtype));
-    Expr *cast = application(cx, SCALAR_CAST, dtype, &operand);
+    Expr *cast =
+        application(cx, SCALAR_CAST, dtype, (Expr *[MAX_SCALAR_ARITY]){operand, operand, operand});
     if (has_range(operand->dtype) && has_range(dtype) && range_within(operand->range, cast->range))
         cast->range = operand->range;
     return cast;
 }
 
+static Expr *beside_identity(Expr *a, Expr *b, int64_t identity)
+{
+    return expr_is_integer(b, identity) ? a : expr_is_integer(a, identity) ? b : NULL;
+}
+
 /* The operand that an integer operation leaves as it is, if there is one. */
 static Expr *unchanged_operand(ScalarOp op, Expr *a, Expr *b)
 {
-    bool on_bool = a->dtype == DTYPE_BOOL;
     switch ((int)op) {
     case SCALAR_ADD:
     case SCALAR_OR:
-        return expr_is_integer(b, 0) ? a : expr_is_integer(a, 0) ? b : NULL;
+        return beside_identity(a, b, 0);
     case SCALAR_SUBTRACT:
     case SCALAR_SHIFT_LEFT:
     case SCALAR_SHIFT_RIGHT:
     case SCALAR_SHIFT_ROUND:
         return expr_is_integer(b, 0) ? a : NULL;
     case SCALAR_MULTIPLY:
-        return expr_is_integer(b, 1) ? a : expr_is_integer(a, 1) ? b : NULL;
+        return beside_identity(a, b, 1);
     case SCALAR_AND:
-        return !on_bool ? NULL : expr_is_integer(b, 1) ? a : expr_is_integer(a, 1) ? b : NULL;
+        return a->dtype == DTYPE_BOOL ? beside_identity(a, b, 1) : NULL;
     case SCALAR_DIVIDE:
         return expr_is_integer(b, 1) ? a : NULL;
     case SCALAR_MINIMUM:

@@ -29,10 +29,11 @@ static bool is_square_of(const Node *square, const Node *x)
 /* exp(x - max(x)) / sum(exp(x - max(x))) */
 static Node *find_softmax(Graph *g, Node *node)
 {
-    if (!map_is(node, SCALAR_DIVIDE) || reduced_rows(node->in[1], SCALAR_ADD) != node->in[0] ||
-        !map_is(node->in[0], SCALAR_EXP))
+    const Node *weights =
+        map_is(node, SCALAR_DIVIDE) ? reduced_rows(node->in[1], SCALAR_ADD) : NULL;
+    if (!weights || weights != node->in[0] || !map_is(weights, SCALAR_EXP))
         return NULL;
-    const Node *shifted = node->in[0]->in[0];
+    const Node *shifted = weights->in[0];
     if (!map_is(shifted, SCALAR_SUBTRACT) ||
         reduced_rows(shifted->in[1], SCALAR_MAXIMUM) != shifted->in[0])
         return NULL;

@@ -2,6 +2,12 @@
 #include "target/c/kernels/finish.h"
 #include "target/c/kernels/kernels.h"
 
+/* Too large to be waiting in the second cache. */
+static bool is_large(Type tensor)
+{
+    return type_bytes(tensor) > 2 * (int64_t)FAR_CACHE_BYTES;
+}
+
 /* [block][tap][channel][lane] */
 static void pack_weights(LayerBuilder *layer, const Match *match, const Product *product,
                          const Tiling *tiling)
@@ -44,6 +50,8 @@ static void convolution_build(LayerBuilder *layer, const Match *match)
     layer_finish(layer, match);
     layer_integer(layer, "is_staged", staged);
     layer_integer(layer, "prefetches", tiling.weights_stay && band * image->x.out > tiling.rows);
+    layer_integer(layer, "prefetches_output",
+                  !tiling.weights_stay && is_large(match->result->type));
     layer_rows(layer, image->batch * image->y.out, band);
 
     layer_operand(layer, "input", match->anchor->in[0]);
@@ -81,6 +89,9 @@ static void depthwise_build(LayerBuilder *layer, const Match *match)
     layer_image(layer, "image", image);
     layer_strips(layer, image, isa->registers / 2);
     layer_finish(layer, match);
+    layer_integer(layer, "prefetches",
+
+                  is_large(match->anchor->in[0]->type));
     layer_rows(layer, image->batch * image->y.out, NEAR_CACHE_BYTES / row_bytes);
 
     layer_operand(layer, "input", match->anchor->in[0]);

@@ -64,7 +64,7 @@ static bool float_accepts(const PlanOptions *options, const Node *node)
 
 static void float_build(LayerBuilder *layer, const Match *match)
 {
-    Pooling pooling = {0};
+    Pooling pooling = {.input = match->anchor->in[0]};
     pooling_of(match->anchor, &pooling);
     layer_call(layer, "kernels/pool_f32.h", "pool_f32", "PoolF32");
     layer_pooling(layer, &pooling);
@@ -103,7 +103,7 @@ static bool byte_accepts(const PlanOptions *options, const Node *node)
 
 static void byte_match(Match *match)
 {
-    Pooling pooling = {0};
+    Pooling pooling = {.input = match->anchor->in[0]};
     byte_pooling_of(match->anchor, &pooling);
     match_read(match, pooling.input);
     Narrowing *to = NEW(match->cx, Narrowing);
@@ -118,7 +118,7 @@ static void byte_match(Match *match)
 
 static void byte_build(LayerBuilder *layer, const Match *match)
 {
-    Pooling pooling = {0};
+    Pooling pooling = {.input = match->anchor->in[0]};
     byte_pooling_of(match->anchor, &pooling);
     layer_call(layer, "kernels/pool_i8.h", "pool_i8", "PoolI8");
     layer_pooling(layer, &pooling);

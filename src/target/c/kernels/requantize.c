@@ -69,7 +69,7 @@ static Range weight_totals(const Product *product, int64_t filter)
     for (int64_t y = 0; y < product->image.y.window.size; y++)
         for (int64_t x = 0; x < product->image.x.window.size; x++)
             for (int64_t channel = 0; channel < product->filters.depth; channel++) {
-                int64_t weight = filter_integer(&product->filters, filter, y, x, channel);
+                int64_t weight = (int)filter_integer(&product->filters, filter, y, x, channel);
                 totals.low += smaller(weight, 0);
                 totals.high += larger(weight, 0);
             }
@@ -114,30 +114,49 @@ static FixedScale channel_scale(const Node *requantize, int64_t channel)
                         (int32_t)channel_value(constant_of(requantize->in[2]), channel, 0)};
 }
 
-/* Fills in the two vectors of scales for `count` channels from `first` on. */
-static Rescale pack_vector(int32_t *scales, int lanes, const Node *requantize, int64_t first,
-                           int64_t count, const Range *reaches)
+/* One block of a tiling, and where its scales go: two vectors for each vector of channels. */
+typedef struct {
+    const Node *requantize;
+    int64_t first, count;
+    int lanes;
+    int32_t *scales;
+} ScaleBlock;
+
+static void put_scale(const ScaleBlock *block, int64_t lane, int32_t first, int32_t second)
 {
-    if (requantize_is_float(requantize)) {
-        for (int64_t i = 0; i < count; i++)
-            scales[i] =
-                float_bits((float)channel_value(constant_of(requantize->in[1]), first + i, 0));
-        return RESCALE_FLOAT;
+    int32_t *place = block->scales + 2 * lane - lane % block->lanes;
+    place[0] = first;
+    place[block->lanes] = second;
+}
+
+static bool pack_proved(const ScaleBlock *block, const Range *reaches)
+{
+    for (int64_t i = 0; i < block->count; i++) {
+        FusedScale fused;
+        if (!prove_rescale(channel_scale(block->requantize, block->first + i), reaches[i],
+                           narrowing_of(block->requantize), &fused))
+            return false;
+        put_scale(block, i, float_bits(fused.factor), float_bits(fused.offset));
     }
-    bool proved = true;
-    for (int64_t i = 0; i < lanes && proved; i++) {
-        FusedScale fused = {0, 0.5F};
-        proved = i >= count || prove_rescale(channel_scale(requantize, first + i), reaches[i],
-                                             narrowing_of(requantize), &fused);
-        scales[i] = float_bits(fused.factor);
-        scales[lanes + i] = float_bits(fused.offset);
+    return true;
+}
+
+static Rescale pack_scales(const ScaleBlock *block, const Range *reaches)
+{
+    bool is_float = requantize_is_float(block->requantize);
+    if (!is_float && pack_proved(block, reaches))
+        return RESCALE_PROVED;
+    for (int64_t i = 0; i < block->count; i++) {
+        if (is_float) {
+            double factor =
+                channel_value(constant_of(block->requantize->in[1]), block->first + i, 0);
+            put_scale(block, i, float_bits((float)factor), 0);
+        } else {
+            FixedScale scale = channel_scale(block->requantize, block->first + i);
+            put_scale(block, i, scale.multiplier, scale.shift);
+        }
     }
-    for (int64_t i = 0; i < lanes && !proved; i++) {
-        FixedScale scale = i < count ? channel_scale(requantize, first + i) : (FixedScale){0, 0};
-        scales[i] = scale.multiplier;
-        scales[lanes + i] = scale.shift;
-    }
-    return proved ? RESCALE_PROVED : RESCALE_FIXED;
+    return is_float ? RESCALE_FLOAT : RESCALE_FIXED;
 }
 
 void layer_requantize_arguments(LayerBuilder *layer, const Match *match, const Product *product,
@@ -151,12 +170,12 @@ void layer_requantize_arguments(LayerBuilder *layer, const Match *match, const P
     int32_t *scales =
         layer_constant(layer, "scales", USE_SCALE, DTYPE_INT32, requantize ? 2 * total : 0);
     Rescale rescale = RESCALE_NOT;
-    for (int64_t at = 0; requantize && at < total; at += lanes) {
-        int64_t block = at / tiling->width, lane = at % tiling->width;
-        int64_t count = smaller(tiling_lanes(tiling, block) - lane, lanes);
-        Rescale own = pack_vector(scales + 2 * at, lanes, requantize,
-                                  tiling_filter(tiling, block, lane), count, reaches + at);
-        rescale = at == 0 || own == rescale ? own : RESCALE_EITHER;
+    for (int64_t block = 0; requantize && block < tiling->blocks; block++) {
+        int64_t at = block * tiling->width;
+        ScaleBlock where = {requantize, tiling_filter(tiling, block, 0),
+                            tiling_lanes(tiling, block), lanes, scales + 2 * at};
+        Rescale own = pack_scales(&where, reaches + at);
+        rescale = block == 0 || own == rescale ? own : RESCALE_EITHER;
     }
     layer_requantize(layer, rescale, requantize ? narrowing_of(requantize) : NULL);
     layer_result(layer);

@@ -11,13 +11,15 @@ enum {
 };
 
 /* Relative time for one step of depth over all pixels and filters. A load is charged even where it
- * would hide behind the multiplications, which favours square tiles. */
+ * would hide behind the multiplications, and weights more so, since they may come from the
+ * second cache. */
 static double tile_cost(const Tiling *tiling, int64_t pixels)
 {
     int64_t tiles = divide_up(pixels, tiling->rows);
     double rows = fmax((double)pixels / (double)tiles, (double)tiling->rows - 1);
     double sums = rows * (double)tiling->vectors, loads = rows + (double)tiling->vectors;
-    double step = fmax(fmax(sums, SUMS_IN_FLIGHT), loads) + loads / 4;
+    double step =
+        fmax(fmax(sums, SUMS_IN_FLIGHT), loads) + (rows + 2.5 * (double)tiling->vectors) / 4;
     return (double)(tiles * tiling->blocks) * step;
 }
 
