@@ -159,7 +159,15 @@ def emx_command(folder: Path) -> Path:
 def emx_onnx_cgen(model: Model, folder: Path, like: list[Array]) -> Engine:
     source = folder / "emx.c"
     command = emx_command(ROOT / "build" / "bench" / "emx")
-    words: list[str | Path] = ["compile", model.path, source, "--model-name", "emx", "--large-weight-threshold", "0"]
+    words: list[str | Path] = [
+        "compile",
+        model.path,
+        source,
+        "--model-name",
+        "emx",
+        "--large-weight-threshold",
+        "0",
+    ]
     subprocess.run([command, *words], check=True, capture_output=True)
     arrays = [*model.inputs, *(np.zeros_like(array) for array in like)]
     if re.search(r"void emx\(\s*int", source.read_text()):

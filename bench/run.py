@@ -2,6 +2,7 @@
 
 import argparse
 import ctypes
+import functools
 import os
 import platform
 import re
@@ -11,15 +12,17 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 
 import numpy as np
 
 import engines
 from engines import Engine
-from models import MODELS, Array, Model
+from models import MODELS, ROOT, Array, Model
 
 BURST_SECONDS = 0.02
+LEAST_ROUNDS = 15
 SMALL_MODEL_MACS = 20_000_000
 
 
@@ -31,15 +34,15 @@ def time_burst(engine: Engine, calls: int) -> float:
     return (time.perf_counter() - start) / calls
 
 
-def time_interleaved(contenders: dict[str, Engine], seconds: float) -> dict[str, float]:
-    """The median time of a run. Engines take turns, so that a drifting machine slows all alike."""
+def time_interleaved(contenders: dict[str, Engine], seconds: float) -> dict[str, list[float]]:
+    """The time of a run in each round. Engines take turns, so a drifting machine slows all alike."""
     calls = {name: int(BURST_SECONDS / time_burst(e, 2)) + 1 for name, e in contenders.items()}
     times: dict[str, list[float]] = {name: [] for name in contenders}
     end = time.perf_counter() + seconds * len(contenders)
-    while time.perf_counter() < end or len(times["Ingot"]) < 7:
+    while time.perf_counter() < end or len(times["Ingot"]) < LEAST_ROUNDS:
         for name, engine in contenders.items():
             times[name].append(time_burst(engine, calls[name]))
-    return {name: statistics.median(samples) for name, samples in times.items()}
+    return times
 
 
 def check(got: list[Array], want: list[Array], exact: bool) -> None:
@@ -70,19 +73,47 @@ def start_peers(
     return peers
 
 
-def peak_rates(folder: Path) -> dict[str, float]:
-    """Multiply-accumulates a second that this core reaches with everything in registers."""
+def peak_loops(folder: Path) -> dict[str, Callable[[], float]]:
+    """Loops that multiply with everything in registers, and return their count of MACs."""
     library = folder / "peak.so"
     source = Path(__file__).with_name("peak.c")
-    flags = ["-O2", "-march=native", "-shared", "-fPIC", "-I", source.parent.parent / "runtime"]
-    subprocess.run(["cc", *map(str, flags), source, "-o", library], check=True)
-    rates = {}
-    for kind in ("float", "integer"):
-        function = ctypes.CDLL(str(library))[f"peak_{kind}"]
-        function.restype = ctypes.c_double
-        seconds = min(time_burst(Engine(function, list), 1) for _ in range(20))
-        rates[kind] = function() / seconds
-    return rates
+    flags = ["-O2", "-march=native", "-shared", "-fPIC", "-I", str(ROOT / "runtime")]
+    subprocess.run(["cc", *flags, source, "-o", library], check=True)
+    loops = {kind: ctypes.CDLL(str(library))[f"peak_{kind}"] for kind in ("float", "integer")}
+    for loop in loops.values():
+        loop.restype = ctypes.c_double
+    return dict(loops)
+
+
+def peak_rate(loop: Callable[[], float]) -> float:
+    return loop() / min(time_burst(Engine(loop, list), 1) for _ in range(200))
+
+
+def median_ratio(first: list[float], second: list[float]) -> float:
+    return statistics.median(a / b for a, b in zip(first, second, strict=True))
+
+
+def measure_threads(
+    name: str, folder: Path, args: argparse.Namespace, peak: Callable[[], float]
+) -> str:
+    """Beside each speed-up stands that of the peak loop, which is all that the cores can give."""
+    model, options, count = MODELS[name][0](folder), ["--target", args.target], args.threads
+    alone, _ = engines.ingot(model, folder, options)
+    shared, _ = engines.ingot(model, folder / "threads", [*options, "--threads", str(count)])
+
+    def peaks() -> None:
+        for _ in range(8):
+            peak()
+
+    with ThreadPoolExecutor(count) as pool:
+        together = Engine(lambda: wait([pool.submit(peaks) for _ in range(count)]), list)
+        contenders = {"Ingot": alone, "shared": shared, "one": Engine(peaks, list), "all": together}
+        times = time_interleaved(contenders, args.seconds)
+    check(shared.outputs(), alone.outputs(), exact=True)
+    ours = median_ratio(times["Ingot"], times["shared"])
+    ceiling = count * median_ratio(times["one"], times["all"])
+    best = [duration(min(times[side])) for side in ("Ingot", "shared")]
+    return f"| {name} | {best[0]} | {best[1]} | {ours:.2f} | {ceiling:.2f} |"
 
 
 def duration(seconds: float) -> str:
@@ -91,34 +122,22 @@ def duration(seconds: float) -> str:
 
 def measure(name: str, folder: Path, args: argparse.Namespace, peaks: dict[str, float]) -> str:
     make, goal = MODELS[name]
-    model, options = make(folder), ["--target", args.target]
-    ours, report = engines.ingot(model, folder, options)
-    contenders = {"Ingot": ours}
-    if args.threads > 1:
-        threaded = [*options, "--threads", str(args.threads)]
-        contenders[f"{args.threads} threads"], _ = engines.ingot(
-            model, folder / "threads", threaded
-        )
-    else:
-        small = report["macs"] < SMALL_MODEL_MACS
-        contenders |= start_peers(model, folder, ours.outputs(), small, not args.main_peer)
-    times = time_interleaved(contenders, args.seconds)
+    model = make(folder)
+    ours, report = engines.ingot(model, folder, ["--target", args.target])
+    small = report["macs"] < SMALL_MODEL_MACS
+    peers = start_peers(model, folder, ours.outputs(), small, not args.main_peer)
+    times = time_interleaved({"Ingot": ours, **peers}, args.seconds)
 
     exact = model.path.suffix == ".tflite"
     oracle = engines.tensorflow_lite(model, "BUILTIN_REF") if exact else engines.onnx_runtime(model)
     oracle.run()
     check(ours.outputs(), oracle.outputs(), exact)
-    if args.threads > 1:
-        check(contenders[f"{args.threads} threads"].outputs(), ours.outputs(), exact=True)
 
     own = times.pop("Ingot")
-    share = report["macs"] / own / peaks["integer" if exact else "float"]
-    others = ", ".join(
-        f"{own / time:.2f} ({peer}, {duration(time)})" for peer, time in times.items()
-    )
-    return (
-        f"| {name} | {duration(own)} | {share:.0%} | {f'{goal:.2f}' if goal else ''} | {others} |"
-    )
+    share = report["macs"] / min(own) / peaks["integer" if exact else "float"]
+    cells = [name, duration(min(own)), f"{share:.0%}", f"{goal:.2f}" if goal else ""]
+    cells.append(", ".join(f"{median_ratio(own, times[peer]):.2f} {peer}" for peer in peers))
+    return f"| {' | '.join(cells)} |"
 
 
 def measure_compiler(name: str, folder: Path) -> str:
@@ -130,7 +149,15 @@ def measure_compiler(name: str, folder: Path) -> str:
     seconds, kilobytes = map(float, timed.stderr.split()[-2:])
     start = time.perf_counter()
     np.save(folder / "input.npy", model.inputs[0])
-    run: list[str | Path] = [engines.INGOT, "run", model.path, "-i", folder / "input.npy", "-o", folder]
+    run: list[str | Path] = [
+        engines.INGOT,
+        "run",
+        model.path,
+        "-i",
+        folder / "input.npy",
+        "-o",
+        folder,
+    ]
     environment = {**os.environ, "INGOT_CACHE": str(folder / "cache")}
     subprocess.run(run, env=environment, check=True, capture_output=True)
     size, whole = model.path.stat().st_size / 1e6, time.perf_counter() - start
@@ -145,6 +172,24 @@ def processor_name() -> str:
     return "{2} (family {0}, model {1})".format(*fields) if len(fields) > 2 else platform.machine()
 
 
+def print_table(scratch: Path, args: argparse.Namespace) -> None:
+    loops = peak_loops(scratch)
+    peaks = {kind: peak_rate(loop) for kind, loop in loops.items()}
+    rates = " and ".join(f"{rate / 1e9:.1f} G {kind}" for kind, rate in peaks.items())
+    print(f"{processor_name()}: peak {rates} MACs a second\n")
+    row: Callable[[str, Path], str] = functools.partial(measure, args=args, peaks=peaks)
+    heading = "| Model | Ingot | Of peak | Goal | Our time over the peer's |"
+    if args.compiler:
+        row, heading = measure_compiler, "| Model | File | `compile` | Its memory | First `run` |"
+    elif args.threads > 1:
+        row = functools.partial(measure_threads, args=args, peak=loops["float"])
+        heading = f"| Model | One thread | {args.threads} threads | Speed-up | The peak loop's |"
+    print(heading, "|---" * 5 + "|", sep="\n")
+    for name in args.models or MODELS:
+        (scratch / name).mkdir()
+        print(row(name, scratch / name), flush=True)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("models", nargs="*", help=f"any of: {', '.join(MODELS)}")
@@ -156,25 +201,7 @@ def main() -> None:
     args = parser.parse_args()
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     with tempfile.TemporaryDirectory() as scratch:
-        peaks = peak_rates(Path(scratch))
-        print(
-            f"{processor_name()}: peak {peaks['float'] / 1e9:.1f} G float and",
-            f"{peaks['integer'] / 1e9:.1f} G int8 MACs a second\n",
-        )
-        if args.compiler:
-            print("| Model | File | `compile` | Its memory | First `run` |")
-        else:
-            print("| Model | Ingot | Of peak | Goal | Our time over the other's |")
-        print("|---" * 5 + "|")
-        for name in args.models or MODELS:
-            folder = Path(scratch, name)
-            folder.mkdir()
-            row = (
-                measure_compiler(name, folder)
-                if args.compiler
-                else measure(name, folder, args, peaks)
-            )
-            print(row, flush=True)
+        print_table(Path(scratch), args)
 
 
 if __name__ == "__main__":

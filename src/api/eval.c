@@ -163,7 +163,7 @@ static void evaluate(Context *cx, Ingot *ingot, void *argument)
     GivenInput labels = given_labels(cx, ingot, *(const IngotTensor **)argument);
     GivenInputs inputs = ingot->inputs.given;
     CompileRequest request = handle_request(cx, ingot, &ingot->model, inputs, GIVEN_BATCH);
-    Compiled compiled = compile_model(cx, &request);
+    Compiled compiled = compile_to_run(cx, &request);
     const Plan *plan = compiled.plan;
     const GivenInput **data = run_match_inputs(cx, plan, inputs);
     Batches batches = plan_batches(cx, plan, data);

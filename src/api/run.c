@@ -101,7 +101,7 @@ static void execute(Context *cx, Ingot *ingot, const Model *model, GivenInputs i
 {
     CompileRequest request = handle_request(cx, ingot, model, inputs, GIVEN_EXAMPLE);
     request.options.dump_tensors = ingot->options.tensor_folder && !profile;
-    Compiled compiled = compile_model(cx, &request);
+    Compiled compiled = compile_to_run(cx, &request);
     const Plan *plan = compiled.plan;
     RunRequest run = {.runs = 1, .profile = profile};
     run.inputs = profile && !inputs.count ? made_up_data(cx, plan) : given_data(cx, plan, inputs);

@@ -52,6 +52,14 @@ Compiled compile_model(Context *cx, const CompileRequest *request)
     return (Compiled){options.emit.name, request->target, plan, pipeline_emit(cx, plan, &options)};
 }
 
+Compiled compile_to_run(Context *cx, const CompileRequest *request)
+{
+    CompileRequest quick = *request;
+    if (quick.options.emit.weights == WEIGHTS_AUTO)
+        quick.options.emit.weights = WEIGHTS_QUICK;
+    return compile_model(cx, duplicate(cx, &quick, sizeof quick));
+}
+
 int compile_output_count(const Plan *plan)
 {
     return plan->outputs.count - plan->dumped_count;

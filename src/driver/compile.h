@@ -24,6 +24,8 @@ typedef struct {
 } Compiled;
 
 Compiled compile_model(Context *cx, const CompileRequest *request);
+/* The same, for code that is only built and run. */
+Compiled compile_to_run(Context *cx, const CompileRequest *request);
 /* The graph after `last_pass`, or after all passes if that is NULL. */
 const Graph *compile_graph(Context *cx, const CompileRequest *request, const char *last_pass);
 

@@ -15,7 +15,12 @@ typedef struct {
     Strings cflags, ldflags;
 } Output;
 
-typedef enum { WEIGHTS_AUTO, WEIGHTS_ARRAYS, WEIGHTS_FILE } WeightsForm;
+typedef enum {
+    WEIGHTS_AUTO,
+    WEIGHTS_ARRAYS,
+    WEIGHTS_FILE,
+    WEIGHTS_QUICK, /* whichever builds sooner, for code that nobody will read */
+} WeightsForm;
 
 typedef struct {
     const char *name;   /* a C identifier: the prefix of files and symbols */

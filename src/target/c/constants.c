@@ -4,8 +4,8 @@
 #include "base/integer.h"
 #include "target/c/emitter.h"
 
-/* A compiler takes about a second, and 70 MB, for each megabyte of initialisers. */
-enum { MAX_ARRAY_BYTES = 512 * 1024 };
+/* A C compiler takes seconds for each megabyte of initialisers. */
+enum { MAX_ARRAY_BYTES = 512 * 1024, MAX_QUICK_ARRAY_BYTES = 32 * 1024 };
 
 static bool has_data(const Storage *storage)
 {
@@ -77,8 +77,9 @@ OutputFile print_constants(Printer *p, Emitter *emitter)
 {
     const Plan *plan = emitter->plan;
     WeightsForm form = emitter->options->weights;
-    bool large = plan->constant_bytes + plan->state_bytes > MAX_ARRAY_BYTES;
-    if (form == WEIGHTS_FILE || (form == WEIGHTS_AUTO && large))
+    int64_t most = form == WEIGHTS_QUICK ? MAX_QUICK_ARRAY_BYTES : MAX_ARRAY_BYTES;
+    if (form == WEIGHTS_FILE ||
+        (form != WEIGHTS_ARRAYS && plan->constant_bytes + plan->state_bytes > most))
         return include_file(p, emitter);
     for (int id = 0, count = 0; id < plan->storages.count; id++) {
         const Storage *storage = plan->storages.items[id];

@@ -115,7 +115,9 @@ static void matmul_build(LayerBuilder *layer, const Match *match)
     const Details *details = match->details;
     Type result = match->anchor->type;
     int64_t rows = type_dim(result, -2), depth = type_dim(match->anchor->in[0]->type, -1);
-    Tiling tiling = tiling_choose(isa_of(match->options->target), rows, 1, type_dim(result, -1), 0);
+    Tiling tiling =
+        tiling_choose(isa_of(match->options->target),
+                      (Work){rows, 1, type_dim(result, -1), depth * (int64_t)sizeof(float), 0});
     int inner = inner_batch_axis(result);
 
     layer_call(layer, "kernels/matmul_f32.h", "matmul_f32", "MatmulF32");

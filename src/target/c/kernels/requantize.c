@@ -129,12 +129,19 @@ static void put_scale(const ScaleBlock *block, int64_t lane, int32_t first, int3
     place[block->lanes] = second;
 }
 
+/* Channels that share their scale share one proof too, over all that any of them can reach. */
 static bool pack_proved(const ScaleBlock *block, const Range *reaches)
 {
+    const Node *node = block->requantize;
+    bool shared = type_count(node->in[1]->type) == 1 && type_count(node->in[2]->type) == 1;
+    Range all = reaches[0];
+    for (int64_t i = 1; i < block->count; i++)
+        all = (Range){smaller(all.low, reaches[i].low), larger(all.high, reaches[i].high)};
+    FusedScale fused;
     for (int64_t i = 0; i < block->count; i++) {
-        FusedScale fused;
-        if (!prove_rescale(channel_scale(block->requantize, block->first + i), reaches[i],
-                           narrowing_of(block->requantize), &fused))
+        if ((i == 0 || !shared) &&
+            !prove_rescale(channel_scale(node, block->first + i), shared ? all : reaches[i],
+                           narrowing_of(node), &fused))
             return false;
         put_scale(block, i, float_bits(fused.factor), float_bits(fused.offset));
     }

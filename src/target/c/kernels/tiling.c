@@ -11,20 +11,21 @@ enum {
 };
 
 /* Relative time for one step of depth over all pixels and filters. A load is charged even where it
- * would hide behind the multiplications, and weights more so, since they may come from the
- * second cache. */
-static double tile_cost(const Tiling *tiling, int64_t pixels)
+ * would hide behind the multiplications, and much more so for weights that outgrow the first cache.
+ */
+static double tile_cost(const Isa *isa, const Tiling *tiling, const Work *work)
 {
-    int64_t tiles = divide_up(pixels, tiling->rows);
-    double rows = fmax((double)pixels / (double)tiles, (double)tiling->rows - 1);
-    double sums = rows * (double)tiling->vectors, loads = rows + (double)tiling->vectors;
-    double step =
-        fmax(fmax(sums, SUMS_IN_FLIGHT), loads) + (rows + 2.5 * (double)tiling->vectors) / 4;
-    return (double)(tiles * tiling->blocks) * step;
+    int64_t tiles = divide_up(work->pixels, tiling->rows);
+    double rows = fmax((double)work->pixels / (double)tiles, (double)tiling->rows - 1);
+    double vectors = (double)tiling->vectors;
+    double weight_cost = work->filter_bytes * 2 * isa->lanes > NEAR_CACHE_BYTES ? 4 : 1;
+    double step = fmax(fmax(rows * vectors, SUMS_IN_FLIGHT), rows + vectors);
+    return (double)(tiles * tiling->blocks) * (step + (rows + weight_cost * vectors) / 4);
 }
 
-Tiling tiling_choose(const Isa *isa, int64_t pixels, int64_t groups, int64_t filters, int spare)
+Tiling tiling_choose(const Isa *isa, Work work)
 {
+    int64_t pixels = work.pixels, groups = work.groups, filters = work.filters, spare = work.spare;
     Tiling best = {0};
     for (int64_t vectors = 1; vectors <= MAX_TILE_VECTORS; vectors++) {
         /* A single row uses each weight once, and so holds none. */
@@ -33,7 +34,7 @@ Tiling tiling_choose(const Isa *isa, int64_t pixels, int64_t groups, int64_t fil
         Tiling tiling = {
             divide_up(pixels, divide_up(pixels, room)), vectors, groups, filters, true, width,
             groups * divide_up(filters, width)};
-        if (!best.rows || tile_cost(&tiling, pixels) < tile_cost(&best, pixels))
+        if (!best.rows || tile_cost(isa, &tiling, &work) < tile_cost(isa, &best, &work))
             best = tiling;
     }
     return best;
@@ -63,8 +64,9 @@ Tiling tiling_for_product(const Isa *isa, const Product *product, size_t input_s
         *band = smaller(*band, larger(rows_within(image, input_size, NEAR_CACHE_BYTES), fewest));
     *band = divide_up(image->y.out, divide_up(image->y.out, *band));
 
-    Tiling tiling = tiling_choose(isa, *band * image->x.out, filters->groups,
-                                  filters->count / filters->groups, spare);
+    Tiling tiling = tiling_choose(isa, (Work){*band * image->x.out, filters->groups,
+                                              filters->count / filters->groups,
+                                              weight_bytes / filters->count, spare});
     tiling.weights_stay = weights_stay;
     if (image->x.out == 1 && *band < image->y.out)
         *band = round_up(*band, tiling.rows);

@@ -14,8 +14,13 @@ typedef struct {
     int64_t width, blocks; /* channels in a block, and blocks in all */
 } Tiling;
 
-/* `spare` registers are kept free for the multiplication itself. */
-Tiling tiling_choose(const Isa *isa, int64_t pixels, int64_t groups, int64_t filters, int spare);
+typedef struct {
+    int64_t pixels, groups, filters; /* the filters of each group */
+    int64_t filter_bytes;
+    int spare; /* registers kept free for the multiplication itself */
+} Work;
+
+Tiling tiling_choose(const Isa *isa, Work work);
 
 /* The tile for a product, and in `band` the output rows for one call. */
 Tiling tiling_for_product(const Isa *isa, const Product *product, size_t input_size,

@@ -112,8 +112,9 @@ static void winograd_build(LayerBuilder *layer, const Match *match)
     Image patches = {image->batch, image->channels, in_patches(image->y, size),
                      in_patches(image->x, size)};
     int64_t band = choose_band(&patches, point_bytes * image->channels, weight_bytes);
-    Tiling tiling = tiling_choose(isa_of(match->options->target), band * patches.x.out, 1,
-                                  product.filters.count, 0);
+    Tiling tiling = tiling_choose(isa_of(match->options->target),
+                                  (Work){band * patches.x.out, 1, product.filters.count,
+                                         image->channels * (int64_t)sizeof(float), 0});
 
     layer_call(layer, "kernels/winograd_f32.h", "winograd_f32", "WinogradF32");
     layer_image(layer, "patches", &patches);
