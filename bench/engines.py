@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import onnx
 
 from models import ROOT, Array, Model
 
@@ -62,8 +63,6 @@ def input_names(model: Model) -> list[str]:
     """Of an ONNX model, whose sizes may be open."""
     if model.path.suffix != ".onnx":
         return []
-    import onnx
-
     graph = onnx.load(model.path, load_external_data=False).graph
     return [value.name for value in graph.input][: len(model.inputs)]
 
@@ -156,19 +155,25 @@ def emx_command(folder: Path) -> Path:
     return command
 
 
+def with_fixed_sizes(model: Model, path: Path) -> Path:
+    """A copy in one file, with the sizes of the inputs filled in."""
+    proto = onnx.load(model.path)
+    for value, array in zip(proto.graph.input, model.inputs, strict=False):
+        for dimension, size in zip(value.type.tensor_type.shape.dim, array.shape, strict=True):
+            dimension.dim_value = size
+    del proto.graph.value_info[:]
+    for value in proto.graph.output:
+        value.type.tensor_type.ClearField("shape")
+    onnx.save(onnx.shape_inference.infer_shapes(proto, data_prop=True), path)
+    return path
+
+
 def emx_onnx_cgen(model: Model, folder: Path, like: list[Array]) -> Engine:
     source = folder / "emx.c"
     command = emx_command(ROOT / "build" / "bench" / "emx")
-    words: list[str | Path] = [
-        "compile",
-        model.path,
-        source,
-        "--model-name",
-        "emx",
-        "--large-weight-threshold",
-        "0",
-    ]
-    subprocess.run([command, *words], check=True, capture_output=True)
+    fixed = with_fixed_sizes(model, folder / "emx.onnx")
+    options = ["--model-name", "emx", "--large-weight-threshold", "0"]
+    subprocess.run([command, "compile", fixed, source, *options], check=True, capture_output=True)
     arrays = [*model.inputs, *(np.zeros_like(array) for array in like)]
     if re.search(r"void emx\(\s*int", source.read_text()):
         raise ValueError("the generated function takes open sizes")

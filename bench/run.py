@@ -35,7 +35,7 @@ def time_burst(engine: Engine, calls: int) -> float:
 
 
 def time_interleaved(contenders: dict[str, Engine], seconds: float) -> dict[str, list[float]]:
-    """The time of a run in each round. Engines take turns, so a drifting machine slows all alike."""
+    """The time of a run in each round. Engines take turns, so that drift slows all alike."""
     calls = {name: int(BURST_SECONDS / time_burst(e, 2)) + 1 for name, e in contenders.items()}
     times: dict[str, list[float]] = {name: [] for name in contenders}
     end = time.perf_counter() + seconds * len(contenders)
