@@ -133,6 +133,7 @@ BYTE_SAMPLES = [
     and function.__name__
     in ("convolution", "depthwise", "fully_connected", "pools", "residual_block")
 ]
+QUICK_BYTE_SAMPLES = [n for n in BYTE_SAMPLES if "uint8" not in n or "depthwise" in n]
 
 
 def check_family(family, seed, folder, *options):
@@ -160,7 +161,7 @@ def test_float_kernels(family, target, tmp_path):
     check_family(family, TARGETS.index(target), tmp_path, "--target", target)
 
 
-@pytest.mark.parametrize("name", sample([n for n in BYTE_SAMPLES if "uint8" not in n], 2))
+@pytest.mark.parametrize("name", sample(QUICK_BYTE_SAMPLES, 2))
 def test_byte_kernels(name, target, tmp_path):
     check_bytes(name, 0, target, tmp_path)
 

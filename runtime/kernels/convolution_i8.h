@@ -11,6 +11,7 @@ typedef struct {
     Elements input;
     Tiling tiling;
     Requantize requantize;
+    int terms; /* the weights are the sum of this many int8 tensors */
 } ConvolutionI8;
 
 typedef struct {
@@ -64,8 +65,8 @@ INLINE void convolve_tile_i8(const ConvolutionI8 *shape, const BandI8 *band, Til
     int channels = image->channels / shape->tiling.groups,
         depth = ceiling(run * channels, DOT_DEPTH) * DOT_DEPTH;
     size_t pitch = staged_row_size(image), run_weights = (size_t)depth * vectors * LANES;
-    const int8_t *weights =
-        band->weights + run_weights * tile.block * image->y.taps * (image->x.taps / run);
+    const int8_t *weights = band->weights + run_weights * tile.block * shape->terms *
+                                                image->y.taps * (image->x.taps / run);
 
     const int32_t *bias = band->bias + (size_t)tile.block * vectors * LANES;
     OPAQUE(bias);
@@ -81,10 +82,12 @@ INLINE void convolve_tile_i8(const ConvolutionI8 *shape, const BandI8 *band, Til
             sums[row * vectors + v] = i32_load(bias + (size_t)v * LANES);
     }
     ROLLED
-    for (int y = 0; y < image->y.taps; y++)
+    for (int y = 0; y < shape->terms * image->y.taps; y++)
         ROLLED
     for (int x = 0; x < image->x.taps; x += run, weights += run_weights)
-        accumulate_i8(sums, rows, vectors, inputs, run_start(image, pitch, y, x), weights, depth);
+        accumulate_i8(sums, rows, vectors, inputs,
+                      run_start(image, pitch, shape->terms > 1 ? y % image->y.taps : y, x), weights,
+                      depth);
     finish_tile_i8(shape, band, sums, tile, rows, count);
 }
 

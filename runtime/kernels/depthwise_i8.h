@@ -1,5 +1,5 @@
 /* 8-bit convolution with one filter for each channel. One dot product takes DOT_DEPTH rows of the
- * window, so weights are [channel vector][rows / DOT_DEPTH][column][LANES][DOT_DEPTH]. */
+ * window, so weights are [term][channel vector][rows / DOT_DEPTH][column][LANES][DOT_DEPTH]. */
 #pragma once
 
 #include "kernels/image.h"
@@ -11,6 +11,7 @@ typedef struct {
     int is_signed, zero; /* of the input */
     Strips strips;
     Requantize requantize;
+    int terms; /* the weights are the sum of this many int8 tensors */
 } DepthwiseI8;
 
 typedef struct {
@@ -22,7 +23,7 @@ typedef struct {
 } DepthwiseRow;
 
 INLINE void depthwise_lines_i8(const DepthwiseI8 *shape, const DepthwiseRow *row, Strip strip,
-                               VecI32 *sums, int tap_y, int depth)
+                               VecI32 *sums, int term, int tap_y, int depth)
 {
     const Image *image = &shape->image;
     const uint8_t *lines[DOT_DEPTH], *blank[DOT_DEPTH];
@@ -33,8 +34,9 @@ INLINE void depthwise_lines_i8(const DepthwiseI8 *shape, const DepthwiseRow *row
         blank[i] = row->padding;
     }
     size_t padded_rows = (size_t)ceiling(image->y.taps, DOT_DEPTH) * DOT_DEPTH;
+    size_t lane = (size_t)term * ceiling(image->channels, LANES) * LANES + strip.channel;
     const int8_t *taps =
-        row->weights + (strip.channel * padded_rows + (size_t)tap_y * LANES) * image->x.taps;
+        row->weights + (lane * padded_rows + (size_t)tap_y * LANES) * image->x.taps;
     UNROLLED (i, shape->strips.length)
         UNROLLED (tap, image->x.taps) {
             ptrdiff_t x = (ptrdiff_t)strip.x * image->x.stride + source_of(&image->x, i, tap);
@@ -55,10 +57,13 @@ INLINE void depthwise_strip_i8(const DepthwiseI8 *shape, const DepthwiseRow *row
     UNROLLED (i, length)
         sums[i] = i32_load(row->bias + strip.channel);
     ROLLED
-    for (int tap_y = 0; tap_y < whole; tap_y += DOT_DEPTH)
-        depthwise_lines_i8(shape, row, strip, sums, tap_y, DOT_DEPTH);
-    if (whole < taps)
-        depthwise_lines_i8(shape, row, strip, sums, whole, taps - whole);
+    for (int term = 0; term < shape->terms; term++) {
+        ROLLED
+        for (int tap_y = 0; tap_y < whole; tap_y += DOT_DEPTH)
+            depthwise_lines_i8(shape, row, strip, sums, term, tap_y, DOT_DEPTH);
+        if (whole < taps)
+            depthwise_lines_i8(shape, row, strip, sums, term, whole, taps - whole);
+    }
 
     size_t pixel = (size_t)row->row * shape->image.x.out + strip.x;
     requantize_sums(&shape->requantize, (Sums){sums, length, strip.length, 1, strip.channels},

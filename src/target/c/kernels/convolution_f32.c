@@ -31,13 +31,13 @@ static bool convolution_accepts(const PlanOptions *options, const Node *node)
 {
     (void)options;
     Product product;
-    return product_of(node, DTYPE_FLOAT32, &product);
+    return node->type.dtype == DTYPE_FLOAT32 && product_of(node, &product);
 }
 
 static void convolution_build(LayerBuilder *layer, const Match *match)
 {
     Product product;
-    product_of(match->anchor, DTYPE_FLOAT32, &product);
+    product_of(match->anchor, &product);
     const Image *image = &product.image;
     int64_t band;
     Tiling tiling = tiling_for_product(isa_of(match->options->target), &product, sizeof(float),
@@ -73,14 +73,14 @@ static bool depthwise_accepts(const PlanOptions *options, const Node *node)
 {
     (void)options;
     Product product;
-    return product_is_depthwise(node, DTYPE_FLOAT32, &product);
+    return node->type.dtype == DTYPE_FLOAT32 && product_is_depthwise(node, &product);
 }
 
 static void depthwise_build(LayerBuilder *layer, const Match *match)
 {
     const Isa *isa = isa_of(match->options->target);
     Product product;
-    product_is_depthwise(match->anchor, DTYPE_FLOAT32, &product);
+    product_is_depthwise(match->anchor, &product);
     const Image *image = &product.image;
     Tiling tiling = tiling_by_vector(isa, image->channels);
     int64_t row_bytes = image->x.out * image->channels * (int64_t)sizeof(float);

@@ -1,36 +1,58 @@
 /* 8-bit products with constant weights: tiled, and depthwise. */
 #include "base/integer.h"
+#include "graph/leaf.h"
 #include "op/product.h"
 #include "target/c/kernels/kernels.h"
 #include "target/c/kernels/requantize.h"
+
+/* Weights that had a zero point take nine bits. They are packed as a sum of int8 terms, each of
+ * which is one more pass over the window. */
+enum { MAX_TERMS = 3 };
+
+static int64_t count_terms(const Node *node)
+{
+    const Tensor *weights = constant_of(node->in[1]);
+    if (weights->type.dtype != DTYPE_INT16)
+        return weights->type.dtype == DTYPE_INT8 ? 1 : MAX_TERMS + 1;
+    Range range = tensor_range(weights);
+    return larger(larger(divide_up(range.high, INT8_MAX), divide_up(-range.low, -INT8_MIN)), 1);
+}
+
+static int8_t term_of(int64_t weight, int64_t term)
+{
+    return (int8_t)clamped(weight - clamped(weight, term * INT8_MIN, term * INT8_MAX), INT8_MIN,
+                           INT8_MAX);
+}
 
 static bool convolution_accepts(const PlanOptions *options, const Node *node)
 {
     (void)options;
     Product product;
-    return product_of(node, DTYPE_INT8, &product) && dtype_is_byte(node->in[0]->type.dtype);
+    return product_of(node, &product) && dtype_is_byte(node->in[0]->type.dtype) &&
+           count_terms(node) <= MAX_TERMS;
 }
 
-/* [block][run of the window][depth / DOT_DEPTH][lane][DOT_DEPTH] */
+/* [block][term][run of the window][depth / DOT_DEPTH][lane][DOT_DEPTH] */
 static void pack_runs(LayerBuilder *layer, const Isa *isa, const Product *product,
-                      const Tiling *tiling)
+                      const Tiling *tiling, int64_t terms)
 {
     const Filters *filters = &product->filters;
     const WindowAxis *x = &product->image.x.window;
     int64_t run = x->dilation == 1 && filters->groups == 1 ? x->size : 1, dot = isa->dot_depth;
     int64_t across = x->size / run, runs = product->image.y.window.size * across;
     int64_t run_size = round_up(run * filters->depth, dot) * tiling->width;
-    int8_t *packed =
-        layer_constant(layer, "weights", USE_WEIGHTS, DTYPE_INT8, tiling->blocks * runs * run_size);
+    int8_t *packed = layer_constant(layer, "weights", USE_WEIGHTS, DTYPE_INT8,
+                                    tiling->blocks * terms * runs * run_size);
     for (int64_t block = 0; block < tiling->blocks; block++) {
         int64_t first = tiling_filter(tiling, block, 0), lanes = tiling_lanes(tiling, block);
-        for (int64_t i = 0; i < runs; i++, packed += run_size)
+        for (int64_t i = 0; i < terms * runs; i++, packed += run_size)
             for (int64_t k = 0; k < run * filters->depth; k++) {
                 int8_t *to = packed + k / dot * dot * tiling->width + k % dot;
-                int64_t row = i / across, column = i % across + k / filters->depth,
+                int64_t row = i % runs / across, column = i % across + k / filters->depth,
                         channel = k % filters->depth;
                 for (int64_t lane = 0; lane < lanes; lane++)
-                    to[lane * dot] = filter_integer(filters, first + lane, row, column, channel);
+                    to[lane * dot] = term_of(
+                        filter_integer(filters, first + lane, row, column, channel), i / runs);
             }
     }
 }
@@ -40,7 +62,7 @@ static void convolution_build(LayerBuilder *layer, const Match *match)
     const Isa *isa = isa_of(match->options->target);
     const Node *input = match->anchor->in[0];
     Product product;
-    product_of(match->anchor, DTYPE_INT8, &product);
+    product_of(match->anchor, &product);
     const Image *image = &product.image;
     size_t staged_size = dtype_size(isa->dot_input);
     int64_t band;
@@ -56,7 +78,9 @@ static void convolution_build(LayerBuilder *layer, const Match *match)
     layer_rows(layer, image->batch * image->y.out, band);
 
     layer_operand(layer, "input", input);
-    pack_runs(layer, isa, &product, &tiling);
+    int64_t terms = count_terms(match->anchor);
+    layer_integer(layer, "terms", terms);
+    pack_runs(layer, isa, &product, &tiling, terms);
     layer_requantize_arguments(layer, match, &product, &tiling);
     layer_scratch(layer,
                   (image_staged_elements(image, band) + isa->dot_depth) * (int64_t)staged_size);
@@ -74,24 +98,26 @@ const Kernel kernel_convolution_i8 = {
 static bool depthwise_accepts(const PlanOptions *options, const Node *node)
 {
     Product product;
-    return convolution_accepts(options, node) && product_is_depthwise(node, DTYPE_INT8, &product);
+    return convolution_accepts(options, node) && product_is_depthwise(node, &product);
 }
 
-/* [channel vector][rows / DOT_DEPTH][column][lane][DOT_DEPTH] */
+/* [term][channel vector][rows / DOT_DEPTH][column][lane][DOT_DEPTH] */
 static void pack_columns(LayerBuilder *layer, const Isa *isa, const Product *product,
-                         const Tiling *tiling)
+                         const Tiling *tiling, int64_t terms)
 {
     int64_t rows = product->image.y.window.size, columns = product->image.x.window.size,
             dot = isa->dot_depth;
     int64_t block_size = round_up(rows, dot) * columns * isa->lanes;
-    int8_t *packed =
-        layer_constant(layer, "weights", USE_WEIGHTS, DTYPE_INT8, tiling->blocks * block_size);
-    for (int64_t channel = 0; channel < product->filters.count; channel++) {
-        int8_t *lane = packed + channel / isa->lanes * block_size + channel % isa->lanes * dot;
+    int8_t *packed = layer_constant(layer, "weights", USE_WEIGHTS, DTYPE_INT8,
+                                    terms * tiling->blocks * block_size);
+    for (int64_t i = 0; i < terms * product->filters.count; i++) {
+        int64_t term = i / product->filters.count, channel = i % product->filters.count;
+        int8_t *lane = packed + (term * tiling->blocks + channel / isa->lanes) * block_size +
+                       channel % isa->lanes * dot;
         for (int64_t y = 0; y < rows; y++)
             for (int64_t x = 0; x < columns; x++)
                 lane[(y / dot * columns + x) * isa->lanes * dot + y % dot] =
-                    filter_integer(&product->filters, channel, y, x, 0);
+                    term_of(filter_integer(&product->filters, channel, y, x, 0), term);
     }
 }
 
@@ -100,7 +126,7 @@ static void depthwise_build(LayerBuilder *layer, const Match *match)
     const Isa *isa = isa_of(match->options->target);
     const Node *input = match->anchor->in[0];
     Product product;
-    product_is_depthwise(match->anchor, DTYPE_INT8, &product);
+    product_is_depthwise(match->anchor, &product);
     const Image *image = &product.image;
     Tiling tiling = tiling_by_vector(isa, image->channels);
 
@@ -113,7 +139,9 @@ static void depthwise_build(LayerBuilder *layer, const Match *match)
                FAR_CACHE_BYTES / (image->x.out * image->channels));
 
     layer_operand(layer, "input", input);
-    pack_columns(layer, isa, &product, &tiling);
+    int64_t terms = count_terms(match->anchor);
+    layer_integer(layer, "terms", terms);
+    pack_columns(layer, isa, &product, &tiling, terms);
     layer_requantize_arguments(layer, match, &product, &tiling);
     layer_scratch(layer, image->x.in * image->channels);
 }

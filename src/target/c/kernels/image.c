@@ -33,6 +33,7 @@ static Filters filters_in(const Tensor *weights, int filter_axis, int channel_ax
 {
     int64_t size = (int64_t)dtype_size(weights->type.dtype);
     return (Filters){.data = (const char *)weights->data + weights->layout.offset * size,
+                     .dtype = weights->type.dtype,
                      .count = weights->type.dims[filter_axis],
                      .depth = weights->type.dims[channel_axis],
                      .groups = 1,
@@ -62,13 +63,13 @@ static Product convolution_product(const Node *node)
     return product;
 }
 
-bool product_of(const Node *node, DType weights, Product *product)
+bool product_of(const Node *node, Product *product)
 {
     if (node->op != &op_convolution && node->op != &op_matmul)
         return false;
     const Tensor *tensor = constant_of(node->in[1]);
     int rank = node->type.rank;
-    if (!tensor || tensor->type.dtype != weights || type_count(node->in[0]->type) == 0)
+    if (!tensor || type_count(node->in[0]->type) == 0)
         return false;
     if (node->op == &op_matmul) {
         *product =
@@ -84,9 +85,9 @@ bool product_of(const Node *node, DType weights, Product *product)
            MAX_ELEMENTS / image_span(&image->y, 1);
 }
 
-bool product_is_depthwise(const Node *node, DType weights, Product *product)
+bool product_is_depthwise(const Node *node, Product *product)
 {
-    if (node->op != &op_convolution || !product_of(node, weights, product))
+    if (node->op != &op_convolution || !product_of(node, product))
         return false;
     Image *image = &product->image;
     Filters *filters = &product->filters;

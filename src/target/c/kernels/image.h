@@ -20,6 +20,7 @@ typedef struct {
 /* A product's constant weights, read where they lie. */
 typedef struct {
     const char *data;
+    DType dtype;
     int64_t count, depth, groups; /* filters in all, and input channels for each */
     int64_t filter_step, y_step, x_step, channel_step; /* in bytes */
 } Filters;
@@ -34,8 +35,8 @@ ImageAxis image_plain_axis(int64_t size);
 Image image_of_window(const Window *window, Type input, Type output);
 
 /* Whether `node` is a convolution or matrix product that the tiled kernels can do. */
-bool product_of(const Node *node, DType weights, Product *product);
-bool product_is_depthwise(const Node *node, DType weights, Product *product);
+bool product_of(const Node *node, Product *product);
+bool product_is_depthwise(const Node *node, Product *product);
 
 static inline const char *filter_at(const Filters *filters, int64_t filter, int64_t y, int64_t x,
                                     int64_t channel)
@@ -52,10 +53,11 @@ static inline float filter_real(const Filters *filters, int64_t filter, int64_t 
     return weight;
 }
 
-static inline int8_t filter_integer(const Filters *filters, int64_t filter, int64_t y, int64_t x,
-                                    int64_t channel)
+static inline int64_t filter_integer(const Filters *filters, int64_t filter, int64_t y, int64_t x,
+                                     int64_t channel)
 {
-    return (int8_t)*filter_at(filters, filter, y, x, channel);
+    const char *at = filter_at(filters, filter, y, x, channel);
+    return filters->dtype == DTYPE_INT8 ? (int)(int8_t)*at : value_load(filters->dtype, at).integer;
 }
 
 /* These mirror runtime/kernels/image.h and stage.h. */

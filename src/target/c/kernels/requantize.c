@@ -69,7 +69,7 @@ static Range weight_totals(const Product *product, int64_t filter)
     for (int64_t y = 0; y < product->image.y.window.size; y++)
         for (int64_t x = 0; x < product->image.x.window.size; x++)
             for (int64_t channel = 0; channel < product->filters.depth; channel++) {
-                int64_t weight = (int)filter_integer(&product->filters, filter, y, x, channel);
+                int64_t weight = filter_integer(&product->filters, filter, y, x, channel);
                 totals.low += smaller(weight, 0);
                 totals.high += larger(weight, 0);
             }

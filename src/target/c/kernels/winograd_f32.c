@@ -24,7 +24,7 @@ static bool fits(const ImageAxis *axis)
 static bool winograd_accepts(const PlanOptions *options, const Node *node)
 {
     Product product;
-    if (!options->winograd || !product_of(node, DTYPE_FLOAT32, &product))
+    if (!options->winograd || node->type.dtype != DTYPE_FLOAT32 || !product_of(node, &product))
         return false;
     int lanes = isa_of(options->target)->lanes;
     const Filters *filters = &product.filters;
@@ -104,7 +104,7 @@ static int64_t choose_band(const Image *patches, int64_t patch_bytes, int64_t we
 static void winograd_build(LayerBuilder *layer, const Match *match)
 {
     Product product;
-    product_of(match->anchor, DTYPE_FLOAT32, &product);
+    product_of(match->anchor, &product);
     const Image *image = &product.image;
     int64_t size = smaller(image->y.out, image->x.out) >= LEAST_SIZE_FOR_FOUR ? 4 : 2;
     int64_t point_bytes = (size + 2) * (size + 2) * (int64_t)sizeof(float);
