@@ -53,7 +53,7 @@ Import *import_begin(Context *cx, const ImportRequest *request);
 Graph *import_graph(const Import *import);
 
 /* Settles the type of every input from the request, and returns a node for each. */
-Node **import_inputs(Import *import, const DeclaredInput *inputs, int count);
+Node **import_inputs(Import *import, const DeclaredInput *declared, int count);
 /* `data` with elements of `dtype`, or a refusal that names `source` if it does not convert. */
 Tensor tensor_for_input(Context *cx, const Origin *origin, const Tensor *data, DType dtype,
                         const char *source);
