@@ -64,10 +64,18 @@ static Node *append(Graph *g, const Node *wanted)
     return node;
 }
 
+/* Rules see the nodes that rules add, so one can follow a long chain back. This bounds the stack.
+ */
+enum { MAX_RULE_DEPTH = 512 };
+
 static Node *apply_rules(Graph *g, Node *node)
 {
+    if (g->rule_depth == MAX_RULE_DEPTH)
+        return node;
     for (Rule *const *rule = g->rules; rule && *rule; rule++) {
+        g->rule_depth++;
         Node *better = (*rule)(g, node);
+        g->rule_depth--;
         g->origin = node->origin;
         if (better) {
             assert(type_equal(better->type, node->type));

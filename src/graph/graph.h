@@ -45,6 +45,7 @@ struct Graph {
     const Scope *open_scope; /* the loop that an importer is building */
     Rule *const *rules;      /* tried on every new node; the last is NULL */
     const void *rule_data;
+    int rule_depth; /* rules that are running */
     Table known;
 };
 

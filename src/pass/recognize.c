@@ -53,7 +53,7 @@ static Node *find_normalize(Graph *g, Node *node)
     if (!map_is(centred, SCALAR_SUBTRACT) || averaged_rows(centred->in[1]) != centred->in[0] ||
         !map_is(padded, SCALAR_ADD) || !constant_is_uniform(padded->in[1], &epsilon) ||
         !is_square_of(averaged_rows(padded->in[0]), centred) ||
-        !type_same_shape(centred->type, node->type))
+        !type_same_shape(centred->in[0]->type, node->type))
         return NULL;
     const Node *parts[] = {centred->in[1], centred, averaged_rows(padded->in[0]),
                            padded->in[0],  padded,  node->in[1]};
