@@ -85,6 +85,16 @@ static inline int less_equal_T(T a, T b)
     return a <= b;
 }
 
+static inline T and_T(T a, T b)
+{
+    return (T)(a & b);
+}
+
+static inline T or_T(T a, T b)
+{
+    return (T)(a | b);
+}
+
 static inline T not_T(T a)
 {
     return (T) ~(U)a;

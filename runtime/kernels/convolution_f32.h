@@ -36,7 +36,7 @@ INLINE void convolve_tile_f32(const ConvolutionF32 *shape, const BandF32 *band, 
 {
     const Image *image = &shape->image;
     int vectors = shape->tiling.vectors, width = vectors * LANES;
-    int depth = image->channels / shape->tiling.groups, run = taps_in_run(image, &shape->tiling);
+    int depth = image->channels / shape->tiling.groups, run = run_taps(image, &shape->tiling);
     size_t pitch = shape->is_staged ? staged_row_size(image) : row_size(image);
     size_t steps = (size_t)image->y.taps * image->x.taps * depth;
     const float *weights = band->weights + tile.block * steps * width;

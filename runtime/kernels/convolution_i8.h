@@ -61,7 +61,7 @@ INLINE void convolve_tile_i8(const ConvolutionI8 *shape, const BandI8 *band, Til
                              int count)
 {
     const Image *image = &shape->image;
-    int vectors = shape->tiling.vectors, run = taps_in_run(image, &shape->tiling);
+    int vectors = shape->tiling.vectors, run = run_taps(image, &shape->tiling);
     int channels = image->channels / shape->tiling.groups,
         depth = ceiling(run * channels, DOT_DEPTH) * DOT_DEPTH;
     size_t pitch = staged_row_size(image), run_weights = (size_t)depth * vectors * LANES;

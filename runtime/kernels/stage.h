@@ -21,8 +21,8 @@ INLINE void stage_padding(const Elements *elements, void *staged, size_t at, int
         ((DotInput *)staged)[at + i] = dot_input((uint8_t)elements->zero, elements->is_signed);
 }
 
-INLINE void stage_run(const Elements *elements, void *staged, size_t at, const void *input,
-                      size_t from, int count)
+INLINE void stage_copy(const Elements *elements, void *staged, size_t at, const void *input,
+                       size_t from, int count)
 {
     if (!elements->is_bytes) {
         memcpy((float *)staged + at, (const float *)input + from, (size_t)count * sizeof(float));
@@ -48,15 +48,15 @@ INLINE void stage_row(const Image *image, const Elements *elements, void *staged
         stage_padding(elements, staged, at, width * channels);
         for (int i = 0, to = x->pad; i < x->in && to < width; i++, to += x->spread)
             if (to >= 0)
-                stage_run(elements, staged, at + (size_t)to * channels, input,
-                          from + (size_t)i * channels, channels);
+                stage_copy(elements, staged, at + (size_t)to * channels, input,
+                           from + (size_t)i * channels, channels);
         return;
     }
     int left = least(most(x->pad, 0), width), right = least(most(x->pad + x->in, left), width);
     stage_padding(elements, staged, at, left * channels);
     if (right > left)
-        stage_run(elements, staged, at + (size_t)left * channels, input,
-                  from + (size_t)(left - x->pad) * channels, (right - left) * channels);
+        stage_copy(elements, staged, at + (size_t)left * channels, input,
+                   from + (size_t)(left - x->pad) * channels, (right - left) * channels);
     stage_padding(elements, staged, at + (size_t)right * channels, (width - right) * channels);
 }
 
@@ -69,7 +69,7 @@ INLINE void stage(const Image *image, const Elements *elements, void *staged, co
     int top = source_of(y, row % y->out, 0), height = span_of(y, count);
     if (y->taps == 1 && y->stride == 1 && y->pad == 0 && y->spread == 1 && y->in == y->out &&
         image->x.pad == 0 && image->x.spread == 1 && pitch == row_size(image)) {
-        stage_run(elements, staged, 0, input, row * pitch, (int)(count * pitch));
+        stage_copy(elements, staged, 0, input, row * pitch, (int)(count * pitch));
         return;
     }
     for (int i = 0; i < height; i += y->taps == 1 ? y->stride : 1) {

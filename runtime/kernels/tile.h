@@ -65,7 +65,7 @@ INLINE size_t window_start(const Image *image, size_t pitch, unsigned pixel)
 }
 
 /* The taps along a row of the window are one run of memory, unless something lies between them. */
-INLINE int taps_in_run(const Image *image, const Tiling *tiling)
+INLINE int run_taps(const Image *image, const Tiling *tiling)
 {
     return image->x.dilation == 1 && tiling->groups == 1 ? image->x.taps : 1;
 }

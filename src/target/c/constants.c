@@ -54,7 +54,7 @@ static OutputFile include_file(Printer *p, Emitter *emitter)
 {
     const Plan *plan = emitter->plan;
     OutputFile file = {.name = format(p->cx, "%s.weights", emitter->options->name)};
-    const char *symbol = format(p->cx, "%s_weights", emitter->options->name);
+    const char *symbol = format(p->cx, "%s_weights_file", emitter->options->name);
     const uint8_t *zeros = allocate(p->cx, 1, (size_t)plan->alignment);
     int64_t offset = 0;
     for (int id = 0; id < plan->storages.count; id++) {

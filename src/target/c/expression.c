@@ -145,7 +145,9 @@ static Piece integer_operation(Printer *p, const Expr *expr)
     bool is_plain = infixes[op].binding <= BINDS_AS_TEST
                         ? dtype != DTYPE_UINT64 || (op != SCALAR_LESS && op != SCALAR_LESS_EQUAL)
                         : !expr->may_wrap;
-    if (infixes[op].symbol && is_plain)
+    /* Compilers also warn where a mask settles a comparison, as in (x & 4) == 3. */
+    bool masks = (op == SCALAR_AND || op == SCALAR_OR) && dtype != DTYPE_BOOL;
+    if (infixes[op].symbol && is_plain && !masks)
         return infix(p, expr);
     return helper_call(p, format(p->cx, "%s_T", scalar_name(op)), dtype, expr);
 }

@@ -85,7 +85,7 @@ static bool byte_pooling_of(const Node *node, Pooling *pooling)
 {
     if (!pooling_of(node, pooling))
         return false;
-    if (pooling->kind == POOL_SUM && node->type.dtype == DTYPE_INT32 &&
+    if (pooling->kind == POOL_SUM && pooling->input->type.dtype == DTYPE_INT32 &&
         map_is(pooling->input, SCALAR_CAST))
         pooling->input = pooling->input->in[0];
     int64_t taps = pooling->image.y.window.size * pooling->image.x.window.size;
