@@ -50,10 +50,10 @@ static Node *find_normalize(Graph *g, Node *node)
         return NULL;
     const Node *centred = node->in[0], *padded = node->in[1]->in[0];
     Value epsilon;
-    if (!map_is(centred, SCALAR_SUBTRACT) || averaged_rows(centred->in[1]) != centred->in[0] ||
-        !map_is(padded, SCALAR_ADD) || !constant_is_uniform(padded->in[1], &epsilon) ||
-        !is_square_of(averaged_rows(padded->in[0]), centred) ||
-        !type_same_shape(centred->in[0]->type, node->type))
+    if (!map_is(centred, SCALAR_SUBTRACT) || !type_same_shape(centred->in[0]->type, node->type) ||
+        averaged_rows(centred->in[1]) != centred->in[0] || !map_is(padded, SCALAR_ADD) ||
+        !constant_is_uniform(padded->in[1], &epsilon) ||
+        !is_square_of(averaged_rows(padded->in[0]), centred))
         return NULL;
     const Node *parts[] = {centred->in[1], centred, averaged_rows(padded->in[0]),
                            padded->in[0],  padded,  node->in[1]};
