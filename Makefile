@@ -10,7 +10,7 @@ SANITIZED = INGOT=build-sanitize/ingot ASAN_OPTIONS=exitcode=99 UBSAN_OPTIONS=ex
 
 MAKEFLAGS += --no-print-directory
 .NOTPARALLEL:
-.PHONY: all demo test test-quick test-full lint format bench clean tools strict sanitized
+.PHONY: all demo test test-quick test-full test-sanitized lint format bench clean tools strict sanitized
 
 all:
 	@scripts/setup build
@@ -33,6 +33,8 @@ test-quick: strict
 
 test-full: test
 	$(PYTEST) -m slow
+
+test-sanitized: sanitized
 	$(SANITIZED) $(PYTEST) -m ''
 
 lint: strict

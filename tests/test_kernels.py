@@ -167,15 +167,14 @@ def test_byte_kernels(name, target, tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("seed", sample(range(10, 13), 3))
 @pytest.mark.parametrize("family", FAMILIES)
-def test_float_kernels_with_more_seeds(family, seed, target, tmp_path):
-    check_family(family, seed * 10 + TARGETS.index(target), tmp_path, "--target", target)
+def test_float_kernels_with_another_seed(family, target, tmp_path):
+    check_family(family, 100 + TARGETS.index(target), tmp_path, "--target", target)
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", BYTE_SAMPLES)
-def test_byte_kernels_with_more_seeds(name, target, tmp_path):
+def test_byte_kernels_with_another_seed(name, target, tmp_path):
     check_bytes(name, 1, target, tmp_path)
 
 

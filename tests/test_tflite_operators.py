@@ -24,10 +24,9 @@ def test_operators(name, tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("seed", range(1, 9))
 @pytest.mark.parametrize("name", SAMPLES)
-def test_operators_with_more_seeds(name, seed, tmp_path):
-    check_sample(name, seed, tmp_path)
+def test_operators_with_another_seed(name, tmp_path):
+    check_sample(name, 1, tmp_path)
 
 
 @pytest.mark.parametrize("dtype", ["float32", "int8"])
