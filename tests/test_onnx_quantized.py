@@ -86,6 +86,9 @@ def test_static_quantisation(tmp_path, form, activations, weights, per_channel):
     path = quantized(network(), tmp_path, quant_format=form, **options)
     assert_within_a_step(path, floats(*SHAPE, seed=3))
     assert set(product_types(path)) == {"int32"}
+    layers = report_of("inspect", path, "--target", "x86-avx2")["layers"]
+    products = {(layer["kernel"][-3:], layer["dtype"][-4:]) for layer in layers if layer["macs"]}
+    assert products == {("_i8", "int8")}
 
 
 @pytest.mark.parametrize("form", FORMATS, ids=str)

@@ -47,6 +47,20 @@ static Quantized signed_weights(Graph *g, Quantized weights)
     return weights;
 }
 
+/* A correction afterwards would need the int32 sums in memory. Where all is known now, the zero
+ * point, which broadcasts to the weights, is taken off them instead. */
+static bool can_centre(Quantized x, Quantized weights)
+{
+    return constant_of(x.zero) && constant_of(weights.values) && constant_of(weights.zero);
+}
+
+static Node *centred_weights(Graph *g, Node *values, Node *zero)
+{
+    Node *wide =
+        build_subtract(g, build_cast(g, values, DTYPE_INT16), build_cast(g, zero, DTYPE_INT16));
+    return build_broadcast(g, wide, values->type);
+}
+
 static Node *ones(Graph *g, Type shape)
 {
     return build_broadcast(g, build_integer(g, DTYPE_INT8, 1), shape);
@@ -81,9 +95,11 @@ Node *build_integer_matmul(Graph *g, Quantized x, Quantized weights)
     require_eight_bits(g, x);
     require_eight_bits(g, weights);
     weights = signed_weights(g, weights);
-    Node *sums = centred_matmul(g, x, weights.values);
     if (constant_equals(weights.zero, 0))
-        return sums;
+        return centred_matmul(g, x, weights.values);
+    if (can_centre(x, weights))
+        return centred_matmul(g, x, centred_weights(g, weights.values, weights.zero));
+    Node *sums = centred_matmul(g, x, weights.values);
     Node *totals = centred_matmul(g, x, summing(g, weights.values->type, -2));
     return corrected(g, sums, weights.zero, totals);
 }
@@ -118,9 +134,13 @@ Node *build_integer_convolution(Graph *g, Quantized image, Quantized weights,
     require_eight_bits(g, image);
     require_eight_bits(g, weights);
     weights = signed_weights(g, weights);
-    Node *sums = centred_convolution(g, image, weights.values, convolution);
     if (constant_equals(weights.zero, 0))
-        return sums;
+        return centred_convolution(g, image, weights.values, convolution);
+    if (can_centre(image, weights)) {
+        Node *zero = build_along_axis(g, weights.zero, weights.values->type.rank, 0);
+        return centred_convolution(g, image, centred_weights(g, weights.values, zero), convolution);
+    }
+    Node *sums = centred_convolution(g, image, weights.values, convolution);
     int64_t groups = convolution.groups;
     Node *each_group = ones(g, type_with_dim(weights.values->type, 0, groups));
     Node *totals = centred_convolution(g, image, each_group, convolution);
