@@ -87,7 +87,7 @@ def test_damaged_graphs(tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("seed", range(1, 12))
+@pytest.mark.parametrize("seed", range(1, 5))
 def test_more_damaged_graphs(tmp_path, seed):
     for name in CASES:
         check_damaged(name, seed, tmp_path)

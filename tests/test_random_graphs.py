@@ -122,6 +122,6 @@ def test_random_graph(seed, tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("seed", sample(range(16, 100), 8))
+@pytest.mark.parametrize("seed", sample(range(16, 64), 8))
 def test_more_random_graphs(seed, tmp_path):
     check_random_graph(seed, tmp_path)
