@@ -52,7 +52,7 @@ INLINE void convolve_tile_f32(const ConvolutionF32 *shape, const BandF32 *band, 
     const float *inputs[MAX_TILE_ROWS];
     UNROLLED (row, rows) {
         inputs[row] = band->input + (size_t)tile.group * depth +
-                      window_start(image, pitch, tile.pixel + least(row, count - 1));
+                      tile_window_start(image, pitch, tile, least(row, count - 1));
         if (image->x.out > 1)
             OPAQUE(inputs[row]);
         UNROLLED (v, vectors)

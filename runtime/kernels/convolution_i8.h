@@ -75,7 +75,7 @@ INLINE void convolve_tile_i8(const ConvolutionI8 *shape, const BandI8 *band, Til
     const DotInput *inputs[MAX_TILE_ROWS];
     UNROLLED (row, rows) {
         inputs[row] = band->input + (size_t)tile.group * channels +
-                      window_start(image, pitch, tile.pixel + least(row, count - 1));
+                      tile_window_start(image, pitch, tile, least(row, count - 1));
         if (image->x.out > 1)
             OPAQUE(inputs[row]);
         UNROLLED (v, vectors)

@@ -86,10 +86,15 @@ INLINE VecI32 i32_multiply_high(VecI32 a, VecI32 b)
     return (VecI32)_mm512_mask_blend_epi32(0xaaaa, even, odd);
 }
 
+INLINE __m128i load_bytes(const uint8_t *from, int count)
+{
+    return count == LANES ? _mm_loadu_si128((const __m128i *)from)
+                          : _mm_maskz_loadu_epi8(first_lanes(count), from);
+}
+
 INLINE VecI32 i32_load_bytes(const uint8_t *from, int count, int is_signed)
 {
-    __m128i bytes = count == LANES ? _mm_loadu_si128((const __m128i *)from)
-                                   : _mm_maskz_loadu_epi8(first_lanes(count), from);
+    __m128i bytes = load_bytes(from, count);
     return (VecI32)(is_signed ? _mm512_cvtepi8_epi32(bytes) : _mm512_cvtepu8_epi32(bytes));
 }
 
@@ -128,10 +133,17 @@ INLINE VecI32 dot_broadcast(const DotInput *from)
 INLINE VecI32 dot_interleave(const uint8_t *const *rows, int depth, size_t at, int count,
                              int is_signed)
 {
-    VecI32 words = {0};
-    UNROLLED (i, depth)
-        words |= (VecI32)_mm512_slli_epi32((__m512i)i32_load_bytes(rows[i] + at, count, 0), 8 * i);
-    return is_signed ? words ^ (INT32_MIN | 0x808080) : words;
+    /* A load can repeat a row in every quarter for free; one masked shuffle then places it. */
+    const VecI32 order =
+        (VecI32){0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15} * 0x01010101;
+    __m512i words = _mm512_shuffle_epi8(_mm512_broadcast_i32x4(load_bytes(rows[0] + at, count)),
+                                        (__m512i)order);
+    UNROLLED (i, depth - 1) {
+        __m512i row = _mm512_broadcast_i32x4(load_bytes(rows[i + 1] + at, count));
+        words =
+            _mm512_mask_shuffle_epi8(words, UINT64_C(0x2222222222222222) << i, row, (__m512i)order);
+    }
+    return is_signed ? (VecI32)words ^ (INT32_MIN | 0x808080) : (VecI32)words;
 }
 
 INLINE VecI32 dot_weights(const int8_t *from)

@@ -27,7 +27,7 @@
  * for hundreds of times hotter than the real inner loop, and gives away that loop's registers. */
 #define UNROLLED(i, count) \
     UNROLL                 \
-    for (int i = 0; SHORT_LOOP((i) < (count)); (i)++)
+    for (int i = 0, i##_end = (count); SHORT_LOOP((i) < i##_end); (i)++)
 
 /* Hides where a value came from. gcc would otherwise hoist a tile's constant loads into registers
  * that its sums need, and spend an instruction on each row's address in the inner loop. */
