@@ -65,7 +65,9 @@ static Expr *application(Context *cx, ScalarOp op, DType dtype, Expr *const *ope
 {
     Expr *expr = expr_new(cx, EXPR_APPLY, dtype);
     expr->apply.op = op;
-    for (int i = 0; i < scalar_arity(op); i++) {
+    int arity = scalar_arity(op);
+    assert(arity <= MAX_SCALAR_ARITY);
+    for (int i = 0; i < arity; i++) {
         expr->apply.operands[i] = operands[i];
         expr->size += operands[i]->size;
     }
