@@ -1,0 +1,149 @@
+/* The options that choose a target and shape the code for it. */
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "api/options.h"
+#include "host/processor.h"
+
+enum { MAX_THREADS = 1024, MAX_LANES = 1024 };
+
+static void set_target(Context *cx, Ingot *ingot, Setting setting)
+{
+    int count;
+    const TargetEntry *entries = target_entries(&count);
+    const char **names = NEW_ARRAY(cx, const char *, count + 2);
+    names[0] = "native";
+    for (int i = 0; i < count; i++)
+        names[i + 1] = entries[i].name;
+    int chosen = handle_choose(cx, "target", setting.value, names);
+    ingot->options.target = chosen ? &entries[chosen - 1] : processor_best_target();
+}
+
+static void set_name(Context *cx, Ingot *ingot, Setting setting)
+{
+    if (!compile_name_is_valid(setting.value))
+        setting_refuse(cx, setting,
+                       format(cx, "a C identifier: a letter, then letters, digits or _, %d at most",
+                              MAX_NAME_LENGTH));
+    ingot->options.compile.emit.name = setting.value;
+}
+
+static void set_threads(Context *cx, Ingot *ingot, Setting setting)
+{
+    ingot->options.compile.threads = setting_number(cx, setting, 1, MAX_THREADS);
+}
+
+static void set_lanes(Context *cx, Ingot *ingot, Setting setting)
+{
+    const char *at = setting.value;
+    int64_t rows = 1, columns = setting_take_number(&at);
+    if (*at == 'x' || *at == 'X') {
+        at++;
+        rows = columns;
+        columns = setting_take_number(&at);
+    }
+    if (*at || rows < 1 || rows > MAX_LANES || columns < 1 || columns > MAX_LANES)
+        setting_refuse(cx, setting,
+                       format(cx, "N or RxC, as 8 or 8x8, each from 1 to %d", MAX_LANES));
+    ingot->options.compile.emit.lanes = (Lanes){(int)rows, (int)columns};
+}
+
+static void set_fixed_point(Context *cx, Ingot *ingot, Setting setting)
+{
+    const char *at = setting.value + (tolower((unsigned char)setting.value[0]) == 'q');
+    int64_t integer_bits = setting_take_number(&at),
+            fraction_bits = *at == '.' ? setting_whole_number(at + 1) : -1;
+    if (integer_bits < 1 || fraction_bits < 0 || fraction_bits > 64 - integer_bits ||
+        integer_bits + fraction_bits < 2)
+        setting_refuse(cx, setting,
+                       "integer bits with the sign, then fraction bits, as Q8.8; 2 to 64 in all");
+    ingot->options.compile.emit.fixed_point = (FixedFormat){(int)integer_bits, (int)fraction_bits};
+}
+
+static void set_cycle_limit(Context *cx, Ingot *ingot, Setting setting)
+{
+    ingot->options.compile.emit.cycle_limit = setting_whole_number(setting.value);
+    if (ingot->options.compile.emit.cycle_limit < 1)
+        setting_refuse(cx, setting, "a number of cycles, as 5000000");
+}
+
+/* 65536, 64K, 64kB, 64KiB and 1.5M are all sizes, and K is always 1024. */
+static int64_t parse_bytes(Context *cx, Setting setting)
+{
+    static const char units[] = "KkMmGg";
+    size_t digits = strspn(setting.value, "0123456789.");
+    char *at;
+    double bytes = strtod(setting.value, &at);
+    bool valid = digits && at == setting.value + digits;
+    at += strspn(at, " ");
+    const char *unit = *at ? strchr(units, *at) : NULL;
+    if (unit) {
+        bytes *= (double)(1 << 10 * ((unit - units) / 2 + 1));
+        at += at[1] == 'i' ? 2 : 1;
+    }
+    at += *at == 'B' || *at == 'b';
+    if (!valid || *at || bytes >= 0x1p62)
+        setting_refuse(cx, setting, "a number of bytes, as 65536, 64K or 1.5M");
+    return (int64_t)bytes;
+}
+
+static void set_ram(Context *cx, Ingot *ingot, Setting setting)
+{
+    ingot->options.budget.ram = parse_bytes(cx, setting);
+}
+
+static void set_flash(Context *cx, Ingot *ingot, Setting setting)
+{
+    ingot->options.budget.flash = parse_bytes(cx, setting);
+}
+
+static void set_precision(Context *cx, Ingot *ingot, Setting setting)
+{
+    static const char *const names[] = {"f16", "bf16", "tf32", NULL};
+    ingot->options.compile.precision =
+        (Precision)(PRECISION_F16 + handle_choose(cx, "precision", setting.value, names));
+}
+
+static void set_weights(Context *cx, Ingot *ingot, Setting setting)
+{
+    static const char *const forms[] = {
+        [WEIGHTS_AUTO] = "auto", [WEIGHTS_ARRAYS] = "arrays", [WEIGHTS_FILE] = "file", NULL};
+    ingot->options.compile.emit.weights =
+        (WeightsForm)handle_choose(cx, "form of weights", setting.value, forms);
+}
+
+static void want_self_test(Context *cx, Ingot *ingot, Setting setting)
+{
+    (void)cx, (void)setting;
+    ingot->options.self_test = true;
+}
+
+static void forbid_winograd(Context *cx, Ingot *ingot, Setting setting)
+{
+    (void)cx, (void)setting;
+    ingot->options.compile.winograd = false;
+}
+
+static void forbid_memory_reuse(Context *cx, Ingot *ingot, Setting setting)
+{
+    (void)cx, (void)setting;
+    ingot->options.compile.reuse_memory = false;
+}
+
+const Option options_for_code[] = {
+    {"target", set_target, false},
+    {"name", set_name, false},
+    {"threads", set_threads, false},
+    {"lanes", set_lanes, false},
+    {"fixed-point", set_fixed_point, false},
+    {"max-cycles", set_cycle_limit, false},
+    {"ram", set_ram, false},
+    {"flash", set_flash, false},
+    {"precision", set_precision, false},
+    {"weights", set_weights, false},
+    {"self-test", want_self_test, true},
+    {"no-winograd", forbid_winograd, true},
+    {"no-memory-reuse", forbid_memory_reuse, true},
+    {0},
+};

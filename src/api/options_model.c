@@ -1,0 +1,119 @@
+/* The options that complete the model, and give it data. */
+#include <string.h>
+
+#include "api/options.h"
+#include "host/calyx_data.h"
+#include "host/file.h"
+
+static void add_dimension(Context *cx, Ingot *ingot, Setting setting)
+{
+    const char *equals = strrchr(setting.value, '=');
+    int64_t size = equals ? setting_whole_number(equals + 1) : -1;
+    if (size < 0 || equals == setting.value)
+        setting_refuse(cx, setting, "a name and a size, as in --dim batch=1");
+    GivenDimension dimension = {setting_text_before(cx, setting.value, equals), size};
+    list_push(cx, &ingot->options.dimensions, dimension);
+}
+
+static DType choose_dtype(Context *cx, const char *name)
+{
+    const char *names[DTYPE_COUNT + 1] = {0};
+    for (int i = 0; i < DTYPE_COUNT; i++)
+        names[i] = dtype_name((DType)i);
+    return (DType)handle_choose(cx, "element type", name, names);
+}
+
+static void add_shape(Context *cx, Ingot *ingot, Setting setting)
+{
+    static const char wanted[] = "an input and its sizes, as in --shape image=1x3x224x224";
+    const char *equals = strrchr(setting.value, '=');
+    if (!equals)
+        setting_refuse(cx, setting, wanted);
+    LIST(int64_t) dims = {0};
+    const char *at = equals + 1;
+    while (*at && *at != ':') {
+        at += dims.count && strchr("xX,", *at);
+        int64_t size = setting_take_number(&at);
+        if (size < 0)
+            setting_refuse(cx, setting, wanted);
+        list_push(cx, &dims, size);
+    }
+    DType dtype = *at ? choose_dtype(cx, at + 1) : DTYPE_FLOAT32;
+    GivenInput given = {
+        .kind = *at ? GIVEN_TYPE : GIVEN_SHAPE,
+        .name = setting_text_before(cx, setting.value, equals),
+        .source = format(cx, "--shape %s", setting.value),
+    };
+    cx->subject = given.source;
+    given.tensor.type = type_checked(cx, NULL, dtype, dims.count, dims.items);
+    list_push(cx, &ingot->options.fixed, given);
+}
+
+static void add_constant(Context *cx, Ingot *ingot, Setting setting)
+{
+    if (!strchr(setting.value, '=') || path_exists(setting.value))
+        setting_refuse(cx, setting, "an input and a file, as in --const sizes=sizes.npy");
+    GivenInput given = setting_named_file(cx, setting.value);
+    given.kind = GIVEN_CONSTANT;
+    list_push(cx, &ingot->options.fixed, given);
+}
+
+static void set_params(Context *cx, Ingot *ingot, Setting setting)
+{
+    (void)cx;
+    ingot->options.params = setting.value;
+}
+
+static void add_definition(Context *cx, Ingot *ingot, Setting setting)
+{
+    const char *equals = strchr(setting.value, '=');
+    if (!equals || equals == setting.value || !equals[1])
+        setting_refuse(cx, setting, "an operator and a script, as in --op Swish=swish.py");
+    GivenOperator definition = {setting_text_before(cx, setting.value, equals), .path = equals + 1};
+    list_push(cx, &ingot->options.definitions, definition);
+}
+
+static void set_io(Context *cx, Ingot *ingot, Setting setting)
+{
+    if (strcmp(setting.value, "int8") != 0)
+        setting_refuse(cx, setting, "int8, or leave it out to keep the model's own types");
+    ingot->options.compile.integer_edges = true;
+}
+
+static void add_input(Context *cx, Ingot *ingot, Setting setting)
+{
+    Inputs *inputs = &ingot->inputs;
+    bool is_data_file = calyx_is_data_file(cx, setting.value);
+    if (inputs->data_file || (is_data_file && inputs->given.count))
+        setting_refuse(cx, setting, "one Calyx data file, or else a .npy file for each input");
+    if (is_data_file)
+        inputs->data_file = setting.value;
+    else
+        list_push(cx, &inputs->given, setting_named_file(cx, setting.value));
+}
+
+static void set_labels(Context *cx, Ingot *ingot, Setting setting)
+{
+    (void)cx;
+    ingot->options.labels = setting.value;
+}
+
+static void set_tensor_folder(Context *cx, Ingot *ingot, Setting setting)
+{
+    if (!setting.value[0])
+        setting_refuse(cx, setting, "a folder");
+    ingot->options.tensor_folder = setting.value;
+}
+
+const Option options_for_model[] = {
+    {"dim", add_dimension, false},
+    {"shape", add_shape, false},
+    {"const", add_constant, false},
+    {"params", set_params, false},
+    {"op", add_definition, false},
+    {"io", set_io, false},
+    {"input", add_input, false},
+    {"labels", set_labels, false},
+    {"dump-tensors", set_tensor_folder, false},
+    {0},
+};
