@@ -1,5 +1,6 @@
 cmake_minimum_required(VERSION 3.20)
-project(ingot VERSION 0.1.0 LANGUAGES C)
+project(ingot VERSION 0.1.0 LANGUAGES C
+        DESCRIPTION "Ahead-of-time compiler for neural networks")
 
 option(INGOT_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(INGOT_WERROR "Treat warnings as errors" OFF)
@@ -29,16 +30,19 @@ file(GLOB_RECURSE LIBRARY_SOURCES CONFIGURE_DEPENDS src/*.c)
 list(FILTER LIBRARY_SOURCES EXCLUDE REGEX "/src/cli/")
 include(cmake/onnx.cmake)
 
-add_library(libingot STATIC ${LIBRARY_SOURCES})
-set_target_properties(libingot PROPERTIES OUTPUT_NAME ingot)
-target_include_directories(libingot PUBLIC include PRIVATE src)
-target_include_directories(libingot SYSTEM PRIVATE ${GENERATED})
-target_link_libraries(libingot PUBLIC PkgConfig::LIBRARIES m ${CMAKE_DL_LIBS} ${CMAKE_DL_LIBS})
+# Each source is compiled once, for both libraries, the command and the unit tests.
+add_library(ingot_objects OBJECT ${LIBRARY_SOURCES})
+target_include_directories(ingot_objects PUBLIC include PRIVATE src)
+target_include_directories(ingot_objects SYSTEM PRIVATE ${GENERATED})
+target_link_libraries(ingot_objects PUBLIC PkgConfig::LIBRARIES m ${CMAKE_DL_LIBS})
 include(cmake/runtime.cmake)
+include(cmake/libraries.cmake)
 
 # The command sees only include/, like any other client of the library.
 file(GLOB COMMAND_SOURCES CONFIGURE_DEPENDS src/cli/*.c)
 add_executable(ingot ${COMMAND_SOURCES})
-target_link_libraries(ingot PRIVATE libingot)
+add_executable(Ingot::command ALIAS ingot)
+target_link_libraries(ingot PRIVATE ingot_objects)
 
 include(cmake/checks.cmake)
+include(cmake/install.cmake)

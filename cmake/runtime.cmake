@@ -6,4 +6,4 @@ add_custom_command(
             -DOUTPUT=${GENERATED}/runtime_files.inc -P ${CMAKE_CURRENT_LIST_DIR}/embed.cmake
     DEPENDS ${RUNTIME_FILES} ${CMAKE_CURRENT_LIST_DIR}/embed.cmake
     VERBATIM)
-target_sources(libingot PRIVATE ${GENERATED}/runtime_files.inc)
+target_sources(ingot_objects PRIVATE ${GENERATED}/runtime_files.inc)

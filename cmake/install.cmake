@@ -1,0 +1,23 @@
+# What `cmake --install` writes. Every file finds the others by a relative path, so the tree can move.
+include(GNUInstallDirs)
+include(CMakePackageConfigHelpers)
+
+# Under share/, where a project that is built for another processor looks too.
+set(PACKAGE_FOLDER ${CMAKE_INSTALL_DATADIR}/cmake/Ingot)
+configure_package_config_file(
+    cmake/package/IngotConfig.cmake.in ${GENERATED}/IngotConfig.cmake
+    INSTALL_DESTINATION ${PACKAGE_FOLDER}
+    PATH_VARS CMAKE_INSTALL_BINDIR CMAKE_INSTALL_LIBDIR CMAKE_INSTALL_INCLUDEDIR
+    NO_SET_AND_CHECK_MACRO NO_CHECK_REQUIRED_COMPONENTS_MACRO)
+write_basic_package_version_file(${GENERATED}/IngotConfigVersion.cmake
+                                 COMPATIBILITY AnyNewerVersion ARCH_INDEPENDENT)
+install(FILES ${GENERATED}/IngotConfig.cmake ${GENERATED}/IngotConfigVersion.cmake
+        DESTINATION ${PACKAGE_FOLDER})
+install(FILES cmake/IngotModel.cmake DESTINATION ${PACKAGE_FOLDER} OPTIONAL)
+
+file(RELATIVE_PATH LIBDIR_TO_INCLUDEDIR ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+configure_file(cmake/package/ingot.pc.in ${GENERATED}/ingot.pc @ONLY)
+install(FILES ${GENERATED}/ingot.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+
+install(TARGETS ingot ingot_shared ingot_static)
+install(FILES include/ingot.h TYPE INCLUDE)
