@@ -95,6 +95,10 @@ IngotStatus ingot_verify(Ingot *ingot, const char *case_folder);
 
 /* One JSON object, or NULL if the last action made none. */
 const char *ingot_report(const Ingot *ingot);
+/* The same report as one HTML page that needs no other file, with the graph and the memory plan. */
+IngotStatus ingot_report_html(Ingot *ingot, const char **html);
+/* Writes that page whole, or not at all, and makes its folder if need be. */
+IngotStatus ingot_write_report_html(Ingot *ingot, const char *path);
 
 int ingot_file_count(const Ingot *ingot);
 /* NULL past the last file. */

@@ -16,6 +16,7 @@ static void compile(Context *cx, Ingot *ingot, void *data)
         request.options.emit.known_answer = self_test_answer(cx, &request);
     Compiled compiled = compile_model(cx, &request);
     Results *results = &ingot->results;
+    results->compiled = compiled;
     results->report = report_text(cx, &compiled, NULL);
     for (int i = 0; i < compiled.output.files.count; i++)
         list_push(cx, &results->files, compiled.output.files.items[i]);

@@ -130,6 +130,7 @@ static void profile_training(Context *cx, Ingot *ingot, const Compiled *compiled
     inputs[step.plan->inputs.count - 1] = NEW(cx, float);
     RunRequest run = {1, inputs, .profile = true, .state = training_first_state(cx, step.plan)};
     RunResult result = runner_run(cx, &step, &run);
+    ingot->results.compiled = *compiled;
     ingot->results.report = report_text(cx, compiled, &result.measured);
 }
 

@@ -210,6 +210,7 @@ static void train(Context *cx, Ingot *ingot, void *argument)
     list_push(cx, &ingot->results.files, file);
     compiled.output = (Output){0};
     list_push(cx, &compiled.output.files, file);
+    ingot->results.compiled = compiled;
     ingot->results.report = report_text(cx, &compiled, &trainer.measured);
 }
 

@@ -100,7 +100,11 @@ Compiled compile_model(Context *cx, const CompileRequest *request)
         plan->constant_bytes = output.constant_bytes;
     }
     budget_check(cx, plan, request->budget);
-    return (Compiled){options.emit.name, request->target, plan, output,
+    return (Compiled){options.emit.name,
+                      request->target,
+                      plan,
+                      output,
+                      request->budget,
                       .quantizing = options.quantizing};
 }
 

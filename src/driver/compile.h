@@ -22,6 +22,7 @@ typedef struct {
     const TargetEntry *target;
     const Plan *plan;
     Output output;
+    Budget budget;
     const Quantizing *quantizing;    /* or NULL */
     const struct Deployment *device; /* or NULL */
     bool trains;                     /* runners call its training step; see training_step_of */

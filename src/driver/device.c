@@ -133,6 +133,7 @@ Compiled device_compile(Context *cx, const CompileRequest *request, const Graph 
 
     Deployment *deployment = NEW(cx, Deployment);
     deployment->request = *request->device;
+    deployment->host = plan;
     if (!offload)
         deployment->program =
             program_link(cx, plan, rtl_lanes(cx, options.emit.lanes), request->budget.ram);
@@ -149,6 +150,7 @@ Compiled device_compile(Context *cx, const CompileRequest *request, const Graph 
                       .target = request->target,
                       .plan = flat,
                       .output = output,
+                      .budget = request->budget,
                       .device = deployment,
                       .quantizing = options.quantizing};
 }

@@ -15,6 +15,7 @@ typedef struct DeviceRequest {
 /* With one of these, the compilation's plan is the flattened one of plan/region.h. */
 typedef struct Deployment {
     DeviceRequest request;
+    const Plan *host;       /* before it was flattened */
     const Program *program; /* the accelerator's, or NULL */
     int host_ldflag_count;  /* the flags after these link the library */
     int region_count, layer_count;

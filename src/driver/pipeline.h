@@ -36,6 +36,7 @@ typedef struct {
     const CrossTools *cross; /* how to run it on other processors, or NULL */
     Emit *emit;
     Machine machine;
+    const char *next_step; /* a command for the generated files, with {name} and {cflags} in it */
 } TargetEntry;
 
 const TargetEntry *target_entries(int *count);
