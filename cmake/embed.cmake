@@ -1,5 +1,6 @@
 # Writes OUTPUT, the initialisers of a table of every file under ROOT: {"path", "contents"}.
-file(GLOB_RECURSE paths RELATIVE ${ROOT} ${ROOT}/*.[ch] ${ROOT}/*.py ${ROOT}/*.sv ${ROOT}/*.cpp ${ROOT}/*.futil)
+file(GLOB_RECURSE paths RELATIVE ${ROOT} ${ROOT}/*.[ch] ${ROOT}/*.py ${ROOT}/*.sv ${ROOT}/*.cpp ${ROOT}/*.futil
+     ${ROOT}/page/*)
 list(SORT paths)
 set(table "")
 foreach(path ${paths})
