@@ -2,10 +2,15 @@
 
 #include <string.h>
 
+void output_append(Context *cx, OutputFile *file, const char *text)
+{
+    list_push(cx, &file->parts, (Bytes){(const uint8_t *)text, strlen(text)});
+}
+
 OutputFile output_text_file(Context *cx, const char *name, const char *text)
 {
     OutputFile file = {.name = name};
-    list_push(cx, &file.parts, (Bytes){(const uint8_t *)text, strlen(text)});
+    output_append(cx, &file, text);
     return file;
 }
 

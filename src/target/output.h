@@ -12,6 +12,7 @@ typedef struct {
 
 /* A file of one part. */
 OutputFile output_text_file(Context *cx, const char *name, const char *text);
+void output_append(Context *cx, OutputFile *file, const char *text);
 
 typedef struct {
     LIST(OutputFile) files;
@@ -46,6 +47,7 @@ typedef struct {
 typedef struct {
     const char *name;   /* a C identifier: the prefix of files and symbols */
     const char *source; /* the model's file name without its folder, for comments */
+    const char *target_name;
     WeightsForm weights;
     Lanes lanes;
     const DeviceCode *device; /* for a model that is partly on one, or NULL */

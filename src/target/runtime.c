@@ -3,6 +3,8 @@
 #include <assert.h>
 #include <string.h>
 
+#include "base/text.h"
+
 static const struct {
     const char *path, *text;
 } files[] = {
@@ -17,4 +19,20 @@ const char *runtime_file(const char *path)
         assert(i < sizeof files / sizeof files[0]);
     }
     return files[i].text;
+}
+
+const char *runtime_body(Context *cx, const char *path, Strings *includes)
+{
+    static const char include[] = "#include \"", once[] = "#pragma once";
+    Text body = text_new(cx);
+    for (const char *line = runtime_file(path), *end; *line; line = end) {
+        end = strchr(line, '\n') + 1;
+        if (strncmp(line, include, strlen(include)) == 0) {
+            const char *name = line + strlen(include);
+            list_push(cx, includes, format(cx, "%.*s", (int)strcspn(name, "\""), name));
+        } else if (strncmp(line, once, strlen(once)) != 0) {
+            text_add_bytes(&body, line, (size_t)(end - line));
+        }
+    }
+    return text_string(&body);
 }

@@ -2,7 +2,12 @@
 #ifndef INGOT_TARGET_RUNTIME_H
 #define INGOT_TARGET_RUNTIME_H
 
+#include "base/list.h"
+
 /* `path` is relative to runtime/, and must exist. */
 const char *runtime_file(const char *path);
+/* The text to paste into generated code. The files of runtime/ that it includes, which have to be
+ * pasted before it, are added to `includes`. */
+const char *runtime_body(Context *cx, const char *path, Strings *includes);
 
 #endif
