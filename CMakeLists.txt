@@ -1,4 +1,15 @@
 cmake_minimum_required(VERSION 3.20)
+
+# pip cannot install system packages. Name all that are missing, before a search fails at the first.
+if(SKBUILD)
+    execute_process(COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/scripts/setup list OUTPUT_VARIABLE missing
+                    OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+    if(missing)
+        message(FATAL_ERROR "Building Ingot needs these Debian packages, or their like:\n"
+                            "  sudo apt install${missing}")
+    endif()
+endif()
+
 project(ingot VERSION 0.1.0 LANGUAGES C
         DESCRIPTION "Ahead-of-time compiler for neural networks")
 
@@ -14,6 +25,7 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 # so that folded constants are the same on every host.
 add_compile_options(-O2 -g -ffp-contract=off -Wall -Wextra -Wshadow -Wmissing-prototypes
                     -Wconversion -Wno-sign-conversion $<$<BOOL:${INGOT_WERROR}>:-Werror>)
+add_compile_options($<$<BOOL:$<CONFIG>>:-UNDEBUG>)
 add_compile_definitions(_XOPEN_SOURCE=700 INGOT_VERSION_TEXT="${PROJECT_VERSION}")
 if(INGOT_SANITIZE)
     add_compile_definitions(INGOT_SANITIZE)
@@ -46,3 +58,8 @@ target_link_libraries(ingot PRIVATE ingot_objects)
 
 include(cmake/checks.cmake)
 include(cmake/install.cmake)
+if(SKBUILD)
+    include(cmake/wheel.cmake)
+else()
+    include(cmake/system.cmake)
+endif()

@@ -1,4 +1,5 @@
-# What `cmake --install` writes. Every file finds the others by a relative path, so the tree can move.
+# What every installation has; system.cmake or wheel.cmake adds the binaries. Files find each other
+# by relative paths, so an installed tree can be moved.
 include(GNUInstallDirs)
 include(CMakePackageConfigHelpers)
 
@@ -15,9 +16,8 @@ install(FILES ${GENERATED}/IngotConfig.cmake ${GENERATED}/IngotConfigVersion.cma
         DESTINATION ${PACKAGE_FOLDER})
 install(FILES cmake/IngotModel.cmake DESTINATION ${PACKAGE_FOLDER} OPTIONAL)
 
-file(RELATIVE_PATH LIBDIR_TO_INCLUDEDIR ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
-configure_file(cmake/package/ingot.pc.in ${GENERATED}/ingot.pc @ONLY)
-install(FILES ${GENERATED}/ingot.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
-
-install(TARGETS ingot ingot_shared ingot_static)
 install(FILES include/ingot.h TYPE INCLUDE)
+
+if(NOT CMAKE_CROSSCOMPILING)
+    include(cmake/manual.cmake)
+endif()
