@@ -17,49 +17,69 @@ static const Option options[] = {
     {"--input", 'i', TAKES_INPUT, "[NAME=]FILE", "an input, as .npy or .pb; in order, or by name"},
     {"--data", 0, TAKES_DATA, "[NAME=]FILE", "an input's samples, along the first axis"},
     {"--labels", 0, TAKES_DATA, "FILE", "each sample's class, as a number or a one-hot row"},
-    {"--epochs", 0, TAKES_DESCENT, "N", "passes over the data; the default is 5"},
-    {"--rate", 0, TAKES_DESCENT, "RATE", "the first step's learning rate; the default is 0.01"},
     {"--dump-tensors", 0, TAKES_DUMP_TENSORS, "DIR", "also write every layer's result"},
     {"--ir", 0, TAKES_VIEW, "graph|dot", "print text (the default), or input for Graphviz"},
     {"--after", 0, TAKES_VIEW, "PASS", "stop after this pass; `import` is the first"},
     {"--target", 0, TAKES_MODEL_OPTIONS, "TARGET", "see `ingot targets`; the default is native"},
     {"--name", 0, TAKES_MODEL_OPTIONS, "NAME", "prefix of files and symbols; default: the file's"},
+    {"--json", 0, TAKES_JSON, NULL, "print the report as JSON, and nothing else"},
+    {"--help", 'h', 0, NULL, "print this"},
+
     {"--dim", 0, TAKES_MODEL_OPTIONS, "NAME=SIZE", "fix an open size, as in batch=1"},
     {"--shape", 0, TAKES_MODEL_OPTIONS, "INPUT=SHAPE", "fix an input's shape, as in x=1x3x8x8"},
     {"--const", 0, TAKES_MODEL_OPTIONS, "INPUT=FILE", "make an input a constant"},
     {"--params", 0, TAKES_MODEL_OPTIONS, "FILE", "a Relay model's weights, as TVM saves them"},
     {"--op", 0, TAKES_MODEL_OPTIONS, "TYPE=FILE.py", "define an operator with a loop script"},
     {"--io", 0, TAKES_MODEL_OPTIONS, "int8", "drop a quantised model's float inputs and outputs"},
-    {"--quantize", 0, TAKES_MODEL_OPTIONS, "[NAME=]FILE",
-     "make it int8, calibrated on these samples"},
-    {"--ranges", 0, TAKES_MODEL_OPTIONS, "METHOD", "calibrate by min-max (the default), or robust"},
-    {"--keep-float", 0, TAKES_MODEL_OPTIONS, "NAME", "do not quantise this layer or operator"},
-    {"--no-bias-correction", 0, TAKES_MODEL_OPTIONS, NULL, "leave the shift from rounded weights"},
+
     {"--ram", 0, TAKES_MODEL_OPTIONS, "SIZE", "use the fastest plan that fits, as in 64K"},
     {"--flash", 0, TAKES_MODEL_OPTIONS, "SIZE", "fail if the constants need more"},
-    {"--train", 0, TAKES_MODEL_OPTIONS, "SCHEME",
-     "what to train: last, bias, all, auto, or a file"},
-    {"--loss", 0, TAKES_MODEL_OPTIONS, "LOSS", "cross-entropy (the default) or squared-error"},
-    {"--checkpoint", 0, TAKES_MODEL_OPTIONS, "FILE", "start from these trained weights"},
+    {"--no-memory-reuse", 0, TAKES_MODEL_OPTIONS, NULL, "give every tensor memory of its own"},
+
     {"--threads", 0, TAKES_MODEL_OPTIONS, "N", "run on N threads, with OpenMP; the default is 1"},
-    {"--lanes", 0, TAKES_MODEL_OPTIONS, "N|RxC", "the width of generated hardware"},
-    {"--offload", 0, TAKES_MODEL_OPTIONS, "LIB.so|adder", "give operators to a Verilator device"},
-    {"--reset-cycles", 0, TAKES_MODEL_OPTIONS, "N", "how long that device is reset; default 1"},
-    {"--cycle-counter", 0, TAKES_MODEL_OPTIONS, "ID", "its register that counts cycles; default 0"},
-    {"--no-cycle-counter", 0, TAKES_MODEL_OPTIONS, NULL, "it has no such register"},
-    {"--device-timeout", 0, TAKES_MODEL_OPTIONS, "SECS", "how long one call of it may take"},
-    {"--waveform", 0, TAKES_INPUT, "FILE.vcd", "record the signals of --target rtl"},
-    {"--fixed-point", 0, TAKES_MODEL_OPTIONS, "QI.F",
-     "what floats become in Calyx; default Q16.16"},
-    {"--max-cycles", 0, TAKES_MODEL_OPTIONS, "N", "end a simulated run that takes longer"},
     {"--precision", 0, TAKES_MODEL_OPTIONS, "TYPE", "on a GPU: f16 (the default), bf16 or tf32"},
     {"--weights", 0, TAKES_MODEL_OPTIONS, "FORM",
      "arrays, file, or auto: a file if they are large"},
     {"--self-test", 0, TAKES_SELF_TEST, NULL, "add NAME_self_test, with an answer found here"},
     {"--no-winograd", 0, TAKES_MODEL_OPTIONS, NULL, "use only direct convolution"},
-    {"--no-memory-reuse", 0, TAKES_MODEL_OPTIONS, NULL, "give every tensor memory of its own"},
-    {"--json", 0, TAKES_JSON, NULL, "print the report as JSON, and nothing else"},
-    {"--help", 'h', 0, NULL, "print this"},
+
+    {"--quantize", 0, TAKES_MODEL_OPTIONS, "[NAME=]FILE",
+     "make it int8, calibrated on these samples"},
+    {"--ranges", 0, TAKES_MODEL_OPTIONS, "METHOD", "calibrate by min-max (the default), or robust"},
+    {"--keep-float", 0, TAKES_MODEL_OPTIONS, "NAME", "do not quantise this layer or operator"},
+    {"--no-bias-correction", 0, TAKES_MODEL_OPTIONS, NULL, "leave the shift from rounded weights"},
+
+    {"--train", 0, TAKES_MODEL_OPTIONS, "SCHEME",
+     "what to train: last, bias, all, auto, or a file"},
+    {"--loss", 0, TAKES_MODEL_OPTIONS, "LOSS", "cross-entropy (the default) or squared-error"},
+    {"--epochs", 0, TAKES_DESCENT, "N", "passes over the data; the default is 5"},
+    {"--rate", 0, TAKES_DESCENT, "RATE", "the first step's learning rate; the default is 0.01"},
+    {"--checkpoint", 0, TAKES_MODEL_OPTIONS, "FILE", "start from these trained weights"},
+
+    {"--lanes", 0, TAKES_MODEL_OPTIONS, "N|RxC", "the width of generated hardware"},
+    {"--fixed-point", 0, TAKES_MODEL_OPTIONS, "QI.F",
+     "what floats become in Calyx; default Q16.16"},
+    {"--max-cycles", 0, TAKES_MODEL_OPTIONS, "N", "end a simulated run that takes longer"},
+    {"--waveform", 0, TAKES_INPUT, "FILE.vcd", "record the signals of --target rtl"},
+    {"--offload", 0, TAKES_MODEL_OPTIONS, "LIB.so|adder", "give operators to a Verilator device"},
+    {"--reset-cycles", 0, TAKES_MODEL_OPTIONS, "N", "how long that device is reset; default 1"},
+    {"--cycle-counter", 0, TAKES_MODEL_OPTIONS, "ID", "its register that counts cycles; default 0"},
+    {"--no-cycle-counter", 0, TAKES_MODEL_OPTIONS, NULL, "it has no such register"},
+    {"--device-timeout", 0, TAKES_MODEL_OPTIONS, "SECS", "how long one call of it may take"},
+};
+
+/* In --help, each title stands over the options from its `first` on. */
+static const struct {
+    const char *first, *title;
+} groups[] = {
+    {"--output", "Options"},
+    {"--dim", "Model options"},
+    {"--ram", "Memory options"},
+    {"--threads", "Code options"},
+    {"--quantize", "Quantisation options"},
+    {"--train", "Training options"},
+    {"--lanes", "Hardware options"},
+    {"", NULL},
 };
 
 /* getopt_long returns a long option as FIRST_CODE plus its position. */
@@ -70,18 +90,27 @@ static bool takes(const Command *command, const Option *option)
     return !option->set || command->options & option->set;
 }
 
+/* The manual page and the shell completion are made from this text, so its layout must stay. */
 void arguments_print_help(const Command *command)
 {
-    printf("usage: ingot %s%s%s [options]\n\n%s\n\nOptions:\n", command->name,
-           command->synopsis[0] ? " " : "", command->synopsis, command->details);
-    for (const Option *option = options; option < options + OPTION_COUNT; option++) {
+    printf("usage: ingot %s%s%s [options]\n\n%s\n", command->name, command->synopsis[0] ? " " : "",
+           command->synopsis, command->details);
+    const char *title = NULL;
+    for (int i = 0, group = 0; i < OPTION_COUNT; i++) {
+        const Option *option = &options[i];
+        if (strcmp(option->flag, groups[group].first) == 0)
+            title = groups[group++].title;
         if (!takes(command, option))
             continue;
+        if (title)
+            print_title(stdout, title);
+        title = NULL;
         Phrase letter = option->letter ? phrase("-%c,", option->letter) : phrase("   ");
         Phrase form = phrase("%s %s", option->flag, option->value ? option->value : "");
-        printf("  %s %-22s %s\n", letter.text, form.text, option->help);
+        printf("  %s %-22s  %s\n", letter.text, form.text, option->help);
     }
-    printf("\nExample:\n  %s\n", command->example);
+    print_title(stdout, "Example");
+    printf("  %s\n", command->example);
 }
 
 static IngotStatus refuse_unknown(const Command *command, const char *word)

@@ -13,7 +13,7 @@ void calyx_print_totals(const json_t *report)
 {
     if (!calyx_is_target(report) || !json_object_get(report, "cycles"))
         return;
-    printf("  %s cycles a run", phrase_count(field_integer(report, "cycles")).text);
+    printf("  %s cycles a run", field_count(report, "cycles").text);
     if (field_integer(report, "macs"))
         printf(", %.3f for each MAC", field_real(report, "cycles") / field_real(report, "macs"));
     printf("\n");

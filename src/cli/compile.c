@@ -57,9 +57,9 @@ static IngotStatus run(Ingot *ingot, const Arguments *arguments)
 const Command command_compile = {
     .name = "compile",
     .synopsis = "MODEL -o DIR",
-    .summary = "write C code for a model",
-    .details =
-        "Writes NAME.h, NAME.c and the report NAME.json for a .onnx, .tflite or .relay file.",
+    .summary = "write a model as code for a target",
+    .details = "Reads a .onnx, .tflite, .relay or .py file. Writes the code for the target, which\n"
+               "for a processor is NAME.h and NAME.c, and the report NAME.json.",
     .example = "ingot compile examples/digits/int8/model.tflite --name digits -o out",
     .operands = OPERANDS_MODEL,
     .options = TAKES_MODEL_OPTIONS | TAKES_JSON | TAKES_OUTPUT | TAKES_SELF_TEST,

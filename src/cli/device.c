@@ -2,11 +2,6 @@
 
 #include "print.h"
 
-static Phrase count_of(const json_t *object, const char *key)
-{
-    return phrase_count(field_integer(object, key));
-}
-
 void device_print_totals(const json_t *report)
 {
     const json_t *device = json_object_get(report, "accelerator");
@@ -14,18 +9,18 @@ void device_print_totals(const json_t *report)
         return;
     json_int_t regions = field_integer(device, "regions");
     printf("  on the device: %s of %zu layers, in %s region%s, and %s MACs\n",
-           count_of(device, "layers").text, json_array_size(json_object_get(report, "layers")),
-           phrase_count(regions).text, regions == 1 ? "" : "s", count_of(device, "macs").text);
+           field_count(device, "layers").text, json_array_size(json_object_get(report, "layers")),
+           phrase_count(regions).text, regions == 1 ? "" : "s", field_count(device, "macs").text);
     if (json_object_get(device, "lanes"))
         printf("  its memories: %s bytes of arena, %s of weights and program, %s of scales\n",
-               count_of(device, "arena_bytes").text, count_of(device, "weight_bytes").text,
-               count_of(device, "scale_bytes").text);
+               field_count(device, "arena_bytes").text, field_count(device, "weight_bytes").text,
+               field_count(device, "scale_bytes").text);
     if (json_object_get(report, "load_cycles"))
         printf("  %s cycles a run, %s of them moving data, at %.1f%% utilisation; %s to load it\n",
-               count_of(report, "cycles").text, count_of(report, "transfer_cycles").text,
-               100 * field_real(report, "utilization"), count_of(report, "load_cycles").text);
+               field_count(report, "cycles").text, field_count(report, "transfer_cycles").text,
+               100 * field_real(report, "utilization"), field_count(report, "load_cycles").text);
     else if (json_object_get(report, "cycles"))
-        printf("  %s of its cycles a run\n", count_of(report, "cycles").text);
+        printf("  %s of its cycles a run\n", field_count(report, "cycles").text);
 }
 
 void device_print_reasons(const json_t *report)

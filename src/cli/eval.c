@@ -6,15 +6,14 @@ static void describe(const json_t *report)
 {
     print_totals(report);
     printf("  accuracy %.2f%%: %s of %s samples right", 100 * field_real(report, "accuracy"),
-           phrase_count(field_integer(report, "correct")).text,
-           phrase_count(field_integer(report, "samples")).text);
+           field_count(report, "correct").text, field_count(report, "samples").text);
     if (json_object_get(report, "time_us"))
         printf(", at %s a run", phrase_time(field_real(report, "time_us")).text);
     printf("\n");
     if (!json_object_get(report, "float_accuracy"))
         return;
     printf("  in float %.2f%%: %s right\n", 100 * field_real(report, "float_accuracy"),
-           phrase_count(field_integer(report, "float_correct")).text);
+           field_count(report, "float_correct").text);
     quantization_print_noise(report);
 }
 

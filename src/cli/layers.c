@@ -4,6 +4,7 @@
 
 #include "device.h"
 #include "print.h"
+#include "style.h"
 
 enum { NAME_WIDTH = 28 };
 
@@ -143,6 +144,16 @@ static Phrase cell_text(const Column *column, Row row)
     return row.layer ? column->cell(row, column->key) : phrase("%s", column->title);
 }
 
+/* Generated loops that multiply are where a tuned kernel would help. */
+static Style cell_style(const Column *column, Row row)
+{
+    if (!row.layer)
+        return STYLE_TITLE;
+    bool is_slow =
+        json_is_false(json_object_get(row.layer, "tuned")) && field_integer(row.layer, "macs");
+    return is_slow && column->cell == text_cell ? STYLE_CAUTION : STYLE_PLAIN;
+}
+
 static bool is_shown(const Column *column, Row row)
 {
     if (column->cell == percent_cell)
@@ -169,7 +180,9 @@ static void print_row(const int *widths, Row row)
         Phrase cell = cell_text(&columns[i], row);
         int padding = widths[i] - text_width(cell.text);
         int before = columns[i].kind == LEFT ? 0 : padding;
-        printf("  %*s%s%*s", before, "", cell.text, padding - before, "");
+        printf("  %*s", before, "");
+        style_print(stdout, cell_style(&columns[i], row), "%s", cell.text);
+        printf("%*s", padding - before, "");
     }
     printf("\n");
 }

@@ -5,6 +5,7 @@
 #include "command.h"
 #include "print.h"
 #include "progress.h"
+#include "style.h"
 
 static const Command *const commands[] = {
     &command_compile, &command_run,     &command_inspect,   &command_profile,
@@ -16,14 +17,18 @@ enum { COMMAND_COUNT = sizeof commands / sizeof commands[0] };
 
 static void print_overview(FILE *stream)
 {
-    (void)fputs("Ingot compiles ONNX and TFLite models to stand-alone C.\n\n"
-                "usage: ingot COMMAND [arguments] [options]\n\nCommands:\n",
-                stream);
+    (void)fputs(
+        "Ingot compiles a neural network ahead of time: from ONNX, TFLite, Relay or a loop\n"
+        "script, to stand-alone C, firmware, CUDA, SystemVerilog or Calyx.\n\n"
+        "usage: ingot COMMAND [arguments] [options]\n",
+        stream);
+    print_title(stream, "Commands");
     for (int i = 0; i < COMMAND_COUNT; i++)
         (void)fprintf(stream, "  %-10s %s\n", commands[i]->name, commands[i]->summary);
+    print_title(stream, "Example");
     (void)fprintf(
         stream,
-        "\nExample:\n  %s\n\n"
+        "  %s\n\n"
         "`ingot COMMAND --help` lists a command's options; `ingot --version` the version.\n"
         "Exit status: 0 done, 1 wrong results or a failed tool, 2 bad usage,\n"
         "3 damaged or unsupported input, 4 over budget.\n",
@@ -44,7 +49,7 @@ static IngotStatus run_command(const Command *command, int count, char **words)
         status = command->run(ingot, &arguments);
     progress_erase(&progress);
     if (status && !printed && ingot_error(ingot)[0])
-        (void)fprintf(stderr, "%s\n", ingot_error(ingot));
+        style_print_message(ingot_error(ingot));
     ingot_free(ingot);
     return status;
 }
@@ -83,7 +88,8 @@ int main(int count, char **words)
     (void)signal(SIGXFSZ, SIG_IGN);
     IngotStatus status = dispatch(count - 1, words + 1);
     if (fflush(stdout) || ferror(stdout)) {
-        (void)fprintf(stderr, "error: cannot write to standard output: %s\n", strerror(errno));
+        style_print_message(
+            phrase("error: cannot write to standard output: %s", strerror(errno)).text);
         return INGOT_FAILED;
     }
     return (int)status;

@@ -15,7 +15,7 @@ static IngotStatus run(Ingot *ingot, const Arguments *arguments)
 const Command command_operators = {
     .name = "operators",
     .synopsis = "",
-    .summary = "list the ONNX and TFLite operators that compile",
+    .summary = "list the ONNX, TFLite and Relay operators that compile",
     .details = "Prints each format's operators, with their limits, as Markdown.",
     .example = "ingot operators | grep Conv",
     .run = run,

@@ -7,6 +7,7 @@
 #include "calyx.h"
 #include "device.h"
 #include "quantization.h"
+#include "style.h"
 
 Phrase phrase(const char *pattern, ...)
 {
@@ -44,21 +45,38 @@ Phrase phrase_type(const json_t *tensor)
     return phrase("%s[%s]", field_text(tensor, "dtype"), sizes.text);
 }
 
+/* Terminals also obey U+0080 to U+009F, and the same values as stray bytes. */
 void print_safely(FILE *stream, const char *text)
 {
-    for (const unsigned char *at = (const unsigned char *)text; *at; at++)
-        (void)fprintf(stream, iscntrl(*at) ? "\\x%02x" : "%c", *at);
+    json_t *valid = json_string(text);
+    bool in_control = false;
+    for (const unsigned char *at = (const unsigned char *)text; *at; at++) {
+        bool starts_control = at[0] == 0xc2 && at[1] < 0xa0;
+        bool escaped = *at < 0x80 ? iscntrl(*at) : !valid || starts_control || in_control;
+        (void)fprintf(stream, escaped ? "\\x%02x" : "%c", *at);
+        in_control = starts_control;
+    }
+    json_decref(valid);
+}
+
+void print_title(FILE *stream, const char *title)
+{
+    (void)fputc('\n', stream);
+    style_print(stream, STYLE_TITLE, "%s:", title);
+    (void)fputc('\n', stream);
 }
 
 IngotStatus print_usage_error(const char *command, const char *before, const char *word,
                               const char *const *choices)
 {
     const char *meant = choices ? ingot_suggest(word, choices) : NULL;
-    (void)fprintf(stderr, "error: %s '", before);
+    style_print(stderr, STYLE_BAD, "error:");
+    (void)fprintf(stderr, " %s '", before);
     print_safely(stderr, word);
-    (void)fprintf(stderr, "'%s\n  help: see `ingot %s%s--help`\n",
-                  phrase(meant ? "; did you mean '%s'?" : "%s", meant ? meant : "").text, command,
-                  command[0] ? " " : "");
+    style_print_message(phrase("'%s\n  help: see `ingot %s%s--help`",
+                               meant ? phrase("; did you mean '%s'?", meant).text : "", command,
+                               command[0] ? " " : "")
+                            .text);
     return INGOT_BAD_USAGE;
 }
 
@@ -91,11 +109,22 @@ double field_real(const json_t *object, const char *key)
     return json_number_value(json_object_get(object, key));
 }
 
+Phrase field_count(const json_t *object, const char *key)
+{
+    return phrase_count(field_integer(object, key));
+}
+
+void print_json(const json_t *value)
+{
+    json_dumpf(value, stdout, JSON_INDENT(2));
+    printf("\n");
+}
+
 void print_warnings(const json_t *report)
 {
     const json_t *warnings = json_object_get(report, "warnings");
     for (size_t i = 0; i < json_array_size(warnings); i++)
-        (void)fprintf(stderr, "%s\n", json_string_value(json_array_get(warnings, i)));
+        style_print_message(json_string_value(json_array_get(warnings, i)));
 }
 
 void print_report(const Ingot *ingot, bool json, void (*describe)(const json_t *report))
@@ -113,12 +142,11 @@ void print_totals(const json_t *report)
 {
     json_int_t state = field_integer(report, "state_bytes");
     printf("%s for %s: %s MACs, %s bytes of RAM", field_text(report, "name"),
-           field_text(report, "target"), phrase_count(field_integer(report, "macs")).text,
+           field_text(report, "target"), field_count(report, "macs").text,
            phrase_count(field_integer(report, "arena_bytes") + state).text);
     if (state)
         printf(" (%s of it state)", phrase_count(state).text);
-    printf(", %s bytes of constants (flash)\n",
-           phrase_count(field_integer(report, "weight_bytes")).text);
+    printf(", %s bytes of constants (flash)\n", field_count(report, "weight_bytes").text);
     quantization_print_summary(report);
     calyx_print_totals(report);
     if (json_object_get(report, "patches"))
@@ -128,9 +156,8 @@ void print_totals(const json_t *report)
     if (json_object_get(report, "stack_bytes"))
         printf(
             "  as firmware: %s instructions a run (not cycles), %s bytes of flash, %s of stack\n",
-            phrase_count(field_integer(report, "instructions")).text,
-            phrase_count(field_integer(report, "flash_bytes")).text,
-            phrase_count(field_integer(report, "stack_bytes")).text);
+            field_count(report, "instructions").text, field_count(report, "flash_bytes").text,
+            field_count(report, "stack_bytes").text);
     device_print_totals(report);
 }
 

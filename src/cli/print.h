@@ -21,6 +21,8 @@ Phrase phrase_type(const json_t *tensor);
 
 /* The user's own text, with control characters escaped. */
 void print_safely(FILE *stream, const char *text);
+/* An empty line, and "TITLE:". */
+void print_title(FILE *stream, const char *title);
 /* "error: BEFORE 'WORD'", a suggestion from `choices` unless that is NULL, and where help is. */
 IngotStatus print_usage_error(const char *command, const char *before, const char *word,
                               const char *const *choices);
@@ -32,7 +34,9 @@ json_t *parse_json(const char *text);
 const char *field_text(const json_t *object, const char *key);
 json_int_t field_integer(const json_t *object, const char *key);
 double field_real(const json_t *object, const char *key);
+Phrase field_count(const json_t *object, const char *key);
 
+void print_json(const json_t *value);
 /* Prints the report as it is if `json` is set, or else through `describe`. */
 void print_report(const Ingot *ingot, bool json, void (*describe)(const json_t *report));
 /* To standard error. */

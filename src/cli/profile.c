@@ -23,9 +23,10 @@ static IngotStatus run(Ingot *ingot, const Arguments *arguments)
 const Command command_profile = {
     .name = "profile",
     .synopsis = "MODEL [-i X.npy ...]",
-    .summary = "the same, with each layer's measured time",
+    .summary = "the same, with each layer's measured cost",
     .details =
-        "Runs the model repeatedly, on your inputs or on made-up ones, and times each layer.",
+        "Runs the model, on your inputs or on made-up ones, and measures each layer: time on\n"
+        "a processor or GPU, instructions on a Cortex-M, and cycles in hardware.",
     .example = "ingot profile examples/digits/int8/model.tflite",
     .operands = OPERANDS_MODEL,
     .options = TAKES_MODEL_OPTIONS | TAKES_JSON | TAKES_INPUT,

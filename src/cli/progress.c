@@ -1,12 +1,11 @@
 #include "progress.h"
 
-#include <stdlib.h>
-#include <string.h>
 #include <sys/ioctl.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "print.h"
+#include "style.h"
 
 enum { BAR_WIDTH = 20, USUAL_COLUMNS = 80 };
 
@@ -63,8 +62,7 @@ static int show(void *user, const IngotProgress *progress)
 
 void progress_attach(Ingot *ingot, ProgressLine *line)
 {
-    const char *terminal = getenv("TERM");
     *line = (ProgressLine){0};
-    if (isatty(STDERR_FILENO) && !(terminal && strcmp(terminal, "dumb") == 0))
+    if (style_is_wanted(stderr))
         ingot_set_progress(ingot, show, line);
 }

@@ -11,7 +11,7 @@ typedef struct {
     bool visible;
 } ProgressLine;
 
-/* Does nothing unless standard error is a terminal. The line erases itself as each task ends. */
+/* Does nothing unless style is wanted on standard error. The line erases itself as a task ends. */
 void progress_attach(Ingot *ingot, ProgressLine *line);
 /* For a task that a failure has cut short. */
 void progress_erase(ProgressLine *line);

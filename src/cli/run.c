@@ -26,8 +26,8 @@ const Command command_run = {
     .name = "run",
     .synopsis = "MODEL -i X.npy [-i ...] -o DIR",
     .summary = "compile, build and run a model on your inputs",
-    .details = "Builds the generated code with $CC, runs it, and writes DIR/output_0.npy and so "
-               "on.\nThe inputs fix any open sizes.",
+    .details = "Runs the generated code here, on a GPU, or in the target's emulator or simulator,\n"
+               "and writes DIR/output_0.npy and so on. The inputs fix any open sizes.",
     .example = "ingot run examples/digits/float/model.onnx -i examples/digits/float/input_0.npy "
                "-o out",
     .operands = OPERANDS_MODEL,

@@ -13,12 +13,10 @@ static void print_row(const json_t *report)
            phrase("%dx%d", (int)json_integer_value(json_array_get(lanes, 0)),
                   (int)json_integer_value(json_array_get(lanes, 1)))
                .text,
-           phrase_count(field_integer(report, "cycles")).text,
+           field_count(report, "cycles").text,
            phrase("%.1f%%", 100 * field_real(report, "utilization")).text,
-           phrase_count(field_integer(used, "luts")).text,
-           phrase_count(field_integer(used, "flip_flops")).text,
-           phrase_count(field_integer(used, "dsps")).text,
-           phrase("%g", field_real(used, "block_rams")).text);
+           field_count(used, "luts").text, field_count(used, "flip_flops").text,
+           field_count(used, "dsps").text, phrase("%g", field_real(used, "block_rams")).text);
     (void)fflush(stdout);
 }
 
@@ -60,8 +58,7 @@ static IngotStatus run(Ingot *ingot, const Arguments *arguments)
     status = for_each_size(ingot, sizes, json_object_get(all, "reports"), !arguments->json,
                            ingot_synthesize);
     if (!status && arguments->json) {
-        json_dumpf(all, stdout, JSON_INDENT(2));
-        printf("\n");
+        print_json(all);
     } else if (!status) {
         printf(
             "\nCycles are from Verilator, and the rest from Yosys for a Xilinx 7-series FPGA.\n");

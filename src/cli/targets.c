@@ -1,5 +1,6 @@
 #include "command.h"
 #include "print.h"
+#include "style.h"
 
 static void describe(const char *text)
 {
@@ -8,8 +9,10 @@ static void describe(const char *text)
     for (size_t i = 0; i < json_array_size(targets); i++) {
         const json_t *target = json_array_get(targets, i);
         const char *obstacle = field_text(target, "obstacle");
-        printf("%-16s %-13s %s\n", field_text(target, "name"),
-               obstacle[0] ? "compile only" : "ready", field_text(target, "summary"));
+        printf("%-16s ", field_text(target, "name"));
+        style_print(stdout, obstacle[0] ? STYLE_CAUTION : STYLE_GOOD, "%-13s",
+                    obstacle[0] ? "compile only" : "ready");
+        printf(" %s\n", field_text(target, "summary"));
         if (obstacle[0])
             printf("%30s (%s)\n", "", obstacle);
     }

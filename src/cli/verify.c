@@ -2,10 +2,12 @@
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 #include <sys/stat.h>
 
 #include "command.h"
 #include "print.h"
+#include "style.h"
 
 typedef struct {
     Ingot *ingot;
@@ -31,13 +33,14 @@ static void verify_case(Tally *tally, const char *folder)
     if (tally->cases) {
         json_array_append_new(tally->cases, describe_case(tally->ingot, folder, status));
     } else {
-        printf("%s ", status ? "FAIL" : "ok  ");
+        style_print(stdout, status ? STYLE_BAD : STYLE_GOOD, "%s", status ? "FAIL" : "ok  ");
+        printf(" ");
         print_safely(stdout, folder);
         printf("\n");
         (void)fflush(stdout);
     }
     if (status)
-        (void)fprintf(stderr, "%s\n", ingot_error(tally->ingot));
+        style_print_message(ingot_error(tally->ingot));
     json_t *report = ingot_report(tally->ingot) ? parse_json(ingot_report(tally->ingot)) : NULL;
     print_warnings(report);
     json_decref(report);
@@ -48,14 +51,24 @@ static int is_visible(const struct dirent *entry)
     return entry->d_name[0] != '.';
 }
 
-static bool holds_model(struct dirent *const *entries, int count)
+static bool holds(struct dirent *const *entries, int count, const char *stem, const char *extension)
 {
+    size_t length = strlen(stem);
     for (int i = 0; i < count; i++)
-        if (!strcmp(entries[i]->d_name, "model.onnx") ||
-            !strcmp(entries[i]->d_name, "model.tflite") ||
-            !strcmp(entries[i]->d_name, "model.relay"))
+        if (strncmp(entries[i]->d_name, stem, length) == 0 &&
+            strcasecmp(entries[i]->d_name + length, extension) == 0)
             return true;
     return false;
+}
+
+/* Without answers, a model.py is more likely a program that makes the cases below it. */
+static bool holds_case(struct dirent *const *entries, int count)
+{
+    bool has_answers =
+        holds(entries, count, "output_0", ".npy") || holds(entries, count, "output_0", ".pb");
+    return holds(entries, count, "model", ".onnx") || holds(entries, count, "model", ".tflite") ||
+           holds(entries, count, "model", ".relay") ||
+           (holds(entries, count, "model", ".py") && has_answers);
 }
 
 /* Verifies the folder if it is a case, or else the cases below it. Links are not followed. */
@@ -63,7 +76,7 @@ static void search(Tally *tally, const char *folder)
 {
     struct dirent **entries = NULL;
     int count = scandir(folder, &entries, is_visible, alphasort);
-    bool is_case = holds_model(entries, count);
+    bool is_case = holds_case(entries, count);
     if (is_case)
         verify_case(tally, folder);
     for (int i = 0; i < count; i++) {
@@ -87,8 +100,7 @@ static void print_tally(const Tally *tally)
     json_t *report =
         require_memory(json_pack("{s:i, s:i, s:i, s:o}", "format", 1, "passed", tally->passed,
                                  "failed", tally->failed, "cases", tally->cases));
-    json_dumpf(report, stdout, JSON_INDENT(2));
-    printf("\n");
+    print_json(report);
     json_decref(report);
 }
 
@@ -111,9 +123,9 @@ const Command command_verify = {
     .synopsis = "CASE_DIR ...",
     .summary = "run cases and compare with their stored answers",
     .details =
-        "A case is a folder with model.onnx, .tflite or .relay, input_N.npy and output_N.npy.\n"
-        "Other folders are searched for cases. Integers must be equal, and floats within\n"
-        "1e-5 + 1e-4 * |answer|; {\"atol\": X} in tolerance.json replaces the 1e-5.",
+        "A case is a folder with model.onnx, .tflite, .relay or .py, input_N.npy and\n"
+        "output_N.npy. Other folders are searched for cases. Integers must be equal, and\n"
+        "floats within 1e-5 + 1e-4 * |answer|; {\"atol\": X} in tolerance.json replaces\nthe 1e-5.",
     .example = "ingot verify examples/digits --target c",
     .operands = OPERANDS_FOLDERS,
     .options = TAKES_MODEL_OPTIONS | TAKES_JSON,
