@@ -10,7 +10,7 @@
 
 enum { MAX_STEM_BYTES = 230 }; /* file systems stop at 255 */
 
-static Tensor decode(Context *cx, Bytes file)
+Tensor tensor_file_decode(Context *cx, Bytes file)
 {
     format_require_contents(cx, file);
     if (format_starts_with(file, NPY_MAGIC))
@@ -30,7 +30,7 @@ Tensor tensor_file_read(Context *cx, const char *path)
 {
     const char *subject = cx->subject;
     cx->subject = path;
-    Tensor tensor = decode(cx, file_read(cx, path));
+    Tensor tensor = tensor_file_decode(cx, file_read(cx, path));
     cx->subject = subject;
     /* A copy, because the caller may keep it while the file is rewritten. */
     return tensor_view(tensor.type,

@@ -7,6 +7,8 @@
 
 /* Reads .npy, or ONNX's .pb, into the context's own memory in row-major order. */
 Tensor tensor_file_read(Context *cx, const char *path);
+/* The tensor, which may be a view of `file`, in the contents of the file that cx->subject names. */
+Tensor tensor_file_decode(Context *cx, Bytes file);
 
 /* A name that any file system takes, ending in .npy, and unlike those in `taken`, which it joins.
  * What a file name cannot hold becomes %XX. A name that is too long or taken ends in ~2, ~3, ... */
