@@ -25,6 +25,7 @@ typedef struct {
     Budget budget;
     const Quantizing *quantizing;    /* or NULL */
     const struct Deployment *device; /* or NULL */
+    const char *package;             /* the build system that its files are laid out for, or NULL */
     bool trains;                     /* runners call its training step; see training_step_of */
 } Compiled;
 
