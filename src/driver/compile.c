@@ -71,6 +71,7 @@ static CompileOptions settled_options(Context *cx, const CompileRequest *request
     refuse_foreign_options(cx, request);
     options.target = request->device ? device_target(cx, request) : request->target->target;
     options.ram = request->budget.ram < 0 ? 0 : larger(request->budget.ram, 1);
+    options.emit.target_name = request->target->name;
     options.emit.source = slash ? slash + 1 : request->path;
     if (!options.emit.name)
         options.emit.name = default_name(cx, options.emit.source);
