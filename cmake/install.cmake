@@ -13,8 +13,8 @@ configure_package_config_file(
 write_basic_package_version_file(${GENERATED}/IngotConfigVersion.cmake
                                  COMPATIBILITY AnyNewerVersion ARCH_INDEPENDENT)
 install(FILES ${GENERATED}/IngotConfig.cmake ${GENERATED}/IngotConfigVersion.cmake
+              cmake/IngotModel.cmake
         DESTINATION ${PACKAGE_FOLDER})
-install(FILES cmake/IngotModel.cmake DESTINATION ${PACKAGE_FOLDER} OPTIONAL)
 
 install(FILES include/ingot.h TYPE INCLUDE)
 
