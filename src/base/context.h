@@ -46,7 +46,8 @@ typedef struct {
     Status status;
     jmp_buf *escape;
     Cleanup *cleanups;
-    const Listener *listener; /* for base/progress.h, or NULL */
+    const Listener *listener;          /* for base/progress.h, or NULL */
+    const struct FileRead *files_read; /* for host/file.h */
 } Context;
 
 /* Runs `body` in the C locale and catches its failure. Calls may nest. */

@@ -13,6 +13,11 @@
 
 #include "base/text.h"
 
+typedef struct FileRead {
+    const char *path;
+    const struct FileRead *earlier;
+} FileRead;
+
 const char *path_join(Context *cx, const char *folder, const char *name)
 {
     size_t length = strlen(folder);
@@ -93,7 +98,15 @@ Bytes file_read(Context *cx, const char *path)
     close(descriptor);
     if (!bytes.data)
         refuse(cx, path, strerror(error), "copy it to a local disk");
+    FileRead record = {format(cx, "%s", path), cx->files_read};
+    cx->files_read = duplicate(cx, &record, sizeof record);
     return bytes;
+}
+
+void file_list_read(Context *cx, const Context *reader, Strings *paths)
+{
+    for (const FileRead *record = reader->files_read; record; record = record->earlier)
+        list_push(cx, paths, record->path);
 }
 
 static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *walk)

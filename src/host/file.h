@@ -2,7 +2,7 @@
 #ifndef INGOT_HOST_FILE_H
 #define INGOT_HOST_FILE_H
 
-#include "base/context.h"
+#include "base/list.h"
 
 const char *path_join(Context *cx, const char *folder, const char *name);
 /* Everything before the last slash, or "." without one. */
@@ -14,6 +14,8 @@ bool path_is_folder(const char *path);
 
 /* The contents, which last as long as the context. A refusal names the file. */
 Bytes file_read(Context *cx, const char *path);
+/* Adds the path of each file that file_read has read into `reader`, latest first. */
+void file_list_read(Context *cx, const Context *reader, Strings *paths);
 /* The contents of an open, regular file; the data is NULL, with errno set, if that fails. */
 Bytes file_map(Context *cx, int descriptor);
 

@@ -77,6 +77,10 @@ static void stage(Context *cx, Saving *saving, const char *folder, const OutputF
     if (path_is_folder(path))
         refuse(cx, path, EISDIR);
     list_push(cx, &saving->final_paths, path);
+    if (strchr(file->name, '/')) {
+        folder = path_folder(cx, path);
+        make_folder(cx, saving, folder);
+    }
     int descriptor = open_temporary(cx, saving, folder), error = 0;
     for (int i = 0; i < file->parts.count && !error; i++)
         error = save_bytes(descriptor, file->parts.items[i]) ? 0 : errno;
