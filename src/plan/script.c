@@ -176,6 +176,7 @@ static void add_script_layer(Placing *placing, const ScriptStep *step)
     Context *cx = planner->cx;
     Layer *layer = NEW(cx, Layer);
     *layer = (Layer){.name = step->name,
+                     .device = planner->options->target->device,
                      .operators = step->operators,
                      .kernel = "loops:script",
                      .script = step,
