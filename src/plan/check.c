@@ -1,5 +1,7 @@
 #include "plan/check.h"
 
+#include <string.h>
+
 #include "plan/check_sweep.h"
 
 typedef enum { UNWRITTEN, INTACT, OVERWRITTEN } Contents;
@@ -7,8 +9,8 @@ typedef enum { UNWRITTEN, INTACT, OVERWRITTEN } Contents;
 typedef struct {
     Context *cx;
     const Plan *plan;
-    Contents *contents; /* by storage id */
-    LIST(const Storage *) intact;
+    Contents *contents;           /* by storage id */
+    LIST(const Storage *) intact; /* those that have bytes, by offset */
     const char *place;
 } Checker;
 
@@ -32,6 +34,33 @@ static void check_read(const Checker *checker, const Storage *storage)
                 "reads memory that does not hold its operand");
 }
 
+static int first_ending_after(const Checker *checker, int64_t offset)
+{
+    int low = 0;
+    for (int high = checker->intact.count; low < high;) {
+        int middle = low + (high - low) / 2;
+        const Storage *storage = checker->intact.items[middle];
+        if (storage->offset + storage->bytes > offset)
+            high = middle;
+        else
+            low = middle + 1;
+    }
+    return low;
+}
+
+static void displace_others(Checker *checker, const Storage *storage)
+{
+    int count = checker->intact.count, first = first_ending_after(checker, storage->offset);
+    int end = first;
+    for (; end < count && overlap(checker->intact.items[end], storage); end++)
+        checker->contents[checker->intact.items[end]->id] = OVERWRITTEN;
+    list_push(checker->cx, &checker->intact, storage);
+    memmove(&checker->intact.items[first + 1], &checker->intact.items[end],
+            (size_t)(count - end) * sizeof(Storage *));
+    checker->intact.items[first] = storage;
+    checker->intact.count = count + 1 - (end - first);
+}
+
 static void play_write(Checker *checker, const Storage *storage)
 {
     require(checker, storage->space != SPACE_CONSTANT, "writes a constant");
@@ -42,16 +71,8 @@ static void play_write(Checker *checker, const Storage *storage)
                 storage->offset + storage->bytes <= checker->plan->arena_bytes &&
                 storage->offset % checker->plan->alignment == 0,
             "writes outside the arena, or out of alignment");
-    int kept = 0;
-    for (int i = 0; i < checker->intact.count; i++) {
-        const Storage *other = checker->intact.items[i];
-        if (other != storage && overlap(other, storage))
-            checker->contents[other->id] = OVERWRITTEN;
-        else if (other != storage)
-            checker->intact.items[kept++] = other;
-    }
-    checker->intact.count = kept;
-    list_push(checker->cx, &checker->intact, storage);
+    if (storage->bytes)
+        displace_others(checker, storage);
     checker->contents[storage->id] = INTACT;
 }
 

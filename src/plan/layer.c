@@ -17,11 +17,16 @@ enum { MAX_SWEPT_ROWS = 1 << 16 };
 enum { COST_PER_OPERATION = 6, COST_PER_CALL = 30 };
 
 typedef struct {
+    Buffer *buffer;
+    int argument;
+} Operand;
+
+typedef struct {
     LayerBuilder builder;
     Group group;
     Buffer *result;
     const Node *staged; /* the kernel's own result, which the epilogue reads from `result` */
-    Table buffers;      /* by node id */
+    Table operands;     /* by node id */
     int uses[USE_COUNT];
 } Job;
 
@@ -33,6 +38,12 @@ static Buffer *buffer_at(Context *cx, const char *name, Type type, Location loca
     return buffer;
 }
 
+/* NULL unless the loops read `node` from memory. */
+static const Operand *operand_for(const Job *job, const Node *node)
+{
+    return table_get(&job->operands, &node->id, sizeof node->id);
+}
+
 static const Buffer *find_buffer(void *owner, const Node *node)
 {
     static const char *const names[USE_COUNT] = {"input", "table", "offsets", "factors"};
@@ -40,27 +51,22 @@ static const Buffer *find_buffer(void *owner, const Node *node)
     Planner *planner = job->builder.planner;
     if (node == job->staged)
         return job->result;
-    Buffer *buffer = table_get(&job->buffers, &node->id, sizeof node->id);
-    if (buffer || !planner_is_stored(planner, node))
-        return buffer;
+    if (!planner_is_stored(planner, node))
+        return NULL;
+    const Operand *known = operand_for(job, node);
+    if (known)
+        return known->buffer;
     Use use = group_use(&job->group, node);
     const char *name = format(planner->cx, "%s_%d", names[use], job->uses[use]++);
     Location location = planner_locate(planner, node);
-    buffer = buffer_at(planner->cx, name, node->type, location);
+    Buffer *buffer = buffer_at(planner->cx, name, node->type, location);
     if (constant_of(node) && !dtype_is_float(node->type.dtype) &&
         type_count(node->type) <= MAX_RANGED_ELEMENTS)
         buffer->range = tensor_range(constant_of(node));
-    layer_argument(&job->builder, name, node->type, location, use);
-    table_put(planner->cx, &job->buffers, &node->id, sizeof node->id, buffer);
+    Operand operand = {buffer, layer_argument(&job->builder, name, node->type, location, use)};
+    table_put(planner->cx, &job->operands, &node->id, sizeof node->id,
+              duplicate(planner->cx, &operand, sizeof operand));
     return buffer;
-}
-
-static int argument_of(const Layer *layer, const Buffer *buffer)
-{
-    int position = 0;
-    while (layer->arguments.items[position].name != buffer->name)
-        position++;
-    return position;
 }
 
 static Job *begin(Planner *planner, Type type, Location result)
@@ -92,10 +98,9 @@ static void describe_rows(Job *job)
         return;
     Buffer **buffers = NEW_ARRAY(cx, Buffer *, layer->arguments.count);
     for (int i = 0; i < job->group.read.count; i++) {
-        const Node *node = job->group.read.items[i]->node;
-        Buffer *buffer = table_get(&job->buffers, &node->id, sizeof node->id);
-        if (buffer)
-            buffers[argument_of(layer, buffer)] = buffer;
+        const Operand *operand = operand_for(job, job->group.read.items[i]->node);
+        if (operand)
+            buffers[operand->argument] = operand->buffer;
     }
     buffers[layer->arguments.count - 1] = job->result;
     if (layer->first_row && layer->rows <= MAX_SWEPT_ROWS && layer->rows < type_count(layer->type))
@@ -189,13 +194,13 @@ static void find_overwritable(Job *job)
     Layer *layer = job->builder.layer;
     for (int i = 0; i < job->group.read.count; i++) {
         const Member *member = job->group.read.items[i];
-        const Buffer *buffer = table_get(&job->buffers, &member->node->id, sizeof(int));
-        if (!buffer || member->shifted || constant_of(member->node) ||
+        const Operand *operand = operand_for(job, member->node);
+        if (!operand || member->shifted || constant_of(member->node) ||
             member->node->type.dtype != layer->type.dtype)
             continue;
-        layer->arguments.items[argument_of(layer, buffer)].aligned = true;
+        layer->arguments.items[operand->argument].aligned = true;
         if (layer->overwritable < 0)
-            layer->overwritable = argument_of(layer, buffer);
+            layer->overwritable = operand->argument;
     }
 }
 

@@ -4,19 +4,17 @@
 #include <string.h>
 
 #include "base/integer.h"
+#include "plan/occupancy.h"
 
-/* Placed lifetimes are filed by runs of this many steps, to find neighbours without a full scan. */
-enum { STEPS_PER_BUCKET = 32 };
 /* The search for a better order stops after this many placements in all. */
 enum { MAX_PLACEMENTS = 20000 };
+enum { UNPLACED = -1 };
 
 typedef LIST(Lifetime *) Lifetimes;
 
 typedef struct {
-    Context *cx;
-    Lifetimes *buckets;
-    int bucket_count;
-    LIST(Range) barred; /* for the one being placed: it cannot start strictly inside these */
+    Occupancy *occupancy;
+    const Lifetime **heirs; /* by storage id: the lifetime whose source it is, or NULL */
 } Packer;
 
 static int largest_first(const void *a, const void *b)
@@ -38,48 +36,44 @@ static Lifetimes sorted_by_size(Context *cx, const Plan *plan, Lifetime *lifetim
     return order;
 }
 
+/* `next` cannot start strictly inside this. One of the two is the other's source. */
 static Range barred_by(const Lifetime *placed, const Lifetime *next)
 {
     Range barred = {placed->offset - next->bytes, placed->offset + placed->bytes};
     if (next->source == placed)
         return (Range){larger(barred.low, placed->offset - next->lead),
                        smaller(barred.high, barred.high - next->bytes + next->lead)};
-    if (placed->source == next)
-        return (Range){larger(barred.low, barred.high - next->bytes - placed->lead),
-                       smaller(barred.high, placed->offset + placed->lead)};
-    return barred;
+    return (Range){larger(barred.low, barred.high - next->bytes - placed->lead),
+                   smaller(barred.high, placed->offset + placed->lead)};
 }
 
-static int lowest_first(const void *a, const void *b)
+static void avoid(Lifetime *lifetime, const Lifetime *partner)
 {
-    int64_t first = ((const Range *)a)->low, second = ((const Range *)b)->low;
-    return (first > second) - (first < second);
+    if (!partner || partner->offset == UNPLACED)
+        return;
+    Range barred = barred_by(partner, lifetime);
+    if (barred.low < lifetime->offset)
+        lifetime->offset = larger(lifetime->offset, barred.high);
 }
 
-static int64_t lowest_gap(Packer *packer)
-{
-    if (packer->barred.count)
-        qsort(packer->barred.items, (size_t)packer->barred.count, sizeof(Range), lowest_first);
-    int64_t offset = 0;
-    for (int i = 0; i < packer->barred.count && packer->barred.items[i].low < offset; i++)
-        offset = larger(offset, packer->barred.items[i].high);
-    return offset;
-}
-
+/* A tensor and its source must not meet in the occupancy, and whatever else is in use during their
+ * sweep must meet both. So times are halved there, and the two hand over within the sweep's first.
+ */
 static void place(Packer *packer, Lifetime *lifetime)
 {
-    int first = lifetime->first / STEPS_PER_BUCKET, last = lifetime->last / STEPS_PER_BUCKET;
-    packer->barred.count = 0;
-    for (int bucket = first; bucket <= last; bucket++) {
-        for (int i = 0; i < packer->buckets[bucket].count; i++) {
-            const Lifetime *other = packer->buckets[bucket].items[i];
-            bool is_new = bucket == first || other->first / STEPS_PER_BUCKET == bucket;
-            if (is_new && other->first <= lifetime->last && lifetime->first <= other->last)
-                list_push(packer->cx, &packer->barred, barred_by(other, lifetime));
-        }
-        list_push(packer->cx, &packer->buckets[bucket], lifetime);
+    const Lifetime *heir = packer->heirs[lifetime->storage->id];
+    Range times = {2 * (int64_t)lifetime->first + (lifetime->source != NULL),
+                   heir ? 2 * (int64_t)heir->first : 2 * (int64_t)lifetime->last + 1};
+    lifetime->offset = 0;
+    if (!lifetime->bytes)
+        return;
+    for (int64_t gap = UNPLACED; gap != lifetime->offset;) {
+        gap = occupancy_find_gap(packer->occupancy, times, lifetime->offset, lifetime->bytes);
+        lifetime->offset = gap;
+        avoid(lifetime, lifetime->source);
+        avoid(lifetime, heir);
     }
-    lifetime->offset = lowest_gap(packer);
+    occupancy_take(packer->occupancy, times, lifetime->offset, lifetime->bytes);
 }
 
 static int64_t end_of(const Lifetime *lifetime)
@@ -90,8 +84,9 @@ static int64_t end_of(const Lifetime *lifetime)
 /* Returns the position of the lifetime that ends highest. */
 static int place_all(Packer *packer, Lifetimes order)
 {
-    for (int i = 0; i < packer->bucket_count; i++)
-        packer->buckets[i].count = 0;
+    occupancy_clear(packer->occupancy);
+    for (int i = 0; i < order.count; i++)
+        order.items[i]->offset = UNPLACED;
     int highest = 0;
     for (int i = 0; i < order.count; i++) {
         place(packer, order.items[i]);
@@ -116,8 +111,11 @@ int64_t pack_tightly(Context *cx, const Plan *plan, Lifetime *lifetimes, int64_t
         return 0;
     size_t order_bytes = (size_t)order.count * sizeof(Lifetime *);
     best.items = duplicate(cx, order.items, order_bytes);
-    Packer packer = {cx, .bucket_count = (plan->steps.count + 1) / STEPS_PER_BUCKET + 1};
-    packer.buckets = NEW_ARRAY(cx, Lifetimes, packer.bucket_count);
+    Packer packer = {occupancy_new(cx, 2 * ((int64_t)plan->steps.count + 2)),
+                     NEW_ARRAY(cx, const Lifetime *, plan->storages.count)};
+    for (int i = 0; i < order.count; i++)
+        if (order.items[i]->source)
+            packer.heirs[order.items[i]->source->storage->id] = order.items[i];
     int64_t least = INT64_MAX;
     for (int round = 0; round <= MAX_PLACEMENTS / order.count; round++) {
         int highest = place_all(&packer, order);

@@ -35,13 +35,14 @@ static Location locate_constant(Planner *planner, const Node *node, bool row_maj
     return location;
 }
 
-static Location locate_part(Planner *planner, const Node *part, const Node *concat)
+static void locate_parts(Planner *planner, const Node *concat)
 {
     Location location = planner_locate(planner, concat);
     int axis = concat_axis(concat);
-    for (int i = 0; concat->in[i] != part; i++)
+    for (int i = 0; i < concat->input_count; i++) {
+        planner->locations[concat->in[i]->id] = location;
         location.layout.offset += concat->in[i]->type.dims[axis] * location.layout.strides[axis];
-    return location;
+    }
 }
 
 static Location locate_anew(Planner *planner, const Node *node)
@@ -51,8 +52,10 @@ static Location locate_anew(Planner *planner, const Node *node)
         return locate_constant(planner, node, fused->row_major);
     if (fused->role == ROLE_STAGED)
         return planner_locate(planner, fused->root);
-    if (fused->root)
-        return locate_part(planner, node, fused->root);
+    if (fused->root) {
+        locate_parts(planner, fused->root);
+        return planner->locations[node->id];
+    }
     if (fused->role != ROLE_ALIAS)
         return planner_allocate(planner, node->type);
     Location location = planner_locate(planner, node->in[0]);
