@@ -23,6 +23,7 @@ static const Option options[] = {
     {"--target", 0, TAKES_MODEL_OPTIONS, "TARGET", "see `ingot targets`; the default is native"},
     {"--name", 0, TAKES_MODEL_OPTIONS, "NAME", "prefix of files and symbols; default: the file's"},
     {"--json", 0, TAKES_JSON, NULL, "print the report as JSON, and nothing else"},
+    {"--html", 0, TAKES_HTML, "FILE", "also write the report as a page for a browser"},
     {"--help", 'h', 0, NULL, "print this"},
 
     {"--dim", 0, TAKES_MODEL_OPTIONS, "NAME=SIZE", "fix an open size, as in batch=1"},
@@ -141,6 +142,8 @@ static IngotStatus apply(Ingot *ingot, const char *name, const char *value, Argu
 {
     if (strcmp(name, "output") == 0)
         arguments->output = value;
+    else if (strcmp(name, "html") == 0)
+        arguments->html = value;
     else if (strcmp(name, "ir") == 0)
         arguments->ir = value;
     else if (strcmp(name, "after") == 0)

@@ -1,17 +1,10 @@
 #include "calyx.h"
 
-#include <string.h>
-
 #include "print.h"
-
-bool calyx_is_target(const json_t *report)
-{
-    return strcmp(field_text(report, "target"), "calyx") == 0;
-}
 
 void calyx_print_totals(const json_t *report)
 {
-    if (!calyx_is_target(report) || !json_object_get(report, "cycles"))
+    if (!json_object_get(report, "cycles") || json_object_get(report, "accelerator"))
         return;
     printf("  %s cycles a run", field_count(report, "cycles").text);
     if (field_integer(report, "macs"))

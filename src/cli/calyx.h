@@ -3,9 +3,7 @@
 #define INGOT_CLI_CALYX_H
 
 #include <jansson.h>
-#include <stdbool.h>
 
-bool calyx_is_target(const json_t *report);
 /* The cycles and each layer's error, after a simulation. */
 void calyx_print_totals(const json_t *report);
 

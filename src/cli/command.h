@@ -18,6 +18,7 @@ enum {
     TAKES_LANE_LIST = 1 << 7,
     TAKES_SELF_TEST = 1 << 8,
     TAKES_DESCENT = 1 << 9,
+    TAKES_HTML = 1 << 10,
 };
 
 typedef enum { OPERANDS_NONE, OPERANDS_MODEL, OPERANDS_FOLDERS } Operands;
@@ -26,7 +27,7 @@ typedef enum { OPERANDS_NONE, OPERANDS_MODEL, OPERANDS_FOLDERS } Operands;
 typedef struct {
     char **operands;
     int operand_count;
-    const char *output, *ir, *after, *lanes;
+    const char *output, *html, *ir, *after, *lanes;
     bool json, help, has_target;
 } Arguments;
 

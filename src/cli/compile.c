@@ -1,6 +1,3 @@
-#include <string.h>
-
-#include "calyx.h"
 #include "command.h"
 #include "print.h"
 
@@ -10,38 +7,17 @@ static void print_words(const json_t *words)
         printf(" %s", json_string_value(json_array_get(words, i)));
 }
 
-static void print_c_command(const json_t *report, const char *compiler, const char *extension)
-{
-    const json_t *ldflags = json_object_get(report, "ldflags");
-    printf("  build in that folder with: %s", compiler);
-    print_words(json_object_get(report, "cflags"));
-    printf(" -c %s.%s%s", field_text(report, "name"), extension,
-           json_array_size(ldflags) ? "\n  link with:" : "");
-    print_words(ldflags);
-    printf("\n");
-}
-
-static bool starts_with(const char *text, const char *prefix)
-{
-    return strncmp(text, prefix, strlen(prefix)) == 0;
-}
-
 static void describe(const json_t *report)
 {
-    const char *name = field_text(report, "name"), *target = field_text(report, "target");
+    const json_t *ldflags = json_object_get(report, "ldflags");
     print_totals(report);
     printf("  wrote");
     print_words(json_object_get(report, "files"));
-    printf(" %s.json\n", name);
-    if (starts_with(target, "script"))
-        printf("  see how to run it with: python3 %s.py --help\n", name);
-    else if (calyx_is_target(report))
-        printf("  build in that folder with: calyx %s.futil -b verilog > %s.sv\n", name, name);
-    else if (starts_with(target, "cuda"))
-        print_c_command(report, "nvcc -I$CUTLASS_PATH/include", "cu");
-    else
-        print_c_command(report, starts_with(target, "cortex") ? "arm-none-eabi-gcc -O2" : "cc -O2",
-                        "c");
+    printf(" %s.json\n", field_text(report, "name"));
+    printf("  next, in that folder: %s%s", field_text(report, "next_step"),
+           json_array_size(ldflags) ? "\n  link with:" : "");
+    print_words(ldflags);
+    printf("\n");
 }
 
 static IngotStatus run(Ingot *ingot, const Arguments *arguments)

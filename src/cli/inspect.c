@@ -5,6 +5,8 @@
 static IngotStatus run(Ingot *ingot, const Arguments *arguments)
 {
     IngotStatus status = ingot_compile(ingot);
+    if (!status && arguments->html)
+        status = ingot_write_report_html(ingot, arguments->html);
     if (!status)
         print_report(ingot, arguments->json, layers_print);
     return status;
@@ -12,11 +14,12 @@ static IngotStatus run(Ingot *ingot, const Arguments *arguments)
 
 const Command command_inspect = {
     .name = "inspect",
-    .synopsis = "MODEL",
+    .synopsis = "MODEL [--html FILE]",
     .summary = "show inputs, outputs, layers, kernels, MACs, RAM and flash",
-    .details = "Shows what each layer of the compiled model computes and costs. Writes nothing.",
-    .example = "ingot inspect examples/digits/int8/model.tflite",
+    .details = "Shows what each layer of the compiled model computes and costs.\n"
+               "The page of --html adds the fused graph, and a map of the arena over time.",
+    .example = "ingot inspect examples/digits/int8/model.tflite --html digits.html",
     .operands = OPERANDS_MODEL,
-    .options = TAKES_MODEL_OPTIONS | TAKES_JSON,
+    .options = TAKES_MODEL_OPTIONS | TAKES_JSON | TAKES_HTML,
     .run = run,
 };

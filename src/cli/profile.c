@@ -15,6 +15,8 @@ static void describe(const json_t *report)
 static IngotStatus run(Ingot *ingot, const Arguments *arguments)
 {
     IngotStatus status = ingot_profile(ingot);
+    if (!status && arguments->html)
+        status = ingot_write_report_html(ingot, arguments->html);
     if (!status)
         print_report(ingot, arguments->json, describe);
     return status;
@@ -29,6 +31,6 @@ const Command command_profile = {
         "a processor or GPU, instructions on a Cortex-M, and cycles in hardware.",
     .example = "ingot profile examples/digits/int8/model.tflite",
     .operands = OPERANDS_MODEL,
-    .options = TAKES_MODEL_OPTIONS | TAKES_JSON | TAKES_INPUT,
+    .options = TAKES_MODEL_OPTIONS | TAKES_JSON | TAKES_HTML | TAKES_INPUT,
     .run = run,
 };

@@ -1,8 +1,9 @@
 #include "driver/report.h"
 
-#include "driver/report_device.h"
+#include <string.h>
 
 #include "base/integer.h"
+#include "driver/report_device.h"
 #include "driver/training.h"
 
 static void release_json(void *value)
@@ -161,6 +162,24 @@ static void set_layer_measurements(json_t *layer, const Measurements *measured, 
         json_object_update(layer, json_array_get(measured->layer_fields, (size_t)index));
 }
 
+static const char *replaced(Context *cx, const char *text, const char *word, const char *value)
+{
+    const char *at = strstr(text, word);
+    if (!at)
+        return text;
+    return format(cx, "%.*s%s%s", (int)(at - text), text, value,
+                  replaced(cx, at + strlen(word), word, value));
+}
+
+static const char *next_step(Context *cx, const Compiled *compiled)
+{
+    Text cflags = text_new(cx);
+    for (int i = 0; i < compiled->output.cflags.count; i++)
+        text_print(&cflags, " %s", compiled->output.cflags.items[i]);
+    return replaced(cx, replaced(cx, compiled->target->next_step, "{name}", compiled->name),
+                    "{cflags}", text_string(&cflags));
+}
+
 const char *report_text(Context *cx, const Compiled *compiled, const Measurements *measured)
 {
     const Plan *plan = compiled->plan;
@@ -175,6 +194,8 @@ const char *report_text(Context *cx, const Compiled *compiled, const Measurement
     set_strings(cx, report, "files", files);
     set_strings(cx, report, "cflags", compiled->output.cflags);
     set_strings(cx, report, "ldflags", compiled->output.ldflags);
+    if (!measured)
+        set_text(cx, report, "next_step", next_step(cx, compiled));
     add_slots(cx, add_array(report, "inputs"), plan->inputs.items, plan->inputs.count);
     add_slots(cx, add_array(report, "outputs"), plan->outputs.items, compile_output_count(plan));
     const double *calls = plan_count_calls(cx, plan);

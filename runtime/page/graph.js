@@ -1,0 +1,119 @@
+// The fused graph, from top to bottom. An edge that skips a rank runs in a lane at the side.
+
+const NODE = { width: 132, height: 38, gap: 10, pitch: 58, lane: 7, margin: 12, leastScale: 0.7 };
+
+// A node stands for a layer, or for the block of an input, output or state.
+function graphNodes() {
+  const nodes = new Map();
+  const nodeOf = (item) => {
+    if (!nodes.has(item)) nodes.set(item, { item, parents: [], children: [], rank: 0, x: 0 });
+    return nodes.get(item);
+  };
+  const connect = (item, sources) => {
+    const node = nodeOf(item);
+    node.parents = [...sources].map(nodeOf);
+    for (const parent of node.parents) parent.children.push(node);
+    node.rank = largest(node.parents, (parent) => parent.rank + 1);
+  };
+  for (const block of blocks) if (block.role === "input") nodeOf(block);
+  for (const layer of layers) connect(layer, layer.sources);
+  for (const block of blocks) if (block.role === "output") connect(block, block.writers);
+  for (const node of nodes.values()) {
+    if (!node.parents.length && node.children.length) {
+      node.rank = node.children.reduce((least, child) => Math.min(least, child.rank), Infinity) - 1;
+    }
+  }
+  return [...nodes.values()];
+}
+
+// Returns how far each rank reaches to the left and to the right.
+function placeRanks(nodes) {
+  const ranks = Map.groupBy(nodes, (node) => node.rank);
+  const pull = (node) => sum(node.parents, (parent) => parent.x) / (node.parents.length || 1);
+  return Array.from({ length: largest(nodes, (node) => node.rank + 1) }, (_, rank) => {
+    const row = (ranks.get(rank) ?? []).sort((a, b) => pull(a) - pull(b));
+    row.forEach((node, place) => {
+      node.x = (place - (row.length - 1) / 2) * (NODE.width + NODE.gap);
+      node.y = NODE.margin + rank * NODE.pitch;
+    });
+    const reach = (row.length * (NODE.width + NODE.gap)) / 2;
+    return [reach, reach];
+  });
+}
+
+// Short lanes are laid first, so that nested skips do not cross.
+function placeLanes(nodes, reaches) {
+  const length = (node) => largest(node.children, (child) => child.rank - node.rank);
+  for (const node of nodes.filter((n) => length(n) > 1).sort((a, b) => length(a) - length(b))) {
+    const passed = reaches.slice(node.rank + 1, node.rank + length(node));
+    const [left, right] = [0, 1].map((side) => largest(passed, (reach) => reach[side]));
+    const side = left + node.x < right - node.x ? 0 : 1;
+    const distance = (side ? right : left) + NODE.lane;
+    for (const reach of passed) reach[side] = distance;
+    node.lane = side ? distance : -distance;
+  }
+}
+
+function drawEdge(parent, child) {
+  const drop = NODE.pitch - NODE.height;
+  const bend = (from, to, y) => `C${from},${y + drop / 2} ${to},${y + drop / 2} ${to},${y + drop}`;
+  const top = parent.y + NODE.height;
+  let path = `M${parent.x},${top}${bend(parent.x, child.x, top)}`;
+  if (child.rank > parent.rank + 1) {
+    const [start, end] = [parent, child].map(({ x }) => x + Math.sign(parent.lane - x) * 40);
+    path = `M${start},${top}${bend(start, parent.lane, top)}V${child.y - drop}`;
+    path += bend(parent.lane, end, child.y - drop);
+  }
+  const ends = [parent, child].map(({ item }) => item.index ?? blockName(item));
+  return svg("path", {
+    class: "edge",
+    d: path,
+    "data-from": ends[0],
+    "data-to": ends[1],
+    "data-layers": layerList([parent.item, child.item].filter((item) => item.kernel)),
+  });
+}
+
+function drawNode({ item, x, y }) {
+  const { width, height } = NODE;
+  const transform = `translate(${x - width / 2},${y})`;
+  const type = item.shape && svg("text", { class: "type", y: 29, x: 9 }, head(typeText(item), 22));
+  if (!item.kernel) {
+    return svg(
+      "g",
+      { class: "node port", transform },
+      svg("title", {}, `${item.role ?? "state"} ${blockName(item)}`),
+      svg("rect", { width, height, rx: 12 }),
+      svg("text", { x: 9, y: 15 }, tail(blockName(item), 17)),
+      type,
+    );
+  }
+  return svg(
+    "g",
+    { class: `node ${item.colour}`, transform, ...linkTo(item) },
+    svg("title", {}, `${item.index}: ${item.name}\n${item.title}\n${item.kernel}`),
+    svg("rect", { width, height, rx: 4 }),
+    svg("path", { d: `M2,${height - 2.5}h${((width - 4) * costOf(item)) / highestCost}` }),
+    svg("text", { x: 9, y: 15 }, head(item.title, item.title === item.title.toUpperCase() ? 15 : 19)),
+    type,
+  );
+}
+
+function drawGraph() {
+  const nodes = graphNodes();
+  const reaches = placeRanks(nodes);
+  placeLanes(nodes, reaches);
+  const half = largest(reaches, (reach) => Math.max(...reach)) + NODE.margin;
+  const height = (reaches.length - 1) * NODE.pitch + NODE.height + 2 * NODE.margin;
+  const view = find("#graph .view");
+  const size = `width:clamp(${2 * half * NODE.leastScale}px,100%,${2 * half}px)`;
+  view.replaceChildren(
+    svg(
+      "svg",
+      { viewBox: `${-half} 0 ${2 * half} ${height}`, style: size },
+      nodes.map((node) => node.parents.map((parent) => drawEdge(parent, node))),
+      nodes.map(drawNode),
+    ),
+  );
+  view.scrollLeft = (view.scrollWidth - view.clientWidth) / 2;
+}

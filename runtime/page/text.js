@@ -1,0 +1,57 @@
+// Elements and numbers. Names from a model only ever become text nodes and attribute values.
+
+const find = (selector) => document.querySelector(selector);
+
+function fill(element, attributes, children) {
+  for (const [name, value] of Object.entries(attributes)) {
+    if (value !== undefined) element.setAttribute(name, value);
+  }
+  for (const child of children.flat(Infinity)) {
+    if (child) element.append(child);
+  }
+  return element;
+}
+
+function html(tag, attributes = {}, ...children) {
+  return fill(document.createElement(tag), attributes, children);
+}
+
+function svg(tag, attributes = {}, ...children) {
+  return fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
+}
+
+function meter(share) {
+  return html("span", { class: "meter" }, html("i", { style: `width:${100 * share || 0}%` }));
+}
+
+const countFormat = new Intl.NumberFormat("en");
+const shortFormat = new Intl.NumberFormat("en", { maximumSignificantDigits: 3 });
+
+function countText(count) {
+  return countFormat.format(count);
+}
+
+function scaledText(value, base, units) {
+  let step = 0;
+  while (value >= base ** (step + 1) && step < units.length - 1) step++;
+  const scaled = value / base ** step;
+  return `${scaled < 100 ? shortFormat.format(scaled) : Math.round(scaled)} ${units[step]}`.trim();
+}
+
+const shortText = (count) => scaledText(count, 1000, ["", "k", "M", "G", "T"]);
+const bytesText = (bytes) => scaledText(bytes, 1024, ["B", "KiB", "MiB", "GiB"]);
+const timeText = (microseconds) => scaledText(microseconds, 1000, ["µs", "ms", "s"]);
+const percentText = (share) => `${(100 * share).toFixed(1)}%`;
+const typeText = (tensor) => `${tensor.dtype}[${tensor.shape}]`;
+const plural = (count, noun) => `${countText(count)} ${noun}${count === 1 ? "" : "s"}`;
+
+// Exporters' names are paths, and their ends tell them apart.
+function tail(text, length) {
+  const characters = [...text];
+  return characters.length > length ? `…${characters.slice(1 - length).join("")}` : text;
+}
+
+function head(text, length) {
+  const characters = [...text];
+  return characters.length > length ? `${characters.slice(0, length - 1).join("")}…` : text;
+}

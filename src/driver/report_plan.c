@@ -1,0 +1,219 @@
+#include "driver/report_plan.h"
+
+#include "driver/device.h"
+#include "plan/lifetime.h"
+#include "plan/region.h"
+#include "plan/training.h"
+#include "target/calyx/design.h"
+
+typedef struct {
+    Context *cx;
+    json_t *blocks, *calls, *loops;
+    const Design *design; /* of Calyx, or NULL */
+    Table memory_starts;  /* by its Memory, in bits */
+    int64_t memory_ends[SPACE_CONSTANT];
+} Survey;
+
+/* The model's plan, or a region's within a layer of it. */
+typedef struct Level {
+    const Plan *plan;
+    const struct Level *host;
+    const Layer *caller;
+    int *layers_before; /* by the time of plan/lifetime.h */
+    int *ids;           /* by storage: its position among the blocks, or -1 */
+} Level;
+
+static int *count_layers_before(const Survey *survey, const Level *level)
+{
+    const Plan *plan = level->plan;
+    int end = plan->steps.count + 1, edge = level->host ? 0 : 1;
+    int *before = NEW_ARRAY(survey->cx, int, end + 2);
+    before[1] = (int)json_array_size(survey->calls);
+    before[0] = before[1] - edge;
+    for (int time = 1; time < end; time++) {
+        const Layer *layer = plan_step_layer(plan, time - 1);
+        const Plan *region = layer ? region_plan(layer) : NULL;
+        before[time + 1] = before[time] + (region ? region->layers.count : layer != NULL);
+    }
+    before[end + 1] = before[end] + edge;
+    return before;
+}
+
+/* Layers that take turns hold their tensors until all are done. */
+static Lifetime *find_lifetimes(Context *cx, const Plan *plan)
+{
+    Lifetime *lifetimes = lifetimes_find(cx, plan);
+    for (int step = 0; step < plan->steps.count; step++) {
+        const Layer *layer = plan_step_layer(plan, step);
+        for (int i = 0; layer && layer->sweep && i < layer->arguments.count; i++) {
+            int start = step + 1 - (plan->steps.items[step].layer - layer->sweep->first);
+            Lifetime *lifetime = &lifetimes[layer->arguments.items[i].storage->id];
+            lifetime_touch(lifetime, start);
+            lifetime_touch(lifetime, start + layer->sweep->count - 1);
+        }
+    }
+    for (int id = 0; id < plan->storages.count; id++)
+        if (lifetimes[id].storage->space == SPACE_STATE) {
+            lifetime_touch(&lifetimes[id], 0);
+            lifetime_touch(&lifetimes[id], plan->steps.count + 1);
+        }
+    if (plan->training) {
+        lifetime_touch(&lifetimes[plan->training->label.storage->id], 0);
+        lifetime_touch(&lifetimes[plan->training->rate.storage->id], 0);
+        lifetime_touch(&lifetimes[plan->training->loss.storage->id], plan->steps.count + 1);
+    }
+    return lifetimes;
+}
+
+/* Calyx has no arena, so its memories are shown end to end. */
+static void place_in_design(Survey *survey, json_t *block, const Storage *storage)
+{
+    const Placement *placement = &survey->design->placements[storage->id];
+    const Memory *memory = placement->memory;
+    int64_t row_bits = (int64_t)memory->banks * memory->width;
+    int64_t *start = table_get_named(&survey->memory_starts, memory->names[0]);
+    if (!start) {
+        start = duplicate(survey->cx, &survey->memory_ends[storage->space], sizeof *start);
+        table_put_named(survey->cx, &survey->memory_starts, memory->names[0], start);
+        survey->memory_ends[storage->space] += memory->rows * row_bits;
+    }
+    json_object_set_new(block, "offset", json_integer(*start / 8));
+    json_object_set_new(block, "bytes", json_integer(placement_rows(placement) * row_bits / 8));
+    json_object_set_new(block, "cell", json_string(memory->names[0]));
+}
+
+static json_t *describe_block(Survey *survey, const Level *level, const Lifetime *lifetime)
+{
+    Context *cx = survey->cx;
+    const Storage *storage = lifetime->storage;
+    const char *arena = level->host ? "accelerator" : "arena";
+    json_t *block = json_pack("{s:s, s:I, s:I, s:i, s:i}", "memory",
+                              storage->space == SPACE_STATE ? "state" : arena, "offset",
+                              (json_int_t)storage->offset, "bytes", (json_int_t)storage->bytes,
+                              "first", level->layers_before[lifetime->first], "last",
+                              level->layers_before[lifetime->last + 1] - 1);
+    if (storage->origin) {
+        json_object_set_new(block, "name", json_string(printable(cx, storage->origin->name)));
+        report_set_type(cx, block, storage->type);
+    }
+    if (storage_is_ring(storage))
+        json_object_set_new(block, "ring",
+                            json_pack("{s:I, s:I}", "rows", (json_int_t)storage->rows, "held",
+                                      (json_int_t)(storage->bytes / storage->row_bytes)));
+    if (survey->design && survey->design->placements[storage->id].memory)
+        place_in_design(survey, block, storage);
+    return block;
+}
+
+static json_t *block_of(const Survey *survey, const Level *level, const Storage *storage)
+{
+    int id = level->ids[storage->id];
+    return id < 0 ? NULL : json_array_get(survey->blocks, (size_t)id);
+}
+
+static void mark_slots(Survey *survey, const Level *level, const Slot *slots, int count,
+                       const char *role)
+{
+    for (int i = 0; i < count; i++) {
+        json_t *block = block_of(survey, level, slots[i].storage);
+        json_object_set_new(block, "role", json_string(role));
+        json_object_set_new(block, "name", json_string(printable(survey->cx, slots[i].name)));
+        report_set_type(survey->cx, block, type_with_dtype(slots[i].type, slots[i].storage->dtype));
+    }
+}
+
+static void add_blocks(Survey *survey, Level *level)
+{
+    Context *cx = survey->cx;
+    const Plan *plan = level->plan;
+    const Lifetime *lifetimes = find_lifetimes(cx, plan);
+    level->ids = NEW_ARRAY(cx, int, plan->storages.count);
+    for (int id = 0; id < plan->storages.count; id++) {
+        bool is_block = lifetimes[id].last >= 0 && lifetimes[id].storage->space != SPACE_CONSTANT;
+        level->ids[id] = is_block ? (int)json_array_size(survey->blocks) : -1;
+        if (is_block)
+            json_array_append_new(survey->blocks, describe_block(survey, level, &lifetimes[id]));
+    }
+    if (level->host)
+        return;
+    mark_slots(survey, level, plan->inputs.items, plan->inputs.count, "input");
+    mark_slots(survey, level, plan->outputs.items, plan->outputs.count, "output");
+    if (plan->training) {
+        mark_slots(survey, level, (Slot[]){plan->training->label, plan->training->rate}, 2,
+                   "input");
+        mark_slots(survey, level, &plan->training->loss, 1, "output");
+    }
+}
+
+static void add_access(const Survey *survey, const Level *level, json_t *call,
+                       const Argument *argument)
+{
+    json_t *block = block_of(survey, level, argument->storage);
+    if (!block || !argument->storage->bytes)
+        return;
+    if (argument->use == USE_SCRATCH)
+        json_object_set_new(block, "role", json_string("scratch"));
+    /* As shares of the block, since Calyx changes the size of elements. */
+    double bytes = (double)argument->storage->bytes;
+    json_array_append_new(json_object_get(call, argument->written ? "writes" : "reads"),
+                          json_pack("{s:i, s:f, s:f}", "block", level->ids[argument->storage->id],
+                                    "from", (double)argument->offset / bytes, "to",
+                                    (double)(argument->offset + argument->bytes) / bytes));
+}
+
+static void add_call(const Survey *survey, const Level *level, const Layer *layer)
+{
+    json_t *call = json_pack("{s:[], s:[]}", "reads", "writes");
+    json_array_append_new(survey->calls, call);
+    if (layer->sweep)
+        json_object_set_new(call, "sweep",
+                            json_pack("{s:i, s:i, s:b}", "count", layer->sweep->count, "trips",
+                                      layer->sweep->trips, "backward", layer->sweep->backward));
+    for (int i = 0; i < layer->arguments.count; i++) {
+        const Argument *argument = &layer->arguments.items[i];
+        const Storage *storage = argument->storage;
+        add_access(survey, level, call, argument);
+        /* A region's inputs and outputs are copies of the host's tensors. */
+        if (level->host && storage->input >= 0)
+            add_access(survey, level->host, call, &level->caller->arguments.items[storage->input]);
+        if (level->host && storage->output >= 0 && argument->written)
+            add_access(survey, level->host, call, layer_result_argument(level->caller));
+    }
+}
+
+static void add_level(Survey *survey, Level level)
+{
+    level.layers_before = count_layers_before(survey, &level);
+    add_blocks(survey, &level);
+    LIST(int) loop_starts = {0};
+    for (int i = 0; i < level.plan->steps.count; i++) {
+        const Step *step = &level.plan->steps.items[i];
+        const Layer *layer = plan_step_layer(level.plan, i);
+        int next = level.layers_before[i + 1];
+        if (layer && region_plan(layer))
+            add_level(survey, (Level){region_plan(layer), &level, .caller = layer});
+        else if (layer)
+            add_call(survey, &level, layer);
+        else if (step->kind == STEP_LOOP_BEGIN)
+            list_push(survey->cx, &loop_starts, next);
+        else if (loop_starts.count)
+            json_array_append_new(survey->loops,
+                                  json_pack("{s:i, s:i, s:I}", "first",
+                                            loop_starts.items[--loop_starts.count], "last",
+                                            next - 1, "trips", (json_int_t)step->loop->trips));
+    }
+}
+
+json_t *report_plan(Context *cx, const Compiled *compiled)
+{
+    json_t *all = report_own(cx, json_pack("{s:[], s:[], s:[]}", "blocks", "calls", "loops"));
+    Survey survey = {
+        .cx = cx,
+        .blocks = json_object_get(all, "blocks"),
+        .calls = json_object_get(all, "calls"),
+        .loops = json_object_get(all, "loops"),
+        .design = compiled->target->machine == MACHINE_CALYX ? compiled->output.details : NULL,
+    };
+    add_level(&survey, (Level){.plan = compiled->device ? compiled->device->host : compiled->plan});
+    return all;
+}
