@@ -8,7 +8,7 @@ import pytest
 
 from harness import assert_matches, ingot, input_options, run_model
 from onnx_models import floats
-from scripts import check_script, function, printed, shapes, written
+from scripts import check_script, function, printed, refused, shapes, written
 from tiny_models import STRICT, call, compiled
 
 EVERY_TARGET = ("native", "c", "script")
@@ -195,6 +195,60 @@ def test_repeat_runs_layers_while_its_condition_holds(tmp_path):
             return steps
     """
     check_script(tmp_path, source, {"n": np.int32(27)}, [np.int32(111)])
+
+
+def test_a_plain_start_does_not_narrow_a_variable(tmp_path):
+    text = """
+        def f(a, x):
+            b = output_tensor((3,), "int64")
+            c = output_tensor((1,), "float64")
+            total, before, real, narrow = 0, -1, 0.0, int32(0)
+            for i in range(3):
+                before = total
+                total += a[i]
+                narrow += a[i]
+                real += x[i]
+            b[0], b[1], b[2], c[0] = total, before, narrow, real - 1e9
+            return b, c
+    """
+    a, x = np.int64([2**40, 5, 2**33]), np.float64([1e9, 0.25, 2])
+    want = [np.int64([a.sum(), a[:2].sum(), 5]), np.float64([2.25])]
+    check_script(tmp_path, text, {"a": a, "x": x}, want)
+
+
+@pytest.mark.parametrize("kind", ["vectorize", "parallel"])
+def test_a_dependence_under_a_condition_makes_a_loop_serial(kind, tmp_path):
+    text = f"""
+        def f(a):
+            b = output_tensor((64,))
+            b[0] = 0.0
+            for i in {kind}(63):
+                if a[i] > -9.0:
+                    b[i + 1] = b[i] + a[i]
+                else:
+                    b[i + 1] = 0.0
+            for i in {kind}(63):
+                if a[i] > 0.0:
+                    b[0] = a[i]
+            for i in {kind}(63):
+                if a[i] > 1.0:
+                    b[i + 1] = b[i + 1] * 2.0
+            return b
+    """
+    a = floats(63)
+    want = np.float32([a[a > 0][-1], *(a.cumsum() * np.where(a > 1, 2, 1))])
+    again = check_script(tmp_path, text, {"a": a}, [want], targets=["native"])
+    assert re.findall(r" in (\w+)\(63\)", again) == ["range", "range", kind]
+
+
+def test_constants_may_be_assigned_together(tmp_path):
+    text = "M, N = 2, 3\n(LOW, HIGH) = M, N + 4\n" + function(
+        "for i in range(4):\n    b[i] = a[i] * LOW + HIGH * N"
+    )
+    a = floats(4)
+    check_script(tmp_path, text, {"a": a}, [a * 2 + 21], targets=["c"])
+    assert "a tuple of 2 is needed" in refused(tmp_path, text.replace("2, 3", "2, 3, 4"))
+    assert "assign it once" in refused(tmp_path, "N = 1\n" + text)
 
 
 KINDS = """

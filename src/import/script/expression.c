@@ -70,7 +70,10 @@ static Item global_constant(Translator *t, const Syntax *name, const Global *glo
         return *item;
     item = NEW(t->cx, Item);
     table_put_named(t->cx, &t->constants, name->text, item);
-    *item = evaluate_global(t, module_constant(t->module, global));
+    Item value = evaluate_global(t, module_constant(t->module, global));
+    if (global->siblings && (value.kind != ITEM_TUPLE || value.count != global->siblings))
+        refuse(t, global->start->at, "a tuple of %d is needed here", global->siblings);
+    *item = global->siblings ? value.items[global->position] : value;
     if (item->kind == ITEM_TENSOR && !tensor_notes(item->tensor)->is_named) {
         tensor_notes(item->tensor)->is_named = true;
         item->tensor->buffer.name = name->text;

@@ -1,5 +1,6 @@
 /* `vectorize` and `parallel` promise that no trip depends on another. This refuses the loops that
- * plainly break the promise, and finds the one sum that they may keep. */
+ * plainly break the promise, makes serial those that break it if a condition holds, and finds the
+ * one sum that they may keep. */
 #include "import/script/translator.h"
 #include "loop/index.h"
 
@@ -10,6 +11,7 @@ typedef struct {
     Table inner; /* the variables and buffers that each trip has to itself */
     LIST(const Stmt *) stores;
     int total_reads;
+    bool is_guarded; /* the stores under review are those that a condition may skip */
 } Review;
 
 static bool is_inner(const Review *review, const void *variable_or_buffer)
@@ -33,6 +35,13 @@ static _Noreturn void refuse_dependence(const Review *review, const char *name, 
         review->t, review->header->at,
         "the trips of this loop depend on one another: %s '%s'\n  help: use range in place of %s",
         how, printable(review->t->cx, name), called_name(review->header));
+}
+
+static void note_conflict(const Review *review, const Expr *store, const char *how)
+{
+    if (!review->is_guarded)
+        refuse_dependence(review, store->load.buffer->name, how);
+    review->loop->loop.mode = LOOP_SERIAL;
 }
 
 static void note_assignment(Stmt *stmt, void *data)
@@ -68,19 +77,18 @@ static void note_variation(const Expr *expr, void *data)
         (expr->kind == EXPR_LOAD && is_inner(variation->review, expr->load.buffer));
 }
 
-/* The stores that every trip makes. */
-static void gather_stores(Review *review, const Block *block)
+static void gather_stores(Review *review, const Block *block, bool is_guarded)
 {
     for (const Stmt *stmt = block->first; stmt; stmt = stmt->next) {
-        if (stmt->kind == STMT_FOR)
-            gather_stores(review, &stmt->body);
+        gather_stores(review, &stmt->body, is_guarded || stmt->kind == STMT_IF);
         const Expr *place = stmt->kind == STMT_ASSIGN ? stmt->set.place : NULL;
-        if (!place || place->kind != EXPR_LOAD || is_inner(review, place->load.buffer))
+        if (!place || place->kind != EXPR_LOAD || is_inner(review, place->load.buffer) ||
+            is_guarded != review->is_guarded)
             continue;
         Variation variation = {review, false};
         expr_visit(place, note_variation, &variation);
         if (!variation.varies)
-            refuse_dependence(review, place->load.buffer->name, "they write the same elements of");
+            note_conflict(review, place, "they write the same elements of");
         if (review->stores.count < MAX_SCRIPT_BLOCKS)
             list_push(review->t->cx, &review->stores, stmt);
     }
@@ -113,7 +121,7 @@ static void note_neighbour(const Expr *expr, void *data)
             continue;
         int64_t apart = trips_apart(review, store->load.index, expr->load.index);
         if (apart && apart <= range.high - range.low && range.high < INT32_MAX - 1)
-            refuse_dependence(review, store->load.buffer->name, "one uses what another writes to");
+            note_conflict(review, store, "one uses what another writes to");
     }
 }
 
@@ -127,7 +135,11 @@ void check_independent(Translator *t, Stmt *loop, const Syntax *header)
     block_visit(&loop->body, note_total, &review);
     if (review.total_reads)
         refuse_dependence(&review, loop->loop.total->name, "they use the running sum");
-    gather_stores(&review, &loop->body);
-    block_visit(&loop->body, note_neighbour, &review);
-    loop->loop.independent = true;
+    for (int guarded = 0; guarded < 2; guarded++) {
+        review.is_guarded = guarded;
+        review.stores.count = 0;
+        gather_stores(&review, &loop->body, false);
+        block_visit(&loop->body, note_neighbour, &review);
+    }
+    loop->loop.independent = loop->loop.mode != LOOP_SERIAL;
 }

@@ -88,6 +88,34 @@ static bool is_script_decorator(const Token *token, const Token *end)
     return token_reads(token, "@") && token_reads(end - 2, "script");
 }
 
+/* The token after the `=` of `M, N = ...` or `(M, N) = ...`, or NULL for another statement. */
+static const Token *after_targets(const Token *token)
+{
+    bool is_bracketed = token_among(token, "( [ ");
+    const Token *first = token += is_bracketed;
+    while (token->kind == TOKEN_NAME && token_reads(token + 1, ","))
+        token += 2;
+    if (token == first)
+        return NULL;
+    token += token->kind == TOKEN_NAME;
+    if (is_bracketed && !token_among(token++, ") ] "))
+        return NULL;
+    return token_reads(token, "=") ? token + 1 : NULL;
+}
+
+static void define_targets(Module *module, const Token *token, const Token *value)
+{
+    int count = 0, position = 0;
+    for (const Token *name = token; name < value; name++)
+        count += name->kind == TOKEN_NAME;
+    for (; token < value; token++)
+        if (token->kind == TOKEN_NAME) {
+            Global *global = define(module, token, value);
+            global->position = position++;
+            global->siblings = count;
+        }
+}
+
 static Globals scan(Module *module, const Token *token)
 {
     Globals functions = {0};
@@ -114,6 +142,9 @@ static Globals scan(Module *module, const Token *token)
                    !token_among(token, "else try except finally ")) {
             define(module, token, token + 4);
             note_changes(module, token + 4, end);
+        } else if (after_targets(token)) {
+            define_targets(module, token, after_targets(token));
+            note_changes(module, after_targets(token), end);
         } else if (!token_reads(token, "class") && !token_reads(token + 1, "__name__")) {
             note_changes(module, token, end);
         }

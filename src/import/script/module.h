@@ -10,6 +10,7 @@ typedef struct {
     const Token *start;     /* `def`, or the first token of a constant's value */
     const char *changed_at; /* where other code gives the name another value, or NULL */
     const Function *function;
+    int position, siblings; /* in `M, N = 2, 3`: which name it is, of how many; else both 0 */
     bool is_function, is_decorated;
     bool is_used; /* by some other function */
 } Global;

@@ -1,4 +1,5 @@
 #include "import/script/translator.h"
+#include "loop/range.h"
 
 void count_work(Translator *t, const char *at, int64_t amount)
 {
@@ -172,10 +173,43 @@ void names_join(Translator *t, const Level *taken, const Level *otherwise)
             note_assigned(t, taken->assigned.items[i]);
 }
 
+static DType *start_of(Translator *t, const char *name, Item number)
+{
+    const char *key = format(t->cx, "%td %s", number.at - t->module->source->text, name);
+    DType *start = table_get_named(&t->starts, key);
+    if (!start) {
+        start = NEW(t->cx, DType);
+        table_put_named(t->cx, &t->starts, key, start);
+    }
+    return start;
+}
+
+/* `s = 0` says nothing of a width, so a wider value that is assigned later must not be cut. */
+static void widen_to_hold(Translator *t, const Binding *binding, const Expr *value)
+{
+    DType held = binding->item.number->dtype, wider = value->dtype;
+    if (!binding->start || wider <= held || dtype_is_float(wider) != dtype_is_float(held))
+        return;
+    if (!dtype_is_float(wider) && wider != DTYPE_UINT64) {
+        if (range_within(value->range, dtype_range(held)))
+            return;
+        wider = held == DTYPE_BOOL && wider <= DTYPE_INT32 ? DTYPE_INT32 : DTYPE_INT64;
+    }
+    if (wider > *binding->start) {
+        *binding->start = wider;
+        t->widened = true;
+    }
+}
+
 static void declare(Translator *t, const char *name, Item item)
 {
-    Expr *variable = emit_variable(t, name, item_typed(t, item));
+    DType *start = item.weak ? start_of(t, name, item) : NULL;
+    Expr *value = item_typed(t, item);
+    if (start && *start > value->dtype && dtype_is_float(*start) == dtype_is_float(value->dtype))
+        value = item_cast(t, item, *start);
+    Expr *variable = emit_variable(t, name, value);
     Binding *binding = name_alias(t, name, item_number(variable, item.at));
+    binding->start = start;
     binding->declaration = t->level->block.last;
     note_assigned(t, binding);
 }
@@ -190,6 +224,7 @@ static void reassign(Translator *t, Binding *binding, const char *at, Item item)
                "'%s' is %s, by its first assignment, and cannot hold a float\n"
                "  help: start it as a float, such as 0.0, or cast this value",
                printable(t->cx, variable->name), dtype_name(variable->dtype));
+    widen_to_hold(t, binding, item_typed(t, item));
     emit_assignment(t, variable, item_cast(t, item, variable->dtype));
     note_assigned(t, binding);
 }

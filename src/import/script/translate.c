@@ -88,11 +88,25 @@ static void copy_written_inputs(Translator *t)
         tensor_notes(script->tensors.items[id])->declared_step++;
 }
 
+/* A variable's type may only show after its first uses, which must then be translated again. */
+static Item expand_entry(Translator *t, const Item *items)
+{
+    const Function *entry = t->module->entry;
+    Item result;
+    do {
+        t->widened = false;
+        t->level = NEW(t->cx, Level);
+        t->script->steps.count = 0;
+        result = call_expand(t, entry, items, entry->at);
+    } while (t->widened);
+    return result;
+}
+
 Ports translator_build(Translator *t, const Item *items, Node *const *inputs, int input_count)
 {
     const Function *entry = t->module->entry;
     Script *script = t->script;
-    Item result = call_expand(t, entry, items, entry->at);
+    Item result = expand_entry(t, items);
     if (!result.at || (result.kind == ITEM_TUPLE && !result.count))
         refuse(t, entry->at,
                "'%s' returns nothing\n  help: make a tensor with output_tensor(), and return it",

@@ -45,6 +45,7 @@ struct Binding {
     Level *level;
     Stmt *declaration; /* of the variable that holds it, if one does */
     const Level *assigned_in;
+    DType *start; /* if its variable starts as a Python number: the type that it is to have */
     int repeat;
     bool is_counter;
 };
@@ -85,6 +86,8 @@ typedef struct {
     Table definitions; /* variables to the value that they are known to hold */
     Table places;      /* loads and variables to where they are in the text */
     Table tables;      /* lists, by their items, to the tensors made of them */
+    Table starts;      /* Binding.start, by the number's place and the variable's name */
+    bool widened;      /* one of those has changed, so what was translated is void */
     int64_t work;
     int depth;      /* of recursion */
     const char *at; /* for failures in code that knows nothing of the text */
