@@ -12,10 +12,12 @@ from harness import (
     assert_all_match,
     assert_matches,
     ingot,
+    refusal,
     report_of,
     run_model,
     shared_path,
 )
+from onnx_models import oracle, saved, single
 from relay_models import RECORDED, declare, recorded, run_text, seeded, write_dump
 
 TARGETS = ("c", pytest.param("native", marks=pytest.mark.slow))
@@ -112,25 +114,84 @@ def test_operators_that_tvm_cannot_print_or_run_match_numpy(tmp_path):
 
 
 def test_attributes_have_the_text_forms_defaults(tmp_path):
-    """TVM's Python functions have other defaults for the last three."""
+    """TVM's Python functions have other defaults for the last two."""
     x, square = seeded((1, 3, 3, 3)) * 30, seeded((2, 3, 3))
     body = """(nn.bias_add(%x, arange(0f, 3f, 1f)), nn.softmax(%square), nn.lrn(%x),
-               nn.batch_matmul(%square, %square), nn.leaky_relu(%square))"""
+               nn.leaky_relu(%square))"""
     answers = [
         x + np.float32([0, 1, 2]).reshape(3, 1, 1),
         np.exp(square) / np.exp(square).sum(-1, keepdims=True),
         x / (2 + 1e-4 / 5 * (x * x).sum(1, keepdims=True)) ** 0.75,
-        square @ square,
         np.where(square < 0, square / 4, square),
     ]
     assert_all_match(run_text(tmp_path, body, x=x, square=square), answers)
 
 
-@pytest.mark.parametrize(("header", "rows"), [("v0.0.4", 3), ('#[version = "0.0.5"]', 4)])
-def test_an_old_batch_matmul_transposes_its_second_operand(tmp_path, header, rows):
+NEW_HEADER = '#[version = "0.0.5"]'
+
+
+def printed_by(version):
+    return f'#[metadata]\n{{"attrs": {{"tvm_version": "{version}"}}}}'
+
+
+@pytest.mark.parametrize(
+    ("header", "ending", "rows", "transposes"),
+    [
+        ("v0.0.4", "", 3, True),
+        (NEW_HEADER, "", 4, True),
+        (NEW_HEADER, printed_by("0.7.0"), 3, True),
+        (NEW_HEADER, printed_by("0.8.0"), 3, False),
+        (NEW_HEADER, "/* span=matmul:0:0 */", 3, False),
+        (NEW_HEADER, printed_by("0.8.dev0"), 3, None),
+        (NEW_HEADER, "", 3, None),
+    ],
+    ids=range(7),
+)
+def test_batch_matmul_means_what_its_tvm_meant(tmp_path, header, ending, rows, transposes):
     a, b = seeded((2, 2, 3)), seeded((2, rows, 3))
-    text = f"{header}\nfn ({declare(a=a, b=b)}) {{ nn.batch_matmul(%a, %b) }}"
-    assert_all_match(run_model(write_dump(tmp_path, text), [a, b]).outputs, [a @ b.swapaxes(1, 2)])
+    text = f"{header}\nfn ({declare(a=a, b=b)}) {{ nn.batch_matmul(%a, %b) }}\n{ending}"
+    model = write_dump(tmp_path, text)
+    if transposes is None:
+        assert "add transpose_b=True" in refusal(model)
+    else:
+        want = a @ (b.swapaxes(1, 2) if transposes else b)
+        assert_all_match(run_model(model, [a, b], "--target", "c").outputs, [want])
+
+
+@pytest.mark.parametrize(
+    ("header", "calls"),
+    [
+        (
+            "v0.0.4",
+            {
+                "": ("linear", "align_corners"),
+                ", align_corners=False": ("linear", "asymmetric"),
+                ', method="nearest_neighbor"': ("nearest", "align_corners"),
+            },
+        ),
+        (
+            NEW_HEADER,
+            {
+                "": ("linear", "half_pixel"),
+                ', method="nearest_neighbor"': ("nearest", "asymmetric"),
+                ', coordinate_transformation_mode="align_corners"': ("linear", "align_corners"),
+            },
+        ),
+    ],
+    ids=["0.6", "0.7"],
+)
+def test_resize_by_its_old_name(tmp_path, header, calls):
+    """Each call is paired with the ONNX Resize that has the formula in that TVM's topi.image."""
+    x, answers = seeded((1, 2, 4, 5)), []
+    for mode, grid in calls.values():
+        rounding = "round_prefer_ceil" if grid == "align_corners" else "floor"
+        attributes = f'coordinate_transformation_mode="{grid}", nearest_mode="{rounding}"'
+        node = f'y = Resize<mode="{mode}", {attributes}>(x, , , size)'
+        model = single(node, {"x": x}, size=np.int64([1, 2, 6, 8]))
+        answers += oracle(saved(model, tmp_path), [x])
+    body = ", ".join(f"image.resize(%x, size=[6, 8]{more})" for more in calls)
+    model = write_dump(tmp_path, f"{header}\nfn ({declare(x=x)}) {{ ({body}) }}")
+    assert_all_match(run_model(model, [x], "--target", "c").outputs, answers)
 
 
 def test_params_gives_the_weights():

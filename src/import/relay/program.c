@@ -39,8 +39,9 @@ static void read_header(Parser *parser)
     } else {
         return;
     }
-    parser->program.is_old = strcmp(version, "0.0.4") == 0;
-    if (!parser->program.is_old && strcmp(version, "0.0.5") != 0)
+    if (strcmp(version, "0.0.4") == 0)
+        parser->program.era = TVM_0_6;
+    else if (strcmp(version, "0.0.5") != 0)
         source_fail(scanner->source, at,
                     "version %s of Relay's text is not supported; 0.0.4 and 0.0.5 are\n"
                     "  help: print the module with a TVM from 0.6 to 0.19",

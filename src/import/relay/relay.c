@@ -130,6 +130,22 @@ static void import_program(Context *cx, void *data)
         g->inputs.items[i].quantization = relay_quantization(evaluator, g->inputs.items[i].node);
 }
 
+/* Only the metadata names a version. Failing that, some text was never printed before 0.8. */
+static Era settled_era(const Evaluator *evaluator)
+{
+    static const char *const later_marks[] = {
+        "transpose_a=", "transpose_b=", " span=", "float32] /* ty="};
+    const char *version = relay_tvm_version(evaluator->metadata);
+    if (strncmp(version, "0.7", 3) == 0)
+        return TVM_0_7;
+    if (evaluator->program.era)
+        return evaluator->program.era;
+    bool is_later = version[0] && strncmp(version, "0.8.dev", 7) != 0;
+    for (int i = 0; i < COUNT(later_marks) && !is_later; i++)
+        is_later = strstr(evaluator->source->text, later_marks[i]);
+    return is_later ? TVM_LATER : TVM_UNKNOWN;
+}
+
 Graph *relay_import(Context *cx, const ImportRequest *request)
 {
     Job job = {.request = request};
@@ -140,6 +156,7 @@ Graph *relay_import(Context *cx, const ImportRequest *request)
     evaluator->program = relay_parse(evaluator->source);
     if (evaluator->program.metadata)
         evaluator->metadata = relay_read_metadata(evaluator->source, evaluator->program.metadata);
+    evaluator->program.era = settled_era(evaluator);
     source_locate_failures(evaluator->source, &evaluator->at, import_program, &job);
     return evaluator->g;
 }

@@ -99,11 +99,14 @@ struct Function {
     int variable_count;
 };
 
+/* Which TVM printed a dump, as far as the meaning of an operator depends on it. */
+typedef enum { TVM_UNKNOWN, TVM_0_6, TVM_0_7, TVM_LATER } Era;
+
 typedef struct {
     const Function *entry;
     const char *metadata; /* the start of its JSON, or NULL */
-    bool is_old;          /* the header is v0.0.4 or older */
-    int64_t term_count;   /* declarations included */
+    Era era;
+    int64_t term_count; /* declarations included */
 } Program;
 
 /* Refuses unsupported operators, all at once, and unknown attributes. */

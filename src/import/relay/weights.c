@@ -109,7 +109,7 @@ Table relay_read_params(Context *cx, const char *path, Bytes file)
 
 /* The metadata is a graph of objects, which refer to one another by position in "nodes". */
 struct Metadata {
-    const json_t *nodes, *arrays;
+    const json_t *nodes, *arrays, *version;
     const json_t *constants; /* their positions */
     const Tensor **decoded;  /* by position in `arrays` */
 };
@@ -145,6 +145,7 @@ Metadata *relay_read_metadata(Source *source, const char *json)
     Metadata *metadata = NEW(source->cx, Metadata);
     metadata->nodes = json_object_get(document, "nodes");
     metadata->arrays = json_object_get(document, "b64ndarrays");
+    metadata->version = json_object_get(json_object_get(document, "attrs"), "tvm_version");
     metadata->decoded = NEW_ARRAY(source->cx, const Tensor *, json_array_size(metadata->arrays));
     const json_t *root = json_object_get(document, "root");
     const json_t *keys = node_member(metadata, root, "keys");
@@ -155,6 +156,12 @@ Metadata *relay_read_metadata(Source *source, const char *json)
                 metadata, json_array_get(node_member(metadata, root, "data"), i), "data");
     }
     return metadata;
+}
+
+const char *relay_tvm_version(const Metadata *metadata)
+{
+    return metadata && json_is_string(metadata->version) ? json_string_value(metadata->version)
+                                                         : "";
 }
 
 static void decode_base64(Reader *reader, const char *text)

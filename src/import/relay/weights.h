@@ -10,6 +10,8 @@ typedef struct Metadata Metadata;
 
 /* `json` runs to the end of the source. */
 Metadata *relay_read_metadata(Source *source, const char *json);
+/* The TVM that printed the dump, as "0.7.0", or "" if it does not say. `metadata` may be NULL. */
+const char *relay_tvm_version(const Metadata *metadata);
 /* meta[relay.Constant][index], written at `at`. `metadata` is NULL if the dump has none. */
 Tensor relay_constant(Source *source, const char *at, Metadata *metadata, int64_t index);
 

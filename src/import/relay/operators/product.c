@@ -106,15 +106,28 @@ static Node *matmul(RelayCall *call)
     return multiply(call, x, transposed_if(call, weights, attr_flag(call, "transpose_b", false)));
 }
 
-/* Until TVM 0.8 there were no attributes, and the second operand was always transposed. The header
- * changed a release earlier, so the shapes have a say too. */
+/* Until TVM 0.8 there was no transpose_b, and the second operand was always transposed. */
+static bool is_transposed_unsaid(const RelayCall *call, Type x, Type weights)
+{
+    Era era = call->evaluator->program.era;
+    if (call->term->attributes.count)
+        return false;
+    if (era == TVM_0_6 || era == TVM_0_7 || x.dims[2] != weights.dims[1])
+        return true;
+    if (era == TVM_UNKNOWN && weights.dims[1] == weights.dims[2] && weights.dims[1] > 1)
+        graph_fail(call->g,
+                   "TVM 0.7 transposes this square second operand and later ones do not, and "
+                   "nothing shows which printed the text\n"
+                   "  help: add transpose_b=True if it was 0.7, and otherwise transpose_b=False");
+    return false;
+}
+
 static Node *batch_matmul(RelayCall *call)
 {
     Node *x = operand_ranked(call, 0, 3, 3), *weights = operand_ranked(call, 1, 3, 3);
-    bool is_old = !call->term->attributes.count &&
-                  (call->evaluator->program.is_old || x->type.dims[2] != weights->type.dims[1]);
+    bool usual = is_transposed_unsaid(call, x->type, weights->type);
     x = transposed_if(call, x, attr_flag(call, "transpose_a", false));
-    return multiply(call, x, transposed_if(call, weights, attr_flag(call, "transpose_b", is_old)));
+    return multiply(call, x, transposed_if(call, weights, attr_flag(call, "transpose_b", usual)));
 }
 
 /* The second operand as [outputs, taps..., inputs], by the letters of its layout. */

@@ -138,9 +138,18 @@ static Node *upsampling(RelayCall *call)
     return resized(call, image, sizes, &resize);
 }
 
-static Node *resize_2d(RelayCall *call)
+static Node *resized_to_size(const RelayCall *call, const Resize *resize)
 {
     Node *image = relay_image(call, 2);
+    (void)attr_require(call, "size");
+    double sizes[2];
+    for (int i = 0; i < 2; i++)
+        sizes[i] = (double)relay_spatial_value(call, "size", 2, i, 0);
+    return resized(call, image, sizes, resize);
+}
+
+static Node *resize_2d(RelayCall *call)
+{
     Resize resize = {.method = stated_method(call, LINEAR)};
     resize.grid = (Grid)attr_choice(
         call, "coordinate_transformation_mode",
@@ -152,14 +161,29 @@ static Node *resize_2d(RelayCall *call)
         resize.nearest = resize.grid == ALIGN_CORNERS ? ROUND : FLOOR;
     resize.cubic_alpha = (float)attr_real(call, "cubic_alpha", -0.5);
     resize.excludes_outside = resize.method == CUBIC && attr_flag(call, "cubic_exclude", false);
-    (void)attr_require(call, "size");
-    double sizes[2];
-    for (int i = 0; i < 2; i++)
-        sizes[i] = (double)relay_spatial_value(call, "size", 2, i, 0);
-    return resized(call, image, sizes, &resize);
+    return resized_to_size(call, &resize);
+}
+
+/* TVM 0.6 has align_corners, which is true unless stated, where 0.7 has a grid. Neither has a
+ * nearest neighbour by half pixels. */
+static Node *old_resize(RelayCall *call)
+{
+    const char *grid = "coordinate_transformation_mode";
+    Resize resize = {.method = stated_method(call, LINEAR), .cubic_alpha = -0.5F};
+    resize.grid = (Grid)attr_choice(call, grid, "half_pixel, align_corners, asymmetric");
+    if (attr_find(call, "align_corners") ||
+        (call->evaluator->program.era == TVM_0_6 && !attr_find(call, grid)))
+        resize.grid = attr_flag(call, "align_corners", true) ? ALIGN_CORNERS : ASYMMETRIC;
+    if (resize.method == NEAREST && resize.grid == HALF_PIXEL)
+        resize.grid = ASYMMETRIC;
+    resize.nearest = resize.grid == ALIGN_CORNERS ? ROUND : FLOOR;
+    return resized_to_size(call, &resize);
 }
 
 const RelayOperator relay_resizes[] = {
+    {"image.resize", old_resize, .operands = 1,
+     "size, layout, method, align_corners, coordinate_transformation_mode, out_dtype",
+     .notes = "as TVM 0.6 and 0.7 define it"},
     {"image.resize2d", resize_2d, .operands = 1,
      "size, roi, layout, method, coordinate_transformation_mode, rounding_method, cubic_alpha, "
      "cubic_exclude, extrapolation_value, out_dtype",
