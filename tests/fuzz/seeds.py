@@ -1,25 +1,89 @@
-"""Writes small seeds of one operator each, to which a fuzzer's changes matter most.
+"""Writes seeds of one operator each, in which a fuzzer's changes are least often wasted.
 
 usage: seeds.py CORPUS_FOLDER"""
 
 import sys
 from pathlib import Path
 
+import numpy as np
+
+from onnx_models import floats, single
 from tflite_builder import Model, packed
 from tflite_samples import SAMPLES
 
 MAX_BYTES = 32768
 
+# The ONNX operators that no quick test of our own builds a model for, and their operands.
+INPUTS = {
+    "x": floats(1, 4, 4, 4),
+    "m": floats(2, 4),
+    "i": np.int64([[0, 1, 1, 0], [1, 0, 0, 1]]),
+    "u": np.uint8([[1, 2, 3, 4]]),
+    "grid": floats(1, 3, 3, 2),
+    "theta": floats(1, 2, 3),
+    "signal": floats(1, 16, 1),
+    "columns": floats(1, 4, 9),
+    "shifts": floats(1, 2, 4, 4),
+    "places": np.zeros((1, 4, 4, 4), np.int64),
+    "label": np.int64([1, 3]),
+}
+WEIGHTS = {
+    "one": np.int64(1),
+    "two": np.int64(2),
+    "eight": np.int64(8),
+    "half": np.float32(0.5),
+    "zero": np.uint8(3),
+    "pair": np.int64([2, 2]),
+    "fours": np.int64([4, 4]),
+    "shape": np.int64([1, 4, 4, 4]),
+    "rows": np.int64([[1], [0]]),
+    "start": np.int64([0]),
+    "off_on": floats(2),
+    "gain": floats(4),
+    "angles": floats(1, 4, 2),
+    "taps": floats(2, 4, 1, 1),
+    "bytes": np.ones((4, 3), np.uint8),
+}
+UNARY = """Acos Acosh ArgMin Asin Asinh Atan Atanh Ceil Celu Cos Cosh Elu Erf Floor GlobalMaxPool
+    HardSwish IsInf IsNaN LpNormalization<p=1> MeanVarianceNormalization Mish Reciprocal ReduceL1
+    ReduceLogSum ReduceLogSumExp ReduceMax ReduceMin ReduceProd ReduceSumSquare Round Selu Shrink
+    Sign Sinh Softplus Swish ThresholdedRelu DepthToSpace<blocksize=2> SpaceToDepth<blocksize=2>"""
+CALLS = """AffineGrid(theta,shape) BitShift<direction="LEFT">(u,u) BitwiseNot(i) BitwiseXor(i,i)
+    BlackmanWindow(eight) HammingWindow(eight) HannWindow<periodic=0>(eight) CastLike(m,i)
+    CenterCropPad<axes=[1,2]>(x,pair) Col2Im(columns,fours,pair) ConstantOfShape(shape)
+    CumSum<reverse=1>(m,one) DFT<onesided=1>(signal,eight,one) DeformConv(x,taps,shifts)
+    Expand(gain,shape) EyeLike<k=1>(m) GatherElements<axis=1>(m,i) GreaterOrEqual(m,gain)
+    GridSample<mode="cubic",padding_mode="reflection">(x,grid) GridSample<align_corners=1>(x,grid)
+    GroupNormalization<num_groups=2>(x,gain,gain) InstanceNormalization(x,gain,gain)
+    MaxUnpool<kernel_shape=[2,2],strides=[2,2]>(x,places) MelWeightMatrix(two,eight,eight,half,half)
+    Mod(i,two) NegativeLogLikelihoodLoss<ignore_index=1>(m,label,gain) OneHot(i,eight,off_on)
+    PRelu(x,gain) Pow(m,half) RMSNormalization<axis=-1>(x,gain) Range(one,eight,two)
+    ReverseSequence<batch_axis=0,time_axis=1>(m,label) RotaryEmbedding(x,angles,angles)
+    STFT(signal,two,gain) ScatterElements<axis=1,reduction="add">(m,i,m) ScatterND(m,rows,m)
+    SoftmaxCrossEntropyLoss(m,label) TensorScatter(x,x,start) Tile(m,pair) Trilu(m,one)
+    com.microsoft.DynamicQuantizeMatMul(m,bytes,half,zero)
+    com.microsoft.MatMulIntegerToFloat(u,bytes,half,half,zero,zero)
+    com.microsoft.QLinearMul(u,half,zero,u,half,zero,half,zero)
+    com.microsoft.QLinearSoftmax<axis=1,opset=13>(u,half,zero,half,zero)"""
+
+
+def onnx_seeds():
+    for call in [f"{name}(x)" for name in UNARY.split()] + CALLS.split():
+        operands = call[call.index("(") + 1 : -1].split(",")
+        inputs = {name: INPUTS[name] for name in operands if name in INPUTS}
+        weights = {name: WEIGHTS[name] for name in operands if name in WEIGHTS}
+        yield single(f"y = {call}", inputs, 24, ["com.microsoft"], **weights).SerializeToString()
+
 
 def tflite_seeds():
-    for name, (function, dtype, _) in SAMPLES.items():
+    for function, dtype, _ in SAMPLES.values():
         model = Model()
         function(model.main, dtype)
-        yield name, packed(model.table)
+        yield packed(model.table)
 
 
 if __name__ == "__main__":
-    for reader, seeds in (("tflite", tflite_seeds()),):
-        for name, seed in seeds:
+    for reader, seeds in (("onnx", onnx_seeds()), ("tflite", tflite_seeds())):
+        for number, seed in enumerate(seeds):
             if len(seed) <= MAX_BYTES:
-                Path(sys.argv[1], reader, name).write_bytes(seed)
+                Path(sys.argv[1], reader, f"operator_{number}").write_bytes(seed)

@@ -6,33 +6,36 @@
 typedef struct {
     const char *operators; /* each between spaces */
     const char *reason, *remedy;
+    bool suits_script; /* a loop script could stand in for it */
 } Refusal;
 
 static const Refusal refusals[] = {
     {" NonZero Compress Unique ", "the shape of its result depends on data",
-     "keep the full size and mask it with Where, or do this step after the model"},
+     "keep the full size and mask it with Where, or do this step after the model", true},
     {" NonMaxSuppression ", "the shape of its result depends on data",
-     "export the model without its post-processing, and select the boxes afterwards"},
+     "export the model without its post-processing, and select the boxes afterwards", true},
     {" SequenceAt SequenceConstruct SequenceEmpty SequenceErase SequenceInsert SequenceLength"
      " SequenceMap SplitToSequence ConcatFromSequence ",
-     "sequences are not supported", "use tensors, with Split, Concat or a loop's scan outputs"},
+     "sequences are not supported", "use tensors, with Split, Concat or a loop's scan outputs",
+     false},
     {" Optional OptionalGetElement OptionalHasElement ", "optional values are not supported",
-     "export the model with each value either always present or always absent"},
+     "export the model with each value either always present or always absent", false},
     {" StringConcat StringNormalizer StringSplit RegexFullMatch TfIdfVectorizer ",
      "strings are not supported",
-     "turn text into numbers before the model, and export the numeric part alone"},
+     "turn text into numbers before the model, and export the numeric part alone", false},
     {" Bernoulli Multinomial RandomNormal RandomNormalLike RandomUniform RandomUniformLike ",
-     "random numbers are not supported", "pass the random numbers in as an input"},
+     "random numbers are not supported", "pass the random numbers in as an input", false},
     {" ImageDecoder ", "decoding images is not supported",
-     "decode the image before the model, and pass its pixels"},
+     "decode the image before the model, and pass its pixels", false},
 };
 
 static const Refusal unknown_standard = {
     NULL, "this operator is not supported",
-    "rewrite it with operators from docs/operators.md, or define it as a function in the model"};
+    "rewrite it with operators from docs/operators.md, or define it as a function in the model",
+    true};
 static const Refusal unknown_custom = {
     NULL, "this custom operator is unknown",
-    "export the model with standard operators, or define it as a function in the model"};
+    "export the model with standard operators, or define it as a function in the model", true};
 
 typedef struct {
     Importer *importer;
@@ -110,7 +113,7 @@ static void survey_node(Survey *survey, const Onnx__Node *node, int depth)
     } else if (!translation || (translation->needs_constant && survey->thorough)) {
         const Refusal *refusal = refusal_for(importer->cx, origin->operator_name);
         const char *remedy = refusal->remedy;
-        if (!refusal->operators || strstr(refusal->reason, "depends on data"))
+        if (refusal->suits_script)
             remedy = definition_remedy(importer->cx, remedy, origin->operator_name);
         note(survey, origin, refusal->reason, remedy);
     }
