@@ -16,6 +16,7 @@ from cuda_tools import (
     interpreter_environment,
 )
 from harness import DIGITS, SAMPLED, ingot, input_options, report_of, run_model, shared_path
+from tally import check_tally
 
 slow = pytest.mark.slow
 # A little over the rounding of one result. tf32 keeps float32 results.
@@ -73,6 +74,11 @@ def test_convolutions_rows_and_plain_kernels(gpu, tmp_path):
     kernels = check(model, tmp_path, "cuda-sm80")
     assert (kernels.count("warp_softmax"), kernels.count("warp_normalize")) == (4, 3)
     assert assert_tensor_cores_and_no_spills(program(), "cuda-sm80") == 3
+
+
+def test_a_script_stays_inside_its_tensors_without_its_assertions(gpu, tmp_path):
+    gpu("cuda-sm80")
+    check_tally(tmp_path, "--target", "cuda-sm80", "--precision", "tf32", device="gpu")
 
 
 @slow

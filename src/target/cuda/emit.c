@@ -1,8 +1,6 @@
 /* NAME.cu: the runtime that the layers need, their kernels, the weights and the API. */
 #include <inttypes.h>
-#include <string.h>
 
-#include "base/integer.h"
 #include "target/cuda/emitter.h"
 #include "target/runtime.h"
 
@@ -11,22 +9,14 @@ enum { MAX_ARRAY_BYTES = 32 * 1024 };
 
 void emitter_need_file(Emitter *emitter, const char *path)
 {
-    static const char include[] = "#include \"", once[] = "#pragma once";
-    Context *cx = emitter->cx;
     if (table_get_named(&emitter->pasted, path))
         return;
-    table_put_named(cx, &emitter->pasted, path, emitter);
-    Text own = text_new(cx);
-    for (const char *line = runtime_file(path), *end; *line; line = end) {
-        end = strchr(line, '\n') + 1;
-        if (strncmp(line, include, strlen(include)) == 0) {
-            const char *name = line + strlen(include);
-            emitter_need_file(emitter, format(cx, "%.*s", (int)strcspn(name, "\""), name));
-        } else if (strncmp(line, once, strlen(once)) != 0) {
-            text_add_bytes(&own, line, (size_t)(end - line));
-        }
-    }
-    text_print(&emitter->runtime, "%s\n", text_string(&own));
+    table_put_named(emitter->cx, &emitter->pasted, path, emitter);
+    Strings includes = {0};
+    const char *body = runtime_body(emitter->cx, path, &includes);
+    for (int i = 0; i < includes.count; i++)
+        emitter_need_file(emitter, includes.items[i]);
+    text_print(&emitter->runtime, "%s\n", body);
 }
 
 const char *emitter_define(Emitter *emitter, const char *head, const char *stem, const char *rest)
@@ -41,27 +31,14 @@ const char *emitter_define(Emitter *emitter, const char *head, const char *stem,
 }
 
 /* Never empty, so that it is an array in C++ and an allocation on the GPU. */
-static OutputFile lay_out_weights(Emitter *emitter)
+static Weights lay_out_weights(Context *cx, const Plan *plan, const char *name)
 {
-    Context *cx = emitter->cx;
-    const Plan *plan = emitter->plan;
-    OutputFile file = {.name = format(cx, "%s.weights", emitter->options->name)};
-    const uint8_t *zeros = allocate(cx, 1, (size_t)plan->alignment);
-    for (int id = 0; id < plan->storages.count; id++) {
-        const Storage *storage = plan->storages.items[id];
-        if (!storage->data || !storage->bytes)
-            continue;
-        int64_t padded = round_up(storage->bytes, plan->alignment);
-        list_push(cx, &file.parts, (Bytes){storage->data, (size_t)storage->bytes});
-        list_push(cx, &file.parts, (Bytes){zeros, (size_t)(padded - storage->bytes)});
-        emitter->data_offsets[id] = emitter->weight_bytes;
-        emitter->weight_bytes += padded;
+    Weights weights = weights_lay_out(cx, plan, name);
+    if (!weights.bytes) {
+        size_t bytes = (size_t)(weights.bytes = plan->alignment);
+        list_push(cx, &weights.file.parts, (Bytes){allocate(cx, 1, bytes), bytes});
     }
-    if (!emitter->weight_bytes) {
-        list_push(cx, &file.parts, (Bytes){zeros, (size_t)plan->alignment});
-        emitter->weight_bytes = plan->alignment;
-    }
-    return file;
+    return weights;
 }
 
 static void print_array(Printer *p, const char *symbol, const OutputFile *weights)
@@ -85,22 +62,32 @@ static void print_inclusion(Printer *p, const char *symbol, const char *file, in
     print_line(p, "#endif\nextern \"C\" const unsigned char %s[];\n", symbol);
 }
 
-static const char *source_opening(const Emitter *emitter)
+/* The API comes first, since it decides which kernels and which parts of the runtime are needed. */
+static OutputFile source_file(Emitter *emitter, bool has_array)
 {
-    return format(emitter->cx,
-                  "#include \"%s.h\"\n\n"
-                  "/* Define these two to run code of your own around each layer's launch. */\n"
-                  "#ifndef INGOT_LAYER_BEGIN\n#define INGOT_LAYER_BEGIN(index) (void)0\n#endif\n"
-                  "#ifndef INGOT_LAYER_END\n#define INGOT_LAYER_END(index) (void)0\n#endif\n\n",
-                  emitter->options->name);
-}
+    Context *cx = emitter->cx;
+    const Weights *weights = &emitter->weights;
+    const char *name = emitter->options->name, *symbol = format(cx, "%s_weights_file", name);
+    Printer opening = printer_new(cx, NULL), api = printer_new(cx, NULL);
+    emitter_need_file(emitter, "cuda/launch.h");
+    if (has_array)
+        print_array(&api, symbol, &weights->file);
+    else
+        print_inclusion(&api, symbol, weights->file.name, weights->bytes);
+    print_cuda_api(&api, emitter);
 
-static void add_file(Context *cx, Output *output, const char *name, const char *const *texts)
-{
-    OutputFile file = {.name = name};
-    for (; *texts; texts++)
-        list_push(cx, &file.parts, (Bytes){(const uint8_t *)*texts, strlen(*texts)});
-    list_push(cx, &output->files, file);
+    print_banner(&opening, emitter->options);
+    print_line(&opening, "#include \"%s.h\"\n", name);
+    print_line(&opening,
+               "/* Define these two to run code of your own around each layer's launch. */");
+    print_layer_hooks(&opening);
+    OutputFile file = output_text_file(cx, format(cx, "%s.cu", name), text_string(&opening.text));
+    output_append(cx, &file, text_string(&emitter->runtime));
+    output_append(cx, &file, "namespace ingot {\nnamespace {\n\n");
+    output_append(cx, &file, text_string(&emitter->kernels.text));
+    output_append(cx, &file, "} // namespace\n} // namespace ingot\n\n");
+    output_append(cx, &file, text_string(&api.text));
+    return file;
 }
 
 /* With PTX beside it, code for sm_80 also runs on later GPUs. */
@@ -120,35 +107,20 @@ Output cuda_emit(Context *cx, const Plan *plan, const Target *target, const Emit
                        plan,
                        options,
                        architecture_of(target),
-                       NEW_ARRAY(cx, int64_t, plan->storages.count),
+                       lay_out_weights(cx, plan, options->name),
                        .kernels = printer_new(cx, NULL),
                        .runtime = text_new(cx)};
-    emitter_need_file(&emitter, "cuda/launch.h");
-    OutputFile weights = lay_out_weights(&emitter);
-    const char *symbol = format(cx, "%s_weights_file", options->name);
-    bool as_array = options->weights == WEIGHTS_ARRAYS ||
-                    (options->weights != WEIGHTS_FILE && emitter.weight_bytes <= MAX_ARRAY_BYTES);
-    Printer api = printer_new(cx, NULL);
-    if (as_array)
-        print_array(&api, symbol, &weights);
-    else
-        print_inclusion(&api, symbol, weights.name, emitter.weight_bytes);
-    print_cuda_api(&api, &emitter);
-
-    const char *title = format(cx, "/* Generated by Ingot from %s, for the target cuda-sm%d. */\n",
-                               c_comment_text(cx, options->source), emitter.architecture);
+    bool has_array = options->weights == WEIGHTS_ARRAYS ||
+                     (options->weights != WEIGHTS_FILE && emitter.weights.bytes <= MAX_ARRAY_BYTES);
     Output output = {.arena_bytes = plan->arena_bytes,
                      .state_bytes = plan->state_bytes,
-                     .constant_bytes = emitter.weight_bytes};
-    add_file(cx, &output, format(cx, "%s.h", options->name),
-             (const char *[]){title, emit_cuda_header(&emitter), NULL});
-    add_file(
-        cx, &output, format(cx, "%s.cu", options->name),
-        (const char *[]){title, source_opening(&emitter), text_string(&emitter.runtime),
-                         "namespace ingot {\nnamespace {\n\n", text_string(&emitter.kernels.text),
-                         "} // namespace\n} // namespace ingot\n\n", text_string(&api.text), NULL});
-    if (!as_array)
-        list_push(cx, &output.files, weights);
+                     .constant_bytes = emitter.weights.bytes};
+    Printer header = printer_new(cx, NULL);
+    print_cuda_header(&header, &emitter);
+    output_add_text_file(cx, &output, format(cx, "%s.h", options->name), text_string(&header.text));
+    list_push(cx, &output.files, source_file(&emitter, has_array));
+    if (!has_array)
+        list_push(cx, &output.files, emitter.weights.file);
     add_flags(cx, &output, emitter.architecture);
     return output;
 }

@@ -2,16 +2,18 @@
 #ifndef INGOT_TARGET_CUDA_EMITTER_H
 #define INGOT_TARGET_CUDA_EMITTER_H
 
+#include "target/api.h"
 #include "target/cuda/target.h"
-#include "target/printer.h"
+#include "target/weights.h"
+
+#define STREAM_PARAMETER "struct CUstream_st *stream"
 
 typedef struct {
     Context *cx;
     const Plan *plan;
     const EmitOptions *options;
     Architecture architecture;
-    int64_t *data_offsets; /* by storage id: where a constant or a first state is in the weights */
-    int64_t weight_bytes;
+    Weights weights;
 
     Printer kernels; /* all that comes between the runtime and the API */
     Table known;     /* a definition's text, to its name */
@@ -25,10 +27,12 @@ void emitter_need_file(Emitter *emitter, const char *path);
 const char *emitter_define(Emitter *emitter, const char *head, const char *stem, const char *rest);
 
 const char *cuda_type(DType dtype);
-/* The runtime's struct for a reduction by `combine`, or NULL if it has none. */
+/* The runtime's struct for a reduction that a warp can combine. */
 const char *cuda_operation(ScalarOp combine);
 /* A quick one may use the functions that give up the last bits of a float32. */
 const char *cuda_expression(Context *cx, const Expr *expr, bool quick);
+/* The same, in parentheses unless it binds more tightly than a comparison. */
+const char *cuda_comparand(Context *cx, const Expr *expr);
 
 /* These define what a layer needs and print the statements that start it. `addresses` has a
  * pointer for each of its arguments. */
@@ -38,8 +42,11 @@ void print_launch(Printer *p, Emitter *emitter, const Layer *layer, Strings addr
 /* The name of a struct whose fields point to the source, the loads, the stores, and the cells. */
 const char *define_visitor(Emitter *emitter, const Launch *launch);
 
-/* The functions that the header declares. */
+/* NAME.h, and the functions that it declares. */
+void print_cuda_header(Printer *p, const Emitter *emitter);
 void print_cuda_api(Printer *p, Emitter *emitter);
-const char *emit_cuda_header(const Emitter *emitter);
+/* NAME_run's pointers, as parameters or by name. */
+Strings run_pointers(const Emitter *emitter, bool typed);
+void print_run_head(Printer *p, const Emitter *emitter, const char *tail);
 
 #endif

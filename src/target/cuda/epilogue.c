@@ -126,10 +126,8 @@ static bool place_reduction(const Finder *finder, const Epilogue *epilogue, cons
                             Part *part)
 {
     Type type = part->node->type;
-    ScalarOp combine = reduction_of(part->node)->combine;
-    if ((combine != SCALAR_ADD && combine != SCALAR_MAXIMUM && combine != SCALAR_MINIMUM) ||
-        type.dtype != DTYPE_FLOAT32 || !is_product(finder->anchor) ||
-        count_reductions(epilogue) == MAX_REDUCTIONS)
+    if (!warp_can_combine(reduction_of(part->node)->combine) || type.dtype != DTYPE_FLOAT32 ||
+        !is_product(finder->anchor) || count_reductions(epilogue) == MAX_REDUCTIONS)
         return false;
     part->at = index_broadcast(finder->cx, input->at, type);
     part->reduction = part->node;

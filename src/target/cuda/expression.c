@@ -43,14 +43,23 @@ static int binding_of(const Expr *expr)
     return op < SCALAR_ADD || op > SCALAR_REMAINDER ? 0 : op < SCALAR_MULTIPLY ? 1 : 2;
 }
 
-static const char *operand(Context *cx, const Expr *expr, int position, bool quick)
+static const char *enclosed(Context *cx, const Expr *expr, int least_binding, bool quick)
 {
-    const Expr *child = expr->apply.operands[position];
-    const char *text = cuda_expression(cx, child, quick);
-    bool is_bare = !symbol_of(child, quick) && !expr_is(child, SCALAR_SELECT);
-    if (is_bare || (binding_of(child) && binding_of(child) >= binding_of(expr) + position))
+    const char *text = cuda_expression(cx, expr, quick);
+    bool is_bare = !symbol_of(expr, quick) && !expr_is(expr, SCALAR_SELECT);
+    if (is_bare || (binding_of(expr) && binding_of(expr) >= least_binding))
         return text;
     return format(cx, "(%s)", text);
+}
+
+static const char *operand(Context *cx, const Expr *expr, int position, bool quick)
+{
+    return enclosed(cx, expr->apply.operands[position], binding_of(expr) + position, quick);
+}
+
+const char *cuda_comparand(Context *cx, const Expr *expr)
+{
+    return enclosed(cx, expr, 0, false);
 }
 
 static const char *function_of(Context *cx, const Expr *expr, bool quick)

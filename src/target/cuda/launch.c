@@ -65,6 +65,11 @@ void build_launch(Graph *g, Launch *launch, Node *const *in, int input_count, co
         launch->stores.items[i].node = results[i];
 }
 
+bool warp_can_combine(ScalarOp combine)
+{
+    return combine == SCALAR_ADD || combine == SCALAR_MINIMUM || combine == SCALAR_MAXIMUM;
+}
+
 /* An index over the columns of one vector: it starts at a multiple of `multiple`, which divides the
  * vector's width, and rises by `step` with each column. */
 typedef struct {

@@ -96,6 +96,9 @@ bool launch_is_by_rows(const Launch *launch);
 /* As the report has it: "gemm_sm90:128x128:padded". */
 const char *launch_name(Context *cx, const Launch *launch);
 
+/* Whether the runtime has this reduction, across the lanes of a warp and in an epilogue. */
+bool warp_can_combine(ScalarOp combine);
+
 /* Finds the pattern, and what the offset varies with. */
 Transfer transfer_at(const Frame *frame, Expr *offset);
 

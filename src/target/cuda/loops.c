@@ -1,86 +1,8 @@
-/* The loop IR as plain kernels. Outer loops whose trips are independent become the threads. */
+/* The loop IR as plain kernels. */
 #include <inttypes.h>
-#include <string.h>
 
-#include "base/integer.h"
 #include "target/cuda/emitter.h"
-
-/* More results than this keep a GPU busy with a thread each. */
-enum { MAX_RESULTS_FOR_WARPS = 1 << 14 };
-
-typedef struct {
-    Context *cx;
-    LIST(const Expr *) accesses; /* loads and stores */
-    LIST(const Expr *) stores;
-    bool has_local_buffer; /* which is one place in memory, whichever trip uses it */
-} Accesses;
-
-static void note_access(const Expr *expr, void *data)
-{
-    Accesses *found = data;
-    if (expr->kind == EXPR_LOAD)
-        list_push(found->cx, &found->accesses, expr);
-}
-
-static void note_store(Stmt *stmt, void *data)
-{
-    Accesses *found = data;
-    found->has_local_buffer |= stmt->kind == STMT_ALLOCATE;
-    if (stmt->kind != STMT_ASSIGN || stmt->set.place->kind != EXPR_LOAD)
-        return;
-    list_push(found->cx, &found->stores, stmt->set.place);
-    note_access(stmt->set.place, data);
-}
-
-static bool follows(const Expr *index, const Expr *counter)
-{
-    return index == counter || (expr_is(index, SCALAR_ADD) && index->apply.operands[0] == counter &&
-                                index->apply.operands[1]->kind == EXPR_LITERAL);
-}
-
-/* Whether each trip has a slice of the stored buffer to itself. */
-static bool owns_slice(const Accesses *found, const Expr *store, const Expr *counter)
-{
-    for (int axis = 0; axis < store->load.index->rank; axis++) {
-        const Expr *index = store->load.index->at[axis];
-        bool owns = follows(index, counter);
-        for (int i = 0; owns && i < found->accesses.count; i++) {
-            const Expr *access = found->accesses.items[i];
-            owns = access->load.buffer != store->load.buffer ||
-                   expr_equal(access->load.index->at[axis], index);
-        }
-        if (owns)
-            return true;
-    }
-    return false;
-}
-
-static bool is_fixed(const Layer *layer, const Expr *bound)
-{
-    return bound->kind == EXPR_LITERAL || bound == layer->first_row || bound == layer->last_row;
-}
-
-/* No variable is declared outside a loop that this is asked about. */
-static bool is_parallel(Context *cx, const Layer *layer, const Stmt *loop)
-{
-    if (loop->kind != STMT_FOR || !is_fixed(layer, loop->loop.first) ||
-        !is_fixed(layer, loop->loop.last))
-        return false;
-    Accesses found = {.cx = cx};
-    block_visit(&loop->body, note_access, &found);
-    block_walk(&loop->body, note_store, &found);
-    if (loop->loop.independent && !loop->loop.total && !found.has_local_buffer)
-        return true;
-    for (int i = 0; i < found.stores.count; i++)
-        if (!owns_slice(&found, found.stores.items[i], loop->loop.counter))
-            return false;
-    return true;
-}
-
-static int64_t trips_of(const Stmt *loop)
-{
-    return larger(loop->loop.last->range.high - loop->loop.first->range.low, 0);
-}
+#include "target/cuda/threads.h"
 
 static const char *text_of(const Printer *p, const Expr *expr)
 {
@@ -94,7 +16,7 @@ static void print_statements(Printer *p, const Stmt *first, const Stmt *end)
         case STMT_FOR: {
             const char *counter = stmt->loop.counter->name;
             print_open(p, "for (int %s = %s; %s < %s; %s++)", counter, text_of(p, stmt->loop.first),
-                       counter, text_of(p, stmt->loop.last), counter);
+                       counter, cuda_comparand(p->cx, stmt->loop.last), counter);
             break;
         }
         case STMT_IF:
@@ -133,30 +55,6 @@ static void print_parameters(Printer *p, const Layer *layer)
     print_list(p, "    ", parameters, ")");
 }
 
-typedef LIST(const Stmt *) Nest;
-
-/* The statement that adds to a reduction's total, which is the last of its innermost loop. */
-static const Stmt *accumulation_in(const Stmt *loop)
-{
-    while (loop && loop->kind == STMT_FOR)
-        loop = loop->body.last;
-    return loop && loop->kind == STMT_ASSIGN ? loop : NULL;
-}
-
-/* The outer loop of a long float reduction, which the lanes of a warp can share, or NULL. */
-static const Stmt *reduction_to_share(const Layer *layer, const Stmt *stmt, int64_t positions)
-{
-    while (stmt && stmt->kind == STMT_DECLARE)
-        stmt = stmt->next;
-    if (strcmp(layer->kernel, "loops:reduce") != 0 || positions > MAX_RESULTS_FOR_WARPS || !stmt ||
-        stmt->kind != STMT_FOR || trips_of(stmt) < WARP_LANES || !accumulation_in(stmt))
-        return NULL;
-    const Expr *value = accumulation_in(stmt)->set.value;
-    bool fits = value->kind == EXPR_APPLY && value->dtype == DTYPE_FLOAT32 &&
-                value->apply.operands[0] == accumulation_in(stmt)->set.place;
-    return fits && cuda_operation(value->apply.op) ? stmt : NULL;
-}
-
 static void print_shared_reduction(Printer *p, const Stmt *first, const Stmt *loop)
 {
     const Stmt *accumulation = accumulation_in(loop);
@@ -176,15 +74,17 @@ static void print_shared_reduction(Printer *p, const Stmt *first, const Stmt *lo
     print_close(p);
 }
 
-static void print_counters(Printer *p, Nest nest, int64_t positions, bool by_warps)
+static void print_counters(Printer *p, const PlainKernel *kernel)
 {
+    int64_t positions = kernel->positions;
     const char *thread = "blockIdx.x * blockDim.x + threadIdx.x";
-    print_line(p, by_warps ? "unsigned thread_index = (%s) / 32;" : "unsigned thread_index = %s;",
-               thread);
+    print_line(
+        p, kernel->shared ? "unsigned thread_index = (%s) / 32;" : "unsigned thread_index = %s;",
+        thread);
     print_line(p, "if (thread_index >= %" PRId64 ")", positions);
     print_line(p, "    return;");
-    for (int i = 0; i < nest.count; i++) {
-        const Stmt *loop = nest.items[i];
+    for (int i = 0; i < kernel->nest.count; i++) {
+        const Stmt *loop = kernel->nest.items[i];
         int64_t start = loop->loop.first->range.low;
         positions /= trips_of(loop);
         print_line(p, "int %s = thread_index%s%s%s;", loop->loop.counter->name,
@@ -194,53 +94,36 @@ static void print_counters(Printer *p, Nest nest, int64_t positions, bool by_war
     }
 }
 
-/* One kernel, for the statements from `first` up to `end`. */
-static void print_kernel(Printer *p, Emitter *emitter, const Layer *layer, Strings addresses,
-                         const Stmt *first, const Stmt *end)
+/* Returns its name. */
+static const char *define_kernel(Emitter *emitter, const Layer *layer, const PlainKernel *kernel)
 {
-    Nest nest = {0};
-    int64_t positions = 1;
-    while (first && first->next == end && is_parallel(p->cx, layer, first) &&
-           positions * trips_of(first) <= MAX_ELEMENTS) {
-        list_push(p->cx, &nest, first);
-        positions *= trips_of(first);
-        first = first->body.first;
-        end = NULL;
-    }
-    if (!positions)
-        return;
-    Printer kernel = printer_new(p->cx, NULL);
-    print_parameters(&kernel, layer);
-    print_line(&kernel, "{");
-    kernel.indent = 4;
-    if (layer->first_row && !nest.count)
-        print_line(&kernel, "const int %s = 0, %s = %" PRId64 ";", layer->first_row->name,
+    Printer printer = printer_new(emitter->cx, NULL), *p = &printer;
+    print_parameters(p, layer);
+    print_line(p, "{");
+    p->indent = 4;
+    if (layer->first_row && !kernel->nest.count)
+        print_line(p, "const int %s = 0, %s = %" PRId64 ";", layer->first_row->name,
                    layer->last_row->name, layer->rows);
-    const Stmt *shared = end ? NULL : reduction_to_share(layer, first, positions);
-    print_counters(&kernel, nest, positions, shared);
-    if (shared) {
+    print_counters(p, kernel);
+    if (kernel->shared) {
         emitter_need_file(emitter, "cuda/vector.h");
-        print_shared_reduction(&kernel, first, shared);
-        positions *= WARP_LANES;
+        print_shared_reduction(p, kernel->first, kernel->shared);
     } else {
-        print_statements(&kernel, first, end);
+        print_statements(p, kernel->first, kernel->end);
     }
-    print_close(&kernel);
-    const char *name =
-        emitter_define(emitter, "__global__ void", "loops", text_string(&kernel.text));
-    print_list(p,
-               format(p->cx, "INGOT_TRY(launch(%s, one_thread_each(%" PRId64 "), stream, ", name,
-                      positions),
-               addresses, "));");
+    print_close(p);
+    return emitter_define(emitter, "__global__ void", "loops", text_string(&p->text));
 }
 
-/* Outermost statements run one after another, each as a kernel unless they share a variable. */
 void print_loops(Printer *p, Emitter *emitter, const Layer *layer, Strings addresses)
 {
-    const Stmt *stmt = layer->loops.first;
-    for (; stmt && stmt->kind != STMT_DECLARE && stmt->kind != STMT_CALL; stmt = stmt->next)
-        if (stmt->kind != STMT_ALLOCATE && stmt->kind != STMT_ASSERT)
-            print_kernel(p, emitter, layer, addresses, stmt, stmt->next);
-    if (stmt)
-        print_kernel(p, emitter, layer, addresses, stmt, NULL);
+    PlainKernels kernels = threads_divide(p->cx, layer);
+    for (int i = 0; i < kernels.count; i++) {
+        const PlainKernel *kernel = &kernels.items[i];
+        const char *head =
+            format(p->cx, "INGOT_TRY(launch(%s, one_thread_each(%" PRId64 "), stream, ",
+                   define_kernel(emitter, layer, kernel),
+                   kernel->positions * (kernel->shared ? WARP_LANES : 1));
+        print_list(p, head, addresses, "));");
+    }
 }
