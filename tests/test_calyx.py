@@ -21,6 +21,7 @@ from harness import (
     shared_path,
 )
 from onnx_models import floats, oracle
+from tally import check_tally
 from tiny_models import FLOAT_MODEL
 
 pytestmark = pytest.mark.usefixtures("simulator")
@@ -103,32 +104,8 @@ def test_every_layer_of_an_int8_model_is_exact():
         assert_matches(hardware[name], want, label=name)
 
 
-SCRIPT = """
-def tally(x: Tensor((6, 5), "float32"), bins: Tensor((6,), "int32")):
-    totals = output_tensor((3, 5), "float32")
-    for i in range(3):
-        for j in parallel(5):
-            totals[i, j] = 0.0
-    for i in range(6):
-        running = allocate((5,), "float32")
-        for j in range(5):
-            running[j] = x[i, j]
-            for k in range(j):
-                running[j] += x[i, k] * 0.5
-        if bins[i] >= 0:
-            for j in parallel(5):
-                totals[bins[i], j] += running[j]
-    return totals
-"""
-
-
-def test_script_with_a_local_array_and_uneven_loops(tmp_path):
-    (tmp_path / "tally.py").write_text(SCRIPT)
-    x, bins = floats(6, 5), np.int32([2, 2, -1, 0, 2, 0])
-    running = x + (np.cumsum(x, axis=1) - x) / 2
-    want = np.stack([running[bins == i].sum(axis=0) for i in range(3)])
-    result = run_model(tmp_path / "tally.py", [x, bins], *CALYX, "--lanes", 2)
-    assert_matches(result.outputs[0], want, atol=1e-4)
+def test_a_script_stays_inside_its_tensors_without_its_assertions(tmp_path):
+    check_tally(tmp_path, *CALYX, "--lanes", 2, device="accelerator", atol=1e-4)
 
 
 def test_overflow_is_named_and_saturates(tmp_path):

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from calyx_tools import CALYX, STEP, check_hardware, model_of, simulator  # noqa: F401
-from harness import run_model
+from harness import assert_all_match, run_model
 from onnx_models import floats
 
 pytestmark = pytest.mark.usefixtures("simulator")
@@ -161,7 +161,7 @@ def test_requantizing_rounds_as_float32_does(tmp_path):
 def test_searches_scatters_and_loops(tmp_path):
     inputs = {
         "x": exact(floats(3, 9)),
-        "at": np.int64([[2, 2, 0], [8, -1, 3], [4, 4, 4]]),
+        "at": np.int64([[2, 2, 0], [8, -9, 8], [4, -1, 4]]),
         "start": np.array(1, np.float32),
     }
     nodes = """y_top, y_places = TopK(x, three) y_best = ArgMax<axis=1>(x) y_sums = CumSum(x, one)
@@ -171,10 +171,17 @@ def test_searches_scatters_and_loops(tmp_path):
         go = Less(start, limit)
         y_loop = Loop<body = b (int64 i, bool c, float v) => (bool more, float w) {
             f = Cast<to=1>(i) d = Add(v, v) w = Add(d, f) more = Less(w, limit)
-        }>(hundred, go, start)"""
-    weights = {"three": np.int64([3]), "one": np.int64(1), "hundred": np.int64(100)}
+        }>("", go, start)
+        y_cut_short = Loop<body = b (int64 j, bool e, float p) => (bool on, float q) {
+            q = Add(p, p) on = Less(q, limit)
+        }>(two, go, start)"""
+    weights = {"three": np.int64([3]), "one": np.int64(1), "two": np.int64(2)}
     path = model_of(tmp_path, nodes, inputs, limit=np.float32(50), **weights)
-    check_hardware(path, inputs, "--lanes", 2)
+    options = ("--lanes", 2, "--max-cycles", 10_000)
+    inside = check_hardware(path, inputs, *options)
+    # Indices past either end are held there.
+    inputs["at"][1] = 9, -(2**40), 2**63 - 1
+    assert_all_match(run_model(path, inputs.values(), *CALYX, *options).outputs, inside.outputs)
 
 
 @slow

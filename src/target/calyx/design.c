@@ -5,6 +5,11 @@
 #include "base/integer.h"
 #include "loop/index.h"
 
+bool storage_is_intermediate(const Storage *storage)
+{
+    return storage->space == SPACE_ARENA && storage->input < 0 && storage->output < 0;
+}
+
 static int64_t passes(Banking banking)
 {
     return divide_up(banking.extent, banking.banks);

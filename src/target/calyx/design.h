@@ -38,6 +38,9 @@ typedef struct {
     int64_t cycle_limit;
 } Design;
 
+/* Neither an input, an output, a constant nor state. */
+bool storage_is_intermediate(const Storage *storage);
+
 int64_t placement_rows(const Placement *placement);
 /* Where the element at a row-major position lies: among the words of all banks, or in hardware. */
 int64_t placement_word(const Placement *placement, int64_t position);

@@ -1,8 +1,9 @@
 /* The Calyx target. docs/calyx.md describes what it writes.
  *
- *   memory     number formats, and after the next step memories
+ *   formats    a number format for each tensor
  *   control    for each layer: action -> lanes -> pipeline (value, net) -> timing
- *   component  text, through wiring and circuit */
+ *   memory     a memory for each tensor
+ *   program    text, through component, wiring and circuit */
 #ifndef INGOT_TARGET_CALYX_EMIT_H
 #define INGOT_TARGET_CALYX_EMIT_H
 

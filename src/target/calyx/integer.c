@@ -40,7 +40,8 @@ static Net *divide(Netlist *n, Net *a, Net *b)
     return net_negate_if(n, negative, divide_magnitudes(n, net_absolute(n, a), net_absolute(n, b)));
 }
 
-Net *integer_remainder(Netlist *n, Net *a, Net *b)
+/* Has the dividend's sign. */
+static Net *integer_remainder(Netlist *n, Net *a, Net *b)
 {
     Net *dividend = net_absolute(n, a), *divisor = net_absolute(n, b), *rest;
     Net *zero = net_literal(n, 0);

@@ -10,8 +10,6 @@
 Net *integer_apply(Netlist *n, ScalarOp op, DType dtype, Net *const *operands);
 Net *integer_cast(Netlist *n, Net *a, DType dtype);
 
-/* Has the dividend's sign. */
-Net *integer_remainder(Netlist *n, Net *a, Net *b);
 /* a / 2^bits, to nearest. */
 Net *integer_round_even(Netlist *n, Net *a, int bits);
 /* To the 24 significant bits of a float32, ties to even. */

@@ -1,11 +1,8 @@
-/* Gives each tensor a number format and a memory. */
+/* Gives each tensor a memory. */
 #ifndef INGOT_TARGET_CALYX_MEMORY_H
 #define INGOT_TARGET_CALYX_MEMORY_H
 
 #include "target/calyx/design.h"
-
-/* Fills in the placements, in one bank each and as yet without memories. */
-void memory_describe(Context *cx, Design *design);
 
 /* With `reuse`, intermediates take turns in memories inside the design; without, each has an
  * external one. `names` collects the names that are given. */
