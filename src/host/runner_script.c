@@ -4,11 +4,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "host/board.h"
 #include "host/file.h"
 #include "host/interrupt.h"
 #include "host/process.h"
-#include "host/runner.h"
-#include "host/save.h"
 #include "target/runtime.h"
 
 /* No module can be named so, and therefore neither hides one of Python's own. */
@@ -98,17 +97,6 @@ static void remove_folder(void *data, bool failed)
         folder_remove(job->process.folder);
 }
 
-static const void *next_result(Context *cx, Bytes *results, int64_t count, int64_t size)
-{
-    size_t bytes = (size_t)(count * size);
-    if (bytes > results->size)
-        fail(cx, STATUS_FAILED, "%s: error: the script ended before its results did",
-             printable(cx, cx->subject));
-    const void *result = duplicate(cx, results->data, bytes);
-    *results = (Bytes){results->data + bytes, results->size - bytes};
-    return result;
-}
-
 static RunResult run(Context *cx, const Compiled *compiled, const RunRequest *request)
 {
     const Plan *plan = compiled->plan;
@@ -124,9 +112,10 @@ static RunResult run(Context *cx, const Compiled *compiled, const RunRequest *re
 
     const void **outputs = NEW_ARRAY(cx, const void *, plan->outputs.count);
     for (int i = 0; i < plan->outputs.count; i++)
-        outputs[i] =
-            next_result(cx, &job.results, request->runs, type_bytes(plan->outputs.items[i].type));
-    const double *times = next_result(cx, &job.results, 1 + plan->layers.count, sizeof(double));
+        outputs[i] = board_take(cx, &job.results,
+                                (size_t)(request->runs * type_bytes(plan->outputs.items[i].type)));
+    const double *times =
+        board_take(cx, &job.results, (size_t)(1 + plan->layers.count) * sizeof(double));
     return (RunResult){outputs, .measured = {.time_us = times[0],
                                              .layer_us = request->profile ? times + 1 : NULL}};
 }
