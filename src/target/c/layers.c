@@ -1,33 +1,38 @@
 /* A function for each layer. Layers that come out the same, as those of equal shape do, share one.
  */
 #include <inttypes.h>
-#include <string.h>
 
 #include "target/c/device.h"
 #include "target/c/loops.h"
 
 typedef struct {
-    const char *name;
-    bool found;
-} Search;
+    Context *cx;
+    Table names;
+} Mentions;
 
-static void look_for(const Expr *expr, void *data)
+static void mention(Mentions *mentions, const char *name)
 {
-    Search *search = data;
-    const char *name = expr->kind == EXPR_LOAD       ? expr->load.buffer->name
-                       : expr->kind == EXPR_VARIABLE ? expr->name
-                                                     : "";
-    search->found |= strcmp(name, search->name) == 0;
+    if (name)
+        table_put_named(mentions->cx, &mentions->names, name, mentions);
 }
 
-static bool mentions(const Layer *layer, const char *name)
+static void mention_memory(const Expr *expr, void *mentions)
 {
-    Search search = {name, false};
+    if (expr->kind == EXPR_LOAD)
+        mention(mentions, expr->load.buffer->name);
+    else if (expr->kind == EXPR_VARIABLE)
+        mention(mentions, expr->name);
+}
+
+static void print_unused(Printer *p, const Layer *layer)
+{
+    Mentions mentions = {.cx = p->cx};
     for (int i = 0; layer->call && i < layer->call->arguments.count; i++)
-        search.found |=
-            layer->call->arguments.items[i] && strcmp(layer->call->arguments.items[i], name) == 0;
-    block_visit(&layer->loops, look_for, &search);
-    return search.found;
+        mention(&mentions, layer->call->arguments.items[i]);
+    block_visit(&layer->loops, mention_memory, &mentions);
+    for (int i = 0; i < layer->arguments.count; i++)
+        if (!table_get_named(&mentions.names, layer->arguments.items[i].name))
+            print_line(p, "(void)%s;", layer->arguments.items[i].name);
 }
 
 static void print_parameters(Printer *p, const Layer *layer)
@@ -82,9 +87,7 @@ static const char *function_text(Emitter *emitter, const Layer *layer)
     print_parameters(p, layer);
     print_line(p, "{");
     p->indent = 4;
-    for (int i = 0; i < layer->arguments.count; i++)
-        if (!mentions(layer, layer->arguments.items[i].name))
-            print_line(p, "(void)%s;", layer->arguments.items[i].name);
+    print_unused(p, layer);
     if (layer->call)
         print_shape(p, layer->call);
     if (layer->band < layer->rows) {
