@@ -59,16 +59,6 @@ static void print_threads(Printer *p, const Emitter *emitter, const Layer *layer
     print_list(p, "static const int shares[] = {", shares, "};");
 }
 
-static void print_title(Printer *p, const Layer *layer)
-{
-    Text operators = text_new(p->cx);
-    for (int i = 0; i < layer->operators.count; i++)
-        text_print(&operators, "%s%s", i ? ", " : ": ", layer->operators.items[i]);
-    text_add(&p->text, "\n");
-    print_line(p, "/* %s%s */", c_comment_text(p->cx, layer->name),
-               c_comment_text(p->cx, text_string(&operators)));
-}
-
 static void print_call(Printer *p, const Emitter *emitter, int position, const char *rows)
 {
     const Layer *layer = emitter->plan->layers.items[position];
@@ -114,7 +104,7 @@ static void print_bands(Printer *p, const Emitter *emitter, const Sweep *sweep)
 {
     const Layer *layer = emitter->plan->layers.items[sweep->first];
     int64_t rows = layer->rows, band = llabs(sweep->marks[1] - sweep->marks[0]);
-    print_title(p, layer);
+    print_layer_title(p, layer);
     if (sweep->backward) {
         print_open(p, "for (int last = %" PRId64 "; last > 0; last -= %" PRId64 ")", rows, band);
         print_line(p, "int first = last > %" PRId64 " ? last - %" PRId64 " : 0;", band, band);
@@ -145,7 +135,7 @@ static void print_sweep(Printer *p, const Emitter *emitter, const Sweep *sweep, 
             format(p->cx, "rows_%d[trip%s][%d]", sweep->first, sweep->backward ? " + 1" : "", i);
         const char *last =
             format(p->cx, "rows_%d[trip%s][%d]", sweep->first, sweep->backward ? "" : " + 1", i);
-        print_title(p, emitter->plan->layers.items[sweep->first + i]);
+        print_layer_title(p, emitter->plan->layers.items[sweep->first + i]);
         print_open(p, "if (%s < %s)", first, last);
         print_call(p, emitter, sweep->first + i, format(p->cx, "%s, %s", first, last));
         print_close(p);
@@ -167,7 +157,7 @@ static void print_layer_step(Printer *p, const Emitter *emitter, int position, b
     } else if (layer->sweep) {
         print_sweep(p, emitter, layer->sweep, training);
     } else {
-        print_title(p, layer);
+        print_layer_title(p, layer);
         print_call(p, emitter, position, format(p->cx, "0, %" PRId64, layer->rows));
     }
 }
@@ -248,16 +238,6 @@ static void print_reset(Printer *p, const Emitter *emitter)
     print_line(p, "}");
 }
 
-static void print_slots(Printer *p, const char *name, const char *side, Slots slots)
-{
-    for (int i = 0; i < slots.count; i++) {
-        const char *type = c_type(slots.items[i].type.dtype);
-        print_line(p, "\n%s *%s_%s_%d(void *arena)\n{", type, name, side, i);
-        print_line(p, "    return (%s *)((unsigned char *)arena + %" PRId64 ");\n}", type,
-                   slots.items[i].storage->offset);
-    }
-}
-
 void print_api(Printer *p, const Emitter *emitter)
 {
     print_sweep_tables(p, emitter->plan);
@@ -267,6 +247,5 @@ void print_api(Printer *p, const Emitter *emitter)
     if (emitter->plan->training)
         print_training(p, emitter);
     print_device_functions(p, emitter);
-    print_slots(p, emitter->options->name, "input", emitter->plan->inputs);
-    print_slots(p, emitter->options->name, "output", emitter->plan->outputs);
+    print_slot_definitions(p, emitter->plan, emitter->options->name, "unsigned char");
 }

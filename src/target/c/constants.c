@@ -1,8 +1,8 @@
 /* Constant data, as C arrays or as one file that the assembler includes. */
 #include <inttypes.h>
 
-#include "base/integer.h"
 #include "target/c/emitter.h"
+#include "target/weights.h"
 
 /* A C compiler takes seconds for each megabyte of initialisers. */
 enum { MAX_ARRAY_BYTES = 512 * 1024, MAX_QUICK_ARRAY_BYTES = 32 * 1024 };
@@ -60,24 +60,16 @@ static void print_inclusion(Printer *p, const char *symbol, const char *file, in
 static OutputFile include_file(Printer *p, Emitter *emitter)
 {
     const Plan *plan = emitter->plan;
-    OutputFile file = {.name = format(p->cx, "%s.weights", emitter->options->name)};
+    Weights weights = weights_lay_out(p->cx, plan, emitter->options->name);
     const char *symbol = format(p->cx, "%s_weights_file", emitter->options->name);
-    const uint8_t *zeros = allocate(p->cx, 1, (size_t)plan->alignment);
-    int64_t offset = 0;
-    for (int id = 0; id < plan->storages.count; id++) {
-        const Storage *storage = plan->storages.items[id];
-        if (!has_data(storage))
-            continue;
-        emitter->data_addresses[id] =
-            format(p->cx, "(const %s *)(%s + %" PRId64 ")", c_type(storage->dtype), symbol, offset);
-        int64_t padded = round_up(storage->bytes, plan->alignment);
-        list_push(p->cx, &file.parts, (Bytes){storage->data, (size_t)storage->bytes});
-        list_push(p->cx, &file.parts, (Bytes){zeros, (size_t)(padded - storage->bytes)});
-        offset += padded;
-    }
-    if (offset)
-        print_inclusion(p, symbol, file.name, offset);
-    return file;
+    for (int id = 0; id < plan->storages.count; id++)
+        if (has_data(plan->storages.items[id]))
+            emitter->data_addresses[id] =
+                format(p->cx, "(const %s *)(%s + %" PRId64 ")",
+                       c_type(plan->storages.items[id]->dtype), symbol, weights.offsets[id]);
+    if (weights.bytes)
+        print_inclusion(p, symbol, weights.file.name, weights.bytes);
+    return weights.file;
 }
 
 OutputFile print_constants(Printer *p, Emitter *emitter)

@@ -2,8 +2,8 @@
 #ifndef INGOT_TARGET_C_EMITTER_H
 #define INGOT_TARGET_C_EMITTER_H
 
+#include "target/api.h"
 #include "target/c/printer.h"
-#include "target/output.h"
 
 typedef struct {
     Context *cx;

@@ -21,23 +21,18 @@ static bool starts_with(const char *text, const char *prefix)
 
 void prelude_need_file(Prelude *prelude, const char *path)
 {
-    static const char include[] = "#include \"";
     if (strcmp(path, "simd/isa.h") == 0)
         path = prelude->isa->header;
     if (!is_new(prelude, path))
         return;
-    Context *cx = prelude->text.cx;
-    Text own = text_new(cx);
-    for (const char *line = runtime_file(path), *end; *line; line = end) {
-        end = strchr(line, '\n') + 1;
-        const char *name = line + strlen(include);
-        if (starts_with(line, include))
-            prelude_need_file(prelude, format(cx, "%.*s", (int)strcspn(name, "\""), name));
-        else if (!starts_with(line, "#pragma once") &&
-                 !(*line == '\n' && own.size > 1 && starts_with(own.data + own.size - 2, "\n\n")))
-            text_add_bytes(&own, line, (size_t)(end - line));
-    }
-    text_print(&prelude->text, "%s\n", text_string(&own));
+    Strings includes = {0};
+    const char *body = runtime_body(prelude->text.cx, path, &includes);
+    for (int i = 0; i < includes.count; i++)
+        prelude_need_file(prelude, includes.items[i]);
+    /* The lines that were left out leave gaps. */
+    for (const char *gap; (gap = strstr(body, "\n\n\n")); body = gap + 1)
+        text_add_bytes(&prelude->text, body, (size_t)(gap - body));
+    text_print(&prelude->text, "%s\n", body);
 }
 
 static const char *limit_macro(Context *cx, DType dtype, const char *end)
