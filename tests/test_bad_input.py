@@ -12,7 +12,7 @@ import onnx
 import pytest
 from onnx import helper
 
-from harness import INGOT, assert_matches, ingot, refusal, run_model
+from harness import INGOT, ROOT, assert_matches, ingot, refusal, run_model
 from tiny_models import (
     FLOAT_INPUT,
     FLOAT_MODEL,
@@ -46,13 +46,18 @@ def assert_names(message, *parts):
         ("m.onnx", b"<!DOCTYPE html><html>", "web page"),
         ("m.onnx", b"\n\n\n<!DOCTYPE html><html>", "web page"),
         ("m.safetensors", b"\x08\0\0\0\0\0\0\0{}      ", "without a graph"),
+        ("model.bin", b'\x08\1\0\0\0\0\0\0{"__metadata__"', "safetensors"),
+        ("m.pth", pickle.dumps(0x1950A86A20F9469CFC6C, 2), "torch.onnx.export"),
+        ("m.relay", LFS_POINTER, "git lfs pull"),
+        ("m.py", LFS_POINTER, "git lfs pull"),
+        ("m.checkpoint", b"INGOTCKP", "--checkpoint"),
         ("m.npy", FLOAT_INPUT.read_bytes(), "NumPy array"),
         ("m.tflite", b"just some words", "not an ONNX or TFLite model"),
         ("m.onnx", b"just some words", "ONNX"),
         ("m.onnx", FLOAT_MODEL.read_bytes()[:5000], "ONNX"),
         ("m.tflite", INT8_MODEL.read_bytes()[:3000], "damaged"),
     ],
-    ids=range(14),
+    ids=range(19),
 )
 def test_a_file_that_is_no_model(name, data, cause, tmp_path):
     (tmp_path / name).write_bytes(data)
@@ -60,12 +65,35 @@ def test_a_file_that_is_no_model(name, data, cause, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("name", "cause"), [("m.PT", "PyTorch checkpoint"), ("m.keras", "Keras"), ("m.onnx", "zip")]
+    ("name", "cause"),
+    [
+        ("m.PT", "PyTorch checkpoint"),
+        ("m.pth", "torch.onnx.export"),
+        ("m.keras", "Keras"),
+        ("m.onnx", "zip"),
+    ],
 )
 def test_an_archive(name, cause, tmp_path):
     with zipfile.ZipFile(tmp_path / name, "w") as archive:
         archive.writestr("data.pkl", "")
     assert_names(refusal(tmp_path / name), cause)
+
+
+@pytest.mark.parametrize(
+    ("model", "option", "prefix"),
+    [
+        (ROOT / "tests/relay/parameters.relay", "--params", ""),
+        (INT8_MODEL, "--checkpoint", ""),
+        (INT8_MODEL, "--op", "CONV_2D="),
+        (FLOAT_MODEL, "--const", "image="),
+        (FLOAT_MODEL, "--quantize", ""),
+    ],
+    ids=range(5),
+)
+def test_an_options_file_that_was_never_downloaded(model, option, prefix, tmp_path):
+    (tmp_path / "pointer.py").write_bytes(LFS_POINTER)
+    message = refusal(model, option, f"{prefix}{tmp_path / 'pointer.py'}")
+    assert_names(message, "pointer.py", "git lfs pull")
 
 
 def test_a_path_that_is_no_file(tmp_path):

@@ -1,6 +1,7 @@
 """Every ordinary way to save an array gives the same result, and NumPy reads what we write."""
 
 import io
+import shutil
 
 import ml_dtypes
 import numpy as np
@@ -8,7 +9,8 @@ import pytest
 from onnx import TensorProto, helper, numpy_helper
 
 from harness import assert_matches, ingot, run_model
-from tiny_models import identity_model, random_floats, saved
+from relay_models import declare, params_bytes
+from tiny_models import INT8_MODEL, dense_model, identity_model, random_floats, saved
 
 VALUES = random_floats(2, 3, 4)
 DTYPES = "bool int8 uint8 int16 uint16 int32 uint32 int64 uint64 float16 float32 float64"
@@ -50,9 +52,51 @@ def test_numpy_reads_every_type(dtype, shape, tmp_path):
     assert_matches(np.load(tmp_path / "output_0.npy"), array)
 
 
-def test_default_integers_suit_a_narrower_input(tmp_path):
-    model = identity_model(tmp_path / "m.onnx", (2,), TensorProto.INT32)
-    assert_matches(run_model(model, [np.array([-7, 9])]).outputs[0], np.int32([-7, 9]))
+@pytest.mark.parametrize(
+    ("dtype", "values", "lossy"),
+    [
+        ("int32", [-7, 9], [0, 2**31]),
+        ("int32", [-7.0, 9.0], [0, 0.5]),
+        ("int32", [-7.0, 9.0], [0, np.nan]),
+        ("float32", [-7, 2**24], [0, 2**24 + 1]),
+    ],
+)
+def test_numpys_default_types_convert_if_no_value_changes(dtype, values, lossy, tmp_path):
+    model = identity_model(
+        tmp_path / "m.onnx", (2,), helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
+    )
+    result = run_model(model, [np.array(values)], "--target", "c")
+    assert_matches(result.outputs[0], np.array(values, dtype))
+    words = ("-i", saved(tmp_path / "x.npy", np.array(lossy)), "-o", tmp_path)
+    assert f"save the data as {dtype}" in ingot("run", model, *words, status=3).stderr
+
+
+@pytest.mark.parametrize("suffix", [".ONNX", ".TFLITE", ".RELAY", ".PY"])
+def test_any_name_and_folder_will_do(suffix, tmp_path):
+    """Each model but TFLite's has its weights in a second file."""
+    folder = tmp_path / 'it\'s a "模型" $x=é'
+    folder.mkdir()
+    model, x, options = folder / f"my nét{suffix}", VALUES[0], []
+    weights = random_floats(4, 5)
+    want = x @ weights
+    if suffix == ".ONNX":
+        x, want = x[:1], want[:1]
+        dense_model(model, weights, save_as_external_data=True, location="wé 'x'.DATA")
+    elif suffix == ".TFLITE":
+        shutil.copy(INT8_MODEL, model)
+        x, want = (np.load(INT8_MODEL.with_name(f"{name}_0.npy")) for name in ("input", "output"))
+    elif suffix == ".RELAY":
+        model.write_text(f"// mine\nfn ({declare(x=x, w=weights)}) {{ nn.matmul(%x, %w) }}")
+        options = ["--params", folder / "wé 'x'.PARAMS"]
+        options[1].write_bytes(params_bytes({"w": weights}))
+    else:
+        want.tofile(folder / "wé 'x'.BIN")
+        model.write_text(
+            "def f(x):\n  return constant((3, 5), 'float32', \"wé 'x'.BIN\")\n", "utf-8"
+        )
+    (folder / "in put.NPY").write_bytes(npy(x))
+    ingot("run", model, "-i", folder / "in put.NPY", "-o", folder, "--target", "c", *options)
+    assert_matches(np.load(folder / "output_0.npy"), want)
 
 
 def test_bfloat16_is_any_two_byte_element(tmp_path):

@@ -1,10 +1,10 @@
 #include "driver/format.h"
 
-#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
+#include "base/contents.h"
 #include "import/onnx/onnx.h"
 #include "import/relay/relay.h"
 #include "import/script/script.h"
@@ -25,6 +25,7 @@ static const struct {
     {"PK\3\4", "", "a zip archive, as PyTorch and Keras checkpoints are",
      "unpack it if it holds a model; otherwise " FROM_TORCH ", or " FROM_KERAS},
     {"\x80\2", "", "a Python pickle, as older PyTorch checkpoints are", FROM_TORCH},
+    {"\x80\3", "", "a Python pickle", "export the model in it to ONNX or TFLite"},
     {"\x80\4", "", "a Python pickle", "export the model in it to ONNX or TFLite"},
     {"\x80\5", "", "a Python pickle", "export the model in it to ONNX or TFLite"},
     {"\x1f\x8b", "", "a gzip archive", "unpack it first"},
@@ -32,16 +33,10 @@ static const struct {
     {"\xb7\x9c\x04\x05\x4f\x8d\xe5\xf7", "", "a file of Relay weights",
      "give the Relay text as the model, and this file after --params"},
     {"GGUF", "", "a GGUF file", "export the original model to ONNX"},
-    {"", ".safetensors", "a file of weights without a graph", FROM_TORCH},
+    {"INGOTCKP", "", "an Ingot checkpoint", "give the model first, and this after --checkpoint"},
     {"", "saved_model.pb", "a TensorFlow SavedModel", FROM_TENSORFLOW},
     {"\n", ".pb", "a frozen TensorFlow graph", FROM_TENSORFLOW},
 };
-
-bool format_starts_with(Bytes file, const char *magic)
-{
-    size_t length = strlen(magic);
-    return file.size >= length && memcmp(file.data, magic, length) == 0;
-}
 
 bool format_has_extension(const char *path, const char *extension)
 {
@@ -49,27 +44,32 @@ bool format_has_extension(const char *path, const char *extension)
     return length >= tail && strcasecmp(path + length - tail, extension) == 0;
 }
 
-static bool is_web_page(Bytes file)
-{
-    size_t start = 0;
-    while (start < file.size && isspace(file.data[start]))
-        start++;
-    Bytes rest = {file.data + start, file.size - start};
-    return format_starts_with(rest, "<!") || format_starts_with(rest, "<html");
-}
-
 void format_require_contents(Context *cx, Bytes file)
 {
     if (!file.size)
         fail_at(cx, NULL, "the file is empty\n  help: export or download it again");
-    if (format_starts_with(file, "version https://git-lfs"))
-        fail_at(cx, NULL,
-                "this is a Git LFS pointer, not the file itself\n"
-                "  help: run `git lfs pull` in its repository");
-    if (is_web_page(file))
-        fail_at(cx, NULL,
-                "this is a web page, not the file itself\n"
-                "  help: download the raw file, not the page that shows it");
+    contents_require_downloaded(cx, cx->subject, file);
+}
+
+/* The length of a JSON header, in eight bytes, and then that header. */
+static bool is_safetensors(Bytes file)
+{
+    return file.size > 8 && memcmp(file.data + 4, "\0\0\0\0{", 5) == 0;
+}
+
+static _Noreturn void refuse_as(Context *cx, const char *what, const char *remedy)
+{
+    fail_at(cx, NULL, "this is %s, not an ONNX or TFLite model\n  help: %s", what, remedy);
+}
+
+static void refuse_impostor(Context *cx, Bytes file)
+{
+    if (is_safetensors(file))
+        refuse_as(cx, "a safetensors file, of weights without a graph", FROM_TORCH);
+    for (int i = 0; i < COUNT(impostors); i++)
+        if (contents_start_with(file, impostors[i].magic) &&
+            format_has_extension(cx->subject, impostors[i].extension))
+            refuse_as(cx, impostors[i].what, impostors[i].remedy);
 }
 
 Graph *format_import(Context *cx, const ImportRequest *request)
@@ -87,13 +87,9 @@ Graph *format_import(Context *cx, const ImportRequest *request)
              printable(cx, cx->subject));
     if (tflite_recognize(file))
         return tflite_import(cx, request);
-    for (int i = 0; i < COUNT(impostors); i++)
-        if (format_starts_with(file, impostors[i].magic) &&
-            format_has_extension(cx->subject, impostors[i].extension))
-            fail_at(cx, NULL, "this is %s, not an ONNX or TFLite model\n  help: %s",
-                    impostors[i].what, impostors[i].remedy);
+    refuse_impostor(cx, file);
     /* ONNX has no magic number, but every writer starts with the tag of ir_version. */
-    if (format_starts_with(file, "\x08") || format_has_extension(cx->subject, ".onnx"))
+    if (contents_start_with(file, "\x08") || format_has_extension(cx->subject, ".onnx"))
         return onnx_import(cx, request);
     if (named_script)
         return script_import(cx, request);

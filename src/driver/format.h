@@ -2,6 +2,7 @@
 #ifndef INGOT_DRIVER_FORMAT_H
 #define INGOT_DRIVER_FORMAT_H
 
+#include "base/contents.h"
 #include "import/import.h"
 
 /* Imports the model that cx->subject names. */
@@ -10,7 +11,7 @@ Graph *format_import(Context *cx, const ImportRequest *request);
 /* Refuses the file that cx->subject names if it is empty or stands in for one never downloaded. */
 void format_require_contents(Context *cx, Bytes file);
 
-bool format_starts_with(Bytes file, const char *magic);
+#define format_starts_with contents_start_with
 /* Ignores case. `extension` includes its dot. */
 bool format_has_extension(const char *path, const char *extension);
 

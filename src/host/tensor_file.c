@@ -13,11 +13,11 @@ enum { MAX_STEM_BYTES = 230 }; /* file systems stop at 255 */
 Tensor tensor_file_decode(Context *cx, Bytes file)
 {
     format_require_contents(cx, file);
-    if (format_starts_with(file, NPY_MAGIC))
+    if (contents_start_with(file, NPY_MAGIC))
         return npy_decode(cx, file);
     if (format_has_extension(cx->subject, ".pb"))
         return onnx_read_tensor(cx, file);
-    if (format_starts_with(file, "PK\3\4"))
+    if (contents_start_with(file, "PK\3\4"))
         fail_at(cx, NULL,
                 "this is a zip archive, as .npz is, not one array\n"
                 "  help: save each array by itself with numpy.save");

@@ -189,16 +189,31 @@ static Type settled_type(Import *import, DeclaredInput *input)
                         input->dims);
 }
 
-/* NumPy makes float64 and int64 unless told otherwise, so data of the right kind is converted. */
+static bool keeps_values(const Tensor *data, DType dtype)
+{
+    DType from = data->type.dtype;
+    for (int64_t i = 0; i < type_count(data->type); i++) {
+        Value value = tensor_value(data, i);
+        Value back = value_cast(value_cast(value, from, dtype), dtype, from);
+        if (dtype_is_float(from) ? back.real != value.real : back.integer != value.integer)
+            return false;
+    }
+    return true;
+}
+
+/* NumPy makes float64 and int64 unless told otherwise, so those are converted. Reals never become
+ * narrow integers, which are usually quantised. */
 static bool converts_to(const Tensor *data, DType dtype)
 {
     DType from = data->type.dtype;
     if (from == DTYPE_FLOAT64)
-        return dtype_is_float(dtype);
-    if (from != DTYPE_INT64 && from != DTYPE_INT32)
+        return dtype_is_float(dtype) ||
+               ((dtype == DTYPE_INT32 || dtype == DTYPE_INT64) && keeps_values(data, dtype));
+    if ((from != DTYPE_INT64 && from != DTYPE_INT32) || dtype == DTYPE_BOOL ||
+        dtype == DTYPE_UINT64)
         return false;
-    if (dtype_is_float(dtype) || dtype == DTYPE_BOOL || dtype == DTYPE_UINT64)
-        return false;
+    if (dtype_is_float(dtype))
+        return keeps_values(data, dtype);
     return type_count(data->type) == 0 || range_within(tensor_range(data), dtype_range(dtype));
 }
 

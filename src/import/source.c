@@ -2,15 +2,11 @@
 
 #include <string.h>
 
+#include "base/contents.h"
 #include "base/text.h"
 
 /* The characters of a long line that are shown on each side of the caret. */
 enum { EXCERPT_REACH = 60 };
-
-static bool starts_with(Bytes file, const char *mark)
-{
-    return file.size >= strlen(mark) && memcmp(file.data, mark, strlen(mark)) == 0;
-}
 
 static size_t unify_line_ends(char *text, size_t size)
 {
@@ -29,13 +25,15 @@ static size_t unify_line_ends(char *text, size_t size)
 
 Source *source_open(Context *cx, const char *name, Bytes file)
 {
-    if (starts_with(file, "\xff\xfe") || starts_with(file, "\xfe\xff"))
+    contents_require_downloaded(cx, name, file);
+    if (contents_start_with(file, "\xff\xfe") || contents_start_with(file, "\xfe\xff"))
         fail(cx, STATUS_BAD_INPUT, "%s: error: the text is in UTF-16\n  help: save it as UTF-8",
              printable(cx, name));
-    size_t mark = starts_with(file, "\xef\xbb\xbf") ? 3 : 0, size = file.size - mark;
+    file = contents_after_mark(file);
+    size_t size = file.size;
     char *text = allocate(cx, size + 1, 1);
     if (size)
-        memcpy(text, file.data + mark, size);
+        memcpy(text, file.data, size);
     Source *source = NEW(cx, Source);
     *source = (Source){.cx = cx, .name = name, .text = text, .size = unify_line_ends(text, size)};
     const char *zero = memchr(text, '\0', source->size);

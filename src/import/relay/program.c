@@ -1,7 +1,7 @@
 /* Parses a file's outline: its header, definitions and metadata section. */
-#include <ctype.h>
 #include <string.h>
 
+#include "base/contents.h"
 #include "import/relay/call.h"
 #include "import/relay/parser.h"
 #include "import/relay/relay.h"
@@ -13,12 +13,9 @@ bool relay_recognize(Bytes file)
 {
     static const char *const openings[] = {"#[version", "v0.0.", "def @",
                                            "fn (%",     "fn(%",  "free_var %"};
-    size_t start = file.size >= 3 && memcmp(file.data, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
-    while (start < file.size && isspace(file.data[start]))
-        start++;
+    file = contents_trimmed(file);
     for (int i = 0; i < COUNT(openings); i++)
-        if (file.size - start >= strlen(openings[i]) &&
-            memcmp(file.data + start, openings[i], strlen(openings[i])) == 0)
+        if (contents_start_with(file, openings[i]))
             return true;
     return false;
 }

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/contents.h"
 #include "base/list.h"
 #include "base/text.h"
 
@@ -82,6 +83,7 @@ static const char *take_name(Reader *reader)
 
 Table relay_read_params(Context *cx, const char *path, Bytes file)
 {
+    contents_require_downloaded(cx, path, file);
     const char *subject = cx->subject;
     cx->subject = path;
     Reader reader = {cx, "the file", file};

@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/contents.h"
+
 enum { VERSION = 1 };
 
 /* The compiler and all its targets are little-endian, as the file is. */
@@ -50,6 +52,7 @@ static Header read_header(Context *cx, const char *path, Bytes file)
 {
     Header header;
     uint32_t checksum;
+    contents_require_downloaded(cx, path, file);
     if (file.size < sizeof magic || memcmp(file.data, magic, sizeof magic) != 0)
         refuse(cx, path, "this is not an Ingot checkpoint\n  help: `ingot train` writes one");
     if (file.size < sizeof header + sizeof checksum)
