@@ -15,16 +15,16 @@ typedef LIST(const json_t *) Leaves;
 bool calyx_is_data_file(Context *cx, const char *path)
 {
     return (format_has_extension(path, ".data") || format_has_extension(path, ".json")) &&
-           path_exists(path) && !format_starts_with(file_read(cx, path), NPY_MAGIC);
+           path_exists(path) && !contents_start_with(file_read(cx, path), NPY_MAGIC);
 }
 
 static const json_t *parse(Context *cx, const char *path)
 {
     Bytes file = file_read(cx, path);
     format_require_contents(cx, file);
-    if (format_starts_with(file, "\xff\xfe") || format_starts_with(file, "\xfe\xff"))
+    if (contents_start_with(file, "\xff\xfe") || contents_start_with(file, "\xfe\xff"))
         fail_at(cx, NULL, "this file is UTF-16\n  help: save it as UTF-8");
-    size_t start = format_starts_with(file, BYTE_ORDER_MARK) ? sizeof BYTE_ORDER_MARK - 1 : 0;
+    size_t start = contents_start_with(file, BYTE_ORDER_MARK) ? sizeof BYTE_ORDER_MARK - 1 : 0;
     json_error_t error;
     json_t *all = json_loadb((const char *)file.data + start, file.size - start,
                              JSON_REJECT_DUPLICATES, &error);
