@@ -16,5 +16,6 @@ SECTIONS {
     .data : { data_start = .; *(.fast_code) *(.data*) data_end = .; } > RAM AT > FLASH
     data_in_flash = LOADADDR(.data);
     .bss : { zeros_start = .; *(.bss*) zeros_end = .; } > RAM
+    end = .; /* where the C library starts its heap, if it needs one */
     stack_top = ORIGIN(RAM) + LENGTH(RAM);
 }

@@ -1,0 +1,187 @@
+#include "driver/package.h"
+
+#include <string.h>
+
+#include "driver/template.h"
+#include "target/c/emit.h"
+#include "target/c/isa.h"
+#include "target/macros.h"
+
+enum { MAX_ARDUINO_NAME_LENGTH = 63 };
+
+const char *const package_names[] = {"cmake", "arduino", "zephyr", NULL};
+
+typedef struct {
+    const char *headers, *sources; /* the subfolders that they go in */
+    struct {
+        const char *name, *template;
+    } files[8]; /* up to the first without a name */
+} Folder;
+
+static const Folder folders[] = {
+    [PACKAGE_CMAKE] = {"", "", {{"CMakeLists.txt", "cmake/CMakeLists.txt"}}},
+    [PACKAGE_ARDUINO] = {"src/",
+                         "src/",
+                         {{"library.properties", "arduino/library.properties"},
+                          {"library.json", "arduino/library.json"},
+                          {"examples/RunModel/RunModel.ino", "arduino/RunModel.ino"}}},
+    [PACKAGE_ZEPHYR] = {"include/",
+                        "src/",
+                        {{"zephyr/module.yml", "zephyr/module.yml"},
+                         {"zephyr/Kconfig", "zephyr/Kconfig"},
+                         {"zephyr/CMakeLists.txt", "zephyr/CMakeLists.txt"},
+                         {"samples/run_model/CMakeLists.txt", "zephyr/sample/CMakeLists.txt"},
+                         {"samples/run_model/prj.conf", "zephyr/sample/prj.conf"},
+                         {"samples/run_model/sample.yaml", "zephyr/sample/sample.yaml"},
+                         {"samples/run_model/src/main.c", "zephyr/sample/main.c"}}},
+};
+
+static _Noreturn void refuse(Context *cx, Package package, const char *what, const char *remedy)
+{
+    fail(cx, STATUS_BAD_USAGE, "error: --package %s cannot take %s\n  help: %s",
+         package_names[package - PACKAGE_CMAKE], what, remedy);
+}
+
+void package_prepare(Context *cx, Package package, CompileRequest *request)
+{
+    if (package == PACKAGE_NONE)
+        return;
+    const TargetEntry *target = request->target;
+    const char *the_target = format(cx, "the target %s", target->name);
+    bool is_for_boards = package != PACKAGE_CMAKE;
+    if (is_for_boards && target->machine != MACHINE_FIRMWARE && target->target != &target_c)
+        refuse(cx, package, the_target,
+               "name the board's core, as in --target cortex-m4; --target c suits any other");
+    if (target->emit != c_emit || target->machine == MACHINE_ACCELERATOR)
+        refuse(cx, package, the_target, "a package holds C that runs on a processor alone");
+    if (request->device)
+        refuse(cx, package, "--offload", "a package holds C that runs on a processor alone");
+    if (is_for_boards && request->options.threads > 1)
+        refuse(cx, package, "--threads", "leave it out, since the system has no OpenMP");
+    if (package != PACKAGE_ARDUINO)
+        return;
+    if (request->options.emit.weights == WEIGHTS_FILE)
+        refuse(cx, package, "--weights file", "leave it out, since a library holds only sources");
+    request->options.emit.weights = WEIGHTS_ARRAYS;
+}
+
+/* Either the flags that name a Cortex-M core, which a project may know better, or the rest. */
+static const char *cflags_text(Context *cx, const Compiled *compiled, bool of_core)
+{
+    Text text = text_new(cx);
+    for (int i = 0; i < compiled->output.cflags.count; i++) {
+        const char *flag = compiled->output.cflags.items[i];
+        if (of_core == (compiled->target->machine == MACHINE_FIRMWARE && flag[1] == 'm'))
+            text_print(&text, "%s%s", text.size ? " " : "", flag);
+    }
+    return text_string(&text);
+}
+
+static const char *ldflags_text(Context *cx, const Output *output)
+{
+    Text text = text_new(cx);
+    for (int i = 0; i < output->ldflags.count; i++)
+        text_print(&text, "%s%s", i ? " " : "", output->ldflags.items[i]);
+    return text_string(&text);
+}
+
+/* For the sample programs: a pointer to each slot, and those pointers as arguments. */
+static void add_pointers(Text *lines, Text *arguments, const char *name, const char *side,
+                         Slots slots)
+{
+    for (int i = 0; i < slots.count; i++) {
+        text_print(lines, "%s    %s *%s_%d = %s_%s_%d(arena);", lines->size ? "\n" : "",
+                   c_type(slots.items[i].type.dtype), side, i, name, side, i);
+        text_print(arguments, ", %s_%d", side, i);
+    }
+}
+
+static void add_filling(Text *lines, const char *upper, Slots inputs)
+{
+    if (inputs.count)
+        text_add(lines, "\n\n    /* Put your data here, before each run. */");
+    for (int i = 0; i < inputs.count; i++)
+        text_print(lines, "\n    memset(input_%d, 0, %s_INPUT_%d_COUNT * sizeof *input_%d);", i,
+                   upper, i, i);
+}
+
+static const char *when(bool condition)
+{
+    return condition ? "yes" : "";
+}
+
+static const TemplateField *fields_of(Context *cx, const Compiled *compiled, bool has_self_test)
+{
+    const Plan *plan = compiled->plan;
+    const Output *output = &compiled->output;
+    const char *name = compiled->name, *upper = upper_case(cx, name);
+    const char *memory = plan->state_bytes ? "arena, state" : "arena";
+    Text slots = text_new(cx), arguments = text_new(cx);
+    text_add(&arguments, memory);
+    add_pointers(&slots, &arguments, name, "input", plan->inputs);
+    add_pointers(&slots, &arguments, name, "output", plan->outputs);
+    add_filling(&slots, upper, plan->inputs);
+    DType result = plan->outputs.items[0].type.dtype;
+    bool prints_floats = result == DTYPE_FLOAT32 || result == DTYPE_FLOAT64;
+    const TemplateField fields[] = {
+        {"name", name},
+        {"NAME", upper},
+        {"target", compiled->target->name},
+        {"cflags", cflags_text(cx, compiled, false)},
+        {"core", cflags_text(cx, compiled, true)},
+        {"ldflags", ldflags_text(cx, output)},
+        /* Helium has the FPU's registers. */
+        {"fpu", when(output->ldflags.count || compiled->target->target == &target_cortex_m55)},
+        {"weights", when(output->files.count > 2)},
+        {"state", when(plan->state_bytes)},
+        {"self_test", when(has_self_test)},
+        {"no_self_test", when(!has_self_test)},
+        {"float_output", when(prints_floats)},
+        {"integer_output", when(!prints_floats)},
+        {"memory", memory},
+        {"slots", text_string(&slots)},
+        {"arguments", text_string(&arguments)},
+        {0},
+    };
+    return duplicate(cx, fields, sizeof fields);
+}
+
+static const char *fill(Context *cx, const char *template, const TemplateField *fields)
+{
+    return template_fill(cx, format(cx, "package/%s.in", template), fields);
+}
+
+static void fit_for_arduino(Context *cx, const char *name, OutputFile *source,
+                            const TemplateField *fields)
+{
+    /* The report would be library.json too. */
+    if (strcmp(name, "library") == 0 || strlen(name) > MAX_ARDUINO_NAME_LENGTH)
+        refuse(cx, PACKAGE_ARDUINO, format(cx, "the name '%s'", name),
+               format(cx, "choose another with --name, of %d characters at most",
+                      MAX_ARDUINO_NAME_LENGTH));
+    OutputFile whole = output_text_file(cx, source->name, fill(cx, "arduino/opening.c", fields));
+    for (int i = 0; i < source->parts.count; i++)
+        list_push(cx, &whole.parts, source->parts.items[i]);
+    *source = whole;
+}
+
+void package_wrap(Context *cx, Package package, const CompileRequest *request, Compiled *compiled)
+{
+    if (package == PACKAGE_NONE)
+        return;
+    const Folder *folder = &folders[package];
+    const TemplateField *fields = fields_of(cx, compiled, request->options.emit.known_answer);
+    Output *output = &compiled->output;
+    for (int i = 0; i < output->files.count; i++) {
+        OutputFile *file = &output->files.items[i];
+        const char *extension = strrchr(file->name, '.');
+        if (package == PACKAGE_ARDUINO && strcmp(extension, ".c") == 0)
+            fit_for_arduino(cx, compiled->name, file, fields);
+        bool is_header = strcmp(extension, ".h") == 0;
+        file->name = format(cx, "%s%s", is_header ? folder->headers : folder->sources, file->name);
+    }
+    for (int i = 0; folder->files[i].name; i++)
+        output_add_text_file(cx, output, folder->files[i].name,
+                             fill(cx, folder->files[i].template, fields));
+    compiled->package = package_names[package - PACKAGE_CMAKE];
+}
