@@ -185,3 +185,14 @@ void package_wrap(Context *cx, Package package, const CompileRequest *request, C
                              fill(cx, folder->files[i].template, fields));
     compiled->package = package_names[package - PACKAGE_CMAKE];
 }
+
+const char *package_next_step(const Compiled *compiled)
+{
+    if (strcmp(compiled->package, "arduino") == 0)
+        return "arduino-cli compile --fqbn BOARD --library . examples/RunModel";
+    if (strcmp(compiled->package, "zephyr") == 0)
+        return "west build -b BOARD samples/run_model";
+    if (compiled->target->machine == MACHINE_FIRMWARE)
+        return "cmake -B build -DCMAKE_TOOLCHAIN_FILE=FILE && cmake --build build";
+    return "cmake -B build && cmake --build build";
+}

@@ -14,5 +14,7 @@ extern const char *const package_names[];
 void package_prepare(Context *cx, Package package, CompileRequest *request);
 /* After it: moves the files to their folders, and adds the system's own. */
 void package_wrap(Context *cx, Package package, const CompileRequest *request, Compiled *compiled);
+/* The command that builds a wrapped compilation, in its folder. */
+const char *package_next_step(const Compiled *compiled);
 
 #endif
