@@ -115,7 +115,7 @@ static GivenInputs read_numbered(Context *cx, const char *folder, const char *st
 static const json_t *read_stated_tolerance(Context *cx, const char *path, int outputs)
 {
     Bytes file = file_read(cx, path);
-    size_t mark = format_starts_with(file, "\xef\xbb\xbf") ? 3 : 0; /* Windows editors add one */
+    size_t mark = contents_start_with(file, "\xef\xbb\xbf") ? 3 : 0; /* Windows editors add one */
     json_error_t error;
     json_t *root = json_loadb((const char *)file.data + mark, file.size - mark, 0, &error);
     const json_t *stated = root ? json_object_get(report_own(cx, root), "atol") : NULL;
