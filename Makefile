@@ -14,7 +14,7 @@ SANITIZED_FIRST = $(addprefix tests/test_,$(addsuffix .py,bad_input onnx_damage 
 
 MAKEFLAGS += --no-print-directory
 .NOTPARALLEL:
-.PHONY: all demo test test-quick test-full test-sanitized lint format bench clean tools strict sanitized
+.PHONY: all demo deb test test-quick test-full test-sanitized lint format bench clean tools strict sanitized
 
 all:
 	@scripts/setup build
@@ -24,6 +24,10 @@ all:
 demo: all
 	@$(BUILD) build --target digits_demo
 	@build/digits_demo examples/digits/int8/input_0.npy
+
+deb: all
+	@scripts/setup deb
+	@cpack --config build/CPackConfig.cmake -B build
 
 test: lint sanitized
 	ctest --test-dir build --output-on-failure
