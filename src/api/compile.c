@@ -2,6 +2,7 @@
 #include "api/handle.h"
 #include "api/self_test.h"
 #include "graph/print.h"
+#include "host/file.h"
 
 static CompileRequest plain_request(Context *cx, const Ingot *ingot)
 {
@@ -12,10 +13,14 @@ static void compile(Context *cx, Ingot *ingot, void *data)
 {
     (void)data;
     CompileRequest request = plain_request(cx, ingot);
+    package_prepare(cx, ingot->options.package, &request);
     if (ingot->options.self_test)
         request.options.emit.known_answer = self_test_answer(cx, &request);
     Compiled compiled = compile_model(cx, &request);
+    package_wrap(cx, ingot->options.package, &request, &compiled);
     Results *results = &ingot->results;
+    file_list_read(cx, cx, &results->sources);
+    file_list_read(cx, &ingot->options.cx, &results->sources);
     results->compiled = compiled;
     results->report = report_text(cx, &compiled, NULL);
     for (int i = 0; i < compiled.output.files.count; i++)

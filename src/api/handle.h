@@ -3,6 +3,7 @@
 #define INGOT_API_HANDLE_H
 
 #include "base/progress.h"
+#include "driver/package.h"
 #include "driver/report.h"
 #include "host/device.h"
 #include "host/save.h"
@@ -34,7 +35,8 @@ typedef struct {
     GivenInputs fixed; /* shapes and constants */
     LIST(GivenDimension) dimensions;
     LIST(GivenOperator) definitions; /* whose files are read for each action */
-    const char *labels, *tensor_folder, *params;
+    const char *labels, *tensor_folder, *params, *depfile;
+    Package package;
     bool self_test;
 } Options;
 
@@ -49,6 +51,7 @@ typedef struct {
     Compiled compiled;
     const char *report;
     Files files;
+    Strings sources; /* the files that ingot_compile read */
     Tensor *tensors; /* one for each of the plan's outputs, after a run */
     LIST(IngotTensor) outputs;
 } Results;

@@ -113,6 +113,19 @@ static void set_weights(Context *cx, Ingot *ingot, Setting setting)
         (WeightsForm)handle_choose(cx, "form of weights", setting.value, forms);
 }
 
+static void set_package(Context *cx, Ingot *ingot, Setting setting)
+{
+    ingot->options.package =
+        (Package)(PACKAGE_CMAKE + handle_choose(cx, "package", setting.value, package_names));
+}
+
+static void set_depfile(Context *cx, Ingot *ingot, Setting setting)
+{
+    if (!setting.value[0])
+        setting_refuse(cx, setting, "a file");
+    ingot->options.depfile = setting.value;
+}
+
 static void want_self_test(Context *cx, Ingot *ingot, Setting setting)
 {
     (void)cx, (void)setting;
@@ -142,6 +155,8 @@ const Option options_for_code[] = {
     {"flash", set_flash, false},
     {"precision", set_precision, false},
     {"weights", set_weights, false},
+    {"package", set_package, false},
+    {"depfile", set_depfile, false},
     {"self-test", want_self_test, true},
     {"no-winograd", forbid_winograd, true},
     {"no-memory-reuse", forbid_memory_reuse, true},

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "api/handle.h"
+#include "host/build_system.h"
 #include "host/file.h"
 #include "host/npy.h"
 #include "host/tensor_file.h"
@@ -94,11 +95,17 @@ static void write_files(Context *cx, Ingot *ingot, void *data)
     if (!results->report)
         fail(cx, STATUS_BAD_USAGE,
              "error: there is nothing to write\n  help: compile or run first");
-    Destination destinations[2] = {{folder, results->files.items, results->files.count}};
+    Destination destinations[3] = {{folder, results->files.items, results->files.count}};
+    build_system_protect(cx, destinations[0]);
     int count = 1;
     if (tensor_folder && results->tensors) {
         Files files = tensor_files(cx, results, same_folder(cx, folder, tensor_folder));
         destinations[count++] = (Destination){tensor_folder, files.items, files.count};
+    }
+    if (ingot->options.depfile && results->sources.count) {
+        const char *report = path_join(cx, folder, format(cx, "%s.json", results->compiled.name));
+        destinations[count++] =
+            build_system_depfile(cx, ingot->options.depfile, report, results->sources);
     }
     save_files(cx, destinations, count);
 }
