@@ -1,7 +1,7 @@
 /* Ingot compiles neural networks ahead of time. docs/library.md is the guide.
  *
- * A handle holds a model, options and inputs. An action (compile, dump, run, profile, eval or
- * verify) works from them and replaces the handle's results. Pointers that a handle returns stay
+ * A handle holds a model, options and inputs. An action, such as compile, run or verify,
+ * works from them and replaces the handle's results. Pointers that a handle returns stay
  * valid until its next action or ingot_free. No function exits or prints. Any number of threads
  * may each use a handle of their own. */
 #ifndef INGOT_H
@@ -50,6 +50,11 @@ IngotStatus ingot_set_model_bytes(Ingot *ingot, const void *bytes, size_t size,
 /* A long option of the command line without its dashes, as ("target", "c") or ("dim", "batch=1").
  * A switch such as "no-winograd" takes NULL. */
 IngotStatus ingot_set_option(Ingot *ingot, const char *name, const char *value);
+/* The same for an option that names a file, with the contents in its place: "const" and "quantize"
+ * take a tensor and the input's name, which "quantize" may leave NULL. "checkpoint" takes its bytes
+ * as a tensor of uint8, and no name. */
+IngotStatus ingot_set_option_data(Ingot *ingot, const char *option, const char *name,
+                                  const IngotTensor *data);
 /* With a NULL name, the next input in the model's order. The option "input" does this for files. */
 IngotStatus ingot_add_input(Ingot *ingot, const char *name, const IngotTensor *tensor);
 void ingot_clear_inputs(Ingot *ingot);
@@ -88,7 +93,8 @@ IngotStatus ingot_synthesize(Ingot *ingot);
  * NAME.checkpoint, and the report has each epoch's loss. */
 IngotStatus ingot_train(Ingot *ingot, const IngotTensor *labels);
 /* Runs the case in a folder, in place of the handle's model and inputs, and compares its answers.
- * INGOT_FAILED if they differ. */
+ * INGOT_FAILED if they differ; the message names the first wrong layer, if it has answers for
+ * those. */
 IngotStatus ingot_verify(Ingot *ingot, const char *case_folder);
 
 /* Results. */
@@ -103,6 +109,7 @@ IngotStatus ingot_write_report_html(Ingot *ingot, const char *path);
 int ingot_file_count(const Ingot *ingot);
 /* NULL past the last file. */
 const char *ingot_file_name(const Ingot *ingot, int index);
+/* A copy, which the handle keeps in place of anything that it shared with the model's files. */
 IngotStatus ingot_file_contents(Ingot *ingot, int index, const void **bytes, size_t *size);
 /* Writes all the files, or none, and makes the folder if need be. After a run with the option
  * "dump-tensors" it writes that folder too. */
@@ -115,6 +122,21 @@ const IngotTensor *ingot_output(const Ingot *ingot, int index);
  * absolute + relative * |expected|. Only `absolute` applies to integers. */
 IngotStatus ingot_compare(Ingot *ingot, int index, const IngotTensor *expected, double absolute,
                           double relative);
+
+/* Compiled code in this process. Any number of threads may call it, each with an arena and a
+ * state of its own. */
+typedef struct {
+    /* As NAME_run, with the inputs and then the outputs in `tensors`. Without state it ignores
+     * `state`. Returns 0 unless a script's assertion fails. */
+    int (*run)(void *arena, void *state, void *const *tensors);
+    void (*reset)(void *state);
+    size_t arena_bytes, state_bytes;
+    size_t alignment; /* of both */
+} IngotLoaded;
+
+/* After ingot_compile: builds that code with $CC and loads it. It is no action, so the results
+ * stay. INGOT_BAD_USAGE if the code is not for this processor alone. */
+IngotStatus ingot_load(Ingot *ingot, const IngotLoaded **loaded);
 
 /* About Ingot itself. */
 

@@ -124,34 +124,6 @@ Tensor handle_tensor(Context *cx, const IngotTensor *tensor)
     return tensor_view(type, tensor->data);
 }
 
-typedef struct {
-    const char *name;
-    const IngotTensor *tensor;
-} NewInput;
-
-static void add_input(Context *cx, Ingot *ingot, void *data)
-{
-    const NewInput *input = data;
-    GivenInput given = {
-        .name = input->name ? format(cx, "%s", input->name) : NULL,
-        .source = format(cx, "given tensor %d", ingot->inputs.given.count),
-        .tensor = handle_tensor(cx, input->tensor),
-    };
-    given.tensor.data = duplicate(cx, given.tensor.data, (size_t)type_bytes(given.tensor.type));
-    list_push(cx, &ingot->inputs.given, given);
-}
-
-IngotStatus ingot_add_input(Ingot *ingot, const char *name, const IngotTensor *tensor)
-{
-    return handle_call(ingot, &ingot->inputs.cx, add_input, &(NewInput){name, tensor});
-}
-
-void ingot_clear_inputs(Ingot *ingot)
-{
-    context_release(&ingot->inputs.cx);
-    ingot->inputs = (Inputs){0};
-}
-
 CompileRequest handle_request(Context *cx, const Ingot *ingot, const Model *model,
                               GivenInputs inputs, GivenKind kind)
 {
@@ -191,7 +163,7 @@ CompileRequest handle_request(Context *cx, const Ingot *ingot, const Model *mode
         list_push(cx, &request.import.inputs, given);
     }
     TrainOptions *training = &request.options.training;
-    if (training->checkpoint_path)
+    if (training->checkpoint_path && !training->checkpoint.data)
         training->checkpoint = file_read(cx, training->checkpoint_path);
     request.options.quantizing = quantizing_begin(cx, &options->quantizing, &request.import);
     return request;

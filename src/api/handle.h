@@ -49,6 +49,8 @@ typedef struct {
 typedef struct {
     Context cx;
     Compiled compiled;
+    bool is_code; /* from ingot_compile */
+    IngotLoaded loaded;
     const char *report;
     Files files;
     Strings sources; /* the files that ingot_compile read */

@@ -50,6 +50,7 @@ static void set_checkpoint(Context *cx, Ingot *ingot, Setting setting)
 {
     (void)cx;
     ingot->options.compile.training.checkpoint_path = setting.value;
+    ingot->options.compile.training.checkpoint = (Bytes){0};
 }
 
 static void set_epochs(Context *cx, Ingot *ingot, Setting setting)

@@ -45,12 +45,18 @@ static void join_parts(Context *cx, Ingot *ingot, void *data)
     const Contents *contents = data;
     if (!ingot_file_name(ingot, contents->index))
         fail(cx, STATUS_BAD_USAGE, "error: there is no file %d", contents->index);
-    const OutputFile *file = &ingot->results.files.items[contents->index];
-    Text whole = text_new(cx);
+    OutputFile *file = &ingot->results.files.items[contents->index];
+    size_t size = 0;
     for (int i = 0; i < file->parts.count; i++)
-        text_add_bytes(&whole, file->parts.items[i].data, file->parts.items[i].size);
-    *contents->bytes = text_string(&whole);
-    *contents->size = whole.size;
+        size += file->parts.items[i].size;
+    uint8_t *whole = allocate(cx, size + 1, 1), *end = whole; /* text ends in a zero byte */
+    for (int i = 0; i < file->parts.count; end += file->parts.items[i++].size)
+        if (file->parts.items[i].size)
+            memcpy(end, file->parts.items[i].data, file->parts.items[i].size);
+    *file = (OutputFile){.name = file->name};
+    list_push(cx, &file->parts, (Bytes){whole, size});
+    *contents->bytes = whole;
+    *contents->size = size;
 }
 
 IngotStatus ingot_file_contents(Ingot *ingot, int index, const void **bytes, size_t *size)

@@ -134,6 +134,14 @@ static void profile_training(Context *cx, Ingot *ingot, const Compiled *compiled
     ingot->results.report = report_text(cx, compiled, &result.measured);
 }
 
+static Tensor *output_tensors(Context *cx, const Plan *plan, const RunResult *result)
+{
+    Tensor *tensors = NEW_ARRAY(cx, Tensor, plan->outputs.count);
+    for (int i = 0; i < plan->outputs.count; i++)
+        tensors[i] = tensor_view(plan->outputs.items[i].type, result->outputs[i]);
+    return tensors;
+}
+
 static void execute(Context *cx, Ingot *ingot, const Model *model, GivenInputs inputs, bool profile)
 {
     CompileRequest request = handle_request(cx, ingot, model, inputs, GIVEN_EXAMPLE);
@@ -152,10 +160,7 @@ static void execute(Context *cx, Ingot *ingot, const Model *model, GivenInputs i
     else
         run.inputs = given_data(cx, plan, inputs, request.options.integer_edges);
     RunResult result = runner_run(cx, &compiled, &run);
-    Tensor *tensors = NEW_ARRAY(cx, Tensor, plan->outputs.count);
-    for (int i = 0; i < plan->outputs.count; i++)
-        tensors[i] = tensor_view(plan->outputs.items[i].type, result.outputs[i]);
-    run_publish(cx, ingot, &compiled, tensors, &result.measured);
+    run_publish(cx, ingot, &compiled, output_tensors(cx, plan, &result), &result.measured);
     for (int i = 0; i < result.files.count; i++)
         list_push(cx, &ingot->results.files, result.files.items[i]);
 }
@@ -163,6 +168,16 @@ static void execute(Context *cx, Ingot *ingot, const Model *model, GivenInputs i
 void run_model(Context *cx, Ingot *ingot, const Model *model, GivenInputs inputs)
 {
     execute(cx, ingot, model, inputs, false);
+}
+
+Tensor *run_apart(Context *cx, const Compiled *compiled, const CompileRequest *request,
+                  GivenInputs inputs)
+{
+    const Plan *plan = compiled->plan;
+    RunRequest run = {.runs = 1,
+                      .inputs = given_data(cx, plan, inputs, request->options.integer_edges)};
+    RunResult result = runner_run(cx, compiled, &run);
+    return output_tensors(cx, plan, &result);
 }
 
 static void execute_own(Context *cx, Ingot *ingot, void *profile)

@@ -19,5 +19,9 @@ void run_publish(Context *cx, Ingot *ingot, const Compiled *compiled, Tensor *te
 
 /* Compiles this model, runs it once on these inputs, and publishes the results. */
 void run_model(Context *cx, Ingot *ingot, const Model *model, GivenInputs inputs);
+/* Runs what came of `request` once, and returns a tensor for each of its plan's outputs. The
+ * handle's results stay as they are. */
+Tensor *run_apart(Context *cx, const Compiled *compiled, const CompileRequest *request,
+                  GivenInputs inputs);
 
 #endif

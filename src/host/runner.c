@@ -12,12 +12,16 @@ const Runner *runner_for(const TargetEntry *target)
     return runners[target->machine];
 }
 
+void runner_require(Context *cx, const Runner *runner, const TargetEntry *target)
+{
+    const char *obstacle = runner->obstacle(cx, target);
+    if (obstacle)
+        fail(cx, STATUS_FAILED, "error: cannot run target %s here: %s", target->name, obstacle);
+}
+
 RunResult runner_run(Context *cx, const Compiled *compiled, const RunRequest *request)
 {
     const Runner *runner = compiled->device ? &runner_device : runner_for(compiled->target);
-    const char *obstacle = runner->obstacle(cx, compiled->target);
-    if (obstacle)
-        fail(cx, STATUS_FAILED, "error: cannot run target %s here: %s", compiled->target->name,
-             obstacle);
+    runner_require(cx, runner, compiled->target);
     return runner->run(cx, compiled, request);
 }

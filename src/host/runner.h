@@ -38,6 +38,8 @@ extern const Runner runner_firmware;
 extern const Runner runner_calyx;
 
 const Runner *runner_for(const TargetEntry *target);
+/* Fails with the obstacle, if there is one. */
+void runner_require(Context *cx, const Runner *runner, const TargetEntry *target);
 /* Runs the code, or fails with the obstacle. */
 RunResult runner_run(Context *cx, const Compiled *compiled, const RunRequest *request);
 

@@ -75,8 +75,34 @@ static void compile_from_memory(const char *path)
     CHECK(ingot_file_contents(ingot, 2, &bytes, &size) == INGOT_OK);
     CHECK(size == strlen(ingot_report(ingot)) && memcmp(bytes, ingot_report(ingot), size) == 0);
     CHECK(ingot_file_contents(ingot, 3, &bytes, &size) == INGOT_BAD_USAGE);
+    CHECK(ingot_report_html(ingot, &text) == INGOT_OK && strstr(text, "</html>"));
+    CHECK(ingot_write_report_html(ingot, "") == INGOT_BAD_USAGE);
     CHECK(ingot_targets(ingot, &text) == INGOT_OK && strstr(text, "\"native\""));
     CHECK(ingot_operators(ingot, &text) == INGOT_OK && strstr(text, "| Sub |"));
+    ingot_free(ingot);
+}
+
+static void load_and_call(const char *path)
+{
+    static const float b[] = {1, 2, 3};
+    static const int64_t shape[] = {1, 3};
+    const IngotTensor constant = {"float32", 2, shape, b};
+    const IngotLoaded *loaded = NULL;
+    Ingot *ingot = open_model(path);
+    CHECK(ingot_set_option_data(ingot, "const", NULL, &constant) == INGOT_BAD_USAGE);
+    CHECK(ingot_set_option_data(ingot, "const", "b", &constant) == INGOT_OK);
+    CHECK(ingot_load(ingot, &loaded) == INGOT_BAD_USAGE);
+    CHECK(ingot_compile(ingot) == INGOT_OK && ingot_load(ingot, &loaded) == INGOT_OK);
+
+    static unsigned char room[4096];
+    void *arena = room + -(uintptr_t)room % loaded->alignment;
+    float a[] = {5, 5, 5}, difference[3] = {0};
+    void *tensors[] = {a, difference};
+    CHECK(loaded->arena_bytes + loaded->alignment <= sizeof room && !loaded->state_bytes);
+    CHECK(loaded->run(arena, NULL, tensors) == 0 && difference[0] == 4 && difference[2] == 2);
+
+    CHECK(ingot_set_option(ingot, "target", "cortex-m4") == INGOT_OK);
+    CHECK(ingot_compile(ingot) == INGOT_OK && ingot_load(ingot, &loaded) == INGOT_BAD_USAGE);
     ingot_free(ingot);
 }
 
@@ -162,6 +188,7 @@ int main(int count, char **words)
     CHECK(ingot_suggest("gamam", choices) == choices[1] && !ingot_suggest("pi", choices));
     survive_mistakes(words[1]);
     compile_from_memory(words[1]);
+    load_and_call(words[1]);
     execute_in_threads(words[1]);
     verify_and_write(words[2], words[3]);
     printf("ingot %s, where a half is %.1f\n", ingot_version(), 0.5);

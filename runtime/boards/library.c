@@ -1,0 +1,24 @@
+/* The entry points of a model that Ingot loads into its caller's process. They are the same for
+ * every model, so that a caller need not know its name or the number of its tensors.
+ *
+ * "board-model.h" includes the model's code and defines the BOARD_ macros. */
+#include "board-model.h"
+
+#define BOARD_EXPORT __attribute__((visibility("default")))
+
+enum { BOARD_STATE = BOARD_INPUTS + BOARD_OUTPUTS, BOARD_ARENA, BOARD_BLOCKS };
+
+BOARD_EXPORT int board_entry(void *arena, void *state, void *const *tensors)
+{
+    void *blocks[BOARD_BLOCKS];
+    for (int i = 0; i < BOARD_STATE; i++)
+        blocks[i] = tensors[i];
+    blocks[BOARD_STATE] = state;
+    blocks[BOARD_ARENA] = arena;
+    return BOARD_RUN(blocks);
+}
+
+BOARD_EXPORT void board_restart(void *state)
+{
+    BOARD_RESET(state);
+}

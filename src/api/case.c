@@ -1,0 +1,158 @@
+#include "api/case.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "driver/format.h"
+#include "host/file.h"
+#include "host/tensor_file.h"
+
+/* The first file STEM.EXTENSION in the folder, or NULL. The extensions end with NULL. */
+static const char *find_file(Context *cx, const char *folder, const char *stem,
+                             const char *const *extensions)
+{
+    for (; *extensions; extensions++) {
+        const char *path = path_join(cx, folder, format(cx, "%s.%s", stem, *extensions));
+        if (path_exists(path))
+            return path;
+    }
+    return NULL;
+}
+
+static GivenInputs read_numbered(Context *cx, const char *folder, const char *stem)
+{
+    GivenInputs tensors = {0};
+    for (;;) {
+        const char *numbered = format(cx, "%s_%d", stem, tensors.count);
+        const char *path = find_file(cx, folder, numbered, (const char *[]){"npy", "pb", NULL});
+        if (!path)
+            return tensors;
+        list_push(cx, &tensors, (GivenInput){.source = path, .tensor = tensor_file_read(cx, path)});
+    }
+}
+
+static const json_t *read_json(Context *cx, const char *path, const char *help)
+{
+    Bytes file = file_read(cx, path);
+    size_t mark = format_starts_with(file, "\xef\xbb\xbf") ? 3 : 0; /* Windows editors add one */
+    json_error_t error;
+    json_t *root = json_loadb((const char *)file.data + mark, file.size - mark, 0, &error);
+    if (!root)
+        fail(cx, STATUS_BAD_INPUT, "%s: error: %s\n  help: %s", printable(cx, path),
+             printable(cx, error.text), help);
+    return report_own(cx, root);
+}
+
+static const double *read_tolerances(Context *cx, const char *path, int outputs)
+{
+    static const char help[] = "write {\"atol\": 0.05}, or a list with one for each output";
+    const json_t *stated = json_object_get(read_json(cx, path, help), "atol");
+    bool listed = json_is_array(stated), valid = !listed || (int)json_array_size(stated) == outputs;
+    double *tolerances = NEW_ARRAY(cx, double, outputs);
+    for (int i = 0; valid && i < outputs; i++) {
+        const json_t *value = listed ? json_array_get(stated, (size_t)i) : stated;
+        tolerances[i] = json_number_value(value);
+        valid = json_is_number(value) && tolerances[i] >= 0;
+    }
+    if (!valid)
+        fail(cx, STATUS_BAD_INPUT, "%s: error: it states no tolerance\n  help: %s",
+             printable(cx, path), help);
+    return tolerances;
+}
+
+static const json_t *read_tensor_index(Context *cx, const char *path)
+{
+    static const char help[] = "map each tensor's name to its file, as {\"conv1\": \"0.npy\"}";
+    const json_t *index = read_json(cx, path, help), *file;
+    bool valid = json_is_object(index);
+    const char *name;
+    json_object_foreach((json_t *)index, name, file) valid &= json_is_string(file);
+    if (!valid)
+        fail(cx, STATUS_BAD_INPUT, "%s: error: it is no index of tensors\n  help: %s",
+             printable(cx, path), help);
+    return index;
+}
+
+/* A line ends in a size and a checksum. What stands before them is for people. */
+static bool parse_checksum(char *line, Checksum *checksum)
+{
+    char *rest, *size = NULL, *crc = NULL, *size_end, *crc_end;
+    for (char *word = strtok_r(line, " \t", &rest); word; word = strtok_r(NULL, " \t", &rest)) {
+        size = crc;
+        crc = word;
+    }
+    if (!size)
+        return false;
+    *checksum = (Checksum){strtoull(size, &size_end, 10), strtoull(crc, &crc_end, 16)};
+    return !*size_end && !*crc_end;
+}
+
+static Table read_checksums(Context *cx, const char *path)
+{
+    Bytes file = file_read(cx, path);
+    char *text = memcpy(allocate(cx, file.size + 1, 1), file.data, file.size), *rest;
+    Table checksums = {0};
+    for (char *line = strtok_r(text, "\r\n", &rest); line; line = strtok_r(NULL, "\r\n", &rest)) {
+        Checksum checksum;
+        char *words = duplicate(cx, line, strlen(line) + 1);
+        if (parse_checksum(words, &checksum))
+            table_put(cx, &checksums, &checksum, sizeof checksum, line);
+        else if (line[strspn(line, " \t")])
+            fail(cx, STATUS_BAD_INPUT,
+                 "%s: error: the line '%.80s' does not end in a size and a CRC-32\n"
+                 "  help: write lines as 0 CONV_2D 22 8000 4ac99e61",
+                 printable(cx, path), printable(cx, line));
+    }
+    return checksums;
+}
+
+static Model find_model(Context *cx, const char *folder)
+{
+    static const char *const formats[] = {"onnx", "tflite", "relay", "py", NULL};
+    if (path_exists(folder) && !path_is_folder(folder))
+        fail_at(cx, NULL,
+                "this is a file, but a case is a folder\n"
+                "  help: to check a model by itself, run: python -m ingot check MODEL");
+    return (Model){.path = find_file(cx, folder, "model", formats)};
+}
+
+const Case *case_read(Context *cx, const char *folder)
+{
+    cx->subject = folder = format(cx, "%s", folder);
+    Case *self = NEW(cx, Case);
+    *self = (Case){folder, find_model(cx, folder), .answers = read_numbered(cx, folder, "output")};
+    if (!self->model.path || !self->answers.count)
+        fail_at(
+            cx, NULL,
+            "%s\n  help: a case is a folder with model.onnx, .tflite, .relay or .py, input_0.npy, "
+            "... and output_0.npy, ...",
+            self->model.path ? "the case has no answers" : "there is no case here");
+    self->inputs = read_numbered(cx, folder, "input");
+    const char *tolerance = path_join(cx, folder, "tolerance.json");
+    const char *index = path_join(cx, folder, "tensors/index.json");
+    const char *checksums = path_join(cx, folder, "tensors.crc32");
+    if (path_exists(tolerance))
+        self->tolerances = read_tolerances(cx, tolerance, self->answers.count);
+    if (path_exists(index))
+        self->tensor_files = read_tensor_index(cx, index);
+    else if (path_exists(checksums))
+        self->checksums = read_checksums(cx, checksums);
+    return self;
+}
+
+bool case_has_layers(const Case *self)
+{
+    return self->tensor_files || self->checksums.count;
+}
+
+const Tensor *case_layer_answer(Context *cx, const Case *self, const char *name)
+{
+    const json_t *file = json_object_get(self->tensor_files, name);
+    /* So --dump-tensors spells it. */
+    file = file ? file : json_object_get(self->tensor_files, printable(cx, name));
+    if (!file)
+        return NULL;
+    const char *folder = path_join(cx, self->folder, "tensors");
+    Tensor answer = tensor_file_read(cx, path_join(cx, folder, json_string_value(file)));
+    return duplicate(cx, &answer, sizeof answer);
+}

@@ -1,0 +1,48 @@
+#include "host/loader.h"
+
+#include <dlfcn.h>
+#include <stdlib.h>
+
+#include "host/board.h"
+#include "host/process.h"
+#include "host/processor.h"
+
+static void close_library(void *library)
+{
+    dlclose(library);
+}
+
+static const char *build(Context *cx, const Compiled *compiled)
+{
+    Strings flags = {0};
+    /* -Bsymbolic keeps the program's own symbols, and other models', out of this one. */
+    process_split_words(cx, &flags, "-shared -fPIC -fvisibility=hidden -Wl,-Bsymbolic");
+    process_split_words(cx, &flags, getenv("CFLAGS"));
+    Recipe recipe =
+        board_recipe(cx, compiled, "boards/library.c", board_tool(cx, "CC", "cc"), flags);
+    return cache_build(cx, &recipe);
+}
+
+EntryPoints loader_load(Context *cx, const Compiled *compiled)
+{
+    const TargetEntry *target = compiled->target;
+    if (target->machine != MACHINE_HOST || compiled->device || processor_missing_feature(target))
+        fail(cx, STATUS_BAD_USAGE,
+             "error: code for %s cannot be loaded into this process\n"
+             "  help: use the target native, or else ingot_run",
+             compiled->device ? "a device" : target->name);
+    runner_require(cx, &runner_local, target);
+    /* OpenMP's threads outlive a run, and would crash if their code went away. */
+    int mode = RTLD_NOW | RTLD_LOCAL | (compiled->plan->threads > 1 ? RTLD_NODELETE : 0);
+    void *library = dlopen(build(cx, compiled), mode);
+    if (!library)
+        fail(cx, STATUS_FAILED, "error: cannot load the model's code: %s",
+             printable(cx, dlerror()));
+    context_defer(cx, close_library, library);
+    EntryPoints entry;
+    *(void **)&entry.run = dlsym(library, "board_entry");
+    *(void **)&entry.reset = dlsym(library, "board_restart");
+    if (!entry.run || !entry.reset)
+        fail(cx, STATUS_FAILED, "error: the model's library hides its functions; check $CFLAGS");
+    return entry;
+}

@@ -1,0 +1,16 @@
+/* Builds a model's code as a shared library, and loads that into this process. */
+#ifndef INGOT_HOST_LOADER_H
+#define INGOT_HOST_LOADER_H
+
+#include "driver/compile.h"
+
+/* The functions of runtime/boards/library.c. */
+typedef struct {
+    int (*run)(void *arena, void *state, void *const *tensors);
+    void (*reset)(void *state);
+} EntryPoints;
+
+/* They last as long as the context. Code that this processor cannot execute is bad usage. */
+EntryPoints loader_load(Context *cx, const Compiled *compiled);
+
+#endif
