@@ -50,7 +50,7 @@ lint: strict
 	@clang-format --dry-run --Werror $(C_FILES)
 	.venv/bin/ruff format --check
 	.venv/bin/ruff check
-	.venv/bin/mypy runtime/script bench examples
+	.venv/bin/mypy python runtime/script bench examples
 	scripts/tidy $(JOBS)
 	scripts/lint-rtl
 

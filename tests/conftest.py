@@ -17,6 +17,14 @@ def private_cache(tmp_path_factory):
         yield
 
 
+@pytest.fixture(scope="module")
+def plain_compiler():
+    """For code that is loaded into this process, which has no sanitizer's runtime."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.delenv("CFLAGS", raising=False)
+        yield
+
+
 # To keep within its time, `make test` takes every Nth case of these. The others count as slow.
 THINNED = {
     "test_firmware.py::test_case": 3,

@@ -1,0 +1,83 @@
+"""python -m ingot check MODEL: the one command that needs Python's oracles."""
+
+import argparse
+import sys
+from typing import Any
+
+import numpy as np
+
+from . import Error, UsageError, check, make_case, verify
+from ._request import Data
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="python -m ingot")
+    command = parser.add_subparsers(dest="command", required=True).add_parser(
+        "check",
+        help="compare a model's every layer with ONNX Runtime or TensorFlow Lite",
+        usage="python -m ingot check MODEL [options]",
+        description="Runs an ONNX or TFLite model on a target, and compares every layer with ONNX "
+        "Runtime or TensorFlow Lite. Takes the options of `ingot verify` too.",
+        epilog="Example: python -m ingot check examples/digits/int8/model.tflite --target c",
+        allow_abbrev=False,
+    )
+    command.add_argument("model", metavar="MODEL")
+    command.add_argument(
+        "-i",
+        "--input",
+        action="append",
+        default=[],
+        metavar="FILE",
+        help="a .npy file for each input, in order; without any they are made up",
+    )
+    command.add_argument("-o", "--output", metavar="DIR", help="keep the case, for `ingot verify`")
+    command.add_argument("--atol", type=float, help="the outputs' absolute tolerance")
+    return parser
+
+
+def _library_options(words: list[str]) -> dict[str, Any]:
+    """The library knows its own options, and refuses any other."""
+    options: dict[str, Any] = {}
+    while words:
+        flag, has_value, value = words.pop(0).partition("=")
+        if not flag.startswith("--"):
+            raise UsageError(f"error: unexpected argument {flag!r}\n  help: put MODEL first")
+        if has_value or (words and not words[0].startswith("--")):
+            options.setdefault(flag[2:], []).append(value if has_value else words.pop(0))
+        else:
+            options[flag[2:]] = True
+    return options
+
+
+def _load(paths: list[str]) -> Data:
+    try:
+        return tuple(np.load(path) for path in paths)
+    except (OSError, ValueError, EOFError) as error:
+        raise UsageError(f"error: cannot read an input: {error}") from None
+
+
+def _check(arguments: argparse.Namespace, options: dict[str, Any]) -> str:
+    inputs = _load(arguments.input)
+    if arguments.output:
+        sizes = {name: options.pop(name, None) for name in ("dim", "shape")}
+        make_case(arguments.model, arguments.output, inputs, atol=arguments.atol, **sizes)
+        report = verify(arguments.output, **options)
+    else:
+        report = check(arguments.model, inputs, atol=arguments.atol, **options)
+    layers = report.get("layers_compared")
+    compared = f"the outputs and {layers} results of layers" if layers else "the outputs"
+    return f"ok: on {report['target']}, {compared} agree with the reference"
+
+
+def main() -> int:
+    arguments, rest = _parser().parse_known_args()
+    try:
+        print(_check(arguments, _library_options(rest)))
+    except Error as error:
+        print(error, file=sys.stderr)
+        return error.status
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

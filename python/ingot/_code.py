@@ -1,0 +1,76 @@
+"""Calls compiled code inside this process. Every line of `call` counts towards a call's cost."""
+
+from collections.abc import Sequence
+from ctypes import addressof, c_char, c_void_p
+from typing import Any
+
+import numpy as np
+from numpy import empty, ndarray
+
+from ._errors import RunError
+from ._library import Handle
+from ._ports import Array, Port, conform
+
+# Several times quicker than an array's own `ctypes.data`, but only for writable memory.
+_share: Any = (c_char * 0).from_buffer
+
+
+class Block:
+    """Aligned memory."""
+
+    def __init__(self, size: int, alignment: int) -> None:
+        room = np.zeros(size + alignment, np.uint8)
+        start = -room.ctypes.data % alignment
+        self.bytes = room[start : start + size]
+        self.address = c_void_p(room.ctypes.data + start)
+
+
+class Code:
+    def __init__(
+        self, handle: Handle, inputs: Sequence[Port], outputs: Sequence[Port], quantizes: bool
+    ) -> None:
+        self._handle = handle  # freeing it unloads the code
+        self._loaded = handle.load()
+        self._run = self._loaded.run
+        self._inputs = list(enumerate(inputs))
+        self._outputs = list(enumerate(outputs, len(inputs)))
+        self._quantizes = quantizes
+        self._idle: list[tuple[Block, Any]] = []
+
+    def new_state(self) -> Block:
+        state = Block(self._loaded.state_bytes, self._loaded.alignment)
+        self.reset(state)
+        return state
+
+    def reset(self, state: Block) -> None:
+        self._loaded.reset(state.address)
+
+    def _new_workspace(self) -> tuple[Block, Any]:
+        pointers = (c_void_p * (len(self._inputs) + len(self._outputs)))()
+        return Block(self._loaded.arena_bytes, self._loaded.alignment), pointers
+
+    def call(self, inputs: Sequence[Any], state: c_void_p | None) -> list[Array]:
+        """The code reads and writes the arrays in place, without the interpreter's lock. There are
+        as many arenas as there were calls at one time."""
+        try:
+            arena, pointers = workspace = self._idle.pop()
+        except IndexError:
+            arena, pointers = workspace = self._new_workspace()
+        try:
+            converted, outputs = [], []
+            for at, port in self._inputs:
+                array = inputs[at]
+                fits = type(array) is ndarray and array.dtype == port.dtype
+                if fits and array.shape == port.shape and array.flags.carray:
+                    pointers[at] = addressof(_share(array))
+                else:
+                    converted.append(conform(port, array, self._quantizes))
+                    pointers[at] = converted[-1].ctypes.data
+            for at, port in self._outputs:
+                outputs.append(array := empty(port.shape, port.dtype))
+                pointers[at] = addressof(_share(array))
+            if self._run(arena.address, state, pointers):
+                raise RunError("error: an assertion in the model's script failed")
+            return outputs
+        finally:
+            self._idle.append(workspace)

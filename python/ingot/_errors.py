@@ -1,0 +1,33 @@
+"""An exception for each way in which the library fails."""
+
+
+class Error(Exception):
+    """The message says where, what is wrong, and what to do about it."""
+
+    status = 1
+    """The command line's exit status for the same failure."""
+
+
+class RunError(Error, RuntimeError):
+    """Wrong results, a missing or failed tool, or a failed write."""
+
+
+class UsageError(Error, ValueError):
+    """A bad option, or inputs that are not the model's."""
+
+    status = 2
+
+
+class ModelError(Error, ValueError):
+    """A missing, damaged or unsupported model or tensor."""
+
+    status = 3
+
+
+class BudgetError(Error):
+    """No plan fits `ram` or `flash`."""
+
+    status = 4
+
+
+BY_STATUS = {kind.status: kind for kind in (RunError, UsageError, ModelError, BudgetError)}

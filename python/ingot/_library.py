@@ -1,0 +1,148 @@
+"""A handle of the C library, in Python's terms."""
+
+import json
+import math
+import os
+import threading
+from collections.abc import Callable
+from ctypes import POINTER, byref, c_char, c_char_p, c_int64, c_size_t, c_void_p
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from . import _native
+from ._errors import BY_STATUS, UsageError
+from ._native import library
+from ._ports import Array, stored_dtype
+
+FilePath = str | os.PathLike[str]
+
+
+class Progress(NamedTuple):
+    """How far a long task has come. It ends with done == total."""
+
+    task: str
+    done: int
+    total: int
+    detail: str
+
+
+def c_text(text: FilePath | None) -> bytes | None:
+    encoded = None if text is None else os.fsencode(text)
+    if encoded and b"\0" in encoded:
+        raise UsageError(f"error: {text!r} holds a null character")
+    return encoded
+
+
+def c_tensor(values: ArrayLike) -> _native.Tensor:
+    array = np.asarray(values)
+    array = np.require(array, array.dtype.newbyteorder("="), ["C", "A"])
+    shape = (c_int64 * array.ndim)(*array.shape)
+    tensor = _native.Tensor(array.dtype.name.encode(), array.ndim, shape, array.ctypes.data)
+    tensor.array = array  # keeps the data alive
+    return tensor
+
+
+def _memory(address: int | None, size: int) -> memoryview:
+    return memoryview((c_char * size).from_address(address) if address else b"")
+
+
+class Handle:
+    """Threads take turns on it. Whatever points into its results must keep it alive."""
+
+    def __init__(self) -> None:
+        self._free = library.ingot_free  # modules may be gone when the interpreter exits
+        self._pointer = library.ingot_new()
+        if not self._pointer:
+            raise MemoryError
+        self._lock = threading.Lock()
+        self._raised: list[BaseException] = []
+
+    def __del__(self) -> None:
+        self._free(self._pointer)
+
+    def call(self, function: str, *arguments: object) -> None:
+        """Calls a function that returns a status, and raises if it fails."""
+        with self._lock:
+            status = getattr(library, f"ingot_{function}")(self._pointer, *arguments)
+            if self._raised:
+                raise self._raised.pop()
+            if status:
+                raise BY_STATUS[status](library.ingot_error(self._pointer).decode(errors="replace"))
+
+    def text(self, function: str) -> str:
+        text = c_char_p()
+        self.call(function, byref(text))
+        return (text.value or b"").decode()
+
+    def watch(self, watcher: Callable[[Progress], object]) -> None:
+        """An exception in the watcher stops the action, which then raises it."""
+        raised = self._raised
+
+        def tell(_: object, told: Any) -> bool:
+            try:
+                at = told.contents
+                watcher(Progress(at.task.decode(), at.done, at.total, at.detail.decode()))
+            except BaseException as error:
+                raised.append(error)
+            return bool(raised)
+
+        self._tell = _native.ProgressFunction(tell)
+        library.ingot_set_progress(self._pointer, self._tell, None)
+
+    def report(self) -> "Report":
+        return Report(library.ingot_report(self._pointer), self)
+
+    def files(self) -> dict[str, memoryview]:
+        """Each call copies them inside the handle, and returns views of those copies."""
+        files = {}
+        for index in range(library.ingot_file_count(self._pointer)):
+            address, size = c_void_p(), c_size_t()
+            self.call("file_contents", index, byref(address), byref(size))
+            name = library.ingot_file_name(self._pointer, index).decode()
+            files[name] = _memory(address.value, size.value)
+        return files
+
+    def outputs(self) -> tuple[Array, ...]:
+        count = library.ingot_output_count(self._pointer)
+        return tuple(self._output(index) for index in range(count))
+
+    def _output(self, index: int) -> Array:
+        tensor = library.ingot_output(self._pointer, index).contents
+        shape, dtype = tensor.shape[: tensor.rank], stored_dtype(tensor.dtype.decode())
+        memory = _memory(tensor.data, math.prod(shape) * dtype.itemsize)
+        return np.frombuffer(memory, dtype).reshape(shape).copy()
+
+    def load(self) -> _native.Loaded:
+        loaded = POINTER(_native.Loaded)()
+        self.call("load", byref(loaded))
+        return loaded.contents
+
+
+class Report(dict[str, Any]):
+    """The fields of the command line's JSON report."""
+
+    def __init__(self, text: bytes, handle: Handle) -> None:
+        super().__init__(json.loads(text))
+        self._handle = handle
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A copy is a plain dict, since the handle cannot be copied."""
+        return dict, (list(self.items()),)
+
+    def html(self) -> str:
+        """One page for a browser, with the graph and the memory plan."""
+        return self._handle.text("report_html")
+
+    def save_html(self, path: FilePath) -> None:
+        self._handle.call("write_report_html", c_text(path))
+
+
+def version() -> str:
+    return str(library.ingot_version().decode())
+
+
+def targets() -> list[dict[str, Any]]:
+    """Each target's `name` and `summary`, whether it `runs` here, and any `obstacle` to that."""
+    return list(json.loads(Handle().text("targets"))["targets"])

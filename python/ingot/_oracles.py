@@ -1,0 +1,100 @@
+"""The answers of ONNX Runtime and TensorFlow Lite, for outputs and for every layer."""
+
+import importlib
+import warnings
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ._errors import RunError
+from ._ports import Array
+
+
+@dataclass
+class Answers:
+    outputs: list[Array]
+    layers: dict[str, Array]
+
+
+def _require(*modules: str, remedy: str) -> Any:
+    """The first of these that is installed."""
+    for name in modules:
+        try:
+            return importlib.import_module(name)
+        except ModuleNotFoundError:
+            continue
+    raise RunError(f"error: the answers need {modules[0]}\n  help: pip install {remedy}")
+
+
+def copy_onnx(source: str | bytes, path: Path) -> Any:
+    """With any external data. Returns the onnx.ModelProto, which holds all of its weights."""
+    onnx = _require("onnx", remedy="onnx onnxruntime")
+    if isinstance(source, bytes):
+        model = onnx.load_from_string(source)
+    else:
+        model = onnx.load(source, format="protobuf")
+    onnx.save(model, path)
+    return model
+
+
+def onnx_answers(model: Any, names: Sequence[str], inputs: Sequence[Array]) -> Answers:
+    """With optimisations off, which would change the rounding and merge layers."""
+    runtime = _require("onnxruntime", remedy="onnxruntime")
+    outputs = [output.name for output in model.graph.output]
+    nodes = [node for node in model.graph.node if node.op_type != "Constant"]
+    written = [name for node in nodes for name in node.output if name]
+    for name in sorted(set(written) - set(outputs)):
+        model.graph.output.add().name = name
+    options = runtime.SessionOptions()
+    options.graph_optimization_level = runtime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    options.log_severity_level = 3
+    session = runtime.InferenceSession(model.SerializeToString(), options, ["CPUExecutionProvider"])
+    results = session.run(None, dict(zip(names, inputs, strict=True)))
+    values = dict(zip((output.name for output in model.graph.output), results, strict=True))
+    layers = {name: values[name] for name in written if hasattr(values[name], "dtype")}
+    return Answers([values[name] for name in outputs], layers)
+
+
+def _interpreter(path: Path) -> Any:
+    """With the reference kernels; the optimised ones round differently."""
+    module = _require(
+        "ai_edge_litert.interpreter", "tensorflow.lite.python.interpreter", remedy="ai-edge-litert"
+    )
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "(?s).*deprecated")
+        return module.Interpreter(
+            str(path),
+            experimental_op_resolver_type=module.OpResolverType.BUILTIN_REF,
+            experimental_preserve_all_tensors=True,
+        )
+
+
+def tflite_answers(path: Path, inputs: Sequence[Array]) -> Answers:
+    interpreter = _interpreter(path)
+    ports = list(zip(interpreter.get_input_details(), inputs, strict=True))
+    for port, array in ports:
+        if tuple(port["shape"]) != array.shape:
+            interpreter.resize_tensor_input(port["index"], array.shape)
+    interpreter.allocate_tensors()
+    for port, array in ports:
+        interpreter.set_tensor(port["index"], array)
+    interpreter.invoke()
+    written = {index for layer in interpreter._get_ops_details() for index in layer["outputs"]}
+    tensors = [tensor for tensor in interpreter.get_tensor_details() if tensor["index"] in written]
+    uses = Counter(tensor["name"] for tensor in tensors)
+    layers = {
+        tensor["name"] or f"tensor_{tensor['index']}": interpreter.get_tensor(tensor["index"])
+        for tensor in tensors
+        if _is_numeric(tensor) and (uses[tensor["name"]] == 1 or not tensor["name"])
+    }
+    outputs = [interpreter.get_tensor(port["index"]) for port in interpreter.get_output_details()]
+    return Answers(outputs, layers)
+
+
+def _is_numeric(tensor: dict[str, Any]) -> bool:
+    """Handles of variables have no values to read, nor have empty tensors."""
+    return bool(np.dtype(tensor["dtype"]).kind in "biuf" and tensor["shape"].all())

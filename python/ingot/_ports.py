@@ -1,0 +1,114 @@
+"""A model's inputs and outputs, and what may be given for them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ._errors import UsageError
+
+Array = NDArray[Any]
+
+
+def stored_dtype(name: str) -> np.dtype[Any]:
+    """NumPy has no bfloat16, so those are their bits."""
+    return np.dtype("uint16" if name == "bfloat16" else name)
+
+
+@dataclass(frozen=True)
+class Port:
+    """An input or an output. If it has a scale, real = scale * (stored - zero_point)."""
+
+    name: str
+    dtype: np.dtype[Any]
+    shape: tuple[int, ...]
+    scale: float | None = None
+    zero_point: int = 0
+    alias: str | None = None
+    """Its name in a TFLite signature."""
+
+    def quantize(self, real: ArrayLike) -> Array:
+        """Rounds as TensorFlow Lite does: in float32, with ties away from zero."""
+        if self.scale is None:
+            return np.asarray(real, self.dtype)
+        steps = (np.asarray(real, np.float32) / np.float32(self.scale)).astype(np.float64)
+        if np.isnan(steps).any():
+            raise UsageError(f"'{self.name}': error: NaN has no quantised value")
+        steps = np.trunc(steps + np.copysign(0.5, steps)) + self.zero_point
+        limits = np.iinfo(self.dtype)
+        return np.asarray(np.clip(steps, limits.min, limits.max), self.dtype)
+
+    def dequantize(self, stored: ArrayLike) -> Array:
+        steps = np.asarray(stored, np.float64) - self.zero_point
+        return np.asarray(steps * (self.scale or 1), np.float32)
+
+
+def ports_of(described: Sequence[Mapping[str, Any]]) -> tuple[Port, ...]:
+    """From the report's `inputs` or `outputs`."""
+    return tuple(
+        Port(
+            port["name"],
+            stored_dtype(port["dtype"]),
+            tuple(port["shape"]),
+            port.get("scale"),
+            port.get("zero_point", 0),
+            port.get("alias"),
+        )
+        for port in described
+    )
+
+
+def _type_text(of: Port | Array) -> str:
+    return f"{of.dtype.name}[{','.join(map(str, of.shape))}]"
+
+
+def _converts(array: Array, dtype: np.dtype[Any]) -> bool:
+    """As for files: the wide types that NumPy makes by default, where they lose only precision."""
+    if array.dtype.name == dtype.name:
+        return True
+    if dtype.kind == "f":
+        return bool(array.dtype.name == "float64")
+    if dtype.kind not in "iu" or array.dtype.name not in ("int32", "int64"):
+        return False
+    limits = np.iinfo(dtype)
+    return not array.size or limits.min <= int(array.min()) <= int(array.max()) <= limits.max
+
+
+def conform(port: Port, given: ArrayLike, quantizes: bool) -> Array:
+    """Aligned and row-major in the port's type; the same memory if that already is so."""
+    array = np.asarray(given)
+    if array.dtype.name == "bfloat16" and port.dtype == np.uint16:
+        array = array.view(np.uint16)
+    is_real = port.scale is not None and array.dtype.kind == "f"
+    if is_real and quantizes:
+        array = port.quantize(array)
+    if array.shape != port.shape or not _converts(array, port.dtype):
+        remedy = "give it that shape and type"
+        if is_real and array.shape == port.shape:
+            remedy = "convert real values with the input's quantize(), in model.inputs"
+        raise UsageError(
+            f"input '{port.name}': error: the data is {_type_text(array)}, "
+            f"but the model takes {_type_text(port)}\n  help: {remedy}"
+        )
+    return np.require(array, port.dtype, ["C", "A"])
+
+
+def arrange(
+    ports: Sequence[Port], unnamed: Sequence[ArrayLike], named: Mapping[str, ArrayLike]
+) -> list[ArrayLike]:
+    """In the model's order. Those without a name fill the places that the others leave."""
+    places = {port.alias: at for at, port in enumerate(ports)}
+    places.update((port.name, at) for at, port in enumerate(ports))
+    placed = {places[name]: value for name, value in named.items() if name in places}
+    if len(placed) == len(named) and len(placed) + len(unnamed) == len(ports):
+        rest = iter(unnamed)
+        return [placed[at] if at in placed else next(rest) for at in range(len(ports))]
+    unknown = [name for name in named if name not in places]
+    fault = f"the model takes {len(ports)} inputs, each once, but got {len(unnamed) + len(named)}"
+    listed = ", ".join(f"'{port.name}' {_type_text(port)}" for port in ports)
+    raise UsageError(
+        f"error: {f'there is no input {unknown[0]!r}' if unknown else fault}\n"
+        f"  help: the model's inputs are {listed or 'none'}"
+    )

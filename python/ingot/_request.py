@@ -1,0 +1,95 @@
+"""A model and keywords, as calls that set up a handle."""
+
+import os
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ._library import FilePath, Handle, Progress, c_tensor, c_text
+
+
+class Message(Protocol):
+    """An onnx.ModelProto."""
+
+    def SerializeToString(self) -> bytes: ...
+
+
+Source = FilePath | bytes | bytearray | memoryview | Message
+Data = ArrayLike | tuple[ArrayLike, ...] | Mapping[str, ArrayLike]
+"""One array, or a tuple in the order of the model's inputs, or a mapping by their names."""
+Watcher = Callable[[Progress], object]
+
+_SIZES = ("shape", "lanes")
+_FROM_MEMORY = ("const", "quantize", "checkpoint")
+
+
+def named_data(data: Data) -> list[tuple[str | None, Any]]:
+    if isinstance(data, Mapping):
+        return list(data.items())
+    return [(None, array) for array in (data if isinstance(data, tuple) else (data,))]
+
+
+def _set_value(handle: Handle, option: str, name: str | None, value: Any) -> None:
+    if option in _FROM_MEMORY and not isinstance(value, str | os.PathLike):
+        array = np.frombuffer(value, np.uint8) if isinstance(value, bytes) else value
+        handle.call("set_option_data", c_text(option), c_text(name), c_tensor(array))
+        return
+    if option in _SIZES and isinstance(value, tuple | list):
+        value = "x".join(map(str, value))
+    text = os.fspath(value) if isinstance(value, os.PathLike) else str(value)
+    handle.call("set_option", c_text(option), c_text(text if name is None else f"{name}={text}"))
+
+
+def set_options(handle: Handle, options: Mapping[str, Any]) -> None:
+    for keyword, value in options.items():
+        option = keyword.replace("_", "-")
+        if value is None or value is False:
+            continue
+        if option == "progress":
+            handle.watch(value)
+        elif value is True:
+            handle.call("set_option", c_text(option), None)
+        elif isinstance(value, Mapping):
+            for name, item in value.items():
+                _set_value(handle, option, name, item)
+        else:
+            repeats = isinstance(value, tuple | list) and option not in _SIZES
+            for item in value if repeats else (value,):
+                _set_value(handle, option, None, item)
+
+
+def settled(source: Source) -> str | bytes:
+    """An absolute path or the model's bytes, so that later calls mean the same model."""
+    if isinstance(source, str | os.PathLike):
+        return os.path.join(os.getcwd(), source)
+    if isinstance(source, bytes | bytearray | memoryview):
+        return bytes(source)
+    if hasattr(source, "SerializeToString"):
+        return source.SerializeToString()
+    raise TypeError(
+        f"a model is a path, bytes or an onnx.ModelProto, not {type(source).__name__}\n"
+        "  help: export it first, as with torch.onnx.export or tf.lite.TFLiteConverter"
+    )
+
+
+@dataclass(frozen=True)
+class Request:
+    source: str | bytes
+    options: Mapping[str, Any]
+
+    def with_options(self, **changes: Any) -> "Request":
+        return Request(self.source, {**self.options, **changes})
+
+    def open(self, data: Data = ()) -> Handle:
+        handle = Handle()
+        if isinstance(self.source, bytes):
+            handle.call("set_model_bytes", self.source, len(self.source), b"model")
+        else:
+            handle.call("set_model_file", c_text(self.source))
+        set_options(handle, self.options)
+        for name, array in named_data(data):
+            handle.call("add_input", c_text(name), c_tensor(array))
+        return handle
