@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "driver/format.h"
+#include "base/contents.h"
 #include "host/file.h"
 #include "host/tensor_file.h"
 
@@ -34,7 +34,7 @@ static GivenInputs read_numbered(Context *cx, const char *folder, const char *st
 static const json_t *read_json(Context *cx, const char *path, const char *help)
 {
     Bytes file = file_read(cx, path);
-    size_t mark = format_starts_with(file, "\xef\xbb\xbf") ? 3 : 0; /* Windows editors add one */
+    size_t mark = contents_start_with(file, "\xef\xbb\xbf") ? 3 : 0; /* Windows editors add one */
     json_error_t error;
     json_t *root = json_loadb((const char *)file.data + mark, file.size - mark, 0, &error);
     if (!root)

@@ -22,7 +22,7 @@ static void compile(Context *cx, Ingot *ingot, void *data)
     file_list_read(cx, cx, &results->sources);
     file_list_read(cx, &ingot->options.cx, &results->sources);
     results->compiled = compiled;
-    results->is_code = true;
+    results->is_code = !compiled.package;
     results->report = report_text(cx, &compiled, NULL);
     for (int i = 0; i < compiled.output.files.count; i++)
         list_push(cx, &results->files, compiled.output.files.items[i]);

@@ -49,7 +49,7 @@ typedef struct {
 typedef struct {
     Context cx;
     Compiled compiled;
-    bool is_code; /* from ingot_compile */
+    bool is_code; /* from ingot_compile, and in no package */
     IngotLoaded loaded;
     const char *report;
     Files files;

@@ -6,7 +6,8 @@ static void load(Context *cx, Ingot *ingot, void *data)
 {
     Results *results = &ingot->results;
     if (!results->is_code)
-        fail(cx, STATUS_BAD_USAGE, "error: there is no code to load\n  help: call ingot_compile");
+        fail(cx, STATUS_BAD_USAGE,
+             "error: there is no code to load\n  help: call ingot_compile, without a package");
     if (!results->loaded.run) {
         const Plan *plan = results->compiled.plan;
         /* The code's files come first among the results, where they may have been copied. */
