@@ -1,6 +1,6 @@
 // The fused graph, from top to bottom. An edge that skips a rank runs in a lane at the side.
 
-const NODE = { width: 132, height: 38, gap: 10, pitch: 58, lane: 7, margin: 12, leastScale: 0.7 };
+const NODE = { width: 144, height: 38, gap: 10, pitch: 58, lane: 7, margin: 12, leastScale: 0.7 };
 
 // A node stands for a layer, or for the block of an input, output or state.
 function graphNodes() {
@@ -18,8 +18,9 @@ function graphNodes() {
   for (const block of blocks) if (block.role === "input") nodeOf(block);
   for (const layer of layers) connect(layer, layer.sources);
   for (const block of blocks) if (block.role === "output") connect(block, block.writers);
-  for (const node of nodes.values()) {
-    if (!node.parents.length && node.children.length) {
+  // A node sinks towards its readers unless that lengthens more edges than it shortens.
+  for (const node of [...nodes.values()].sort((a, b) => b.rank - a.rank)) {
+    if (node.children.length >= Math.max(node.parents.length, 1)) {
       node.rank = node.children.reduce((least, child) => Math.min(least, child.rank), Infinity) - 1;
     }
   }
@@ -74,28 +75,37 @@ function drawEdge(parent, child) {
   });
 }
 
+function nodeText(title, cut, item, mark = "") {
+  const room = NODE.width - 14;
+  return [
+    svg("text", { class: "heading", x: 7, y: 15 }, fit(title, room, cut, "600 11px")),
+    item.shape &&
+      svg("text", { x: 7, y: 29 }, fit(typeText(item), room - 7 * mark.length, head, "10px")),
+    svg("text", { x: 7 + room, y: 29, "text-anchor": "end" }, mark),
+  ];
+}
+
 function drawNode({ item, x, y }) {
   const { width, height } = NODE;
   const transform = `translate(${x - width / 2},${y})`;
-  const type = item.shape && svg("text", { class: "type", y: 29, x: 9 }, head(typeText(item), 22));
   if (!item.kernel) {
     return svg(
       "g",
       { class: "node port", transform },
       svg("title", {}, `${item.role ?? "state"} ${blockName(item)}`),
-      svg("rect", { width, height, rx: 12 }),
-      svg("text", { x: 9, y: 15 }, tail(blockName(item), 17)),
-      type,
+      svg("rect", { width, height, rx: 10 }),
+      nodeText(blockName(item), tail, item),
     );
   }
+  // No edge leads upwards: a mark says that the result is for the next trip or the next run.
+  const feedsBack = item.writes.some(({ block }) => block.readers[0]?.index <= item.index);
   return svg(
     "g",
     { class: `node ${item.colour}`, transform, ...linkTo(item) },
-    svg("title", {}, `${item.index}: ${item.name}\n${item.title}\n${item.kernel}`),
+    svg("title", {}, `${item.name}\n${item.title}\n${item.kernel}`),
     svg("rect", { width, height, rx: 4 }),
     svg("path", { d: `M2,${height - 2.5}h${((width - 4) * costOf(item)) / highestCost}` }),
-    svg("text", { x: 9, y: 15 }, head(item.title, item.title === item.title.toUpperCase() ? 15 : 19)),
-    type,
+    nodeText(item.title, head, item, `${feedsBack ? "↺ " : ""}${item.index}`),
   );
 }
 
@@ -105,9 +115,8 @@ function drawGraph() {
   placeLanes(nodes, reaches);
   const half = largest(reaches, (reach) => Math.max(...reach)) + NODE.margin;
   const height = (reaches.length - 1) * NODE.pitch + NODE.height + 2 * NODE.margin;
-  const view = find("#graph .view");
   const size = `width:clamp(${2 * half * NODE.leastScale}px,100%,${2 * half}px)`;
-  view.replaceChildren(
+  find("#graph .view").replaceChildren(
     svg(
       "svg",
       { viewBox: `${-half} 0 ${2 * half} ${height}`, style: size },
@@ -115,5 +124,4 @@ function drawGraph() {
       nodes.map(drawNode),
     ),
   );
-  view.scrollLeft = (view.scrollWidth - view.clientWidth) / 2;
 }

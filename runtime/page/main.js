@@ -27,7 +27,8 @@ function reveal() {
     const below = inner.top + inner.height / 2 - (outer.top + outer.height / 2);
     const beside = inner.left + inner.width / 2 - (outer.left + outer.width / 2);
     if (inner.top < outer.top + heading || inner.bottom > outer.bottom) view.scrollTop += below;
-    if (!heading && (inner.left < outer.left || inner.right > outer.right)) view.scrollLeft += beside;
+    if (!heading && (inner.left < outer.left || inner.right > outer.right))
+      view.scrollLeft += beside;
   }
 }
 
@@ -92,6 +93,17 @@ function switchTheme() {
   style.colorScheme = (style.colorScheme || preferred) === "dark" ? "light" : "dark";
 }
 
+function centreGraph() {
+  const view = find("#graph .view");
+  view.scrollLeft = (view.scrollWidth - view.clientWidth) / 2;
+}
+
+function widenGraph() {
+  find("main").classList.toggle("wide-graph");
+  centreGraph();
+  reveal();
+}
+
 const rowOrder = () => tableState.rows.map((row) => row.layer);
 const keys = {
   ArrowDown: () => step(rowOrder(), 1),
@@ -102,6 +114,7 @@ const keys = {
   "=": () => keys["+"](),
   "-": () => changeMap(() => zoomMap(1 / 2)),
   "/": () => find("#search").select(),
+  g: widenGraph,
   t: switchTheme,
   Escape: () => {
     find("#search").blur();
@@ -132,6 +145,7 @@ function onClick(event) {
 drawTotals();
 drawGraph();
 drawTable();
+centreGraph();
 changeMap(drawMap);
 followAddress();
 
@@ -143,6 +157,7 @@ addEventListener("mouseover", ({ target }) => {
 addEventListener("hashchange", followAddress);
 addEventListener("resize", () => changeMap(drawMap));
 find("#search").addEventListener("input", applySearch);
+find("#widen").addEventListener("click", widenGraph);
 find("#theme").addEventListener("click", switchTheme);
 find("#zoom-in").addEventListener("click", keys["+"]);
 find("#zoom-out").addEventListener("click", keys["-"]);

@@ -22,7 +22,9 @@ function mapScale() {
 // The least of 1, 2, 4, ... or of 1, 2, 5, 10, ... that is at least `least`.
 const binaryStep = (least) => 2 ** Math.max(0, Math.ceil(Math.log2(least)));
 const decimalStep = (least) =>
-  [1, 2, 5, 10].map((n) => n * 10 ** Math.max(0, Math.floor(Math.log10(least)))).find((n) => n >= least);
+  [1, 2, 5, 10]
+    .map((n) => n * 10 ** Math.max(0, Math.floor(Math.log10(least))))
+    .find((n) => n >= least);
 const multiples = (step, end) => Array.from({ length: Math.ceil(end / step) }, (_, i) => i * step);
 
 function addressTicks({ bytes, top, bottom }) {
@@ -49,7 +51,7 @@ function drawGrid(scale) {
   return [
     addressTicks(scale).map((at) => svg("path", { class: "grid", d: `M0,${y(at)}H${width}` })),
     multiples(decimalStep(34 / column), layers.length)
-      .filter((index) => x(index + 0.5) > 3)
+      .filter((index) => x(index + 0.5) > 3 && x(index + 0.5) < width - 14)
       .map(label),
   ];
 }
@@ -62,7 +64,12 @@ function drawColumn(layer, { x, column, bottom }) {
     { class: `column ${layer.colour}`, ...linkTo(layer) },
     svg("title", {}, `${layer.index}: ${layer.title}\n${cost.title}: ${cost.text(costOf(layer))}`),
     svg("rect", { class: "slot", x: x(layer.index), width: column, height: bottom }),
-    svg("rect", { x: x(layer.index) + gap, y: MAP.costHeight - height, width: column - 2 * gap, height }),
+    svg("rect", {
+      x: x(layer.index) + gap,
+      y: MAP.costHeight - height,
+      width: column - 2 * gap,
+      height,
+    }),
   );
 }
 
@@ -74,14 +81,14 @@ function drawSpan({ first, last, text }, { x }) {
     { class: "span" },
     svg("title", {}, text),
     svg("rect", { x: x(first) + 0.5, y, width: Math.max(width - 1, 1), height: 16, rx: 3 }),
-    width > 36 && svg("text", { x: x(first) + 5, y: y + 12 }, head(text, Math.floor(width / 6.5) - 1)),
+    width > 44 && svg("text", { x: x(first) + 5, y: y + 12 }, fit(text, width - 8, head)),
   );
 }
 
 // A block that takes over another's place, or gives up its own, does so row by row: that side slopes.
 function blockOutline(block, { x, y }) {
   const low = y(block.offset);
-  const high = Math.min(y(block.offset + block.bytes), low - 1);
+  const high = Math.min(y(block.offset + block.bytes), low - 1.5);
   const side = (handover, upright) => {
     const times = handover ? [handover.first, handover.last + 1] : [upright, upright];
     return (handover?.backward ? times.reverse() : times).map(x);
@@ -108,23 +115,23 @@ function drawBlock(block, scale) {
   const kind = blockKind(block);
   const colour = block.role || !block.writers.length ? "" : owner.colour;
   const size = bytesText(block.bytes);
-  const room = Math.floor((right - left - 6) / 6.4);
+  const slope = block.grows || block.shrinks ? 30 : 0;
+  const room = kind === "scratch" && owner.sweep ? 0 : right - left - 6;
   const label = (text, down) =>
     svg("text", { x: (left + right) / 2, y: middle + down, "text-anchor": "middle" }, text);
-  const isNamed = height > 32 && room >= 12;
+  const isNamed = height > 34 && room - slope > 90;
   return svg(
     "g",
     {
-      class: `block ${kind} ${colour}`,
-      "data-block": block.id,
+      class: `block ${kind} ${colour} ${height < 4 || right - left < 5 ? "thin" : ""}`,
       "data-layer": owner?.index,
       "data-layers": layerList(users),
     },
     svg("title", {}, [blockName(block), ...blockFacts(block)].join("\n")),
     svg("polygon", { points }),
     ["ring", "scratch"].includes(kind) && svg("polygon", { points, style: `fill:url(#${kind})` }),
-    isNamed && label(tail(blockName(block), Math.min(room, 40)), -3),
-    height > 13 && room >= size.length && label(size, isNamed ? 11 : 4),
+    isNamed && label(fit(blockName(block), room - slope - 10, tail), -3),
+    height > 13 && room > 6.4 * size.length && label(size, isNamed ? 11 : 4),
   );
 }
 
@@ -133,12 +140,20 @@ function drawLimit({ limit, y, width }) {
     "g",
     { class: "limit" },
     svg("path", { d: `M0,${y(limit)}H${width}` }),
-    svg("text", { x: width - 4, y: y(limit) + 13, "text-anchor": "end" }, `--ram ${bytesText(budget.ram)}`),
+    svg(
+      "text",
+      { x: width - 4, y: y(limit) + 13, "text-anchor": "end" },
+      `--ram ${bytesText(budget.ram)}`,
+    ),
   );
 }
 
 function hatching(id, path) {
-  return svg("pattern", { id, width: 5, height: 5, patternUnits: "userSpaceOnUse" }, svg("path", { d: path }));
+  return svg(
+    "pattern",
+    { id, width: 5, height: 5, patternUnits: "userSpaceOnUse" },
+    svg("path", { d: path }),
+  );
 }
 
 function drawKey(shown) {
@@ -150,7 +165,9 @@ function drawKey(shown) {
     ["handover", "in place", shown.some((block) => block.grows)],
   ];
   find("#key").replaceChildren(
-    ...entries.filter((entry) => entry[2]).map(([kind, text]) => html("span", { class: kind }, text)),
+    ...entries
+      .filter((entry) => entry[2])
+      .map(([kind, text]) => html("span", { class: kind }, text)),
   );
 }
 
@@ -158,10 +175,11 @@ function drawMap() {
   const view = find("#map .view");
   view.classList.toggle("zoomed", mapState.zoom > 1);
   const scale = mapScale();
-  view.classList.toggle("dense", scale.column < 4);
   // Layers in a chain share their scratch, so the smaller ones lie on top.
   const shown = blocks
-    .filter((block) => block.memory === mapState.memory.key && block.bytes && block.first <= block.last)
+    .filter(
+      (block) => block.memory === mapState.memory.key && block.bytes && block.first <= block.last,
+    )
     .sort((a, b) => b.bytes - a.bytes);
   find("#map .axis").replaceChildren(drawAxis(scale));
   view.replaceChildren(
@@ -202,10 +220,6 @@ function drawParts(layer) {
       return svg("rect", { x: x(layer.index), y: high, width: column, height: low - high });
     }),
   );
-}
-
-function isPart({ from, to }) {
-  return from > 0 || to < 1;
 }
 
 // Keeps the middle of the view where it is.

@@ -92,38 +92,42 @@ function findHandovers() {
   }
 }
 
+function isPart({ from, to }) {
+  return from > 0 || to < 1;
+}
+
 function sharePlace(a, b) {
   return a.memory === b.memory && a.offset < b.offset + b.bytes && b.offset < a.offset + a.bytes;
 }
 
 function blockName(block) {
   if (block.role === "scratch") return "scratch";
-  return block.name ?? block.writers.at(-1)?.name ?? (block.memory === "state" ? "state" : "counter");
+  return (
+    block.name ?? block.writers.at(-1)?.name ?? (block.memory === "state" ? "state" : "counter")
+  );
 }
 
-// Runs of layers that belong together.
-function findSpans() {
-  const runs = (key, text) =>
-    [...Map.groupBy(layers, key)]
-      .filter(([value]) => value !== undefined)
-      .map(([, run]) => ({ first: run[0].index, last: run.at(-1).index, text: text(run[0]) }));
-  return [
-    ...runs(
-      (layer) => layer.trains,
-      () => "training",
-    ),
-    ...plan.loops.map((loop) => ({ ...loop, text: `loop of ${plural(loop.trips, "trip")}` })),
-    ...runs(
-      (layer) => layer.region,
-      (layer) => `region ${layer.region} on the device`,
-    ),
-    ...runs(
-      (layer) => layer.chain,
-      (layer) => `chain of ${plural(layer.sweep.trips, "turn")}`,
-    ),
-  ];
+// Neighbouring layers that have the same value in a field.
+function runsOf(key, describe) {
+  const runs = [];
+  for (const layer of layers.filter((each) => key in each)) {
+    if (layers[layer.index - 1]?.[key] === layer[key]) runs.at(-1).last++;
+    else runs.push({ first: layer.index, last: layer.index, text: describe(layer) });
+  }
+  return runs;
 }
 
 findSources();
 findHandovers();
-const spans = findSpans();
+// A block that the model has no name for may still be one layer's whole result.
+for (const { writes, dtype, shape } of layers) {
+  const result = writes.at(-1);
+  if (result && !result.block.shape && !isPart(result))
+    Object.assign(result.block, { dtype, shape });
+}
+const spans = [
+  ...runsOf("trains", () => "training"),
+  ...plan.loops.map((loop) => ({ ...loop, text: `loop of ${plural(loop.trips, "trip")}` })),
+  ...runsOf("region", (layer) => `region ${layer.region} on the device`),
+  ...runsOf("chain", (layer) => `chain of ${plural(layer.sweep.trips, "turn")}`),
+];

@@ -32,27 +32,34 @@ function drawTotals() {
     instructions && total("Instructions", shortText(instructions), rate(instructions)),
     cycles && total("Cycles", shortText(cycles), rate(cycles)),
     report.utilization && total("Utilisation", percentText(report.utilization), "of the array"),
-    report.samples && total("Accuracy", percentText(report.accuracy), plural(report.samples, "sample")),
+    report.samples &&
+      total("Accuracy", percentText(report.accuracy), plural(report.samples, "sample")),
     total("MACs", shortText(macs), countText(macs)),
     patches && total("Patches", `${patches}`, `${percentText(report.recomputed_share)} recomputed`),
     deviceRam && budgetTotal("Accelerator RAM", deviceRam, budget.ram),
     budgetTotal(deviceRam ? "Host RAM" : "RAM", ram, deviceRam ? -1 : budget.ram),
     budgetTotal("Constants", report.weight_bytes, budget.flash),
     report.flash_bytes &&
-      total("Firmware", bytesText(report.flash_bytes), `and ${bytesText(report.stack_bytes)} of stack`),
+      total(
+        "Firmware",
+        bytesText(report.flash_bytes),
+        `and ${bytesText(report.stack_bytes)} of stack`,
+      ),
     total("Layers", countText(layers.length), `${countText(tuned.length)} with tuned kernels`),
   ]);
 }
 
 function blockFacts(block) {
   const { ring, grows, shrinks } = block;
-  const place = block.cell ? `in ${block.cell}` : `at ${countText(block.offset)} in the ${block.memory}`;
+  const place = block.cell
+    ? `in ${block.cell}`
+    : `at ${countText(block.offset)} in the ${block.memory}`;
   return [
     block.shape && typeText(block),
     `${plural(block.bytes, "byte")} ${place}`,
     ring && `line buffer: holds ${ring.held} of its ${ring.rows} rows`,
-    grows && `takes the place of ${blockName(grows.other)}`,
-    shrinks && `gives its place to ${blockName(shrinks.other)}`,
+    grows && `takes the place of ${tail(blockName(grows.other), 20)}`,
+    shrinks && `gives its place to ${tail(blockName(shrinks.other), 20)}`,
   ].filter(Boolean);
 }
 
@@ -66,7 +73,7 @@ function accessEntry(access, others) {
   return html(
     "li",
     {},
-    html("span", { class: "name" }, blockName(block)),
+    html("span", { class: "name", title: blockName(block) }, tail(blockName(block), 28)),
     links,
     facts.map((fact) => fact && html("small", {}, fact)),
   );
@@ -83,7 +90,10 @@ function layerPanel(layer) {
     ["operators", layer.title],
     ["kernel", [kernelLabel(layer.kernel, layer.colour), layer.tuned ? "" : ", generated"]],
     ["result", typeText(layer)],
-    ["runs on", layer.reason ? `the host: ${layer.reason}` : layer.device !== "cpu" && layer.device],
+    [
+      "runs on",
+      layer.reason ? `the host: ${layer.reason}` : layer.device !== "cpu" && layer.device,
+    ],
     ["calls", layer.calls !== 1 && countText(layer.calls)],
     ["chain", sweep && `${plural(sweep.count, "layer")}, ${plural(sweep.trips, "turn")}`],
     ...measures.map(({ key, title, text }) => [title, layer[key] && text(layer[key])]),
@@ -98,15 +108,30 @@ function layerPanel(layer) {
   return [
     html("h2", {}, `Layer ${layer.index}`),
     html("p", { class: "name" }, layer.name),
-    html("dl", {}, facts.map(([name, value]) => [html("dt", {}, name), html("dd", {}, value)])),
-    list("Reads", layer.reads.map((read) => accessEntry(read, others(read.block.writers)))),
-    list("Writes", layer.writes.map((write) => accessEntry(write, others(write.block.readers)))),
+    html(
+      "dl",
+      {},
+      facts.map(([name, value]) => [html("dt", {}, name), html("dd", {}, value)]),
+    ),
+    list(
+      "Reads",
+      layer.reads.map((read) => accessEntry(read, others(read.block.writers))),
+    ),
+    list(
+      "Writes",
+      layer.writes.map((write) => accessEntry(write, others(write.block.readers))),
+    ),
   ];
 }
 
 function slotEntry(slot) {
-  const scale = slot.scale && `, scale ${slot.scale.toPrecision(4)}, zero point ${slot.zero_point}`;
-  return html("li", {}, html("span", { class: "name" }, slot.name), html("small", {}, typeText(slot), scale));
+  const scale = slot.scale && `scale ${slot.scale.toPrecision(4)}, zero point ${slot.zero_point}`;
+  return html(
+    "li",
+    {},
+    html("span", { class: "name" }, slot.name),
+    [typeText(slot), scale].map((fact) => fact && html("small", {}, fact)),
+  );
 }
 
 function kernelEntry(kernel) {
@@ -116,8 +141,7 @@ function kernelEntry(kernel) {
     { type: "button", class: `share ${kernel.colour}`, "data-search": `kernel:${kernel.name}` },
     kernelLabel(kernel.name, kernel.colour),
     html("small", {}, `×${kernel.users.length}`),
-    html("span", {}, percentText(share)),
-    meter(share),
+    share && [html("span", {}, percentText(share)), meter(share)],
   );
 }
 
@@ -125,7 +149,10 @@ function modelPanel() {
   return [
     html("h2", {}, `Kernels, by ${cost.title}`),
     kernels.map(kernelEntry),
-    list("Warnings", (report.warnings ?? []).map((warning) => html("li", {}, warning))),
+    list(
+      "Warnings",
+      (report.warnings ?? []).map((warning) => html("li", {}, warning)),
+    ),
     list("Inputs", report.inputs.map(slotEntry)),
     list("Outputs", report.outputs.map(slotEntry)),
   ];

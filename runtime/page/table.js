@@ -19,11 +19,20 @@ function rateColumn({ key }) {
 // A column of words has `words`. One of numbers has `text`, and is left out if all of them are 0.
 const columns = [
   { title: "#", value: field("index"), words: (layer) => `${layer.index}` },
-  { title: "layer", value: field("name"), words: (layer) => tail(layer.name, 26) },
-  { title: "operators", value: field("title"), words: (layer) => head(layer.title, 24) },
+  { title: "layer", value: field("name"), words: (layer) => tail(layer.name, 22) },
+  { title: "operators", value: field("title"), words: (layer) => head(layer.title, 22) },
   { title: "result", value: (layer) => layer.shape.reduce((a, b) => a * b, 1), words: typeText },
-  { title: "kernel", value: field("kernel"), words: (layer) => kernelLabel(layer.kernel, layer.colour) },
-  { title: "share", value: (layer) => shareOf(costOf(layer)), text: percentText, full: shareOf(highestCost) },
+  {
+    title: "kernel",
+    value: field("kernel"),
+    words: (layer) => kernelLabel(layer.kernel, layer.colour),
+  },
+  {
+    title: "share",
+    value: (layer) => shareOf(costOf(layer)),
+    text: percentText,
+    full: shareOf(highestCost),
+  },
   ...measures.map(({ key, title, text }) => ({ title, value: field(key), text })),
   ...(cost.key === "macs" ? [] : [rateColumn(cost)]),
   { title: "utilisation", value: field("utilization"), text: percentText },
@@ -38,9 +47,18 @@ const tableState = { column: columns[0], descending: false, rows: [] };
 function drawCell(column, layer) {
   const value = column.value(layer);
   if (column.words) {
-    return html("td", { title: typeof value === "string" ? value : undefined }, column.words(layer));
+    return html(
+      "td",
+      { title: typeof value === "string" ? value : undefined },
+      column.words(layer),
+    );
   }
-  return html("td", { class: "number" }, dashOr(column.text)(value), column.full && meter(value / column.full));
+  return html(
+    "td",
+    { class: "number" },
+    dashOr(column.text)(value),
+    column.full && meter(value / column.full),
+  );
 }
 
 function drawTable() {
@@ -65,7 +83,13 @@ function orderRows() {
     ({ layer: a }, { layer: b }) =>
       compare(column.value(a), column.value(b)) * (descending ? -1 : 1) || a.index - b.index,
   );
-  find("tbody").replaceWith(html("tbody", {}, rows.map((row) => row.element)));
+  find("tbody").replaceWith(
+    html(
+      "tbody",
+      {},
+      rows.map((row) => row.element),
+    ),
+  );
   find("thead tr").childNodes.forEach((heading, index) => {
     const order = descending ? "descending" : "ascending";
     heading.setAttribute("aria-sort", columns[index] === column ? order : "none");

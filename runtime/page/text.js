@@ -55,3 +55,14 @@ function head(text, length) {
   const characters = [...text];
   return characters.length > length ? `${characters.slice(0, length - 1).join("")}…` : text;
 }
+
+// SVG neither wraps nor clips text. `cut` is `head` or `tail`.
+const ruler = document.createElement("canvas").getContext("2d");
+const fontFamily = getComputedStyle(document.body).fontFamily;
+
+function fit(text, width, cut, font = "11px") {
+  ruler.font = `${font} ${fontFamily}`;
+  let length = Math.min(text.length, 60);
+  while (length > 2 && ruler.measureText(cut(text, length)).width > width) length--;
+  return cut(text, length);
+}
