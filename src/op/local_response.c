@@ -7,6 +7,8 @@
 Node *build_local_response(Graph *g, Node *x, int axis, LocalResponse response)
 {
     Type type = x->type;
+    if (!dtype_is_float(type.dtype))
+        graph_fail(g, "cannot normalise %s", type_text(g->cx, type));
     axis = checked_axis(g, axis, type.rank);
     Type rows = TYPE(type.dtype, type_span(type, 0, axis), type.dims[axis],
                      type_span(type, axis + 1, type.rank));
