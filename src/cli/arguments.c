@@ -42,6 +42,8 @@ static const Option options[] = {
     {"--weights", 0, TAKES_MODEL_OPTIONS, "FORM",
      "arrays, file, or auto: a file if they are large"},
     {"--self-test", 0, TAKES_SELF_TEST, NULL, "add NAME_self_test, with an answer found here"},
+    {"--package", 0, TAKES_SELF_TEST, "SYSTEM", "lay the code out for cmake, arduino or zephyr"},
+    {"--depfile", 0, TAKES_SELF_TEST, "FILE", "list the files that were read, as a rule for Make"},
     {"--no-winograd", 0, TAKES_MODEL_OPTIONS, NULL, "use only direct convolution"},
 
     {"--quantize", 0, TAKES_MODEL_OPTIONS, "[NAME=]FILE",

@@ -9,7 +9,8 @@ static void print_words(const json_t *words)
 
 static void describe(const json_t *report)
 {
-    const json_t *ldflags = json_object_get(report, "ldflags");
+    const json_t *ldflags =
+        json_object_get(report, "package") ? NULL : json_object_get(report, "ldflags");
     print_totals(report);
     printf("  wrote");
     print_words(json_object_get(report, "files"));

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/integer.h"
+#include "driver/package.h"
 #include "driver/report_device.h"
 #include "driver/training.h"
 
@@ -173,6 +174,8 @@ static const char *replaced(Context *cx, const char *text, const char *word, con
 
 static const char *next_step(Context *cx, const Compiled *compiled)
 {
+    if (compiled->package)
+        return package_next_step(compiled);
     Text cflags = text_new(cx);
     for (int i = 0; i < compiled->output.cflags.count; i++)
         text_print(&cflags, " %s", compiled->output.cflags.items[i]);
@@ -191,6 +194,8 @@ const char *report_text(Context *cx, const Compiled *compiled, const Measurement
     set_integer(report, "format", REPORT_FORMAT);
     set_text(cx, report, "name", compiled->name);
     set_text(cx, report, "target", compiled->target->name);
+    if (compiled->package)
+        set_text(cx, report, "package", compiled->package);
     set_strings(cx, report, "files", files);
     set_strings(cx, report, "cflags", compiled->output.cflags);
     set_strings(cx, report, "ldflags", compiled->output.ldflags);
