@@ -16,6 +16,11 @@
 #define ROLLED _Pragma("clang loop unroll(disable)")
 #define SHORT_LOOP(condition) (condition)
 #pragma clang diagnostic ignored "-Wpass-failed"
+#elif __GNUC__ < 9 /* which Arduino's cores for Arm still ship */
+#define UNROLL
+#define UNROLL_TWICE
+#define ROLLED
+#define SHORT_LOOP(condition) (condition)
 #else
 #define UNROLL _Pragma("GCC unroll 32")
 #define UNROLL_TWICE _Pragma("GCC unroll 2")
