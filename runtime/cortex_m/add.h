@@ -8,14 +8,17 @@ typedef struct {
 } Addend;
 
 typedef struct AddShape {
-    int width; /* elements in a row */
-    int a_rows, b_rows, output_rows;
-    int flip, headroom, subtracts;
-    Addend a, b;
-    int multiplier, shift;
-    Narrowing to;
     void (*add)(const struct AddShape *shape, const int8_t *a, const int8_t *b, int8_t *output,
                 int count);
+    int width; /* elements in a row */
+    int flip, headroom, subtracts;
+    Addend a;
+    int a_rows;
+    Addend b;
+    int b_rows;
+    int multiplier, shift;
+    Narrowing to;
+    int output_rows;
 } AddShape;
 
 INLINE int32_t addend_term(const AddShape *shape, const Addend *addend, int8_t x)

@@ -93,14 +93,14 @@ INLINE void *gather_with(const WindowCall *call, Span *span, void *place, int sp
 INLINE void *put_bytes(void *place, const int8_t *from, int count, int spacing)
 {
     (void)spacing;
-    copy_bytes(place, from, count);
+    copy_bytes((int8_t *)place, from, count);
     return (int8_t *)place + count;
 }
 
 INLINE void *pad_bytes(void *place, int value, int count, int spacing)
 {
     (void)spacing;
-    fill_bytes(place, value, count);
+    fill_bytes((int8_t *)place, value, count);
     return (int8_t *)place + count;
 }
 

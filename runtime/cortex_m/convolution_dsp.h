@@ -137,7 +137,7 @@ INLINE void widen_word(uint32_t *staged, uint32_t word, int pixels)
 
 INLINE void *put_wide(void *place, const int8_t *from, int count, int pixels)
 {
-    uint32_t *staged = place;
+    uint32_t *staged = (uint32_t *)place;
     const int8_t *end = from + count;
     do {
         widen_word(staged, load_word(from), pixels);
@@ -149,7 +149,7 @@ INLINE void *put_wide(void *place, const int8_t *from, int count, int pixels)
 
 INLINE void *pad_wide(void *place, int value, int count, int pixels)
 {
-    uint32_t *staged = place;
+    uint32_t *staged = (uint32_t *)place;
     for (; count > 0; count -= STEP_DEPTH, staged += 2 * pixels)
         staged[0] = staged[pixels] = (uint16_t)value * 0x10001U;
     return staged;
@@ -200,7 +200,7 @@ SHARED void stage_words(const WindowCall *call, Span *span, uint32_t *staged, in
     int run = image->x.taps * image->channels, step = image->x.stride * image->channels;
     for (const int8_t **line = call->lines, **end = line + image->y.taps; line < end; line++)
         staged = *line ? widen_three(staged, *line + offset, step, run)
-                       : pad_wide(staged, call->shape->zero, TILE_PIXELS * run, 1);
+                       : (uint32_t *)pad_wide(staged, call->shape->zero, TILE_PIXELS * run, 1);
 }
 
 /* Bytes are gathered so far on in the scratch that the staged values never catch up with them. */
@@ -266,7 +266,7 @@ SHARED void multiply_generally(const WindowCall *call, const TileJob *whole, Til
     job.output = sums;
     for (int first = 0; first < call->shape->filters; first += TILE_FILTERS) {
         tile(&job);
-        narrow_tile(call, sums, whole->output, pixels, first, TILE_FILTERS);
+        narrow_tile(call, sums, (int8_t *)whole->output, pixels, first, TILE_FILTERS);
         job.bias += TILE_FILTERS;
         job.weights += TILE_FILTERS * call->shape->depth;
     }
@@ -295,10 +295,10 @@ SHARED void convolution_dsp(const WindowShape *shape, const void *input, const v
                             int first, int last)
 {
     const ConvolutionMethod *method = shape->method.convolution;
-    WindowCall call = {shape, input, weights, bias, scales, output, scratch};
-    uint32_t *staged = after_lines(&call);
+    WindowCall call = window_call(shape, input, weights, bias, scales, output, scratch);
+    uint32_t *staged = (uint32_t *)after_lines(&call);
     int depth = shape->depth, steps = depth / STEP_DEPTH - 1, stride = shape->to.stride;
-    TileJob job = {bias, scales, NULL, stride, bias + shape->filters, staged, steps, weights};
+    TileJob job = {bias, scales, NULL, stride, bias + shape->filters, staged, steps, call.weights};
     while (first < last) {
         Span span = span_from(&call, &first, last, !method->stage);
         job.output = span.output;

@@ -161,7 +161,7 @@ SHARED void stage_any(const WindowCall *call, Span *span, int8_t *patches, int p
 SHARED void multiply_generally(const WindowCall *call, const TileJob *whole, Tile *tile, int pixels)
 {
     int32_t sums[TILE_PIXELS * TILE_FILTERS];
-    int8_t *output = whole->output;
+    int8_t *output = (int8_t *)whole->output;
     TileJob job = *whole;
     job.output = sums;
     for (; job.tiles > 0; job.tiles--) {
@@ -181,7 +181,7 @@ SHARED void multiply_generally(const WindowCall *call, const TileJob *whole, Til
  * span. */
 INLINE int aim_job(const WindowCall *call, Span *span, TileJob *job, int left)
 {
-    int8_t *patches = after_lines(call);
+    int8_t *patches = (int8_t *)after_lines(call);
     const ConvolutionMethod *method = call->shape->method.convolution;
     int depth = call->shape->depth, channels = call->shape->image.channels;
     int pixels = least(left, TILE_PIXELS);
@@ -226,7 +226,7 @@ SHARED void convolution_helium(const WindowShape *shape, const void *input, cons
 {
     const ConvolutionMethod *method = shape->method.convolution;
     const Narrowing *to = &shape->to;
-    WindowCall call = {shape, input, weights, bias, scales, output, scratch};
+    WindowCall call = window_call(shape, input, weights, bias, scales, output, scratch);
     TileJob job = {NULL,
                    0,
                    shape->depth / STEP_DEPTH,
@@ -236,7 +236,7 @@ SHARED void convolution_helium(const WindowShape *shape, const void *input, cons
                    to->zero,
                    to->rounding == ROUND_SIGNED,
                    bias + shape->filters,
-                   weights,
+                   call.weights,
                    bias,
                    scales};
     while (first < last) {

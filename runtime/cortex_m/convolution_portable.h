@@ -75,13 +75,13 @@ INLINE const void *stage_pixels(const WindowCall *call, Span *span, int pixels, 
 {
     int depth = call->shape->depth;
     if (pixels == 1) {
-        const int8_t *window = next_window(call, span, after_lines(call));
+        const int8_t *window = next_window(call, span, (int8_t *)after_lines(call));
         totals[0] = totals[1] = 0;
         for (int i = 0; i < depth; i++)
             totals[0] += (uint32_t)(window[i] + 128);
         return window;
     }
-    uint32_t *staged = after_lines(call);
+    uint32_t *staged = (uint32_t *)after_lines(call);
     int8_t *patches = (int8_t *)(staged + depth);
     const int8_t *first = next_window(call, span, patches);
     pair_up(staged, first, next_window(call, span, patches + depth), depth, totals);
@@ -102,9 +102,9 @@ SHARED void convolve_pixels(const WindowCall *call, Span *span, int pixels)
             sum[0] = (uint32_t)*bias - 128 * totals[0];
             sum[GROUP_FILTERS] = (uint32_t)*bias - 128 * totals[1];
             if (pixels == 2)
-                multiply_pair(staged, weights, depth, sum);
+                multiply_pair((const uint32_t *)staged, weights, depth, sum);
             else
-                sum[0] += multiply_alone(staged, weights, depth);
+                sum[0] += multiply_alone((const uint8_t *)staged, weights, depth);
         }
         narrow_tile(call, (const int32_t *)sums, span->output, pixels, first, GROUP_FILTERS);
     }
@@ -115,7 +115,7 @@ SHARED void convolution_portable(const WindowShape *shape, const void *input, co
                                  const int32_t *bias, const int32_t *scales, void *output,
                                  void *scratch, int first, int last)
 {
-    WindowCall call = {shape, input, weights, bias, scales, output, scratch};
+    WindowCall call = window_call(shape, input, weights, bias, scales, output, scratch);
     while (first < last) {
         Span span = span_from(&call, &first, last, shape->method.is_pointwise);
         for (; span.pixels > 0; span.pixels -= 2)

@@ -27,7 +27,7 @@ INLINE void for_each_stretch(const WindowCall *call, int first, int last, ListTa
 {
     const WindowShape *shape = call->shape;
     const Axis *axis = &shape->image.x;
-    Tap *taps = after_lines(call);
+    Tap *taps = (Tap *)after_lines(call);
     Stretch stretch = {taps, 0, 0, axis->stride * shape->image.channels, NULL};
     for (int row = first; row < last; row++) {
         enter_row(call, row);

@@ -68,7 +68,7 @@ SHARED void multiply_blocks_generally(const WindowCall *call, const BlockJob *wh
 INLINE void multiply_blocks(const WindowCall *call, const Stretch *stretch, void *context)
 {
     const DepthwiseMethod *method = call->shape->method.depthwise;
-    BlockJob *job = context;
+    BlockJob *job = (BlockJob *)context;
     job->count = stretch->count;
     job->pixels = stretch->pixels;
     job->output = stretch->output;

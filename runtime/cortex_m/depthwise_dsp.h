@@ -89,17 +89,17 @@ SHARED void depthwise_dsp(const WindowShape *shape, const void *input, const voi
                           const int32_t *bias, const int32_t *scales, void *output, void *scratch,
                           int first, int last)
 {
-    WindowCall call = {shape, input, weights, bias, scales, output, scratch};
+    WindowCall call = window_call(shape, input, weights, bias, scales, output, scratch);
     int channels = shape->filters;
     BlockJob job = {bias,
                     scales,
                     NULL,
                     bias + channels,
                     LEAST_BLOCK * shape->depth,
-                    after_lines(&call),
+                    (const Tap *)after_lines(&call),
                     0,
                     0,
-                    weights,
+                    call.weights,
                     (uint16_t)(-shape->zero - shape->flip) * 0x10001U,
                     (uint8_t)shape->flip * 0x1010101U,
                     0,

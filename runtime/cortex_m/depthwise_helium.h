@@ -137,14 +137,14 @@ SHARED void depthwise_helium(const WindowShape *shape, const void *input, const 
                              const int32_t *bias, const int32_t *scales, void *output,
                              void *scratch, int first, int last)
 {
-    WindowCall call = {shape, input, weights, bias, scales, output, scratch};
+    WindowCall call = window_call(shape, input, weights, bias, scales, output, scratch);
     int channels = shape->filters;
     BlockJob job = {bias,
                     scales,
-                    weights,
+                    call.weights,
                     0,
                     NULL,
-                    after_lines(&call),
+                    (const Tap *)after_lines(&call),
                     shape->depth,
                     bias + channels,
                     0,

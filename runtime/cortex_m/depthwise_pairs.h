@@ -109,13 +109,24 @@ INLINE void multiply_in_pairs(const WindowCall *call, const BlockJob *job, Block
         blocks(job);
         return;
     }
-    Tap *taps = after_lines(call);
+    Tap *taps = (Tap *)after_lines(call);
     taps[job->count] = (Tap){taps->input, job->block_bytes - LEAST_BLOCK};
     int stride = shape->to.stride;
-    pairs(&(PairJob){job->bias, job->scales, job->weights, job->output, 0, taps,
-                     (job->count + 1) / 2, job->block_bytes, job->input_gap + shape->filters,
-                     stride, job->pixels * stride, job->bias_end, job->zeros,
-                     (uint32_t *)(taps + shape->depth)});
+    PairJob paired = {job->bias,
+                      job->scales,
+                      job->weights,
+                      job->output,
+                      0,
+                      taps,
+                      (job->count + 1) / 2,
+                      job->block_bytes,
+                      job->input_gap + shape->filters,
+                      stride,
+                      job->pixels * stride,
+                      job->bias_end,
+                      job->zeros,
+                      (uint32_t *)(taps + shape->depth)};
+    pairs(&paired);
 }
 
 SHARED void multiply_relu_pairs(const WindowCall *call, const BlockJob *job, Blocks *blocks)

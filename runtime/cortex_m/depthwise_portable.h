@@ -46,6 +46,6 @@ SHARED void depthwise_portable(const WindowShape *shape, const void *input, cons
                                const int32_t *bias, const int32_t *scales, void *output,
                                void *scratch, int first, int last)
 {
-    WindowCall call = {shape, input, weights, bias, scales, output, scratch};
+    WindowCall call = window_call(shape, input, weights, bias, scales, output, scratch);
     for_each_stretch(&call, first, last, list_single_taps, multiply_singly, NULL);
 }

@@ -50,7 +50,7 @@ INLINE void maximum_of_window(const WindowCall *call, Reach reach, int8_t *pixel
 SHARED void pool_maximum(const WindowShape *shape, const void *input, void *output, void *scratch,
                          int first, int last)
 {
-    WindowCall call = {shape, input, NULL, NULL, NULL, output, scratch};
+    WindowCall call = window_call(shape, input, NULL, NULL, NULL, output, scratch);
     for (int row = first; row < last; row++) {
         enter_row(&call, row);
         int8_t *pixel = output_row(&call, row);
@@ -114,7 +114,7 @@ INLINE void store_averages(const Narrowing *to, const int32_t *sums, int taps, i
 SHARED void pool_sum(const WindowShape *shape, const void *input, const int32_t *bias,
                      const int32_t *scales, void *output, void *scratch, int first, int last)
 {
-    WindowCall call = {shape, input, NULL, bias, scales, output, scratch};
+    WindowCall call = window_call(shape, input, NULL, bias, scales, output, scratch);
     for (int row = first; row < last; row++) {
         enter_row(&call, row);
         int8_t *pixel = output_row(&call, row);

@@ -9,10 +9,11 @@ enum { FLOAT_FILTERS = 8 };
 
 typedef struct {
     Image image;
-    int input_rows, residual_rows, output_rows;
+    int input_rows;
     int filters, is_depthwise;
     int stride; /* elements from one pixel of the result to the next */
     float low, high;
+    int residual_rows, output_rows;
 } FloatShape;
 
 /* add_dense adds the products of `count` inputs, each with all eight filters, and add_lanes those
@@ -140,13 +141,13 @@ SHARED void product_f32(const FloatShape *shape, const float *input, const float
     int width = image->x.out, filters = shape->filters;
     for (int row = first; row < last; row++) {
         find_lines(image, input, shape->input_rows, (int)(row_size(image) * sizeof *input), row,
-                   scratch);
+                   (const int8_t **)scratch);
         float *pixel = output + ring_offset(row, shape->output_rows, width * shape->stride);
         size_t added = residual ? ring_offset(row, shape->residual_rows, width * filters) : 0;
         for (int x = 0; x < width; x++, pixel += shape->stride, added += filters)
             for (int filter = 0; filter < filters; filter += FLOAT_FILTERS) {
                 float sums[FLOAT_FILTERS];
-                sum_filters(shape, scratch, weights, x, filter, sums);
+                sum_filters(shape, (const int8_t *const *)scratch, weights, x, filter, sums);
                 finish_floats(shape, sums, bias + filter,
                               residual ? residual + added + filter : NULL, pixel + filter,
                               least(FLOAT_FILTERS, filters - filter));

@@ -7,20 +7,21 @@
 
 typedef struct {
     Image image;
-    int input_rows, output_rows; /* that the rings hold */
-    int zero;                    /* of the input */
-    int flip;                    /* -128 for uint8, which makes it an int8; or else 0 */
+    int flip;       /* -128 for uint8, which makes it an int8; or else 0 */
+    int input_rows; /* that its ring holds */
+    int depth;      /* the packed weights of one filter */
+    int zero;       /* of the input */
     int filters;
     int terms; /* weights of nine bits are sums of int8 terms, each a pass over the window */
-    int depth; /* the packed weights of one filter */
-    int staged_pixels; /* that the scratch holds, where the kernel leaves that open */
     Narrowing to;
+    int staged_pixels; /* that the scratch holds, where the kernel leaves that open */
     /* The parts of its kernel that the layer needs. */
     union {
         const struct ConvolutionMethod *convolution;
         const struct DepthwiseMethod *depthwise;
         int is_pointwise;
     } method;
+    int output_rows;
 } WindowShape;
 
 typedef struct {
@@ -30,6 +31,15 @@ typedef struct {
     int8_t *output;
     const int8_t **lines; /* the start of the scratch: each row of the window, or NULL in padding */
 } WindowCall;
+
+/* Tensors of int8 and of uint8 both arrive here. */
+INLINE WindowCall window_call(const WindowShape *shape, const void *input, const void *weights,
+                              const int32_t *bias, const int32_t *scales, void *output,
+                              void *scratch)
+{
+    return (WindowCall){shape,  (const int8_t *)input, (const int8_t *)weights, bias,
+                        scales, (int8_t *)output,      (const int8_t **)scratch};
+}
 
 SHARED void find_lines(const Image *image, const void *input, int held, int row_bytes, int row,
                        const int8_t **lines)

@@ -77,13 +77,9 @@ INLINE void convolution_f32(const ConvolutionF32 *shape, const float *input, con
     const Tiling *tiling = &shape->tiling;
     for (int row = first, count; row < last; row += count) {
         count = least(last - row, image->y.out - row % image->y.out);
-        BandF32 band = {scratch,
-                        weights,
-                        bias,
-                        residual,
-                        output,
-                        (size_t)row * image->x.out,
-                        count * image->x.out};
+        BandF32 band = {
+            (const float *)scratch, weights, bias, residual, output, (size_t)row * image->x.out,
+            count * image->x.out};
         if (shape->is_staged)
             stage(image, &floats, scratch, input, row, count);
         else

@@ -10,8 +10,8 @@ typedef struct {
     Image image;
     Elements input;
     Tiling tiling;
-    Requantize requantize;
     int terms; /* the weights are the sum of this many int8 tensors */
+    Requantize requantize;
 } ConvolutionI8;
 
 typedef struct {
@@ -100,7 +100,8 @@ INLINE void convolution_i8(const ConvolutionI8 *shape, const void *input, const 
     for (int row = first, count; row < last; row += count) {
         count = least(last - row, image->y.out - row % image->y.out);
         stage(image, &shape->input, scratch, input, row, count);
-        BandI8 band = {scratch, weights, bias, scales, output, (size_t)row * image->x.out};
+        BandI8 band = {(const DotInput *)scratch, weights, bias, scales, output,
+                       (size_t)row * image->x.out};
         int pixels = count * image->x.out;
         for (int outer = 0; outer < outer_trips(tiling, pixels); outer++)
             for (int inner = 0; inner < inner_trips(tiling, pixels); inner++) {

@@ -10,8 +10,8 @@ typedef struct {
     Image image;
     int is_signed, zero; /* of the input */
     Strips strips;
-    Requantize requantize;
     int terms; /* the weights are the sum of this many int8 tensors */
+    Requantize requantize;
 } DepthwiseI8;
 
 typedef struct {
@@ -80,7 +80,7 @@ INLINE void depthwise_i8(const DepthwiseI8 *shape, const void *input, const int8
     memset(scratch, shape->zero, row_size(&shape->image));
     for (int y = first; y < last; y++) {
         DepthwiseRow row = {(const uint8_t *)input + image_start(&shape->image, y),
-                            scratch,
+                            (const uint8_t *)scratch,
                             weights,
                             bias,
                             scales,

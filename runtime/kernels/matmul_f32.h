@@ -68,15 +68,15 @@ INLINE void matmul_f32(const MatmulF32 *shape, const float *left, const float *r
             for (int position = 0; position < inner_trips(tiling, count); position++) {
                 Tile tile = tile_at(tiling, count, block, position);
                 if (position == 0)
-                    pack_block_f32(shape, scratch,
+                    pack_block_f32(shape, (float *)scratch,
                                    b + (ptrdiff_t)tile.channel * shape->right.column,
                                    tile.channels);
                 if (tiling->rows == 1 || tile.pixels == tiling->rows)
-                    matmul_tile_f32(shape, a, scratch, output, row, tile, tiling->rows,
-                                    tiling->rows);
+                    matmul_tile_f32(shape, a, (const float *)scratch, output, row, tile,
+                                    tiling->rows, tiling->rows);
                 else
-                    matmul_tile_f32(shape, a, scratch, output, row, tile, tiling->rows - 1,
-                                    tile.pixels);
+                    matmul_tile_f32(shape, a, (const float *)scratch, output, row, tile,
+                                    tiling->rows - 1, tile.pixels);
             }
     }
 }

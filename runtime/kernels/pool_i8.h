@@ -49,8 +49,9 @@ INLINE void pool_i8(const PoolI8 *shape, const void *input, void *output, int fi
         for (int x = 0; x < shape->image.x.out; x++) {
             PoolWindow window = pool_window(&shape->image, row, x);
             for (int channel = 0; channel < whole; channel += POOL_WIDTH)
-                pool_channels_i8(shape, input, output, &window, channel, POOL_WIDTH);
+                pool_channels_i8(shape, (const uint8_t *)input, output, &window, channel,
+                                 POOL_WIDTH);
             if (rest)
-                pool_channels_i8(shape, input, output, &window, whole, rest);
+                pool_channels_i8(shape, (const uint8_t *)input, output, &window, whole, rest);
         }
 }

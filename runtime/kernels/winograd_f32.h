@@ -187,7 +187,7 @@ INLINE void winograd_f32(const WinogradF32 *shape, const float *input, const flo
 {
     const Image *image = &shape->patches;
     int n = image->y.stride;
-    float *staged = scratch, *inputs = staged + image->y.taps * staged_row_size(image);
+    float *staged = (float *)scratch, *inputs = staged + image->y.taps * staged_row_size(image);
     float *sums =
         inputs + point_size(shape) * shape->band * image->x.out * image->x.taps * image->y.taps;
     WinogradBand band = {weights, bias, residual, output, inputs, sums, 0, 0, 0, first};

@@ -192,8 +192,8 @@ void print_body_opening(Printer *p, const Emitter *emitter)
 {
     print_line(p, "{");
     p->indent = 4;
-    print_line(p, "unsigned char *memory = arena%s;",
-               emitter->plan->state_bytes ? ", *kept = state" : "");
+    print_line(p, "unsigned char *memory = (unsigned char *)arena%s;",
+               emitter->plan->state_bytes ? ", *kept = (unsigned char *)state" : "");
     print_unused(p, emitter->plan);
 }
 

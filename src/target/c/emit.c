@@ -8,6 +8,8 @@ static const char *source_opening(const Emitter *emitter)
     print_banner(p, emitter->options);
     print_line(p, "#include \"%s.h\"\n", emitter->options->name);
     print_line(p, "#include <math.h>\n#include <stddef.h>\n#include <string.h>\n");
+    print_line(p, "#ifdef __cplusplus\n#define restrict __restrict\n"
+                  "#pragma GCC diagnostic ignored \"-Wmissing-field-initializers\"\n#endif\n");
     if (emitter->plan->threads > 1)
         print_line(p, "#ifndef _OPENMP\n#error \"this model uses threads: build it with "
                       "-fopenmp\"\n#endif\n");

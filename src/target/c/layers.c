@@ -53,19 +53,42 @@ static void print_parameters(Printer *p, const Layer *layer)
     print_list(p, "    ", parameters, ")");
 }
 
+/* The length of the names of structures, such as "image.y.", with which both fields start. */
+static size_t shared_path(const char *a, const char *b)
+{
+    size_t length = 0;
+    for (size_t i = 0; a[i] && a[i] == b[i]; i++)
+        length = a[i] == '.' ? i + 1 : length;
+    return length;
+}
+
+/* Opens the structures that the field before was not in, and closes those that the next is not in.
+ * C would take ".image.y.in = 3", but C++ takes only ".image = {.y = {.in = 3}}". */
+static const char *field_text(Context *cx, const Parameter *field, const char *before,
+                              const char *after)
+{
+    Text text = text_new(cx);
+    text_add(&text, ".");
+    for (const char *at = field->name + shared_path(field->name, before); *at; at++)
+        text_print(&text, *at == '.' ? " = {%c" : "%c", *at);
+    text_print(&text, " = %s",
+               field->symbol ? field->symbol : c_literal(cx, field->dtype, field->value));
+    for (const char *at = field->name + shared_path(field->name, after); *at; at++)
+        text_add(&text, *at == '.' ? "}" : "");
+    return text_string(&text);
+}
+
 static void print_shape(Printer *p, const KernelCall *call)
 {
+    LIST(Parameter) set = {0};
+    for (int i = 0; i < call->parameters.count; i++)
+        if (call->parameters.items[i].symbol || call->parameters.items[i].value.integer != 0)
+            list_push(p->cx, &set, call->parameters.items[i]);
     Strings fields = {0};
-    for (int i = 0; i < call->parameters.count; i++) {
-        const Parameter *parameter = &call->parameters.items[i];
-        if (parameter->symbol)
-            list_push(p->cx, &fields,
-                      format(p->cx, ".%s = %s", parameter->name, parameter->symbol));
-        else if (parameter->value.integer != 0)
-            list_push(p->cx, &fields,
-                      format(p->cx, ".%s = %s", parameter->name,
-                             c_literal(p->cx, parameter->dtype, parameter->value)));
-    }
+    for (int i = 0; i < set.count; i++)
+        list_push(p->cx, &fields,
+                  field_text(p->cx, &set.items[i], i > 0 ? set.items[i - 1].name : "",
+                             i + 1 < set.count ? set.items[i + 1].name : ""));
     print_list(p, format(p->cx, "static const %s shape = {", call->parameter_type), fields, "};");
 }
 

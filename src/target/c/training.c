@@ -92,7 +92,9 @@ void print_training(Printer *p, const Emitter *emitter)
     print_step(p, emitter);
     print_layout(p, emitter);
     print_save_signature(p, emitter, "");
-    print_line(p, "{\n    return save_checkpoint(&checkpoint_layout, state, write, user);\n}\n");
+    print_line(p, "{\n    return save_checkpoint(&checkpoint_layout, (const uint8_t *)state, "
+                  "write, user);\n}\n");
     print_line(p, "int %s_load(void *state, const void *checkpoint)", emitter->options->name);
-    print_line(p, "{\n    return load_checkpoint(&checkpoint_layout, state, checkpoint);\n}");
+    print_line(p, "{\n    return load_checkpoint(&checkpoint_layout, (uint8_t *)state, (const "
+                  "uint8_t *)checkpoint);\n}");
 }

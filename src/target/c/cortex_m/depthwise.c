@@ -78,12 +78,16 @@ static Design design_for(const Match *match)
     return design;
 }
 
-static void layer_method(LayerBuilder *layer, const Design *design)
+static void layer_depthwise_call(LayerBuilder *layer, const Design *design)
 {
     if (design->in_pairs)
         layer_call(layer, "cortex_m/depthwise_pairs.h", "depthwise_dsp", "WindowShape");
     else
         layer_core_call(layer, "depthwise", design->core);
+}
+
+static void layer_method(LayerBuilder *layer, const Design *design)
+{
     const char *variant = sums_variant(&design->sums, design->core);
     if (design->core == CORE_HELIUM && design->sums.is_quick)
         variant = design->block == WIDE_BLOCK ? "wide" : "narrow";
@@ -109,7 +113,7 @@ static void build(LayerBuilder *layer, const Match *match)
     int64_t block = design.block, depth = design.depth;
     FilterLanes lanes = lanes_of(match, &design.sums, design.core, block);
 
-    layer_method(layer, &design);
+    layer_depthwise_call(layer, &design);
     layer_window(layer, image, match->anchor->in[0]);
     layer_integer(layer, "depth", depth);
     int8_t *packed = layer_constant(layer, "weights", USE_WEIGHTS, DTYPE_INT8, lanes.count * depth);
@@ -118,6 +122,7 @@ static void build(LayerBuilder *layer, const Match *match)
             packed[(i / block * depth + k) * block + i % block] =
                 sums_weight(&design.sums, lanes.filters[i], k);
     layer_sums(layer, match, &design.sums, design.core, lanes);
+    layer_method(layer, &design);
     layer_window_result(layer, image, scratch_bytes(&design));
 
     const BlockKind *kind = &kinds[design.core];

@@ -132,7 +132,9 @@ Rounding general_rounding(const Node *requantize)
 void layer_narrowing_to(LayerBuilder *layer, Rounding rounding, const Narrowing *to,
                         const Node *result)
 {
-    layer_integer(layer, "to.rounding", rounding);
+    static const char *const names[] = {"ROUND_NOT", "ROUND_TWICE", "ROUND_FLOAT", "ROUND_RELU",
+                                        "ROUND_SIGNED"};
+    layer_symbol(layer, "to.rounding", names[rounding]);
     if (to) {
         layer_integer(layer, "to.zero", to->zero);
         layer_integer(layer, "to.low", to->low);

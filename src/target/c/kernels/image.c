@@ -164,7 +164,6 @@ void layer_strips(LayerBuilder *layer, const Image *image, int64_t longest)
     int64_t left = smaller(round_up(inside.low, length), x->out);
     int64_t middle = larger((inside.high + 1) / length * length, left);
     layer_integer(layer, "strips.length", length);
-    layer_integer(layer, "strips.ends[0]", left);
-    layer_integer(layer, "strips.ends[1]", middle);
-    layer_integer(layer, "strips.ends[2]", x->out);
+    layer_symbol(layer, "strips.ends",
+                 format(layer_context(layer), "{%d, %d, %d}", (int)left, (int)middle, (int)x->out));
 }

@@ -41,9 +41,10 @@ static bool pooling_of(const Node *node, Pooling *pooling)
 
 static void layer_pooling(LayerBuilder *layer, const Pooling *pooling)
 {
+    static const char *const kinds[] = {"POOL_MAXIMUM", "POOL_SUM", "POOL_AVERAGE"};
     const Image *image = &pooling->image;
     layer_image(layer, "image", image);
-    layer_integer(layer, "kind", pooling->kind);
+    layer_symbol(layer, "kind", kinds[pooling->kind]);
     layer_rows(layer, image->batch * image->y.out, image->batch * image->y.out);
     layer_operand(layer, "input", pooling->input);
     layer_result(layer);

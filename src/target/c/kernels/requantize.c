@@ -72,7 +72,9 @@ void layer_narrowing(LayerBuilder *layer, const char *name, const Narrowing *to)
 
 void layer_requantize(LayerBuilder *layer, Rescale rescale, const Narrowing *to)
 {
-    layer_integer(layer, "requantize.rescale", rescale);
+    static const char *const names[] = {"RESCALE_NOT", "RESCALE_FLOAT", "RESCALE_PROVED",
+                                        "RESCALE_FIXED", "RESCALE_EITHER"};
+    layer_symbol(layer, "requantize.rescale", names[rescale]);
     if (rescale != RESCALE_NOT)
         layer_narrowing(layer, "requantize.to", to);
     layer_integer(layer, "requantize.stride", layer_result_stride(layer));
