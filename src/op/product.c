@@ -1,11 +1,21 @@
 #include "op/product.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 #include "graph/lower.h"
 #include "op/gradient.h"
 #include "op/map.h"
 #include "op/view.h"
+
+bool is_moderate(const Node *node)
+{
+    const Tensor *tensor = constant_of(node);
+    for (int64_t i = 0; tensor && i < type_count(node->type); i++)
+        if (!(fabs(tensor_real(tensor, i)) < 0x1p60))
+            return false;
+    return tensor != NULL;
+}
 
 bool is_product(const Node *node)
 {

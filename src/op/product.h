@@ -9,6 +9,9 @@
 extern const Operator op_matmul, op_convolution;
 
 bool is_product(const Node *node);
+/* Whether this is a constant so far from overflowing that it may be multiplied into weights or
+ * into a bias. Infinite terms of both signs would sum to NaN. */
+bool is_moderate(const Node *node);
 
 typedef struct {
     Window window; /* padding counts as input_zero, so it adds nothing */

@@ -100,19 +100,6 @@ Node *constant_to_the_right(Graph *g, Node *node)
     return build_binary(g, map_operation(node), node->in[1], node->in[0]);
 }
 
-static Node *drop_identity(Graph *g, Node *node)
-{
-    bool adds = map_is(node, SCALAR_ADD) || map_is(node, SCALAR_SUBTRACT);
-    bool scales =
-        map_is(node, SCALAR_MULTIPLY) || map_is(node, SCALAR_DIVIDE) || map_is(node, SCALAR_POWER);
-    if ((adds || scales) && constant_equals(node->in[1], scales))
-        return build_broadcast(g, node->in[0], node->type);
-    Value condition;
-    if (map_is(node, SCALAR_SELECT) && constant_is_uniform(node->in[0], &condition))
-        return build_broadcast(g, node->in[condition.integer ? 1 : 2], node->type);
-    return NULL;
-}
-
 /* The parts' own kernels clamp for free, and can then write straight into the whole. */
 static Node *clamp_before_concat(Graph *g, Node *node)
 {
@@ -162,15 +149,29 @@ static bool as_affine(Node *node, Affine *affine)
     return is_product(affine->product);
 }
 
-/* Scaling distributes over the bias unless it makes an infinity. */
-static bool can_rescale(ScalarOp op, const Node *operand)
+/* -0 + 0 is 0, which a later division can tell from -0. The sign of a sum of zero is open anyway.
+ */
+static bool adds_nothing(Node *node)
 {
-    for (int64_t i = 0; i < type_count(operand->type); i++) {
-        double value = tensor_real(constant_of(operand), i);
-        if (!(fabs(op == SCALAR_DIVIDE ? 1 / value : value) < 0x1p60))
-            return false;
-    }
-    return op == SCALAR_MULTIPLY || op == SCALAR_DIVIDE;
+    bool adds = map_is(node, SCALAR_ADD);
+    Value zero;
+    if (!(adds || map_is(node, SCALAR_SUBTRACT)) || !constant_equals(node->in[1], 0) ||
+        !constant_is_uniform(node->in[1], &zero))
+        return false;
+    return !dtype_is_float(node->type.dtype) || adds == (signbit(zero.real) != 0) ||
+           as_affine(node->in[0], &(Affine){0});
+}
+
+static Node *drop_identity(Graph *g, Node *node)
+{
+    bool scales =
+        map_is(node, SCALAR_MULTIPLY) || map_is(node, SCALAR_DIVIDE) || map_is(node, SCALAR_POWER);
+    if (scales ? constant_equals(node->in[1], 1) : adds_nothing(node))
+        return build_broadcast(g, node->in[0], node->type);
+    Value condition;
+    if (map_is(node, SCALAR_SELECT) && constant_is_uniform(node->in[0], &condition))
+        return build_broadcast(g, node->in[condition.integer ? 1 : 2], node->type);
+    return NULL;
 }
 
 static Node *gather_affine(Graph *g, Node *node)
@@ -184,10 +185,12 @@ static Node *gather_affine(Graph *g, Node *node)
     if (op == SCALAR_ADD || op == SCALAR_SUBTRACT) {
         affine.bias =
             build_binary(g, op, affine.bias ? affine.bias : build_like(g, node, 0), operand);
-    } else if (dtype_is_float(node->type.dtype) && can_rescale(op, operand)) {
+    } else if (dtype_is_float(node->type.dtype) && (op == SCALAR_MULTIPLY || op == SCALAR_DIVIDE)) {
         affine.scale =
             build_binary(g, op, affine.scale ? affine.scale : build_like(g, node, 1), operand);
         affine.bias = affine.bias ? build_binary(g, op, affine.bias, operand) : NULL;
+        if (!is_moderate(affine.scale) || (affine.bias && !is_moderate(affine.bias)))
+            return NULL;
     } else {
         return NULL;
     }

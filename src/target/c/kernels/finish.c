@@ -3,22 +3,14 @@
 #include <math.h>
 
 #include "op/map.h"
-
-static bool is_finite(const Tensor *tensor)
-{
-    for (int64_t i = 0; i < type_count(tensor->type); i++)
-        if (!isfinite(tensor_real(tensor, i)))
-            return false;
-    return true;
-}
+#include "op/product.h"
 
 const Tensor *match_channel_constant(Match *match, ScalarOp op)
 {
     const Node *next = match_next(match);
     if (!next || !map_is(next, op) || !constant_is_per_channel(next->in[1]))
         return NULL;
-    /* Infinite weights of both signs would sum to NaN. */
-    if (op == SCALAR_MULTIPLY && !is_finite(constant_of(next->in[1])))
+    if (op == SCALAR_MULTIPLY && !is_moderate(next->in[1]))
         return NULL;
     match_take(match, next);
     return constant_of(next->in[1]);
