@@ -50,6 +50,7 @@ lint: strict
 	@clang-format --dry-run --Werror $(C_FILES)
 	.venv/bin/ruff format --check
 	.venv/bin/ruff check
+	.venv/biome/node_modules/.bin/biome ci --error-on-warnings
 	.venv/bin/mypy python runtime/script bench examples
 	scripts/tidy $(JOBS)
 	scripts/lint-rtl
@@ -57,6 +58,7 @@ lint: strict
 format: tools
 	@clang-format -i $(C_FILES)
 	.venv/bin/ruff format
+	.venv/biome/node_modules/.bin/biome format --write
 
 bench: all
 	@scripts/setup bench
