@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/checksum.h"
 #include "base/contents.h"
 
 enum { VERSION = 1 };
@@ -23,18 +24,6 @@ typedef struct {
 _Static_assert(sizeof(Header) == 24 && sizeof(Entry) == 24, "neither has padding");
 
 static const char magic[8] = {'I', 'N', 'G', 'O', 'T', 'C', 'K', 'P'};
-
-/* zlib's, in the form that generated code has too. */
-static uint32_t crc32(const uint8_t *bytes, size_t size)
-{
-    uint32_t crc = UINT32_MAX;
-    for (size_t i = 0; i < size; i++) {
-        crc ^= bytes[i];
-        for (int bit = 0; bit < 8; bit++)
-            crc = crc >> 1 ^ (crc & 1 ? 0xedb88320 : 0);
-    }
-    return ~crc;
-}
 
 Type record_type(Record record)
 {
@@ -59,7 +48,7 @@ static Header read_header(Context *cx, const char *path, Bytes file)
         refuse(cx, path, "the checkpoint is damaged: it is cut short");
     memcpy(&header, file.data, sizeof header);
     memcpy(&checksum, file.data + file.size - sizeof checksum, sizeof checksum);
-    if (checksum != crc32(file.data, file.size - sizeof checksum))
+    if (checksum != checksum_crc32(file.data, file.size - sizeof checksum))
         refuse(cx, path, "the checkpoint is damaged or cut short: its checksum is wrong");
     if (header.version != VERSION)
         refuse(cx, path,
@@ -144,6 +133,6 @@ Bytes checkpoint_head(Context *cx, uint64_t model, Records records)
 
 void checkpoint_seal(Text *file)
 {
-    uint32_t checksum = crc32((const uint8_t *)file->data, file->size);
+    uint32_t checksum = checksum_crc32(file->data, file->size);
     text_add_bytes(file, &checksum, sizeof checksum);
 }
