@@ -239,6 +239,8 @@ static Node *convert_gelu(Step *step)
     return lookup_real_function(step, approximate ? real_gelu_approximation : real_gelu);
 }
 
+enum { OPTIONS_LEAKY_RELU = OPTIONS(75, 1), OPTIONS_GELU = OPTIONS(116, 1) };
+
 const Builtin tflite_activations[] = {
     {"RELU", convert_relu, RELU, NO_OPTIONS, NULL},
     {"RELU6", convert_relu, RELU6, NO_OPTIONS, NULL},

@@ -242,6 +242,13 @@ static Node *convert_select(Step *step)
     return build_select(step->g, condition, a, b);
 }
 
+enum {
+    OPTIONS_ADD = OPTIONS(11, 2),
+    OPTIONS_MUL = OPTIONS(21, 1),
+    OPTIONS_SUB = OPTIONS(28, 2),
+    OPTIONS_DIV = OPTIONS(29, 1),
+};
+
 const Builtin tflite_arithmetic[] = {
     {"ADD", convert_add, SCALAR_ADD, OPTIONS_ADD, NULL},
     {"SUB", convert_add, SCALAR_SUBTRACT, OPTIONS_SUB, NULL},

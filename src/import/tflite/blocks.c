@@ -163,6 +163,8 @@ static Node *convert_batch_to_space(Step *step)
     return dilated ? dilated : from_image(step, x, 1);
 }
 
+enum { OPTIONS_SPACE_TO_DEPTH = OPTIONS(19, 1), OPTIONS_DEPTH_TO_SPACE = OPTIONS(94, 1) };
+
 const Builtin tflite_blocks[] = {
     {"SPACE_TO_DEPTH", convert_space_to_depth, 0, OPTIONS_SPACE_TO_DEPTH, NULL},
     {"DEPTH_TO_SPACE", convert_depth_to_space, 0, OPTIONS_DEPTH_TO_SPACE, NULL},

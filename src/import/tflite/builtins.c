@@ -71,57 +71,6 @@ const Builtin *builtin_find(const ModelOperator *source)
     return NULL;
 }
 
-int builtin_option_count(int tag)
-{
-    static const uint8_t counts[] = {
-        [OPTIONS_CONV_2D] = 7,
-        [OPTIONS_DEPTHWISE] = 7,
-        [OPTIONS_POOL] = 6,
-        [OPTIONS_SVDF] = 3,
-        [OPTIONS_FULLY_CONNECTED] = 5,
-        [OPTIONS_SOFTMAX] = 1,
-        [OPTIONS_CONCATENATION] = 2,
-        [OPTIONS_ADD] = 2,
-        [OPTIONS_L2_NORM] = 1,
-        [OPTIONS_BILINEAR] = 4,
-        [OPTIONS_RESHAPE] = 1,
-        [OPTIONS_SPACE_TO_DEPTH] = 1,
-        [OPTIONS_MUL] = 1,
-        [OPTIONS_GATHER] = 2,
-        [OPTIONS_REDUCER] = 1,
-        [OPTIONS_SUB] = 2,
-        [OPTIONS_DIV] = 1,
-        [OPTIONS_SQUEEZE] = 1,
-        [OPTIONS_STRIDED_SLICE] = 6,
-        [OPTIONS_SPLIT] = 1,
-        [OPTIONS_CAST] = 2,
-        [OPTIONS_ARG_MAX] = 1,
-        [OPTIONS_TRANSPOSE_CONV] = 5,
-        [OPTIONS_SHAPE] = 1,
-        [OPTIONS_ARG_MIN] = 1,
-        [OPTIONS_PACK] = 2,
-        [OPTIONS_ONE_HOT] = 1,
-        [OPTIONS_UNPACK] = 2,
-        [OPTIONS_SEQUENCE_LSTM] = 6,
-        [OPTIONS_NEAREST] = 2,
-        [OPTIONS_LEAKY_RELU] = 1,
-        [OPTIONS_MIRROR_PAD] = 1,
-        [OPTIONS_SPLIT_V] = 1,
-        [OPTIONS_REVERSE_SEQUENCE] = 2,
-        [OPTIONS_IF] = 2,
-        [OPTIONS_WHILE] = 2,
-        [OPTIONS_DEPTH_TO_SPACE] = 1,
-        [OPTIONS_BATCH_MATMUL] = 3,
-        [OPTIONS_CUMSUM] = 2,
-        [OPTIONS_CALL_ONCE] = 1,
-        [OPTIONS_CONV_3D] = 8,
-        [OPTIONS_VAR_HANDLE] = 2,
-        [OPTIONS_GELU] = 1,
-        [OPTIONS_COMPOSITE] = 5,
-    };
-    return tag < COUNT(counts) ? counts[tag] : 0;
-}
-
 OperatorEntries tflite_operators(Context *cx)
 {
     OperatorEntries entries = {0};

@@ -39,6 +39,8 @@ static Node *convert_cast(Step *step)
     return build_cast(step->g, step_input(step, 0), step_output_dtype(step));
 }
 
+enum { OPTIONS_CAST = OPTIONS(37, 2) };
+
 const Builtin tflite_conversions[] = {
     {"QUANTIZE", convert_quantize, 0, NO_OPTIONS, NULL},
     {"DEQUANTIZE", convert_dequantize, 0, NO_OPTIONS, NULL},

@@ -78,6 +78,12 @@ static Node *convert_reverse_sequence(Step *step)
     return build_gather(g, x, indices);
 }
 
+enum {
+    OPTIONS_GATHER = OPTIONS(23, 2),
+    OPTIONS_ONE_HOT = OPTIONS(61, 1),
+    OPTIONS_REVERSE_SEQUENCE = OPTIONS(87, 2),
+};
+
 const Builtin tflite_gathers[] = {
     {"GATHER", convert_gather, 0, OPTIONS_GATHER, NULL},
     {"GATHER_ND", convert_gather_nd, 0, NO_OPTIONS, NULL},

@@ -83,6 +83,12 @@ static Node *convert_mirror_pad(Step *step)
     return build_pad_border(step->g, x, padding, mode ? BORDER_SYMMETRIC : BORDER_REFLECT);
 }
 
+enum {
+    OPTIONS_CONCATENATION = OPTIONS(10, 2),
+    OPTIONS_PACK = OPTIONS(59, 2),
+    OPTIONS_MIRROR_PAD = OPTIONS(77, 1),
+};
+
 const Builtin tflite_joins[] = {
     {"CONCATENATION", convert_concatenation, 0, OPTIONS_CONCATENATION, NULL},
     {"PACK", convert_pack, 0, OPTIONS_PACK, NULL},

@@ -147,6 +147,8 @@ static Node *convert_lstm(Step *step)
     return build_move_axis(g, loop_stacked(loop, sequence), 0, lstm.time_axis);
 }
 
+enum { OPTIONS_SEQUENCE_LSTM = OPTIONS(71, 6) };
+
 const Builtin tflite_lstms[] = {
     {"UNIDIRECTIONAL_SEQUENCE_LSTM", convert_lstm, 0, OPTIONS_SEQUENCE_LSTM, "not int16"},
     {0},

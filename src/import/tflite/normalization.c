@@ -4,6 +4,7 @@
 #include "import/tflite/fixed_math.h"
 #include "import/tflite/lookup.h"
 #include "op/gather.h"
+#include "op/local_response.h"
 #include "op/normalize.h"
 #include "op/reduce.h"
 
@@ -140,9 +141,24 @@ static Node *convert_l2_normalization(Step *step)
     return build_divide(g, x, build_with(g, SCALAR_MAXIMUM, norm, least_norm));
 }
 
+static Node *convert_local_response(Step *step)
+{
+    enum { RADIUS, BIAS, ALPHA, BETA };
+    LocalResponse response = {2 * step_option_int(step, RADIUS) + 1, step_option_float(step, BIAS),
+                              step_option_float(step, ALPHA), step_option_float(step, BETA)};
+    return build_local_response(step->g, step_plain_input(step, 0), -1, response);
+}
+
+enum {
+    OPTIONS_SOFTMAX = OPTIONS(9, 1),
+    OPTIONS_L2_NORM = OPTIONS(12, 1),
+    OPTIONS_LRN = OPTIONS(13, 4),
+};
+
 const Builtin tflite_normalizations[] = {
     {"SOFTMAX", convert_softmax, 0, OPTIONS_SOFTMAX, NULL},
     {"LOG_SOFTMAX", convert_log_softmax, 0, NO_OPTIONS, "not int16"},
     {"L2_NORMALIZATION", convert_l2_normalization, 0, OPTIONS_L2_NORM, "not int16"},
+    {"LOCAL_RESPONSE_NORMALIZATION", convert_local_response, 0, OPTIONS_LRN, "not quantised"},
     {0},
 };

@@ -229,6 +229,15 @@ static Node *convert_batch_matmul(Step *step)
     return step_output_dtype(step) == DTYPE_INT32 ? sum : finish(step, sum);
 }
 
+enum {
+    OPTIONS_CONV_2D = OPTIONS(1, 7),
+    OPTIONS_DEPTHWISE = OPTIONS(2, 7),
+    OPTIONS_FULLY_CONNECTED = OPTIONS(8, 5),
+    OPTIONS_TRANSPOSE_CONV = OPTIONS(49, 5),
+    OPTIONS_BATCH_MATMUL = OPTIONS(101, 3),
+    OPTIONS_CONV_3D = OPTIONS(106, 8),
+};
+
 const Builtin tflite_products[] = {
     {"CONV_2D", convert_convolution, CONV_2D, OPTIONS_CONV_2D, NULL},
     {"DEPTHWISE_CONV_2D", convert_convolution, DEPTHWISE, OPTIONS_DEPTHWISE, NULL},

@@ -139,6 +139,14 @@ static Node *convert_top_k(Step *step)
     return build_gather(g, x, indices_along_axis(g, x->type, best, -1));
 }
 
+enum {
+    OPTIONS_POOL = OPTIONS(5, 6),
+    OPTIONS_REDUCER = OPTIONS(27, 1),
+    OPTIONS_ARG_MAX = OPTIONS(40, 1),
+    OPTIONS_ARG_MIN = OPTIONS(57, 1),
+    OPTIONS_CUMSUM = OPTIONS(102, 2),
+};
+
 const Builtin tflite_reductions[] = {
     {"AVERAGE_POOL_2D", convert_pool, POOL_AVERAGE, OPTIONS_POOL, NULL},
     {"MAX_POOL_2D", convert_pool, POOL_MAXIMUM, OPTIONS_POOL, NULL},

@@ -125,6 +125,8 @@ static Node *convert_bilinear(Step *step)
     return build_cast(g, sum, stored);
 }
 
+enum { OPTIONS_BILINEAR = OPTIONS(15, 4), OPTIONS_NEAREST = OPTIONS(74, 2) };
+
 const Builtin tflite_resizes[] = {
     {"RESIZE_NEAREST_NEIGHBOR", convert_nearest, 0, OPTIONS_NEAREST, NULL},
     {"RESIZE_BILINEAR", convert_bilinear, 0, OPTIONS_BILINEAR, NULL},

@@ -136,6 +136,12 @@ static Node *convert_range(Step *step)
     return build_with(g, SCALAR_ADD, build_with(g, SCALAR_MULTIPLY, positions, stride), start);
 }
 
+enum {
+    OPTIONS_RESHAPE = OPTIONS(17, 1),
+    OPTIONS_SQUEEZE = OPTIONS(30, 1),
+    OPTIONS_SHAPE = OPTIONS(55, 1),
+};
+
 const Builtin tflite_shapes[] = {
     {"RESHAPE", convert_reshape, 0, OPTIONS_RESHAPE, NULL},
     {"SQUEEZE", convert_squeeze, 0, OPTIONS_SQUEEZE, NULL},

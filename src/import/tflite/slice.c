@@ -191,6 +191,13 @@ static Node *convert_unpack(Step *step)
     return NULL;
 }
 
+enum {
+    OPTIONS_STRIDED_SLICE = OPTIONS(32, 6),
+    OPTIONS_SPLIT = OPTIONS(35, 1),
+    OPTIONS_UNPACK = OPTIONS(64, 2),
+    OPTIONS_SPLIT_V = OPTIONS(79, 1),
+};
+
 const Builtin tflite_slices[] = {
     {"SLICE", convert_slice, 0, NO_OPTIONS, "the start may come from data"},
     {"DYNAMIC_UPDATE_SLICE", convert_update_slice, 0, NO_OPTIONS, NULL},

@@ -120,15 +120,15 @@ static void check_operator(Survey *survey, const Subgraph *subgraph, const Model
     if (is_defined)
         return;
 
-    OptionsTag tag = builtin->options;
-    if (source->options_tag != (int)tag && flat_field_count(source->options) > 0)
+    int options = builtin->options;
+    if (source->options_tag != options / MAX_OPTION_FIELDS && flat_field_count(source->options) > 0)
         fail_at(survey->cx, origin, "it has the options of another operator");
-    if (flat_field_count(source->options) > builtin_option_count((int)tag))
+    if (flat_field_count(source->options) > options % MAX_OPTION_FIELDS)
         import_note_unsupported(survey->import, origin, "it sets an option that is not known",
                                 "convert the model with TensorFlow 2.19 or earlier");
-    if (tag == OPTIONS_IF || tag == OPTIONS_WHILE || tag == OPTIONS_CALL_ONCE)
+    if (options == OPTIONS_IF || options == OPTIONS_WHILE || options == OPTIONS_CALL_ONCE)
         reach(survey, source, 0);
-    if (tag == OPTIONS_IF || tag == OPTIONS_WHILE || tag == OPTIONS_COMPOSITE)
+    if (options == OPTIONS_IF || options == OPTIONS_WHILE || options == OPTIONS_COMPOSITE)
         reach(survey, source, 1);
 }
 

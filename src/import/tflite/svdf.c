@@ -73,6 +73,8 @@ static Node *convert_svdf(Step *step)
     return build_requantize(g, units, &scale, 1, step_narrowing(step, FUSED_NONE));
 }
 
+enum { OPTIONS_SVDF = OPTIONS(6, 3) };
+
 const Builtin tflite_svdfs[] = {
     {"SVDF", convert_svdf, 0, OPTIONS_SVDF, NULL},
     {0},

@@ -173,6 +173,8 @@ static Node *convert_call_once(Step *step)
     return NULL;
 }
 
+enum { OPTIONS_VAR_HANDLE = OPTIONS(111, 2) };
+
 const Builtin tflite_variables[] = {
     {"VAR_HANDLE", convert_handle, 0, OPTIONS_VAR_HANDLE, NULL},
     {"READ_VARIABLE", convert_read, 0, NO_OPTIONS, NULL},

@@ -2,8 +2,8 @@
 #include "import/onnx/operators/normalization.h"
 
 #include "op/gather.h"
+#include "op/local_response.h"
 #include "op/normalize.h"
-#include "op/pool.h"
 #include "op/reduce.h"
 
 typedef Node *RowFunction(Graph *g, Node *x, int axis);
@@ -256,24 +256,14 @@ static Node *lp_normalization(Call *call)
     return build_select(g, build_binary(g, SCALAR_EQUAL, norm, zero), zero, unit);
 }
 
-/* The window slides along the channels. */
 static Node *local_response_normalization(Call *call)
 {
-    Graph *g = call->g;
     Node *x = call_ranked(call, 0, 2, MAX_RANK);
-    int64_t size = attribute_count(call, "size", 0);
-    Type rows =
-        TYPE(x->type.dtype, x->type.dims[0], x->type.dims[1], type_span(x->type, 2, x->type.rank));
-    Window window = window_for(g, rows);
-    window.axes[0].size = size;
-    window.axes[0].before = (size - 1) / 2;
-    window.axes[0].after = size / 2;
-    Node *sums = build_pool(g, build_reshape(g, build_multiply(g, x, x), rows), POOL_SUM, window);
-    sums = build_with(g, SCALAR_MULTIPLY, build_reshape(g, sums, x->type),
-                      attribute_real(call, "alpha", 1e-4) / (double)size);
-    sums = build_with(g, SCALAR_ADD, sums, attribute_real(call, "bias", 1));
-    return build_divide(g, x,
-                        build_with(g, SCALAR_POWER, sums, attribute_real(call, "beta", 0.75)));
+    LocalResponse response = {.size = attribute_count(call, "size", 0)};
+    response.alpha = attribute_real(call, "alpha", 1e-4) / (double)response.size;
+    response.bias = attribute_real(call, "bias", 1);
+    response.beta = attribute_real(call, "beta", 0.75);
+    return build_local_response(call->g, x, 1, response);
 }
 
 const Translation onnx_normalizations[] = {

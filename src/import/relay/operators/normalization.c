@@ -1,7 +1,7 @@
 /* Softmax and the normalisations. */
 #include "import/relay/call.h"
+#include "op/local_response.h"
 #include "op/normalize.h"
-#include "op/pool.h"
 #include "op/reduce.h"
 
 static Node *softmax(RelayCall *call)
@@ -89,23 +89,15 @@ static Node *group_norm(RelayCall *call)
 
 static Node *local_response_norm(RelayCall *call)
 {
-    Graph *g = call->g;
     Node *x = operand_float(call, 0);
-    Type type = x->type;
-    int axis = attr_axis(call, "axis", 1, type.rank);
-    int64_t size = attr_integer(call, "size", 5);
-    if (size < 1 || size % 2 == 0)
+    int axis = attr_axis(call, "axis", 1, x->type.rank);
+    LocalResponse response = {.size = attr_integer(call, "size", 5)};
+    if (response.size < 1 || response.size % 2 == 0)
         attr_refuse(call, "size", "odd and positive");
-    Type rows = TYPE(type.dtype, type_span(type, 0, axis), type.dims[axis],
-                     type_span(type, axis + 1, type.rank));
-    Window window = window_for(g, rows);
-    window.axes[0].size = size;
-    window.axes[0].before = window.axes[0].after = size / 2;
-    Node *squares = build_reshape(g, build_multiply(g, x, x), rows);
-    Node *base = build_reshape(g, build_pool(g, squares, POOL_SUM, window), type);
-    base = build_with(g, SCALAR_MULTIPLY, base, attr_real(call, "alpha", 1e-4) / (double)size);
-    base = build_with(g, SCALAR_ADD, base, attr_real(call, "bias", 2));
-    return build_divide(g, x, build_with(g, SCALAR_POWER, base, attr_real(call, "beta", 0.75)));
+    response.alpha = attr_real(call, "alpha", 1e-4) / (double)response.size;
+    response.bias = attr_real(call, "bias", 2);
+    response.beta = attr_real(call, "beta", 0.75);
+    return build_local_response(call->g, x, axis, response);
 }
 
 static Node *l2_normalize(RelayCall *call)
