@@ -70,7 +70,8 @@ int source_line(const Source *source, const char *at)
     return line;
 }
 
-int source_column(const Source *source, const char *at)
+/* A column is one character, even a tab. */
+static int source_column(const Source *source, const char *at)
 {
     return 1 + count_characters(line_start(source, at), at);
 }

@@ -22,9 +22,8 @@ typedef struct {
 /* Refuses UTF-16 and binary files. Tabs stay, since their meaning is the language's. */
 Source *source_open(Context *cx, const char *name, Bytes file);
 
-/* Counted from 1, by scanning the text before `at`. A column is one character, even a tab. */
+/* Counted from 1, by scanning the text before `at`. */
 int source_line(const Source *source, const char *at);
-int source_column(const Source *source, const char *at);
 
 /* Refuses the model. As with fail_at, a remedy goes on a second line that starts with "  help: ".
  */

@@ -34,8 +34,7 @@ typedef struct Frame {
 
 typedef LIST(Node *) Values;
 
-/* "Conv", or "com.microsoft.Gelu" outside the standard domain. */
-const char *onnx_operator_name(Context *cx, const Onnx__Node *node);
+/* Its operator is "Conv", or "com.microsoft.Gelu" outside the standard domain. */
 Origin *onnx_node_origin(Context *cx, const Onnx__Node *node);
 /* The version of the standard domain among these, or `otherwise`. */
 int64_t onnx_opset(Context *cx, Onnx__Opset *const *opsets, size_t count, int64_t otherwise);

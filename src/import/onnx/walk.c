@@ -9,7 +9,7 @@ static bool is_standard(const char *domain)
     return !domain[0] || strcmp(domain, "ai.onnx") == 0;
 }
 
-const char *onnx_operator_name(Context *cx, const Onnx__Node *node)
+static const char *operator_name(Context *cx, const Onnx__Node *node)
 {
     if (is_standard(node->domain))
         return node->op_type;
@@ -18,8 +18,7 @@ const char *onnx_operator_name(Context *cx, const Onnx__Node *node)
 
 Origin *onnx_node_origin(Context *cx, const Onnx__Node *node)
 {
-    Origin origin = {
-        .kind = "node", .name = node->name, .operator_name = onnx_operator_name(cx, node)};
+    Origin origin = {.kind = "node", .name = node->name, .operator_name = operator_name(cx, node)};
     for (size_t i = 0; i < node->n_outputs && !origin.name[0]; i++)
         origin.name = node->outputs[i];
     return duplicate(cx, &origin, sizeof origin);

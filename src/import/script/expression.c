@@ -184,7 +184,7 @@ static bool is_harmless(Block statements, const Expr *value)
 static Block assigning(Translator *t, Block statements, Expr *variable, Expr *value)
 {
     block_append(t->cx, &statements, (Stmt){.kind = STMT_ASSIGN, .set = {variable, value}});
-    table_put(t->cx, &t->definitions, &variable, sizeof variable, NULL);
+    forget_value(t, variable);
     return statements;
 }
 

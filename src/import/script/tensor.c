@@ -5,6 +5,9 @@
 #include "import/script/translator.h"
 #include "loop/index.h"
 
+/* A constant tensor with the numbers of a list, or of lists in lists. */
+static Item tensor_from_tuple(Translator *t, Item tuple);
+
 TensorNotes *tensor_notes(const ScriptTensor *tensor)
 {
     return (TensorNotes *)tensor;
@@ -196,7 +199,7 @@ static void gather_numbers(Translator *t, Item item, Type type, int axis, Items 
         gather_numbers(t, item.items[i], type, axis + 1, numbers);
 }
 
-Item tensor_from_tuple(Translator *t, Item tuple)
+static Item tensor_from_tuple(Translator *t, Item tuple)
 {
     const void *key[] = {tuple.items, tuple.items + tuple.count};
     ScriptTensor *tensor = table_get(&t->tables, key, sizeof key);

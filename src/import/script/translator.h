@@ -138,16 +138,21 @@ const char *known_text(Translator *t, Item item, const char *role);
 DType known_dtype(Translator *t, Item item);
 Type known_type(Translator *t, Item shape, DType dtype);
 
-/* names.c: blocks, variables and scopes */
+/* block.c */
 
 void count_work(Translator *t, const char *at, int64_t amount);
 Stmt *emit_statement(Translator *t, Stmt stmt);
 Expr *emit_variable(Translator *t, const char *name, Expr *value);
+/* From here on, the variable may hold something else than its first value. */
+void forget_value(Translator *t, const Expr *variable);
 void emit_assignment(Translator *t, Expr *place, Expr *value);
 /* An `if` with an `else`; either block may be empty. */
 void emit_branches(Translator *t, Expr *condition, Block taken, Block otherwise);
 void level_open(Translator *t, const char *at);
 Block level_close(Translator *t);
+
+/* names.c: variables and scopes */
+
 void extent_open(Translator *t);
 void extent_close(Translator *t);
 /* Between these, only the module's names are seen, and no statement may arise. */
@@ -175,8 +180,6 @@ Item tensor_subscript(Translator *t, Item owner, Item index, const char *at);
 /* The load that an assignment to owner[index] stores to. */
 Expr *tensor_place(Translator *t, Item owner, Item index, const char *at);
 Item tensor_attribute(Translator *t, Item owner, const Syntax *attribute);
-/* A constant tensor with the numbers of a list, or of lists in lists. */
-Item tensor_from_tuple(Translator *t, Item tuple);
 Block tensor_copy(Translator *t, const ScriptTensor *from, const ScriptTensor *to);
 
 /* expression.c */

@@ -1,43 +1,18 @@
 /* Operators that move blocks of an image into its channels or its batch, and back. */
-#include <inttypes.h>
-
+#include "op/blocks.h"
 #include "import/tflite/product.h"
 #include "import/tflite/quantized.h"
 #include "op/join.h"
 
-static int64_t divided(const Step *step, int64_t size, int64_t block)
-{
-    if (block < 1 || size % block)
-        graph_fail(step->g, "a size of %" PRId64 " does not divide into blocks of %" PRId64, size,
-                   block);
-    return size / block;
-}
-
-static Node *rearranged(Graph *g, Node *x, Type split, AxisOrder order, Type shape)
-{
-    return build_reshape(g, build_transpose(g, build_reshape(g, x, split), order), shape);
-}
-
 static Node *convert_space_to_depth(Step *step)
 {
-    Node *x = step_input_of_rank(step, 0, 4);
-    const int64_t *dims = x->type.dims, block = step_option_int(step, 0);
-    int64_t height = divided(step, dims[1], block), width = divided(step, dims[2], block);
-    Type split = type_checked(step->g->cx, step->origin, x->type.dtype, 6,
-                              (int64_t[]){dims[0], height, block, width, block, dims[3]});
-    return rearranged(step->g, x, split, ORDER(0, 1, 3, 2, 4, 5),
-                      TYPE(x->type.dtype, dims[0], height, width, block * block * dims[3]));
+    return build_space_to_depth(step->g, step_input_of_rank(step, 0, 4), step_option_int(step, 0));
 }
 
 static Node *convert_depth_to_space(Step *step)
 {
-    Node *x = step_input_of_rank(step, 0, 4);
-    const int64_t *dims = x->type.dims, block = step_option_int(step, 0);
-    int64_t channels = divided(step, divided(step, dims[3], block), block);
-    return rearranged(step->g, x,
-                      TYPE(x->type.dtype, dims[0], dims[1], dims[2], block, block, channels),
-                      ORDER(0, 1, 3, 2, 4, 5),
-                      TYPE(x->type.dtype, dims[0], dims[1] * block, dims[2] * block, channels));
+    return build_depth_to_space(step->g, step_input_of_rank(step, 0, 4), step_option_int(step, 0),
+                                false);
 }
 
 /* The operands of SPACE_TO_BATCH_ND or its inverse, on an image of four axes. */
@@ -93,11 +68,12 @@ static Node *convert_space_to_batch(Step *step)
     Node *x = as_image(g, step_input(step, 0), 1);
     x = build_pad(g, x, blocks.border, step_input_zero(step, 0));
     const int64_t *dims = x->type.dims, *sizes = blocks.sizes;
-    int64_t height = divided(step, dims[1], sizes[0]), width = divided(step, dims[2], sizes[1]);
+    int64_t height = whole_blocks(g, dims[1], sizes[0]), width = whole_blocks(g, dims[2], sizes[1]);
     Type split = type_checked(g->cx, step->origin, x->type.dtype, 6,
                               (int64_t[]){dims[0], height, sizes[0], width, sizes[1], dims[3]});
-    x = rearranged(g, x, split, ORDER(2, 4, 0, 1, 3, 5),
-                   TYPE(x->type.dtype, sizes[0] * sizes[1] * dims[0], height, width, dims[3]));
+    x = build_rearranged(
+        g, x, split, ORDER(2, 4, 0, 1, 3, 5),
+        TYPE(x->type.dtype, sizes[0] * sizes[1] * dims[0], height, width, dims[3]));
     return from_image(step, x, 1);
 }
 
@@ -154,10 +130,11 @@ static Node *convert_batch_to_space(Step *step)
     Blocks blocks = read_blocks(step, 1);
     Node *x = as_image(g, step_input(step, 0), 1);
     const int64_t *dims = x->type.dims, *sizes = blocks.sizes;
-    int64_t batch = divided(step, divided(step, dims[0], sizes[0]), sizes[1]);
-    x = rearranged(g, x, TYPE(x->type.dtype, sizes[0], sizes[1], batch, dims[1], dims[2], dims[3]),
-                   ORDER(2, 3, 0, 4, 1, 5),
-                   TYPE(x->type.dtype, batch, dims[1] * sizes[0], dims[2] * sizes[1], dims[3]));
+    int64_t batch = whole_blocks(g, whole_blocks(g, dims[0], sizes[0]), sizes[1]);
+    x = build_rearranged(
+        g, x, TYPE(x->type.dtype, sizes[0], sizes[1], batch, dims[1], dims[2], dims[3]),
+        ORDER(2, 3, 0, 4, 1, 5),
+        TYPE(x->type.dtype, batch, dims[1] * sizes[0], dims[2] * sizes[1], dims[3]));
     x = build_pad(g, x, less((Padding){0}, blocks.border), build_like(g, x, 0));
     Node *dilated = type_count(x->type) ? dilated_convolution(step) : NULL;
     return dilated ? dilated : from_image(step, x, 1);

@@ -1,5 +1,6 @@
 /* Operators that keep every element and change only the shape or the order of axes. */
 #include "import/onnx/translation.h"
+#include "op/blocks.h"
 
 static Node *identity(Call *call)
 {
@@ -105,36 +106,22 @@ static Node *tile(Call *call)
 
 /* These two sit between convolutions, so they work channels-last as well. */
 
-static Node *rearrange_image(Graph *g, Node *x, Type split, AxisOrder order, Type joined)
-{
-    x = build_reshape(g, build_move_axis(g, x, 1, -1), split);
-    return build_move_axis(g, build_reshape(g, build_transpose(g, x, order), joined), -1, 1);
-}
-
 static Node *depth_to_space(Call *call)
 {
-    Node *x = call_ranked(call, 0, 4, 4);
-    int64_t block = attribute_count(call, "blocksize", 0), batch = x->type.dims[0];
-    int64_t depth = x->type.dims[1] / block / block;
-    int64_t height = x->type.dims[2], width = x->type.dims[3];
-    DType dtype = x->type.dtype;
-    Type joined = TYPE(dtype, batch, height * block, width * block, depth);
-    if (attribute_choice(call, "mode", CHOICES("DCR", "CRD")))
-        return rearrange_image(call->g, x, TYPE(dtype, batch, height, width, depth, block, block),
-                               ORDER(0, 1, 4, 2, 5, 3), joined);
-    return rearrange_image(call->g, x, TYPE(dtype, batch, height, width, block, block, depth),
-                           ORDER(0, 1, 3, 2, 4, 5), joined);
+    Graph *g = call->g;
+    Node *image = build_move_axis(g, call_ranked(call, 0, 4, 4), 1, -1);
+    int64_t block = attribute_count(call, "blocksize", 0);
+    image = build_depth_to_space(g, image, block,
+                                 attribute_choice(call, "mode", CHOICES("DCR", "CRD")));
+    return build_move_axis(g, image, -1, 1);
 }
 
 static Node *space_to_depth(Call *call)
 {
-    Node *x = call_ranked(call, 0, 4, 4);
-    int64_t block = attribute_count(call, "blocksize", 0), batch = x->type.dims[0];
-    int64_t height = x->type.dims[2] / block, width = x->type.dims[3] / block;
-    Type split = type_checked(call->cx, call->g->origin, x->type.dtype, 6,
-                              (int64_t[]){batch, height, block, width, block, x->type.dims[1]});
-    Type joined = TYPE(split.dtype, batch, height, width, block * block * x->type.dims[1]);
-    return rearrange_image(call->g, x, split, ORDER(0, 1, 3, 2, 4, 5), joined);
+    Graph *g = call->g;
+    Node *image = build_move_axis(g, call_ranked(call, 0, 4, 4), 1, -1);
+    image = build_space_to_depth(g, image, attribute_count(call, "blocksize", 0));
+    return build_move_axis(g, image, -1, 1);
 }
 
 const Translation onnx_shapes[] = {

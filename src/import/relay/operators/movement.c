@@ -1,6 +1,7 @@
 /* Operators that select, join, repeat and pad. */
 #include "base/integer.h"
 #include "import/relay/operators/image.h"
+#include "op/blocks.h"
 #include "op/gather.h"
 #include "op/join.h"
 
@@ -211,43 +212,19 @@ static Node *mirror_pad(RelayCall *call)
     return build_pad_border(call->g, x, stated_padding(call, x->type.rank), border);
 }
 
-static int64_t block_size(const RelayCall *call)
-{
-    int64_t size = attr_integer(call, "block_size", 1);
-    if (size < 1 || size > 4096)
-        attr_refuse(call, "block_size", "from 1 to 4096");
-    return size;
-}
-
 static Node *depth_to_space(RelayCall *call)
 {
-    Graph *g = call->g;
-    Node *x = relay_image(call, 2);
-    DType dtype = x->type.dtype;
-    const int64_t *size = x->type.dims;
-    int64_t block = block_size(call), depth = size[3] / (block * block);
-    if (attr_choice(call, "mode", "DCR, CRD")) {
-        x = build_reshape(g, x, TYPE(dtype, size[0], size[1], size[2], depth, block, block));
-        x = build_transpose(g, x, ORDER(0, 1, 4, 2, 5, 3));
-    } else {
-        x = build_reshape(g, x, TYPE(dtype, size[0], size[1], size[2], block, block, depth));
-        x = build_move_axis(g, x, 3, 2);
-    }
-    x = build_reshape(g, x, TYPE(dtype, size[0], size[1] * block, size[2] * block, depth));
-    return relay_image_result(call, x);
+    Node *image = relay_image(call, 2);
+    int64_t block = attr_integer(call, "block_size", 1);
+    image = build_depth_to_space(call->g, image, block, attr_choice(call, "mode", "DCR, CRD"));
+    return relay_image_result(call, image);
 }
 
 static Node *space_to_depth(RelayCall *call)
 {
-    Graph *g = call->g;
-    Node *x = relay_image(call, 2);
-    DType dtype = x->type.dtype;
-    const int64_t *size = x->type.dims;
-    int64_t block = block_size(call), rows = size[1] / block, columns = size[2] / block;
-    x = build_reshape(g, x, TYPE(dtype, size[0], rows, block, columns, block, size[3]));
-    x = build_move_axis(g, x, 3, 2);
-    x = build_reshape(g, x, TYPE(dtype, size[0], rows, columns, block * block * size[3]));
-    return relay_image_result(call, x);
+    Node *image = relay_image(call, 2);
+    image = build_space_to_depth(call->g, image, attr_integer(call, "block_size", 1));
+    return relay_image_result(call, image);
 }
 
 const RelayOperator relay_movement[] = {
