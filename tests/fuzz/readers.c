@@ -1,7 +1,8 @@
 /* A libFuzzer target for each reader, chosen by $INGOT_READER; README.md tells how to run them.
  *
- * An input is a plain file of the reader's format. Its hash picks the target and an option, so every
- * emitter is reached and a finding can be given to `ingot` as it is. Nothing is built or run. */
+ * An input is a plain file of the reader's format. Its hash picks the target and an option, so
+ * every emitter is reached and a finding can be given to `ingot` as it is. Nothing is built or run.
+ */
 #include <assert.h>
 #include <inttypes.h>
 #include <signal.h>
@@ -108,12 +109,25 @@ static Bytes read_beside(Context *cx, const void *owner, const Origin *origin, c
     return (Bytes){bytes, WEIGHT_BYTES};
 }
 
+/* Attributes are only read for an operator that a script defines. Some seeds have this one. */
+static GivenOperator definition(void)
+{
+    static const char script[] =
+        "def affine(x, gain=1.0, weights=(1,), label='', output_0_shape=(), **others):\n"
+        "    y = output_tensor(x.shape)\n"
+        "    for i in range(x.size):\n"
+        "        y.flat[i] = x.flat[i] * gain + weights[0]\n"
+        "    return y\n";
+    return (GivenOperator){"Affine", "affine.py", {(const uint8_t *)script, sizeof script - 1}};
+}
+
 static void compile(Context *cx, Ingot *ingot, void *data)
 {
     const Reader *reader = chosen_reader();
     Model model = {.path = reader->path, .bytes = *(const Bytes *)data};
     CompileRequest request = handle_request(cx, ingot, &model, (GivenInputs){0}, GIVEN_EXAMPLE);
     request.import.read_beside = read_beside;
+    list_push(cx, &request.import.definitions, definition());
     if (reader->place)
         reader->place(cx, &request, request.import.model);
     Compiled compiled = compile_model(cx, &request);
