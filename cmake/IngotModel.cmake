@@ -8,7 +8,7 @@ docs/build-systems.md is the guide.
 cmake_policy(VERSION 3.20)
 
 # A model's flags are known only once it is compiled. So the build then runs this file as a script,
-# which turns the report into response files for the compiler and the linker.
+# which turns the report into response files for the compiler and the linker, and a summary.
 if(CMAKE_SCRIPT_MODE_FILE STREQUAL CMAKE_CURRENT_LIST_FILE)
     file(READ "${STEM}.json" report)
     foreach(field files cflags ldflags)
@@ -27,6 +27,11 @@ if(CMAKE_SCRIPT_MODE_FILE STREQUAL CMAKE_CURRENT_LIST_FILE)
         list(JOIN ${field} "\n" lines)
         file(WRITE "${STEM}.${field}" "${lines}\n")
     endforeach()
+    foreach(field name arena_bytes state_bytes weight_bytes)
+        string(JSON ${field} GET "${report}" ${field})
+    endforeach()
+    math(EXPR ram "${arena_bytes} + ${state_bytes}")
+    message(STATUS "${name}: ${ram} bytes of RAM, ${weight_bytes} bytes of constants")
     return()
 endif()
 
@@ -55,6 +60,7 @@ function(ingot_add_model library)
     add_custom_command(
         OUTPUT "${stem}.json" "${stem}.c" "${stem}.h" "${stem}.cflags" "${stem}.ldflags"
         COMMAND Ingot::command compile "${model}" -o "${folder}" --depfile "${stem}.d" ${options}
+                > /dev/null
         COMMAND "${CMAKE_COMMAND}" "-DSTEM=${stem}" -DPROJECT_NAMES_CORE=${names_core}
                 -P "${CMAKE_CURRENT_FUNCTION_LIST_FILE}"
         COMMAND "${CMAKE_COMMAND}" -E rm -f "${record}"

@@ -1,0 +1,11 @@
+#include "Arduino.h"
+
+Console Serial;
+
+int main()
+{
+    setup();
+    loop();
+    loop();
+    return 0;
+}
