@@ -43,8 +43,26 @@ static bool is_external(const Placement *placement)
     return placement->memory && placement->memory->external;
 }
 
+/* The file spells out a zero for each element of an input or output, however small the model. */
+static void require_printable(Context *cx, const Design *design)
+{
+    enum { MAX_BLANK_WORDS = 1 << 25 };
+    int64_t words = 0;
+    for (int id = 0; id < design->plan->storages.count; id++) {
+        const Placement *placement = &design->placements[id];
+        if (is_external(placement) && !placement->storage->data)
+            words += type_count(placement->type);
+    }
+    if (words > MAX_BLANK_WORDS)
+        fail_at(cx, NULL,
+                "its inputs and outputs have %" PRId64 " elements; the limit for Calyx is %d\n"
+                "  help: use smaller shapes, or another target",
+                words, MAX_BLANK_WORDS);
+}
+
 const char *data_file_text(Context *cx, const Design *design)
 {
+    require_printable(cx, design);
     Text text = text_new(cx);
     for (int id = 0; id < design->plan->storages.count; id++) {
         const Placement *placement = &design->placements[id];
