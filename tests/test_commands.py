@@ -355,6 +355,24 @@ def test_verify_compares_floats_as_numpy_does(answer, status, tmp_path):
     assert ("output 'y'" in ingot("verify", tmp_path, status=status).stderr) == (status == 1)
 
 
+def test_verify_finds_scripts_and_upper_case_extensions(tmp_path):
+    (tmp_path / "model.py").write_text("print('a program that makes cases, and is none')")
+    for case in ("script", "upper"):
+        shutil.copytree(FLOAT_CASE, tmp_path / case)
+    ingot("compile", FLOAT_MODEL, "--target", "script", "-o", tmp_path / "script")
+    (tmp_path / "script/model.onnx").unlink()
+    for path in list((tmp_path / "upper").iterdir()):
+        path.rename(path.with_suffix(path.suffix.upper()))
+    assert ingot("verify", tmp_path, "--target", "c").stdout.endswith("2 passed, 0 failed\n")
+
+
+@pytest.mark.parametrize("target", ["c", "cortex-m4"])
+def test_the_next_step_that_compile_prints_works(target, tmp_path):
+    text = ingot("compile", INT8_MODEL, "--target", target, "--name", "net", "-o", tmp_path).stdout
+    subprocess.run(re.search(r"in that folder: (.*)", text)[1].split(), cwd=tmp_path, check=True)
+    assert (tmp_path / "net.o").exists()
+
+
 def test_verify_never_passes_nothing(tmp_path):
     assert "no case here" in ingot("verify", tmp_path, status=3).stderr
     shutil.copy(FLOAT_MODEL, tmp_path)
