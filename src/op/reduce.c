@@ -85,12 +85,18 @@ Node *build_reduce(Graph *g, Node *x, ScalarOp combine, AxisSet axes)
     return build_cast(g, add_reduction(g, &op_reduce, x, &reduction), x->type.dtype);
 }
 
+int64_t reduction_length(Type type, AxisSet axes)
+{
+    int64_t count = 1;
+    for (int axis = 0; axis < type.rank; axis++)
+        count *= axes >> axis & 1 ? type.dims[axis] : 1;
+    return count;
+}
+
 Node *build_mean(Graph *g, Node *x, AxisSet axes)
 {
     Node *total = build_reduce(g, build_widened(g, x), SCALAR_ADD, axes);
-    double count = 1;
-    for (int axis = 0; axis < x->type.rank; axis++)
-        count *= axes >> axis & 1 ? (double)x->type.dims[axis] : 1;
+    double count = (double)reduction_length(x->type, axes);
     return build_cast(g, build_with(g, SCALAR_DIVIDE, total, count), x->type.dtype);
 }
 

@@ -12,6 +12,8 @@ typedef struct {
 } Reduction;
 
 const Reduction *reduction_of(const Node *node);
+/* How many elements make each result. */
+int64_t reduction_length(Type type, AxisSet axes);
 
 /* `combine` is add, multiply, minimum, maximum, and or or. The result has the input's type. */
 Node *build_reduce(Graph *g, Node *x, ScalarOp combine, AxisSet axes);
