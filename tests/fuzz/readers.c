@@ -148,6 +148,10 @@ static void choose_options(Ingot *ingot, uint64_t hash)
         {"ram", "2K"},    {"train", "all"},    {"train", "bias"},  {"io", "int8"},
         {"threads", "2"}, {"weights", "file"}, {"dim", "batch=1"}, {"no-memory-reuse", NULL},
     };
+    if (getenv("INGOT_TARGET")) {
+        set_option(ingot, "target", getenv("INGOT_TARGET"));
+        return;
+    }
     int count;
     const TargetEntry *targets = target_entries(&count);
     set_option(ingot, "target", targets[hash % (uint64_t)count].name);

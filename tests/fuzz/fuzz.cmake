@@ -1,0 +1,25 @@
+# scripts/fuzz builds `fuzz_readers`. The checks give the same harness one sample for each reader.
+set(FUZZ ${CMAKE_CURRENT_LIST_DIR})
+add_library(fuzz_mutator OBJECT EXCLUDE_FROM_ALL ${FUZZ}/mutate.c)
+add_executable(fuzz_readers EXCLUDE_FROM_ALL ${FUZZ}/readers.c)
+add_executable(fuzz_replay EXCLUDE_FROM_ALL ${FUZZ}/readers.c ${FUZZ}/replay.c)
+foreach(program fuzz_readers fuzz_replay)
+    target_include_directories(${program} PRIVATE src)
+    target_link_libraries(${program} PRIVATE ingot_objects)
+endforeach()
+target_link_libraries(fuzz_readers PRIVATE fuzz_mutator -fsanitize=fuzzer)
+add_dependencies(checks fuzz_replay fuzz_mutator)
+
+function(replay_sample reader sample)
+    add_test(NAME fuzz_${reader} COMMAND fuzz_replay ${sample} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+    set_tests_properties(fuzz_${reader} PROPERTIES PASS_REGULAR_EXPRESSION "status 0"
+                         ENVIRONMENT "INGOT_READER=${reader};INGOT_EXPLAIN=1;INGOT_TARGET=c")
+endfunction()
+
+replay_sample(onnx examples/digits/float/model.onnx)
+replay_sample(tflite examples/digits/int8/model.tflite)
+replay_sample(relay tests/relay/parameters.relay)
+replay_sample(script tests/script_format_1/int8.txt)
+replay_sample(npy examples/digits/float/input_0.npy)
+replay_sample(params tests/relay/parameters.params)
+replay_sample(checkpoint tests/checkpoints/digits_int8_v1.checkpoint)
