@@ -13,7 +13,8 @@ enum { RED_ZONE = 16 };
 enum { RED_ZONE = 0 };
 #endif
 
-enum { BLOCK_BYTES = 256 * 1024, ALIGNMENT = alignof(max_align_t) };
+/* Blocks start small, so that a short-lived arena is cheap. */
+enum { FIRST_BLOCK_BYTES = 8 * 1024, BLOCK_BYTES = 256 * 1024, ALIGNMENT = alignof(max_align_t) };
 
 struct ArenaBlock {
     ArenaBlock *next;
@@ -38,11 +39,12 @@ void *arena_allocate(Arena *arena, size_t size)
         return add_block(arena, size);
     size_t taken = (size + RED_ZONE + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
     if (!arena->next || taken > arena->room) {
-        arena->next = add_block(arena, BLOCK_BYTES);
+        size_t grown = 2 * arena->block_bytes + taken + FIRST_BLOCK_BYTES;
+        arena->room = arena->block_bytes = grown < BLOCK_BYTES ? grown : BLOCK_BYTES;
+        arena->next = add_block(arena, arena->room);
         if (!arena->next)
             return NULL;
-        arena->room = BLOCK_BYTES;
-        ASAN_POISON_MEMORY_REGION(arena->next, BLOCK_BYTES);
+        ASAN_POISON_MEMORY_REGION(arena->next, arena->room);
     }
     char *memory = arena->next;
     arena->next += taken;

@@ -10,6 +10,7 @@ typedef struct {
     ArenaBlock *blocks;
     char *next;
     size_t room;
+    size_t block_bytes; /* of the latest shared block */
 } Arena;
 
 /* Returns zeroed memory aligned for any type, or NULL when there is none. */

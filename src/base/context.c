@@ -5,6 +5,7 @@
 #include <stdarg.h>
 #include <string.h>
 
+#include "base/allowance.h"
 #include "base/text.h"
 
 struct Cleanup {
@@ -48,12 +49,19 @@ Status context_try(Context *cx, void (*body)(Context *cx, void *data), void *dat
 
 Status context_try_apart(Context *cx, void (*body)(Context *cx, void *data), void *data)
 {
-    Context own = {.subject = cx->subject};
+    Context own = {.subject = cx->subject, .allowance = cx->allowance};
     Status status = context_try(&own, body, data);
     if (status)
         cx->message = format(cx, "%s", own.message);
     context_release(&own);
     return status;
+}
+
+void context_run_apart(Context *cx, void (*body)(Context *cx, void *data), void *data)
+{
+    Status status = context_try_apart(cx, body, data);
+    if (status)
+        unwind(cx, status, cx->message);
 }
 
 void context_defer(Context *cx, void (*release)(void *resource), void *resource)
@@ -108,8 +116,10 @@ void *allocate(Context *cx, size_t count, size_t size)
 {
     size_t bytes;
     void *memory = NULL;
-    if (!__builtin_mul_overflow(count, size, &bytes))
+    if (!__builtin_mul_overflow(count, size, &bytes)) {
+        allowance_spend_bytes(cx, bytes);
         memory = arena_allocate(&cx->arena, bytes);
+    }
     if (!memory)
         unwind(cx, STATUS_FAILED, "error: out of memory");
     return memory;

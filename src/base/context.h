@@ -36,11 +36,25 @@ typedef struct {
     size_t size;
 } Bytes;
 
+typedef enum {
+    ALLOW_ANYTHING,
+    ALLOW_FOR_READING,   /* limits the memory of the graph itself too */
+    ALLOW_FOR_COMPILING, /* the graph is read, and later stages cost in proportion to it */
+} AllowanceStage;
+
+/* For base/allowance.h. */
+typedef struct {
+    AllowanceStage stage;
+    int64_t given_bytes; /* of the model, its data files, and the tensors that came with it */
+    int64_t graph_bytes, bulk_bytes, folded_work; /* spent */
+} Allowance;
+
 typedef struct Cleanup Cleanup;
 typedef struct Listener Listener;
 
 typedef struct {
     Arena arena;
+    Allowance allowance;
     const char *subject; /* the file that `fail_at` messages start with */
     const char *message; /* the last failure */
     Status status;
@@ -52,9 +66,10 @@ typedef struct {
 
 /* Runs `body` in the C locale and catches its failure. Calls may nest. */
 Status context_try(Context *cx, void (*body)(Context *cx, void *data), void *data);
-/* The same in a context of its own, which is released again. A failure's message is kept in `cx`.
- */
+/* The same in a context of its own, which is released again; a failure's message is kept. */
 Status context_try_apart(Context *cx, void (*body)(Context *cx, void *data), void *data);
+/* The same, but a failure carries on in `cx`. */
+void context_run_apart(Context *cx, void (*body)(Context *cx, void *data), void *data);
 
 /* Has `context_release` call `release(resource)`, latest first. */
 void context_defer(Context *cx, void (*release)(void *resource), void *resource);

@@ -1,6 +1,7 @@
 #include "base/table.h"
 
 #include <string.h>
+#include <xxhash.h>
 
 struct TableEntry {
     const void *key;
@@ -8,15 +9,6 @@ struct TableEntry {
     uint64_t hash;
     void *value;
 };
-
-/* FNV-1a, with the high half folded down because only low bits pick a slot. */
-static uint64_t hash_bytes(const uint8_t *bytes, size_t size)
-{
-    uint64_t hash = 0xcbf29ce484222325U;
-    for (size_t i = 0; i < size; i++)
-        hash = (hash ^ bytes[i]) * 0x100000001b3U;
-    return hash ^ hash >> 32;
-}
 
 static TableEntry *find_slot(const Table *table, const void *key, size_t key_size, uint64_t hash)
 {
@@ -44,14 +36,14 @@ void *table_get(const Table *table, const void *key, size_t key_size)
 {
     if (!table->count)
         return NULL;
-    return find_slot(table, key, key_size, hash_bytes(key, key_size))->value;
+    return find_slot(table, key, key_size, XXH3_64bits(key, key_size))->value;
 }
 
 void table_put(Context *cx, Table *table, const void *key, size_t key_size, void *value)
 {
     if (2 * table->count >= table->capacity)
         grow(cx, table);
-    uint64_t hash = hash_bytes(key, key_size);
+    uint64_t hash = XXH3_64bits(key, key_size);
     TableEntry *entry = find_slot(table, key, key_size, hash);
     if (!entry->key) {
         *entry = (TableEntry){duplicate(cx, key, key_size), key_size, hash, NULL};

@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <string.h>
 
+enum { LEAST_CAPACITY = 32 };
+
 Text text_new(Context *cx)
 {
     return (Text){.cx = cx};
@@ -14,7 +16,8 @@ static char *reserve(Text *text, size_t extra)
 {
     size_t needed = text->size + extra + 1;
     if (!text->data || needed > text->capacity) {
-        text->capacity = needed > 2 * text->capacity ? needed : 2 * text->capacity;
+        size_t doubled = text->capacity ? 2 * text->capacity : LEAST_CAPACITY;
+        text->capacity = needed > doubled ? needed : doubled;
         char *grown = allocate(text->cx, 1, text->capacity);
         if (text->data)
             memcpy(grown, text->data, text->size);
@@ -42,8 +45,8 @@ void text_print_list(Text *text, const char *pattern, va_list arguments)
 {
     va_list again;
     va_copy(again, arguments);
+    char *end = reserve(text, 0);
     size_t room = text->capacity - text->size;
-    char *end = text->data ? text->data + text->size : NULL;
     size_t size = (size_t)vsnprintf(end, room, pattern, arguments);
     if (size >= room)
         (void)vsnprintf(reserve(text, size), size + 1, pattern, again);

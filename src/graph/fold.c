@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "base/allowance.h"
+#include "base/integer.h"
 #include "graph/leaf.h"
 #include "graph/lower.h"
 #include "loop/evaluate.h"
@@ -17,15 +19,37 @@ static const Buffer *find_constant(void *owner, const Node *node)
     return buffer;
 }
 
-static Tensor evaluate_node(Context *cx, const Node *node)
+typedef struct {
+    const Node *node;
+    void *data;
+} Evaluation;
+
+static void run_definition(Context *cx, void *data)
 {
-    Buffer *result = buffer_new(cx, "result", node->type);
-    result->data = allocate(cx, 1, (size_t)type_bytes(node->type));
+    const Evaluation *evaluation = data;
+    Buffer *result = buffer_new(cx, "result", evaluation->node->type);
+    result->data = evaluation->data;
     Lowering *lw = lowering_new(cx, find_constant, cx);
-    lower_node(lw, node, result);
+    lower_node(lw, evaluation->node, result);
     Block program = lowering_finish(lw);
     evaluate_block(&program);
-    return tensor_view(node->type, result->data);
+}
+
+/* The loops take far more memory than most results, so they are not kept. */
+static Tensor evaluate_node(Context *cx, const Node *node)
+{
+    Evaluation evaluation = {node, allocate(cx, 1, (size_t)type_bytes(node->type))};
+    context_run_apart(cx, run_definition, &evaluation);
+    return tensor_view(node->type, evaluation.data);
+}
+
+static int64_t work_of(const Node *node)
+{
+    int64_t macs = node->op->macs ? node->op->macs(node) : 0;
+    int64_t reads = node->op->reads ? node->op->reads(node) : 0;
+    if (node->op->kind == KIND_ANCHOR)
+        reads = larger(reads, type_count(node->in[0]->type));
+    return larger(type_count(node->type), larger(macs, reads));
 }
 
 static bool view_constant(Context *cx, const Node *node, Tensor *value)
@@ -58,9 +82,7 @@ bool fold_node(Context *cx, const Node *node, Tensor *value)
     }
     if (node->op->view && constant_of(node->in[0]) && view_constant(cx, node, value))
         return true;
-    if (type_count(node->type) > MAX_FOLDED_WORK ||
-        (node->op->macs && node->op->macs(node) > MAX_FOLDED_WORK) ||
-        (node->op->reads && node->op->reads(node) > MAX_FOLDED_WORK))
+    if (!allowance_spend_folding(cx, work_of(node)))
         return false;
     *value = evaluate_node(cx, node);
     return true;
@@ -96,17 +118,22 @@ Node *spell_out(Graph *g, Node *node)
     return node->op->decompose ? node->op->decompose(g, node, node->in) : NULL;
 }
 
+static const Tensor *given_value(const Node *unknown, const Tensor *const *input_values)
+{
+    return unknown->op == &op_input && input_values ? input_values[leaf_position(unknown)] : NULL;
+}
+
 static Node *refold(Graph *scratch, const Node *node, const Table *copies,
                     const Tensor *const *input_values)
 {
-    if (node->op == &op_input) {
-        const Tensor *value = input_values ? input_values[leaf_position(node)] : NULL;
+    if (node->unknown == node) {
+        const Tensor *value = given_value(node, input_values);
         return value ? build_constant(scratch, *value) : NULL;
     }
     if (node->op == &op_iota)
-        return build_constant(scratch, evaluate_node(scratch->cx, node));
-    if (node->op == &op_state || node->op->kind == KIND_CONTROL)
-        return NULL;
+        return allowance_spend_folding(scratch->cx, type_count(node->type))
+                   ? build_constant(scratch, evaluate_node(scratch->cx, node))
+                   : NULL;
     Node **in = NEW_ARRAY(scratch->cx, Node *, node->input_count);
     for (int i = 0; i < node->input_count; i++)
         in[i] = table_get(copies, &node->in[i]->id, sizeof node->id);
@@ -118,6 +145,8 @@ const Tensor *fold_deeply(const Graph *g, const Node *node, const Tensor *const 
 {
     if (constant_of(node))
         return constant_of(node);
+    if (node->unknown && !given_value(node->unknown, input_values))
+        return NULL;
     static Rule *const rules[] = {spell_out, NULL};
     Graph *scratch = graph_new(g->cx);
     scratch->rules = rules;

@@ -9,26 +9,30 @@ Graph *graph_new(Context *cx)
 {
     Graph *g = NEW(cx, Graph);
     g->cx = cx;
+    g->key = text_new(cx);
     return g;
 }
 
-static Text identity_key(Context *cx, const Node *node)
+/* It lasts until the next node is added. */
+static const Text *identity_key(Graph *g, const Node *node)
 {
-    Text key = text_new(cx);
+    Text *key = &g->key;
+    key->size = 0;
     const void *pointers[] = {node->op, node->binds};
-    text_add_bytes(&key, pointers, sizeof pointers);
-    text_add_bytes(&key, &node->type, sizeof node->type);
-    text_add_bytes(&key, node->in, (size_t)node->input_count * sizeof(Node *));
+    text_add_bytes(key, pointers, sizeof pointers);
+    text_add_bytes(key, &node->type,
+                   offsetof(Type, dims) + (size_t)node->type.rank * sizeof node->type.dims[0]);
+    text_add_bytes(key, node->in, (size_t)node->input_count * sizeof(Node *));
     size_t bytes = (size_t)type_bytes(node->type);
     if (node->op == &op_constant && bytes <= COMPARED_CONSTANT_BYTES)
-        text_add_bytes(&key, tensor_bytes(cx, constant_of(node)), bytes);
+        text_add_bytes(key, tensor_bytes(g->cx, constant_of(node)), bytes);
     else
-        text_add_bytes(&key, node->attributes, node->op->attribute_size);
+        text_add_bytes(key, node->attributes, node->op->attribute_size);
     return key;
 }
 
 /* A control node with inputs of its own loop ends that loop; any other one starts in it. */
-static void place_in_scope(Graph *g, Node *node)
+static void place_in_scope(Node *node)
 {
     const Scope *deepest = node->binds;
     node->scope_depths = 0;
@@ -45,7 +49,16 @@ static void place_in_scope(Graph *g, Node *node)
     while (deepest && !(node->scope_depths >> deepest->depth & 1))
         deepest = deepest->parent;
     node->scope = deepest;
-    node->id = g->nodes.count;
+}
+
+static const Node *find_unknown(const Node *node)
+{
+    if (node->op == &op_input || node->op == &op_state || node->op->kind == KIND_CONTROL)
+        return node;
+    for (int i = 0; i < node->input_count; i++)
+        if (node->in[i]->unknown)
+            return node->in[i]->unknown;
+    return NULL;
 }
 
 static Node *append(Graph *g, const Node *wanted)
@@ -55,13 +68,14 @@ static Node *append(Graph *g, const Node *wanted)
     Node *node = duplicate(g->cx, wanted, sizeof *wanted);
     node->in = duplicate(g->cx, wanted->in, (size_t)wanted->input_count * sizeof(Node *));
     node->attributes = duplicate(g->cx, wanted->attributes, wanted->op->attribute_size);
-    place_in_scope(g, node);
+    node->id = g->nodes.count;
+    node->unknown = find_unknown(node);
+    place_in_scope(node);
     list_push(g->cx, &g->nodes, node);
     return node;
 }
 
-/* Rules see the nodes that rules add, so one can follow a long chain back. This bounds the stack.
- */
+/* Rules see the nodes that rules add, so one can follow a long chain. This bounds the stack. */
 enum { MAX_RULE_DEPTH = 512 };
 
 static Node *apply_rules(Graph *g, Node *node)
@@ -87,8 +101,8 @@ Node *graph_add(Graph *g, Node wanted)
     Type type = wanted.op->infer(g->cx, &wanted);
     wanted.type = type_checked(g->cx, g->origin, type.dtype, type.rank, type.dims);
 
-    Text key = identity_key(g->cx, &wanted);
-    Node *node = table_get(&g->known, key.data, key.size);
+    const Text *key = identity_key(g, &wanted);
+    Node *node = table_get(&g->known, key->data, key->size);
     if (node)
         return node;
     Tensor value;
@@ -101,7 +115,8 @@ Node *graph_add(Graph *g, Node wanted)
     } else {
         node = apply_rules(g, append(g, &wanted));
     }
-    table_put(g->cx, &g->known, key.data, key.size, node);
+    key = identity_key(g, &wanted);
+    table_put(g->cx, &g->known, key->data, key->size, node);
     return node;
 }
 

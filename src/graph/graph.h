@@ -54,7 +54,8 @@ struct Graph {
     Rule *const *rules;      /* tried on every new node; the last is NULL */
     const void *rule_data;
     int rule_depth; /* rules that are running */
-    Table known;
+    Table known;    /* nodes by all that decides what they compute */
+    Text key;       /* room for one such key */
 };
 
 Graph *graph_new(Context *cx);

@@ -82,6 +82,7 @@ struct Node {
     const Origin *origin;
     const Scope *scope;    /* the innermost loop it lies in, or NULL */
     unsigned scope_depths; /* bit d: it depends on the enclosing loop of depth d */
+    const Node *unknown;   /* an input, state or control node that it depends on, or NULL */
 };
 
 Access access_once(const Node *node, int input);

@@ -68,6 +68,7 @@ static Bytes read_beside(Context *cx, const void *owner, const Origin *origin, c
         return *known;
     const char *path = locate(cx, model, origin, name), *subject = cx->subject;
     Bytes bytes = file_read(cx, path);
+    cx->allowance.given_bytes += (int64_t)bytes.size;
     cx->subject = path;
     if (bytes.size)
         format_require_contents(cx, bytes);
