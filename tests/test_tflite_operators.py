@@ -4,6 +4,7 @@ import zlib
 
 import numpy as np
 import pytest
+import tensorflow as tf
 
 from harness import assert_matches, report_of, run_model, sample
 from tflite_builder import FLOAT, Kind, Model, Oracle, check_model
@@ -62,6 +63,15 @@ def test_int8_operators_that_only_the_microcontroller_runtime_has(tmp_path):
     for got, real in zip(run_model(model.save(tmp_path), g.data).outputs, answers, strict=True):
         want = np.clip(np.round(real / kind.scale) + kind.zero, -128, 127).astype("int8")
         assert_matches(got, want, atol=1)
+
+
+def test_local_response_normalization_is_tensorflows(tmp_path):
+    model = Model()
+    g = model.main
+    x = g.input(FLOAT, (2, 3, 1, 7))
+    g.apply("LOCAL_RESPONSE_NORMALIZATION", [x], radius=2, bias=1.5, alpha=0.25, beta=0.75)
+    (got,) = run_model(model.save(tmp_path), g.data).outputs
+    assert_matches(got, tf.nn.local_response_normalization(g.data[0], 2, 1.5, 0.25, 0.75))
 
 
 def test_indices_from_data_stay_inside_their_tensor(tmp_path):

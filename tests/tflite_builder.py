@@ -33,6 +33,7 @@ OPTIONS = {
     "L2_NORMALIZATION": "L2Norm",
     "L2_POOL_2D": "Pool2D",
     "LEAKY_RELU": "LeakyRelu",
+    "LOCAL_RESPONSE_NORMALIZATION": "LocalResponseNormalization",
     "MAX_POOL_2D": "Pool2D",
     "MIRROR_PAD": "MirrorPad",
     "MUL": "Mul",
