@@ -4,6 +4,7 @@
 #include <string.h>
 #include <xxhash.h>
 
+#include "base/allowance.h"
 #include "base/integer.h"
 #include "driver/device.h"
 #include "driver/format.h"
@@ -79,15 +80,26 @@ static CompileOptions settled_options(Context *cx, const CompileRequest *request
     return options;
 }
 
+static int64_t given_bytes(const ImportRequest *request)
+{
+    int64_t bytes = (int64_t)(request->model.size + request->params.size);
+    for (int i = 0; i < request->inputs.count; i++)
+        if (request->inputs.items[i].kind == GIVEN_CONSTANT)
+            bytes += type_bytes(request->inputs.items[i].tensor.type);
+    return bytes;
+}
+
 const Graph *compile_graph(Context *cx, const CompileRequest *request, const char *last_pass)
 {
     CompileOptions options = settled_options(cx, request);
     cx->subject = request->path;
-    return pipeline_graph(format_import(cx, &request->import),
-                          duplicate(cx, &options, sizeof options), last_pass);
+    allowance_begin(cx, given_bytes(&request->import));
+    Graph *imported = format_import(cx, &request->import);
+    allowance_admit(cx, imported->nodes.count);
+    return pipeline_graph(imported, duplicate(cx, &options, sizeof options), last_pass);
 }
 
-Compiled compile_model(Context *cx, const CompileRequest *request)
+static Compiled compile_within_limits(Context *cx, const CompileRequest *request)
 {
     CompileOptions options = settled_options(cx, request);
     const Graph *graph = compile_graph(cx, request, NULL);
@@ -107,6 +119,13 @@ Compiled compile_model(Context *cx, const CompileRequest *request)
                       output,
                       request->budget,
                       .quantizing = options.quantizing};
+}
+
+Compiled compile_model(Context *cx, const CompileRequest *request)
+{
+    Compiled compiled = compile_within_limits(cx, request);
+    cx->allowance.stage = ALLOW_ANYTHING;
+    return compiled;
 }
 
 Compiled compile_to_run(Context *cx, const CompileRequest *request)

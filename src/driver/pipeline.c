@@ -44,7 +44,11 @@ static Graph *run_quantize(const Graph *graph, const CompileOptions *options)
              printable(graph->cx, training->checkpoint_path));
     if (options->quantizing->after_checkpoint)
         graph = pass_train(graph, training);
-    return quantizing_run(options->quantizing, graph, options->integer_edges);
+    /* Calibration runs the model, so its memory goes by the data. */
+    graph->cx->allowance.stage = ALLOW_ANYTHING;
+    Graph *quantized = quantizing_run(options->quantizing, graph, options->integer_edges);
+    graph->cx->allowance.stage = ALLOW_FOR_COMPILING;
+    return quantized;
 }
 
 static Graph *run_train(const Graph *graph, const CompileOptions *options)
