@@ -63,6 +63,7 @@ format: tools
 bench: all
 	@scripts/setup bench
 	.venv/bin/python bench/run.py
+	PYTHONPATH=python .venv/bin/python bench/python_call.py
 
 clean:
 	rm -rf build build-sanitize

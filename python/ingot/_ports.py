@@ -65,15 +65,15 @@ def _type_text(of: Port | Array) -> str:
 
 
 def _converts(array: Array, dtype: np.dtype[Any]) -> bool:
-    """As for files: the wide types that NumPy makes by default, where they lose only precision."""
-    if array.dtype.name == dtype.name:
+    """As for files: NumPy's default types, if no more is lost than a float's precision."""
+    given = array.dtype.name
+    if given == dtype.name or (given == "float64" and dtype.kind == "f"):
         return True
-    if dtype.kind == "f":
-        return bool(array.dtype.name == "float64")
-    if dtype.kind not in "iu" or array.dtype.name not in ("int32", "int64"):
+    is_whole = given in ("int32", "int64") and dtype.kind != "b"
+    if not is_whole and not (given == "float64" and dtype.name in ("int32", "int64")):
         return False
-    limits = np.iinfo(dtype)
-    return not array.size or limits.min <= int(array.min()) <= int(array.max()) <= limits.max
+    with np.errstate(invalid="ignore", over="ignore"):
+        return np.array_equal(array.astype(dtype), array)
 
 
 def conform(port: Port, given: ArrayLike, quantizes: bool) -> Array:
