@@ -14,19 +14,6 @@ const char *verilator_obstacle(Context *cx)
     return NULL;
 }
 
-static const char *kind_flags(SimulatorKind kind)
-{
-    switch (kind) {
-    case SIMULATOR_BENCH:
-        return "--main --timing";
-    case SIMULATOR_LIBRARY:
-        return "-CFLAGS -fPIC -LDFLAGS -shared";
-    case SIMULATOR_PROGRAM:
-        break;
-    }
-    return NULL;
-}
-
 const char *verilator_build(Context *cx, const Simulator *simulator)
 {
     const char *obstacle = verilator_obstacle(cx);
@@ -40,7 +27,8 @@ const char *verilator_build(Context *cx, const Simulator *simulator)
     /* Verilator's makefile refuses a folder with a space in its path, though every path here is
      * relative. Its own library is most of a small build, and little of any run. */
     process_split_words(cx, command, "-MAKEFLAGS CURDIR=. -MAKEFLAGS OPT_GLOBAL=-O0");
-    process_split_words(cx, command, kind_flags(simulator->kind));
+    if (simulator->kind == SIMULATOR_LIBRARY)
+        process_split_words(cx, command, "-CFLAGS -fPIC -LDFLAGS -shared");
     list_push(cx, command, "--top-module");
     list_push(cx, command, simulator->top);
     for (int i = 0; i < simulator->flags.count; i++)

@@ -5,7 +5,6 @@
 #include "host/cache.h"
 
 typedef enum {
-    SIMULATOR_BENCH,   /* a program whose top module is a testbench, which may use delays */
     SIMULATOR_PROGRAM, /* a program whose C++ sources have its `main` */
     SIMULATOR_LIBRARY, /* a shared library; a program links to it by its path */
 } SimulatorKind;
