@@ -1,6 +1,7 @@
 #include "base/context.h"
 
 #include <assert.h>
+#include <fenv.h>
 #include <locale.h>
 #include <stdarg.h>
 #include <string.h>
@@ -40,7 +41,12 @@ Status context_try(Context *cx, void (*body)(Context *cx, void *data), void *dat
     /* A host program's locale would put decimal commas in generated code. */
     locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
     locale_t before = uselocale(plain);
+    /* Its rounding mode, or its flushing of subnormals, would change folded constants. */
+    fenv_t arithmetic;
+    (void)fegetenv(&arithmetic);
+    (void)fesetenv(FE_DFL_ENV);
     Status status = catch_failure(cx, body, data);
+    (void)fesetenv(&arithmetic);
     uselocale(before);
     if (plain)
         freelocale(plain);

@@ -45,27 +45,30 @@ static const char *wanted_folder(Context *cx)
     return home ? path_join(cx, home, ".cache/ingot/builds") : NULL;
 }
 
-static void make_private_folder(Context *cx, const char *folder)
+static void make_cache_folder(Context *cx, const char *folder)
 {
     if (mkdir(folder, S_IRWXU) == 0 || errno != ENOENT || strcmp(folder, ".") == 0)
         return;
-    make_private_folder(cx, path_folder(cx, folder));
+    make_cache_folder(cx, path_folder(cx, folder));
     mkdir(folder, S_IRWXU);
 }
 
-/* We run what we find there, so a folder that anyone else can write to is never used. */
+/* We run what we find there, so a folder that anyone else can write to is never used. Programs hold
+ * the user's weights, so one that others can only read is closed to them. */
 static const char *cache_folder(Context *cx)
 {
     const char *folder = wanted_folder(cx);
     if (!folder)
         return NULL;
-    make_private_folder(cx, folder);
+    make_cache_folder(cx, folder);
     folder = path_resolve(cx, folder);
     struct stat status;
     if (!folder || stat(folder, &status) || access(folder, W_OK))
         return NULL;
     bool own = status.st_uid == geteuid() && !(status.st_mode & (S_IWGRP | S_IWOTH));
-    return own && S_ISDIR(status.st_mode) ? folder : NULL;
+    if (!own || !S_ISDIR(status.st_mode))
+        return NULL;
+    return !(status.st_mode & (S_IRWXG | S_IRWXO)) || chmod(folder, S_IRWXU) == 0 ? folder : NULL;
 }
 
 static void add_digest(Text *summary, Bytes bytes)
@@ -170,14 +173,7 @@ static void build_and_keep(Context *cx, void *data)
 {
     Build *build = data;
     const Recipe *recipe = build->recipe;
-    build->folder = mkdtemp((char *)path_join(cx, build->parent, WORK_PREFIX "XXXXXX"));
-    if (!build->folder) {
-        const char *cause = strerror(errno);
-        fail(cx, STATUS_FAILED,
-             "%s: error: cannot make a folder to build in: %s\n"
-             "  help: set INGOT_CACHE to a folder of your own",
-             printable(cx, build->parent), cause);
-    }
+    build->folder = folder_make_private(cx, build->parent, WORK_PREFIX);
     save_files(cx, &(Destination){build->folder, recipe->sources.items, recipe->sources.count}, 1);
     if (recipe->derive) {
         OutputFile derived = recipe->derive(cx, recipe->sources);
@@ -201,10 +197,9 @@ static void remove_unless_needed(void *data, bool failed)
 
 const char *cache_build(Context *cx, const Recipe *recipe)
 {
-    const char *cache = cache_folder(cx), *temporary = variable("TMPDIR");
-    Build build = {.recipe = recipe, .parent = temporary ? temporary : "/tmp"};
+    const char *cache = cache_folder(cx);
+    Build build = {.recipe = recipe, .parent = cache ? cache : path_for_temporaries(cx)};
     if (cache) {
-        build.parent = cache;
         build.kept = path_join(cx, cache, product_name(cx, recipe));
         /* Touching it both finds it and marks it as recently used. */
         if (utimensat(AT_FDCWD, build.kept, NULL, 0) == 0)

@@ -38,6 +38,13 @@ const char *path_resolve(Context *cx, const char *path)
     return realpath(path, resolved) ? format(cx, "%s", resolved) : NULL;
 }
 
+const char *path_for_temporaries(Context *cx)
+{
+    const char *chosen = getenv("TMPDIR");
+    const char *folder = chosen && path_is_folder(chosen) ? path_resolve(cx, chosen) : NULL;
+    return folder ? folder : "/tmp";
+}
+
 bool path_exists(const char *path)
 {
     return access(path, F_OK) == 0;
@@ -107,6 +114,18 @@ void file_list_read(Context *cx, const Context *reader, Strings *paths)
 {
     for (const FileRead *record = reader->files_read; record; record = record->earlier)
         list_push(cx, paths, record->path);
+}
+
+const char *folder_make_private(Context *cx, const char *parent, const char *prefix)
+{
+    const char *folder = mkdtemp((char *)path_join(cx, parent, format(cx, "%sXXXXXX", prefix)));
+    if (folder)
+        return folder;
+    const char *cause = strerror(errno);
+    fail(cx, STATUS_FAILED,
+         "%s: error: cannot make a folder to work in: %s\n"
+         "  help: set INGOT_CACHE and TMPDIR to folders that are writable and have room",
+         printable(cx, parent), cause);
 }
 
 static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *walk)

@@ -9,6 +9,8 @@ const char *path_join(Context *cx, const char *folder, const char *name);
 const char *path_folder(Context *cx, const char *path);
 /* Absolute and free of links, or NULL with errno set. */
 const char *path_resolve(Context *cx, const char *path);
+/* TMPDIR if that is a folder, as an absolute path; otherwise /tmp. */
+const char *path_for_temporaries(Context *cx);
 bool path_exists(const char *path);
 bool path_is_folder(const char *path);
 
@@ -19,6 +21,8 @@ void file_list_read(Context *cx, const Context *reader, Strings *paths);
 /* The contents of an open, regular file; the data is NULL, with errno set, if that fails. */
 Bytes file_map(Context *cx, int descriptor);
 
+/* Makes a new folder in `parent` that only this user can enter. Its name starts with `prefix`. */
+const char *folder_make_private(Context *cx, const char *parent, const char *prefix);
 /* Removes a folder that we made, and all that is in it. */
 void folder_remove(const char *path);
 

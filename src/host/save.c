@@ -74,8 +74,10 @@ static int open_temporary(Context *cx, Saving *saving, const char *folder)
 static void stage(Context *cx, Saving *saving, const char *folder, const OutputFile *file)
 {
     const char *path = path_join(cx, folder, file->name);
-    if (path_is_folder(path))
-        refuse(cx, path, EISDIR);
+    /* Renaming would replace a device or a pipe. */
+    struct stat status;
+    if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
+        refuse(cx, path, S_ISDIR(status.st_mode) ? EISDIR : EEXIST);
     list_push(cx, &saving->final_paths, path);
     if (strchr(file->name, '/')) {
         folder = path_folder(cx, path);
