@@ -11,7 +11,7 @@ import numpy as np
 from . import _oracles
 from ._errors import Error, ModelError, RunError, UsageError
 from ._library import FilePath, Handle, Report, c_text
-from ._ports import Array, Port, arrange, conform, ports_of
+from ._ports import Array, Port, arrangement, conform, ports_of
 from ._request import Data, Request, Source, named_data, set_options, settled
 
 
@@ -94,10 +94,9 @@ def _inputs(request: Request, inputs: Data) -> tuple[tuple[Port, ...], list[Arra
     if not given:
         random = np.random.default_rng(0)
         return ports, [_made_up(port, random) for port in ports]
-    unnamed = [array for name, array in given if name is None]
-    named = {name: array for name, array in given if name is not None}
-    pairs = zip(ports, arrange(ports, unnamed, named), strict=True)
-    return ports, [conform(port, array, quantizes=False) for port, array in pairs]
+    names = [name for name, _ in given if name is not None]  # all have one, or none
+    pairs = zip(ports, arrangement(ports, len(given) - len(names), names), strict=True)
+    return ports, [conform(port, given[at][1], quantizes=False) for port, at in pairs]
 
 
 def _answers(

@@ -1,7 +1,7 @@
 """Calls compiled code inside this process. Every line of `call` counts towards a call's cost."""
 
 from collections.abc import Sequence
-from ctypes import addressof, c_char, c_void_p
+from ctypes import CFUNCTYPE, c_int, c_size_t, c_void_p, cast
 from typing import Any
 
 import numpy as np
@@ -11,8 +11,11 @@ from ._errors import RunError
 from ._library import Handle
 from ._ports import Array, Port, conform
 
-# Several times quicker than an array's own `ctypes.data`, but only for writable memory.
-_share: Any = (c_char * 0).from_buffer
+# An array's data pointer follows its object header, which NumPy's C ABI fixes. Reading it there
+# takes a tenth of the time of `array.ctypes.data`.
+_DATA_OFFSET = object.__basicsize__
+_word_at = c_size_t.from_address
+_ROW_MAJOR_AND_ALIGNED = 0x101
 
 
 class Block:
@@ -31,9 +34,10 @@ class Code:
     ) -> None:
         self._handle = handle  # freeing it unloads the code
         self._loaded = handle.load()
-        self._run = self._loaded.run
-        self._inputs = list(enumerate(inputs))
-        self._outputs = list(enumerate(outputs, len(inputs)))
+        self._run: Any = cast(self._loaded.run, CFUNCTYPE(c_int))  # so ctypes checks no arguments
+        self._ports = inputs
+        places = [(at, port.dtype, port.shape) for at, port in enumerate((*inputs, *outputs))]
+        self._inputs, self._outputs = places[: len(inputs)], places[len(inputs) :]
         self._quantizes = quantizes
         self._idle: list[tuple[Block, Any]] = []
 
@@ -58,17 +62,19 @@ class Code:
             arena, pointers = workspace = self._new_workspace()
         try:
             converted, outputs = [], []
-            for at, port in self._inputs:
+            for at, dtype, shape in self._inputs:
                 array = inputs[at]
-                fits = type(array) is ndarray and array.dtype == port.dtype
-                if fits and array.shape == port.shape and array.flags.carray:
-                    pointers[at] = addressof(_share(array))
-                else:
-                    converted.append(conform(port, array, self._quantizes))
-                    pointers[at] = converted[-1].ctypes.data
-            for at, port in self._outputs:
-                outputs.append(array := empty(port.shape, port.dtype))
-                pointers[at] = addressof(_share(array))
+                if not (
+                    type(array) is ndarray
+                    and array.dtype == dtype
+                    and array.shape == shape
+                    and array.flags.num & _ROW_MAJOR_AND_ALIGNED == _ROW_MAJOR_AND_ALIGNED
+                ):
+                    converted.append(array := conform(self._ports[at], array, self._quantizes))
+                pointers[at] = _word_at(id(array) + _DATA_OFFSET).value
+            for at, dtype, shape in self._outputs:
+                outputs.append(array := empty(shape, dtype))
+                pointers[at] = _word_at(id(array) + _DATA_OFFSET).value
             if self._run(arena.address, state, pointers):
                 raise RunError("error: an assertion in the model's script failed")
             return outputs

@@ -2,7 +2,9 @@
 
 import copy
 import threading
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
+from operator import itemgetter
 from typing import Any
 
 from numpy.typing import ArrayLike
@@ -10,7 +12,7 @@ from numpy.typing import ArrayLike
 from ._code import Block, Code
 from ._errors import UsageError
 from ._library import FilePath, Handle, Report, c_tensor, c_text
-from ._ports import Array, arrange, conform, ports_of
+from ._ports import Array, arrangement, conform, ports_of
 from ._request import Data, Request, Source, Watcher, settled
 
 
@@ -75,6 +77,7 @@ class Model:
         self._code: Code | None = None
         self._state: Block | None = None
         self._is_foreign = False
+        self._arrangers: dict[tuple[object, ...], Callable[[Any], Any]] = {}
 
     def __repr__(self) -> str:
         return "<ingot.Model {name} for {target}: {macs:,} MACs, {ram:,} bytes of RAM>".format(
@@ -83,15 +86,21 @@ class Model:
 
     def __call__(self, /, *inputs: ArrayLike, **named: ArrayLike) -> Any:
         """Returns a new array, or a tuple for several outputs. The first call builds the code."""
-        given = inputs
         if named or len(inputs) != len(self.inputs):
-            given = tuple(arrange(self.inputs, inputs, named))
+            form = (len(inputs), *named)
+            if form not in self._arrangers:
+                self._arrangers[form] = self._arranger(len(inputs), named)
+            inputs = self._arrangers[form]((*inputs, *named.values()))
         if self._has_state:
             with self._lock:
                 code, state = self._code_and_state()
-                return _one_or_several(code.call(given, state.address))
+                return _one_or_several(code.call(inputs, state.address))
         loaded = self._code or self._load()
-        return _one_or_several(loaded.call(given, None) if loaded else self._run_elsewhere(given))
+        return _one_or_several(loaded.call(inputs, None) if loaded else self._run_elsewhere(inputs))
+
+    def _arranger(self, unnamed: int, named: Collection[str]) -> Callable[[Any], Any]:
+        order = arrangement(self.inputs, unnamed, named)
+        return tuple if order == sorted(order) else itemgetter(*order)
 
     def _load(self) -> Code | None:
         """None if the code is for another processor, or for hardware."""

@@ -1,6 +1,6 @@
 """A model's inputs and outputs, and what may be given for them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -95,18 +95,17 @@ def conform(port: Port, given: ArrayLike, quantizes: bool) -> Array:
     return np.require(array, port.dtype, ["C", "A"])
 
 
-def arrange(
-    ports: Sequence[Port], unnamed: Sequence[ArrayLike], named: Mapping[str, ArrayLike]
-) -> list[ArrayLike]:
-    """In the model's order. Those without a name fill the places that the others leave."""
+def arrangement(ports: Sequence[Port], unnamed: int, named: Collection[str]) -> list[int]:
+    """For each port, its position among arguments of which the named ones come last. Those without
+    a name fill the places that the others leave."""
     places = {port.alias: at for at, port in enumerate(ports)}
     places.update((port.name, at) for at, port in enumerate(ports))
-    placed = {places[name]: value for name, value in named.items() if name in places}
-    if len(placed) == len(named) and len(placed) + len(unnamed) == len(ports):
-        rest = iter(unnamed)
+    placed = {places[name]: at for at, name in enumerate(named, unnamed) if name in places}
+    if len(placed) == len(named) and len(placed) + unnamed == len(ports):
+        rest = iter(range(unnamed))
         return [placed[at] if at in placed else next(rest) for at in range(len(ports))]
     unknown = [name for name in named if name not in places]
-    fault = f"the model takes {len(ports)} inputs, each once, but got {len(unnamed) + len(named)}"
+    fault = f"the model takes {len(ports)} inputs, each once, but got {unnamed + len(named)}"
     listed = ", ".join(f"'{port.name}' {_type_text(port)}" for port in ports)
     raise UsageError(
         f"error: {f'there is no input {unknown[0]!r}' if unknown else fault}\n"
