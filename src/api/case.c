@@ -39,10 +39,9 @@ static GivenInputs read_numbered(Context *cx, const char *folder, const char *st
 
 static const json_t *read_json(Context *cx, const char *path, const char *help)
 {
-    Bytes file = file_read(cx, path);
-    size_t mark = contents_start_with(file, "\xef\xbb\xbf") ? 3 : 0; /* Windows editors add one */
+    Bytes file = contents_after_mark(file_read(cx, path));
     json_error_t error;
-    json_t *root = json_loadb((const char *)file.data + mark, file.size - mark, 0, &error);
+    json_t *root = json_loadb((const char *)file.data, file.size, 0, &error);
     if (!root)
         fail(cx, STATUS_BAD_INPUT, "%s: error: %s\n  help: %s", printable(cx, path),
              printable(cx, error.text), help);

@@ -52,14 +52,6 @@ static void measure_ram(Context *cx, void *data)
     trial->ram = plan_ram(plan_graph(patched(cx, trial), &impossible));
 }
 
-static void try_apart(Trial *trial, void (*measure)(Context *cx, void *trial))
-{
-    Context *cx = trial->graph->cx;
-    Status status = context_try_apart(cx, measure, trial);
-    if (status)
-        fail(cx, status, "%s", cx->message);
-}
-
 static int fewest_macs_first(const void *a, const void *b)
 {
     const Trial *first = a, *second = b;
@@ -78,7 +70,7 @@ static int list_trials(const Graph *graph, const PlanOptions *options, Trial *tr
     for (int i = 0; i < cuts.count && i < MAX_CUTS; i++)
         for (int j = 0; j < COUNT(strip_counts); j++) {
             trials[count] = (Trial){graph, options, cuts.items[i], .strips = strip_counts[j]};
-            try_apart(&trials[count], measure_macs);
+            context_run_apart(graph->cx, measure_macs, &trials[count]);
             count += trials[count].macs >= 0 && trials[count].macs <= most;
         }
     qsort(trials, (size_t)count, sizeof *trials, fewest_macs_first);
@@ -128,7 +120,7 @@ Plan *patching_plan(const Graph *graph, const PlanOptions *options, Plan *whole)
     for (int i = 0; i < count && best.ram > options->ram; i++) {
         if (least_possible(&trials[i]) >= best.ram)
             continue;
-        try_apart(&trials[i], measure_ram);
+        context_run_apart(graph->cx, measure_ram, &trials[i]);
         best = trials[i].ram < best.ram ? trials[i] : best;
     }
     if (!best.cut)
