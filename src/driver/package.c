@@ -6,6 +6,7 @@
 #include "target/c/emit.h"
 #include "target/c/isa.h"
 #include "target/macros.h"
+#include "target/runtime.h"
 
 enum { MAX_ARDUINO_NAME_LENGTH = 63 };
 
@@ -148,7 +149,7 @@ static const TemplateField *fields_of(Context *cx, const Compiled *compiled, boo
 
 static const char *fill(Context *cx, const char *template, const TemplateField *fields)
 {
-    return template_fill(cx, format(cx, "package/%s.in", template), fields);
+    return template_fill(cx, runtime_file(format(cx, "package/%s.in", template)), fields);
 }
 
 static void fit_for_arduino(Context *cx, const char *name, OutputFile *source,

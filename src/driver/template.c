@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "target/runtime.h"
 
 /* Reads the key that follows the mark at `*at`, and stops at the character after it. */
 static const char *take_field(const TemplateField *fields, const char **at)
@@ -19,16 +18,18 @@ static const char *take_field(const TemplateField *fields, const char **at)
     }
 }
 
-const char *template_fill(Context *cx, const char *path, const TemplateField *fields)
+const char *template_fill(Context *cx, const char *template, const TemplateField *fields)
 {
     Text text = text_new(cx);
-    for (const char *at = runtime_file(path), *end; (end = strchr(at, '\n')); at = end + 1) {
+    for (const char *at = template, *end; *at; at = end) {
+        end = at + strcspn(at, "\n");
+        end += *end == '\n';
         if (*at == '?') {
             if (!take_field(fields, &at)[0])
                 continue;
             at += *at == ' ';
         }
-        for (; at <= end; at++)
+        for (; at < end; at++)
             if (*at == '@')
                 text_add(&text, take_field(fields, &at));
             else

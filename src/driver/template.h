@@ -1,4 +1,4 @@
-/* Fills in the templates under runtime/. `@key@` stands for a field's text, and a line that starts
+/* Fills in a template. `@key@` stands for a field's text, and a line that starts
  * with `?key` and a space is kept only if that text is not empty. */
 #ifndef INGOT_DRIVER_TEMPLATE_H
 #define INGOT_DRIVER_TEMPLATE_H
@@ -9,7 +9,7 @@ typedef struct {
     const char *key, *text;
 } TemplateField;
 
-/* `path` is relative to runtime/. The fields end with one that has no key. */
-const char *template_fill(Context *cx, const char *path, const TemplateField *fields);
+/* The fields end with one that has no key. */
+const char *template_fill(Context *cx, const char *template, const TemplateField *fields);
 
 #endif
