@@ -71,6 +71,8 @@ static Node *reduce(Call *call)
     Reducer reducer = (Reducer)call->translation->variant;
     if (reducer >= REDUCE_L2 && !dtype_is_float(dtype))
         x = build_cast(g, x, DTYPE_FLOAT64);
+    else if (reducer == REDUCE_MEAN && !dtype_is_float(dtype) && dtype_size(dtype) < 8)
+        x = build_cast(g, x, DTYPE_INT64); /* a mean fits its type even where the sum does not */
     return kept_or_dropped(call, build_cast(g, reduced(g, reducer, x, axes), dtype), axes);
 }
 
