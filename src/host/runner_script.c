@@ -1,8 +1,5 @@
 /* Runs a printed script under Python, through runtime/script/serve.py. */
-#include <errno.h>
 #include <inttypes.h>
-#include <stdlib.h>
-#include <string.h>
 
 #include "host/board.h"
 #include "host/file.h"
@@ -70,16 +67,7 @@ typedef struct {
 static void run_in_folder(Context *cx, void *data)
 {
     Job *job = data;
-    const char *parent = getenv("TMPDIR");
-    parent = parent && parent[0] ? parent : "/tmp";
-    job->process.folder = mkdtemp((char *)path_join(cx, parent, "ingot-XXXXXX"));
-    if (!job->process.folder) {
-        const char *cause = strerror(errno);
-        fail(cx, STATUS_FAILED,
-             "%s: error: cannot make a folder to run in: %s\n"
-             "  help: set TMPDIR to a folder of your own",
-             printable(cx, parent), cause);
-    }
+    job->process.folder = folder_make_private(cx, path_for_temporaries(cx), "ingot-");
     Files files = {0};
     for (int i = 0; i < job->output->files.count; i++)
         list_push(cx, &files, job->output->files.items[i]);
