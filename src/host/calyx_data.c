@@ -8,8 +8,6 @@
 #include "host/npy.h"
 #include "target/calyx/design.h"
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
-
 typedef LIST(const json_t *) Leaves;
 
 bool calyx_is_data_file(Context *cx, const char *path)
@@ -24,10 +22,9 @@ static const json_t *parse(Context *cx, const char *path)
     format_require_contents(cx, file);
     if (contents_start_with(file, "\xff\xfe") || contents_start_with(file, "\xfe\xff"))
         fail_at(cx, NULL, "this file is UTF-16\n  help: save it as UTF-8");
-    size_t start = contents_start_with(file, BYTE_ORDER_MARK) ? sizeof BYTE_ORDER_MARK - 1 : 0;
+    file = contents_after_mark(file);
     json_error_t error;
-    json_t *all = json_loadb((const char *)file.data + start, file.size - start,
-                             JSON_REJECT_DUPLICATES, &error);
+    json_t *all = json_loadb((const char *)file.data, file.size, JSON_REJECT_DUPLICATES, &error);
     if (!all)
         fail_at(cx, NULL, "this is not a Calyx data file: line %d, column %d: %s", error.line,
                 error.column, printable(cx, error.text));
