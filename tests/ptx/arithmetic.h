@@ -113,6 +113,15 @@ inline uint32_t dot_pairs(const Instruction &in, uint32_t halves, uint32_t bytes
     return (halves & 0xffff) * (bytes & 0xff) + (halves >> 16) * (bytes >> 8 & 0xff);
 }
 
+inline uint32_t dot_bytes(const Instruction &in, uint32_t a, uint32_t b)
+{
+    Type left = {in.types[0].kind, 8}, right = {in.types[1].kind, 8};
+    uint32_t sum = 0;
+    for (int shift = 0; shift < 32; shift += 8)
+        sum += uint32_t(integer_of(left, a >> shift) * integer_of(right, b >> shift));
+    return sum;
+}
+
 inline uint64_t funnel_shift(const Instruction &in, uint64_t both, uint32_t amount)
 {
     amount = in.has("clamp") ? std::min(amount, 32U) : amount % 32;
@@ -256,6 +265,7 @@ inline Execute find_arithmetic(const Instruction &instruction)
         {"bfe", INTEGER(integer_of({in.types[0].kind, int(c & 255)}, uint64_t(a >> (b & 127))))},
         {"bfi", insert_bits},
         {"dp2a", INTEGER(c + dot_pairs(in, uint32_t(a), uint32_t(b)))},
+        {"dp4a", INTEGER(c + dot_bytes(in, uint32_t(a), uint32_t(b)))},
         {"prmt", INTEGER(permuted_bytes(uint64_t(b << 32 | a), c))},
     };
     if (instruction.types.empty())
