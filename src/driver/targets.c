@@ -15,9 +15,9 @@ const TargetEntry *target_entries(int *count)
     static const char *const nothing[] = {NULL};
     static const CrossTools aarch64 = {"aarch64-linux-gnu-gcc", "qemu-aarch64",
                                        "gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user"};
-    static const char cc[] = "cc -O2{cflags} -c {name}.c";
-    static const char firmware_cc[] = "arm-none-eabi-gcc -O2{cflags} -c {name}.c";
-    static const char nvcc[] = "nvcc -I$CUTLASS_PATH/include{cflags} -c {name}.cu";
+    static const char cc[] = "cc -O2@cflags@ -c @name@.c";
+    static const char firmware_cc[] = "arm-none-eabi-gcc -O2@cflags@ -c @name@.c";
+    static const char nvcc[] = "nvcc -I$CUTLASS_PATH/include@cflags@ -c @name@.cu";
     static const TargetEntry entries[] = {
         {"x86-avx512", "x86-64 with AVX-512 and VNNI", avx512, &target_avx512, NULL, c_emit,
          MACHINE_HOST, cc},
@@ -38,9 +38,9 @@ const TargetEntry *target_entries(int *count)
         {"rtl", "SystemVerilog for an int8 accelerator, and C to drive it", nothing, &target_c,
          NULL, c_emit, MACHINE_ACCELERATOR, cc},
         {"script", "a loop script in Python, to read, run and edit", nothing, &target_script, NULL,
-         script_emit, MACHINE_PYTHON, "python3 {name}.py --help"},
+         script_emit, MACHINE_PYTHON, "python3 @name@.py --help"},
         {"calyx", "Calyx hardware, simulated with Verilator", nothing, &target_calyx, NULL,
-         calyx_emit, MACHINE_CALYX, "calyx {name}.futil -b verilog > {name}.sv"},
+         calyx_emit, MACHINE_CALYX, "calyx @name@.futil -b verilog > @name@.sv"},
         {"cuda-sm80", "NVIDIA GPUs from the A100 on, with CUTLASS", nothing, &target_cuda_sm80,
          NULL, cuda_emit, MACHINE_CUDA, nvcc},
         {"cuda-sm90", "NVIDIA H100 and H200, with CUTLASS, TMA and wgmma", nothing,
