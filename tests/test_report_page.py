@@ -278,6 +278,7 @@ def selection(browser):
     return found[0][0]
 
 
+@pytest.mark.slow
 def test_a_thousand_layers_can_be_searched_sorted_and_walked(browser, show, tmp_path):
     model = residual_model(tmp_path / "m.onnx", 500)
     layers = show("inspect", model, "--target", "x86-avx2", fragment="#layer-700")["layers"]
@@ -306,6 +307,9 @@ def test_the_mouse_selects_and_sorts(browser, show):
     browser.press("Escape", "ArrowDown", "ArrowDown")
     assert selection(browser) == order[1]
     browser.press("Escape")
+    browser.press("/", *"POOL")
+    assert column(browser, "operators") == ["MaxPool"]
+    browser.press("Escape")
     browser.click(".share")
     assert set(column(browser, "kernel")) == {layers[order[0]]["kernel"]}
 
@@ -327,7 +331,7 @@ def test_the_theme_follows_the_system_and_can_be_switched(browser, show):
 
 
 def test_names_stay_text(browser, show, tmp_path):
-    names = ["</script><img src=x onerror=alert(1)>", "<!--<script>", "\"'`${x}&amp;\\", "{{data}}"]
+    names = ["</script><img src=x onerror=alert(1)>", "<!--<script>", "\"'`${x}&amp;\\", "@data@"]
     names += ["模型😀\u2028", "a\n\x1b[31m", "BYTES", "__proto__"]
     nodes = [helper.make_node("MatMul", [a, "w"], [b], a) for a, b in itertools.pairwise(names)]
     weights = {"w": random_floats(4, 4)}

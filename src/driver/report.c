@@ -1,10 +1,9 @@
 #include "driver/report.h"
 
-#include <string.h>
-
 #include "base/integer.h"
 #include "driver/package.h"
 #include "driver/report_device.h"
+#include "driver/template.h"
 #include "driver/training.h"
 
 static void release_json(void *value)
@@ -163,15 +162,6 @@ static void set_layer_measurements(json_t *layer, const Measurements *measured, 
         json_object_update(layer, json_array_get(measured->layer_fields, (size_t)index));
 }
 
-static const char *replaced(Context *cx, const char *text, const char *word, const char *value)
-{
-    const char *at = strstr(text, word);
-    if (!at)
-        return text;
-    return format(cx, "%.*s%s%s", (int)(at - text), text, value,
-                  replaced(cx, at + strlen(word), word, value));
-}
-
 static const char *next_step(Context *cx, const Compiled *compiled)
 {
     if (compiled->package)
@@ -179,8 +169,9 @@ static const char *next_step(Context *cx, const Compiled *compiled)
     Text cflags = text_new(cx);
     for (int i = 0; i < compiled->output.cflags.count; i++)
         text_print(&cflags, " %s", compiled->output.cflags.items[i]);
-    return replaced(cx, replaced(cx, compiled->target->next_step, "{name}", compiled->name),
-                    "{cflags}", text_string(&cflags));
+    const TemplateField fields[] = {
+        {"name", compiled->name}, {"cflags", text_string(&cflags)}, {0}};
+    return template_fill(cx, compiled->target->next_step, fields);
 }
 
 const char *report_text(Context *cx, const Compiled *compiled, const Measurements *measured)

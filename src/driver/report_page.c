@@ -1,8 +1,7 @@
 #include "driver/report_page.h"
 
-#include <string.h>
-
 #include "driver/report_plan.h"
+#include "driver/template.h"
 #include "target/runtime.h"
 
 /* Without a "<", no name can end the script element that holds the data. */
@@ -17,32 +16,25 @@ static int append_escaped(const char *bytes, size_t size, void *text)
     return 0;
 }
 
-static void add_data(Text *page, const Compiled *compiled, const char *report)
+static const char *data_text(Context *cx, const Compiled *compiled, const char *report)
 {
-    Context *cx = page->cx;
+    Text text = text_new(cx);
     json_t *data = report_own(
         cx,
         json_pack("{s:s, s:o, s:{s:I, s:I}, s:O}", "version", INGOT_VERSION_TEXT, "report",
                   json_loads(report, 0, NULL), "budget", "ram", (json_int_t)compiled->budget.ram,
                   "flash", (json_int_t)compiled->budget.flash, "plan", report_plan(cx, compiled)));
-    if (json_dump_callback(data, append_escaped, page, JSON_COMPACT | JSON_ENSURE_ASCII))
+    if (json_dump_callback(data, append_escaped, &text, JSON_COMPACT | JSON_ENSURE_ASCII))
         fail(cx, STATUS_FAILED, "error: out of memory");
+    return text_string(&text);
 }
 
-/* In page.html, {{data}} stands for the data and {{FILE}} for a file beside it. */
 const char *report_page(Context *cx, const Compiled *compiled, const char *report)
 {
-    Text page = text_new(cx);
-    const char *rest = runtime_file("page/page.html");
-    for (const char *open; (open = strstr(rest, "{{"));) {
-        text_add_bytes(&page, rest, (size_t)(open - rest));
-        const char *name = format(cx, "%.*s", (int)strcspn(open + 2, "}"), open + 2);
-        if (strcmp(name, "data") == 0)
-            add_data(&page, compiled, report);
-        else
-            text_add(&page, runtime_file(format(cx, "page/%s", name)));
-        rest = open + strlen(name) + strlen("{{}}");
-    }
-    text_add(&page, rest);
-    return text_string(&page);
+    static const char *const files[] = {"page.css", "text.js",  "model.js", "graph.js",
+                                        "map.js",   "table.js", "panel.js", "main.js"};
+    TemplateField fields[COUNT(files) + 2] = {{"data", data_text(cx, compiled, report)}};
+    for (int i = 0; i < COUNT(files); i++)
+        fields[i + 1] = (TemplateField){files[i], runtime_file(format(cx, "page/%s", files[i]))};
+    return template_fill(cx, runtime_file("page/page.html"), fields);
 }
