@@ -34,6 +34,14 @@ def chain(g, x, count):
     return [x]
 
 
+def transposes(g, x, count):
+    """The layout pass carries each transpose forward, through all that follows."""
+    x = g.add("conv", x)
+    for _ in range(count // 2):
+        x = g.add("tanh", g.add("turn", x))
+    return [x]
+
+
 def convolutions(g, x, count):
     for _ in range(count // 2):
         x = g.add("relu", g.add("conv", x))
@@ -73,13 +81,13 @@ def ports(g, x, count):
 
 SHAPES = {
     shape.__name__: shape
-    for shape in (chain, convolutions, residuals, fan_out, wide_concat, live_tensors, ports)
+    for shape in (chain, transposes, convolutions, residuals, fan_out, wide_concat, live_tensors, ports)
 }
 
 
 def write_onnx(g, path):
-    names = {"scale": "Mul", "conv": "Conv", "concat": "Concat"}
-    attributes = {"conv": {"pads": [1] * 4}, "concat": {"axis": 1}}
+    names = {"scale": "Mul", "conv": "Conv", "concat": "Concat", "turn": "Transpose"}
+    attributes = {"conv": {"pads": [1] * 4}, "concat": {"axis": 1}, "turn": {"perm": [0, 1, 3, 2]}}
     nodes, constants = [], {}
     for value, (operator, operands) in enumerate(g.nodes):
         if operator == "input":
@@ -97,7 +105,7 @@ def write_onnx(g, path):
 def write_tflite(g, path):
     import tflite_builder as lite  # noqa: PLC0415 (TensorFlow takes seconds to load)
 
-    names = {"scale": "MUL", "conv": "CONV_2D", "concat": "CONCATENATION"}
+    names = {"scale": "MUL", "conv": "CONV_2D", "concat": "CONCATENATION", "turn": "TRANSPOSE"}
     options = {"conv": {"strideW": 1, "strideH": 1}, "concat": {"axis": 3}}
     model, values = lite.Model(), []
     bias = model.main.constant(np.zeros(CHANNELS), lite.FLOAT)
@@ -106,6 +114,8 @@ def write_tflite(g, path):
         if (constant := g.constant(operator)) is not None:
             constant = constant.transpose(0, 2, 3, 1) if constant.ndim else constant
             reads += [model.main.constant(constant, lite.FLOAT), bias][: 1 + (operator == "conv")]
+        if operator == "turn":
+            reads.append([0, 2, 1, 3])
         if operator == "input":
             values.append(model.main.input(lite.FLOAT, (1, SIDE, SIDE, CHANNELS)))
         else:
@@ -122,6 +132,7 @@ def write_relay(g, path):
         "relu": "nn.relu({})",
         "scale": "multiply({}, {:.9f}f)",
         "conv": "nn.conv2d({}, %weights, padding=[1, 1, 1, 1])",
+        "turn": "transpose({}, axes=[0, 1, 3, 2])",
         "concat": "concatenate(({},), axis=1)",
     }
     image = f"Tensor[(1, {CHANNELS}, {SIDE}, {SIDE}), float32]"

@@ -11,10 +11,9 @@ enum {
     MAX_SMALL_BLOCK = 16 << 10,
     MAX_GRAPH_BYTES = 1024 * MEBIBYTE,
     LEAST_BYTE_LIMIT = 1536 * MEBIBYTE,
-    LEAST_FOLDING_LIMIT = 1 << 26,
     /* Four-bit weights grow eight times as floats, and again when they are folded and packed. */
     BYTES_PER_GIVEN_BYTE = 64,
-    FOLDING_PER_GIVEN_BYTE = 16,
+    FOLDING_PER_GIVEN_BYTE = 64,
     BYTES_PER_NODE = 32 << 10,
     ALWAYS_FOLDED_WORK = 64, /* so that shapes stay known */
 };
@@ -75,7 +74,7 @@ bool allowance_spend_folding(Context *cx, int64_t work)
         return false;
     if (work <= ALWAYS_FOLDED_WORK || allowance->stage == ALLOW_ANYTHING)
         return true;
-    int64_t limit = LEAST_FOLDING_LIMIT + FOLDING_PER_GIVEN_BYTE * allowance->given_bytes;
+    int64_t limit = MAX_FOLDED_WORK + FOLDING_PER_GIVEN_BYTE * allowance->given_bytes;
     if (allowance->folded_work + work > limit)
         return false;
     allowance->folded_work += work;

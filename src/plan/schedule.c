@@ -30,24 +30,22 @@ static Nodes *body_of(Schedule *schedule, const Scope *scope)
     return body;
 }
 
-static bool is_among(Planner *planner, const Storage *storage, Node *const *nodes, int count)
-{
-    for (int i = 0; i < count; i++)
-        if (planner_locate(planner, nodes[i]).storage == storage)
-            return true;
-    return false;
-}
-
 /* Gives every holder its next value at once: one that is still in a holder is set aside first. */
 static void update_all(Planner *planner, Node *const *holders, Node *const *next, int count)
 {
     Location *before = NEW_ARRAY(planner->cx, Location, count);
     Location *aside = NEW_ARRAY(planner->cx, Location, count);
+    Table held = {0}; /* by storage id */
     for (int i = 0; i < count; i++) {
-        if (next[i] == holders[i] || constant_of(next[i]) ||
-            !is_among(planner, planner_locate(planner, next[i]).storage, holders, count))
+        Storage *storage = planner_locate(planner, holders[i]).storage;
+        table_put(planner->cx, &held, &storage->id, sizeof storage->id, storage);
+    }
+    for (int i = 0; i < count; i++) {
+        if (next[i] == holders[i] || constant_of(next[i]))
             continue;
         before[i] = planner_locate(planner, next[i]);
+        if (!table_get(&held, &before[i].storage->id, sizeof(int)))
+            continue;
         aside[i] = planner_allocate(planner, next[i]->type);
         add_copy(planner, next[i], aside[i], NULL);
     }

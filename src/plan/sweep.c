@@ -167,11 +167,10 @@ static int64_t spent_rows(const Sweeper *sweeper, const Storage *storage)
 {
     int64_t spent = storage->rows;
     Readings readers = sweeper->readers[storage->id];
-    for (int i = 0; i < readers.count; i++) {
+    for (int i = readers.count - 1; i >= 0 && readers.items[i]->reader >= sweeper->stage->first;
+         i--) {
         const Reading *reading = readers.items[i];
-        if (reading->reader >= sweeper->stage->first)
-            spent =
-                smaller(spent, reading->spent[sweeper->backward][sweeper->done[reading->reader]]);
+        spent = smaller(spent, reading->spent[sweeper->backward][sweeper->done[reading->reader]]);
     }
     return spent;
 }
@@ -219,21 +218,26 @@ static void advance(Sweeper *sweeper, int step, int64_t goal)
     }
 }
 
-/* Of the steps whose results outlast the stage, the one that is furthest behind, or -1. */
-static int laggard(const Sweeper *sweeper)
+/* How far a step has come. One whose result stays in the stage only runs when another needs it. */
+static double progress(const Sweeper *sweeper, int step)
 {
-    int found = -1;
+    if (is_inner(sweeper, step))
+        return 1;
+    return (double)sweeper->done[step] / (double)sweeper->members[step].layer->rows;
+}
+
+/* Gives a band to each step that is furthest behind. False if all are done. */
+static bool advance_laggards(Sweeper *sweeper)
+{
+    const Stage *stage = sweeper->stage;
     double least = 1;
-    for (int step = stage_end(sweeper->stage) - 1; step >= sweeper->stage->first; step--) {
-        if (is_inner(sweeper, step))
-            continue;
-        double share = (double)sweeper->done[step] / (double)sweeper->members[step].layer->rows;
-        if (share < least) {
-            found = step;
-            least = share;
-        }
-    }
-    return found;
+    for (int step = stage->first; step < stage_end(stage); step++)
+        least = progress(sweeper, step) < least ? progress(sweeper, step) : least;
+    for (int step = stage_end(stage) - 1; least < 1 && step >= stage->first; step--)
+        if (progress(sweeper, step) == least)
+            advance(sweeper, step,
+                    smaller(sweeper->done[step] + stage->band, sweeper->members[step].layer->rows));
+    return least < 1;
 }
 
 static void play(Sweeper *sweeper, bool backward)
@@ -243,9 +247,8 @@ static void play(Sweeper *sweeper, bool backward)
     sweeper->previous = stage_end(stage);
     for (int step = stage->first; step < stage_end(stage); step++)
         sweeper->done[step] = 0;
-    for (int step = laggard(sweeper); step >= 0; step = laggard(sweeper))
-        advance(sweeper, step,
-                smaller(sweeper->done[step] + stage->band, sweeper->members[step].layer->rows));
+    while (advance_laggards(sweeper))
+        continue;
 }
 
 static const Storage *larger_storage(const Storage *a, const Storage *b)
