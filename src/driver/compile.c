@@ -106,6 +106,7 @@ static Compiled compile_within_limits(Context *cx, const CompileRequest *request
     if (request->device)
         return device_compile(cx, request, graph, options);
     Plan *plan = pipeline_plan(graph, &options);
+    cx->allowance.given_bytes += plan->constant_bytes; /* which may be printed as text */
     Output output = request->target->emit(cx, plan, options.target, &options.emit);
     if (output.arena_bytes || output.constant_bytes) {
         plan->arena_bytes = output.arena_bytes;
