@@ -192,6 +192,11 @@ static void top_k_fill(Lowering *lw, const Node *node, const Buffer *result)
     lower_store(lw, result, index_with(at, search->axis, k), moving);
 }
 
+static int64_t top_k_reads(const Node *node)
+{
+    return type_count(node->in[0]->type) * ((const Search *)node->attributes)->count;
+}
+
 const Operator op_top_k = {
     .name = "top_k",
     .kind = KIND_ANCHOR,
@@ -199,6 +204,7 @@ const Operator op_top_k = {
     .infer = search_infer,
     .fill = top_k_fill,
     .access = access_repeated,
+    .reads = top_k_reads,
     .describe = search_describe,
 };
 
