@@ -59,10 +59,22 @@ def test_a_normalisation_whose_divisor_broadcasts(tmp_path):
     check(tmp_path, nodes, {"x": floats(1, 4)}, last=[-1], **constants)
 
 
-def test_an_infinite_scale_stays_out_of_the_weights(tmp_path):
-    nodes = "product = MatMul(x, w)  y = Mul(product, scale)"
-    scale = np.float32([1, np.inf, -np.inf])
-    check(tmp_path, nodes, {"x": floats(2, 8)}, w=floats(8, 3), scale=scale)
+def test_a_huge_scale_stays_out_of_the_weights(tmp_path):
+    nodes = """
+        first = MatMul(x, w)    infinite = Mul(first, infinity)
+        second = MatMul(x, v)   huge = Mul(second, most)
+        third = MatMul(x, u)    a = Mul(third, large)  b = Mul(a, large)  piled = Mul(b, large)
+        y = Concat<axis = 0>(infinite, huge, piled)
+    """
+    scales = {"infinity": np.float32([1, np.inf, -np.inf]), "most": np.full(3, 3e38, np.float32)}
+    weights = {name: floats(8, 3, seed=seed) for seed, name in enumerate("uvw")}
+    inputs = {"x": floats(2, 8) * np.float32(1e-20)}
+    check(tmp_path, nodes, inputs, large=np.full(3, 1e17, np.float32), **scales, **weights)
+
+
+def test_adding_zero_takes_the_sign_off_a_zero(tmp_path):
+    nodes = "sum = Add(x, zero)  y = Reciprocal(sum)"
+    check(tmp_path, nodes, {"x": np.float32([-0.0, 0, 2])}, zero=np.float32(0))
 
 
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])

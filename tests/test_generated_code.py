@@ -2,11 +2,16 @@
 
 import re
 import shutil
+from functools import reduce
+from operator import add
 
 import numpy as np
 import pytest
 
 from harness import HOST_TARGETS, ROOT, assert_matches, ingot, report_of
+from onnx_models import floats, saved, single
+from random_graphs.onnx_graph import onnx_case
+from random_graphs.tflite_graph import tflite_case
 from tiny_models import (
     CFLAGS,
     FLOAT_CASE,
@@ -65,13 +70,13 @@ def test_portable_code_builds_for_another_processor(model, tmp_path):
     assert build_object(tmp_path, report, "aarch64-linux-gnu-gcc").stat().st_size
 
 
-@pytest.mark.parametrize("weights", ["arrays", "file"])
+@pytest.mark.parametrize(("weights", "compiler"), [("arrays", "g++"), ("file", "gcc")])
 @pytest.mark.parametrize("target", HOST_TARGETS)
-def test_two_models_share_a_cpp_program_and_an_arena(target, weights, tmp_path):
+def test_two_models_share_a_cpp_program_and_an_arena(target, weights, compiler, tmp_path):
     objects, ldflags = [], []
     for name, case, model in (("real", FLOAT_CASE, FLOAT_MODEL), ("fixed", INT8_CASE, INT8_MODEL)):
         report = compiled(model, tmp_path, name, "--target", target, "--weights", weights)
-        objects.append(build_object(tmp_path, report, "gcc", *CFLAGS))
+        objects.append(build_object(tmp_path, report, compiler, *CFLAGS))
         ldflags += report["ldflags"]
         np.load(case / "input_0.npy").tofile(tmp_path / f"{name}.in")
     source = ROOT / "tests/programs/two_models.cpp"
@@ -82,6 +87,41 @@ def test_two_models_share_a_cpp_program_and_an_arena(target, weights, tmp_path):
         copied, in_slots = np.fromfile(tmp_path / f"{name}.out", want.dtype).reshape(2, 1, 10)
         assert_matches(copied, want)
         assert_matches(in_slots, want)
+
+
+@pytest.fixture(scope="module")
+def varied_models(tmp_path_factory):
+    """Paths and options that between them reach every kernel, and every part of the API."""
+    folder = tmp_path_factory.mktemp("varied")
+    cases = [reduce(add, map(generate, range(25, 50))) for generate in (onnx_case, tflite_case)]
+    nodes = """
+        large = Conv<pads = [1, 1, 1, 1]>(x, w)
+        greatest = ReduceMax<axes = [1]>(large)
+        normal = LayerNormalization(greatest, scale)
+        y = Softmax(normal)
+    """
+    wide = single(nodes, {"x": floats(1, 32, 24, 24)}, w=floats(32, 32, 3, 3), scale=floats(24))
+    return [
+        *([case.write(case, folder)] for case in cases),
+        [saved(wide, folder, "wide.onnx"), "--self-test"],
+        [INT8_MODEL, "--train", "all"],
+    ]
+
+
+CPP_COMPILERS = {
+    "c": ["g++", "clang++"],
+    "x86-avx2": ["g++", "clang++"],
+    **{f"cortex-{core}": ["arm-none-eabi-g++"] for core in ("m0", "m4", "m55")},
+}
+
+
+@pytest.mark.parametrize("target", CPP_COMPILERS)
+def test_code_is_also_cpp(target, varied_models, tmp_path):
+    for model, *options in varied_models:
+        report = compiled(model, tmp_path, "net", "--target", target, "--weights", "file", *options)
+        for compiler in CPP_COMPILERS[target]:
+            flags = (*STRICT, *report["cflags"], "-DINGOT_PROFILE", "-fsyntax-only")
+            call(compiler, *flags, "-x", "c++", "net.c", cwd=tmp_path)
 
 
 def test_large_weights_go_in_a_file(tmp_path):

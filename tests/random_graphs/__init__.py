@@ -1,0 +1,1 @@
+"""Seeded random graphs, compared with an outside oracle on every target. See README.md."""

@@ -1,0 +1,62 @@
+"""The long run: python -m random_graphs --seeds 0:1000 --targets c,x86-avx2"""
+
+import argparse
+import os
+import sys
+from collections import Counter
+from pathlib import Path
+
+os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+os.environ.setdefault("PYTHON", sys.executable)
+
+from random_graphs.compare import PLANS, Setting, failures, save_shrunk
+
+
+def generator(name):
+    if name == "onnx":
+        from random_graphs.onnx_graph import onnx_case
+
+        return onnx_case
+    from random_graphs.tflite_graph import tflite_case
+
+    return tflite_case
+
+
+def arguments():
+    def words(text):
+        return text.split(",")
+
+    parser = argparse.ArgumentParser(prog="python -m random_graphs")
+    parser.add_argument("--seeds", default="0:100", help="FIRST:END; each gives a graph per format")
+    parser.add_argument("--formats", type=words, default="onnx,tflite")
+    parser.add_argument("--targets", type=words, default="c,native", help="each runs every graph")
+    parser.add_argument("--plans", type=words, default=",".join(PLANS[:3]), help="taken in turn")
+    parser.add_argument("--compilers", type=words, default="gcc -O1", help="taken in turn")
+    parser.add_argument("--batch", type=int, default=25, help="graphs in one model")
+    parser.add_argument("--tame", action="store_true", help="no extreme values; int8 only")
+    parser.add_argument("--out", type=Path, default="failures", help="the folder for shrunk cases")
+    return parser.parse_args()
+
+
+def main():
+    given, ran, failed = arguments(), Counter(), 0
+    first, end = map(int, given.seeds.split(":"))
+    for turn, start in enumerate(range(first, end, given.batch)):
+        seeds = range(start, min(start + given.batch, end))
+        plan, compiler = (each[turn % len(each)] for each in (given.plans, given.compilers))
+        for name in given.formats:
+            cases = {f"{name}-{seed}": generator(name)(seed, given.tame) for seed in seeds}
+            for target in given.targets:
+                setting = Setting(target, plan, compiler)
+                for label, case in failures(cases, setting).items():
+                    print(save_shrunk(case, setting, given.out / f"{label}-{target}"), flush=True)
+                    failed += 1
+                ran[target, plan, name] += len(cases)
+        print(f"done to seed {seeds.stop}, in {sum(os.times()[:4]):.0f} CPU seconds", flush=True)
+    for (target, plan, name), count in sorted(ran.items()):
+        print(f"{count:6} {name} graphs on {target}, plan {plan}")
+    print(f"{failed} failed")
+    return int(failed > 0)
+
+
+sys.exit(main())

@@ -1,0 +1,94 @@
+"""Everything that the generator leaves out or allows for, because the oracle does not settle it."""
+# ruff: noqa: SIM905
+
+import numpy as np
+from onnx import helper
+
+from random_graphs.case import require
+
+# IEEE 754 or the ONNX standard fixes every bit of these. All other float results may round.
+EXACT = """Abs Add ArgMax ArgMin Cast Ceil Clip Concat DepthToSpace DequantizeLinear Div Equal
+    Expand Floor Gather GatherElements GatherND GlobalMaxPool Greater GreaterOrEqual Identity IsInf
+    IsNaN Less LessOrEqual Max MaxPool Min Mod Mul Neg Pad Reciprocal ReduceMax ReduceMin Relu
+    Reshape Round ScatterElements ScatterND Sign Slice SpaceToDepth Split Sqrt Sub Tile TopK
+    Transpose Trilu Unsqueeze Where""".split()
+# The standard does not say where these put a NaN. ONNX Runtime's answer depends on where it lies.
+ORDERING = "ArgMax ArgMin TopK MaxPool GlobalMaxPool ReduceMax ReduceMin".split()
+SUMMING = """AveragePool BatchNormalization Conv ConvTranspose CumSum Einsum Gemm GlobalAveragePool
+    GRU InstanceNormalization LayerNormalization LSTM MatMul Mean ReduceL2 ReduceMean ReduceProd
+    ReduceSum Resize RNN Sum""".split()
+
+
+def rounds(step):
+    return step.operator not in EXACT
+
+
+def picks_a_zero(step):
+    """Whether the step chooses between 0 and -0, which compare equal."""
+    return step.operator in (*ORDERING, "Max", "Min", "Relu", "Clip", "Sign")
+
+
+def is_huge(data):
+    return data.dtype.kind == "f" and (np.isfinite(data) & (abs(data) > 1e17)).any()
+
+
+def leave_out(condition):
+    require(not np.any(condition))
+
+
+def check_onnx(step):
+    x = step.operands[0].data
+    if step.operator in (*ORDERING, "QuantizeLinear"):
+        leave_out(np.isnan(x))
+    if step.operator in SUMMING:
+        # Whether a partial sum overflows depends on the order of the terms.
+        leave_out(any(is_huge(operand.data) for operand in step.operands if operand))
+    if step.operator == "ConvTranspose":
+        # Ingot's own departure: docs/performance.md says how far these may spread.
+        uneven = np.mod(step.operands[1].shape[2:], step.options["strides"]).any()
+        leave_out(uneven and not np.isfinite(x).all())
+    if step.operator == "Clip" and None in step.operands:
+        # ONNX Runtime makes an infinity finite even on the side that has no bound.
+        leave_out(np.isinf(x))
+    if step.operator in ("LSTM", "GRU", "RNN"):
+        # ONNX Runtime clamps what goes into a gate, which turns a NaN into a number.
+        leave_out(~np.isfinite(x))
+    if step.operator == "Cast" and x.dtype.kind == "f":
+        # C leaves it undefined for a float that the integer cannot hold.
+        target = helper.tensor_dtype_to_np_dtype(step.options["to"])
+        if target.kind in "iu":
+            leave_out(~((x > np.iinfo(target).min - 1.0) & (x < np.iinfo(target).max)))
+    if step.operator in ("Div", "Mod") and x.dtype.kind != "f":
+        # The processor traps on these.
+        divisor = step.operands[1].data
+        leave_out((divisor == 0) | ((divisor == -1) & (x == np.iinfo(x.dtype).min)))
+
+
+def check_onnx_result(step):
+    y = step.results[0].data
+    if step.operator in ("MaxPool", "GlobalMaxPool") and y.dtype.kind == "f":
+        # For a window of nothing but padding and -inf, ONNX Runtime gives the least finite float.
+        leave_out(y == np.finfo(y.dtype).min)
+
+
+def check_tflite(step):
+    if step.operator == "SELECT_V2":
+        # For single elements the reference infers no shape.
+        leave_out(all(x.data.size == 1 for x in step.operands))
+    if step.operands[0].kind.scale:
+        leave_out(aborts(step))
+
+
+def aborts(step):
+    """Whether the scales make a multiplier for which the reference ends the process."""
+    x, y = step.operands[0].kind, step.results[0].kind
+    if step.operator in ("SOFTMAX", "LOG_SOFTMAX"):
+        return x.scale * step.options.get("beta", 1) <= 2.0**-26
+    if step.operator not in ("ADD", "SUB", "SQUARED_DIFFERENCE", "LESS", "GREATER_EQUAL", "EQUAL"):
+        return False
+    larger = max(x.scale, step.operands[1].kind.scale)
+    if y.dtype == "bool":
+        return larger >= 1
+    if step.operator == "SQUARED_DIFFERENCE":
+        return (2 * larger) ** 2 >= y.scale * 2**14
+    return 2 * larger >= y.scale * 2 ** (15 if x.dtype == "int16" else 20)
