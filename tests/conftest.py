@@ -31,7 +31,6 @@ THINNED = {
     "test_kernels.py::test_float_kernels": 3,
     "test_onnx_suite.py::test_node": 5,
     "test_onnx_suite.py::test_pytorch": 3,
-    "test_random_graphs.py::test_random_graph": 2,
     "test_tflite_cases.py::test_case": 3,
     "test_tflite_keras.py::test_layers": 3,
     "test_tflite_operators.py::test_operators": 3,
