@@ -41,9 +41,10 @@ static const Option options[] = {
     {"--precision", 0, TAKES_MODEL_OPTIONS, "TYPE", "on a GPU: f16 (the default), bf16 or tf32"},
     {"--weights", 0, TAKES_MODEL_OPTIONS, "FORM",
      "arrays, file, or auto: a file if they are large"},
-    {"--self-test", 0, TAKES_SELF_TEST, NULL, "add NAME_self_test, with an answer found here"},
-    {"--package", 0, TAKES_SELF_TEST, "SYSTEM", "lay the code out for cmake, arduino or zephyr"},
-    {"--depfile", 0, TAKES_SELF_TEST, "FILE", "list the files that were read, as a rule for Make"},
+    {"--self-test", 0, TAKES_CODE_OPTIONS, NULL, "add NAME_self_test, with an answer found here"},
+    {"--package", 0, TAKES_CODE_OPTIONS, "SYSTEM", "lay the code out for cmake, arduino or zephyr"},
+    {"--depfile", 0, TAKES_CODE_OPTIONS, "FILE",
+     "list the files that were read, as a rule for Make"},
     {"--no-winograd", 0, TAKES_MODEL_OPTIONS, NULL, "use only direct convolution"},
 
     {"--quantize", 0, TAKES_MODEL_OPTIONS, "[NAME=]FILE",

@@ -16,7 +16,7 @@ enum {
     TAKES_DATA = 1 << 5,
     TAKES_VIEW = 1 << 6,
     TAKES_LANE_LIST = 1 << 7,
-    TAKES_SELF_TEST = 1 << 8,
+    TAKES_CODE_OPTIONS = 1 << 8,
     TAKES_DESCENT = 1 << 9,
     TAKES_HTML = 1 << 10,
 };

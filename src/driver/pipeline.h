@@ -36,8 +36,7 @@ typedef struct {
     const CrossTools *cross; /* how to run it on other processors, or NULL */
     Emit *emit;
     Machine machine;
-    const char
-        *next_step; /* a command for the generated files: a template of @name@ and @cflags@ */
+    const char *next_step; /* a command for the generated files, with @name@ and @cflags@ */
 } TargetEntry;
 
 const TargetEntry *target_entries(int *count);
