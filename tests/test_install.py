@@ -76,9 +76,11 @@ def test_the_installed_command_compiles_and_verifies(prefix, tmp_path):
 
 
 def test_no_installed_file_leads_back_to_the_checkout(prefix):
-    for path in prefix.rglob("*"):
-        if path.is_file() and path.suffix != ".a":  # whose debugging information stays
-            assert bytes(BUILD) not in path.read_bytes(), path
+    for path in filter(Path.is_file, prefix.rglob("*")):
+        binary = path.name == "ingot" or path.name.startswith("libingot")
+        text = call("readelf", "-d", path.name, cwd=path.parent) if binary else path.read_text()
+        assert f"{ROOT}/" not in text, path
+        assert str(BUILD) not in text, path
 
 
 @pytest.mark.parametrize(("name", "table"), [("libingot.so", "-D"), ("libingot.a", "-g")])
@@ -123,8 +125,7 @@ def commands():
 
 
 def options(command):
-    """Each option's flag and the rest of its line."""
-    return dict(re.findall(r"^  (?:-\w,|   ) (--\S+) (.*)", ingot(command, "--help").stdout, re.M))
+    return re.findall(r"^  (?:-\w,|   ) (--\S+) (?:\S+ )? ", ingot(command, "--help").stdout, re.M)
 
 
 def test_the_man_page_says_all_that_help_does(prefix):
@@ -135,7 +136,7 @@ def test_the_man_page_says_all_that_help_does(prefix):
     assert "warning" not in page
     for command in commands():
         for line in ingot(command, "--help").stdout.splitlines():
-            if not re.fullmatch(r"\w+:", line):
+            if not re.fullmatch(r"[\w ]+:", line):
                 assert words(line.removeprefix("usage:")) in words(page)
 
 

@@ -2,7 +2,7 @@
 #
 #   version, tagline, epilogue          from `ingot --version` and `ingot --help`
 #   commands[1..command_count]          the index of summary, usage, details and example
-#   flags[1..flag_count]                the index of letter, value and help
+#   flags[1..flag_count]                the index of letter, value, help and topic
 #   takes[command, flag]                set if the command has that option
 
 function ask(words, lines,    command, count, line) {
@@ -30,8 +30,9 @@ function after(line, count) {
 
 function read_overview(    lines, count, i, section, words) {
     count = ask("--help", lines)
-    tagline = lines[1]
-    for (i = 2; i <= count; i++) {
+    for (i = 1; lines[i] != ""; i++)
+        tagline = tagline lines[i] "\n"
+    for (; i <= count; i++) {
         if (lines[i] ~ /^(Commands|Exit status):/ || lines[i] == "")
             section = lines[i]
         if (section ~ /^Exit/)
@@ -45,7 +46,7 @@ function read_overview(    lines, count, i, section, words) {
 }
 
 # As "  -o, --output DIR   the folder". One space before a value; more before the help.
-function read_option(command, line,    words, flag, short, has_value) {
+function read_option(command, heading, line,    words, flag, short, has_value) {
     if (line ~ /^ +-[a-z],/) {
         short = substr(trim(line), 2, 1)
         line = after(line, 1)
@@ -57,6 +58,7 @@ function read_option(command, line,    words, flag, short, has_value) {
         return
     has_value = line ~ /^ *--[^ ]+ [^ ]/
     flags[++flag_count] = flag
+    topic[flag] = substr(heading, 1, length(heading) - 1)
     letter[flag] = short
     value[flag] = has_value ? words[2] : ""
     help[flag] = after(line, 1 + has_value)
@@ -66,14 +68,14 @@ function read_command(command,    lines, count, i, section) {
     count = ask(command " --help", lines)
     usage[command] = after(lines[1], 1)
     for (i = 3; i <= count; i++) {
-        if (lines[i] ~ /^(Options|Examples?):$/)
+        if (lines[i] ~ /^([A-Za-z ]*[Oo]ptions|Examples?):$/)
             section = lines[i]
         else if (section == "")
             details[command] = details[command] lines[i] "\n"
         else if (section ~ /^Example/)
             example[command] = example[command] substr(lines[i], 3) "\n"
         else if (lines[i] != "")
-            read_option(command, lines[i])
+            read_option(command, section, lines[i])
     }
 }
 

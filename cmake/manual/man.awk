@@ -12,16 +12,23 @@ function print_command(command) {
     print ".IP\n.EX\n" roff(example[command]) "\n.EE"
 }
 
-# Options that belong to the same commands stand together.
-function print_options(group,    i, flag, names) {
-    print ".SS \"For " (split(group, names, " ") == command_count ? "all commands" : group) "\""
+# The options on a topic that belong to the same commands.
+function print_group(name, group,    i, flag, names) {
+    print ".PP\nFor " (split(group, names, " ") == command_count ? "all commands" : group) ":"
     for (i = 1; i <= flag_count; i++) {
         flag = flags[i]
-        if (takers(flag, ", ") != group)
+        if (topic[flag] != name || takers(flag, ", ") != group)
             continue
         print ".TP\n\\fB" roff((letter[flag] ? "-" letter[flag] ", " : "") flag) "\\fR \\fI" \
             roff(value[flag]) "\\fR\n" roff(help[flag])
     }
+}
+
+function print_topic(name,    i, done) {
+    print ".SH \"" toupper(name) "\""
+    for (i = 1; i <= flag_count; i++)
+        if (topic[flags[i]] == name && !done[takers(flags[i], ", ")]++)
+            print_group(name, takers(flags[i], ", "))
 }
 
 BEGIN {
@@ -31,9 +38,8 @@ BEGIN {
     print ".SH DESCRIPTION\n" roff(tagline) "\n.SH COMMANDS"
     for (c = 1; c <= command_count; c++)
         print_command(commands[c])
-    print ".SH OPTIONS"
     for (f = 1; f <= flag_count; f++)
-        if (!printed[takers(flags[f], ", ")]++)
-            print_options(takers(flags[f], ", "))
+        if (!printed[topic[flags[f]]]++)
+            print_topic(topic[flags[f]])
     print ".SH \"EXIT STATUS\"\n" roff(after(epilogue, 2))
 }
