@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "base/allowance.h"
+#include "base/stack.h"
 #include "base/text.h"
 
 struct Cleanup {
@@ -26,6 +27,8 @@ static _Noreturn void unwind(Context *cx, Status status, const char *message)
 static Status catch_failure(Context *cx, void (*body)(Context *cx, void *data), void *data)
 {
     jmp_buf escape, *outer = cx->escape;
+    if (!outer)
+        stack_enter(cx);
     cx->escape = &escape;
     if (setjmp(escape)) {
         cx->escape = outer;
@@ -120,6 +123,7 @@ const char *origin_text(Context *cx, const Origin *origin)
 
 void *allocate(Context *cx, size_t count, size_t size)
 {
+    stack_require_room(cx);
     size_t bytes;
     void *memory = NULL;
     if (!__builtin_mul_overflow(count, size, &bytes)) {

@@ -59,6 +59,7 @@ typedef struct {
     const char *message; /* the last failure */
     Status status;
     jmp_buf *escape;
+    uintptr_t stack_mark; /* for base/stack.h */
     Cleanup *cleanups;
     const Listener *listener;          /* for base/progress.h, or NULL */
     const struct FileRead *files_read; /* for host/file.h */
