@@ -9,7 +9,7 @@ static Node *copy_node(Graph *g, const Node *node, Node **copies)
     return graph_add_like(g, node, in);
 }
 
-static Ports copy_ports(Context *cx, Ports ports, Node **copies)
+static Ports copy_ports(Context *cx, Ports ports, Node *const *copies)
 {
     Ports result = {0};
     for (int i = 0; i < ports.count; i++) {
@@ -34,7 +34,7 @@ static void keep_labelled_views(const Graph *graph, bool *live)
     }
 }
 
-static void copy_edges(Graph *g, const Graph *graph, Node **copies)
+void graph_copy_edges(Graph *g, const Graph *graph, Node *const *copies)
 {
     g->inputs = copy_ports(g->cx, graph->inputs, copies);
     g->outputs = copy_ports(g->cx, graph->outputs, copies);
@@ -65,7 +65,7 @@ static Graph *rebuild(Graph *g, const Graph *graph, const int *order, Replacemen
         if (live[id] && !copies[id])
             copies[id] = copy_node(g, graph->nodes.items[id], copies);
     }
-    copy_edges(g, graph, copies);
+    graph_copy_edges(g, graph, copies);
     g->rules = NULL;
     return g;
 }

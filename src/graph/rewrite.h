@@ -16,6 +16,10 @@ typedef Node *Replacement(Graph *g, const Node *node, Node *const *copies, void 
 /* For a change to particular nodes. */
 Graph *graph_replace(const Graph *graph, Replacement *replace, void *data);
 
+/* Gives `g` the inputs, outputs, labels and states of `graph`. `copies` go by the old ids; a label
+ * whose node has none is dropped. */
+void graph_copy_edges(Graph *g, const Graph *graph, Node *const *copies);
+
 /* Sorts the nodes by their turns, which go by id and are less than the number of nodes. None may
  * have an earlier turn than its inputs. */
 Graph *graph_reorder(const Graph *graph, const int *turns);

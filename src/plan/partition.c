@@ -7,6 +7,7 @@
 
 #include "base/integer.h"
 #include "graph/leaf.h"
+#include "graph/rewrite.h"
 #include "op/map.h"
 #include "op/view.h"
 
@@ -27,41 +28,6 @@ typedef struct {
     const Device *device;
     Place *places; /* by node id */
 } Partition;
-
-static Nodes inner_nodes(const Node *node)
-{
-    const Region *region = node->attributes;
-    if (region->match)
-        return (Nodes){region->match->covered.items, region->match->covered.count, 0};
-    return (Nodes){(const Node **)region->graph->nodes.items, region->graph->nodes.count, 0};
-}
-
-static int64_t region_macs(const Node *node)
-{
-    Nodes nodes = inner_nodes(node);
-    int64_t macs = 0;
-    for (int i = 0; i < nodes.count; i++)
-        macs += nodes.items[i]->op->macs ? nodes.items[i]->op->macs(nodes.items[i]) : 0;
-    return macs;
-}
-
-static void region_describe(Text *text, const Node *node)
-{
-    Nodes nodes = inner_nodes(node);
-    for (int i = 0, count = 0; i < nodes.count; i++)
-        if (nodes.items[i]->op->kind != KIND_LEAF)
-            text_print(text, "%s%s", count++ ? " " : "", nodes.items[i]->op->name);
-}
-
-const Operator op_region = {
-    .name = "region",
-    .kind = KIND_CONTROL,
-    .attribute_size = sizeof(Region),
-    .infer = infer_given,
-    .access = access_repeated,
-    .macs = region_macs,
-    .describe = region_describe,
-};
 
 bool device_accepts(const Device *device, const Node *node)
 {
@@ -298,18 +264,6 @@ static void add_single_node(const Partition *partition, Graph *g, Place *place)
     place->outside = graph_add_like(g, place->match ? &call : place->node, in);
 }
 
-static Ports copy_ports(const Partition *partition, Ports ports)
-{
-    Ports copies = {0};
-    for (int i = 0; i < ports.count; i++) {
-        Port port = ports.items[i];
-        port.node = place_of(partition, port.node)->outside;
-        if (port.node)
-            list_push(partition->graph->cx, &copies, port);
-    }
-    return copies;
-}
-
 static Graph *build_host_graph(const Partition *partition)
 {
     const Graph *graph = partition->graph;
@@ -325,16 +279,10 @@ static Graph *build_host_graph(const Partition *partition)
         else if (!place->region && place->is_on_host)
             add_single_node(partition, g, place);
     }
-    g->inputs = copy_ports(partition, graph->inputs);
-    g->outputs = copy_ports(partition, graph->outputs);
-    g->labels = copy_ports(partition, graph->labels);
-    for (int i = 0; i < graph->states.count; i++) {
-        const State *state = &graph->states.items[i];
-        list_push(g->cx, &g->states,
-                  (State){state->name, place_of(partition, state->node)->outside,
-                          place_of(partition, state->initial)->outside,
-                          place_of(partition, state->next)->outside});
-    }
+    Node **copies = NEW_ARRAY(g->cx, Node *, graph->nodes.count);
+    for (int id = 0; id < graph->nodes.count; id++)
+        copies[id] = partition->places[id].outside;
+    graph_copy_edges(g, graph, copies);
     return g;
 }
 
