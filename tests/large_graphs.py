@@ -81,7 +81,16 @@ def ports(g, x, count):
 
 SHAPES = {
     shape.__name__: shape
-    for shape in (chain, transposes, convolutions, residuals, fan_out, wide_concat, live_tensors, ports)
+    for shape in (
+        chain,
+        transposes,
+        convolutions,
+        residuals,
+        fan_out,
+        wide_concat,
+        live_tensors,
+        ports,
+    )
 }
 
 

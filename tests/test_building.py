@@ -82,6 +82,13 @@ def test_a_cache_that_others_can_write_is_not_used(bench):
     assert bench.calls() == 2
 
 
+def test_a_cache_that_others_can_read_is_closed_to_them(bench):
+    bench.builds.mkdir(parents=True)
+    bench.builds.chmod(0o755)
+    bench.run()
+    assert stat.S_IMODE(bench.builds.stat().st_mode) == 0o700
+
+
 @pytest.mark.parametrize("cache", ["off", "m.onnx/not-a-folder"])
 def test_running_needs_no_cache(cache, bench):
     bench.run(INGOT_CACHE=cache)
@@ -118,6 +125,37 @@ def test_an_interrupted_build_leaves_nothing(bench):
     bench.write_compiler("kill -TERM $PPID $$")
     assert bench.run(status=-signal.SIGTERM) == ""
     assert list(bench.builds.iterdir()) == []
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("child", ["compiler", "program"])
+def test_an_interrupt_for_us_alone_stops_the_child(child, number, bench):
+    linger = f'echo $$ > "{bench.folder}/child"; kill -{number} $PPID; exec sleep 900'
+    (bench.folder / "linger").write_text(f"#!/bin/sh\n{linger}\n")
+    build = f'install "{bench.folder}/linger" ingot-program'
+    bench.write_compiler(linger if child == "compiler" else build)
+    assert bench.run(status=-number) == ""
+    with pytest.raises(ProcessLookupError):
+        os.kill(int((bench.folder / "child").read_text()), 0)
+
+
+def test_a_build_that_fills_the_disk_is_not_kept(bench):
+    bench.write_compiler("echo half > ingot-program; echo 'No space left' >&2; exit 1")
+    assert "No space left" in bench.run(status=1)
+    assert list(bench.builds.iterdir()) == []
+
+
+@pytest.mark.parametrize("cache", ["off", "-cache; touch oops"])
+def test_names_stay_text(cache, bench):
+    model, temporary = "-o 'a' \"b\" $(touch oops).onnx", "-t `touch oops`"
+    weights = random_floats(4, 3)
+    dense_model(bench.folder / model, weights)
+    saved(bench.folder / "-x.npy", bench.x)
+    (bench.folder / temporary).mkdir()
+    env = bench.env | {"INGOT_CACHE": cache, "TMPDIR": temporary}
+    ingot("run", f"./{model}", "-i", "./-x.npy", "-o", "./-o '", cwd=bench.folder, env=env)
+    assert_matches(np.load(bench.folder / "-o '/output_0.npy"), bench.x @ weights)
+    assert not list(bench.folder.rglob("oops"))
 
 
 def test_eval_builds_once(bench):

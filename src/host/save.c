@@ -14,10 +14,15 @@
 #include "host/interrupt.h"
 
 typedef struct {
+    const char *path, *final_path;
+    bool replaces; /* an earlier file */
+} Staged;
+
+typedef struct {
     const Destination *destinations;
     int count;
     Strings made_folders;
-    Strings temporary_paths, final_paths;
+    LIST(Staged) files;
     int next_number;
 } Saving;
 
@@ -56,14 +61,14 @@ static void make_folder(Context *cx, Saving *saving, const char *folder)
 }
 
 /* mkstemp would ignore the user's umask. */
-static int open_temporary(Context *cx, Saving *saving, const char *folder)
+static int open_temporary(Context *cx, Saving *saving, const char *folder, Staged file)
 {
     for (;;) {
         const char *name = format(cx, ".ingot-%ld-%d", (long)getpid(), saving->next_number++);
-        const char *path = path_join(cx, folder, name);
-        int descriptor = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+        file.path = path_join(cx, folder, name);
+        int descriptor = open(file.path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
         if (descriptor >= 0) {
-            list_push(cx, &saving->temporary_paths, path);
+            list_push(cx, &saving->files, file);
             return descriptor;
         }
         if (errno != EEXIST)
@@ -76,20 +81,33 @@ static void stage(Context *cx, Saving *saving, const char *folder, const OutputF
     const char *path = path_join(cx, folder, file->name);
     /* Renaming would replace a device or a pipe. */
     struct stat status;
-    if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
+    bool replaces = stat(path, &status) == 0;
+    if (replaces && !S_ISREG(status.st_mode))
         refuse(cx, path, S_ISDIR(status.st_mode) ? EISDIR : EEXIST);
-    list_push(cx, &saving->final_paths, path);
     if (strchr(file->name, '/')) {
         folder = path_folder(cx, path);
         make_folder(cx, saving, folder);
     }
-    int descriptor = open_temporary(cx, saving, folder), error = 0;
+    int descriptor = open_temporary(cx, saving, folder, (Staged){NULL, path, replaces}), error = 0;
     for (int i = 0; i < file->parts.count && !error; i++)
         error = save_bytes(descriptor, file->parts.items[i]) ? 0 : errno;
     if (close(descriptor) && !error)
         error = errno;
     if (error)
         refuse(cx, path, error);
+}
+
+static void rename_files(Context *cx, const Saving *saving, bool replacements)
+{
+    for (int i = 0; i < saving->files.count; i++) {
+        Staged *file = &saving->files.items[i];
+        if (file->replaces != replacements)
+            continue;
+        if (rename(file->path, file->final_path))
+            refuse(cx, file->final_path, errno);
+        if (!file->replaces)
+            file->path = file->final_path;
+    }
 }
 
 static void stage_and_rename(Context *cx, void *data)
@@ -101,9 +119,9 @@ static void stage_and_rename(Context *cx, void *data)
         for (int j = 0; j < destination->count; j++)
             stage(cx, saving, destination->folder, &destination->files[j]);
     }
-    for (int i = 0; i < saving->final_paths.count; i++)
-        if (rename(saving->temporary_paths.items[i], saving->final_paths.items[i]))
-            refuse(cx, saving->final_paths.items[i], errno);
+    /* Only a new name can need room on the disk, and only a new name can be taken back. */
+    rename_files(cx, saving, false);
+    rename_files(cx, saving, true);
 }
 
 static void undo_failure(void *data, bool failed)
@@ -111,8 +129,8 @@ static void undo_failure(void *data, bool failed)
     const Saving *saving = data;
     if (!failed)
         return;
-    for (int i = 0; i < saving->temporary_paths.count; i++)
-        unlink(saving->temporary_paths.items[i]);
+    for (int i = 0; i < saving->files.count; i++)
+        unlink(saving->files.items[i].path);
     for (int i = saving->made_folders.count - 1; i >= 0; i--)
         rmdir(saving->made_folders.items[i]);
 }
