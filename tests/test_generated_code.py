@@ -4,6 +4,7 @@ import re
 import shutil
 from functools import reduce
 from operator import add
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -122,6 +123,18 @@ def test_code_is_also_cpp(target, varied_models, tmp_path):
         for compiler in CPP_COMPILERS[target]:
             flags = (*STRICT, *report["cflags"], "-DINGOT_PROFILE", "-fsyntax-only")
             call(compiler, *flags, "-x", "c++", "net.c", cwd=tmp_path)
+
+
+def test_both_halves_of_a_kernel_agree_on_its_limits():
+    def limits(*folders):
+        files = [path for folder in folders for path in (ROOT / folder).glob("*.[ch]")]
+        return dict(re.findall(r"\b([A-Z_]{4,}) = (\d+)", "".join(map(Path.read_text, files))))
+
+    compiler = limits("src/target/c/kernels", "src/target/c/cortex_m")
+    runtime = limits("runtime/kernels", "runtime/cortex_m")
+    shared = compiler.keys() & runtime.keys()
+    assert {"MAX_TILE_ROWS", "FLOAT_FILTERS"} <= shared
+    assert {name: compiler[name] for name in shared} == {name: runtime[name] for name in shared}
 
 
 def test_large_weights_go_in_a_file(tmp_path):

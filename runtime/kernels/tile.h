@@ -6,7 +6,7 @@
 #include "kernels/image.h"
 #include "simd/vector.h"
 
-enum { MAX_TILE_ROWS = 12, MAX_TILE_VECTORS = 8 };
+enum { MAX_TILE_ROWS = 10, MAX_TILE_VECTORS = 8 };
 
 typedef struct {
     int rows, vectors;

@@ -47,6 +47,9 @@ def check_onnx(step):
         # Ingot's own departure: docs/performance.md says how far these may spread.
         uneven = np.mod(step.operands[1].shape[2:], step.options["strides"]).any()
         leave_out(uneven and not np.isfinite(x).all())
+    if step.operator == "Resize" and step.options["mode"] == "linear":
+        # It is open whether a neighbour whose weight is zero is read.
+        leave_out(~np.isfinite(x))
     if step.operator == "Clip" and None in step.operands:
         # ONNX Runtime makes an infinity finite even on the side that has no bound.
         leave_out(np.isinf(x))

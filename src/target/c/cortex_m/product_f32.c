@@ -5,7 +5,7 @@
 #include "target/c/kernels/finish.h"
 
 /* As in runtime/cortex_m/product_f32.h. */
-enum { FILTERS = 8 };
+enum { FLOAT_FILTERS = 8 };
 
 enum { RESULT_COST = 25, CALL_COST = 50 };
 
@@ -24,7 +24,7 @@ static bool convolution_accepts(const PlanOptions *options, const Node *node)
     (void)options;
     Product product;
     return is_float_product(node, &product) && product.filters.groups == 1 &&
-           product.filters.count > FILTERS / 4;
+           product.filters.count > FLOAT_FILTERS / 4;
 }
 
 static bool depthwise_accepts(const PlanOptions *options, const Node *node)
@@ -32,13 +32,13 @@ static bool depthwise_accepts(const PlanOptions *options, const Node *node)
     (void)options;
     Product product;
     return is_float_product(node, &product) && filters_are_depthwise(&product.filters) &&
-           product.filters.count % FILTERS == 0;
+           product.filters.count % FLOAT_FILTERS == 0;
 }
 
 static void pack(LayerBuilder *layer, const Product *product, const Finish *finish)
 {
     const Filters *filters = &product->filters;
-    int64_t lanes = round_up(filters->count, FILTERS), width = product->image.x.window.size;
+    int64_t lanes = round_up(filters->count, FLOAT_FILTERS), width = product->image.x.window.size;
     int64_t depth = image_taps(&product->image) * filters->depth;
     float *packed = layer_constant(layer, "weights", USE_WEIGHTS, DTYPE_FLOAT32, lanes * depth);
     float *bias = layer_constant(layer, "bias", USE_BIAS, DTYPE_FLOAT32, lanes);
@@ -47,7 +47,7 @@ static void pack(LayerBuilder *layer, const Product *product, const Finish *fini
         bias[i] = (float)channel_value(finish->bias, i, 0);
         for (int64_t k = 0; k < depth; k++) {
             int64_t tap = k / filters->depth;
-            packed[(i / FILTERS * depth + k) * FILTERS + i % FILTERS] =
+            packed[(i / FLOAT_FILTERS * depth + k) * FLOAT_FILTERS + i % FLOAT_FILTERS] =
                 scale * filter_real(filters, i, tap / width, tap % width, k % filters->depth);
         }
     }
