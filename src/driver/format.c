@@ -72,9 +72,23 @@ static void refuse_impostor(Context *cx, Bytes file)
             refuse_as(cx, impostors[i].what, impostors[i].remedy);
 }
 
+/* Protocol buffers end at 2 GiB, and text is read whole. A TFLite file may hold all its weights. */
+static void require_size(Context *cx, Bytes file)
+{
+    int gibibytes = tflite_recognize(file) ? 64 : 2;
+    if (file.size <= (uint64_t)gibibytes << 30)
+        return;
+    refuse_impostor(cx, file);
+    fail_at(cx, NULL,
+            "the file is too large; the limit is %d GiB\n"
+            "  help: keep the weights in a file of their own, such as ONNX's external data",
+            gibibytes);
+}
+
 Graph *format_import(Context *cx, const ImportRequest *request)
 {
     Bytes file = request->model;
+    require_size(cx, file);
     format_require_contents(cx, file);
     bool named_script = format_has_extension(cx->subject, ".py");
     if (!named_script && relay_recognize(file))
