@@ -53,12 +53,7 @@ static Node *keep_or_drop_axes(const Step *step, Node *result)
 
 static int64_t reduced_count(const Step *step)
 {
-    Type type = step_input(step, 0)->type;
-    AxisSet axes = reduced_axes(step);
-    int64_t count = 1;
-    for (int axis = 0; axis < type.rank; axis++)
-        count *= axes >> axis & 1 ? type.dims[axis] : 1;
-    return count;
+    return reduction_length(step_input(step, 0)->type, reduced_axes(step));
 }
 
 /* The scale from the input's steps to the output's, over `divisor`. The reference divides the

@@ -30,14 +30,6 @@ static Node *mean(RelayCall *call)
     return reduced_shape(call, build_mean(call->g, x, axes), axes);
 }
 
-static int64_t reduced_count(Type type, AxisSet axes)
-{
-    int64_t count = 1;
-    for (int axis = 0; axis < type.rank; axis++)
-        count *= axes >> axis & 1 ? type.dims[axis] : 1;
-    return count;
-}
-
 /* The second operand is the mean. */
 static Node *variance(RelayCall *call)
 {
@@ -46,7 +38,7 @@ static Node *variance(RelayCall *call)
     AxisSet axes = reduced_axes(call, x->type);
     Node *distance = build_subtract(g, x, operand(call, 1));
     Node *sums = build_reduce(g, build_multiply(g, distance, distance), SCALAR_ADD, axes);
-    int64_t count = reduced_count(x->type, axes) - attr_flag(call, "unbiased", false);
+    int64_t count = reduction_length(x->type, axes) - attr_flag(call, "unbiased", false);
     return reduced_shape(call, build_with(g, SCALAR_DIVIDE, sums, (double)count), axes);
 }
 
@@ -57,7 +49,7 @@ static Node *arg_reduce(RelayCall *call)
     Node *x = operand(call, 0);
     Type kept = x->type;
     AxisSet axes = reduced_axes(call, kept);
-    int64_t length = reduced_count(kept, axes);
+    int64_t length = reduction_length(kept, axes);
     for (int axis = 0, moved = 0; axis < kept.rank; axis++)
         if (axes >> axis & 1) {
             x = build_move_axis(g, x, axis - moved++, -1);
