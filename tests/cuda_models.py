@@ -224,6 +224,10 @@ def silu_residual(m):
     )
 
 
+def biased_softmax(m):
+    m.add("s = Softmax(x) y = Add(s, b)", y=softmax(m.input("x", 40, 40)) + m.weight("b", 40))
+
+
 def large_tiles(m):
     """The benchmark's epilogue on the largest tile, and a narrow product on the middle one."""
     x, w = m.input("g_x", 1000, 520), m.weight("g_w", 520, 1400)

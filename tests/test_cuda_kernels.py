@@ -15,7 +15,16 @@ from cuda_tools import (
     gpu_environment,
     interpreter_environment,
 )
-from harness import DIGITS, SAMPLED, ingot, input_options, report_of, run_model, shared_path
+from harness import (
+    DIGITS,
+    SAMPLED,
+    check_case,
+    ingot,
+    input_options,
+    report_of,
+    run_model,
+    shared_path,
+)
 from tally import check_tally
 
 slow = pytest.mark.slow
@@ -55,25 +64,27 @@ def only_compiles(model, target):
 
 @pytest.mark.parametrize("target", TARGETS)
 def test_every_kind_of_node(gpu, tmp_path, target):
-    model = Model(branches.richest, branches.sums, branches.operations, branches.layouts)
+    """Convolutions, rows and plain kernels have the same code for both targets."""
+    products = [branches.richest, branches.sums, branches.operations, branches.layouts]
+    others = [branches.convolutions, branches.rows, branches.plain, branches.masked]
+    has_others = target == "cuda-sm80"
+    model = Model(*products, *(others if has_others else []))
     if only_compiles(model.save(tmp_path), target):
         return
     program = gpu(target)
     kernels = check(model, tmp_path, target)
+    assert assert_tensor_cores_and_no_spills(program(), target) == (7 if has_others else 4)
+    if has_others:
+        assert (kernels.count("warp_softmax"), kernels.count("warp_normalize")) == (4, 3)
+    report = report_of("inspect", Model(*products).save(tmp_path), "--target", target)
     gemm = f"cutlass_gemm_{target[-4:]}:64x64"
-    assert sorted(kernels) == [*[gemm] * 3, f"{gemm}:padded", *["loops:map"] * 2, "loops:pad"]
-    assert assert_tensor_cores_and_no_spills(program(), target) == 4
+    chosen = sorted(layer["kernel"] for layer in report["layers"])
+    assert chosen == [*[gemm] * 3, f"{gemm}:padded", *["loops:map"] * 2, "loops:pad"]
 
 
-def test_convolutions_rows_and_plain_kernels(gpu, tmp_path):
-    """Their code is the same for both targets."""
-    model = Model(branches.convolutions, branches.rows, branches.plain, branches.masked)
-    if only_compiles(model.save(tmp_path), "cuda-sm80"):
-        return
-    program = gpu("cuda-sm80")
-    kernels = check(model, tmp_path, "cuda-sm80")
-    assert (kernels.count("warp_softmax"), kernels.count("warp_normalize")) == (4, 3)
-    assert assert_tensor_cores_and_no_spills(program(), "cuda-sm80") == 3
+def test_an_int8_model_is_exact(gpu):
+    gpu("cuda-sm80")
+    check_case(DIGITS / "int8", "--target", "cuda-sm80")
 
 
 def test_a_script_stays_inside_its_tensors_without_its_assertions(gpu, tmp_path):
@@ -134,7 +145,8 @@ def plant(monkeypatch, folder, edit):
 
 
 def test_a_bias_along_the_wrong_axis_is_caught(gpu, monkeypatch, tmp_path):
-    model = Model(branches.silu_residual)
+    """After a softmax, since that has the same kind of epilogue and needs nothing of CUTLASS."""
+    model = Model(branches.biased_softmax)
     if only_compiles(model.save(tmp_path), "cuda-sm80"):
         return
     gpu("cuda-sm80")
