@@ -112,7 +112,7 @@ def write_onnx(g, path):
 
 
 def write_tflite(g, path):
-    import tflite_builder as lite  # noqa: PLC0415 (TensorFlow takes seconds to load)
+    import tflite_builder as lite  # TensorFlow takes seconds to load
 
     names = {"scale": "MUL", "conv": "CONV_2D", "concat": "CONCATENATION", "turn": "TRANSPOSE"}
     options = {"conv": {"strideW": 1, "strideH": 1}, "concat": {"axis": 3}}

@@ -9,7 +9,7 @@ enum {
     MEBIBYTE = 1 << 20,
     /* Nodes and names take many small blocks; constants and code take large ones. */
     MAX_SMALL_BLOCK = 16 << 10,
-    MAX_GRAPH_BYTES = 1024 * MEBIBYTE,
+    MAX_GRAPH_BYTES = 1408 * MEBIBYTE,
     LEAST_BYTE_LIMIT = 1536 * MEBIBYTE,
     /* Four-bit weights grow eight times as floats, and again when they are folded and packed. */
     BYTES_PER_GIVEN_BYTE = 64,
@@ -65,6 +65,14 @@ void allowance_spend_bytes(Context *cx, size_t bytes)
         spend_on_bulk(cx, bytes > INT64_MAX / 2 ? INT64_MAX / 2 : (int64_t)bytes);
     else if (stage == ALLOW_FOR_READING)
         spend_on_graph(cx, round_up((int64_t)bytes, _Alignof(max_align_t)));
+}
+
+void allowance_expect_index(Context *cx, size_t bytes)
+{
+    if (cx->allowance.stage != ALLOW_FOR_READING || bytes <= MAX_SMALL_BLOCK)
+        return;
+    cx->allowance.bulk_bytes -= (int64_t)bytes;
+    spend_on_graph(cx, (int64_t)bytes);
 }
 
 bool allowance_spend_folding(Context *cx, int64_t work)

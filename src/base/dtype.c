@@ -1,5 +1,6 @@
 #include "base/dtype.h"
 
+#include <float.h>
 #include <math.h>
 #include <string.h>
 
@@ -87,11 +88,12 @@ static double half_decode(DType dtype, unsigned bits)
 {
     int width = fraction_bits(dtype), top = 0x7fff >> width;
     int exponent = (int)(bits & 0x7fff) >> width, fraction = (int)bits & ((1 << width) - 1);
-    double magnitude = ldexp(fraction, 1 - top / 2 - width);
     if (exponent == top)
-        magnitude = fraction ? NAN : INFINITY;
-    else if (exponent)
-        magnitude = ldexp(fraction + (1 << width), exponent - top / 2 - width);
+        return copysign(fraction ? NAN : INFINITY, bits & 0x8000 ? -1 : 1);
+    /* ldexp would take most of the time that it takes to widen a model's weights. */
+    int power = (exponent ? exponent : 1) - top / 2 - width;
+    Value scale = {.integer = (int64_t)(power + DBL_MAX_EXP - 1) << (DBL_MANT_DIG - 1)};
+    double magnitude = (exponent ? fraction + (1 << width) : fraction) * scale.real;
     return bits & 0x8000 ? -magnitude : magnitude;
 }
 

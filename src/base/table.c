@@ -3,6 +3,8 @@
 #include <string.h>
 #include <xxhash.h>
 
+#include "base/allowance.h"
+
 struct TableEntry {
     const void *key;
     size_t key_size;
@@ -24,6 +26,7 @@ static void grow(Context *cx, Table *table)
 {
     Table old = *table;
     table->capacity = old.capacity ? 2 * old.capacity : 8;
+    allowance_expect_index(cx, table->capacity * sizeof(TableEntry));
     table->entries = NEW_ARRAY(cx, TableEntry, table->capacity);
     for (size_t i = 0; i < old.capacity; i++) {
         const TableEntry *entry = &old.entries[i];
@@ -41,7 +44,7 @@ void *table_get(const Table *table, const void *key, size_t key_size)
 
 void table_put(Context *cx, Table *table, const void *key, size_t key_size, void *value)
 {
-    if (2 * table->count >= table->capacity)
+    if (4 * table->count >= 3 * table->capacity)
         grow(cx, table);
     uint64_t hash = XXH3_64bits(key, key_size);
     TableEntry *entry = find_slot(table, key, key_size, hash);

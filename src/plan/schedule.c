@@ -2,6 +2,7 @@
 
 #include "graph/leaf.h"
 #include "op/loop.h"
+#include "op/product.h"
 #include "op/script.h"
 #include "plan/check.h"
 #include "plan/layer.h"
@@ -238,9 +239,27 @@ static void name_storages(Planner *planner)
         name_storage(planner, graph->labels.items[i].node, graph->labels.items[i].name);
 }
 
+/* Winograd's method makes a filter four times as large, which a huge model cannot afford. */
+static const PlanOptions *affordable_options(const Graph *graph, const PlanOptions *options)
+{
+    enum { MAX_WINOGRAD_BYTES = 256 << 20, WINOGRAD_TAPS = 3 * 3 };
+    const bool *live = graph_find_live(graph);
+    int64_t bytes = 0;
+    for (int id = 0; id < graph->nodes.count; id++) {
+        const Node *node = graph->nodes.items[id];
+        if (live[id] && node->op == &op_convolution &&
+            window_taps(&convolution_of(node)->window) == WINOGRAD_TAPS)
+            bytes += type_bytes(node->in[1]->type);
+    }
+    PlanOptions *settled = duplicate(graph->cx, options, sizeof *options);
+    settled->winograd &= bytes <= MAX_WINOGRAD_BYTES;
+    return settled;
+}
+
 Plan *plan_graph(const Graph *graph, const PlanOptions *options)
 {
     Context *cx = graph->cx;
+    options = affordable_options(graph, options);
     Plan *plan = NEW(cx, Plan);
     plan->threads = options->threads;
     plan->reuses_memory = options->reuse_memory;
