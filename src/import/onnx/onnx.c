@@ -75,6 +75,8 @@ static const Onnx__Model *read_model(Context *cx, Bytes bytes)
                 !model->graph             ? "graph"
                 : model->graph->n_outputs ? "opset"
                                           : "outputs");
+    if (model->graph->n_nodes > MAX_NODES)
+        fail_at(cx, NULL, "the model is too large; the limit is %d nodes", MAX_NODES);
     return model;
 }
 
