@@ -11,7 +11,6 @@ Graph *format_import(Context *cx, const ImportRequest *request);
 /* Refuses the file that cx->subject names if it is empty or stands in for one never downloaded. */
 void format_require_contents(Context *cx, Bytes file);
 
-#define format_starts_with contents_start_with
 /* Ignores case. `extension` includes its dot. */
 bool format_has_extension(const char *path, const char *extension);
 
