@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import sys
+import warnings
 
 import numpy as np
 import onnx
@@ -16,6 +17,7 @@ from harness import ROOT, SHARED, assert_matches, shared_cases, shared_path
 from tiny_models import FLOAT_CASE, FLOAT_INPUT, FLOAT_MODEL, INT8_MODEL, call, subtract_model
 
 pytestmark = pytest.mark.usefixtures("plain_compiler")
+TF_INTERPRETER = "tensorflow.lite.python.interpreter"
 
 
 @pytest.fixture(scope="module")
@@ -135,11 +137,31 @@ def test_a_failed_check_names_the_users_file():
     assert caught.value.status == 1
 
 
+def test_a_difference_that_is_to_be_expected_is_announced(tmp_path, monkeypatch):
+    with pytest.warns(UserWarning, match="quantises the float inputs"):
+        ingot.make_case(shared_path("cases/tflite/kws_hybrid/model.tflite"), tmp_path / "hybrid")
+    with warnings.catch_warnings(action="error"):
+        ingot.make_case(INT8_MODEL, tmp_path / "quiet")
+    later = {"tensorflow": "2.22.0", "tensorflow-cpu": "2.22.0", "ai-edge-litert": "2.4.1"}
+    monkeypatch.setattr("importlib.metadata.version", later.get)
+    monkeypatch.setitem(sys.modules, "ai_edge_litert.interpreter", sys.modules[TF_INTERPRETER])
+    with pytest.warns(UserWarning, match="rounds FULLY_CONNECTED differently"):
+        ingot.make_case(INT8_MODEL, tmp_path / "later")
+
+
+def test_a_model_that_the_reference_refuses_leaves_no_case(tmp_path):
+    with pytest.raises(ingot.RunError, match="TensorFlow Lite cannot run the model"):
+        ingot.make_case(shared_path("cases/tflite/person_detect/model.tflite"), tmp_path / "case")
+    assert list(tmp_path.iterdir()) == []
+
+
 PUBLIC = shared_cases("tflite") + shared_cases("onnx") + shared_cases("reports")
+# The two tests above have these.
+UNANSWERED = ("cases/tflite/kws_hybrid", "cases/tflite/person_detect")
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", PUBLIC)
+@pytest.mark.parametrize("name", [name for name in PUBLIC if name not in UNANSWERED])
 def test_public_models_agree_in_every_layer(name):
     case = shared_path(name)
     inputs = tuple(map(np.load, harness.numbered(case, "input")))

@@ -2,6 +2,7 @@
 
 import argparse
 import sys
+import warnings
 from typing import Any
 
 import numpy as np
@@ -70,6 +71,7 @@ def _check(arguments: argparse.Namespace, options: dict[str, Any]) -> str:
 
 
 def main() -> int:
+    warnings.formatwarning = lambda message, *_, **__: f"warning: {message}\n"
     arguments, rest = _parser().parse_known_args()
     try:
         print(_check(arguments, _library_options(rest)))

@@ -1,10 +1,12 @@
 """The answers of ONNX Runtime and TensorFlow Lite, for outputs and for every layer."""
 
+import contextlib
 import importlib
 import warnings
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from importlib import metadata
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +15,14 @@ import numpy as np
 from ._errors import RunError
 from ._ports import Array
 
+# Each package's interpreter, and its last version that rounds as microcontrollers' runtimes do.
+_TFLITE_RUNTIMES = {
+    "ai-edge-litert": ("ai_edge_litert.interpreter", (1, 2)),
+    "tensorflow": ("tensorflow.lite.python.interpreter", (2, 19)),
+    "tensorflow-cpu": ("tensorflow.lite.python.interpreter", (2, 19)),
+}
+_AGREEING_RUNTIME = "ai-edge-litert==1.2.0"
+
 
 @dataclass
 class Answers:
@@ -20,19 +30,18 @@ class Answers:
     layers: dict[str, Array]
 
 
-def _require(*modules: str, remedy: str) -> Any:
-    """The first of these that is installed."""
-    for name in modules:
-        try:
-            return importlib.import_module(name)
-        except ModuleNotFoundError:
-            continue
-    raise RunError(f"error: the answers need {modules[0]}\n  help: pip install {remedy}")
+def _require(module: str, packages: str) -> Any:
+    try:
+        return importlib.import_module(module)
+    except ModuleNotFoundError:
+        raise RunError(
+            f"error: the answers need {module}\n  help: pip install {packages}"
+        ) from None
 
 
 def copy_onnx(source: str | bytes, path: Path) -> Any:
     """With any external data. Returns the onnx.ModelProto, which holds all of its weights."""
-    onnx = _require("onnx", remedy="onnx onnxruntime")
+    onnx = _require("onnx", "onnx onnxruntime")
     if isinstance(source, bytes):
         model = onnx.load_from_string(source)
     else:
@@ -43,7 +52,7 @@ def copy_onnx(source: str | bytes, path: Path) -> Any:
 
 def onnx_answers(model: Any, names: Sequence[str], inputs: Sequence[Array]) -> Answers:
     """With optimisations off, which would change the rounding and merge layers."""
-    runtime = _require("onnxruntime", remedy="onnxruntime")
+    runtime = _require("onnxruntime", "onnxruntime")
     outputs = [output.name for output in model.graph.output]
     nodes = [node for node in model.graph.node if node.op_type != "Constant"]
     written = [name for node in nodes for name in node.output if name]
@@ -59,11 +68,39 @@ def onnx_answers(model: Any, names: Sequence[str], inputs: Sequence[Array]) -> A
     return Answers([values[name] for name in outputs], layers)
 
 
-def _interpreter(path: Path) -> Any:
+def _choose_runtime() -> tuple[Any, bool]:
+    """An installed interpreter's module, and whether it rounds as Ingot does."""
+    found = []
+    for package, (module, last) in _TFLITE_RUNTIMES.items():
+        with contextlib.suppress(metadata.PackageNotFoundError):
+            version = tuple(map(int, metadata.version(package).split(".")[:2]))
+            found.append((module, version <= last))
+    module, agrees = max(found, key=lambda each: each[1], default=("ai_edge_litert", False))
+    return _require(module, _AGREEING_RUNTIME), agrees
+
+
+def _warn_of_known_differences(interpreter: Any, rounds_alike: bool) -> None:
+    dtypes = {tensor["index"]: tensor["dtype"] for tensor in interpreter.get_tensor_details()}
+    operands = {
+        (layer["op_name"], *(np.dtype(dtypes.get(index)).name for index in layer["inputs"][:2]))
+        for layer in interpreter._get_ops_details()
+    }
+    if not rounds_alike and any(each[::2] == ("FULLY_CONNECTED", "int8") for each in operands):
+        warnings.warn(
+            "this TensorFlow Lite rounds FULLY_CONNECTED differently from 2.19 and from Ingot, so "
+            f"results may be a step apart\n  help: pip install {_AGREEING_RUNTIME}",
+            stacklevel=5,
+        )
+    if any(each[1:] == ("float32", "int8") for each in operands):
+        warnings.warn(
+            "TensorFlow Lite quantises the float inputs of int8 weights on each run, and Ingot "
+            "does not, so results will differ\n  help: convert with a representative data set",
+            stacklevel=5,
+        )
+
+
+def _interpreter(module: Any, path: Path) -> Any:
     """With the reference kernels; the optimised ones round differently."""
-    module = _require(
-        "ai_edge_litert.interpreter", "tensorflow.lite.python.interpreter", remedy="ai-edge-litert"
-    )
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "(?s).*deprecated")
         return module.Interpreter(
@@ -74,7 +111,9 @@ def _interpreter(path: Path) -> Any:
 
 
 def tflite_answers(path: Path, inputs: Sequence[Array]) -> Answers:
-    interpreter = _interpreter(path)
+    module, rounds_alike = _choose_runtime()
+    interpreter = _interpreter(module, path)
+    _warn_of_known_differences(interpreter, rounds_alike)
     ports = list(zip(interpreter.get_input_details(), inputs, strict=True))
     for port, array in ports:
         if tuple(port["shape"]) != array.shape:

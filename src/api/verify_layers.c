@@ -1,6 +1,8 @@
+format(cx, "%s %s", result_text(cx, layer, slot), fault);
 #include "api/verify_layers.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "api/run.h"
 #include "base/checksum.h"
@@ -24,13 +26,15 @@ static const Layer *layer_behind(const Plan *plan, const Slot *kept)
     return writer < 0 ? NULL : plan->layers.items[writer];
 }
 
-static const char *layer_text(Context *cx, const Layer *layer)
+static const char *result_text(Context *cx, const Layer *layer, const Slot *result)
 {
     Text text = text_new(cx);
     text_print(&text, "layer '%s' (", printable(cx, layer->name));
     for (int i = 0; i < layer->operators.count; i++)
         text_print(&text, "%s%s", i ? ", " : "", printable(cx, layer->operators.items[i]));
-    text_print(&text, "), with the kernel %s", layer->kernel);
+    text_print(&text, "), with the kernel %s: its result", layer->kernel);
+    if (strcmp(result->name, layer->name) != 0)
+        text_print(&text, " '%s'", printable(cx, result->name));
     return text_string(&text);
 }
 
