@@ -1,4 +1,3 @@
-format(cx, "%s %s", result_text(cx, layer, slot), fault);
 #include "api/verify_layers.h"
 
 #include <math.h>
@@ -84,8 +83,7 @@ LayerVerdict verify_layers(Context *cx, const Ingot *ingot, const Case *given, T
         verdict.compared++;
         if (fault) {
             verdict.layer = layer->name;
-            verdict.fault = format(cx, "%s: its result '%s' %s", layer_text(cx, layer),
-                                   printable(cx, slot->name), fault);
+            verdict.fault = format(cx, "%s %s", result_text(cx, layer, slot), fault);
             break;
         }
     }
