@@ -72,6 +72,20 @@ def test_a_huge_scale_stays_out_of_the_weights(tmp_path):
     check(tmp_path, nodes, inputs, large=np.full(3, 1e17, np.float32), **scales, **weights)
 
 
+def test_a_mean_of_integers_whose_sum_would_wrap(tmp_path):
+    check(tmp_path, "y = ReduceMean(x)", {"x": np.int32([2**31 - 1, 2**31 - 5, 2**30])})
+
+
+def test_a_scatter_adds_and_multiplies_bools(tmp_path):
+    nodes = """
+        either = ScatterElements<reduction = "add">(x, places, updates)
+        both = ScatterElements<reduction = "mul">(x, places, updates)
+        y = Concat<axis = 0>(either, both)
+    """
+    inputs = {"x": np.array([0, 0, 1, 1], bool), "updates": np.array([0, 1, 0, 1], bool)}
+    check(tmp_path, nodes, inputs, places=[0, 1, 2, 3])
+
+
 def test_adding_zero_takes_the_sign_off_a_zero(tmp_path):
     nodes = "sum = Add(x, zero)  y = Reciprocal(sum)"
     check(tmp_path, nodes, {"x": np.float32([-0.0, 0, 2])}, zero=np.float32(0))

@@ -133,6 +133,8 @@ Node *build_scatter(Graph *g, Node *data, Node *const *indices, Node *updates, S
 {
     if (type_count(updates->type) == 0)
         return data;
+    if (combine != SCALAR_SELECT && data->type.dtype == DTYPE_BOOL)
+        combine = combine == SCALAR_ADD || combine == SCALAR_MAXIMUM ? SCALAR_OR : SCALAR_AND;
     if (combine != SCALAR_SELECT && dtype_is_half(data->type.dtype)) {
         Node *wide = build_widened(g, data);
         wide = build_scatter(g, wide, indices, build_widened(g, updates), combine);
