@@ -1,0 +1,138 @@
+"""Past a limit the refusal is cheap and clear. Below the limits, cost is near linear."""
+
+import os
+import re
+
+import numpy as np
+import onnx
+import pytest
+from onnx import helper
+
+import tflite_builder as lite
+from expanding_models import EXPANDS, QUICK, SLOW
+from harness import INGOT
+from large_graphs import SHAPES, large_model
+from onnx_models import saved
+from tiny_models import CFLAGS, call, save_model
+
+pytestmark = pytest.mark.skipif(bool(CFLAGS), reason="a sanitizer changes every cost")
+GIB = 2**30
+
+
+def compile_within(model, cause=None, memory=2 * GIB):
+    """Address space bounds the resident memory, and does not depend on the machine's load."""
+    limits = ("prlimit", f"--as={memory}", "--cpu=60", "--stack=131072")
+    words = ("compile", model, "--target", "x86-avx2", "-o", model.parent / "out")
+    text = call(*limits, INGOT, *words, status=3 if cause else 0)
+    assert not cause or cause in text
+
+
+@pytest.mark.parametrize(
+    "name", [*QUICK, *(pytest.param(name, marks=pytest.mark.slow) for name in SLOW)]
+)
+def test_a_small_file_that_expands(name, tmp_path):
+    model, cause = (QUICK | SLOW)[name]
+    compile_within(saved(model, tmp_path), cause)
+
+
+def relay_file(folder, body):
+    path = folder / "model.relay"
+    path.write_text(f'#[version = "0.0.5"]\ndef @main(%0: Tensor[(1), float32]) {{\n{body}\n}}')
+    return path
+
+
+def test_other_formats_expand_no_further(tmp_path):
+    model = lite.Model()
+    model.main.apply("TILE", [model.main.constant([1, 2], lite.FLOAT), [10**9]])
+    compile_within(model.save(tmp_path), EXPANDS)
+    body = 'tile(arange(0f, 2f, 1f, dtype="float32"), reps=[1000000000])'
+    compile_within(relay_file(tmp_path, body), EXPANDS)
+
+
+@pytest.mark.parametrize(
+    ("suffix", "start", "limit"),
+    [("onnx", b"\x08", 2), ("relay", b"#", 2), ("py", b"#", 2), ("tflite", b"\0\0\0\0TFL3", 64)],
+)
+def test_a_file_that_is_too_large(suffix, start, limit, tmp_path):
+    path = tmp_path / f"model.{suffix}"
+    path.write_bytes(start)
+    os.truncate(path, limit * GIB + 1)
+    compile_within(path, f"the limit is {limit} GiB", memory=(limit + 1) * GIB)
+
+
+@pytest.mark.slow
+def test_too_many_nodes(tmp_path):
+    count = 2_000_001
+    node = onnx.GraphProto(node=[helper.make_node("Sin", ["x"], ["y"])]).SerializeToString()
+    model = onnx.load(save_model(tmp_path / "m.onnx", [], {"x": [1]}, ["y"]))
+    model.graph.MergeFromString(node * count)
+    compile_within(saved(model, tmp_path), "the limit is 2000000 nodes")
+    lines = "".join(f"%{i + 1} = tanh(%{i});\n" for i in range(count))
+    compile_within(relay_file(tmp_path, f"{lines}%{count}"), "the limit is 2000000 nodes")
+
+
+def instructions(model, *options):
+    counter = ("valgrind", "--tool=cachegrind", "--cache-sim=no", "--cachegrind-out-file=/dev/null")
+    # Otherwise only the smaller model would print its weights as text.
+    options = (*options, "--weights", "file")
+    text = call(*counter, INGOT, "compile", model, "-o", model.parent / "out", *options)
+    return int(re.search(r"I\s+refs:\s+([\d,]+)", text)[1].replace(",", ""))
+
+
+SLOW_SCALING = [
+    *((shape, "onnx", "x86-avx2", 800 if shape == "fan_out" else 200) for shape in SHAPES),
+    ("residuals", "tflite", "cortex-m4", 200),
+    ("ports", "relay", "c", 200),
+    ("convolutions", "onnx", "c --ram 2K", 200),
+    ("chain", "relay", "c", 4000),
+]
+
+
+@pytest.mark.parametrize(
+    ("shape", "suffix", "target", "count"),
+    [
+        ("residuals", "tflite", "c --ram 4K", 100),
+        ("live_tensors", "onnx", "c", 100),
+        *(pytest.param(*case, marks=pytest.mark.slow) for case in SLOW_SCALING),
+    ],
+)
+def test_ten_times_the_nodes_take_ten_times_the_work(shape, suffix, target, count, tmp_path):
+    small, large = (
+        instructions(large_model(tmp_path, shape, size, suffix), "--target", *target.split())
+        for size in (count, 10 * count)
+    )
+    # The first 256 branches fuse into one layer, which flatters the smaller fan.
+    assert large < (15 if shape == "fan_out" else 11) * small
+
+
+@pytest.mark.slow
+def test_a_deep_graph_needs_no_deep_stack(tmp_path):
+    compile_within(large_model(tmp_path, "residuals", 40_000))
+
+
+@pytest.mark.parametrize(
+    ("operator", "shape", "count"),
+    [
+        ("MatMul", (2048, 2048), 4),
+        pytest.param("Conv", (512, 512, 3, 3), 114, marks=pytest.mark.slow),
+    ],
+)
+def test_external_data_takes_under_three_times_its_size(operator, shape, count, tmp_path):
+    block = np.random.default_rng(0).random(shape, np.float32).tobytes()
+    padding, x = (
+        ({"pads": [1] * 4}, (1, 512, 28, 28)) if operator == "Conv" else ({}, (1, shape[0]))
+    )
+    nodes = [
+        helper.make_node(operator, [f"t{i}", f"w{i}"], [f"t{i + 1}"], **padding)
+        for i in range(count)
+    ]
+    model = onnx.load(save_model(tmp_path / "model.onnx", nodes, {"t0": x}, [f"t{count}"]))
+    with (tmp_path / "data").open("wb") as data:
+        for i in range(count):
+            weights = model.graph.initializer.add(name=f"w{i}", dims=shape)
+            weights.data_type, weights.data_location = weights.FLOAT, weights.EXTERNAL
+            for key, value in ("location", "data"), ("offset", data.tell()), ("length", len(block)):
+                weights.external_data.add(key=key, value=str(value))
+            data.write(block)
+    compile_within(saved(model, tmp_path), memory=3 * count * len(block))
+    assert (tmp_path / "out/model.weights").stat().st_size >= count * len(block)
