@@ -66,6 +66,9 @@ Stmt *block_prepend(Context *cx, Block *block, Stmt stmt);
 /* Removes declarations that nothing reads, which range folding leaves behind. */
 void block_prune(Context *cx, Block *block);
 
+/* Makes each index into a ring a remainder. A ring of one row then needs no variable for it. */
+void block_wrap_rings(Context *cx, Block *block);
+
 /* Chooses the loops to vectorise, and unrolls any very short ones inside them. */
 void block_vectorize(Block *block);
 
