@@ -282,6 +282,9 @@ Plan *plan_graph(const Graph *graph, const PlanOptions *options)
     PlanTraining *training = graph->training ? training_begin(&schedule.planner) : NULL;
     plan_memory(cx, plan, options);
     plan_check(cx, plan);
+    for (int i = 0; i < plan->layers.count; i++)
+        if (plan->layers.items[i]->sweep)
+            block_wrap_rings(cx, &plan->layers.items[i]->loops);
     if (training)
         training_finish(&schedule.planner, training);
     return plan;
