@@ -1,15 +1,22 @@
 """Compiles graphs of 4,000 and 40,000 nodes, and prints the table of docs/limits.md."""
 
 import argparse
+import resource
 import runpy
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 sys.path.append(str(ROOT / "tests"))
 GRAPHS = runpy.run_path(str(ROOT / "tests/large_graphs.py"))
+
+
+def children_seconds() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
 
 
 def measure(model: Path, options: list[str], repeats: int) -> tuple[float, float, float]:
@@ -18,10 +25,11 @@ def measure(model: Path, options: list[str], repeats: int) -> tuple[float, float
     words += ["--weights", "file", *options]  # or only the smaller model would print its weights
     runs = []
     for _ in range(repeats):
-        timed = ["/usr/bin/time", "-f", "%e %U %S %M", *words]
+        wall, cpu = time.perf_counter(), children_seconds()
+        timed = ["/usr/bin/time", "-f", "%M", *words]
         done = subprocess.run(timed, capture_output=True, text=True, check=True)
-        wall, user, system, kib = map(float, done.stderr.split()[-4:])
-        runs.append((wall, user + system, kib / 1024))
+        mib = int(done.stderr.split()[-1]) / 1024
+        runs.append((time.perf_counter() - wall, children_seconds() - cpu, mib))
     return min(run[0] for run in runs), min(run[1] for run in runs), min(run[2] for run in runs)
 
 

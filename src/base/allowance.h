@@ -11,9 +11,8 @@ void allowance_begin(Context *cx, int64_t given_bytes);
 void allowance_admit(Context *cx, int nodes);
 
 /* Refuses the model if it may not have `bytes` more. `allocate` calls this. */
-void allowance_spend_bytes(Context *cx,
-                           size_t bytes); /* The next allocation is a list or a table, so it counts
-                                             as part of the graph however large. */
+void allowance_spend_bytes(Context *cx, size_t bytes);
+/* The next allocation is a list or a table, so it counts as part of the graph however large. */
 void allowance_expect_index(Context *cx, size_t bytes);
 
 /* Whether an operator with this many elements or multiplications may still be folded. */
