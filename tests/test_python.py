@@ -192,7 +192,8 @@ def test_keywords_are_the_commands_options(tmp_path):
     report = harness.report_of("compile", path, "--dim", "batch=2", *words, "-o", tmp_path / "cli")
     assert model.files == contents(tmp_path / "python") == contents(tmp_path / "cli")
     assert model.report == report == json.loads(json.dumps(copy.deepcopy(model.report)))
-    assert ingot.compile(path, shape={"a": (5, 3)}).outputs[0].shape == (5, 3)
+    for shape in ({"a": (5, 3)}, {"a": "5x3"}, "a=5x3", ["a=5x3", "b=5x3"]):
+        assert ingot.compile(path, shape=shape).outputs[0].shape == (5, 3)
 
 
 def test_arrays_stand_in_for_files(tmp_path):

@@ -22,7 +22,6 @@ Data = ArrayLike | tuple[ArrayLike, ...] | Mapping[str, ArrayLike]
 """One array, or a tuple in the order of the model's inputs, or a mapping by their names."""
 Watcher = Callable[[Progress], object]
 
-_SIZES = ("shape", "lanes")
 _FROM_MEMORY = ("const", "quantize", "checkpoint")
 
 
@@ -32,12 +31,17 @@ def named_data(data: Data) -> list[tuple[str | None, Any]]:
     return [(None, array) for array in (data if isinstance(data, tuple) else (data,))]
 
 
+def _is_sizes(option: str, value: Any) -> bool:
+    """Whether this sequence is one value, as (1, 3, 8, 8) is, rather than several."""
+    return option in ("shape", "lanes") and not any(isinstance(item, str) for item in value)
+
+
 def _set_value(handle: Handle, option: str, name: str | None, value: Any) -> None:
     if option in _FROM_MEMORY and not isinstance(value, str | os.PathLike):
         array = np.frombuffer(value, np.uint8) if isinstance(value, bytes) else value
         handle.call("set_option_data", c_text(option), c_text(name), c_tensor(array))
         return
-    if option in _SIZES and isinstance(value, tuple | list):
+    if isinstance(value, tuple | list) and _is_sizes(option, value):
         value = "x".join(map(str, value))
     text = os.fspath(value) if isinstance(value, os.PathLike) else str(value)
     handle.call("set_option", c_text(option), c_text(text if name is None else f"{name}={text}"))
@@ -56,7 +60,7 @@ def set_options(handle: Handle, options: Mapping[str, Any]) -> None:
             for name, item in value.items():
                 _set_value(handle, option, name, item)
         else:
-            repeats = isinstance(value, tuple | list) and option not in _SIZES
+            repeats = isinstance(value, tuple | list) and not _is_sizes(option, value)
             for item in value if repeats else (value,):
                 _set_value(handle, option, None, item)
 
