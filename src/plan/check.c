@@ -9,8 +9,9 @@ typedef enum { UNWRITTEN, INTACT, OVERWRITTEN } Contents;
 typedef struct {
     Context *cx;
     const Plan *plan;
-    Contents *contents;           /* by storage id */
-    LIST(const Storage *) intact; /* those that have bytes, by offset */
+    Contents *contents;     /* by storage id */
+    const Storage **intact; /* those that have bytes, by offset */
+    int intact_count;
     const char *place;
 } Checker;
 
@@ -37,9 +38,9 @@ static void check_read(const Checker *checker, const Storage *storage)
 static int first_ending_after(const Checker *checker, int64_t offset)
 {
     int low = 0;
-    for (int high = checker->intact.count; low < high;) {
+    for (int high = checker->intact_count; low < high;) {
         int middle = low + (high - low) / 2;
-        const Storage *storage = checker->intact.items[middle];
+        const Storage *storage = checker->intact[middle];
         if (storage->offset + storage->bytes > offset)
             high = middle;
         else
@@ -50,15 +51,14 @@ static int first_ending_after(const Checker *checker, int64_t offset)
 
 static void displace_others(Checker *checker, const Storage *storage)
 {
-    int count = checker->intact.count, first = first_ending_after(checker, storage->offset);
+    int count = checker->intact_count, first = first_ending_after(checker, storage->offset);
     int end = first;
-    for (; end < count && overlap(checker->intact.items[end], storage); end++)
-        checker->contents[checker->intact.items[end]->id] = OVERWRITTEN;
-    list_push(checker->cx, &checker->intact, storage);
-    memmove(&checker->intact.items[first + 1], &checker->intact.items[end],
+    for (; end < count && overlap(checker->intact[end], storage); end++)
+        checker->contents[checker->intact[end]->id] = OVERWRITTEN;
+    memmove(&checker->intact[first + 1], &checker->intact[end],
             (size_t)(count - end) * sizeof(Storage *));
-    checker->intact.items[first] = storage;
-    checker->intact.count = count + 1 - (end - first);
+    checker->intact[first] = storage;
+    checker->intact_count = count + 1 - (end - first);
 }
 
 static void play_write(Checker *checker, const Storage *storage)
@@ -179,7 +179,7 @@ static int play_steps(Checker *checker, int position, bool first_trip)
 void plan_check(Context *cx, const Plan *plan)
 {
     Checker checker = {cx, plan, NEW_ARRAY(cx, Contents, plan->storages.count),
-                       .place = "an input"};
+                       NEW_ARRAY(cx, const Storage *, plan->storages.count), .place = "an input"};
     for (int i = 0; i < plan->inputs.count; i++)
         play_write(&checker, plan->inputs.items[i].storage);
     for (int i = 0; i < plan->inputs.count; i++)

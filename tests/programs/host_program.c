@@ -73,9 +73,9 @@ static int count_descriptors(void)
 typedef struct {
     pthread_t thread;
     const char *path;
-    char folder[2];
     Ingot *ingot;
     IngotStatus status;
+    char folder[2];
 } Job;
 
 static void *work(void *data)
