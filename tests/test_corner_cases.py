@@ -7,6 +7,7 @@ import pytest
 
 from harness import HOST_TARGETS, assert_all_match, report_of, run_model
 from onnx_models import floats, oracle, saved, single
+from random_graphs.compare import Setting
 
 
 @pytest.fixture(autouse=True)
@@ -84,6 +85,16 @@ def test_a_scatter_adds_and_multiplies_bools(tmp_path):
     """
     inputs = {"x": np.array([0, 0, 1, 1], bool), "updates": np.array([0, 1, 0, 1], bool)}
     check(tmp_path, nodes, inputs, places=[0, 1, 2, 3])
+
+
+def test_a_ring_of_one_row_leaves_no_unused_variable(tmp_path):
+    nodes = "wide = Conv(x, w)  y = Conv<strides = [2, 2]>(wide, v)"
+    inputs, weights = {"x": floats(1, 1, 12, 8)}, {"w": floats(9, 1, 3, 3), "v": floats(1, 9, 1, 1)}
+    path = saved(single(nodes, inputs, **weights), tmp_path)
+    options = Setting("c", "tight").options(path)
+    result = run_model(path, inputs, *options)
+    assert "chain" in result.report["layers"][0]
+    assert_all_match(result.outputs, oracle(path, inputs.values()))
 
 
 def test_adding_zero_takes_the_sign_off_a_zero(tmp_path):

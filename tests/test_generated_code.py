@@ -92,7 +92,7 @@ def test_two_models_share_a_cpp_program_and_an_arena(target, weights, compiler, 
 
 @pytest.fixture(scope="module")
 def varied_models(tmp_path_factory):
-    """Paths and options that between them reach every kernel, and every part of the API."""
+    """Paths and options for a wide range of kernels, and for the optional parts of the API."""
     folder = tmp_path_factory.mktemp("varied")
     cases = [reduce(add, map(generate, range(25, 50))) for generate in (onnx_case, tflite_case)]
     nodes = """
@@ -109,20 +109,24 @@ def varied_models(tmp_path_factory):
     ]
 
 
-CPP_COMPILERS = {
-    "c": ["g++", "clang++"],
-    "x86-avx2": ["g++", "clang++"],
-    **{f"cortex-{core}": ["arm-none-eabi-g++"] for core in ("m0", "m4", "m55")},
-}
-
-
-@pytest.mark.parametrize("target", CPP_COMPILERS)
-def test_code_is_also_cpp(target, varied_models, tmp_path):
+@pytest.mark.parametrize(
+    ("target", "compiler"),
+    [
+        ("c", "clang++"),
+        ("x86-avx2", "g++"),
+        *((f"cortex-{core}", "arm-none-eabi-g++") for core in ("m0", "m4", "m55")),
+        pytest.param("c", "g++", marks=pytest.mark.slow),
+        pytest.param("x86-avx2", "clang++", marks=pytest.mark.slow),
+        pytest.param("x86-avx512", "g++", marks=pytest.mark.slow),
+    ],
+)
+def test_code_is_also_cpp(target, compiler, varied_models, tmp_path):
     for model, *options in varied_models:
+        if target == "x86-avx512" and "--self-test" in options:
+            options.remove("--self-test")  # which runs the model
         report = compiled(model, tmp_path, "net", "--target", target, "--weights", "file", *options)
-        for compiler in CPP_COMPILERS[target]:
-            flags = (*STRICT, *report["cflags"], "-DINGOT_PROFILE", "-fsyntax-only")
-            call(compiler, *flags, "-x", "c++", "net.c", cwd=tmp_path)
+        flags = (*STRICT, *report["cflags"], "-DINGOT_PROFILE", "-fsyntax-only")
+        call(compiler, *flags, "-x", "c++", "net.c", cwd=tmp_path)
 
 
 def test_both_halves_of_a_kernel_agree_on_its_limits():

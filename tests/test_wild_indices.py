@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from onnx import ValueInfoProto
 
-from harness import HOST_TARGETS, run_model
+from harness import run_model
 from onnx_models import floats, saved, single
 from random_graphs.compare import SANITIZE
 from tflite_builder import FLOAT, INT32, Model
@@ -66,7 +66,7 @@ def onnx_inputs(turn):
     return {"x": floats(2, 3, 4, 6), "angles": floats(5, 3), **inputs}
 
 
-@pytest.mark.parametrize("target", HOST_TARGETS)
+@pytest.mark.parametrize("target", ["c", pytest.param("native", marks=pytest.mark.slow)])
 def test_onnx(target, tmp_path):
     weights = {"depth": 5, "off_on": floats(2), "length": [2], "axis": [2], "sizes": [2, 3, 5, 5]}
     weights |= {"filters": floats(2, 3, 1, 1), "cell": floats(1, 2, 2)}

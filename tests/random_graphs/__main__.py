@@ -13,6 +13,7 @@ from random_graphs.compare import PLANS, Setting, failures, save_shrunk
 
 
 def generator(name):
+    """Only TFLite needs TensorFlow, which is slow to import."""
     if name == "onnx":
         from random_graphs.onnx_graph import onnx_case
 

@@ -1,4 +1,4 @@
-"""Everything that the generator leaves out or allows for, because the oracle does not settle it."""
+"""All that the generator leaves out or allows for, and why the oracle does not settle it."""
 # ruff: noqa: SIM905
 
 import numpy as np
@@ -50,6 +50,9 @@ def check_onnx(step):
     if step.operator == "Resize" and step.options["mode"] == "linear":
         # It is open whether a neighbour whose weight is zero is read.
         leave_out(~np.isfinite(x))
+    if step.operator == "ReduceLogSumExp":
+        # For integers ONNX Runtime truncates each term, and so can end a whole step too low.
+        leave_out(x.dtype.kind != "f")
     if step.operator == "Clip" and None in step.operands:
         # ONNX Runtime makes an infinity finite even on the side that has no bound.
         leave_out(np.isinf(x))
