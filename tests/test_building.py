@@ -183,3 +183,8 @@ def test_an_older_processor_gets_what_it_can_run(tmp_path):
     assert '"native": "x86-avx2"' in call(*emulated("Haswell"), "targets", "--json")
     words = ("run", FLOAT_MODEL, "-i", FLOAT_INPUT, "-o", tmp_path, "--target", "x86-avx2")
     assert "this processor lacks avx2" in call(*emulated("Nehalem"), *words, status=1)
+
+
+def test_a_parent_that_ignores_its_children_does_no_harm():
+    command = ["env", "--ignore-signal=CHLD", INGOT, "verify", FLOAT_MODEL.parent, "--target", "c"]
+    assert "1 passed" in call(*command)

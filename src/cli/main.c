@@ -86,6 +86,8 @@ int main(int count, char **words)
 {
     /* A limit on file size is then an error to report, like a full disk. */
     (void)signal(SIGXFSZ, SIG_IGN);
+    /* If our parent ignored this, we could not learn how a tool ended. */
+    (void)signal(SIGCHLD, SIG_DFL);
     IngotStatus status = dispatch(count - 1, words + 1);
     if (fflush(stdout) || ferror(stdout)) {
         style_print_message(
