@@ -1,6 +1,6 @@
 /* What Ingot says about itself. */
 #include "api/handle.h"
-#include "driver/format.h"
+#include "driver/operator_manual.h"
 #include "host/processor.h"
 #include "host/runner.h"
 
@@ -36,7 +36,7 @@ IngotStatus ingot_targets(Ingot *ingot, const char **json)
 static void list_operators(Context *cx, Ingot *ingot, void *text)
 {
     (void)ingot;
-    *(const char **)text = format_operator_manual(cx);
+    *(const char **)text = operator_manual(cx);
 }
 
 IngotStatus ingot_operators(Ingot *ingot, const char **markdown)

@@ -14,7 +14,4 @@ void format_require_contents(Context *cx, Bytes file);
 /* Ignores case. `extension` includes its dot. */
 bool format_has_extension(const char *path, const char *extension);
 
-/* The text of docs/operators.md. */
-const char *format_operator_manual(Context *cx);
-
 #endif

@@ -68,10 +68,16 @@ void layer_overwritable_operand(LayerBuilder *layer, const char *name, const Nod
         layer_overwritable(layer);
 }
 
+/* NULL for a layer with so many rows that planning them would be slow. It runs whole. */
 static const RowUse *ring_parameter(LayerBuilder *layer, const char *name, RowWindow window)
 {
+    enum { MAX_RING_ROWS = 1 << 20 };
     Context *cx = layer->planner->cx;
-    int64_t rows = layer->layer->rows;
+    int64_t rows = layer->layer->rows, count = rows / window.result_height * window.height;
+    int parameter = layer->call->parameters.count;
+    layer_integer(layer, format(cx, "%s_rows", name), count);
+    if (rows > MAX_RING_ROWS)
+        return NULL;
     Range *reached = NEW_ARRAY(cx, Range, rows);
     for (int64_t row = 0; row < rows; row++) {
         int64_t image = row / window.result_height * window.height;
@@ -79,11 +85,7 @@ static const RowUse *ring_parameter(LayerBuilder *layer, const char *name, RowWi
         reached[row] =
             (Range){image + larger(top, 0), image + smaller(top + window.reach, window.height) - 1};
     }
-    RowUse *use = NEW(cx, RowUse);
-    *use = (RowUse){rows / window.result_height * window.height, reached,
-                    .parameter = layer->call->parameters.count};
-    layer_integer(layer, format(cx, "%s_rows", name), use->count);
-    return use;
+    return duplicate(cx, &(RowUse){count, reached, .parameter = parameter}, sizeof(RowUse));
 }
 
 void layer_ring_operand(LayerBuilder *layer, const char *name, const Node *operand,
