@@ -1,4 +1,5 @@
 import os
+import signal
 import sys
 from collections import Counter
 
@@ -6,6 +7,8 @@ import pytest
 
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 os.environ.setdefault("PYTHON", sys.executable)  # it has NumPy, for the target script
+# A shell has background jobs ignore this, and the commands that we interrupt would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 pytest.register_assert_rewrite("harness")
 
 

@@ -205,7 +205,8 @@ def test_the_families_reach_every_quick_method(target, tmp_path):
     for family in (convolutions, pointwise, depthwise):
         path = family_model(family, target, 0).save(tmp_path)
         ingot("compile", path, "--target", target, "-o", tmp_path)
-        named |= set(re.findall(r"\.method\.\w+ = &(\w+)", (tmp_path / "model.c").read_text()))
+        code = (tmp_path / "model.c").read_text()
+        named |= set(re.findall(r"\.method = \{\.\w+ = &(\w+)", code))
     if target == "cortex-m4":
         stagings = ("pointwise", "words", "bytes", "blocks", "pairs")
         assert named >= {f"{kind}_{staging}" for kind in ("relu", "signed") for staging in stagings}
