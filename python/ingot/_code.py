@@ -1,7 +1,7 @@
 """Calls compiled code inside this process. Every line of `call` counts towards a call's cost."""
 
 from collections.abc import Sequence
-from ctypes import CFUNCTYPE, c_int, c_size_t, c_void_p, cast
+from ctypes import CFUNCTYPE, POINTER, c_int, c_size_t, c_void_p, cast, sizeof
 from typing import Any
 
 import numpy as np
@@ -12,9 +12,9 @@ from ._library import Handle
 from ._ports import Array, Port, conform
 
 # An array's data pointer follows its object header, which NumPy's C ABI fixes. Reading it there
-# takes a tenth of the time of `array.ctypes.data`.
-_DATA_OFFSET = object.__basicsize__
-_word_at = c_size_t.from_address
+# takes a small part of the time of `array.ctypes.data`.
+_WORD = sizeof(c_size_t)
+_data_by_word = cast(object.__basicsize__, POINTER(c_size_t))
 _ROW_MAJOR_AND_ALIGNED = 0x101
 
 
@@ -71,10 +71,10 @@ class Code:
                     and array.flags.num & _ROW_MAJOR_AND_ALIGNED == _ROW_MAJOR_AND_ALIGNED
                 ):
                     converted.append(array := conform(self._ports[at], array, self._quantizes))
-                pointers[at] = _word_at(id(array) + _DATA_OFFSET).value
+                pointers[at] = _data_by_word[id(array) // _WORD]
             for at, dtype, shape in self._outputs:
                 outputs.append(array := empty(shape, dtype))
-                pointers[at] = _word_at(id(array) + _DATA_OFFSET).value
+                pointers[at] = _data_by_word[id(array) // _WORD]
             if self._run(arena.address, state, pointers):
                 raise RunError("error: an assertion in the model's script failed")
             return outputs
