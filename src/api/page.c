@@ -32,8 +32,7 @@ static void write_page(Context *cx, Ingot *ingot, void *data)
     const char *resolved = path_resolve(cx, path);
     path = resolved ? resolved : path;
     make_page(cx, ingot, &html);
-    const char *slash = strrchr(path, '/');
-    OutputFile file = output_text_file(cx, slash ? slash + 1 : path, html);
+    OutputFile file = output_text_file(cx, path_name(path), html);
     save_files(cx, &(Destination){path_folder(cx, path), &file, 1}, 1);
 }
 

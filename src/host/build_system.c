@@ -34,17 +34,11 @@ static void add_path(Text *text, const char *path)
     }
 }
 
-static const char *last_part(const char *path)
-{
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
-}
-
 /* A file that is a link keeps its name, so that the build sees it when it is pointed elsewhere. */
 static const char *absolute(Context *cx, const char *path)
 {
     const char *folder = path_resolve(cx, path_folder(cx, path));
-    return folder ? path_join(cx, folder, last_part(path)) : path;
+    return folder ? path_join(cx, folder, path_name(path)) : path;
 }
 
 static const char *depfile_text(Context *cx, const char *target, Strings sources)
@@ -69,6 +63,6 @@ static const char *depfile_text(Context *cx, const char *target, Strings sources
 
 Destination build_system_depfile(Context *cx, const char *path, const char *target, Strings sources)
 {
-    OutputFile file = output_text_file(cx, last_part(path), depfile_text(cx, target, sources));
+    OutputFile file = output_text_file(cx, path_name(path), depfile_text(cx, target, sources));
     return (Destination){path_folder(cx, path), duplicate(cx, &file, sizeof file), 1};
 }

@@ -32,6 +32,12 @@ const char *path_folder(Context *cx, const char *path)
     return slash == path ? "/" : format(cx, "%.*s", (int)(slash - path), path);
 }
 
+const char *path_name(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
 const char *path_resolve(Context *cx, const char *path)
 {
     char resolved[PATH_MAX];

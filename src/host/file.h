@@ -7,6 +7,8 @@
 const char *path_join(Context *cx, const char *folder, const char *name);
 /* Everything before the last slash, or "." without one. */
 const char *path_folder(Context *cx, const char *path);
+/* Everything after the last slash. */
+const char *path_name(const char *path);
 /* Absolute and free of links, or NULL with errno set. */
 const char *path_resolve(Context *cx, const char *path);
 /* TMPDIR if that is a folder, as an absolute path; otherwise /tmp. */
