@@ -1,5 +1,4 @@
-/* Define this to handle a script's failed assertions yourself. NDEBUG turns them off. */
+/* A script's failed assertion makes the run return a status. Define this to see it on the spot. */
 #ifndef INGOT_ASSERT
-#include <assert.h>
-#define INGOT_ASSERT(condition, message) ((void)(condition), assert((condition) && (message)))
+#define INGOT_ASSERT(condition, message) (void)0
 #endif

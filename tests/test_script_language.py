@@ -289,9 +289,9 @@ def test_each_thread_has_its_own_allocations(tmp_path):
     assert_matches(result.outputs[0], np.abs(2 * a.sum(axis=1)))
 
 
-def failure(folder, text, inputs, target):
+def failure(folder, text, inputs, target, status=3):
     words = (written(folder, text), *input_options(inputs, folder), "-o", folder / "out")
-    return ingot("run", *words, "--target", target, status=1).stderr
+    return ingot("run", *words, "--target", target, status=status).stderr
 
 
 @pytest.mark.parametrize("target", ["c", "script"])
@@ -303,11 +303,11 @@ LOOKUP = function("for i in range(4):\n    b[i] = a[at[i]]", "a, at")
 
 
 @pytest.mark.parametrize("index", [-1, 4, 2**32 + 1])
-def test_python_reports_an_index_out_of_range_and_c_holds_it_inside(index, tmp_path):
+def test_an_index_out_of_range_stops_a_run(index, tmp_path):
     a, at = floats(4), np.array([0, 1, 2, index])
     message = failure(tmp_path, LOOKUP, [a, at], "script")
     assert f"a[{min(index, 2**31 - 1)}] is out of range for the shape (4,)" in message
-    assert_matches(run_model(tmp_path / "model.py", [a, at]).outputs[0], a[at.clip(0, 3)])
+    assert "an index of 'a' is outside 0 to 3" in failure(tmp_path, LOOKUP, [a, at], "c")
 
 
 def test_python_reports_unwritten_memory(tmp_path):
@@ -318,9 +318,9 @@ def test_python_reports_unwritten_memory(tmp_path):
         for i in range(4):
             b[i] = kept[i]
     """
-    message = failure(tmp_path, function(body), [floats(4)], "script")
+    message = failure(tmp_path, function(body), [floats(4)], "script", status=1)
     assert "kept[3] is read, but was never written\n  in: b[i] = kept[i]" in message
-    message = failure(tmp_path, function("b[0] = a[0]"), [floats(4)], "script")
+    message = failure(tmp_path, function("b[0] = a[0]"), [floats(4)], "script", status=1)
     assert "[1] is read, but was never written" in message
 
 

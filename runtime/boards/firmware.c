@@ -11,9 +11,6 @@ BOARD_CODE static void board_charge(int next);
 #define INGOT_LAYER_BEGIN(layer) board_charge(1 + (layer))
 #define INGOT_LAYER_END(layer) board_charge(0)
 
-BOARD_CODE __attribute__((unused)) static void board_note_assertion(void);
-#define INGOT_ASSERT(condition, message) ((condition) ? (void)0 : board_note_assertion())
-
 #include "board-model.h"
 
 #include <stdint.h>
@@ -83,11 +80,6 @@ BOARD_CODE __attribute__((noreturn)) static void board_finish(BoardEnd end)
         board_ask(BOARD_EXIT, APPLICATION_EXIT, 0, 0);
 }
 
-BOARD_CODE static void board_note_assertion(void)
-{
-    board_finish(BOARD_ASSERTED);
-}
-
 BOARD_CODE static void board_transfer(uint32_t operation, void *data, uint32_t bytes)
 {
     uint32_t stream = operation == BOARD_READ ? board_input : board_output;
@@ -143,6 +135,8 @@ BOARD_CODE static void board_measure_run(void)
     while (*(const volatile uint32_t *)lowest == BOARD_JUNK)
         lowest++;
     board_report.stack_bytes = (uint32_t)(top - lowest) * sizeof *top;
+    if (BOARD_FAILED_CHECK(board_blocks[BOARD_ARENA]))
+        board_finish(BOARD_ASSERTED);
     if (status != 0)
         board_finish(BOARD_REFUSED);
 }

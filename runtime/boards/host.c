@@ -1,7 +1,8 @@
 /* The program around a model when Ingot runs it on the host: PROGRAM RUNS < inputs > results.
  * It reads each run's inputs and writes its outputs, as raw bytes. Then it writes microseconds as
  * doubles: those of one run and, in a profile, those of each layer. In training, the state comes
- * before the first input and after the last output.
+ * before the first input and after the last output. Last come two int32s: the number of a check
+ * that failed, or 0, and the run that it ended.
  *
  * "board-model.h" includes the model's code and defines the BOARD_ macros. */
 #define _POSIX_C_SOURCE 200809L /* NOLINT: the C library's own switch */
@@ -14,6 +15,7 @@ static void board_clock_layer(int layer, double sign);
 
 #include "board-model.h"
 
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -38,6 +40,15 @@ static void board_write(const void *data, size_t bytes)
     board_require(fwrite(data, 1, bytes, stdout) == bytes, "cannot write the results");
 }
 
+static int32_t board_runs_done;
+
+static void board_finish(int32_t check)
+{
+    const int32_t ending[] = {check, board_runs_done};
+    board_write(ending, sizeof ending);
+    exit(fflush(stdout) != 0);
+}
+
 static double board_microseconds(void)
 {
     static time_t first_second;
@@ -52,6 +63,8 @@ static double board_time_run(void)
     double start = board_microseconds();
     int status = BOARD_RUN(board_blocks);
     double time = board_microseconds() - start;
+    if (BOARD_FAILED_CHECK(board_blocks[BOARD_ARENA]))
+        board_finish(BOARD_FAILED_CHECK(board_blocks[BOARD_ARENA]));
     board_require(status == 0, "the model's run function reported a failure");
     return time;
 }
@@ -128,7 +141,7 @@ int main(int count, char **words)
     board_allocate();
     if (BOARD_KEEPS_STATE)
         board_read(BOARD_STATE);
-    for (long run = 0; run < runs; run++) {
+    for (; board_runs_done < runs; board_runs_done++) {
         board_prepare_run();
         mean += board_time_run() / (double)runs;
         for (int i = BOARD_INPUTS; i < BOARD_STATE; i++)
@@ -141,5 +154,5 @@ int main(int count, char **words)
 #else
     board_write(&mean, sizeof mean);
 #endif
-    return fflush(stdout) != 0;
+    board_finish(0);
 }

@@ -22,3 +22,8 @@ BOARD_EXPORT void board_restart(void *state)
 {
     BOARD_RESET(state);
 }
+
+BOARD_EXPORT const char *board_explain(const void *arena)
+{
+    return BOARD_FAILURE(arena);
+}

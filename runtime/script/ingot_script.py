@@ -45,6 +45,10 @@ class ScriptError(Exception):
     """The script did something that has no meaning once it is compiled."""
 
 
+class RangeError(ScriptError, IndexError):
+    """An index lies outside its axis."""
+
+
 def script_format(version: int) -> None:
     if version > NEWEST_FORMAT:
         raise ScriptError(f"the script has format {version}; this reads up to {NEWEST_FORMAT}")
@@ -148,17 +152,17 @@ class Tensor(dict[Any, Number]):
         bits = np.array([self[key] for key in keys], np.float32).view(np.uint32) >> 16
         return bits.astype(np.uint16).reshape(self.shape)
 
-    def _fault(self, index: Shape, cause: str) -> NoReturn:
+    def _fault(self, index: Shape, cause: str, kind: type[Exception] = ScriptError) -> NoReturn:
         frame = _caller()
         names = (name for name, x in {**frame.f_globals, **frame.f_locals}.items() if x is self)
         name = self.description.get("name") or next(names, "the tensor")
-        raise ScriptError(f"{name}[{', '.join(map(str, index)) or '()'}] {cause}")
+        raise kind(f"{name}[{', '.join(map(str, index)) or '()'}] {cause}")
 
     def _check(self, key: Any) -> Any:
         index = key if isinstance(key, tuple) else (key,)
         sizes = zip(index, self.shape, strict=False)
         if len(index) != self.ndim or not all(0 <= i < n for i, n in sizes):
-            self._fault(index, f"is out of range for the shape {self.shape}")
+            self._fault(index, f"is out of range for the shape {self.shape}", RangeError)
         return index
 
     def __missing__(self, key: Any) -> Number:
@@ -182,7 +186,7 @@ class _Flat:
 
     def _index(self, position: int) -> tuple[int, ...]:
         if not 0 <= position < self._tensor.size:
-            raise ScriptError(f"position {position} is outside {self._tensor.size} elements")
+            raise RangeError(f"position {position} is outside {self._tensor.size} elements")
         return tuple(map(int, np.unravel_index(position, self._tensor.shape)))
 
     def __getitem__(self, position: int) -> Number:

@@ -16,24 +16,27 @@ static const Buffer *find_constant(void *owner, const Node *node)
 typedef struct {
     const Node *node;
     void *data;
+    bool fails;
 } Evaluation;
 
 static void run_definition(Context *cx, void *data)
 {
-    const Evaluation *evaluation = data;
+    Evaluation *evaluation = data;
     Tensor result = tensor_view(evaluation->node->type, evaluation->data);
     Lowering *lw = lowering_new(cx, find_constant, cx);
     lower_node(lw, evaluation->node, buffer_over(cx, &result));
     Block program = lowering_finish(lw);
-    evaluate_block(&program);
+    evaluation->fails = evaluate_block(&program) != NULL;
 }
 
-/* The loops take far more memory than most results, so they are not kept. */
-static Tensor evaluate_node(Context *cx, const Node *node)
+/* The loops take far more memory than most results, so they are not kept. A node whose check
+ * fails has no value: it stays, and fails at run time. */
+static bool evaluate_node(Context *cx, const Node *node, Tensor *value)
 {
-    Evaluation evaluation = {node, allocate(cx, 1, (size_t)type_bytes(node->type))};
+    Evaluation evaluation = {node, allocate(cx, 1, (size_t)type_bytes(node->type)), false};
     context_run_apart(cx, run_definition, &evaluation);
-    return tensor_view(node->type, evaluation.data);
+    *value = tensor_view(node->type, evaluation.data);
+    return !evaluation.fails;
 }
 
 static int64_t work_of(const Node *node)
@@ -75,10 +78,7 @@ bool fold_node(Context *cx, const Node *node, Tensor *value)
     }
     if (node->op->view && constant_of(node->in[0]) && view_constant(cx, node, value))
         return true;
-    if (!allowance_spend_folding(cx, work_of(node)))
-        return false;
-    *value = evaluate_node(cx, node);
-    return true;
+    return allowance_spend_folding(cx, work_of(node)) && evaluate_node(cx, node, value);
 }
 
 static int compare_ids(const void *a, const void *b)
@@ -123,10 +123,12 @@ static Node *refold(Graph *scratch, const Node *node, const Table *copies,
         const Tensor *value = given_value(node, input_values);
         return value ? build_constant(scratch, *value) : NULL;
     }
-    if (node->op == &op_iota)
-        return allowance_spend_folding(scratch->cx, type_count(node->type))
-                   ? build_constant(scratch, evaluate_node(scratch->cx, node))
-                   : NULL;
+    if (node->op == &op_iota) {
+        Tensor value;
+        bool known = allowance_spend_folding(scratch->cx, type_count(node->type)) &&
+                     evaluate_node(scratch->cx, node, &value);
+        return known ? build_constant(scratch, value) : NULL;
+    }
     Node **in = NEW_ARRAY(scratch->cx, Node *, node->input_count);
     for (int i = 0; i < node->input_count; i++)
         in[i] = table_get(copies, &node->in[i]->id, sizeof node->id);

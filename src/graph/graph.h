@@ -51,6 +51,7 @@ struct Graph {
 
     const Origin *origin;    /* given to new nodes */
     const Scope *open_scope; /* the loop that an importer is building */
+    Node *guard;             /* for op/checked.h: when the model runs new nodes; NULL is always */
     Rule *const *rules;      /* tried on every new node; the last is NULL */
     const void *rule_data;
     int rule_depth; /* rules that are running */

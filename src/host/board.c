@@ -6,6 +6,7 @@
 
 #include "base/integer.h"
 #include "host/process.h"
+#include "plan/failure.h"
 #include "target/runtime.h"
 
 Strings board_tool(Context *cx, const char *variable, const char *otherwise)
@@ -80,6 +81,11 @@ static const char *model_header(Context *cx, const Compiled *compiled)
     print_slots(&text, name, "output", plan->outputs);
     text_print(&text, "\n#define BOARD_RESET(state) %s\n",
                plan->state_bytes ? format(cx, "%s_reset(state)", name) : "(void)(state)");
+    text_print(&text, "#define BOARD_FAILED_CHECK(arena) %s\n",
+               plan->failure ? format(cx, "*(const int32_t *)((char *)(arena) + %" PRId64 ")",
+                                      plan->failure->offset)
+                             : "0");
+    text_print(&text, "#define BOARD_FAILURE %s_failure\n", name);
     print_call(&text, compiled);
     return text_string(&text);
 }
@@ -166,4 +172,31 @@ RunResult board_take_results(Context *cx, Bytes *stream, const Plan *plan,
     if (request->state)
         result.state = board_take(cx, stream, (size_t)plan->state_bytes);
     return result;
+}
+
+void board_refuse_inputs(Context *cx, const Origin *layer, const char *cause,
+                         const RunRequest *request, int64_t run)
+{
+    const char *when = "";
+    if (request->runs > 1)
+        when = format(cx, ", in run %" PRId64 " of %" PRId64, run + 1, request->runs);
+    fail_at(cx, layer, "%s%s\n  help: check that the inputs are meant for this model", cause, when);
+}
+
+void board_require_checks(Context *cx, const Plan *plan, const RunRequest *request,
+                          BoardFailure failure)
+{
+    if (failure.check < 1 || failure.check > plan->checks.count)
+        return;
+    const Check *check = &plan->checks.items[failure.check - 1];
+    board_refuse_inputs(cx, layer_origin(cx, check->layer), printable(cx, check->cause), request,
+                        failure.run);
+}
+
+void *board_take_last(Context *cx, Bytes *stream, size_t bytes)
+{
+    size_t before = stream->size > bytes ? stream->size - bytes : 0;
+    Bytes tail = {stream->data + before, stream->size - before};
+    stream->size = before;
+    return board_take(cx, &tail, bytes);
 }

@@ -23,5 +23,18 @@ RunResult board_take_results(Context *cx, Bytes *stream, const Plan *plan,
                              const RunRequest *request);
 /* Takes the next bytes, as an aligned copy. */
 void *board_take(Context *cx, Bytes *stream, size_t bytes);
+/* The same, off its end. */
+void *board_take_last(Context *cx, Bytes *stream, size_t bytes);
+
+/* The value of plan->failure, and the run that left it there, counted from 0. */
+typedef struct {
+    int32_t check, run;
+} BoardFailure;
+
+/* Refuses the inputs if a check failed, and names its layer. */
+void board_require_checks(Context *cx, const Plan *plan, const RunRequest *request,
+                          BoardFailure failure);
+_Noreturn void board_refuse_inputs(Context *cx, const Origin *layer, const char *cause,
+                                   const RunRequest *request, int64_t run);
 
 #endif

@@ -49,7 +49,8 @@ EntryPoints loader_load(Context *cx, const Compiled *compiled)
     EntryPoints entry;
     *(void **)&entry.run = dlsym(library, "board_entry");
     *(void **)&entry.reset = dlsym(library, "board_restart");
-    if (!entry.run || !entry.reset)
+    *(void **)&entry.failure = dlsym(library, "board_explain");
+    if (!entry.run || !entry.reset || !entry.failure)
         fail(cx, STATUS_FAILED, "error: the model's library hides its functions; check $CFLAGS");
     return entry;
 }

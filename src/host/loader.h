@@ -11,6 +11,7 @@ void *loader_open(Context *cx, const char *path, int mode);
 typedef struct {
     int (*run)(void *arena, void *state, void *const *tensors);
     void (*reset)(void *state);
+    const char *(*failure)(const void *arena);
 } EntryPoints;
 
 /* They last as long as the context. Code that this processor cannot execute is bad usage. */

@@ -12,6 +12,7 @@
 #include "host/processor.h"
 #include "host/verilator.h"
 #include "target/c/offload_code.h"
+#include "target/printer.h"
 #include "target/rtl/emit.h"
 #include "target/runtime.h"
 
@@ -68,14 +69,6 @@ static void require_writable(Context *cx, const char *path)
     close(descriptor);
 }
 
-static const char *string_literal(Context *cx, const char *string)
-{
-    Text text = text_new(cx);
-    for (; string && *string; string++)
-        text_print(&text, "\\%03o", (unsigned char)*string);
-    return format(cx, "\"%s\"", text_string(&text));
-}
-
 static void print_opening(Text *text, const Compiled *compiled)
 {
     const Deployment *device = compiled->device;
@@ -92,8 +85,9 @@ static void print_opening(Text *text, const Compiled *compiled)
                is_simulated ? "ingot_simulator_close(&board_bus); " : "");
     text_add(text, "static void board_begin(void) {\n");
     if (is_simulated)
-        text_print(text, "board_bus = ingot_simulator_open(%s);\n",
-                   string_literal(text->cx, device->request.waveform));
+        text_print(
+            text, "board_bus = ingot_simulator_open(%s);\n",
+            c_string_literal(text->cx, device->request.waveform ? device->request.waveform : ""));
     text_print(text, "%s_open(&board_handle%s);\natexit(board_end);\n}\n", name,
                is_simulated ? ", &board_bus" : "");
 }
@@ -114,7 +108,7 @@ static const char *wrapper_text(Context *cx, const Compiled *compiled, const cha
     text_add(&text, "static int is_open;\nif (!is_open) board_begin();\nis_open = 1;\n");
     text_print(&text, "int status = %s_run(arena%s, &board_handle%s);\n", compiled->name,
                plan->state_bytes ? ", state" : "", text_string(&arguments));
-    text_print(&text, "if (status) fprintf(stderr, \"%s\\n\", status);\n",
+    text_print(&text, "if (board_handle.link.status) fprintf(stderr, \"%s\\n\", status);\n",
                device->program ? "the accelerator did not finish; its driver's status is %d"
                                : "VerilatorAlloc gave no device; the status is %d");
     text_print(&text, "counters[%d] = board_handle.link.cycles;\ncounters[%d] = %s;\n",

@@ -56,6 +56,8 @@ static const char *build(Context *cx, const Compiled *compiled, const Tools *too
 static RunResult read_results(Context *cx, const Plan *plan, const RunRequest *request,
                               Bytes stream)
 {
+    const BoardFailure *failure = board_take_last(cx, &stream, sizeof *failure);
+    board_require_checks(cx, plan, request, *failure);
     RunResult result = board_take_results(cx, &stream, plan, request);
     result.measured.time_us = *(const double *)board_take(cx, &stream, sizeof(double));
     if (request->profile)

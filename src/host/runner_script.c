@@ -5,6 +5,7 @@
 #include "host/file.h"
 #include "host/interrupt.h"
 #include "host/process.h"
+#include "plan/failure.h"
 #include "target/runtime.h"
 
 /* No module can be named so, and therefore neither hides one of Python's own. */
@@ -85,6 +86,19 @@ static void remove_folder(void *data, bool failed)
         folder_remove(job->process.folder);
 }
 
+static void require_no_complaint(Context *cx, const Plan *plan, const RunRequest *request,
+                                 Bytes *results)
+{
+    const struct {
+        int32_t bytes, run, layer;
+    } *ending = board_take_last(cx, results, sizeof *ending);
+    if (!ending->bytes)
+        return;
+    const char *cause = board_take_last(cx, results, (size_t)ending->bytes);
+    board_refuse_inputs(cx, layer_origin(cx, plan->layers.items[ending->layer]),
+                        printable(cx, cause), request, ending->run);
+}
+
 static RunResult run(Context *cx, const Compiled *compiled, const RunRequest *request)
 {
     const Plan *plan = compiled->plan;
@@ -97,6 +111,7 @@ static RunResult run(Context *cx, const Compiled *compiled, const RunRequest *re
     process_split_words(cx, &job.process.words, "-B " SERVER_FILE " " SCRIPT_FILE);
     list_push(cx, &job.process.words, format(cx, "%" PRId64, request->runs));
     interrupt_hold(cx, run_in_folder, remove_folder, &job);
+    require_no_complaint(cx, plan, request, &job.results);
 
     const void **outputs = NEW_ARRAY(cx, const void *, plan->outputs.count);
     for (int i = 0; i < plan->outputs.count; i++)

@@ -136,6 +136,7 @@ static void copy_stmt(Copier *copier, Block *to, const Stmt *original)
 {
     Stmt stmt = *original;
     stmt.body = (Block){0};
+    copier->block = to;
     switch (stmt.kind) {
     case STMT_FOR:
         copy_loop(copier, to, stmt, &original->body);

@@ -17,6 +17,7 @@ struct Copier {
     CopyAccess *access;
     const char *(*rename)(Copier *copier, const char *variable);
 
+    Block *block; /* where the statement being copied will go; `access` may add others first */
     Facts facts;
     Table replacements; /* variables to expressions, and buffers to buffers */
     Table assigned;

@@ -41,12 +41,14 @@ static Value evaluate(const Expr *expr)
     return scalar_apply(expr->apply.op, operands[arity - 1]->dtype, values);
 }
 
-static void evaluate_loop(const Stmt *stmt)
+static void run_block(const Block *block, const char **failure);
+
+static void evaluate_loop(const Stmt *stmt, const char **failure)
 {
     int64_t last = evaluate(stmt->loop.last).integer;
     for (int64_t i = evaluate(stmt->loop.first).integer; i < last; i++) {
         stmt->loop.counter->value.integer = i;
-        evaluate_block(&stmt->body);
+        run_block(&stmt->body, failure);
     }
 }
 
@@ -58,25 +60,37 @@ static void assign(Expr *place, Value value)
         place->value = value;
 }
 
-void evaluate_block(const Block *block)
+static void run_block(const Block *block, const char **failure)
 {
     for (const Stmt *stmt = block->first; stmt; stmt = stmt->next)
         switch (stmt->kind) {
         case STMT_FOR:
-            evaluate_loop(stmt);
+            evaluate_loop(stmt, failure);
             break;
         case STMT_IF:
             if (evaluate(stmt->condition).integer)
-                evaluate_block(&stmt->body);
+                run_block(&stmt->body, failure);
             break;
         case STMT_DECLARE:
         case STMT_ASSIGN:
             assign(stmt->set.place, evaluate(stmt->set.value));
             break;
-        case STMT_ALLOCATE:
         case STMT_ASSERT:
+            if (evaluate(stmt->condition).integer)
+                break;
+            *failure = *failure ? *failure : stmt->text;
+            run_block(&stmt->body, failure);
+            break;
+        case STMT_ALLOCATE:
             break;
         case STMT_CALL:
             assert(false); /* a C function cannot be evaluated */
         }
+}
+
+const char *evaluate_block(const Block *block)
+{
+    const char *failure = NULL;
+    run_block(block, &failure);
+    return failure;
 }

@@ -8,7 +8,8 @@
 /* A buffer that holds the tensor's values, for a block that will be evaluated. */
 const Buffer *buffer_over(Context *cx, const Tensor *tensor);
 
-/* Every buffer that the block mentions must have its `data`. */
-void evaluate_block(const Block *block);
+/* Every buffer that the block mentions must have its `data`. It runs to its end, and returns the
+ * message of the first assertion that did not hold, or NULL. */
+const char *evaluate_block(const Block *block);
 
 #endif

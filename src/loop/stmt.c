@@ -98,6 +98,14 @@ bool block_has_load(const Block *block)
     return found;
 }
 
+bool block_has_kind(const Block *block, StmtKind kind)
+{
+    for (const Stmt *stmt = block->first; stmt; stmt = stmt->next)
+        if (stmt->kind == kind || block_has_kind(&stmt->body, kind))
+            return true;
+    return false;
+}
+
 static bool assigns(const Block *block, const void *memory)
 {
     for (const Stmt *stmt = block->first; stmt; stmt = stmt->next)

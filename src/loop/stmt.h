@@ -18,6 +18,10 @@ typedef enum {
     STMT_IF,
     STMT_DECLARE,
     STMT_ASSIGN,
+    /* The run fails with the message `text` unless `condition` holds. A target that cannot stop on
+     * the spot runs `body` instead, which the planner fills, and goes on: no access relies on it.
+     */
+    STMT_ASSERT,
 
     /* Only users' scripts have the rest. Their layers may also write, and read back, several of
      * their arguments. */
@@ -25,9 +29,6 @@ typedef enum {
     /* The contents of `buffer` are undefined from here on. Its memory is an argument of the layer
      * like any other, so a target need do nothing. */
     STMT_ALLOCATE,
-    /* Stops the program with the message `text` unless `condition` holds. Nothing else relies on
-     * it, so a target that cannot stop may leave it out. */
-    STMT_ASSERT,
     /* Declares `call.result` as what the C function `text` returns. A target that cannot call C
      * must refuse the model. */
     STMT_CALL,
@@ -36,10 +37,11 @@ typedef enum {
 struct Stmt {
     StmtKind kind;
     Stmt *next;
-    Block body;        /* of a FOR or an IF */
+    Block body;        /* of a FOR, an IF or an ASSERT */
     const char *text;  /* as above; for a FOR, the GPU axis that a script binds it to, or NULL */
-    int threads;       /* that share the trips of a LOOP_PARALLEL; 0 or 1 runs it serially */
+    int threads;       /* that share a LOOP_PARALLEL, or may meet at an ASSERT; 0 is as 1 */
     bool guards_loads; /* a script's IF, so that data may decide whether its body reads memory */
+    bool of_index;     /* an ASSERT that the compiler added, about an index */
     union {
         struct {
             Expr *counter, *first, *last; /* first <= counter < last */
@@ -86,6 +88,7 @@ void block_walk(const Block *block, void (*visit)(Stmt *stmt, void *data), void 
 
 bool expr_has_load(const Expr *expr);
 bool block_has_load(const Block *block);
+bool block_has_kind(const Block *block, StmtKind kind);
 /* Whether the block assigns to a variable or a buffer that `expr` reads. */
 bool block_changes(const Block *block, const Expr *expr);
 /* Whether the next statement is an IF that runs exactly when this IF does not. */

@@ -31,7 +31,8 @@ static bool is_worth_vectorizing(const Stmt *stmt)
     return stmt->kind == STMT_FOR && stmt->loop.independent &&
            stmt->loop.last->range.high >=
                (stmt->loop.total ? LEAST_VECTOR_SUM : LEAST_VECTOR_TRIPS) &&
-           unrolled_copies(&stmt->body) <= MOST_UNROLLED_COPIES;
+           unrolled_copies(&stmt->body) <= MOST_UNROLLED_COPIES &&
+           !block_has_kind(&stmt->body, STMT_ASSERT);
 }
 
 void block_vectorize(Block *block)

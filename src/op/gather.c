@@ -5,7 +5,7 @@
 #include "op/map.h"
 #include "op/view.h"
 
-static Expr *safe_index(Lowering *lw, Expr *index, int64_t size)
+Expr *lower_held_index(Lowering *lw, Expr *index, int64_t size)
 {
     Context *cx = lw->cx;
     if (index->dtype == DTYPE_UINT64)
@@ -26,7 +26,7 @@ static Index data_index(Lowering *lw, const Node *node, Index at)
     Index position = {.rank = data.rank};
     for (int axis = 0; axis < data.rank; axis++) {
         Expr *index = lower_read_broadcast(lw, node->in[1 + axis], at);
-        position.at[axis] = safe_index(lw, index, data.dims[axis]);
+        position.at[axis] = lower_held_index(lw, index, data.dims[axis]);
     }
     return position;
 }
@@ -197,7 +197,7 @@ Node **indices_along_axis(Graph *g, Type data, Node *indices, int axis)
     return result;
 }
 
-Node **indices_nd(Graph *g, Type data, Node *indices, int batch_axes)
+Node **indices_nd(Graph *g, Type data, Node *indices, int batch_axes, Counting counting)
 {
     int last = checked_axis(g, -1, indices->type.rank);
     require_batch(g, data, indices->type, batch_axes, last < data.rank ? last : data.rank);
@@ -212,14 +212,15 @@ Node **indices_nd(Graph *g, Type data, Node *indices, int batch_axes)
             continue;
         }
         Node *column = build_slice_axis(g, indices, last, i - batch_axes, 1, 1);
-        result[i] = build_squeeze(g, column, 1U << last);
+        column = build_squeeze(g, column, 1U << last);
+        result[i] = build_checked_index(g, column, data.dims[i], counting);
         while (result[i]->type.rank < rank)
             result[i] = build_unsqueeze(g, result[i], -1);
     }
     return result;
 }
 
-Node **indices_block(Graph *g, Type data, Node *const *starts, Type block)
+Node **indices_block(Graph *g, Type data, Node *const *starts, Type block, Overhang overhang)
 {
     Node **result = NEW_ARRAY(g->cx, Node *, data.rank);
     for (int axis = 0; axis < data.rank; axis++) {
@@ -228,10 +229,14 @@ Node **indices_block(Graph *g, Type data, Node *const *starts, Type block)
                        type_text(g->cx, data));
         int64_t slack = data.dims[axis] - block.dims[axis];
         result[axis] = build_iota(g, data.rank, axis, block.dims[axis]);
-        if (!starts[axis] || slack == 0)
+        Node *start = starts[axis];
+        if (!start || constant_equals(start, 0) || (slack == 0 && overhang == OVERHANG_MOVES))
             continue;
-        Node *start = build_reshape(g, starts[axis], type_scalar(DTYPE_INT32));
-        start = build_cast(g, build_clamp(g, start, 0, (double)slack), DTYPE_INT32);
+        start = build_reshape(g, start, type_scalar(DTYPE_INT32));
+        start = overhang == OVERHANG_MOVES
+                    ? build_clamp(g, start, 0, (double)slack)
+                    : build_checked(g, start, (Range){0, slack}, CHECKED_START);
+        start = build_cast(g, start, DTYPE_INT32);
         result[axis] = build_add(g, result[axis], start);
     }
     return result;
@@ -240,4 +245,10 @@ Node **indices_block(Graph *g, Type data, Node *const *starts, Type block)
 Node *build_take(Graph *g, Node *data, Node *indices, int axis)
 {
     return build_gather(g, data, indices_take(g, data->type, indices, axis, 0));
+}
+
+Node *build_checked_rows(Graph *g, Node *table, Node *indices, Counting counting)
+{
+    int64_t rows = table->type.dims[checked_axis(g, 0, table->type.rank)];
+    return build_take(g, table, build_checked_index(g, indices, rows, counting), 0);
 }

@@ -24,6 +24,7 @@ Node *build_slice_between(Graph *g, Node *x, int axis, int64_t begin, int64_t en
 
 Node *build_reverse_sequences(Graph *g, Node *x, Node *lengths, int axis, int batch_axis)
 {
+    lengths = build_checked(g, lengths, (Range){0, x->type.dims[axis]}, CHECKED_LENGTH);
     lengths = build_along_axis(g, build_cast(g, lengths, DTYPE_INT32), x->type.rank, batch_axis);
     Node **indices = indices_all(g, x->type), *step = indices[axis];
     Node *mirrored = build_subtract(g, build_with(g, SCALAR_SUBTRACT, lengths, 1), step);

@@ -1,5 +1,7 @@
 #include "op/script.h"
 
+#include "graph/lower.h"
+
 const ScriptTensor *script_tensor_of(const Buffer *buffer)
 {
     return (const ScriptTensor *)buffer;
@@ -85,8 +87,59 @@ const Operator op_script_result = {
     .describe = result_describe,
 };
 
-Node **build_script(Graph *g, const Script *script, Node *const *inputs, int input_count)
+static void store_zeros(Lowering *lw, const ScriptTensor *tensor)
 {
+    if (!tensor || tensor->role != SCRIPT_WORKING)
+        return;
+    int level = lower_level(lw);
+    Type type = tensor->buffer.type;
+    lower_store(lw, &tensor->buffer, lower_for_each(lw, type), expr_integer(lw->cx, type.dtype, 0));
+    lower_close_to(lw, level);
+}
+
+/* What is read even if the script's layers are skipped: its results and its loops' conditions. */
+static Block zeros_unless(Context *cx, const Script *script, Expr *runs)
+{
+    Lowering *lw = lowering_new(cx, NULL, NULL);
+    lower_if(lw, expr_apply(cx, SCALAR_NOT, (Expr *[MAX_SCALAR_ARITY]){runs, runs, runs}));
+    for (int i = 0; i < script->results.count; i++)
+        store_zeros(lw, script->results.items[i]);
+    for (int i = 0; i < script->steps.count; i++)
+        store_zeros(lw, script->steps.items[i]->condition);
+    return lowering_finish(lw);
+}
+
+/* Makes the script's layers run only if one more input, a bool, is true. */
+static void add_guard(Context *cx, Script *script, int input)
+{
+    ScriptTensor *guard = NEW(cx, ScriptTensor);
+    *guard = (ScriptTensor){*buffer_new(cx, "taken", type_scalar(DTYPE_BOOL)), SCRIPT_INPUT,
+                            script->tensors.count, .input = input};
+    list_push(cx, &script->tensors, guard);
+    Expr *runs = expr_load(cx, &guard->buffer, (Index){0});
+    Block zeros = zeros_unless(cx, script, runs);
+    for (int i = 0; i < script->steps.count; i++) {
+        ScriptStep *step = script->steps.items[i];
+        if (step->kind != SCRIPT_LAYER)
+            continue;
+        Stmt guarded = {STMT_IF, .body = step->block, .condition = runs};
+        step->block = zeros;
+        zeros = (Block){0};
+        block_append(cx, &step->block, guarded);
+        step->operands.count = 0;
+        script_list_operands(cx, step);
+    }
+}
+
+Node **build_script(Graph *g, Script *script, Node *const *given, int input_count)
+{
+    Node **inputs = NEW_ARRAY(g->cx, Node *, input_count + 1);
+    for (int i = 0; i < input_count; i++)
+        inputs[i] = given[i];
+    if (g->guard) {
+        add_guard(g->cx, script, input_count);
+        inputs[input_count++] = g->guard;
+    }
     Node *node = graph_add(g, (Node){.op = &op_script,
                                      .type = TYPE(DTYPE_BOOL, 0),
                                      .input_count = input_count,

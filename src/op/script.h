@@ -62,8 +62,9 @@ const ScriptTensor *script_tensor_of(const Buffer *buffer);
 /* Fills in a layer's operands from its statements. */
 void script_list_operands(Context *cx, ScriptStep *layer);
 
-/* Returns a node for each result. */
-Node **build_script(Graph *g, const Script *script, Node *const *inputs, int input_count);
+/* Returns a node for each result. In a branch, the script is changed to run only when that is
+ * taken, since it may assert, call C or keep a state. */
+Node **build_script(Graph *g, Script *script, Node *const *given, int input_count);
 
 const Script *script_of(const Node *node);
 int script_result_position(const Node *node);

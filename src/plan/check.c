@@ -182,10 +182,14 @@ void plan_check(Context *cx, const Plan *plan)
                        NEW_ARRAY(cx, const Storage *, plan->storages.count), .place = "an input"};
     for (int i = 0; i < plan->inputs.count; i++)
         play_write(&checker, plan->inputs.items[i].storage);
+    if (plan->failure)
+        play_write(&checker, plan->failure);
     for (int i = 0; i < plan->inputs.count; i++)
         check_read(&checker, plan->inputs.items[i].storage);
     play_steps(&checker, 0, true);
     checker.place = "an output";
+    if (plan->failure)
+        check_read(&checker, plan->failure);
     for (int i = 0; i < plan->outputs.count; i++)
         check_read(&checker, plan->outputs.items[i].storage);
 }

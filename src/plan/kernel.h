@@ -65,6 +65,7 @@ struct Target {
     const char *device; /* of every layer, as the report names it; NULL is the processor */
     /* Optional: a last pass of the target's own. `imported` still has the weights' names. */
     Graph *(*prepare)(const Graph *graph, const Graph *imported, const PlanOptions *options);
+    bool stops_at_assertions; /* as Python does, so that the plan need not record them */
 };
 
 /* The first kernel that takes `node` as its anchor, or NULL. */

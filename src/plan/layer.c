@@ -3,6 +3,8 @@
 #include "base/integer.h"
 #include "graph/leaf.h"
 #include "graph/lower.h"
+#include "op/checked.h"
+#include "plan/failure.h"
 #include "plan/group.h"
 #include "plan/memory.h"
 #include "plan/reach.h"
@@ -63,6 +65,8 @@ static const Buffer *find_buffer(void *owner, const Node *node)
     if (constant_of(node) && !dtype_is_float(node->type.dtype) &&
         type_count(node->type) <= MAX_RANGED_ELEMENTS)
         buffer->range = tensor_range(constant_of(node));
+    if (node->op == &op_checked)
+        buffer->range = checked_range(node);
     Operand operand = {buffer, layer_argument(&job->builder, name, node->type, location, use)};
     table_put(planner->cx, &job->operands, &node->id, sizeof node->id,
               duplicate(planner->cx, &operand, sizeof operand));
@@ -114,6 +118,7 @@ static void finish(Job *job, const Match *match)
     Planner *planner = job->builder.planner;
     Plan *plan = planner->plan;
     Layer *layer = job->builder.layer;
+    layer_add_checks(&job->builder, 0);
     int position =
         layer_argument(&job->builder, "output", layer->type, job->builder.result, USE_ACTIVATION);
     layer->arguments.items[position].written = true;

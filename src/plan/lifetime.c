@@ -48,6 +48,10 @@ Lifetime *lifetimes_find(Context *cx, const Plan *plan)
         if (storage->input >= 0 || storage->output >= 0)
             lifetime_touch(&lifetimes[id], storage->input >= 0 ? 0 : end);
     }
+    if (plan->failure) {
+        lifetime_touch(&lifetimes[plan->failure->id], 0);
+        lifetime_touch(&lifetimes[plan->failure->id], end);
+    }
     for (int time = 1; time < end; time++)
         touch_step(plan, lifetimes, &plan->steps.items[time - 1], time);
 

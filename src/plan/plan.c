@@ -73,3 +73,13 @@ bool plan_has_conditional_loop(const Plan *plan)
             return true;
     return false;
 }
+
+const Origin *layer_origin(Context *cx, const Layer *layer)
+{
+    Text operators = text_new(cx);
+    for (int i = 0; i < layer->operators.count; i++)
+        text_print(&operators, "%s%s", i ? "+" : "", layer->operators.items[i]);
+    Origin origin = {"layer", layer->name,
+                     .operator_name = operators.size ? text_string(&operators) : NULL};
+    return duplicate(cx, &origin, sizeof origin);
+}

@@ -106,6 +106,8 @@ typedef struct {
 
     int64_t cost, call_cost; /* estimated instructions: for all rows, and more for each call */
 
+    int first_check, check_count; /* in plan->checks; those of indices come first */
+
     bool trains;        /* only a training step calls it */
     const Sweep *sweep; /* NULL if one call computes all rows */
 
@@ -116,6 +118,13 @@ typedef struct {
     int overwritable;
     int64_t live_bytes; /* arena in use while it runs */
 } Layer;
+
+/* Something that a layer requires of the data. */
+typedef struct {
+    const Layer *layer;
+    const char *cause; /* what is wrong if it fails */
+    bool of_index;     /* or else a script's assertion */
+} Check;
 
 /* The layers of a loop lie between its two steps. */
 typedef struct {
@@ -148,6 +157,10 @@ typedef struct {
     LIST(Storage *) storages;
     LIST(Layer *) layers;
     LIST(Step) steps;
+    LIST(Check) checks;
+    /* With checks: an int32 that a run starts by clearing. The first check to fail sets it to its
+     * own position plus one. No other tensor ever shares its place. */
+    Storage *failure;
     int threads;
     int64_t alignment;
     bool reuses_memory;
@@ -168,6 +181,8 @@ int64_t plan_cost(const Plan *plan);
 /* NULL for a step that is no layer. */
 Layer *plan_step_layer(const Plan *plan, int step);
 const Argument *layer_result_argument(const Layer *layer);
+/* The layer as the place of a message. */
+const Origin *layer_origin(Context *cx, const Layer *layer);
 bool storage_is_ring(const Storage *storage);
 
 /* The first row of a thread's share; one thread past the last gives the end. */

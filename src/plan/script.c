@@ -1,11 +1,12 @@
 #include "plan/script.h"
 
 #include <ctype.h>
+#include <inttypes.h>
 
 #include "loop/copy.h"
 #include "loop/index.h"
 #include "op/script.h"
-#include "plan/layer.h"
+#include "plan/failure.h"
 
 typedef struct {
     Planner *planner;
@@ -62,7 +63,22 @@ static bool is_private(const Hardening *hardening, const Buffer *buffer)
     return table_get(&hardening->private_arrays, &buffer, sizeof buffer);
 }
 
-/* An index is held inside its axis, unless the statements around it show that it is. */
+static void add_index_check(Copier *copier, const Buffer *buffer, Expr *index, int axis)
+{
+    Context *cx = copier->cx;
+    int64_t last = buffer->type.dims[axis] - 1;
+    Expr *inside =
+        expr_binary(cx, SCALAR_AND, expr_binary(cx, SCALAR_LESS_EQUAL, index_literal(cx, 0), index),
+                    expr_with(cx, SCALAR_LESS_EQUAL, index, last));
+    const char *cause = format(cx, "an index of '%s' is outside 0 to %" PRId64, buffer->name, last);
+    const Stmt *before = copier->block->last;
+    if (!before || before->kind != STMT_ASSERT || !expr_equal(before->condition, inside))
+        block_append(cx, copier->block,
+                     (Stmt){STMT_ASSERT, .text = cause, .of_index = true, .condition = inside});
+}
+
+/* An index is checked, and held inside its axis, unless the statements around it show that it is
+ * there. */
 static Expr *safe_access(Copier *copier, const Expr *load, Index at)
 {
     const Hardening *hardening = copier->owner;
@@ -70,6 +86,8 @@ static Expr *safe_access(Copier *copier, const Expr *load, Index at)
     Context *cx = copier->cx;
     for (int axis = 0; axis < at.rank; axis++) {
         Range range = facts_range(&copier->facts, at.at[axis]);
+        if (range.low < 0 || range.high >= written->type.dims[axis])
+            add_index_check(copier, written, at.at[axis], axis);
         if (range.high >= written->type.dims[axis])
             at.at[axis] = expr_with(cx, SCALAR_MINIMUM, at.at[axis], written->type.dims[axis] - 1);
         if (range.low < 0)
@@ -94,24 +112,22 @@ static void find_private(Stmt *stmt, void *data)
         block_walk(&stmt->body, note_private, data);
 }
 
-static void note_kind(Stmt *stmt, void *kinds)
-{
-    *(unsigned *)kinds |= 1U << stmt->kind;
-}
-
-/* Only the outermost parallel loop gets threads, and vector lanes share no buffer or call. */
+/* Only the outermost parallel loop gets threads, and vector lanes share no buffer, call or
+ * assertion. */
 static void settle_modes(const Hardening *hardening, Block *block, bool may_fork)
 {
     for (Stmt *stmt = block->first; stmt; stmt = stmt->next) {
-        unsigned kinds = 0;
-        block_walk(&stmt->body, note_kind, &kinds);
+        bool allocates = block_has_kind(&stmt->body, STMT_ALLOCATE);
+        bool shares = allocates || block_has_kind(&stmt->body, STMT_CALL);
+        bool stays_scalar = shares || block_has_kind(&stmt->body, STMT_ASSERT);
         LoopMode mode = stmt->kind == STMT_FOR ? stmt->loop.mode : LOOP_SERIAL;
-        if (mode != LOOP_SERIAL && kinds >> STMT_ALLOCATE)
+        if (mode != LOOP_SERIAL && shares)
             stmt->loop.independent = false;
-        if (mode == LOOP_PARALLEL ? !may_fork : mode == LOOP_VECTOR && kinds >> STMT_ALLOCATE)
+        if (mode == LOOP_PARALLEL ? !may_fork : mode == LOOP_VECTOR && stays_scalar)
             mode = stmt->loop.mode = LOOP_SERIAL;
-        stmt->threads = mode == LOOP_PARALLEL ? hardening->threads : 0;
-        if (stmt->threads > 1 && kinds & 1U << STMT_ALLOCATE)
+        bool is_shared = mode == LOOP_PARALLEL || (stmt->kind == STMT_ASSERT && !may_fork);
+        stmt->threads = is_shared ? hardening->threads : 0;
+        if (stmt->threads > 1 && allocates)
             block_prepend(hardening->cx, &stmt->body,
                           (Stmt){.kind = STMT_CALL,
                                  .text = "omp_get_thread_num",
@@ -208,6 +224,7 @@ static void add_script_layer(Placing *placing, const ScriptStep *step)
     block_prune(cx, &layer->loops);
     settle_modes(&hardening, &layer->loops, true);
     block_walk(&layer->loops, mark_guard, NULL);
+    layer_add_checks(&builder, 1);
     list_push(cx, &planner->plan->steps,
               (Step){.kind = STEP_LAYER, .layer = planner->plan->layers.count});
     list_push(cx, &planner->plan->layers, layer);

@@ -60,13 +60,17 @@ void states_write_in_place(Planner *planner, Node *const *holders, Node **next)
     if (!planner->options->reuse_memory || planner->options->target->sweeps == SWEEP_NEVER)
         return;
     const Mentions *mentions = find_mentions(planner, next);
+    /* A run that fails must leave the state as it was. */
+    const Storage *failure = planner->plan->failure;
+    int last_check = failure ? mentions[failure->id].last : -1;
     for (int i = 0; i < planner->graph->states.count; i++) {
         if (constant_of(next[i]) || next[i] == holders[i])
             continue;
         Storage *state = planner_locate(planner, holders[i]).storage;
         const Storage *value = planner_locate(planner, next[i]).storage;
         Mentions of_value = mentions[value->id];
-        if (of_value.count != 2 || of_value.in_loop || mentions[state->id].last > of_value.last)
+        if (of_value.count != 2 || of_value.in_loop || mentions[state->id].last > of_value.last ||
+            last_check >= of_value.last)
             continue;
         Layer *writer = plan_step_layer(planner->plan, of_value.last);
         if (writer && layer_result_argument(writer)->storage == value && redirect(writer, state))

@@ -23,7 +23,16 @@ static Slot take_last(Slots *slots)
     return slot;
 }
 
-/* A run is what the model's outputs need. Loops are never differentiated, so they are part of it.
+static bool writes_any(const Layer *layer, const bool *needed)
+{
+    for (int i = 0; i < layer->arguments.count; i++)
+        if (layer->arguments.items[i].written && needed[layer->arguments.items[i].storage->id])
+            return true;
+    return false;
+}
+
+/* A run is its checks and what the model's outputs need. Loops are never differentiated, so they
+ * are part of it.
  */
 static void mark_training_layers(Context *cx, Plan *plan)
 {
@@ -36,7 +45,7 @@ static void mark_training_layers(Context *cx, Plan *plan)
         Layer *layer = plan_step_layer(plan, step);
         if (!layer)
             continue;
-        layer->trains = !depth && !needed[layer_result_argument(layer)->storage->id];
+        layer->trains = !depth && !layer->check_count && !writes_any(layer, needed);
         for (int i = 0; !layer->trains && i < layer->arguments.count; i++)
             needed[layer->arguments.items[i].storage->id] = true;
     }

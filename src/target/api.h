@@ -13,6 +13,12 @@ void print_layer_hooks(Printer *p);
 /* A blank line, and a comment with the layer's name and operators. */
 void print_layer_title(Printer *p, const Layer *layer);
 
+/* The statuses of a run whose check fails. `upper` is the prefix of macros. */
+void print_status_macros(Printer *p, const char *upper);
+const char *status_name(Context *cx, const char *upper, bool of_index);
+/* A switch on `number`, the value of plan->failure, that returns each check's text. */
+void print_failure_texts(Printer *p, const Plan *plan, const char *number);
+
 /* Adds the inputs and outputs of NAME_run, as parameters or only by name. */
 void add_slot_pointers(Context *cx, Strings *pointers, const Plan *plan, bool typed);
 /* NAME_input_0 and its like. They count their way into the arena in `byte_type`. */

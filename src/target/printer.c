@@ -105,3 +105,11 @@ const char *c_comment_text(Context *cx, const char *text)
     text_add(&safe, strlen(text) > MAX_COMMENT_TEXT ? "..." : "");
     return text_string(&safe);
 }
+
+const char *c_string_literal(Context *cx, const char *text)
+{
+    Text literal = text_new(cx);
+    for (const unsigned char *at = (const unsigned char *)text; *at; at++)
+        text_print(&literal, isprint(*at) && !strchr("\"\\?", *at) ? "%c" : "\\%03o", *at);
+    return format(cx, "\"%s\"", text_string(&literal));
+}

@@ -28,5 +28,7 @@ const char *c_type(DType dtype);
 const char *c_literal(Context *cx, DType dtype, Value value);
 /* A user's text, made safe and short enough for a comment. */
 const char *c_comment_text(Context *cx, const char *text);
+/* With its quotes. Any text is safe in it. */
+const char *c_string_literal(Context *cx, const char *text);
 
 #endif

@@ -1,5 +1,6 @@
 /* Stands for the header that src/host/board.c writes, so that a board can be linted. */
 int model_run(void *arena, const void *input_0, void *output_0);
+const char *model_failure(const void *arena);
 
 #define BOARD_INPUTS 1
 #define BOARD_OUTPUTS 1
@@ -9,4 +10,6 @@ int model_run(void *arena, const void *input_0, void *output_0);
 #define BOARD_KEEPS_STATE 0
 #define BOARD_SLOTS(arena) (arena), (arena)
 #define BOARD_RESET(state) (void)(state)
+#define BOARD_FAILED_CHECK(arena) (*(const int *)(arena))
+#define BOARD_FAILURE model_failure
 #define BOARD_RUN(blocks) model_run((blocks)[BOARD_ARENA], (blocks)[0], (blocks)[1])

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "import/relay/call.h"
+#include "op/checked.h"
 
 enum {
     MAX_TUPLE_SIZE = 65536,
@@ -191,8 +192,13 @@ static const Object *evaluate_if(Evaluator *evaluator, Activation *activation, c
     const Tensor *known = constant_of(condition->tensor);
     if (known)
         return evaluate(evaluator, activation, parts[tensor_integer(known, 0) ? 1 : 2]);
+    Graph *g = evaluator->g;
+    Node *outer = guard_enter(g, condition->tensor);
     const Object *if_true = evaluate(evaluator, activation, parts[1]);
+    guard_leave(g, outer);
+    guard_enter(g, build_unary(g, SCALAR_NOT, condition->tensor));
     const Object *if_false = evaluate(evaluator, activation, parts[2]);
+    guard_leave(g, outer);
     evaluator->at = term->at;
     set_origin(evaluator, "if");
     return choose(evaluator, condition->tensor, if_true, if_false);

@@ -1,5 +1,6 @@
 /* Operators that run a subgraph at most once. */
 #include "import/tflite/variable.h"
+#include "op/checked.h"
 
 /* Passes the inputs from `first` on to the subgraph that a field of the options names. */
 static Binding *call(const Step *step, int field, int first)
@@ -11,6 +12,14 @@ static Binding *call(const Step *step, int field, int first)
                    step->source->outputs.count, callee->outputs.count);
     return subgraph_translate(translation, callee, step_arguments(step, first),
                               step->source->inputs.count - first);
+}
+
+static Binding *call_branch(const Step *step, int field, Node *condition)
+{
+    Node *outer = guard_enter(step->g, condition);
+    Binding *results = call(step, field, 1);
+    guard_leave(step->g, outer);
+    return results;
 }
 
 static Node *bind_results(Step *step, const Binding *results)
@@ -41,10 +50,10 @@ static Node *convert_if(Step *step)
         return bind_results(step, call(step, constant_equals(condition, 0) ? ELSE : THEN, 1));
 
     Snapshot before = variables_save(translation);
-    Binding *results = call(step, THEN, 1);
+    Binding *results = call_branch(step, THEN, condition);
     Snapshot after_then = variables_save(translation);
     variables_restore(translation, before);
-    const Binding *others = call(step, ELSE, 1);
+    const Binding *others = call_branch(step, ELSE, build_unary(g, SCALAR_NOT, condition));
     for (int i = 0; i < translation->variables.count; i++) {
         Variable *variable = translation->variables.items[i];
         Node *assigned = variables_saved(translation, after_then, i);

@@ -1,5 +1,4 @@
-/* Operators whose indices come from data. Where the reference stops at an index out of range, these
- * hold it inside the tensor. */
+/* Operators whose indices come from data. The reference takes no negative one. */
 #include "op/gather.h"
 
 #include "import/tflite/quantized.h"
@@ -12,14 +11,16 @@ static Node *convert_gather(Step *step)
     Node *data = step_input(step, 0), *indices = step_input(step, 1);
     int batch_axes = (int)step_option_int(step, BATCH_AXES);
     batch_axes += batch_axes < 0 ? indices->type.rank : 0;
-    int axis = (int)step_option_int(step, AXIS);
+    int axis = checked_axis(g, step_option_int(step, AXIS), data->type.rank);
+    indices = build_checked_index(g, indices, data->type.dims[axis], FROM_START_ONLY);
     return build_gather(g, data, indices_take(g, data->type, indices, axis, batch_axes));
 }
 
 static Node *convert_gather_nd(Step *step)
 {
     Node *data = step_input(step, 0), *indices = step_input(step, 1);
-    return build_gather(step->g, data, indices_nd(step->g, data->type, indices, 0));
+    return build_gather(step->g, data,
+                        indices_nd(step->g, data->type, indices, 0, FROM_START_ONLY));
 }
 
 static Node *convert_scatter_nd(Step *step)
@@ -29,7 +30,8 @@ static Node *convert_scatter_nd(Step *step)
     Type type = step_shape(step, 2, updates->type.dtype);
     Node *zeros = build_filled(g, type, (Value){.integer = 0});
     ScalarOp combine = type.dtype == DTYPE_BOOL ? SCALAR_OR : SCALAR_ADD;
-    return build_scatter(g, zeros, indices_nd(g, type, indices, 0), updates, combine);
+    return build_scatter(g, zeros, indices_nd(g, type, indices, 0, FROM_START_ONLY), updates,
+                         combine);
 }
 
 /* A quantised table with a float result stays quantised: only the rows taken are converted. */
@@ -37,13 +39,13 @@ static Node *convert_embedding_lookup(Step *step)
 {
     Graph *g = step->g;
     Node *indices = step_input_of_rank(step, 0, 1), *table = step_input(step, 1);
-    Node *rows = build_take(g, table, indices, 0);
+    Node *rows = build_checked_rows(g, table, indices, FROM_START_ONLY);
     if (!step_is_quantized(step, 1) || !dtype_is_float(step_output_dtype(step)))
         return rows;
     const ModelTensor *tensor = step_input_tensor(step, 1);
     Node *scales = affine_scales(g, tensor, table->type);
     if (affine_axis(g->cx, tensor, table->type) == 0)
-        scales = build_take(g, scales, indices, 0);
+        scales = build_checked_rows(g, scales, indices, FROM_START_ONLY);
     if (!constant_equals(affine_zeros(g, tensor, table->type), 0))
         step_refuse_option(step, "a table with a zero point");
     Node *steps = build_cast(g, build_cast(g, rows, DTYPE_INT8), DTYPE_FLOAT32);

@@ -163,7 +163,9 @@ static void try_loop(While *w)
     Snapshot given = variables_save(translation);
 
     const Node *condition = test(w, values);
+    Node *outer = guard_enter(w->step->g, build_integer(w->step->g, DTYPE_BOOL, false));
     settle_roles(w, condition, advance(w, values));
+    guard_leave(w->step->g, outer);
     w->variable_count = translation->variables.count;
     w->assigns = NEW_ARRAY(w->step->g->cx, bool, w->variable_count);
     for (int i = 0; i < w->variable_count; i++)
@@ -238,7 +240,7 @@ static void build_loop(const While *w)
     Graph *g = w->step->g;
     Node *first_test = test(w, w->initial);
     Loop *loop = loop_begin(g, w->bound.trips);
-    Node *running = w->bound.exact ? NULL : loop_carry(loop, first_test);
+    Node *running = w->bound.exact ? NULL : loop_carry(loop, guard_and(g, first_test));
     Node **carried = NEW_ARRAY(g->cx, Node *, w->variable_count);
     for (int i = 0; i < w->variable_count; i++) {
         Variable *variable = w->translation->variables.items[i];
@@ -247,9 +249,11 @@ static void build_loop(const While *w)
         if (w->assigns[i])
             variable->value = carried[i] = loop_carry(loop, variable->value);
     }
+    Node *outer = guard_enter(g, first_test);
     Binding *next = advance(w, begin_trip(w, loop));
     end_trip(w, loop, next);
     Node *next_test = test(w, next);
+    guard_leave(g, outer);
     if (running) {
         loop_update(loop, running, next_test);
         loop_while(loop, running);

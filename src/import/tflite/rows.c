@@ -1,6 +1,5 @@
 #include "import/tflite/rows.h"
 
-#include "op/gather.h"
 #include "op/join.h"
 
 Node *rows_element(Graph *g, Node *vector, int position)
@@ -65,15 +64,16 @@ Node *rows_rejoin(const Step *concatenation)
         !is_sum(tail->edge, head->edge, rows->type.dims[0]))
         return NULL;
     Node *starts[MAX_RANK] = {head->edge};
-    return rows_write_block(concatenation, head->whole, rows, starts);
+    return rows_write_block(concatenation, head->whole, rows, starts, OVERHANG_FAILS);
 }
 
-Node *rows_write_block(const Step *step, Node *whole, Node *block, Node *const *starts)
+Node *rows_write_block(const Step *step, Node *whole, Node *block, Node *const *starts,
+                       Overhang overhang)
 {
     Graph *g = step->g;
     if (type_equal(whole->type, block->type))
         return block;
-    Node **indices = indices_block(g, whole->type, starts, block->type);
+    Node **indices = indices_block(g, whole->type, starts, block->type, overhang);
     Node *result = build_scatter(g, whole, indices, block, SCALAR_SELECT);
     if (result->op == &op_scatter && holds_whole_rows(whole->type, block->type)) {
         RowWrite write = {whole, starts[0], block};

@@ -5,6 +5,7 @@
 #define INGOT_IMPORT_TFLITE_ROWS_H
 
 #include "import/tflite/step.h"
+#include "op/gather.h"
 
 /* The rows of `whole` before `edge`, or those from it on. */
 struct OpenSlice {
@@ -26,7 +27,8 @@ const OpenSlice *rows_open_slice(const Step *slice);
 Node *rows_rejoin(const Step *concatenation);
 
 /* `whole` with `block` written at `starts`, which has an entry for each axis. */
-Node *rows_write_block(const Step *step, Node *whole, Node *block, Node *const *starts);
+Node *rows_write_block(const Step *step, Node *whole, Node *block, Node *const *starts,
+                       Overhang overhang);
 /* How rows_write_block made this node, if it wrote whole rows; else NULL. */
 const RowWrite *rows_written(const Translation *translation, const Node *result);
 

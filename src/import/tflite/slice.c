@@ -53,7 +53,8 @@ static Node *convert_slice(Step *step)
         fixed = fixed || sizes.values[axis] < 0;
     if (!fixed) {
         Type block = step_shape(step, 2, x->type.dtype);
-        return build_gather(g, x, indices_block(g, x->type, run_time_starts(step, 1), block));
+        Node **starts = run_time_starts(step, 1);
+        return build_gather(g, x, indices_block(g, x->type, starts, block, OVERHANG_FAILS));
     }
     KnownIntegers starts = step_integers(step, 1, "the start");
     Slice slice = {0};
@@ -67,10 +68,11 @@ static Node *convert_slice(Step *step)
     return build_slice(g, x, slice, shape);
 }
 
+/* Its definition moves a block that would overhang. */
 static Node *convert_update_slice(Step *step)
 {
     Node *whole = step_input(step, 0), *block = step_input(step, 1);
-    return rows_write_block(step, whole, block, run_time_starts(step, 2));
+    return rows_write_block(step, whole, block, run_time_starts(step, 2), OVERHANG_MOVES);
 }
 
 /* STRIDED_SLICE is NumPy's basic indexing, with a bit in each mask for each entry. */

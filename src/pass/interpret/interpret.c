@@ -44,9 +44,17 @@ static const Buffer *find_value(void *owner, const Node *node)
     return node->op == &op_iota ? NULL : buffer_over(it->graph->cx, &it->values[node->id]);
 }
 
+typedef struct {
+    Context *cx;
+    Block program;
+} Definition;
+
 static void run_definition(const Task *task)
 {
-    evaluate_block(task->details);
+    const Definition *definition = task->details;
+    const char *failure = evaluate_block(&definition->program);
+    if (failure)
+        fail_at(definition->cx, task->node->origin, "for one of the samples, %s", failure);
 }
 
 static void use_definition(Interpreter *it, Task *task)
@@ -54,8 +62,8 @@ static void use_definition(Interpreter *it, Task *task)
     Context *cx = it->graph->cx;
     Lowering *lw = lowering_new(cx, find_value, it);
     lower_node(lw, task->node, buffer_over(cx, &it->values[task->node->id]));
-    Block program = lowering_finish(lw);
-    task->details = duplicate(cx, &program, sizeof program);
+    Definition definition = {cx, lowering_finish(lw)};
+    task->details = duplicate(cx, &definition, sizeof definition);
     task->run = run_definition;
 }
 

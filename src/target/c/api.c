@@ -9,7 +9,9 @@ static const char *address(Printer *p, const Emitter *emitter, const Argument *a
 {
     const Storage *storage = argument->storage;
     const char *base = NULL;
-    if (storage->space == SPACE_CONSTANT)
+    if (storage == emitter->plan->failure)
+        base = "failure";
+    else if (storage->space == SPACE_CONSTANT)
         base = emitter->data_addresses[storage->id];
     else if (storage->input >= 0)
         base = format(p->cx, "input_%d", storage->input);
@@ -59,7 +61,8 @@ static void print_threads(Printer *p, const Emitter *emitter, const Layer *layer
     print_list(p, "static const int shares[] = {", shares, "};");
 }
 
-static void print_call(Printer *p, const Emitter *emitter, int position, const char *rows)
+static void print_call(Printer *p, const Emitter *emitter, int position, const char *rows,
+                       bool training)
 {
     const Layer *layer = emitter->plan->layers.items[position];
     print_line(p, "INGOT_LAYER_BEGIN(%d);", position);
@@ -70,6 +73,7 @@ static void print_call(Printer *p, const Emitter *emitter, int position, const c
     if (layer->threads > 1)
         print_close(p);
     print_line(p, "INGOT_LAYER_END(%d);", position);
+    print_failure_test(p, emitter, layer, training);
 }
 
 static void print_marks(Printer *p, const Sweep *sweep)
@@ -100,7 +104,7 @@ static void print_sweep_tables(Printer *p, const Plan *plan)
     }
 }
 
-static void print_bands(Printer *p, const Emitter *emitter, const Sweep *sweep)
+static void print_bands(Printer *p, const Emitter *emitter, const Sweep *sweep, bool training)
 {
     const Layer *layer = emitter->plan->layers.items[sweep->first];
     int64_t rows = layer->rows, band = llabs(sweep->marks[1] - sweep->marks[0]);
@@ -113,7 +117,7 @@ static void print_bands(Printer *p, const Emitter *emitter, const Sweep *sweep)
         print_line(p, "int last = first < %" PRId64 " ? first + %" PRId64 " : %" PRId64 ";",
                    rows - band, band, rows);
     }
-    print_call(p, emitter, sweep->first, "first, last");
+    print_call(p, emitter, sweep->first, "first, last", training);
     print_close(p);
 }
 
@@ -137,7 +141,7 @@ static void print_sweep(Printer *p, const Emitter *emitter, const Sweep *sweep, 
             format(p->cx, "rows_%d[trip%s][%d]", sweep->first, sweep->backward ? "" : " + 1", i);
         print_layer_title(p, emitter->plan->layers.items[sweep->first + i]);
         print_open(p, "if (%s < %s)", first, last);
-        print_call(p, emitter, sweep->first + i, format(p->cx, "%s, %s", first, last));
+        print_call(p, emitter, sweep->first + i, format(p->cx, "%s, %s", first, last), training);
         print_close(p);
     }
     print_close(p);
@@ -153,12 +157,12 @@ static void print_layer_step(Printer *p, const Emitter *emitter, int position, b
     if (first != position)
         return;
     if (layer->sweep && layer->sweep->count == 1) {
-        print_bands(p, emitter, layer->sweep);
+        print_bands(p, emitter, layer->sweep, training);
     } else if (layer->sweep) {
         print_sweep(p, emitter, layer->sweep, training);
     } else {
         print_layer_title(p, layer);
-        print_call(p, emitter, position, format(p->cx, "0, %" PRId64, layer->rows));
+        print_call(p, emitter, position, format(p->cx, "0, %" PRId64, layer->rows), training);
     }
 }
 
@@ -195,6 +199,7 @@ void print_body_opening(Printer *p, const Emitter *emitter)
     print_line(p, "unsigned char *memory = (unsigned char *)arena%s;",
                emitter->plan->state_bytes ? ", *kept = (unsigned char *)state" : "");
     print_unused(p, emitter->plan);
+    print_failure_clearing(p, emitter->plan);
 }
 
 void print_steps(Printer *p, const Emitter *emitter, bool training)
@@ -242,6 +247,7 @@ void print_api(Printer *p, const Emitter *emitter)
 {
     print_sweep_tables(p, emitter->plan);
     print_run(p, emitter);
+    print_failure_function(p, emitter);
     if (emitter->plan->state_bytes)
         print_reset(p, emitter);
     if (emitter->plan->training)

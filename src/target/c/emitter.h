@@ -36,6 +36,11 @@ void print_api(Printer *p, const Emitter *emitter);
 void print_body_opening(Printer *p, const Emitter *emitter);
 void print_steps(Printer *p, const Emitter *emitter, bool training);
 
+/* For the plan's checks: the start of a run, what follows a layer's call, and NAME_failure. */
+void print_failure_clearing(Printer *p, const Plan *plan);
+void print_failure_test(Printer *p, const Emitter *emitter, const Layer *layer, bool training);
+void print_failure_function(Printer *p, const Emitter *emitter);
+
 /* For a plan that trains. `upper` is the prefix of macros. */
 void print_training_declarations(Printer *p, const Emitter *emitter, const char *upper);
 void print_training(Printer *p, const Emitter *emitter);

@@ -32,6 +32,7 @@ const char *emit_header(Emitter *emitter)
     print_line(p, "#ifndef INGOT_MODEL_%s_H\n#define INGOT_MODEL_%s_H\n\n%s#include <stdint.h>\n",
                name, name, plan->training ? "#include <stddef.h>\n" : "");
     print_macros(p, plan, upper);
+    print_status_macros(p, upper);
     print_line(p, "\n#ifdef __cplusplus\nextern \"C\" {\n#endif\n");
     print_device_declarations(p, emitter);
     if (plan->state_bytes)
@@ -39,10 +40,13 @@ const char *emit_header(Emitter *emitter)
                    "/* Call this before the first run, and to start a new stream. */\n"
                    "void %s_reset(void *state);\n",
                    name);
-    print_line(p, "/* Returns 0. The arena needs no initial contents. Each input and output is "
-                  "either its own\n"
-                  " * slot, or memory apart from the arena and from the outputs. */");
+    print_line(p, "/* Returns 0, or a status; the outputs then mean nothing. The arena needs no "
+                  "initial contents.\n"
+                  " * Each input and output is either its own slot, or memory apart from the arena "
+                  "and from the\n * outputs. */");
     print_run_signature(p, emitter, ");");
+    print_line(p, "\n/* After a run in this arena: the layer that failed and why, or \"\". */");
+    print_line(p, "const char *%s_failure(const void *arena);", name);
     print_line(p, "\n/* Slots inside the arena, for callers with no memory to spare. A run may "
                   "overwrite its inputs\n"
                   " * there. */");

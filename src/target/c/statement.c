@@ -1,4 +1,3 @@
-#include <ctype.h>
 #include <string.h>
 
 #include "target/c/loops.h"
@@ -67,14 +66,16 @@ static void print_assignment(Printer *p, const Expr *place, const Expr *value)
         print_line(p, "%s = %s;", target, c_expression(p, value));
 }
 
+/* Its body records the failure. */
 static void print_assertion(Printer *p, const Stmt *stmt)
 {
-    Text message = text_new(p->cx);
-    for (const unsigned char *at = (const unsigned char *)stmt->text; *at; at++)
-        text_print(&message, isprint(*at) && !strchr("\"\\?", *at) ? "%c" : "\\%03o", *at);
-    prelude_need_file(p->prelude, "assertion.h");
-    print_line(p, "INGOT_ASSERT(%s, \"%s\");", c_expression(p, stmt->condition),
-               text_string(&message));
+    print_open(p, "if (!(%s))", c_expression(p, stmt->condition));
+    if (!stmt->of_index) {
+        prelude_need_file(p->prelude, "assertion.h");
+        print_line(p, "INGOT_ASSERT(0, %s);", c_string_literal(p->cx, stmt->text));
+    }
+    if (stmt->threads > 1)
+        print_line(p, "#pragma omp critical");
 }
 
 /* The parentheses keep a macro of the same name from expanding. */
@@ -115,7 +116,7 @@ void print_block(Printer *p, const Block *block)
             continue;
         case STMT_ASSERT:
             print_assertion(p, stmt);
-            continue;
+            break;
         case STMT_CALL:
             print_external_call(p, stmt);
             continue;

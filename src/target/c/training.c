@@ -29,10 +29,12 @@ static void print_save_signature(Printer *p, const Emitter *emitter, const char 
 void print_training_declarations(Printer *p, const Emitter *emitter, const char *upper)
 {
     const char *name = emitter->options->name;
-    print_line(p,
-               "\n/* Runs the model as %s_run does, then takes one step of gradient descent on "
-               "the weights in\n * `state`. Returns the loss before the step.",
-               name);
+    print_line(
+        p,
+        "\n/* Runs the model as %s_run does, then takes one step of gradient descent on "
+        "the weights in\n * `state`. Returns the loss before the step, or -1 where a run would "
+        "return a status.",
+        name);
     if (has_classes(emitter))
         print_line(p, " * A label outside 0 to %" PRId64 " changes nothing, and returns -1. */",
                    emitter->plan->training->about->classes - 1);

@@ -151,13 +151,3 @@ Expr *load_position(Context *cx, const Layer *layer, const Expr *load)
     layout.offset += argument->offset / (int64_t)dtype_size(argument->dtype);
     return index_flatten(cx, *load->load.index, layout);
 }
-
-const Origin *layer_origin(Context *cx, const Layer *layer)
-{
-    Text operators = text_new(cx);
-    for (int i = 0; i < layer->operators.count; i++)
-        text_print(&operators, "%s%s", i ? "+" : "", layer->operators.items[i]);
-    Origin origin = {"layer", layer->name,
-                     .operator_name = operators.size ? text_string(&operators) : NULL};
-    return duplicate(cx, &origin, sizeof origin);
-}

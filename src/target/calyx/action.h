@@ -31,7 +31,4 @@ void actions_visit(Actions actions, Visit *visit, void *data);
 int load_argument(const Layer *layer, const Expr *load);
 Expr *load_position(Context *cx, const Layer *layer, const Expr *load);
 
-/* Where a message about the layer points. */
-const Origin *layer_origin(Context *cx, const Layer *layer);
-
 #endif

@@ -10,7 +10,8 @@
 static const Kernel *const no_kernels[] = {NULL};
 
 /* Its loops are marked for vectors, so that they are quick when the script is compiled. */
-const Target target_script = {.kernels = no_kernels, .alignment = 16, .vectorizes = true};
+const Target target_script = {
+    .kernels = no_kernels, .alignment = 16, .vectorizes = true, .stops_at_assertions = true};
 
 static Array *array_of(const Writer *w, const Storage *storage)
 {

@@ -13,6 +13,16 @@ static Values import_body(Call *call, const Onnx__Graph *body, Values inputs, in
     return outputs;
 }
 
+/* For a body that the model runs only if `condition` holds. */
+static Values import_guarded(Call *call, Node *condition, const Onnx__Graph *body, Values inputs,
+                             int least_outputs)
+{
+    Node *outer = guard_enter(call->g, condition);
+    Values outputs = import_body(call, body, inputs, least_outputs);
+    guard_leave(call->g, outer);
+    return outputs;
+}
+
 static Node *set_outputs(Call *call, Values outputs)
 {
     if (outputs.count < call->output_count || outputs.count == 0)
@@ -37,8 +47,9 @@ static Node *branch(Call *call)
         return set_outputs(call,
                            import_body(call, bodies[tensor_real(known, 0) != 0], (Values){0}, 0));
 
-    Values taken = import_body(call, bodies[true], (Values){0}, 0);
-    Values other = import_body(call, bodies[false], (Values){0}, taken.count);
+    Node *otherwise = build_unary(g, SCALAR_NOT, condition);
+    Values taken = import_guarded(call, condition, bodies[true], (Values){0}, 0);
+    Values other = import_guarded(call, otherwise, bodies[false], (Values){0}, taken.count);
     for (int i = 0; i < taken.count; i++) {
         if (type_same_shape(taken.items[i]->type, other.items[i]->type))
             taken.items[i] = build_select(g, condition, taken.items[i], other.items[i]);
@@ -95,7 +106,7 @@ static void set_condition(Graph *g, Loop *loop, Bounds bounds, Node *from_body)
         graph_fail(g, "the loop never ends\n  help: give it a trip count or a condition");
     if (bounds.trips == 0 || (constant_equals(next, true) && constant_equals(bounds.initial, true)))
         return;
-    Node *condition = loop_carry(loop, bounds.initial);
+    Node *condition = loop_carry(loop, guard_and(g, bounds.initial));
     loop_update(loop, condition, next);
     loop_while(loop, condition);
 }
@@ -133,7 +144,8 @@ static Node *general_loop(Call *call)
     for (int i = 0; i < carried; i++)
         list_push(g->cx, &inputs, loop_carry(loop, call_input(call, 2 + i)));
     int count = call->output_count > carried ? call->output_count : carried;
-    Values results = import_body(call, body, inputs, 1 + count);
+    Node *starts = bounds.trips ? bounds.initial : build_integer(g, DTYPE_BOOL, false);
+    Values results = import_guarded(call, starts, body, inputs, 1 + count);
     set_condition(g, loop, bounds, results.items[0]);
     return set_outputs(call,
                        finish_loop(g, loop, inputs.items + 2, carried, results.items + 1, count));

@@ -1,9 +1,7 @@
 /* Operators that read or write by index. */
-#include <inttypes.h>
-
+#include "op/indexing.h"
 #include "import/onnx/translation.h"
 #include "op/gather.h"
-#include "op/indexing.h"
 
 static Node *integer_input(const Call *call, int position)
 {
@@ -13,18 +11,9 @@ static Node *integer_input(const Call *call, int position)
     return input;
 }
 
-/* Generated code holds a run-time index inside its axis. A constant one can be checked now. */
 static Node *checked_indices(const Call *call, int64_t size)
 {
-    Node *indices = integer_input(call, 1);
-    if (!constant_of(indices) || type_count(indices->type) == 0 ||
-        type_count(indices->type) > MAX_FOLDED_WORK)
-        return indices;
-    Range range = tensor_range(constant_of(indices));
-    if (range.low < -size || range.high >= size)
-        graph_fail(call->g, "the index %" PRId64 " is outside an axis of size %" PRId64,
-                   range.high >= size ? range.high : range.low, size);
-    return indices;
+    return build_checked_index(call->g, integer_input(call, 1), size, FROM_EITHER_END);
 }
 
 static Node *gather(Call *call)
@@ -45,7 +34,7 @@ enum { ALONG_AXIS, BY_COORDINATES };
 static Node **indices_of(Call *call, Type data, int batch_axes)
 {
     if (call->translation->variant == BY_COORDINATES)
-        return indices_nd(call->g, data, integer_input(call, 1), batch_axes);
+        return indices_nd(call->g, data, integer_input(call, 1), batch_axes, FROM_EITHER_END);
     int axis = attribute_axis(call, "axis", 0, data.rank);
     return indices_along_axis(call->g, data, checked_indices(call, data.dims[axis]), axis);
 }
@@ -74,8 +63,18 @@ static Node *scatter(Call *call)
 static Node *per_batch(const Call *call, int position, Type data, int axis)
 {
     (void)integer_input(call, position);
-    return build_cast(call->g, call_shaped(call, position, TYPE(DTYPE_INT64, data.dims[axis])),
-                      DTYPE_INT32);
+    return call_shaped(call, position, TYPE(DTYPE_INT64, data.dims[axis]));
+}
+
+/* Where each batch's update starts in a cache. In a circular one, any start is good. */
+static Node *write_starts(Call *call, Type cache, int axis, int64_t length, bool circular)
+{
+    Graph *g = call->g;
+    Node *starts = per_batch(call, 2, cache, 0);
+    int64_t size = cache.dims[axis];
+    starts = circular ? build_floor_remainder(g, starts, build_like(g, starts, (double)size))
+                      : build_checked(g, starts, (Range){0, size - length}, CHECKED_START);
+    return build_along_axis(g, build_cast(g, starts, DTYPE_INT32), cache.rank, 0);
 }
 
 static Node *tensor_scatter(Call *call)
@@ -86,10 +85,13 @@ static Node *tensor_scatter(Call *call)
     int64_t length = call_ranked(call, 1, rank, rank)->type.dims[axis];
     Node *update = call_shaped(call, 1, type_with_dim(cache->type, axis, length));
     Node **indices = indices_all(g, update->type);
+    bool circular = attribute_choice(call, "mode", CHOICES("linear", "circular"));
+    if (length > cache->type.dims[axis])
+        graph_fail(g, "the update is longer than the cache");
     if (call_optional(call, 2))
-        indices[axis] = build_add(g, indices[axis],
-                                  build_along_axis(g, per_batch(call, 2, cache->type, 0), rank, 0));
-    if (attribute_choice(call, "mode", CHOICES("linear", "circular")))
+        indices[axis] =
+            build_add(g, indices[axis], write_starts(call, cache->type, axis, length, circular));
+    if (circular)
         indices[axis] =
             build_with(g, SCALAR_REMAINDER, indices[axis], (double)cache->type.dims[axis]);
     return build_scatter(g, cache, indices, update, SCALAR_SELECT);

@@ -10,12 +10,26 @@ static Node *total(Graph *g, Node *x)
     return build_squeeze(g, build_reduce(g, x, SCALAR_ADD, all), all);
 }
 
+/* NULL if no label is ignored. */
+static Node *find_ignored(Call *call, Node *labels)
+{
+    Graph *g = call->g;
+    if (!attribute_given(call, "ignore_index"))
+        return NULL;
+    Node *label = build_integer(g, DTYPE_INT64, attribute_integer(call, "ignore_index", 0));
+    return build_binary(g, SCALAR_EQUAL, build_cast(g, labels, DTYPE_INT64), label);
+}
+
 static Node *loss_of(Call *call, Node *log_likelihoods)
 {
     enum { MEAN, SUM, NONE };
     Graph *g = call->g;
     Type type = log_likelihoods->type;
     Node *labels = call_shaped(call, 1, type_without_axis(type, 1));
+    Node *ignored = find_ignored(call, labels);
+    if (ignored)
+        labels = build_select(g, ignored, build_like(g, labels, 0), labels);
+    labels = build_checked(g, labels, (Range){0, type.dims[1] - 1}, CHECKED_LABEL);
     Node **indices = indices_along_axis(g, type, build_unsqueeze(g, labels, 1), 1);
     Node *losses = build_squeeze(g, build_gather(g, log_likelihoods, indices), 1U << 1);
     losses = build_unary(g, SCALAR_NEGATE, losses);
@@ -24,9 +38,7 @@ static Node *loss_of(Call *call, Node *log_likelihoods)
         weights = build_take(g, call_shaped(call, 2, TYPE(type.dtype, type.dims[1])), labels, 0);
         losses = build_multiply(g, losses, weights);
     }
-    if (attribute_given(call, "ignore_index")) {
-        Node *label = build_integer(g, DTYPE_INT64, attribute_integer(call, "ignore_index", 0));
-        Node *ignored = build_binary(g, SCALAR_EQUAL, build_cast(g, labels, DTYPE_INT64), label);
+    if (ignored) {
         losses = build_select(g, ignored, build_like(g, losses, 0), losses);
         weights = build_select(g, ignored, build_like(g, losses, 0), weights);
     }

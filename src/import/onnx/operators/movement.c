@@ -3,6 +3,7 @@
 
 #include "base/integer.h"
 #include "import/onnx/translation.h"
+#include "op/bounds.h"
 #include "op/gather.h"
 #include "op/indexing.h"
 #include "op/join.h"
@@ -95,7 +96,8 @@ static Bound trace_bound(const Node *list, int position)
     return (Bound){NULL, 0, clamped(value, INT64_MIN / 2, INT64_MAX / 2) + bound.offset};
 }
 
-/* x[i:i + n] has a static shape wherever i lies. Returns NULL for bounds of any other form. */
+/* x[i:i + n] has a static shape wherever it lies inside x; elsewhere the run fails. Returns NULL
+ * for bounds of any other form. */
 static Node *slice_moving(Call *call, Node *x, int axis, int entry, int64_t step)
 {
     Graph *g = call->g;
@@ -108,9 +110,14 @@ static Node *slice_moving(Call *call, Node *x, int axis, int entry, int64_t step
     Node *first = build_slice_axis(g, call_input(call, 1), 0, entry, 1, 1);
     Node *from_end = build_with(g, SCALAR_ADD, first, (double)x->type.dims[axis]);
     Node *starts[MAX_RANK] = {0};
-    starts[axis] = build_select(g, build_with(g, SCALAR_LESS, first, 0), from_end, first);
-    Type block = type_with_dim(x->type, axis, larger(end.offset - start.offset, 0));
-    return build_gather(g, x, indices_block(g, x->type, starts, block));
+    int64_t length = larger(end.offset - start.offset, 0);
+    /* Only if the end is negative too do both count from the end. */
+    Node *counts_back = build_with(g, SCALAR_LESS, first, (double)-length);
+    starts[axis] = is_proved_within(g, first, (Range){0, INT64_MAX})
+                       ? first
+                       : build_select(g, counts_back, from_end, first);
+    Type block = type_with_dim(x->type, axis, length);
+    return build_gather(g, x, indices_block(g, x->type, starts, block, OVERHANG_FAILS));
 }
 
 static Node *slice(Call *call)

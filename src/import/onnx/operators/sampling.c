@@ -202,7 +202,8 @@ static Node *roi_align(Call *call)
     Node *x = call_ranked(call, 0, 4, 4);
     DType dtype = x->type.dtype;
     int64_t count = call_ranked(call, 2, 1, 1)->type.dims[0];
-    Node *batch = build_along_axis(g, call_input(call, 2), 4, 0);
+    Node *batch = build_checked_index(g, call_input(call, 2), x->type.dims[0], FROM_START_ONLY);
+    batch = build_along_axis(g, batch, 4, 0);
     Node *boxes = call_shaped(call, 1, TYPE(dtype, count, 4));
     boxes = build_reshape(g, boxes, TYPE(dtype, count, 4, 1, 1));
     BoxAxis rows = box_axis(call, boxes, 2, "output_height");

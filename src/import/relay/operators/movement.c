@@ -123,6 +123,8 @@ static Node *take(RelayCall *call)
         indices = build_with(g, SCALAR_MAXIMUM, indices, 0);
     if (mode == WRAP)
         indices = build_with(g, SCALAR_REMAINDER, indices, (double)x->type.dims[axis]);
+    if (mode != CLIP && mode != WRAP)
+        indices = build_checked_index(g, indices, x->type.dims[axis], FROM_START_ONLY);
     return build_gather(g, x, indices_take(g, x->type, indices, axis, (int)batch_axes));
 }
 
@@ -130,6 +132,7 @@ static Node *gather(RelayCall *call)
 {
     Node *x = operand(call, 0), *indices = operand_ranked(call, 1, x->type.rank, x->type.rank);
     int axis = attr_axis(call, "axis", attr_required_integer(call, "axis"), x->type.rank);
+    indices = build_checked_index(call->g, indices, x->type.dims[axis], FROM_EITHER_END);
     return build_gather(call->g, x, indices_along_axis(call->g, x->type, indices, axis));
 }
 

@@ -1,0 +1,146 @@
+#include "op/checked.h"
+
+#include <inttypes.h>
+
+#include "graph/lower.h"
+#include "op/bounds.h"
+#include "op/gather.h"
+#include "op/map.h"
+#include "op/view.h"
+
+typedef struct {
+    Range allowed;
+    int64_t what; /* a Checked, as wide as the rest so that there is no padding */
+} Limits;
+
+enum { VALUES, GUARD };
+
+static const char *const nouns[] = {
+    [CHECKED_INDEX] = "an index",
+    [CHECKED_START] = "a slice's start",
+    [CHECKED_LENGTH] = "a sequence's length",
+    [CHECKED_LABEL] = "a label",
+};
+
+static const Limits *limits_of(const Node *node)
+{
+    return node->attributes;
+}
+
+Range checked_range(const Node *node)
+{
+    return (Range){0, limits_of(node)->allowed.high};
+}
+
+static const char *complaint(Context *cx, Limits limits)
+{
+    return format(cx, "%s is outside %" PRId64 " to %" PRId64, nouns[limits.what],
+                  limits.allowed.low, limits.allowed.high);
+}
+
+static Type checked_infer(Context *cx, const Node *node)
+{
+    (void)cx;
+    return type_with_dtype(node->in[VALUES]->type, DTYPE_INT32);
+}
+
+static Expr *is_allowed(Context *cx, Expr *value, Range allowed)
+{
+    if (value->dtype == DTYPE_UINT64)
+        return expr_with(cx, SCALAR_LESS_EQUAL, value, allowed.high);
+    value = expr_cast(cx, value, value->dtype >= DTYPE_UINT32 ? DTYPE_INT64 : DTYPE_INT32);
+    Expr *low = expr_integer(cx, value->dtype, allowed.low);
+    return expr_binary(cx, SCALAR_AND, expr_binary(cx, SCALAR_LESS_EQUAL, low, value),
+                       expr_with(cx, SCALAR_LESS_EQUAL, value, allowed.high));
+}
+
+static void checked_fill(Lowering *lw, const Node *node, const Buffer *result)
+{
+    Context *cx = lw->cx;
+    Limits limits = *limits_of(node);
+    Expr *guard = lower_read(lw, node->in[GUARD], (Index){0});
+    Index at = {.rank = node->type.rank};
+    Expr *position = lower_for(lw, "i", type_count(node->type));
+    lower_mark_independent(lw);
+    index_unflatten(cx, &at, node->type, 0, at.rank, position);
+    Expr *value = lower_let(lw, "given", lower_read(lw, node->in[VALUES], at));
+    Expr *skipped = expr_apply(cx, SCALAR_NOT, (Expr *[MAX_SCALAR_ARITY]){guard, guard, guard});
+    Expr *holds = expr_binary(cx, SCALAR_OR, is_allowed(cx, value, limits.allowed), skipped);
+    Stmt assertion = {STMT_ASSERT, .text = complaint(cx, limits), .of_index = true,
+                      .condition = holds};
+    block_append(cx, lw->open.count ? &lw->open.items[lw->open.count - 1]->body : &lw->program,
+                 assertion);
+    if (limits.allowed.low == 0 && value->dtype != DTYPE_UINT64)
+        value = expr_with(cx, SCALAR_MAXIMUM, value, 0);
+    lower_store(lw, result, at, lower_held_index(lw, value, limits.allowed.high + 1));
+}
+
+static Access checked_access(const Node *node, int input)
+{
+    (void)node;
+    return input == VALUES ? ACCESS_ONCE : ACCESS_REPEATED;
+}
+
+static void checked_describe(Text *text, const Node *node)
+{
+    Range allowed = limits_of(node)->allowed;
+    text_print(text, "%" PRId64 " to %" PRId64, allowed.low, allowed.high);
+}
+
+const Operator op_checked = {
+    .name = "check_range",
+    .kind = KIND_MOVEMENT,
+    .attribute_size = sizeof(Limits),
+    .infer = checked_infer,
+    .fill = checked_fill,
+    .access = checked_access,
+    .describe = checked_describe,
+};
+
+static void refuse_constant(Graph *g, const Node *values, Limits limits)
+{
+    Range given = tensor_range(constant_of(values));
+    if (given.low < limits.allowed.low || given.high > limits.allowed.high)
+        graph_fail(g, "%s: it is %" PRId64, complaint(g->cx, limits),
+                   given.high > limits.allowed.high ? given.high : given.low);
+}
+
+Node *build_checked(Graph *g, Node *values, Range allowed, Checked what)
+{
+    if (dtype_is_float(values->type.dtype))
+        graph_fail(g, "%s must be an integer", nouns[what]);
+    /* An empty axis is refused where it is indexed. */
+    if (type_count(values->type) == 0 || allowed.high < 0 || is_proved_within(g, values, allowed))
+        return values;
+    Limits limits = {allowed, what};
+    if (!g->guard && constant_of(values) && type_count(values->type) <= MAX_FOLDED_WORK)
+        refuse_constant(g, values, limits);
+    Node *in[] = {values, g->guard ? g->guard : build_integer(g, DTYPE_BOOL, true)};
+    return graph_add(
+        g, (Node){.op = &op_checked, .input_count = COUNT(in), .in = in, .attributes = &limits});
+}
+
+Node *build_checked_index(Graph *g, Node *indices, int64_t size, Counting counting)
+{
+    Range allowed = {counting == FROM_EITHER_END ? -size : 0, size - 1};
+    return build_checked(g, indices, allowed, CHECKED_INDEX);
+}
+
+Node *guard_and(Graph *g, Node *condition)
+{
+    return g->guard ? build_binary(g, SCALAR_AND, g->guard, condition) : condition;
+}
+
+Node *guard_enter(Graph *g, Node *condition)
+{
+    Node *outer = g->guard;
+    condition = build_reshape(g, build_cast(g, condition, DTYPE_BOOL), type_scalar(DTYPE_BOOL));
+    if (!constant_equals(condition, true))
+        g->guard = guard_and(g, condition);
+    return outer;
+}
+
+void guard_leave(Graph *g, Node *outer)
+{
+    g->guard = outer;
+}

@@ -1,0 +1,52 @@
+/* The part of the generated C that stops a run whose check has failed. */
+#include <inttypes.h>
+
+#include "target/c/emitter.h"
+#include "target/macros.h"
+
+void print_failure_clearing(Printer *p, const Plan *plan)
+{
+    if (!plan->failure)
+        return;
+    print_line(p, "int32_t *failure = (int32_t *)(memory + %" PRId64 ");", plan->failure->offset);
+    print_line(p, "*failure = 0; /* or the number of a check that did not hold */");
+}
+
+static const char *status_text(Printer *p, const Emitter *emitter, const Layer *layer)
+{
+    const char *upper = upper_case(p->cx, emitter->options->name);
+    const Check *checks = emitter->plan->checks.items + layer->first_check;
+    int of_indices = 0;
+    while (of_indices < layer->check_count && checks[of_indices].of_index)
+        of_indices++;
+    const char *index = status_name(p->cx, upper, true);
+    const char *assertion = status_name(p->cx, upper, false);
+    if (of_indices == 0 || of_indices == layer->check_count)
+        return of_indices ? index : assertion;
+    return format(p->cx, "*failure <= %d ? %s : %s", layer->first_check + of_indices, index,
+                  assertion);
+}
+
+void print_failure_test(Printer *p, const Emitter *emitter, const Layer *layer, bool training)
+{
+    if (!layer->check_count)
+        return;
+    print_line(p, "if (*failure)");
+    print_line(p, "    return %s;", training ? "-1" : status_text(p, emitter, layer));
+}
+
+void print_failure_function(Printer *p, const Emitter *emitter)
+{
+    const Plan *plan = emitter->plan;
+    print_line(p, "\nconst char *%s_failure(const void *arena)\n{", emitter->options->name);
+    p->indent = 4;
+    if (plan->failure)
+        print_failure_texts(p, plan,
+                            format(p->cx,
+                                   "*(const int32_t *)((const unsigned char *)arena + %" PRId64 ")",
+                                   plan->failure->offset));
+    else
+        print_line(p, "(void)arena; /* no data can make this model fail */");
+    print_line(p, "return \"\";");
+    print_close(p);
+}
