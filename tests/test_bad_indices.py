@@ -9,6 +9,7 @@ from onnxruntime.capi.onnxruntime_pybind11_state import Fail, InvalidArgument, R
 from harness import assert_matches, ingot, input_options, refusal, report_of, run_model
 from onnx_models import check, floats, oracle, parse, saved, single
 from tflite_builder import FLOAT, INT32, Model, check_model
+from training import data_options
 
 X = floats(2, 3, 4)
 STOPS = (Fail, InvalidArgument, RuntimeException)
@@ -149,7 +150,7 @@ loop (float[4] x, int64[1] at, int64 trips) => (float[1] y) {
 
 @pytest.mark.parametrize("target", ["native", "script"])
 @pytest.mark.parametrize(
-    "text, quiet, loud",
+    ("text", "quiet", "loud"),
     [
         (BRANCHES, (7, False), (7, True)),
         (BRANCHES, (-4, True), (-4, False)),
@@ -243,7 +244,7 @@ def test_every_target_names_the_layer(options, tmp_path):
 
 PROGRAM = r"""
 #include <stdio.h>
-#include "model.h"
+#include "model.c"
 static _Alignas(MODEL_ARENA_ALIGN) unsigned char arena[MODEL_ARENA_BYTES];
 int main(void)
 {
@@ -257,13 +258,61 @@ int main(void)
 """
 
 
-def test_a_program_gets_a_status_and_can_run_again(tmp_path):
-    out = tmp_path / "out"
-    report = report_of("compile", embedding(tmp_path), "-o", out)
-    (out / "main.c").write_text(PROGRAM)
+def run_program(model, program, folder, *options):
+    report = report_of("compile", model, "-o", folder / "out", "--name", "model", *options)
+    (folder / "out/main.c").write_text(program)
     flags = ["-O2", "-Wall", "-Wextra", "-Werror", "-DNDEBUG", *report["cflags"]]
-    subprocess.run(["cc", *flags, "main.c", "model.c", *report["ldflags"]], cwd=out, check=True)
-    assert subprocess.check_output([out / "a.out"], text=True).splitlines() == [
+    subprocess.run(["cc", *flags, "main.c", *report["ldflags"]], cwd=folder / "out", check=True)
+    return subprocess.check_output([folder / "out/a.out"], text=True).splitlines()
+
+
+def test_a_program_gets_a_status_and_can_run_again(tmp_path):
+    assert run_program(embedding(tmp_path), PROGRAM, tmp_path) == [
         "1 [layer 'late' (Gather): an index is outside -3 to 2]",
         "0 []",
     ]
+
+
+ROOTS = """
+def roots(x: Tensor((40000,), "float32"), at: int32):
+    y = output_tensor((40000,), "float32")
+    for i in parallel(40000):
+        assert x[i] >= 0.0, "no root"
+        y[i] = sqrt(x[i]) + x[at]
+    return y
+"""
+ASSERTING = r"""
+#include <stdio.h>
+static const char *seen = "nothing";
+#define INGOT_ASSERT(condition, message) ((condition) ? (void)0 : (void)(seen = (message)))
+#include "model.c"
+static _Alignas(MODEL_ARENA_ALIGN) unsigned char arena[MODEL_ARENA_BYTES];
+static float x[40000], y[40000];
+int main(void)
+{
+    int32_t good = 0, bad = 40000;
+    int status = model_run(arena, x, &bad, y);
+    printf("%d %s\n", status == MODEL_STATUS_BAD_INDEX, seen);
+    x[39999] = -1;
+    status = model_run(arena, x, &good, y);
+    printf("%d %s\n", status == MODEL_STATUS_ASSERTION, seen);
+}
+"""
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+def test_a_script_tells_an_assertion_from_an_index(threads, tmp_path):
+    (tmp_path / "roots.py").write_text(ROOTS)
+    lines = run_program(tmp_path / "roots.py", ASSERTING, tmp_path, "--threads", threads)
+    assert lines == ["1 nothing", "1 no root"]
+
+
+def test_eval_train_and_calibration_refuse_a_bad_sample(tmp_path):
+    nodes = "row = Gather(table, at) y = MatMul(row, weights)"
+    model = single(nodes, {"at": np.int64([0])}, table=floats(5, 8), weights=floats(8, 3))
+    path, samples = saved(model, tmp_path), np.int64([0, 4, 5, 1])
+    data = data_options(samples, np.int64([0, 1, 2, 0]), tmp_path)
+    cause = "layer 'row' (Gather): error: an index is outside -5 to 4"
+    assert f"{cause}, in run 3 of 4" in ingot("eval", path, *data, status=3).stderr
+    assert cause in ingot("train", path, *data, "-o", tmp_path, status=3).stderr
+    assert "an index is outside -5 to 4" in refusal(path, "--quantize", tmp_path / "x.npy")

@@ -12,6 +12,7 @@ from tflite_builder import BOOL, FLOAT, INT32, Graph, Kind, Model, Oracle, check
 
 RESOURCE = Kind("resource")
 STEPS = 60
+BAD_INDEX = 16
 
 
 def aligned_junk(size):
@@ -29,15 +30,16 @@ class Stream:
         command = [*compiler, *flags, "net.c", "-o", "net.so", *self.report["ldflags"]]
         subprocess.run(command, cwd=folder, check=True)
         self.library = ctypes.CDLL(str(folder / "net.so"))
-        self.state = aligned_junk(self.report["state_bytes"])
+        self.state = aligned_junk(self.report.get("state_bytes", 0))
 
     def reset(self):
         self.library.net_reset(self.state.ctypes)
 
-    def __call__(self, inputs):
+    def __call__(self, inputs, status=0):
         outputs = [np.empty(port["shape"], port["dtype"]) for port in self.report["outputs"]]
-        blocks = [aligned_junk(self.report["arena_bytes"]), self.state, *inputs, *outputs]
-        assert self.library.net_run(*(block.ctypes for block in blocks)) == 0
+        state = [self.state] if self.report.get("state_bytes") else []
+        blocks = [aligned_junk(self.report["arena_bytes"]), *state, *inputs, *outputs]
+        assert self.library.net_run(*(block.ctypes for block in blocks)) == status
         return outputs
 
 
@@ -182,6 +184,19 @@ def test_a_branch_assigns_a_variable_only_when_taken(tmp_path):
     check_stream(model.save(tmp_path), tmp_path)
 
 
+def test_a_run_that_fails_leaves_the_state_as_it_was(tmp_path):
+    model = Model()
+    g = model.main
+    start_variable(model, [1, 2, 3])
+    x, at = g.input(INT32, (3,)), g.input(INT32, (1,), [0])
+    add_to_variable(g, handle(g), x)
+    g.returns(g.apply("GATHER", [x, at]))
+    stream = Stream(model.save(tmp_path), "c", tmp_path)
+    stream.reset()
+    stream([np.int32([5, 5, 5]), np.int32([3])], status=BAD_INDEX)
+    assert stream.state[:12].view(np.int32).tolist() == [1, 2, 3]
+
+
 def add_while(g, initial, test, advance):
     """`test` and `advance` take a graph and the carried values."""
     condition, body = Graph(g.model), Graph(g.model)
@@ -193,6 +208,27 @@ def add_while(g, initial, test, advance):
 
 def below(limit):
     return lambda g, counter, *_: g.apply("LESS", [counter, limit], BOOL)
+
+
+def test_an_index_counts_only_in_a_branch_or_loop_that_runs(tmp_path):
+    def advance(body, counter, x, at, total):
+        more = body.apply("ADD", [total, body.apply("GATHER", [x, at], INT32, (1,))])
+        return body.apply("ADD", [counter, 1]), x, at, more
+
+    model = Model()
+    g, then, otherwise = model.main, Graph(model), Graph(model)
+    then.apply("GATHER", [then.input(INT32, (3,)), then.input(INT32, (1,))])
+    otherwise.input(INT32, (3,))
+    otherwise.apply("NEG", [otherwise.input(INT32, (1,))])
+    x, at = g.input(INT32, (3,)), g.input(INT32, (1,), [7])
+    taken, first = g.input(BOOL, (1,), [False]), g.input(INT32, (), 2)
+    branches = {"thenSubgraphIndex": then.index, "elseSubgraphIndex": otherwise.index}
+    chosen = g.apply("IF", [taken, x, at], INT32, (1,), **branches)
+    g.returns(add_while(g, [first, x, at, chosen], below(2), advance)[3])
+    check_model(model, tmp_path)
+    stream = Stream(model.save(tmp_path), "c", tmp_path)
+    for taken, first in ((True, 2), (False, 1)):
+        stream([*g.data[:2], np.array([taken]), np.array(first, np.int32)], status=BAD_INDEX)
 
 
 def test_a_loop_assigns_a_variable(tmp_path):

@@ -2,8 +2,8 @@
 
 Standard input holds all runs of the first input, then those of the next. Standard output gets the
 outputs likewise, and then the microseconds of the last run and of each of its layers, as doubles.
-Last come three int32s: the length of a complaint about the inputs, or 0, its run and its layer. Such a
-complaint takes the place of the outputs.
+Last come three int32s: the length of a complaint about the inputs, or 0, its run and its layer.
+Such a complaint takes the place of the outputs.
 """
 
 import inspect

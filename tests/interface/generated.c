@@ -14,12 +14,15 @@ _Static_assert(PLAIN_OUTPUT_0_COUNT == 10 && PLAIN_OUTPUT_0_RANK == 2 &&
                "the output");
 _Static_assert(_Generic(PLAIN_INPUT_0_SCALE *PLAIN_OUTPUT_0_SCALE, float : 1), "scales");
 
+_Static_assert(PLAIN_STATUS_BAD_INDEX == 16 && PLAIN_STATUS_ASSERTION == 17, "statuses");
+
 _Alignas(PLAIN_ARENA_ALIGN) unsigned char arena[PLAIN_ARENA_BYTES];
 
 typedef uint32_t Clock(void);
 typedef void Log(const char *);
 
 int plain_run(void *, const int8_t *, int8_t *);
+const char *plain_failure(const void *);
 int8_t *plain_input_0(void *);
 int8_t *plain_output_0(void *);
 void plain_profile(void *, int, Clock *, Log *);
@@ -27,6 +30,7 @@ int plain_self_test(void *);
 
 void learner_reset(void *);
 int learner_run(void *, void *, const float *, float *);
+const char *learner_failure(const void *);
 float *learner_input_0(void *);
 float *learner_output_0(void *);
 void learner_profile(void *, void *, int, Clock *, Log *);
