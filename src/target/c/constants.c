@@ -2,7 +2,7 @@
 #include <inttypes.h>
 
 #include "target/c/emitter.h"
-#include "target/weights.h"
+#include "target/pairing.h"
 
 /* A C compiler takes seconds for each megabyte of initialisers. */
 enum { MAX_ARRAY_BYTES = 512 * 1024, MAX_QUICK_ARRAY_BYTES = 32 * 1024 };
@@ -38,23 +38,21 @@ void print_array(Printer *p, const Tensor *tensor, const char *name, const char 
     print_line(p, "};\n");
 }
 
-static void print_inclusion(Printer *p, const char *symbol, const char *file, int64_t bytes)
+static void print_inclusion(Printer *p, Emitter *emitter, Weights *weights, const char *symbol)
 {
     print_line(
         p,
         "#if !defined(__GNUC__) || !defined(__ELF__)\n"
         "#error \"this toolchain cannot include %s; compile the model with --weights arrays\"\n"
         "#endif",
-        file);
+        weights->file.name);
     print_line(
         p, "#ifndef INGOT_WEIGHTS_SECTION\n#define INGOT_WEIGHTS_SECTION \".rodata.%s\"\n#endif",
         symbol);
-    print_line(p, "__asm__(\".pushsection \" INGOT_WEIGHTS_SECTION \", \\\"a\\\"\\n\"");
-    print_line(p, "        \".globl %s\\n.hidden %s\\n.balign 64\\n\"", symbol, symbol);
-    print_line(p, "        \"%s: .incbin \\\"%s\\\", 0, %" PRId64 "\\n\"", symbol, file, bytes);
-    print_line(p, "        \".popsection\");");
+    emitter->weights_are_wrong =
+        pairing_include_weights(p, weights, symbol, "INGOT_WEIGHTS_SECTION");
     print_line(p, "extern const unsigned char %s[%" PRId64 "] __attribute__((aligned(64)));\n",
-               symbol, bytes);
+               symbol, pairing_symbol_bytes(weights));
 }
 
 static OutputFile include_file(Printer *p, Emitter *emitter)
@@ -68,7 +66,7 @@ static OutputFile include_file(Printer *p, Emitter *emitter)
                 format(p->cx, "(const %s *)(%s + %" PRId64 ")",
                        c_type(plan->storages.items[id]->dtype), symbol, weights.offsets[id]);
     if (weights.bytes)
-        print_inclusion(p, symbol, weights.file.name, weights.bytes);
+        print_inclusion(p, emitter, &weights, symbol);
     return weights.file;
 }
 

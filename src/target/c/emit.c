@@ -1,6 +1,7 @@
 #include "target/c/emit.h"
 
 #include "target/c/diagnostics.h"
+#include "target/pairing.h"
 
 /* In the source and not among the flags, so that no build goes without it. An older gcc lacks the
  * fault, and would let the pragma undo its flags. -fno-delete-null-pointer-checks would serve too,
@@ -13,12 +14,12 @@ static void print_gcc_workaround(Printer *p)
                   "#pragma GCC optimize(\"no-ipa-modref\", \"no-ipa-pure-const\")\n#endif\n");
 }
 
-static const char *source_opening(const Emitter *emitter)
+static const char *source_opening(Emitter *emitter, OutputFile *header)
 {
     Printer printer = printer_new(emitter->cx, NULL), *p = &printer;
     print_banner(p, emitter->options);
     print_gcc_workaround(p);
-    print_line(p, "#include \"%s.h\"\n", emitter->options->name);
+    *header = pairing_include_header(p, emitter->options->name, emit_header(emitter));
     print_line(p, "#include <math.h>\n#include <stddef.h>\n#include <string.h>\n");
     print_line(p, "#ifdef __cplusplus\n#define restrict __restrict\n"
                   "#pragma GCC diagnostic ignored \"-Wmissing-field-initializers\"\n#endif\n");
@@ -74,7 +75,7 @@ Output c_emit(Context *cx, const Plan *plan, const Target *target, const EmitOpt
                        options,
                        {.isa = isa, .text = text_new(cx)},
                        NEW_ARRAY(cx, const char *, plan->storages.count),
-                       NEW_ARRAY(cx, const char *, plan->layers.count)};
+                       .functions = NEW_ARRAY(cx, const char *, plan->layers.count)};
     if (isa->header)
         prelude_need_file(&emitter.prelude, "simd/compiler.h");
     Printer body = printer_new(cx, &emitter.prelude);
@@ -83,10 +84,8 @@ Output c_emit(Context *cx, const Plan *plan, const Target *target, const EmitOpt
     print_api(&body, &emitter);
     print_diagnostics(&body, &emitter);
 
-    OutputFile header = {.name = format(cx, "%s.h", options->name)};
-    output_append(cx, &header, emit_header(&emitter));
-    OutputFile source = {.name = format(cx, "%s.c", options->name)};
-    output_append(cx, &source, source_opening(&emitter));
+    OutputFile header, source = {.name = format(cx, "%s.c", options->name)};
+    output_append(cx, &source, source_opening(&emitter, &header));
     output_append(cx, &source, text_string(&emitter.prelude.text));
     output_append(cx, &source, text_string(&body.text));
 

@@ -10,8 +10,9 @@ typedef struct {
     const Plan *plan;
     const EmitOptions *options;
     Prelude prelude;
-    const char **data_addresses; /* by storage id: where a constant or a first state is */
-    const char **functions;      /* by layer */
+    const char **data_addresses;   /* by storage id: where a constant or a first state is */
+    const char **functions;        /* by layer */
+    const char *weights_are_wrong; /* a C condition, or NULL without a weights file */
 } Emitter;
 
 const char *emit_header(Emitter *emitter);

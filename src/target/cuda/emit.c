@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "target/cuda/emitter.h"
+#include "target/pairing.h"
 #include "target/runtime.h"
 
 /* nvcc reads an array several times over. */
@@ -53,17 +54,15 @@ static void print_array(Printer *p, const char *symbol, const OutputFile *weight
     print_list(p, format(p->cx, "static const unsigned char %s[] = {", symbol), values, "};\n");
 }
 
-static void print_inclusion(Printer *p, const char *symbol, const char *file, int64_t bytes)
+static void print_inclusion(Printer *p, Emitter *emitter, const char *symbol)
 {
     print_line(p, "#ifndef __CUDA_ARCH__");
-    print_line(p, "__asm__(\".pushsection .rodata\\n.globl %s\\n.hidden %s\\n\"", symbol, symbol);
-    print_line(p, "        \"%s: .incbin \\\"%s\\\", 0, %" PRId64 "\\n.popsection\");", symbol,
-               file, bytes);
+    pairing_include_weights(p, &emitter->weights, symbol, "\".rodata\"");
     print_line(p, "#endif\nextern \"C\" const unsigned char %s[];\n", symbol);
 }
 
 /* The API comes first, since it decides which kernels and which parts of the runtime are needed. */
-static OutputFile source_file(Emitter *emitter, bool has_array)
+static OutputFile source_file(Emitter *emitter, bool has_array, OutputFile *header)
 {
     Context *cx = emitter->cx;
     const Weights *weights = &emitter->weights;
@@ -73,11 +72,13 @@ static OutputFile source_file(Emitter *emitter, bool has_array)
     if (has_array)
         print_array(&api, symbol, &weights->file);
     else
-        print_inclusion(&api, symbol, weights->file.name, weights->bytes);
+        print_inclusion(&api, emitter, symbol);
     print_cuda_api(&api, emitter);
 
     print_banner(&opening, emitter->options);
-    print_line(&opening, "#include \"%s.h\"\n", name);
+    Printer declarations = printer_new(cx, NULL);
+    print_cuda_header(&declarations, emitter);
+    *header = pairing_include_header(&opening, name, text_string(&declarations.text));
     print_line(&opening,
                "/* Define these two to run code of your own around each layer's launch. */");
     print_layer_hooks(&opening);
@@ -115,10 +116,9 @@ Output cuda_emit(Context *cx, const Plan *plan, const Target *target, const Emit
     Output output = {.arena_bytes = plan->arena_bytes,
                      .state_bytes = plan->state_bytes,
                      .constant_bytes = emitter.weights.bytes};
-    Printer header = printer_new(cx, NULL);
-    print_cuda_header(&header, &emitter);
-    output_add_text_file(cx, &output, format(cx, "%s.h", options->name), text_string(&header.text));
-    list_push(cx, &output.files, source_file(&emitter, has_array));
+    OutputFile header, source = source_file(&emitter, has_array, &header);
+    list_push(cx, &output.files, header);
+    list_push(cx, &output.files, source);
     if (!has_array)
         list_push(cx, &output.files, emitter.weights.file);
     add_flags(cx, &output, emitter.architecture);
