@@ -55,12 +55,13 @@ function(ingot_add_model library)
     # The report is the first output, because the dependency file's rule is for it. The Makefile
     # generator only adds to its record of such rules, so a file that has gone would stay in it,
     # and make every build compile the model again.
+    # The folder is the build's own, and a failed step leaves only some of its files: hence --force.
     set(record "${CMAKE_CURRENT_BINARY_DIR}/CMakeFiles/${library}.dir/compiler_depend.internal")
     _ingot_project_names_core(names_core)
     add_custom_command(
         OUTPUT "${stem}.json" "${stem}.c" "${stem}.h" "${stem}.cflags" "${stem}.ldflags"
-        COMMAND Ingot::command compile "${model}" -o "${folder}" --depfile "${stem}.d" ${options}
-                > /dev/null
+        COMMAND Ingot::command compile "${model}" -o "${folder}" --depfile "${stem}.d" --force
+                ${options} > /dev/null
         COMMAND "${CMAKE_COMMAND}" "-DSTEM=${stem}" -DPROJECT_NAMES_CORE=${names_core}
                 -P "${CMAKE_CURRENT_FUNCTION_LIST_FILE}"
         COMMAND "${CMAKE_COMMAND}" -E rm -f "${record}"

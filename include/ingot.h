@@ -36,13 +36,18 @@ const char *ingot_version(void);
 
 /* NULL when there is no memory. */
 Ingot *ingot_new(void);
+/* A new handle that starts with the model, options and inputs of `original`, without reading or
+ * copying them again. Until it is freed, `original` must stay as it is: only its results may be
+ * used. */
+Ingot *ingot_branch(const Ingot *original);
 void ingot_free(Ingot *ingot);
 /* What went wrong in the last call that returned a status, or "". It lasts until the next one. */
 const char *ingot_error(const Ingot *ingot);
 
 /* Setting up. These copy their arguments. */
 
-/* Each action reads the file anew. */
+/* Each action reads the file anew, unless the option "keep-model" is set. The handle then copies
+ * each of the model's files when it first reads it, and uses that copy from then on. */
 IngotStatus ingot_set_model_file(Ingot *ingot, const char *path);
 /* `file_name` appears in messages and gives the default name. There can be no external data. */
 IngotStatus ingot_set_model_bytes(Ingot *ingot, const void *bytes, size_t size,
@@ -58,6 +63,10 @@ IngotStatus ingot_set_option_data(Ingot *ingot, const char *option, const char *
 /* With a NULL name, the next input in the model's order. The option "input" does this for files. */
 IngotStatus ingot_add_input(Ingot *ingot, const char *name, const IngotTensor *tensor);
 void ingot_clear_inputs(Ingot *ingot);
+/* Says where the results are going to be written, so that an action refuses before its long work
+ * if they cannot be. It writes nothing. `page` is for ingot_write_report_html; either may be NULL.
+ */
+IngotStatus ingot_set_destination(Ingot *ingot, const char *folder, const char *page);
 
 /* How far one task of a long action has come. The task ends with a call where done == total. */
 typedef struct {
@@ -103,7 +112,7 @@ IngotStatus ingot_verify(Ingot *ingot, const char *case_folder);
 const char *ingot_report(const Ingot *ingot);
 /* The same report as one HTML page that needs no other file, with the graph and the memory plan. */
 IngotStatus ingot_report_html(Ingot *ingot, const char **html);
-/* Writes that page whole, or not at all, and makes its folder if need be. */
+/* Writes that page as ingot_write_files would. */
 IngotStatus ingot_write_report_html(Ingot *ingot, const char *path);
 
 int ingot_file_count(const Ingot *ingot);
@@ -112,7 +121,9 @@ const char *ingot_file_name(const Ingot *ingot, int index);
 /* A copy, which the handle keeps in place of anything that it shared with the model's files. */
 IngotStatus ingot_file_contents(Ingot *ingot, int index, const void **bytes, size_t *size);
 /* Writes all the files, or none, and makes the folder if need be. After a run with the option
- * "dump-tensors" it writes that folder too. */
+ * "dump-tensors" it writes that folder too. It removes what is left of the set that they replace.
+ * INGOT_BAD_USAGE if it would replace a file that the action read or, without the option "force",
+ * one that is not Ingot's own unchanged work. */
 IngotStatus ingot_write_files(Ingot *ingot, const char *folder);
 
 int ingot_output_count(const Ingot *ingot);

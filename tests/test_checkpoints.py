@@ -127,7 +127,7 @@ def test_bad_training_keeps_the_earlier_checkpoint(
 ):
     (tmp_path / "model.checkpoint").write_bytes(b"earlier")
     data = data_options(*spoil(*swapped(40)), tmp_path)
-    done = ingot("train", model, *data, "-o", tmp_path, *QUICK, *options, status=status)
+    done = ingot("train", model, *data, "-o", tmp_path, "--force", *QUICK, *options, status=status)
     assert message in done.stderr
     assert (tmp_path / "model.checkpoint").read_bytes() == b"earlier"
 

@@ -362,6 +362,6 @@ def test_the_page_is_written_whole_or_not_at_all(tmp_path):
     assert (done.returncode, done.stdout, contents(page.parent)) == (1, b"", before)
     assert "ordinary file" in ingot("inspect", INT8_MODEL, "--html", page.parent, status=2).stderr
     (tmp_path / "link.html").symlink_to(page)
-    page.write_text("old")
+    ingot("inspect", FLOAT_MODEL, "--html", page)
     ingot("inspect", INT8_MODEL, "--html", "link.html", cwd=tmp_path, env={"LC_ALL": "de_DE"})
     assert contents(page.parent) == before

@@ -4,6 +4,7 @@ import itertools
 import os
 import shutil
 import signal
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -38,6 +39,40 @@ def test_a_fault_at_any_moment(number, faults, tmp_path):
         shutil.rmtree(out)
     assert at > len(contents(new))
     assert contents(out) == contents(new)
+
+
+def variants(folder, target):
+    """Two commands whose files have the same names, and what each writes."""
+    for seed, columns in enumerate((3, 5)):
+        (folder / str(seed)).mkdir()
+        model = dense_model(folder / f"{seed}/m.onnx", random_floats(400, columns, seed=seed))
+        words = ("compile", model, "--target", target, "--weights", "file", "-o")
+        ingot(*words, folder / f"{seed}/out")
+        yield words, contents(folder / f"{seed}/out")
+
+
+@pytest.mark.parametrize("target", ["c", "script", "calyx"])
+def test_a_killed_compilation_leaves_no_mixed_set(target, faults, tmp_path):
+    (before, old), (words, new) = variants(tmp_path, target)
+    out = tmp_path / "out"
+    for at in itertools.count(1):
+        ingot(*before, out)
+        assert contents(out) == old
+        env = faults | {"FAULT_AT": at, "FAULT_SIGNAL": int(signal.SIGKILL)}
+        if ingot(*words, out, env=env, status=None).returncode == 0:
+            break
+        left = {name: contents(out)[name] for name in old if name != "m.json"}
+        whole = {name: text for name, text in left.items() if b"Ingot was stopped" not in text}
+        assert whole.items() <= old.items() or whole.items() <= new.items()
+    assert at > 2 * len(new)
+
+
+def test_two_compilations_at_once_take_turns(tmp_path):
+    commands, results = zip(*variants(tmp_path, "c"), strict=True)
+    with ThreadPoolExecutor(8) as pool:
+        for _ in range(10):
+            list(pool.map(lambda words: ingot(*words, tmp_path / "out"), commands * 4))
+            assert contents(tmp_path / "out") in results
 
 
 def test_a_pipe_is_not_replaced(tmp_path):

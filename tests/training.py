@@ -11,7 +11,7 @@ from harness import report_of
 def train(model, samples, labels, folder, *options):
     """The report and the checkpoint's path."""
     report = report_of(
-        "train", model, *data_options(samples, labels, folder), "-o", folder, *options
+        "train", model, *data_options(samples, labels, folder), "-o", folder, "--force", *options
     )
     return report, folder / report["files"][0]
 

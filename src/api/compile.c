@@ -1,12 +1,25 @@
 /* The actions that run nothing. */
-#include "api/handle.h"
+#include "api/destination.h"
 #include "api/self_test.h"
+#include "driver/format.h"
 #include "graph/print.h"
 #include "host/file.h"
+#include "target/seal.h"
 
 static CompileRequest plain_request(Context *cx, const Ingot *ingot)
 {
     return handle_request(cx, ingot, &ingot->model, (GivenInputs){0}, GIVEN_EXAMPLE);
+}
+
+/* Sources are copied into projects without their report, so they carry their own checksum. */
+static void seal_sources(Context *cx, Output *output)
+{
+    for (int i = 0; i < output->files.count; i++) {
+        OutputFile *file = &output->files.items[i];
+        if (format_has_extension(file->name, ".h") || format_has_extension(file->name, ".c") ||
+            format_has_extension(file->name, ".cu"))
+            seal_as_c(cx, file);
+    }
 }
 
 static void compile(Context *cx, Ingot *ingot, void *data)
@@ -14,13 +27,15 @@ static void compile(Context *cx, Ingot *ingot, void *data)
     (void)data;
     CompileRequest request = plain_request(cx, ingot);
     package_prepare(cx, ingot->options.package, &request);
+    destination_check_code(cx, ingot, &request);
     if (ingot->options.self_test)
         request.options.emit.known_answer = self_test_answer(cx, &request);
     Compiled compiled = compile_model(cx, &request);
     package_wrap(cx, ingot->options.package, &request, &compiled);
+    seal_sources(cx, &compiled.output);
     Results *results = &ingot->results;
-    file_list_read(cx, cx, &results->sources);
-    file_list_read(cx, &ingot->options.cx, &results->sources);
+    results->sources = file_list_read(cx);
+    results->kind = SAVES_CODE;
     results->compiled = compiled;
     results->is_code = !compiled.package;
     results->report = report_text(cx, &compiled, NULL);

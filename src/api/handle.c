@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "api/destination.h"
 #include "host/file.h"
-#include "host/model_file.h"
 #include "host/processor.h"
 
 _Static_assert((int)INGOT_FAILED == STATUS_FAILED && (int)INGOT_BAD_USAGE == STATUS_BAD_USAGE &&
@@ -30,6 +30,30 @@ Ingot *ingot_new(void)
     return ingot;
 }
 
+/* A list that is full moves on its next push, so the original's memory is never written. */
+#define BORROW(list) ((list).capacity = (list).count)
+
+Ingot *ingot_branch(const Ingot *original)
+{
+    Ingot *ingot = calloc(1, sizeof *ingot);
+    if (!ingot)
+        return NULL;
+    ingot->model = (Model){.path = original->model.path, .bytes = original->model.bytes};
+    ingot->inputs = original->inputs;
+    ingot->inputs.cx = (Context){.files_read = original->inputs.cx.files_read};
+    BORROW(ingot->inputs.given);
+    Options *options = &ingot->options;
+    *options = original->options;
+    options->cx = (Context){.files_read = original->options.cx.files_read};
+    options->kept.keeper = NULL;
+    BORROW(options->fixed);
+    BORROW(options->dimensions);
+    BORROW(options->definitions);
+    BORROW(options->quantizing.calibration);
+    BORROW(options->quantizing.options.kept);
+    return ingot;
+}
+
 void ingot_free(Ingot *ingot)
 {
     if (!ingot)
@@ -38,6 +62,7 @@ void ingot_free(Ingot *ingot)
     context_release(&ingot->inputs.cx);
     context_release(&ingot->options.cx);
     context_release(&ingot->model.cx);
+    context_release(&ingot->keeper);
     free(ingot->error);
     free(ingot);
 }
@@ -70,12 +95,31 @@ IngotStatus handle_call(Ingot *ingot, Context *cx, Body *body, void *data)
     return (IngotStatus)status;
 }
 
+static void note_reads(Context *cx, const Context *reader)
+{
+    for (const FileRead *record = reader->files_read; record; record = record->earlier)
+        file_note_read(cx, record);
+}
+
+/* What the options and inputs read counts as read by the action. */
+static void act(Context *cx, Ingot *ingot, void *data)
+{
+    const Call *call = data;
+    note_reads(cx, &ingot->options.cx);
+    note_reads(cx, &ingot->inputs.cx);
+    call->body(cx, ingot, call->data);
+    const char *report = ingot->results.report;
+    ingot->results.report = NULL; /* so that a refusal leaves nothing to write */
+    file_require_unchanged(cx, NULL);
+    ingot->results.report = report;
+}
+
 IngotStatus handle_act(Ingot *ingot, Body *body, void *data)
 {
     context_release(&ingot->results.cx);
     ingot->results = (Results){0};
     ingot->results.cx.listener = ingot->progress.function ? &ingot->progress.listener : NULL;
-    return handle_call(ingot, &ingot->results.cx, body, data);
+    return handle_call(ingot, &ingot->results.cx, act, &(Call){ingot, body, data});
 }
 
 static void copy_model(Context *cx, Ingot *ingot, void *data)
@@ -137,20 +181,20 @@ CompileRequest handle_request(Context *cx, const Ingot *ingot, const Model *mode
         .options = options->compile,
         .budget = options->budget,
     };
-    request.device = device_open(cx, &options->device, &request);
+    request.device = device_open(cx, &options->device, &request, options->force);
     /* Results refer to the model's bytes, and outlive a change of model. */
     if (model->bytes.data)
         request.import.model =
             (Bytes){duplicate(cx, model->bytes.data, model->bytes.size), model->bytes.size};
     else
-        model_file_open(cx, request.path, &request.import);
+        model_file_open(cx, &options->kept, request.path, &request.import);
     if (options->params) {
         request.import.params_path = format(cx, "%s", options->params);
-        request.import.params = file_read(cx, options->params);
+        request.import.params = model_file_read(cx, &options->kept, options->params);
     }
     for (int i = 0; i < options->definitions.count; i++) {
         GivenOperator definition = options->definitions.items[i];
-        definition.script = file_read(cx, definition.path);
+        definition.script = model_file_read(cx, &options->kept, definition.path);
         list_push(cx, &request.import.definitions, definition);
     }
     for (int i = 0; i < options->dimensions.count; i++)
@@ -164,7 +208,8 @@ CompileRequest handle_request(Context *cx, const Ingot *ingot, const Model *mode
     }
     TrainOptions *training = &request.options.training;
     if (training->checkpoint_path && !training->checkpoint.data)
-        training->checkpoint = file_read(cx, training->checkpoint_path);
+        training->checkpoint = model_file_read(cx, &options->kept, training->checkpoint_path);
     request.options.quantizing = quantizing_begin(cx, &options->quantizing, &request.import);
+    destination_check_extras(cx, ingot);
     return request;
 }

@@ -6,6 +6,7 @@
 #include "driver/package.h"
 #include "driver/report.h"
 #include "host/device.h"
+#include "host/model_file.h"
 #include "host/save.h"
 #include "ingot.h"
 
@@ -36,8 +37,10 @@ typedef struct {
     LIST(GivenDimension) dimensions;
     LIST(GivenOperator) definitions; /* whose files are read for each action */
     const char *labels, *tensor_folder, *params, *depfile;
+    const char *folder, *page; /* from ingot_set_destination */
+    KeptFiles kept;
     Package package;
-    bool self_test;
+    bool self_test, force;
 } Options;
 
 typedef struct {
@@ -53,6 +56,7 @@ typedef struct {
     IngotLoaded loaded;
     const char *report;
     Files files;
+    SaveKind kind;   /* of those */
     Strings sources; /* the files that ingot_compile read */
     Tensor *tensors; /* one for each of the plan's outputs, after a run */
     LIST(IngotTensor) outputs;
@@ -70,6 +74,7 @@ struct Ingot {
     Inputs inputs;
     Results results;
     Progress progress;
+    Context keeper; /* for the option "keep-model" */
     char *error;
     bool failed;
 };
@@ -84,6 +89,10 @@ IngotStatus handle_act(Ingot *ingot, Body *body, void *data);
 /* What to compile: the options, and this model with these inputs taken as `kind`. */
 CompileRequest handle_request(Context *cx, const Ingot *ingot, const Model *model,
                               GivenInputs inputs, GivenKind kind);
+
+/* What --dump-tensors writes. Without `tensors`, only the index has contents. */
+Files results_tensor_files(Context *cx, const Plan *plan, const Tensor *tensors, const char *folder,
+                           const char *tensor_folder);
 
 /* A view of the caller's tensor, checked. */
 Tensor handle_tensor(Context *cx, const IngotTensor *tensor);

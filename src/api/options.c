@@ -64,7 +64,7 @@ GivenInput setting_named_file(Context *cx, const char *word)
 static const Option *find_option(Context *cx, const char *name)
 {
     static const Option *const groups[] = {options_for_code, options_for_model, options_for_weights,
-                                           options_for_device};
+                                           options_for_device, options_for_files};
     Strings names = {0};
     LIST(const Option *) options = {0};
     for (int i = 0; i < COUNT(groups); i++)

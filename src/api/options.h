@@ -17,7 +17,7 @@ typedef struct {
 
 /* Each group has a file, and ends with an option that has no name. */
 extern const Option options_for_model[], options_for_code[], options_for_weights[],
-    options_for_device[];
+    options_for_device[], options_for_files[];
 
 /* `wanted` follows "give": "a folder". */
 _Noreturn void setting_refuse(Context *cx, Setting setting, const char *wanted);

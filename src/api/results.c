@@ -4,6 +4,7 @@
 #include "api/handle.h"
 #include "host/build_system.h"
 #include "host/file.h"
+#include "host/guard.h"
 #include "host/npy.h"
 #include "host/tensor_file.h"
 
@@ -46,6 +47,7 @@ static void join_parts(Context *cx, Ingot *ingot, void *data)
     if (!ingot_file_name(ingot, contents->index))
         fail(cx, STATUS_BAD_USAGE, "error: there is no file %d", contents->index);
     OutputFile *file = &ingot->results.files.items[contents->index];
+    file_require_parts_unchanged(cx, file, 1);
     size_t size = 0;
     for (int i = 0; i < file->parts.count; i++)
         size += file->parts.items[i].size;
@@ -72,21 +74,24 @@ static bool same_folder(Context *cx, const char *a, const char *b)
     return strcmp(path_join(cx, a, ""), path_join(cx, b, "")) == 0;
 }
 
-static Files tensor_files(Context *cx, const Results *results, bool beside_outputs)
+Files results_tensor_files(Context *cx, const Plan *plan, const Tensor *tensors, const char *folder,
+                           const char *tensor_folder)
 {
     Files files = {0};
     Table taken = {0};
-    for (int i = 0; beside_outputs && i < results->outputs.count; i++)
+    bool beside_outputs = same_folder(cx, folder, tensor_folder);
+    for (int i = 0; beside_outputs && i < compile_output_count(plan); i++)
         tensor_file_name(cx, format(cx, "output_%d", i), &taken);
     json_t *index = report_own(cx, json_object());
-    const Slots *slots = &results->compiled.plan->outputs;
+    const Slots *slots = &plan->outputs;
     for (int i = 0; i < slots->count; i++) {
         const char *key = printable(cx, slots->items[i].name);
         if (json_object_get(index, key))
             continue;
         const char *name = tensor_file_name(cx, slots->items[i].name, &taken);
         json_object_set_new(index, key, json_string(name));
-        list_push(cx, &files, npy_encode(cx, name, &results->tensors[i]));
+        list_push(cx, &files,
+                  tensors ? npy_encode(cx, name, &tensors[i]) : (OutputFile){.name = name});
     }
     list_push(cx, &files, output_text_file(cx, "index.json", report_json_text(cx, index)));
     return files;
@@ -101,19 +106,21 @@ static void write_files(Context *cx, Ingot *ingot, void *data)
     if (!results->report)
         fail(cx, STATUS_BAD_USAGE,
              "error: there is nothing to write\n  help: compile or run first");
-    Destination destinations[3] = {{folder, results->files.items, results->files.count}};
-    build_system_protect(cx, destinations[0]);
+    FileSet sets[3] = {{folder, results->files.items, results->files.count, results->kind}};
+    file_require_parts_unchanged(cx, results->files.items, results->files.count);
     int count = 1;
     if (tensor_folder && results->tensors) {
-        Files files = tensor_files(cx, results, same_folder(cx, folder, tensor_folder));
-        destinations[count++] = (Destination){tensor_folder, files.items, files.count};
+        Files files = results_tensor_files(cx, results->compiled.plan, results->tensors, folder,
+                                           tensor_folder);
+        sets[count++] = (FileSet){tensor_folder, files.items, files.count, SAVES_TENSORS};
     }
     if (ingot->options.depfile && results->sources.count) {
         const char *report = path_join(cx, folder, format(cx, "%s.json", results->compiled.name));
-        destinations[count++] =
-            build_system_depfile(cx, ingot->options.depfile, report, results->sources);
+        const char *path =
+            guard_foresee_file(cx, SAVES_DEPFILE, ingot->options.depfile, ingot->options.force);
+        sets[count++] = build_system_depfile(cx, path, report, results->sources);
     }
-    save_files(cx, destinations, count);
+    guard_save(cx, sets, count, ingot->options.force);
 }
 
 IngotStatus ingot_write_files(Ingot *ingot, const char *folder)

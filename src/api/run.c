@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "api/destination.h"
 #include "driver/training.h"
 #include "host/calyx_data.h"
 #include "host/npy.h"
@@ -146,8 +147,10 @@ static void execute(Context *cx, Ingot *ingot, const Model *model, GivenInputs i
 {
     CompileRequest request = handle_request(cx, ingot, model, inputs, GIVEN_EXAMPLE);
     request.options.dump_tensors = ingot->options.tensor_folder && !profile;
+    destination_check_outputs(cx, ingot, NULL);
     Compiled compiled = compile_to_run(cx, &request);
     const Plan *plan = compiled.plan;
+    destination_check_outputs(cx, ingot, plan);
     if (profile && plan->training) {
         profile_training(cx, ingot, &compiled);
         return;

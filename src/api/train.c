@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "api/destination.h"
 #include "api/run.h"
 #include "api/samples.h"
 #include "base/integer.h"
@@ -198,8 +199,11 @@ static void train(Context *cx, Ingot *ingot, void *argument)
     CompileRequest request = handle_request(cx, ingot, &ingot->model, inputs, GIVEN_BATCH);
     if (!request.options.training.scheme)
         request.options.training.scheme = scheme_from_word("auto");
+    if (request.options.quantizing) /* which is long work too */
+        destination_check_checkpoint(cx, ingot, &request);
     Compiled compiled = compile_to_run(cx, &request);
     Trainer trainer = prepare(cx, &compiled, inputs, &labels);
+    destination_check_checkpoint(cx, ingot, &request);
     json_t *history = run_epochs(&trainer, &ingot->options.descent);
     if (trainer.measured.fields)
         json_object_update(history, trainer.measured.fields);
@@ -208,6 +212,7 @@ static void train(Context *cx, Ingot *ingot, void *argument)
     OutputFile file = {.name = format(cx, "%s.checkpoint", compiled.name)};
     list_push(cx, &file.parts, training_checkpoint(cx, compiled.plan, trainer.state));
     list_push(cx, &ingot->results.files, file);
+    ingot->results.kind = SAVES_CHECKPOINT;
     compiled.output = (Output){0};
     list_push(cx, &compiled.output.files, file);
     ingot->results.compiled = compiled;

@@ -24,6 +24,7 @@ static const Option options[] = {
     {"--name", 0, TAKES_MODEL_OPTIONS, "NAME", "prefix of files and symbols; default: the file's"},
     {"--json", 0, TAKES_JSON, NULL, "print the report as JSON, and nothing else"},
     {"--html", 0, TAKES_HTML, "FILE", "also write the report as a page for a browser"},
+    {"--force", 0, TAKES_OUTPUT | TAKES_HTML, NULL, "replace files that Ingot did not write"},
     {"--help", 'h', 0, NULL, "print this"},
 
     {"--dim", 0, TAKES_MODEL_OPTIONS, "NAME=SIZE", "fix an open size, as in batch=1"},
@@ -160,9 +161,15 @@ static IngotStatus apply(Ingot *ingot, const char *name, const char *value, Argu
     return INGOT_OK;
 }
 
-static IngotStatus take_option(Ingot *ingot, const Command *command, int code, const char *word,
+static bool is_option(const char *word)
+{
+    return word[0] == '-' && (word[1] == '-' || find_option(word[1], word));
+}
+
+static IngotStatus take_option(Ingot *ingot, const Command *command, int code, char *const *words,
                                Arguments *arguments)
 {
+    const char *word = words[0], *next_word = words[1];
     bool malformed = code == '?' || code == ':';
     const Option *option = find_option(malformed ? optopt : code, word);
     if (!option)
@@ -170,6 +177,9 @@ static IngotStatus take_option(Ingot *ingot, const Command *command, int code, c
     const char *complaint = NULL;
     if (malformed)
         complaint = code == ':' ? "a value must follow" : "no value may follow";
+    /* A value in the option's own word, as in --html=--a, is surely meant. */
+    else if (option->value && optarg == next_word && is_option(optarg))
+        complaint = "a value, and not another option, must follow";
     if (!takes(command, option))
         complaint = "this command does not take";
     if (complaint)
@@ -195,7 +205,8 @@ static IngotStatus check_operands(Ingot *ingot, const Command *command, const Ar
         return print_usage_error(command->name, "missing option", "-o DIR", NULL);
     if (command->operands != OPERANDS_MODEL)
         return INGOT_OK;
-    return ingot_set_model_file(ingot, arguments->operands[0]);
+    IngotStatus status = ingot_set_destination(ingot, arguments->output, arguments->html);
+    return status ? status : ingot_set_model_file(ingot, arguments->operands[0]);
 }
 
 IngotStatus arguments_parse(Ingot *ingot, const Command *command, int count, char **words,
@@ -210,15 +221,15 @@ IngotStatus arguments_parse(Ingot *ingot, const Command *command, int count, cha
     *arguments = (Arguments){.operands = words};
     opterr = 0;
     while (optind < count && !arguments->help) {
-        char *word = words[optind];
+        char **at = &words[optind];
         int code = getopt_long(count, words, "-:o:i:h", long_options, NULL);
         if (code == -1)
             break;
         IngotStatus status = INGOT_OK;
         if (code == OPERAND_CODE)
-            words[arguments->operand_count++] = word;
+            words[arguments->operand_count++] = *at;
         else
-            status = take_option(ingot, command, code, word, arguments);
+            status = take_option(ingot, command, code, at, arguments);
         if (status)
             return status;
     }

@@ -10,6 +10,7 @@ typedef struct DeviceRequest {
     const Offload *offload; /* NULL for the accelerator */
     const char *waveform;   /* a file for a run to write, or NULL */
     int seconds;            /* that one call of a library may take; 0 goes by the call's size */
+    bool force;             /* the waveform may replace any file that was not read */
 } DeviceRequest;
 
 /* With one of these, the compilation's plan is the flattened one of plan/region.h. */

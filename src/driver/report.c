@@ -5,6 +5,7 @@
 #include "driver/report_device.h"
 #include "driver/template.h"
 #include "driver/training.h"
+#include "target/seal.h"
 
 static void release_json(void *value)
 {
@@ -174,6 +175,14 @@ static const char *next_step(Context *cx, const Compiled *compiled)
     return template_fill(cx, compiled->target->next_step, fields);
 }
 
+static Strings checksums(Context *cx, const Output *output)
+{
+    Strings texts = {0};
+    for (int i = 0; i < output->files.count; i++)
+        list_push(cx, &texts, checksum_text(cx, checksum_of_file(cx, &output->files.items[i])));
+    return texts;
+}
+
 const char *report_text(Context *cx, const Compiled *compiled, const Measurements *measured)
 {
     const Plan *plan = compiled->plan;
@@ -188,6 +197,8 @@ const char *report_text(Context *cx, const Compiled *compiled, const Measurement
     if (compiled->package)
         set_text(cx, report, "package", compiled->package);
     set_strings(cx, report, "files", files);
+    if (!measured)
+        set_strings(cx, report, "checksums", checksums(cx, &compiled->output));
     set_strings(cx, report, "cflags", compiled->output.cflags);
     set_strings(cx, report, "ldflags", compiled->output.ldflags);
     if (!measured)

@@ -197,6 +197,7 @@ static void remove_unless_needed(void *data, bool failed)
 
 const char *cache_build(Context *cx, const Recipe *recipe)
 {
+    file_require_parts_unchanged(cx, recipe->sources.items, recipe->sources.count);
     const char *cache = cache_folder(cx);
     Build build = {.recipe = recipe, .parent = cache ? cache : path_for_temporaries(cx)};
     if (cache) {

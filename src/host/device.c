@@ -110,7 +110,7 @@ static void require(Context *cx, bool holds, const char *complaint, const char *
 }
 
 const DeviceRequest *device_open(Context *cx, const DeviceSettings *settings,
-                                 const CompileRequest *request)
+                                 const CompileRequest *request, bool force)
 {
     Machine machine = request->target->machine;
     require(cx, !settings->offload || machine == MACHINE_HOST,
@@ -129,6 +129,7 @@ const DeviceRequest *device_open(Context *cx, const DeviceSettings *settings,
     if (!settings->offload && machine != MACHINE_ACCELERATOR)
         return NULL;
     DeviceRequest *device = NEW(cx, DeviceRequest);
+    device->force = force;
     device->seconds = settings->seconds;
     device->waveform = settings->waveform ? format(cx, "%s", settings->waveform) : NULL;
     if (settings->offload)

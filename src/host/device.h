@@ -13,6 +13,6 @@ typedef struct {
 
 /* NULL without a device. Refuses settings that do not go with the request or with each other. */
 const struct DeviceRequest *device_open(Context *cx, const DeviceSettings *settings,
-                                        const CompileRequest *request);
+                                        const CompileRequest *request, bool force);
 
 #endif

@@ -15,11 +15,6 @@
 #include "base/mapping.h"
 #include "base/text.h"
 
-typedef struct FileRead {
-    const char *path;
-    const struct FileRead *earlier;
-} FileRead;
-
 const char *path_join(Context *cx, const char *folder, const char *name)
 {
     size_t length = strlen(folder);
@@ -46,6 +41,23 @@ const char *path_resolve(Context *cx, const char *path)
     return realpath(path, resolved) ? format(cx, "%s", resolved) : NULL;
 }
 
+const char *path_settled(Context *cx, const char *path)
+{
+    const char *folder = path_resolve(cx, path_folder(cx, path));
+    return folder ? path_join(cx, folder, path_name(path)) : path;
+}
+
+bool path_climbs_out(const char *path)
+{
+    for (const char *part = path; *part; part += strspn(part, "/")) {
+        size_t length = strcspn(part, "/");
+        if (length == 2 && strncmp(part, "..", length) == 0)
+            return true;
+        part += length;
+    }
+    return path[0] == '/';
+}
+
 const char *path_for_temporaries(Context *cx)
 {
     const char *chosen = getenv("TMPDIR");
@@ -70,7 +82,35 @@ static _Noreturn void refuse(Context *cx, const char *path, const char *cause, c
          printable(cx, path), cause, remedy);
 }
 
-Bytes file_read(Context *cx, const char *path)
+static FileRead record_of(const struct stat *status)
+{
+    return (FileRead){.device = (int64_t)status->st_dev,
+                      .inode = (int64_t)status->st_ino,
+                      .bytes = status->st_size,
+                      .changed = (int64_t)((uint64_t)status->st_mtim.tv_sec * 1000000000U +
+                                           (uint64_t)status->st_mtim.tv_nsec)};
+}
+
+static bool is_same_file(const FileRead *a, const FileRead *b)
+{
+    return a->device == b->device && a->inode == b->inode;
+}
+
+static bool is_same_version(const FileRead *a, const FileRead *b)
+{
+    return a->bytes == b->bytes && a->changed == b->changed;
+}
+
+static FileRead *remember(Context *cx, FileRead record)
+{
+    record.path = format(cx, "%s", record.path);
+    record.earlier = cx->files_read;
+    FileRead *copy = duplicate(cx, &record, sizeof record);
+    cx->files_read = copy;
+    return copy;
+}
+
+static Bytes read_and_remember(Context *cx, const char *path, bool is_watched)
 {
     struct stat status;
     if (stat(path, &status))
@@ -87,15 +127,100 @@ Bytes file_read(Context *cx, const char *path)
     close(descriptor);
     if (!bytes.data)
         refuse(cx, path, strerror(error), "copy it to a local disk");
-    FileRead record = {format(cx, "%s", path), cx->files_read};
-    cx->files_read = duplicate(cx, &record, sizeof record);
+    FileRead record = record_of(&status);
+    record.path = path;
+    record.real_path = is_watched ? path_resolve(cx, path) : NULL;
+    record.mapped = bytes;
+    remember(cx, record);
     return bytes;
 }
 
-void file_list_read(Context *cx, const Context *reader, Strings *paths)
+Bytes file_read(Context *cx, const char *path)
 {
-    for (const FileRead *record = reader->files_read; record; record = record->earlier)
-        list_push(cx, paths, record->path);
+    return read_and_remember(cx, path, false);
+}
+
+Bytes file_read_watched(Context *cx, const char *path)
+{
+    return read_and_remember(cx, path, true);
+}
+
+/* A file that was replaced under its name, or removed, lives on in the mapping. */
+void file_require_unchanged(Context *cx, const Bytes *part)
+{
+    for (const FileRead *record = cx->files_read; record; record = record->earlier) {
+        struct stat status;
+        if (!record->real_path ||
+            (part &&
+             (uintptr_t)part->data - (uintptr_t)record->mapped.data >= record->mapped.size) ||
+            stat(record->real_path, &status))
+            continue;
+        FileRead now = record_of(&status);
+        if (is_same_file(record, &now) && !is_same_version(record, &now))
+            fail(cx, STATUS_BAD_INPUT,
+                 "%s: error: the file was overwritten while Ingot was using it\n"
+                 "  help: wait until it is whole, and start again",
+                 printable(cx, record->path));
+    }
+}
+
+void file_require_parts_unchanged(Context *cx, const OutputFile *files, int count)
+{
+    for (int i = 0; i < count; i++)
+        for (int j = 0; j < files[i].parts.count; j++)
+            file_require_unchanged(cx, &files[i].parts.items[j]);
+}
+
+void file_note_read(Context *cx, const FileRead *record)
+{
+    remember(cx, *record)->real_path = NULL;
+}
+
+Strings file_list_read(Context *cx)
+{
+    Strings paths = {0};
+    for (const FileRead *record = cx->files_read; record; record = record->earlier)
+        list_push(cx, &paths, record->path);
+    return paths;
+}
+
+/* The version counts too, because a new file can get the number of one that was removed. */
+const char *file_read_as(Context *cx, const char *path)
+{
+    struct stat status;
+    if (stat(path, &status))
+        return NULL;
+    FileRead now = record_of(&status);
+    for (const FileRead *record = cx->files_read; record; record = record->earlier)
+        if (is_same_file(record, &now) && is_same_version(record, &now))
+            return record->path;
+    return NULL;
+}
+
+Bytes file_peek(Context *cx, const char *path, time_t *written)
+{
+    struct stat status;
+    bool is_regular = stat(path, &status) == 0 && S_ISREG(status.st_mode);
+    int descriptor = is_regular ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+    if (descriptor < 0)
+        return (Bytes){0};
+    Bytes bytes = mapping_open(cx, descriptor);
+    close(descriptor);
+    if (written)
+        *written = status.st_mtime;
+    return bytes;
+}
+
+Strings folder_names(Context *cx, const char *folder)
+{
+    Strings names = {0};
+    DIR *entries = opendir(folder);
+    if (!entries)
+        return names;
+    for (const struct dirent *entry; (entry = readdir(entries));)
+        list_push(cx, &names, format(cx, "%s", entry->d_name));
+    closedir(entries);
+    return names;
 }
 
 const char *folder_find(Context *cx, const char *folder, const char *name)

@@ -8,7 +8,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/contents.h"
 #include "base/text.h"
+
+#define MARKED_END "),  }"
 
 enum { MAGIC_BYTES = 6, VERSION_BYTES = 2, HEADER_ALIGNMENT = 64, MAX_HEADER_BYTES = 1 << 16 };
 
@@ -140,7 +143,7 @@ OutputFile npy_encode(Context *cx, const char *name, const Tensor *tensor)
                dtype_size(type.dtype) == 1 ? '|' : '<', codes[type.dtype]);
     for (int axis = 0; axis < type.rank; axis++)
         text_print(&header, "%s%" PRId64, axis ? ", " : "", type.dims[axis]);
-    text_add(&header, type.rank == 1 ? ",), }" : "), }");
+    text_add(&header, type.rank == 1 ? "," MARKED_END : MARKED_END);
     while ((header.size + 1) % HEADER_ALIGNMENT)
         text_add(&header, " ");
     text_add(&header, "\n");
@@ -151,4 +154,28 @@ OutputFile npy_encode(Context *cx, const char *name, const Tensor *tensor)
     list_push(cx, &file.parts, (Bytes){(const uint8_t *)header.data, header.size});
     list_push(cx, &file.parts, (Bytes){tensor_bytes(cx, tensor), (size_t)type_bytes(type)});
     return file;
+}
+
+enum { TEXT_START = MAGIC_BYTES + VERSION_BYTES + sizeof(uint16_t) };
+
+/* Where the shape's bracket closes, or 0. */
+static size_t shape_end(Bytes file)
+{
+    if (file.size <= TEXT_START || !contents_start_with(file, NPY_MAGIC))
+        return 0;
+    const uint8_t *end = memchr(file.data + TEXT_START, ')', file.size - TEXT_START);
+    return end ? (size_t)(end - file.data) : 0;
+}
+
+bool npy_is_marked(Bytes file)
+{
+    size_t end = shape_end(file);
+    return end && contents_start_with((Bytes){file.data + end, file.size - end}, MARKED_END);
+}
+
+bool npy_same_type(Bytes file, Bytes marked)
+{
+    size_t end = shape_end(file);
+    return end && end == shape_end(marked) &&
+           memcmp(file.data + TEXT_START, marked.data + TEXT_START, end - TEXT_START) == 0;
 }

@@ -1,5 +1,7 @@
 #include "host/runner.h"
 
+#include "driver/device.h"
+#include "host/guard.h"
 #include "host/runner_device.h"
 
 const Runner *runner_for(const TargetEntry *target)
@@ -23,5 +25,9 @@ RunResult runner_run(Context *cx, const Compiled *compiled, const RunRequest *re
 {
     const Runner *runner = compiled->device ? &runner_device : runner_for(compiled->target);
     runner_require(cx, runner, compiled->target);
+    /* The simulator writes this file itself, and only now is all of the model read. */
+    const DeviceRequest *device = compiled->device ? &compiled->device->request : NULL;
+    if (device && device->waveform)
+        guard_foresee_file(cx, SAVES_WAVEFORM, device->waveform, device->force);
     return runner->run(cx, compiled, request);
 }

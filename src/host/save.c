@@ -1,30 +1,65 @@
 /* Every file is first written under a temporary name in its own folder. Only when all are whole do
- * they take their real names. */
+ * they take their real names. A process can be killed between two renames, so a set that changes
+ * gives way to placeholders first: the folder then never holds old and new files together. */
 #include "host/save.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/text.h"
 #include "host/file.h"
+#include "host/folder_lock.h"
 #include "host/interrupt.h"
+
+#define TEMPORARY_PREFIX ".ingot-"
+/* No tool takes this for code or data. */
+#define PLACEHOLDER "Ingot was stopped while it wrote this file: run the same command again.\n"
 
 typedef struct {
     const char *path, *final_path;
-    bool replaces; /* an earlier file */
+    bool replaces; /* an earlier file, or its own placeholder */
 } Staged;
 
 typedef struct {
-    const Destination *destinations;
+    const FileSet *sets;
     int count;
+    Approval *approve;
+    void *data;
+    FolderLock lock;
     Strings made_folders;
-    LIST(Staged) files;
+    LIST(Staged) files; /* in the order of their renaming */
     int next_number;
 } Saving;
+
+bool save_is_list(const FileSet *set, const OutputFile *file)
+{
+    return (set->kind == SAVES_CODE || set->kind == SAVES_TENSORS) &&
+           file == &set->files[set->count - 1];
+}
+
+bool save_is_unchanged(Context *cx, const char *path, const OutputFile *file)
+{
+    Bytes rest = file_peek(cx, path, NULL);
+    for (int i = 0; rest.data && i < file->parts.count; i++) {
+        Bytes part = file->parts.items[i];
+        if (part.size > rest.size || (part.size && memcmp(part.data, rest.data, part.size) != 0))
+            return false;
+        rest = (Bytes){rest.data + part.size, rest.size - part.size};
+    }
+    return rest.data && !rest.size;
+}
+
+bool save_is_placeholder(Bytes contents)
+{
+    return contents.size == strlen(PLACEHOLDER) &&
+           memcmp(contents.data, PLACEHOLDER, contents.size) == 0;
+}
 
 bool save_bytes(int descriptor, Bytes bytes)
 {
@@ -64,7 +99,8 @@ static void make_folder(Context *cx, Saving *saving, const char *folder)
 static int open_temporary(Context *cx, Saving *saving, const char *folder, Staged file)
 {
     for (;;) {
-        const char *name = format(cx, ".ingot-%ld-%d", (long)getpid(), saving->next_number++);
+        const char *name =
+            format(cx, TEMPORARY_PREFIX "%ld-%d", (long)getpid(), saving->next_number++);
         file.path = path_join(cx, folder, name);
         int descriptor = open(file.path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
         if (descriptor >= 0) {
@@ -76,7 +112,8 @@ static int open_temporary(Context *cx, Saving *saving, const char *folder, Stage
     }
 }
 
-static void stage(Context *cx, Saving *saving, const char *folder, const OutputFile *file)
+static void stage(Context *cx, Saving *saving, const char *folder, const OutputFile *file,
+                  bool has_placeholder)
 {
     const char *path = path_join(cx, folder, file->name);
     /* Renaming would replace a device or a pipe. */
@@ -88,7 +125,9 @@ static void stage(Context *cx, Saving *saving, const char *folder, const OutputF
         folder = path_folder(cx, path);
         make_folder(cx, saving, folder);
     }
-    int descriptor = open_temporary(cx, saving, folder, (Staged){NULL, path, replaces}), error = 0;
+    int descriptor =
+        open_temporary(cx, saving, folder, (Staged){NULL, path, replaces || has_placeholder});
+    int error = 0;
     for (int i = 0; i < file->parts.count && !error; i++)
         error = save_bytes(descriptor, file->parts.items[i]) ? 0 : errno;
     if (close(descriptor) && !error)
@@ -110,33 +149,100 @@ static void rename_files(Context *cx, const Saving *saving, bool replacements)
     }
 }
 
+static bool changes_a_set(Context *cx, const FileSet *set)
+{
+    for (int i = 0; set->count > 1 && i < set->count; i++) {
+        const char *path = path_join(cx, set->folder, set->files[i].name);
+        if (path_exists(path) && !save_is_unchanged(cx, path, &set->files[i]))
+            return true;
+    }
+    return false;
+}
+
+/* The main file is the first to go and the last to come. A list needs no placeholder, and comes
+ * before its files, so that at any moment it shows the next writer whose they are. */
+static void stage_set(Context *cx, Saving *saving, const FileSet *set)
+{
+    bool has_placeholders = saving->approve && changes_a_set(cx, set);
+    for (int i = 0; has_placeholders && i < set->count; i++) {
+        const OutputFile *file = &set->files[i];
+        OutputFile placeholder = output_text_file(cx, file->name, PLACEHOLDER);
+        if (!save_is_list(set, file) || !path_exists(path_join(cx, set->folder, file->name)))
+            stage(cx, saving, set->folder, &placeholder, false);
+    }
+    for (int i = set->count - 1; i >= 0; i--)
+        stage(cx, saving, set->folder, &set->files[i], has_placeholders);
+}
+
+static void remove_abandoned_temporaries(Context *cx, const char *folder)
+{
+    Strings names = folder_names(cx, folder);
+    for (int i = 0; i < names.count; i++) {
+        if (strncmp(names.items[i], TEMPORARY_PREFIX, strlen(TEMPORARY_PREFIX)) != 0)
+            continue;
+        char *end;
+        long process = strtol(names.items[i] + strlen(TEMPORARY_PREFIX), &end, 10);
+        if (process > 0 && *end == '-' && kill((pid_t)process, 0) && errno == ESRCH)
+            unlink(path_join(cx, folder, names.items[i]));
+    }
+}
+
+/* A package's subfolder goes with its last file. */
+static void remove_stale(Context *cx, const Saving *saving, Strings stale)
+{
+    const char *top = path_join(cx, saving->sets[0].folder, "");
+    for (int i = 0; i < stale.count; i++) {
+        if (unlink(stale.items[i]) && errno != ENOENT)
+            refuse(cx, stale.items[i], errno);
+        const char *folder = path_folder(cx, stale.items[i]);
+        while (strncmp(folder, top, strlen(top)) == 0 && rmdir(folder) == 0)
+            folder = path_folder(cx, folder);
+    }
+}
+
 static void stage_and_rename(Context *cx, void *data)
 {
     Saving *saving = data;
-    for (int i = 0; i < saving->count; i++) {
-        const Destination *destination = &saving->destinations[i];
-        make_folder(cx, saving, destination->folder);
-        for (int j = 0; j < destination->count; j++)
-            stage(cx, saving, destination->folder, &destination->files[j]);
+    for (int i = 0; i < saving->count; i++)
+        make_folder(cx, saving, saving->sets[i].folder);
+    Strings stale = {0};
+    if (saving->approve) {
+        const char *folder = saving->sets[0].folder;
+        if (!folder_lock(cx, folder, &saving->lock))
+            refuse(cx, folder, errno);
+        stale = saving->approve(cx, saving->data);
+        remove_abandoned_temporaries(cx, folder);
     }
+    for (int i = 0; i < saving->count; i++)
+        stage_set(cx, saving, &saving->sets[i]);
     /* Only a new name can need room on the disk, and only a new name can be taken back. */
     rename_files(cx, saving, false);
+    remove_stale(cx, saving, stale);
     rename_files(cx, saving, true);
 }
 
-static void undo_failure(void *data, bool failed)
+static void finish(void *data, bool failed)
 {
     const Saving *saving = data;
-    if (!failed)
-        return;
-    for (int i = 0; i < saving->files.count; i++)
+    for (int i = 0; failed && i < saving->files.count; i++)
         unlink(saving->files.items[i].path);
-    for (int i = saving->made_folders.count - 1; i >= 0; i--)
+    folder_unlock(&saving->lock);
+    for (int i = saving->made_folders.count - 1; failed && i >= 0; i--)
         rmdir(saving->made_folders.items[i]);
+}
+
+void save_approved(Context *cx, const FileSet *sets, int count, Approval *approve, void *data)
+{
+    Saving saving = {sets, count, approve, .data = data};
+    interrupt_hold(cx, stage_and_rename, finish, &saving);
 }
 
 void save_files(Context *cx, const Destination *destinations, int count)
 {
-    Saving saving = {.destinations = destinations, .count = count};
-    interrupt_hold(cx, stage_and_rename, undo_failure, &saving);
+    FileSet *sets = NEW_ARRAY(cx, FileSet, count);
+    for (int i = 0; i < count; i++) {
+        const Destination *to = &destinations[i];
+        sets[i] = (FileSet){.folder = to->folder, .files = to->files, .count = to->count};
+    }
+    save_approved(cx, sets, count, NULL, NULL);
 }

@@ -32,6 +32,7 @@ typedef int IngotProgressFunction(void *, const IngotProgress *);
 
 const char *ingot_version(void);
 Ingot *ingot_new(void);
+Ingot *ingot_branch(const Ingot *);
 void ingot_free(Ingot *);
 const char *ingot_error(const Ingot *);
 IngotStatus ingot_set_model_file(Ingot *, const char *);
@@ -40,6 +41,7 @@ IngotStatus ingot_set_option(Ingot *, const char *, const char *);
 IngotStatus ingot_set_option_data(Ingot *, const char *, const char *, const IngotTensor *);
 IngotStatus ingot_add_input(Ingot *, const char *, const IngotTensor *);
 void ingot_clear_inputs(Ingot *);
+IngotStatus ingot_set_destination(Ingot *, const char *, const char *);
 void ingot_set_progress(Ingot *, IngotProgressFunction *, void *);
 IngotStatus ingot_compile(Ingot *);
 IngotStatus ingot_dump(Ingot *, const char *, const char *, const char **);

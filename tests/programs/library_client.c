@@ -174,8 +174,14 @@ static void verify_and_write(const char *case_folder, const char *output_folder)
     (void)snprintf(path, sizeof path, "%s/model.tflite", case_folder);
     Ingot *ingot = open_model(path);
     CHECK(ingot_verify(ingot, case_folder) == INGOT_OK);
-    CHECK(ingot_compile(ingot) == INGOT_OK);
-    CHECK(ingot_write_files(ingot, output_folder) == INGOT_OK);
+    Ingot *branch = ingot_branch(ingot);
+    CHECK(branch != NULL);
+    CHECK(ingot_set_destination(branch, NULL, path) == INGOT_OK);
+    CHECK(ingot_compile(branch) == INGOT_BAD_USAGE && strstr(ingot_error(branch), "reads that"));
+    CHECK(ingot_set_destination(branch, output_folder, NULL) == INGOT_OK);
+    CHECK(ingot_compile(branch) == INGOT_OK);
+    CHECK(ingot_write_files(branch, output_folder) == INGOT_OK);
+    ingot_free(branch);
     CHECK(ingot_synthesize(ingot) == INGOT_BAD_USAGE && strstr(ingot_error(ingot), "rtl"));
     train(ingot);
     ingot_free(ingot);

@@ -1,0 +1,94 @@
+#include "api/destination.h"
+
+#include <string.h>
+#include <sys/stat.h>
+
+#include "driver/name.h"
+#include "host/file.h"
+#include "host/guard.h"
+
+static void set_destination(Context *cx, Ingot *ingot, void *data)
+{
+    const char *const *paths = data;
+    ingot->options.folder = paths[0] && paths[0][0] ? format(cx, "%s", paths[0]) : NULL;
+    ingot->options.page = paths[1] ? format(cx, "%s", paths[1]) : NULL;
+}
+
+IngotStatus ingot_set_destination(Ingot *ingot, const char *folder, const char *page)
+{
+    return handle_call(ingot, &ingot->options.cx, set_destination, (const char *[]){folder, page});
+}
+
+const char *destination_page(Context *cx, const Ingot *ingot, const char *path)
+{
+    /* Saving replaces what has the name, which must not befall a device. */
+    struct stat status;
+    if (!path || !path[0] || path[strlen(path) - 1] == '/' ||
+        (stat(path, &status) == 0 && !S_ISREG(status.st_mode)))
+        fail(cx, STATUS_BAD_USAGE,
+             "error: the page cannot be '%s'\n  help: name an ordinary file, as in report.html",
+             printable(cx, path ? path : ""));
+    return guard_foresee_file(cx, SAVES_PAGE, path, ingot->options.force);
+}
+
+void destination_check_extras(Context *cx, const Ingot *ingot)
+{
+    const Options *options = &ingot->options;
+    if (options->page)
+        destination_page(cx, ingot, options->page);
+    if (options->device.waveform)
+        guard_foresee_file(cx, SAVES_WAVEFORM, options->device.waveform, options->force);
+}
+
+/* The files that are known before the model is compiled. */
+static const char *const *main_extensions(Machine machine)
+{
+    static const char *const script[] = {".py", NULL}, *const calyx[] = {".futil", NULL},
+                             *const cuda[] = {".h", ".cu", NULL}, *const c[] = {".h", ".c", NULL};
+    if (machine == MACHINE_PYTHON || machine == MACHINE_CALYX)
+        return machine == MACHINE_PYTHON ? script : calyx;
+    return machine == MACHINE_CUDA ? cuda : c;
+}
+
+void destination_check_code(Context *cx, const Ingot *ingot, const CompileRequest *request)
+{
+    const Options *options = &ingot->options;
+    if (!options->folder)
+        return;
+    const char *name = name_of_request(cx, request);
+    Strings names = {0};
+    for (const char *const *extension = main_extensions(request->target->machine);
+         options->package == PACKAGE_NONE && *extension; extension++)
+        list_push(cx, &names, format(cx, "%s%s", name, *extension));
+    list_push(cx, &names, format(cx, "%s.json", name));
+    guard_foresee(cx, SAVES_CODE, options->folder, names, options->force);
+    if (options->depfile)
+        guard_foresee_file(cx, SAVES_DEPFILE, options->depfile, options->force);
+}
+
+void destination_check_outputs(Context *cx, const Ingot *ingot, const Plan *plan)
+{
+    const Options *options = &ingot->options;
+    if (!options->folder)
+        return;
+    Strings outputs = {0};
+    for (int i = 0; i < (plan ? compile_output_count(plan) : 1); i++)
+        list_push(cx, &outputs, format(cx, "output_%d.npy", i));
+    guard_foresee(cx, SAVES_OUTPUTS, options->folder, outputs, options->force);
+    if (!options->tensor_folder || !plan)
+        return;
+    Files files = results_tensor_files(cx, plan, NULL, options->folder, options->tensor_folder);
+    Strings names = {0};
+    for (int i = 0; i < files.count; i++)
+        list_push(cx, &names, files.items[i].name);
+    guard_foresee(cx, SAVES_TENSORS, options->tensor_folder, names, options->force);
+}
+
+void destination_check_checkpoint(Context *cx, const Ingot *ingot, const CompileRequest *request)
+{
+    const Options *options = &ingot->options;
+    const char *name = format(cx, "%s.checkpoint", name_of_request(cx, request));
+    if (options->folder)
+        guard_foresee(cx, SAVES_CHECKPOINT, options->folder, (Strings){&name, 1, 1},
+                      options->force);
+}
