@@ -16,6 +16,8 @@ from ._errors import BY_STATUS, UsageError
 from ._native import library
 from ._ports import Array, stored_dtype
 
+library.ingot_branch.restype, library.ingot_branch.argtypes = c_void_p, [c_void_p]
+
 FilePath = str | os.PathLike[str]
 
 
@@ -51,13 +53,20 @@ def _memory(address: int | None, size: int) -> memoryview:
 class Handle:
     """Threads take turns on it. Whatever points into its results must keep it alive."""
 
-    def __init__(self) -> None:
+    def __init__(self, original: "Handle | None" = None) -> None:
+        """With an `original`, it starts with that one's model and options."""
         self._free = library.ingot_free  # modules may be gone when the interpreter exits
-        self._pointer = library.ingot_new()
+        self._original = original  # which must outlive this one
+        self._pointer = original._branch() if original else library.ingot_new()
         if not self._pointer:
             raise MemoryError
-        self._lock = threading.Lock()
+        self._lock = threading.RLock()
+        self._is_forced: bool = bool(original and original._is_forced)
         self._raised: list[BaseException] = []
+
+    def _branch(self) -> Any:
+        with self._lock:
+            return library.ingot_branch(self._pointer)
 
     def __del__(self) -> None:
         self._free(self._pointer)
@@ -70,6 +79,21 @@ class Handle:
                 raise self._raised.pop()
             if status:
                 raise BY_STATUS[status](library.ingot_error(self._pointer).decode(errors="replace"))
+
+    def set_switch(self, option: str) -> None:
+        self.call("set_option", c_text(option), None)
+        self._is_forced |= option == "force"
+
+    def write(self, function: str, path: FilePath, force: bool) -> None:
+        """`force` holds for this call alone."""
+        with self._lock:
+            try:
+                if force:
+                    self.call("set_option", b"force", None)
+                self.call(function, c_text(path))
+            finally:
+                if not self._is_forced:
+                    self.call("set_option", b"no-force", None)
 
     def text(self, function: str) -> str:
         text = c_char_p()
@@ -135,8 +159,8 @@ class Report(dict[str, Any]):
         """One page for a browser, with the graph and the memory plan."""
         return self._handle.text("report_html")
 
-    def save_html(self, path: FilePath) -> None:
-        self._handle.call("write_report_html", c_text(path))
+    def save_html(self, path: FilePath, *, force: bool = False) -> None:
+        self._handle.write("write_report_html", path, force)
 
 
 def version() -> str:

@@ -11,9 +11,9 @@ from numpy.typing import ArrayLike
 
 from ._code import Block, Code
 from ._errors import UsageError
-from ._library import FilePath, Handle, Report, c_tensor, c_text
+from ._library import FilePath, Handle, Report, c_tensor
 from ._ports import Array, arrangement, conform, ports_of
-from ._request import Data, Request, Source, Watcher, settled
+from ._request import Data, Origin, Request, Source, Watcher, settled
 
 
 def compile(model: Source, /, **options: Any) -> "Model":
@@ -22,17 +22,18 @@ def compile(model: Source, /, **options: Any) -> "Model":
     The keywords are the command line's options, with _ for -: target="cortex-m4", ram="64K",
     dim={"batch": 1}, shape={"image": (1, 3, 224, 224)}, quantize=samples, no_winograd=True.
     """
-    return Model(Request(settled(model), options))
+    handle = Request(settled(model), options).open()
+    handle.set_switch("keep-model")
+    return Model(Origin(handle), bool(options.get("io")))
 
 
 def run(model: Source, inputs: Data, /, **options: Any) -> Any:
     """Compiles and runs once, as `ingot run` does: the inputs fix any open sizes, and any operand
     that determines a shape. Returns an array, or a tuple for several outputs."""
-    return _one_or_several(_run_once(Request(settled(model), options), inputs))
+    return _one_or_several(_run_once(Request(settled(model), options).open(inputs)))
 
 
-def _run_once(request: Request, inputs: Data) -> tuple[Array, ...]:
-    handle = request.open(inputs)
+def _run_once(handle: Handle) -> tuple[Array, ...]:
     handle.call("run")
     return handle.outputs()
 
@@ -63,15 +64,15 @@ class Training:
 class Model:
     """What `compile` returns. Call it to run it, from any number of threads."""
 
-    def __init__(self, request: Request) -> None:
-        self._request = request
-        self._handle: Handle = request.open()
+    def __init__(self, origin: Origin, quantizes: bool) -> None:
+        self._origin = origin
+        self._handle = origin.open() if origin.checkpoint else origin.handle
         self._handle.call("compile")
-        self._files = self._handle.files()  # from here on, the model's file may change or go
+        self._files = self._handle.files()
         self.report = self._handle.report()
         self.inputs = ports_of(self.report["inputs"])
         self.outputs = ports_of(self.report["outputs"])
-        self._quantizes = bool(request.options.get("io"))
+        self._quantizes = quantizes
         self._has_state = self.report["state_bytes"] > 0
         self._lock = threading.RLock()
         self._code: Code | None = None
@@ -115,7 +116,7 @@ class Model:
     def _run_elsewhere(self, inputs: tuple[ArrayLike, ...]) -> tuple[Array, ...]:
         pairs = zip(self.inputs, inputs, strict=True)
         arrays = tuple(conform(port, array, self._quantizes) for port, array in pairs)
-        return _run_once(self._request, arrays)
+        return _run_once(self._origin.open(arrays))
 
     def _code_and_state(self) -> tuple[Code, Block]:
         code = self._code or self._load()
@@ -160,13 +161,13 @@ class Model:
         """The generated code and its report, by name."""
         return {name: bytes(contents) for name, contents in self._files.items()}
 
-    def save(self, folder: FilePath) -> None:
-        """Writes all the files or none, as `ingot compile` does."""
-        self._handle.call("write_files", c_text(folder))
+    def save(self, folder: FilePath, *, force: bool = False) -> None:
+        """Writes all the files or none, as `ingot compile` does. `force` is its --force."""
+        self._handle.write("write_files", folder, force)
 
     def profile(self, inputs: Data = ()) -> Report:
         """The report with each layer's measured cost, on these inputs or on made-up ones."""
-        handle = self._request.open(inputs)
+        handle = self._origin.open(inputs)
         handle.call("profile")
         return handle.report()
 
@@ -174,7 +175,7 @@ class Model:
         self, data: Data, labels: ArrayLike, *, progress: Watcher | None = None
     ) -> Evaluation:
         """Accuracy over samples that lie along the first axis, measured on the model's target."""
-        handle = self._request.with_options(progress=progress).open(data)
+        handle = self._origin.open(data, progress=progress)
         handle.call("eval", c_tensor(labels))
         report = handle.report()
         return Evaluation(report["accuracy"], handle.outputs(), report)
@@ -193,9 +194,8 @@ class Model:
         """Trains on the model's target, and leaves this model as it is. `scheme` is "last",
         "bias", "all", "auto" or a file; `loss` is "cross-entropy" or "squared-error"."""
         given = {"train": scheme, "loss": loss, "epochs": epochs, "rate": rate}
-        changes = {name: value for name, value in given.items() if value is not None}
-        handle = self._request.with_options(**changes, progress=progress).open(data)
+        handle = self._origin.open(data, **given, progress=progress)
         handle.call("train", c_tensor(labels))
         (checkpoint,) = map(bytes, handle.files().values())
-        trained = Model(self._request.with_options(checkpoint=checkpoint))
+        trained = Model(Origin(self._origin.handle, checkpoint), self._quantizes)
         return Training(trained, checkpoint, handle.report())

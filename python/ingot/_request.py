@@ -43,6 +43,8 @@ def _set_value(handle: Handle, option: str, name: str | None, value: Any) -> Non
         return
     if isinstance(value, tuple | list) and _is_sizes(option, value):
         value = "x".join(map(str, value))
+    if option == "offload" and value != "adder" and isinstance(value, str | os.PathLike) and value:
+        value = os.path.join(os.getcwd(), value)  # it is loaded again for each run
     text = os.fspath(value) if isinstance(value, os.PathLike) else str(value)
     handle.call("set_option", c_text(option), c_text(text if name is None else f"{name}={text}"))
 
@@ -55,7 +57,7 @@ def set_options(handle: Handle, options: Mapping[str, Any]) -> None:
         if option == "progress":
             handle.watch(value)
         elif value is True:
-            handle.call("set_option", c_text(option), None)
+            handle.set_switch(option)
         elif isinstance(value, Mapping):
             for name, item in value.items():
                 _set_value(handle, option, name, item)
@@ -84,9 +86,6 @@ class Request:
     source: str | bytes
     options: Mapping[str, Any]
 
-    def with_options(self, **changes: Any) -> "Request":
-        return Request(self.source, {**self.options, **changes})
-
     def open(self, data: Data = ()) -> Handle:
         handle = Handle()
         if isinstance(self.source, bytes):
@@ -94,6 +93,24 @@ class Request:
         else:
             handle.call("set_model_file", c_text(self.source))
         set_options(handle, self.options)
-        for name, array in named_data(data):
-            handle.call("add_input", c_text(name), c_tensor(array))
-        return handle
+        return _with_inputs(handle, data)
+
+
+def _with_inputs(handle: Handle, data: Data) -> Handle:
+    for name, array in named_data(data):
+        handle.call("add_input", c_text(name), c_tensor(array))
+    return handle
+
+
+@dataclass(frozen=True)
+class Origin:
+    """A handle that has compiled a model and kept its files, and any weights trained since."""
+
+    handle: Handle
+    checkpoint: bytes | None = None
+
+    def open(self, data: Data = (), /, **options: Any) -> Handle:
+        """A new handle on the very same model, whatever has become of its files."""
+        handle = Handle(self.handle)
+        set_options(handle, {"checkpoint": self.checkpoint, **options})
+        return _with_inputs(handle, data)
