@@ -6,6 +6,7 @@
 
 #include "api/run.h"
 #include "api/samples.h"
+#include "api/threshold.h"
 #include "base/integer.h"
 #include "host/processor.h"
 #include "host/runner.h"
@@ -61,31 +62,20 @@ static Type stacked_type(Context *cx, const Slot *slot, Batches batches)
     return type_checked(cx, &origin, type.dtype, type.rank + !batched, dims);
 }
 
-static double predicted_class(const Slot *slot, const Tensor *scores, int64_t sample)
-{
-    int64_t width = samples_row_width(scores->type);
-    if (width > 1)
-        return (double)samples_largest_in_row(scores, sample);
-    double value = tensor_real(scores, sample);
-    if (samples_name_class(slot, width))
-        return value;
-    if (slot->quantization.scale != 0)
-        value = slot->quantization.scale * (value - (double)slot->quantization.zero_point);
-    return value > 0.5;
-}
-
 /* One model, and all the samples in the form that it takes. */
 typedef struct {
+    const CompileRequest *request;
     Compiled compiled;
     Batches batches;
     const void **inputs;
     Tensor *outputs;
     Measurements measured;
+    double threshold; /* for a single score; NaN until it is chosen */
 } Trial;
 
 static Trial prepare_trial(Context *cx, const CompileRequest *request, GivenInputs inputs)
 {
-    Trial trial = {.compiled = compile_to_run(cx, request)};
+    Trial trial = {request, compile_to_run(cx, request), .threshold = NAN};
     const Plan *plan = trial.compiled.plan;
     const GivenInput **data = run_match_inputs(cx, plan, inputs);
     trial.batches = plan_batches(cx, plan, data);
@@ -137,14 +127,48 @@ static void run_trial(Context *cx, Trial *trial, const char *task)
     }
 }
 
+static void add_field(Context *cx, Measurements *measured, const char *name, json_t *value)
+{
+    if (!measured->fields)
+        measured->fields = report_own(cx, json_object());
+    json_object_set_new(measured->fields, name, value);
+}
+
+/* A NaN is neither class. */
+static void count_by_threshold(Context *cx, Trial *trial, const double *classes)
+{
+    Quantization by = trial->compiled.plan->outputs.items[0].quantization;
+    int64_t count = trial->batches.samples;
+    double *scores = NEW_ARRAY(cx, double, count);
+    for (int64_t i = 0; i < count; i++) {
+        double value = tensor_real(&trial->outputs[0], i);
+        scores[i] = by.scale == 0 ? value : by.scale * (value - (double)by.zero_point);
+    }
+    if (isnan(trial->threshold))
+        trial->threshold = threshold_choose(cx, trial->request, (Scored){scores, classes, count});
+    for (int64_t i = 0; i < count; i++)
+        trial->measured.correct +=
+            !isnan(scores[i]) && (scores[i] > trial->threshold) == classes[i];
+    add_field(cx, &trial->measured, "threshold", json_real(trial->threshold));
+}
+
 static void score_trial(Context *cx, Trial *trial, const GivenInput *labels, const char *task)
 {
-    const Slot *scores = &trial->compiled.plan->outputs.items[0];
-    const double *classes = samples_classes(cx, labels, scores, trial->outputs[0].type);
+    const Slot *slot = &trial->compiled.plan->outputs.items[0];
+    const Tensor *scores = &trial->outputs[0];
+    const double *classes = samples_classes(cx, labels, slot, scores->type);
+    int64_t width = samples_row_width(scores->type);
     run_trial(cx, trial, task);
     trial->measured.samples = trial->batches.samples;
-    for (int64_t i = 0; i < trial->batches.samples; i++)
-        trial->measured.correct += predicted_class(scores, &trial->outputs[0], i) == classes[i];
+    if (width == 1 && !samples_name_class(slot, width)) {
+        count_by_threshold(cx, trial, classes);
+        return;
+    }
+    for (int64_t i = 0; i < trial->batches.samples; i++) {
+        double predicted =
+            width > 1 ? (double)samples_largest_in_row(scores, i) : tensor_real(scores, i);
+        trial->measured.correct += predicted == classes[i];
+    }
 }
 
 /* The data as the float model takes it, since with --io int8 it may have come as int8. */
@@ -179,18 +203,17 @@ static void compare_with_float(Context *cx, const CompileRequest *request, Given
     plain.device = NULL;
     plain.budget = (Budget){.ram = -1, .flash = -1};
     Trial reference = prepare_trial(cx, &plain, real_inputs(cx, trial->compiled.plan, inputs));
+    reference.threshold = trial->threshold;
     score_trial(cx, &reference, labels, "evaluating in float");
     Quantizing *quantizing = request->options.quantizing;
     quantizing->noise = quantize_measure_noise(&quantizing->model,
                                                (Samples){reference.batches.runs, reference.inputs});
 
     Measurements *measured = &trial->measured;
-    if (!measured->fields)
-        measured->fields = report_own(cx, json_object());
     int64_t correct = reference.measured.correct;
-    json_object_set_new(measured->fields, "float_correct", json_integer(correct));
-    json_object_set_new(measured->fields, "float_accuracy",
-                        json_real((double)correct / (double)measured->samples));
+    add_field(cx, measured, "float_correct", json_integer(correct));
+    add_field(cx, measured, "float_accuracy",
+              json_real((double)correct / (double)measured->samples));
 }
 
 static void evaluate(Context *cx, Ingot *ingot, void *argument)
