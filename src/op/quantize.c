@@ -1,6 +1,7 @@
 #include "op/quantize.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 #include "base/allowance.h"
 #include "graph/lower.h"
@@ -176,6 +177,29 @@ Node *build_requantize_factor(Graph *g, const Node *node)
     for (int64_t i = 0; i < type_count(type); i++)
         factors[i] = (float)requantize_factor(node, i);
     return build_constant(g, tensor_view(type, factors));
+}
+
+static _Noreturn void refuse_scale(Graph *g, double scale)
+{
+    graph_fail(g, "it has a scale of %g\n  help: quantise the model again", scale);
+}
+
+Node *checked_scale(Graph *g, Node *scale)
+{
+    if (!constant_of(scale))
+        return scale;
+    Tensor values = tensor_distinct(constant_of(scale));
+    for (int64_t i = 0, count = type_count(values.type); i < count; i++)
+        if (!isfinite(tensor_real(&values, i)))
+            refuse_scale(g, tensor_real(&values, i));
+    return scale;
+}
+
+Node *checked_result_scale(Graph *g, Node *scale)
+{
+    if (constant_equals(scale, 0))
+        refuse_scale(g, 0);
+    return checked_scale(g, scale);
 }
 
 void note_scale(Graph *g, Node *integers, const Node *scale)

@@ -44,6 +44,12 @@ Node *build_dequantize(Graph *g, Node *x, Node *scale, Node *zero);
  * its steps one by one would keep three more copies of a model's weights. */
 Node *build_dequantized_constant(Graph *g, Node *const *in, Type shape);
 
+/* Returns a model's scales, or refuses a constant among them that is infinite or NaN. */
+Node *checked_scale(Graph *g, Node *scale);
+/* The same for scales that values are divided by, which may not all be 0 either. Some may: that is
+ * how a channel of zeros is stored. */
+Node *checked_result_scale(Graph *g, Node *scale);
+
 /* Keeps the real scale of an integer tensor for training, if it is one known number. */
 void note_scale(Graph *g, Node *integers, const Node *scale);
 

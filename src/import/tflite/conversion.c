@@ -8,7 +8,7 @@ static Node *convert_quantize(Step *step)
     Node *x = step_input(step, 0);
     if (dtype_is_float(x->type.dtype)) {
         const ModelTensor *output = step_output_tensor(step, 0);
-        Node *scales = affine_scales(g, output, x->type);
+        Node *scales = checked_result_scale(g, affine_scales(g, output, x->type));
         return build_quantize(g, x, scales, affine_zeros(g, output, x->type), SCALAR_ROUND_AWAY);
     }
     double ratio = (double)step_input_affine(step, 0).scale / step_output_affine(step).scale;

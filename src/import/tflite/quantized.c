@@ -8,6 +8,18 @@ static _Noreturn void refuse_tensor(Context *cx, const ModelTensor *tensor, cons
     fail_at(cx, model_tensor_origin(cx, tensor), "%s\n  help: quantise the model again", fault);
 }
 
+static void require_usable_scale(Context *cx, const ModelTensor *tensor, double scale)
+{
+    if (!isfinite(scale) || scale < 0)
+        refuse_tensor(cx, tensor, format(cx, "it has a scale of %g", scale));
+}
+
+void affine_check_scales(Context *cx, const ModelTensor *tensor)
+{
+    for (int i = 0; i < tensor->scales.count; i++)
+        require_usable_scale(cx, tensor, flat_item(tensor->scales, i).real);
+}
+
 Affine affine_of_channel(Context *cx, const ModelTensor *tensor, int64_t channel)
 {
     FlatVector scales = tensor->scales, zeros = tensor->zero_points;
@@ -18,8 +30,7 @@ Affine affine_of_channel(Context *cx, const ModelTensor *tensor, int64_t channel
         refuse_tensor(cx, tensor, "its scales and zero points do not match its channels");
     double scale = flat_item(scales, scales.count > 1 ? (int)channel : 0).real;
     int64_t zero = zeros.count ? flat_item(zeros, zeros.count > 1 ? (int)channel : 0).integer : 0;
-    if (!isfinite(scale) || scale < 0)
-        refuse_tensor(cx, tensor, format(cx, "it has a scale of %g", scale));
+    require_usable_scale(cx, tensor, scale);
     Range range = dtype_range(model_tensor_dtype(cx, tensor));
     if (zero < range.low || zero > range.high || zero != (int32_t)zero)
         refuse_tensor(cx, tensor, format(cx, "its zero point %" PRId64 " is out of range", zero));

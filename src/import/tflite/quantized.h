@@ -15,6 +15,8 @@ typedef struct {
 
 typedef enum { FUSED_NONE, FUSED_RELU, FUSED_RELU_N1_TO_1, FUSED_RELU6, FUSED_TANH } Fused;
 
+/* Refuses a scale that is negative, infinite or NaN, whether or not an operator would read it. */
+void affine_check_scales(Context *cx, const ModelTensor *tensor);
 /* For a tensor with one positive scale. */
 Affine affine_of(Context *cx, const ModelTensor *tensor);
 /* For weights, whose scale may be 0. One scale stands for all channels. */

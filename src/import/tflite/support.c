@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "import/tflite/step.h"
+#include "import/tflite/quantized.h"
 
 typedef struct {
     Context *cx;
@@ -10,6 +10,7 @@ typedef struct {
     const Model *model;
     bool *reached;
     LIST(const Subgraph *) pending;
+    Table checked_scales;
 } Survey;
 
 typedef struct {
@@ -77,6 +78,16 @@ static Refusal tensor_refusal(const ModelTensor *tensor)
     return (Refusal){0};
 }
 
+/* Tensors may share their list of scales, and each list is read once. */
+static void check_scales(Survey *survey, const ModelTensor *tensor)
+{
+    uintptr_t address = (uintptr_t)tensor->scales.data;
+    if (!tensor->scales.count || table_get(&survey->checked_scales, &address, sizeof address))
+        return;
+    affine_check_scales(survey->cx, tensor);
+    table_put(survey->cx, &survey->checked_scales, &address, sizeof address, survey);
+}
+
 /* Tensors are reported at `origin`, or under their own names if that is NULL. */
 static bool note_tensors(Survey *survey, const Subgraph *subgraph, FlatVector list,
                          const Origin *origin)
@@ -86,8 +97,10 @@ static bool note_tensors(Survey *survey, const Subgraph *subgraph, FlatVector li
             continue;
         const ModelTensor *tensor = &subgraph->tensors[model_index(list, i)];
         Refusal refusal = tensor_refusal(tensor);
-        if (!refusal.reason)
+        if (!refusal.reason) {
+            check_scales(survey, tensor);
             continue;
+        }
         import_note_unsupported(survey->import,
                                 origin ? origin : model_tensor_origin(survey->cx, tensor),
                                 refusal.reason, refusal.remedy);
@@ -135,7 +148,7 @@ static void check_operator(Survey *survey, const Subgraph *subgraph, const Model
 void support_check(Import *import, const Model *model)
 {
     Context *cx = model->file.cx;
-    Survey survey = {cx, import, model, NEW_ARRAY(cx, bool, model->subgraph_count), {0}};
+    Survey survey = {cx, import, model, .reached = NEW_ARRAY(cx, bool, model->subgraph_count)};
     const Subgraph *first = &model->subgraphs[0];
     note_tensors(&survey, first, first->inputs, NULL);
     list_push(cx, &survey.pending, first);

@@ -42,6 +42,7 @@ static Node *quantize(Call *call)
     Graph *g = call->g;
     Node *scale = spread_parameter(call, 1);
     scale = build_cast(g, scale, attribute_dtype(call, "precision", scale->type.dtype));
+    scale = checked_result_scale(g, scale);
     Node *zero = spread_zero(call, attribute_dtype(call, "output_dtype", DTYPE_UINT8));
     /* This only concerns 8-bit floats. */
     (void)attribute_given(call, "saturate");
@@ -51,7 +52,7 @@ static Node *quantize(Call *call)
 static Node *dequantize(Call *call)
 {
     Graph *g = call->g;
-    Node *x = call_input(call, 0), *scale = spread_parameter(call, 1);
+    Node *x = call_input(call, 0), *scale = checked_scale(g, spread_parameter(call, 1));
     DType dtype = attribute_dtype(call, "output_dtype", scale->type.dtype);
     scale = dtype == scale->type.dtype ? scale : build_widened(g, scale);
     return build_cast(g, build_dequantize(g, x, scale, spread_zero(call, x->type.dtype)), dtype);
@@ -66,6 +67,16 @@ static Node *parameter(const Call *call, int position)
     return type_count(value->type) == 1 ? call_scalar(call, position) : value;
 }
 
+static Node *scale_at(const Call *call, int position)
+{
+    return checked_scale(call->g, parameter(call, position));
+}
+
+static Node *result_scale_at(const Call *call, int position)
+{
+    return checked_result_scale(call->g, parameter(call, position));
+}
+
 static Node *zero_point(const Call *call, int position, DType dtype)
 {
     return call_optional(call, position) ? parameter(call, position)
@@ -75,7 +86,7 @@ static Node *zero_point(const Call *call, int position, DType dtype)
 /* The values, scale and zero point from `position` on. */
 static Quantized operand(const Call *call, int position)
 {
-    Quantized x = {.values = call_input(call, position), .scale = parameter(call, position + 1)};
+    Quantized x = {.values = call_input(call, position), .scale = scale_at(call, position + 1)};
     x.zero = zero_point(call, position + 2, x.values->type.dtype);
     note_scale(call->g, x.values, x.scale);
     return x;
@@ -104,7 +115,7 @@ static Quantized by_rows(Graph *g, Quantized x)
 static Node *requantized(const Call *call, Node *sums, Node *scale, int position)
 {
     Graph *g = call->g;
-    scale = build_cast(g, build_divide(g, scale, parameter(call, position)), DTYPE_FLOAT32);
+    scale = build_cast(g, build_divide(g, scale, result_scale_at(call, position)), DTYPE_FLOAT32);
     Node *zero = parameter(call, position + 1);
     DType dtype = zero->type.dtype;
     Value known;
@@ -194,8 +205,8 @@ static Node *float_product(Graph *g, Quantized x, Quantized weights)
 static Node *matmul_to_float(Call *call)
 {
     Quantized x = unscaled_operand(call, 0, 4), weights = unscaled_operand(call, 1, 5);
-    x.scale = parameter(call, 2);
-    weights.scale = parameter(call, 3);
+    x.scale = scale_at(call, 2);
+    weights.scale = scale_at(call, 3);
     return plus_optional(call, float_product(call->g, by_rows(call->g, x), weights), 6);
 }
 
@@ -249,7 +260,7 @@ static Node *real_input(const Call *call, int position)
 /* The result's scale and zero point are at `position`, and its type is that of input `like`. */
 static Node *stored(const Call *call, Node *real, int position, int like)
 {
-    Node *scale = parameter(call, position);
+    Node *scale = result_scale_at(call, position);
     Node *zero = zero_point(call, position + 1, call_input(call, like)->type.dtype);
     return build_quantize(call->g, real, scale, zero, SCALAR_ROUND_EVEN);
 }

@@ -8,6 +8,7 @@
 #include "op/join.h"
 #include "op/loop.h"
 #include "op/product.h"
+#include "op/quantize.h"
 
 typedef enum { CELL_RNN, CELL_GRU, CELL_LSTM, CELL_QUANTIZED_LSTM } CellKind;
 
@@ -69,7 +70,7 @@ static Node *project(const Cell *cell, Node *x, int position, int first, int cou
         Quantized weights;
         weights.values = own(
             cell, call_shaped(call, position, TYPE(DTYPE_INT8, cell->directions, depth, width)));
-        weights.scale = own(cell, call_input(call, scale_at));
+        weights.scale = own(cell, checked_scale(cell->g, call_input(call, scale_at)));
         weights.zero = own(cell, call_input(call, scale_at + 1));
         return onnx_dynamic_matmul(cell->g, x, weights);
     }

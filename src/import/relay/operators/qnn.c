@@ -53,7 +53,8 @@ Meaning qnn_meaning_at(const RelayCall *call, int position, Type x, const char *
     bool varies = type_count(operand(call, position)->type) != 1 ||
                   type_count(operand(call, position + 1)->type) != 1;
     int axis = varies && axis_name ? attr_axis(call, axis_name, -1, x.rank) : -1;
-    Meaning meaning = {.scale = qnn_spread(call, position, DTYPE_FLOAT32, x, axis)};
+    Meaning meaning = {
+        .scale = checked_scale(call->g, qnn_spread(call, position, DTYPE_FLOAT32, x, axis))};
     meaning.zero = qnn_spread(call, position + 1, DTYPE_INT32, x, axis);
     return meaning;
 }
@@ -169,8 +170,9 @@ static Node *requantized_in_floats(Graph *g, Node *x, Meaning from, Meaning to, 
 Node *qnn_requantized(const RelayCall *call, Node *x, Meaning from, Meaning to, Rounding rounding)
 {
     Graph *g = call->g;
-    Node *ratios = build_cast(g, from.scale, DTYPE_FLOAT64);
-    ratios = build_divide(g, ratios, build_cast(g, to.scale, DTYPE_FLOAT64));
+    Node *ratios = build_cast(g, checked_scale(g, from.scale), DTYPE_FLOAT64);
+    ratios =
+        build_divide(g, ratios, build_cast(g, checked_result_scale(g, to.scale), DTYPE_FLOAT64));
     if (dtype_is_float(rounding.arithmetic))
         return requantized_in_floats(g, x, from, to, ratios, rounding);
     if (!constant_of(ratios))

@@ -42,7 +42,7 @@ static Node *requantize(RelayCall *call)
 static Node *quantized(Graph *g, Node *x, Meaning to, DType dtype)
 {
     Node *zero = qnn_holds(dtype, to.zero) ? build_cast(g, to.zero, dtype) : to.zero;
-    Node *steps = build_quantize(g, x, to.scale, zero, SCALAR_ROUND_AWAY);
+    Node *steps = build_quantize(g, x, checked_result_scale(g, to.scale), zero, SCALAR_ROUND_AWAY);
     return qnn_saturated(g, steps, dtype);
 }
 
