@@ -1,6 +1,7 @@
 /* Elementwise operators of two or more operands. */
 #include <math.h>
 
+#include "base/integer.h"
 #include "import/tflite/fixed_math.h"
 #include "import/tflite/quantized.h"
 
@@ -205,24 +206,68 @@ static Node *convert_stored(Step *step)
     return build_binary(step->g, step->builtin->variant, a, b);
 }
 
-static Node *comparable(const Step *step, int position)
+static int64_t common_divisor(int64_t a, int64_t b)
 {
-    Node *x = step_input(step, position);
-    if (!step_is_quantized(step, position) || x->type.dtype == DTYPE_INT16)
-        return x;
-    return rescaled_term(step, position, 8, 1);
+    return b ? common_divisor(b, a % b) : a;
+}
+
+/* Whole numbers whose products with two 17-bit values compare as those with the scales do. */
+static void whole_factors(const float *scales, int64_t *factors)
+{
+    enum { DIGITS = 24, WIDEST_GAP = 18 }; /* past that, one step outweighs all the other's */
+    int exponents[2];
+    for (int i = 0; i < 2; i++)
+        factors[i] = (int64_t)ldexpf(frexpf(scales[i], &exponents[i]), DIGITS);
+    int64_t gap = clamped(exponents[0] - exponents[1], -WIDEST_GAP, WIDEST_GAP);
+    factors[gap < 0] <<= gap < 0 ? -gap : gap;
+    int64_t common = common_divisor(factors[0], factors[1]);
+    for (int i = 0; i < 2; i++)
+        factors[i] /= common;
+}
+
+static void exact_terms(const Step *step, const float *scales, Node **terms)
+{
+    int64_t factors[2];
+    whole_factors(scales, factors);
+    DType dtype = larger(factors[0], factors[1]) <= INT16_MAX ? DTYPE_INT32 : DTYPE_INT64;
+    for (int i = 0; i < 2; i++) {
+        Node *x = build_cast(step->g, step_centred_input(step, i), dtype);
+        terms[i] =
+            factors[i] == 1 ? x : build_with(step->g, SCALAR_MULTIPLY, x, (double)factors[i]);
+    }
+}
+
+/* The reference compares real values in 256ths, as an int32. That is too coarse for int16, and too
+ * narrow for a huge scale, so those are compared exactly. */
+static void quantized_terms(const Step *step, Node **terms)
+{
+    float scales[2] = {step_input_affine(step, 0).scale, step_input_affine(step, 1).scale};
+    if (step_input(step, 0)->type.dtype == DTYPE_INT16 ||
+        step_input(step, 1)->type.dtype == DTYPE_INT16 || fmaxf(scales[0], scales[1]) >= 0x1p14F) {
+        exact_terms(step, scales, terms);
+        return;
+    }
+    for (int i = 0; i < 2; i++)
+        terms[i] = rescaled_term(step, i, 8, 1);
+}
+
+static Node *compared(const Step *step, int first)
+{
+    Node *terms[2] = {step_input(step, 0)};
+    terms[1] = step_input(step, 1);
+    if (step_is_quantized(step, 0) || step_is_quantized(step, 1))
+        quantized_terms(step, terms);
+    return build_binary(step->g, step->builtin->variant, terms[first], terms[!first]);
 }
 
 static Node *convert_comparison(Step *step)
 {
-    Node *a = comparable(step, 0), *b = comparable(step, 1);
-    return build_binary(step->g, step->builtin->variant, a, b);
+    return compared(step, 0);
 }
 
 static Node *convert_reversed_comparison(Step *step)
 {
-    Node *a = comparable(step, 0), *b = comparable(step, 1);
-    return build_binary(step->g, step->builtin->variant, b, a);
+    return compared(step, 1);
 }
 
 static Node *convert_right_shift(Step *step)
