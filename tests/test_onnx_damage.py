@@ -7,7 +7,7 @@ from onnx import numpy_helper
 
 from harness import ingot, numbered, sample
 from onnx_models import saved
-from test_onnx_suite import DATA, NODE_CASES
+from test_onnx_suite import NODE_CASES, node_case
 
 EXTREMES = [-(2**63), -(2**31), -2, -1, 0, 1, 2, 3, 9, 2**31, 2**63 - 1]
 ELEMENTS = [1, 2, 3, 6, 7, 9, 10, 11]
@@ -69,7 +69,7 @@ def damage_input(graph, random):
 
 def check_damaged(name, seed, folder):
     random = np.random.default_rng([seed, *name.encode()])
-    model = with_constant_integers(DATA / "node" / name)
+    model = with_constant_integers(node_case(name))
     original = model.SerializeToString()
     for _ in range(20):  # a kind of damage may not apply to this model
         damage = pick(random, [damage_attribute, damage_operand, damage_weight, damage_input])
@@ -94,7 +94,7 @@ def test_more_damaged_graphs(tmp_path, seed):
 
 
 def test_flipped_bytes(tmp_path):
-    whole = (DATA / "node" / "test_loop11" / "model.onnx").read_bytes()
+    whole = (node_case("test_loop11") / "model.onnx").read_bytes()
     random, path = np.random.default_rng(0), tmp_path / "model.onnx"
     for position in sample(range(len(whole)), 4):
         path.write_bytes(whole[:position] + random.bytes(1) + whole[position + 1 :])

@@ -1,39 +1,55 @@
 """ONNX's own test runner, driving ingot.backend."""
 
-import unittest
-import warnings
-from functools import cache
+import os
+import subprocess
+import sys
 
 import numpy as np
 import pytest
 from onnx import helper
 
 import ingot.backend
-from harness import assert_matches
-from test_onnx_suite import CORRECTED, NODE_CASES
+from harness import ROOT, assert_matches
+from test_onnx_suite import CORRECTED, CURRENT_CASES, SUITE
 from tiny_models import random_floats
 
 pytestmark = pytest.mark.usefixtures("plain_compiler")
 # Between them: several outputs, a scalar, a shape from an input's values, bfloat16 and no input.
-FIRST = ["test_top_k", "test_clip_example", "test_cast_FLOAT_to_BFLOAT16", "test_constant"]
+FIRST = ["test_top_k", "test_clip_example", "test_castlike_FLOAT_to_BFLOAT16", "test_constant"]
 # The suite's own tests of these operators run every case; here it is the adapter that is tried.
-OTHERS = [name for name in NODE_CASES[::12] if name not in (*CORRECTED, *FIRST)]
+OTHERS = [name for name in CURRENT_CASES[::12] if name not in (*CORRECTED, *FIRST)]
 
-
-@cache
-def onnx_tests():
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        from onnx.backend.test import BackendTest
-
-        return BackendTest(ingot.backend).test_cases["OnnxBackendNodeModelTest"]
-
-
-@pytest.mark.parametrize("name", FIRST + [pytest.param(n, marks=pytest.mark.slow) for n in OTHERS])
-def test_the_runner_passes(name):
+RUNNER = """
+import sys, unittest
+from onnx.backend.test import BackendTest
+import ingot.backend
+tests = BackendTest(ingot.backend).test_cases["OnnxBackendNodeModelTest"]
+for name in sys.argv[1:]:
     result = unittest.TestResult()
-    onnx_tests()(f"{name}_cpu").run(result)
-    assert (result.testsRun, result.errors + result.failures + result.skipped) == (1, [])
+    tests(name + "_cpu").run(result)
+    print(name, result.errors + result.failures + result.skipped or "passed")
+"""
+
+
+def run_with_newest_onnx(program, *words):
+    paths = {"PYTHONPATH": f"{SUITE / 'packages'}:{ROOT / 'python'}"}
+    command = [sys.executable, "-W", "ignore", "-c", program, *words]
+    return subprocess.check_output(command, env=os.environ | paths, text=True).splitlines()
+
+
+@pytest.mark.parametrize(
+    "names", [FIRST, pytest.param(OTHERS, marks=pytest.mark.slow)], ids=["few", "many"]
+)
+def test_the_runner_passes(names):
+    assert run_with_newest_onnx(RUNNER, *names) == [f"{name} passed" for name in names]
+
+
+def test_one_node_needs_no_opset_where_onnx_knows_newer_ones():
+    program = """
+import ingot.backend, numpy, onnx
+print(*ingot.backend.run_node(onnx.helper.make_node("Neg", ["a"], ["b"]), [numpy.int32([4])])[0])
+"""
+    assert run_with_newest_onnx(program) == ["-4"]
 
 
 def test_one_node():

@@ -5,7 +5,7 @@ import pytest
 
 from harness import ingot, numbered, run_model, sample
 from quantize_peers import decibels, saved_array
-from test_onnx_suite import DATA, NODE_CASES, PYTORCH_CASES, stored_tensor
+from test_onnx_suite import DATA, NODE_CASES, PYTORCH_CASES, node_case, stored_tensor
 from test_tflite_keras import GROUPS, classifier, convert, in_graph_order, noise, recurrences
 from tflite_builder import Oracle
 
@@ -18,18 +18,18 @@ def calibration_options(folder, stacks):
 
 
 def stored(case, stem):
-    return [stored_tensor(path) for path in numbered(DATA / case / "test_data_set_0", stem, "pb")]
+    return [stored_tensor(path) for path in numbered(case / "test_data_set_0", stem, "pb")]
 
 
 def test_every_onnx_case_is_quantised_or_refused_with_a_message(tmp_path):
     quantised = 0
-    cases = sample([f"node/{name}" for name in NODE_CASES] + PYTORCH_CASES, 5)
+    cases = sample([*map(node_case, NODE_CASES), *(DATA / name for name in PYTORCH_CASES)], 5)
     for case in cases:
         inputs = stored(case, "input")
         if not any(x.dtype == np.float32 for x in inputs):
             continue
         options = calibration_options(tmp_path, [x[None] for x in inputs])
-        done = ingot("inspect", DATA / case / "model.onnx", *options, "--io", "int8", status=None)
+        done = ingot("inspect", case / "model.onnx", *options, "--io", "int8", status=None)
         assert done.returncode in (0, 3), f"{case}: {done.stderr}"
         assert done.returncode == 0 or "help: " in done.stderr, f"{case}: {done.stderr}"
         quantised += done.returncode == 0
@@ -38,7 +38,7 @@ def test_every_onnx_case_is_quantised_or_refused_with_a_message(tmp_path):
 
 @pytest.mark.parametrize("case", sample([c for c in PYTORCH_CASES if "converted" in c], 4))
 def test_pytorch_layers_stay_close_to_float(case, tmp_path):
-    inputs, (want,) = stored(case, "input"), stored(case, "output")
+    inputs, (want,) = stored(DATA / case, "input"), stored(DATA / case, "output")
     options = calibration_options(tmp_path, [x[None] for x in inputs])
     result = run_model(
         DATA / case / "model.onnx", inputs, *options, "--io", "int8", "--target", "c"

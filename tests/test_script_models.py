@@ -24,7 +24,7 @@ from harness import (
     shared_path,
 )
 from scripts import printed, written
-from test_onnx_suite import DATA, NODE_CASES, check_suite_case
+from test_onnx_suite import NODE_CASES, check_suite_case, node_case
 from tiny_models import FLOAT_MODEL, INT8_MODEL, call
 
 SMALL_CASES = shared_cases("digits") + shared_cases("reports")
@@ -166,14 +166,14 @@ def test_a_missing_python_is_named(tmp_path):
 @pytest.mark.slow
 @pytest.mark.parametrize("name", NODE_CASES[::8])
 def test_a_standard_case_passes_under_python(name):
-    check_suite_case(DATA / "node" / name, "--target", "script")
+    check_suite_case(node_case(name), "--target", "script")
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", NODE_CASES)
 def test_a_standard_case_prints_the_same_again(name, tmp_path):
     """Every input but the first is a constant where a shape depends on one."""
-    case = DATA / "node" / name
+    case = node_case(name)
     model, options = case / "model.onnx", []
     if ingot("inspect", model, status=None).returncode:
         ports = onnx.load(model).graph.input

@@ -11,6 +11,9 @@ from onnx.backend.base import Backend, BackendRep, namedtupledict
 from . import Model, ModelError, compile, run
 from ._ports import Array
 
+# The newest that the compiler reads; onnx may know newer ones.
+_NEWEST_OPSET = 25
+
 
 class IngotRep(BackendRep):
     """Compiles once for each set of input shapes."""
@@ -81,7 +84,7 @@ class IngotBackend(Backend):
             for name, x in given.items()
         ]
         results = [helper.make_empty_tensor_value_info(name) for name in node.output if name]
-        version = options.pop("opset_version", onnx.defs.onnx_opset_version())
+        version = options.pop("opset_version", min(onnx.defs.onnx_opset_version(), _NEWEST_OPSET))
         model = helper.make_model(
             helper.make_graph([node], "node", ports, results),
             opset_imports=[helper.make_opsetid("", version)],

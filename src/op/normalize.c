@@ -55,12 +55,19 @@ Node *build_softmax(Graph *g, Node *x, int axis)
     return build_cast(g, build_move_axis(g, rows, -1, axis), x->type.dtype);
 }
 
+/* The sum of exponentials is kept less its greatest term, 1, beside which the others would vanish.
+ */
 Node *build_log_softmax(Graph *g, Node *x, int axis)
 {
     AxisSet axes = 1U << checked_axis(g, axis, x->type.rank);
     Node *shifted = below_maximum(g, build_widened(g, x), axes);
-    Node *total = build_reduce(g, build_unary(g, SCALAR_EXP, shifted), SCALAR_ADD, axes);
-    Node *result = build_subtract(g, shifted, build_unary(g, SCALAR_LOG, total));
+    Node *is_peak = build_with(g, SCALAR_EQUAL, shifted, 0);
+    Node *peaks = build_reduce(g, build_cast(g, is_peak, shifted->type.dtype), SCALAR_ADD, axes);
+    /* At a peak, `shifted` is exp(shifted) - 1, and has its gradient too. */
+    Node *terms = build_select(g, is_peak, shifted, build_unary(g, SCALAR_EXP, shifted));
+    Node *rest = build_reduce(g, terms, SCALAR_ADD, axes);
+    rest = build_add(g, rest, build_with(g, SCALAR_SUBTRACT, peaks, 1));
+    Node *result = build_subtract(g, shifted, build_unary(g, SCALAR_LOG1P, rest));
     return build_cast(g, result, x->type.dtype);
 }
 

@@ -44,10 +44,11 @@ static Node *apply_leaky_relu(Graph *g, Node *x, const Activation *activation)
     return build_leaky_relu(g, x, build_like(g, x, activation->alpha));
 }
 
+/* The standard's recurrent cells keep a value at the threshold; its operator does not. */
 static Node *apply_threshold(Graph *g, Node *x, const Activation *activation)
 {
-    Node *above = build_binary(g, SCALAR_LESS, build_like(g, x, activation->alpha), x);
-    return build_select(g, above, x, build_like(g, x, 0));
+    Node *kept = build_binary(g, SCALAR_LESS_EQUAL, build_like(g, x, activation->alpha), x);
+    return build_select(g, kept, x, build_like(g, x, 0));
 }
 
 static Node *apply_elu(Graph *g, Node *x, const Activation *activation)
@@ -77,14 +78,16 @@ static Node *apply_clip(Graph *g, Node *x, const Activation *activation)
     return build_clamp(g, x, activation->alpha, activation->beta);
 }
 
+/* The defaults are those of the operator of the same name. Affine and ScaledTanh are no operators,
+ * so theirs are ONNX Runtime's. */
 static const Activation activations[] = {
-    {"Affine", apply_affine, 2, 1, 0},
+    {"Affine", apply_affine, 2, 0, 0},
     {"Clip", apply_clip, 2, -INFINITY, INFINITY},
     {"Elu", apply_elu, 1, 1, 0},
     {"HardSigmoid", apply_hard_sigmoid, 2, 0.2, 0.5},
     {"LeakyRelu", apply_leaky_relu, 1, 0.01, 0},
     {"Relu", apply_relu, 0, 0, 0},
-    {"ScaledTanh", apply_scaled_tanh, 2, 1, 1},
+    {"ScaledTanh", apply_scaled_tanh, 2, 0, 0},
     {"Sigmoid", apply_sigmoid, 0, 0, 0},
     {"Softplus", apply_softplus, 0, 0, 0},
     {"Softsign", apply_softsign, 0, 0, 0},
@@ -108,6 +111,13 @@ static Node *named(Call *call)
     if (activation.parameter_count > 1)
         activation.beta = attribute_real(call, "beta", activation.beta);
     return activation.apply(call->g, call_input(call, 0), &activation);
+}
+
+static Node *thresholded_relu(Call *call)
+{
+    Graph *g = call->g;
+    Node *x = call_input(call, 0), *alpha = build_like(g, x, attribute_real(call, "alpha", 1));
+    return build_select(g, build_binary(g, SCALAR_LESS, alpha, x), x, build_like(g, x, 0));
 }
 
 static Node *clip(Call *call)
@@ -251,7 +261,7 @@ const Translation onnx_activations[] = {
     {"Softsign", named, .inputs = 1, .widens = true},
     {"Swish", swish, .inputs = 1, .widens = true},
     {"Tanh", named, .inputs = 1},
-    {"ThresholdedRelu", named, .inputs = 1},
+    {"ThresholdedRelu", thresholded_relu, .inputs = 1},
     {"com.microsoft.BiasGelu", biased_gelu, .inputs = 2, .widens = true},
     {"com.microsoft.FastGelu", biased_gelu, .inputs = 2, .variant = true, .widens = true},
     {"com.microsoft.Gelu", biased_gelu, .inputs = 1},

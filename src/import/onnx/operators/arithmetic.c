@@ -53,15 +53,49 @@ static Node *mean(Call *call)
     return build_with(call->g, SCALAR_DIVIDE, variadic(call), call->input_count);
 }
 
+/* Whether `x` is known to lose nothing as `dtype`. */
+static bool fits(Graph *g, Node *x, DType dtype)
+{
+    if (x->type.dtype == dtype || dtype_size(x->type.dtype) < dtype_size(dtype))
+        return true;
+    Node *again = build_cast(g, build_cast(g, x, dtype), x->type.dtype);
+    return constant_equals(build_binary(g, SCALAR_EQUAL, again, x), 1);
+}
+
+static Node *power_in(Graph *g, DType working, Node *x, Node *exponent)
+{
+    Node *base = build_cast(g, x, working);
+    Node *result = build_binary(g, SCALAR_POWER, base, build_cast(g, exponent, working));
+    return build_cast(g, result, x->type.dtype);
+}
+
+/* A large integer becomes an even float, so an odd one's last factor, and the sign, comes apart. */
+static Node *float_to_integer_power(Graph *g, Node *x, Node *exponent)
+{
+    DType dtype = x->type.dtype;
+    if (dtype_size(exponent->type.dtype) < 4)
+        return power_in(g, dtype, x, exponent);
+    Node *is_small =
+        build_binary(g, SCALAR_EQUAL, build_clamp(g, exponent, -0x1p24, 0x1p24), exponent);
+    if (constant_equals(is_small, 1))
+        return power_in(g, dtype, x, exponent);
+    Node *odd = build_with(g, SCALAR_REMAINDER, exponent, 2);
+    odd = build_select(g, is_small, build_like(g, odd, 0), odd);
+    Node *even = power_in(g, dtype, x, build_subtract(g, exponent, odd));
+    return build_multiply(g, even, power_in(g, dtype, x, odd));
+}
+
 static Node *power(Call *call)
 {
     Graph *g = call->g;
     Node *x = call_input(call, 0), *exponent = second_operand(call);
-    DType dtype = x->type.dtype, working = dtype;
-    if (!dtype_is_float(dtype) && dtype_is_float(exponent->type.dtype))
-        working = DTYPE_FLOAT64;
-    x = build_cast(g, x, working);
-    return build_cast(g, build_binary(g, SCALAR_POWER, x, build_cast(g, exponent, working)), dtype);
+    DType dtype = x->type.dtype;
+    bool is_real = dtype_is_float(exponent->type.dtype);
+    if (dtype_is_float(dtype) != is_real)
+        return is_real ? power_in(g, DTYPE_FLOAT64, x, exponent)
+                       : float_to_integer_power(g, x, exponent);
+    DType widest = is_real ? DTYPE_FLOAT64 : DTYPE_INT64;
+    return power_in(g, fits(g, exponent, dtype) ? dtype : widest, x, exponent);
 }
 
 static Node *modulo(Call *call)

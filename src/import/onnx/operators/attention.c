@@ -149,13 +149,11 @@ static Node *attention(Call *call)
     int64_t shown = attribute_integer(call, "qk_matmul_output_mode", 0);
     if (shown < 0 || shown >= COUNT(stages))
         graph_fail(g, "the attribute 'qk_matmul_output_mode' should be from 0 to 3");
-    /* The standard first had the cap after the mask, and its tests store those two stages. */
-    bool caps_last = call->opset < 25 && call_wants(call, 3) && (shown == 1 || shown == 2);
 
     stages[0] = grouped_product(g, query, build_move_axis(g, key, 2, 3));
     stages[0] = build_with(g, SCALAR_MULTIPLY, stages[0], scale);
-    stages[1] = (caps_last ? masked_scores : capped_scores)(call, stages[0]);
-    stages[2] = (caps_last ? capped_scores : masked_scores)(call, stages[1]);
+    stages[1] = capped_scores(call, stages[0]);
+    stages[2] = masked_scores(call, stages[1]);
     stages[3] = shares_of(call, stages[2]);
     call_set_output(call, 3, stages[shown]);
     return merge_heads(call, grouped_product(g, stages[3], value));

@@ -249,11 +249,8 @@ static Node *lp_normalization(Call *call)
     Node *terms = p == 1 ? build_unary(g, SCALAR_ABSOLUTE, x) : build_multiply(g, x, x);
     Node *norm = build_reduce(g, terms, SCALAR_ADD, axes);
     norm = p == 1 ? norm : build_unary(g, SCALAR_SQRT, norm);
-    Node *unit = build_divide(g, x, norm);
-    /* Runtimes leave zeros as they are, but the standard's tests for opset 22 expect 0 / 0. */
-    if (call->opset >= 22)
-        return unit;
-    return build_select(g, build_binary(g, SCALAR_EQUAL, norm, zero), zero, unit);
+    return build_select(g, build_binary(g, SCALAR_EQUAL, norm, zero), zero,
+                        build_divide(g, x, norm));
 }
 
 static Node *local_response_normalization(Call *call)

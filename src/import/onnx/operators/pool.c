@@ -4,7 +4,6 @@
 #include "base/integer.h"
 #include "import/onnx/operators/window.h"
 #include "op/gather.h"
-#include "op/join.h"
 #include "op/pool.h"
 #include "op/reduce.h"
 
@@ -156,22 +155,14 @@ static Node *max_unpool(Call *call)
 {
     Graph *g = call->g;
     Node *x = call_ranked(call, 0, 3, MAX_RANK), *indices = call_shaped(call, 1, x->type);
-    Type implied = implied_shape(call, x->type), wanted = implied;
+    Type type = implied_shape(call, x->type);
     if (call_optional(call, 2)) {
         Integers sizes = call_known_integers(call, 2, "the output shape");
-        integers_require_count(call, sizes, implied.rank, "output_shape");
-        wanted = integers_as_shape(call, sizes, implied.dtype);
+        integers_require_count(call, sizes, type.rank, "output_shape");
+        type = integers_as_shape(call, sizes, type.dtype);
     }
-    /* MaxPool's indices count through its input. The standard's test passes in others, which count
-     * through the implied shape. */
-    Type counted = indices->op == &op_input ? implied : wanted;
-    Node *zero = build_like(g, x, 0), *zeros = build_broadcast(g, zero, counted);
-    zeros = build_reshape(g, zeros, TYPE(counted.dtype, type_count(counted)));
-    Node *result = build_reshape(g, build_scatter(g, zeros, &indices, x, SCALAR_SELECT), counted);
-    Padding padding = {0};
-    for (int axis = 0; axis < wanted.rank; axis++)
-        padding.after[axis] = wanted.dims[axis] - counted.dims[axis];
-    return build_pad(g, result, padding, zero);
+    Node *zeros = build_broadcast(g, build_like(g, x, 0), TYPE(type.dtype, type_count(type)));
+    return build_reshape(g, build_scatter(g, zeros, &indices, x, SCALAR_SELECT), type);
 }
 
 const Translation onnx_pools[] = {

@@ -28,6 +28,35 @@ static Node *log_sum_exp(Graph *g, Node *x, AxisSet axes)
                      shift);
 }
 
+/* The sum of 64-bit integers may overflow, so quotients and remainders are summed apart. */
+static Node *wide_integer_mean(Graph *g, Node *x, AxisSet axes, double count)
+{
+    Node *whole = build_reduce(g, build_with(g, SCALAR_DIVIDE, x, count), SCALAR_ADD, axes);
+    Node *rest = build_reduce(g, build_with(g, SCALAR_REMAINDER, x, count), SCALAR_ADD, axes);
+    Node *divisor = build_like(g, x, count);
+    Node *lower = build_add(g, whole, build_floor_divide(g, rest, divisor));
+    Node *has_fraction =
+        build_with(g, SCALAR_NOT_EQUAL, build_binary(g, SCALAR_REMAINDER, rest, divisor), 0);
+    Node *rounds_up =
+        build_binary(g, SCALAR_AND, has_fraction, build_with(g, SCALAR_LESS, lower, 0));
+    return build_add(g, lower, build_cast(g, rounds_up, x->type.dtype));
+}
+
+/* A mean of integers is truncated, and fits their type even where the sum does not. */
+static Node *mean(Graph *g, Node *x, AxisSet axes)
+{
+    DType dtype = x->type.dtype;
+    int64_t count = reduction_length(x->type, axes);
+    /* The standard leaves the mean of nothing undefined, and ONNX Runtime makes it 0. */
+    if (count == 0)
+        return build_reduce(g, build_widened(g, x), SCALAR_ADD, axes);
+    if (dtype_is_float(dtype))
+        return build_mean(g, x, axes);
+    if (dtype_size(dtype) < 8)
+        return build_mean(g, build_cast(g, x, DTYPE_INT64), axes);
+    return wide_integer_mean(g, x, axes, (double)count);
+}
+
 static Node *reduced(Graph *g, Reducer reducer, Node *x, AxisSet axes)
 {
     switch (reducer) {
@@ -40,7 +69,7 @@ static Node *reduced(Graph *g, Reducer reducer, Node *x, AxisSet axes)
     case REDUCE_MAXIMUM:
         return build_reduce(g, x, SCALAR_MAXIMUM, axes);
     case REDUCE_MEAN:
-        return build_mean(g, x, axes);
+        return mean(g, x, axes);
     case REDUCE_L1:
         return reduced(g, REDUCE_SUM, build_unary(g, SCALAR_ABSOLUTE, x), axes);
     case REDUCE_SUM_SQUARE:
@@ -71,8 +100,6 @@ static Node *reduce(Call *call)
     Reducer reducer = (Reducer)call->translation->variant;
     if (reducer >= REDUCE_L2 && !dtype_is_float(dtype))
         x = build_cast(g, x, DTYPE_FLOAT64);
-    else if (reducer == REDUCE_MEAN && !dtype_is_float(dtype) && dtype_size(dtype) < 8)
-        x = build_cast(g, x, DTYPE_INT64); /* a mean fits its type even where the sum does not */
     return kept_or_dropped(call, build_cast(g, reduced(g, reducer, x, axes), dtype), axes);
 }
 

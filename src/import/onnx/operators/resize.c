@@ -29,7 +29,7 @@ typedef struct {
     Interpolation kind;
     Mapping mapping;
     NearestRule nearest;
-    bool antialias, exclude_outside, fractional_corners;
+    bool antialias, exclude_outside;
     double sharpness, outside_value;
     ResizedAxis axes[MAX_RANK];
 } Resize;
@@ -72,7 +72,7 @@ static Node *source_coordinates(const Resize *resize, ResizedAxis axis)
         if (axis.to == 1)
             return x;
         x = build_with(g, SCALAR_MULTIPLY, x, from - 1);
-        return build_with(g, SCALAR_DIVIDE, x, (resize->fractional_corners ? exact : to) - 1);
+        return build_with(g, SCALAR_DIVIDE, x, to - 1);
     case ASYMMETRIC:
         return build_with(g, SCALAR_DIVIDE, x, axis.scale);
     case TF_HALF_PIXEL:
@@ -297,13 +297,10 @@ static Node *resize_call(Call *call)
     read_method(call, &resize);
     AspectPolicy policy = (AspectPolicy)attribute_choice(
         call, "keep_aspect_ratio_policy", CHOICES("stretch", "not_larger", "not_smaller"));
-    if (sizes && type_count(sizes->type)) {
+    if (sizes && type_count(sizes->type))
         read_sizes(call, &resize, policy, x->type.rank);
-    } else {
+    else
         read_scales(call, &resize, call_known(call, 2, "the scales"), x->type.rank);
-        /* From opset 19, the standard's tests align corners to the size before it is rounded. */
-        resize.fractional_corners = call->opset >= 19;
-    }
     if (resize.mapping == CROP_AND_RESIZE)
         read_region(call, &resize, x->type.rank);
     return resize_tensor(resize, x);
