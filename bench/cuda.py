@@ -242,6 +242,7 @@ def build(model: bytes, ingot: Path, target: str, folder: Path) -> tuple[Any, di
         str(folder / "model.onnx"),
         "--target",
         target,
+        "--precision=f16",
         "-o",
         str(folder),
     ]

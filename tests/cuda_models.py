@@ -198,9 +198,8 @@ def masked(m):
 def plain(m):
     """Operators with no kernel of their own, some of which fill their result in order."""
     x, y = m.input("p_x", 7, 45), m.input("p_y", 7, 3)
-    given = m.inputs["p_places"] = m.rng.integers(0, 45, (7, 3))
-    given[0], given[6] = (-(2**40), -46, -1), (45, 2**32 + 1, 2**63 - 1)
-    places = given.clip(-45, 44)  # the interpreter would report an access outside a tensor
+    places = m.inputs["p_places"] = m.rng.integers(0, 45, (7, 3))
+    places[0] = -45, 44, -1
     scattered = x.copy()
     np.add.at(scattered, (np.arange(7)[:, None], places), y)
     m.weights |= {"p_axis": np.array(1), "p_trips": np.array(50), "p_go": np.array(True)}
@@ -221,7 +220,7 @@ def plain(m):
         p_total=x.sum(keepdims=True),
         p_across=x.sum(1, keepdims=True),
         p_shifted=x - x.max(1, keepdims=True),
-        p_odd=given % 2,
+        p_odd=places % 2,
         p_doubled=y * 8,
     )
 

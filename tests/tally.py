@@ -1,9 +1,9 @@
-"""A script for the targets that cannot stop at an assertion. Its indices and the lengths of its
-loops come from data, and some of that is out of range."""
+"""A script for the targets that run on after a check has failed. Its indices and the lengths of its
+loops come from data."""
 
 import numpy as np
 
-from harness import assert_matches, run_model
+from harness import assert_matches, ingot, input_options, run_model
 from onnx_models import floats
 
 SCRIPT = """
@@ -19,7 +19,7 @@ def tally(x: Tensor((6, 5), "float32"), bins: Tensor((6,), "int32")):
             running[j] = x[i, j]
             for k in range(j):
                 running[j] += x[i, k] * 0.5
-        assert bins[i] < 3, "no such bin"
+        assert bins[i] != 3, "no such bin"
         if bins[i] >= 0:
             for j in parallel(5):
                 totals[bins[i], j] += running[j]
@@ -31,15 +31,27 @@ def tally(x: Tensor((6, 5), "float32"), bins: Tensor((6,), "int32")):
 """
 
 
+# The first bin that is wrong decides the message. The wild ones must not leave a tensor either.
+FAILURES = [
+    ([2, 3, -(2**31), 0, 2**31 - 1, 0], "no such bin"),
+    ([2, 2**31 - 1, 3, -(2**31), 0, 0], "an index of 'totals' is outside 0 to 2"),
+    ([2, 1, 0, 0, 0, -(2**31)], "an index of 'x' is outside 0 to 4"),
+]
+
+
 def check_tally(folder, *options, device, atol=None):
-    (folder / "tally.py").write_text(SCRIPT)
-    x, bins = floats(6, 5), np.int32([2, 3, -(2**31), 0, 2**31 - 1, 0])
+    path = folder / "tally.py"
+    path.write_text(SCRIPT)
+    x, bins = floats(6, 5), np.int32([2, 1, 0, 0, 2, 0])
     running = x + (np.cumsum(x, axis=1) - x) / 2
-    totals = np.stack([running[np.minimum(bins, 2) == i].sum(axis=0) for i in range(3)])
-    heads = [
-        row[n.clip(0, 4)] + row[: 2 if n > 0 else 5].sum() for row, n in zip(x, bins, strict=True)
-    ]
-    result = run_model(folder / "tally.py", [x, bins], *options)
+    totals = np.stack([running[bins == i].sum(axis=0) for i in range(3)])
+    heads = [row[n] + row[: 2 if n > 0 else 5].sum() for row, n in zip(x, bins, strict=True)]
+    result = run_model(path, [x, bins], *options)
     for got, want in zip(result.outputs, (totals, heads), strict=True):
         assert_matches(got, want, atol=atol)
     assert {layer["device"] for layer in result.report["layers"]} == {device}
+    for wild, cause in FAILURES:
+        words = ("run", path, *input_options([x, np.int32(wild)], folder), "-o", folder / "failed")
+        message = ingot(*words, *options, status=3).stderr
+        assert cause in message
+        assert message == ingot(*words, "--target", "c", status=3).stderr

@@ -31,6 +31,7 @@ from onnx_models import floats, parse, saved
 CASE = DIGITS / "float"
 MODEL = CASE / "model.onnx"
 SM90 = ("--target", "cuda-sm90")
+F16 = ("--precision", "f16")
 
 
 def layers_of(model, folder, target="cuda-sm90"):
@@ -55,7 +56,7 @@ def test_the_richest_epilogue_is_one_kernel(tmp_path, target):
 
 def test_dot_shows_each_epilogue(tmp_path):
     path = Model(branches.richest, branches.sums).save(tmp_path)
-    drawing = ingot("dump", path, *SM90, "--ir", "dot").stdout
+    drawing = ingot("dump", path, *SM90, *F16, "--ir", "dot").stdout
     assert drawing.count("subgraph cluster") == 2
     for label in (
         *(f"{shape} load\\nfloat16" for shape in ("scalar", "row", "column", "tensor")),
@@ -132,11 +133,34 @@ def test_a_weight_that_overflows_is_named(tmp_path):
     weights[3, 5] = 1e5
     text = "m (float[2, 4, 8] x) => (float[2, 4, 8] y) { t = Transpose(huge) y = MatMul(x, t) }"
     path = saved(parse(text, huge=weights), tmp_path)
-    message = refusal(path, *SM90)
+    message = refusal(path, *SM90, *F16)
     assert "'huge'" in message
     assert "100000 overflows f16" in message
-    assert "--precision bf16" in message
+    assert "--precision tf32" in message
+    ingot("inspect", path, *SM90)
     ingot("inspect", path, *SM90, "--precision", "bf16")
+
+
+TO_FLOAT, TO_HALF, TO_BFLOAT = "Cast<to = 1>", "Cast<to = 10>", "Cast<to = 16>"
+
+
+@pytest.mark.parametrize(
+    ("kind", "nodes", "dtype"),
+    [
+        ("float", "y = MatMul(x, x)", "float32"),
+        ("float16", "p = MatMul(x, x) s = Softmax(p) y = Add(s, x)", "float16"),
+        ("float16", "p = MatMul(x, w) n = LayerNormalization(p, row) y = Gelu(n)", "float16"),
+        ("bfloat16", "p = MatMul(x, x) y = Add(p, x)", "bfloat16"),
+        ("float", f"h = {TO_HALF}(x) p = MatMul(h, w) y = {TO_FLOAT}(p)", "float32"),
+        ("float16", f"f = {TO_FLOAT}(x) p = MatMul(f, f) y = {TO_HALF}(p)", "float32"),
+        ("float16", f"b = {TO_BFLOAT}(x) p = MatMul(b, b) y = {TO_HALF}(p)", "float32"),
+    ],
+)
+def test_the_default_precision_holds_all_that_the_model_does(tmp_path, kind, nodes, dtype):
+    weights = {"w": np.float16(floats(8, 8)), "row": np.float16(floats(8))}
+    model = parse(f"m ({kind}[8, 8] x) => ({kind}[8, 8] y) {{ {nodes} }}", 20, **weights)
+    report = report_of("inspect", saved(model, tmp_path), *SM90)
+    assert [slot["dtype"] for slot in report["inputs"] + report["outputs"]] == [dtype, dtype]
 
 
 def test_precision_is_for_gpus():
@@ -165,10 +189,10 @@ def test_what_is_missing_is_named(tmp_path_factory, change, target, complaint):
 def test_an_input_that_overflows_is_named(tmp_path, tmp_path_factory):
     np.save(tmp_path / "x.npy", np.load(CASE / "input_0.npy") + 1e6)
     environment = interpreter_environment("cuda-sm90", tmp_path_factory.getbasetemp())
-    words = ["run", MODEL, *SM90, "-i", tmp_path / "x.npy", "-o", tmp_path / "out"]
+    words = ["run", MODEL, *SM90, *F16, "-i", tmp_path / "x.npy", "-o", tmp_path / "out"]
     message = ingot(*words, env=environment, status=3).stderr
     assert "input 'image'" in message
-    assert "--precision bf16" in message
+    assert "--precision tf32" in message
 
 
 def undefined_symbols(path):
@@ -190,7 +214,7 @@ def test_two_models_link_into_one_program(tmp_path):
 @pytest.mark.parametrize(
     ("name", "target", "options", "most_plain"),
     [
-        ("minilm", "cuda-sm90", ["--dim", "batch_size=32", "--dim", "sequence_length=128"], 2),
+        ("minilm", "cuda-sm90", [*F16, "--dim=batch_size=32", "--dim=sequence_length=128"], 3),
         ("resnet50", "cuda-sm80", [], 3),
     ],
 )

@@ -76,7 +76,8 @@ def test_every_kind_of_node(gpu, tmp_path, target):
     assert assert_tensor_cores_and_no_spills(program(), target) == (7 if has_others else 4)
     if has_others:
         assert (kernels.count("warp_softmax"), kernels.count("warp_normalize")) == (4, 3)
-    report = report_of("inspect", Model(*products).save(tmp_path), "--target", target)
+    options = ("--target", target, "--precision", "f16")
+    report = report_of("inspect", Model(*products).save(tmp_path), *options)
     gemm = f"cutlass_gemm_{target[-4:]}:64x64"
     chosen = sorted(layer["kernel"] for layer in report["layers"])
     assert chosen == [*[gemm] * 3, f"{gemm}:padded", *["loops:map"] * 2, "loops:pad"]
@@ -95,9 +96,27 @@ def test_an_int8_model_is_exact(gpu):
     check_case(DIGITS / "int8", "--target", "cuda-sm80")
 
 
-def test_a_script_stays_inside_its_tensors_without_its_assertions(gpu, tmp_path):
+def test_a_script_that_fails_stays_inside_its_tensors(gpu, tmp_path):
     gpu("cuda-sm80")
-    check_tally(tmp_path, "--target", "cuda-sm80", "--precision", "tf32", device="gpu")
+    check_tally(tmp_path, "--target", "cuda-sm80", device="gpu")
+
+
+def test_a_float32_model_keeps_its_range(gpu, tmp_path):
+    """Its product is far beyond float16, and its result is not."""
+
+    def model(m):
+        x, w = m.input("x", 5, 16), m.weight("w", 16, 8)
+        m.inputs["x"] *= 2**20
+        m.weights["small"] = np.float32(2**-20)
+        m.add("p = MatMul(x, w) q = Mul(p, small) y = Tanh(q)", p=x @ w * 2**20, y=np.tanh(x @ w))
+
+    model = Model(model)
+    if only_compiles(model.save(tmp_path), "cuda-sm80"):
+        return
+    gpu("cuda-sm80")
+    result = run_model(model.save(tmp_path), model.inputs, "--target", "cuda-sm80")
+    for got, want in zip(result.outputs, model.answers.values(), strict=True):
+        np.testing.assert_allclose(got, want, rtol=TOLERANCES["tf32"], atol=2e-5)
 
 
 @slow
@@ -132,11 +151,12 @@ def test_whole_models(gpu, name, target):
     if only_compiles(case / "model.onnx", target):
         return
     gpu(target)
-    result = run_model(case / "model.onnx", [case / "input_0.npy"], "--target", target)
+    options = ("--target", target, *(["--precision", "f16"] if name == "torch_vit" else []))
+    result = run_model(case / "model.onnx", [case / "input_0.npy"], *options)
     np.testing.assert_allclose(result.outputs[0], np.load(case / "output_0.npy"), atol=4e-3)
     # These use the program that is now in the cache.
-    ingot("verify", case, "--target", target)
-    layers = report_of("profile", case / "model.onnx", "--target", target)["layers"]
+    ingot("verify", case, *options)
+    layers = report_of("profile", case / "model.onnx", *options)["layers"]
     assert all(layer["time_us"] > 0 and layer["device"] == "gpu" for layer in layers)
 
 

@@ -39,7 +39,7 @@ def test_an_empty_constant_costs_nothing_however_many_rows_it_has(tmp_path):
     node = helper.make_node("Add", ["x", "w"], ["y"])
     weights = {"w": np.empty(shape, np.float32)}
     model = save_model(tmp_path / "m.onnx", [node], {"x": shape}, ["y"], weights)
-    words = ("compile", model, "--target", "cuda-sm80", "-o", tmp_path)
+    words = ("compile", model, "--target", "cuda-sm80", "--precision=f16", "-o", tmp_path)
     call("prlimit", "--cpu=5", INGOT, *words)
     assert (tmp_path / "m.cu").exists()
 
@@ -76,6 +76,6 @@ def test_a_filled_constant_is_not_read_element_by_element(tmp_path):
 
 def test_cuda_narrows_a_filled_constant_once(tmp_path):
     model = saved(graph("", filled("y", 2**26, 4)), tmp_path)
-    words = ("compile", model, "--target", "cuda-sm80", "-o", tmp_path / "out")
+    words = ("compile", model, "--target", "cuda-sm80", "--precision=f16", "-o", tmp_path / "out")
     call("prlimit", "--cpu=3", INGOT, *words)
     assert sum(path.stat().st_size for path in (tmp_path / "out").iterdir()) < 2**20

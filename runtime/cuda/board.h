@@ -1,6 +1,7 @@
 /* The program around a model when Ingot runs it on a GPU: PROGRAM RUNS PROFILE < inputs > results.
  * It reads each run's inputs and writes its outputs, as raw bytes. Then it writes microseconds as
- * doubles: those of one run and, in a profile, those of each layer.
+ * doubles: those of one run and, in a profile, those of each layer. Last come two int32s: the flag
+ * of a failed check or 0, and the run that left it. A run that fails is the last.
  *
  * "board-model.h" includes the model's code and defines the BOARD_ macros. */
 static void board_mark(int layer);
@@ -111,6 +112,17 @@ static void board_prepare_run()
     board_check(BOARD_RESET(board_blocks, board_stream));
 }
 
+/* Returns whether the run failed. */
+static bool board_write_failure(long run, bool even_if_none)
+{
+    int32_t failure[] = {0, int32_t(run)};
+    board_check(BOARD_READ_FLAG(board_blocks[BOARD_ARENA], &failure[0], board_stream));
+    board_check(cudaStreamSynchronize(board_stream));
+    if (failure[0] || even_if_none)
+        board_write(failure, sizeof failure);
+    return failure[0];
+}
+
 int main(int count, char **words)
 {
     long runs = count > 1 ? strtol(words[1], nullptr, 10) : 1;
@@ -123,6 +135,8 @@ int main(int count, char **words)
     for (long run = 0; run < runs; run++) {
         board_prepare_run();
         board_time_run(&total, false);
+        if (board_write_failure(run, false))
+            return fflush(stdout) != 0;
         for (int i = BOARD_INPUTS; i < BOARD_STATE; i++) {
             std::vector<char> data(board_bytes[i]);
             board_copy(data.data(), board_blocks[i], data.size(), cudaMemcpyDeviceToHost);
@@ -134,5 +148,6 @@ int main(int count, char **words)
         board_profile();
     else
         board_write(&mean, sizeof mean);
+    board_write_failure(runs - 1, true);
     return fflush(stdout) != 0;
 }

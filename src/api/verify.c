@@ -4,6 +4,16 @@
 #include "api/run.h"
 #include "api/verify_layers.h"
 
+/* Without --precision, a model's own type may choose it. */
+static bool computes_in_bf16(const Ingot *ingot)
+{
+    const Slots *outputs = &ingot->results.compiled.plan->outputs;
+    for (int i = 0; i < outputs->count; i++)
+        if (outputs->items[i].storage->dtype == DTYPE_BFLOAT16)
+            return true;
+    return ingot->options.compile.precision == PRECISION_BF16;
+}
+
 static Tolerance tolerance_for(const Ingot *ingot, const double *stated, bool is_float)
 {
     Tolerance tolerance = is_float ? (Tolerance){1e-5, 1e-4} : (Tolerance){0};
@@ -11,7 +21,7 @@ static Tolerance tolerance_for(const Ingot *ingot, const double *stated, bool is
         tolerance.absolute = *stated;
     if (is_float && ingot->options.target->machine == MACHINE_CUDA) {
         /* f16 and tf32 have 11 significant bits, and bf16 has 8. */
-        double least = ingot->options.compile.precision == PRECISION_BF16 ? 8e-2 : 1e-2;
+        double least = computes_in_bf16(ingot) ? 8e-2 : 1e-2;
         tolerance = (Tolerance){fmax(tolerance.absolute, least), least};
     }
     return tolerance;

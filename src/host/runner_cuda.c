@@ -96,6 +96,7 @@ static const char *model_header(Context *cx, const Compiled *compiled)
         plan->state_bytes
             ? format(cx, "%s_reset(blocks[BOARD_STATE], blocks[BOARD_WEIGHTS], stream)", name)
             : "0");
+    text_print(&text, "#define BOARD_READ_FLAG %s_read_flag\n", name);
     text_print(&text,
                "#define BOARD_RUN(blocks, stream) "
                "%s_run(blocks[BOARD_ARENA], blocks[BOARD_WEIGHTS], %s%sstream)\n",
@@ -147,7 +148,7 @@ static const void *converted(Context *cx, const void *data, int64_t runs, const 
         Value value = value_cast(given, have, want);
         if (is_input && want == DTYPE_FLOAT16 && isinf(value.real) && isfinite(given.real))
             fail_at(cx, &(Origin){.kind = "input", .name = from->name},
-                    "the value %g overflows f16\n  help: use --precision bf16, which has the range",
+                    "the value %g overflows f16\n  help: use --precision tf32, which has the range",
                     given.real);
         value_store(want, result + i * dtype_size(want), value);
     }
@@ -179,6 +180,8 @@ static RunResult run(Context *cx, const Compiled *compiled, const RunRequest *re
     list_push(cx, &process.words, request->profile ? "1" : "0");
 
     Bytes stream = process_run(cx, &process);
+    const BoardFailure *failure = board_take_last(cx, &stream, sizeof *failure);
+    board_require_checks(cx, plan, request, *failure);
     const void *const *outputs = board_take_outputs(cx, &stream, &device, request->runs);
     RunResult result = {
         .outputs = all_converted(cx, outputs, request->runs, device.outputs, plan->outputs, false)};

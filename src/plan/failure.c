@@ -24,6 +24,11 @@ static void record(Stmt *stmt, void *data)
     block_append(cx, &first->body, (Stmt){STMT_ASSIGN, .set = {recorder->failure, number}});
 }
 
+const Stmt *assertion_record(const Stmt *assertion)
+{
+    return assertion->body.first->body.first;
+}
+
 static void add_failure_argument(LayerBuilder *builder, const Buffer *failure, int later_arguments)
 {
     Plan *plan = builder->planner->plan;

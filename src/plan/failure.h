@@ -9,6 +9,9 @@
  * they write, which goes before its last `later_arguments`. */
 void layer_add_checks(LayerBuilder *builder, int later_arguments);
 
+/* In a planned assertion's body: the assignment of its check's number to plan->failure. */
+const Stmt *assertion_record(const Stmt *assertion);
+
 /* For people: "layer 'embed' (Gather): an index is outside 0 to 99". */
 const char *check_text(Context *cx, const Check *check);
 

@@ -32,7 +32,10 @@ static void print_layer_step(Printer *p, Emitter *emitter, int position)
         list_push(p->cx, &addresses, address(emitter, &layer->arguments.items[i]));
     print_layer_title(p, layer);
     print_line(p, "INGOT_LAYER_BEGIN(%d);", position);
-    (layer->call ? print_launch : print_loops)(p, emitter, layer, addresses);
+    if (layer->call)
+        print_launch(p, emitter, layer, addresses);
+    else
+        print_loops(p, emitter, layer_raising_flag(emitter, layer), addresses);
     print_line(p, "INGOT_LAYER_END(%d);", position);
 }
 
@@ -42,18 +45,27 @@ static const char *scalar_at(const Emitter *emitter, Storage *storage)
                    &(Argument){.dtype = storage->dtype, .storage = storage, .written = true});
 }
 
+/* After a failed check the condition is meaningless, and might hold for ever. */
+static void print_loop_test(Printer *p, const Emitter *emitter, const PlanLoop *loop)
+{
+    print_line(p, "bool goes_on;");
+    if (emitter->plan->failure) {
+        print_line(p, "int32_t failed;");
+        print_line(p, "INGOT_TRY(%s_read_flag(arena, &failed, stream));", emitter->options->name);
+    }
+    print_line(p, "INGOT_TRY(read_condition(&goes_on, %s, stream));",
+               scalar_at(emitter, loop->condition));
+    print_line(p, "if (!goes_on%s)", emitter->plan->failure ? " || failed" : "");
+    print_line(p, "    break;");
+}
+
 static void print_loop_begin(Printer *p, const Emitter *emitter, const PlanLoop *loop)
 {
     const char *trip = format(p->cx, "trip_%d", p->indent / 4);
     text_add(&p->text, "\n");
     print_open(p, "for (int32_t %s = 0; %s < %" PRId64 "; %s++)", trip, trip, loop->trips, trip);
-    if (loop->condition) {
-        print_line(p, "bool goes_on;");
-        print_line(p, "INGOT_TRY(read_condition(&goes_on, %s, stream));",
-                   scalar_at(emitter, loop->condition));
-        print_line(p, "if (!goes_on)");
-        print_line(p, "    break;");
-    }
+    if (loop->condition)
+        print_loop_test(p, emitter, loop);
     print_line(p, "INGOT_TRY(launch(set_value<int32_t>, {1, 1}, stream, %s, %s));",
                scalar_at(emitter, loop->counter), trip);
 }
@@ -69,6 +81,7 @@ static void print_run(Printer *p, Emitter *emitter)
     print_line(p, "[[maybe_unused]] char *memory = (char *)arena%s;",
                plan->state_bytes ? ", *kept = (char *)state" : "");
     print_line(p, "[[maybe_unused]] const char *constants = (const char *)weights;");
+    print_flag_clearing(p, plan);
     for (int i = 0; i < plan->steps.count; i++) {
         const Step *step = &plan->steps.items[i];
         if (step->kind == STEP_LAYER)
@@ -115,5 +128,6 @@ void print_cuda_api(Printer *p, Emitter *emitter)
     print_run(p, emitter);
     if (emitter->plan->state_bytes)
         print_reset(p, emitter);
+    print_flag_functions(p, emitter->plan, emitter->options->name);
     print_slot_definitions(p, emitter->plan, emitter->options->name, "char");
 }

@@ -42,6 +42,13 @@ void print_launch(Printer *p, Emitter *emitter, const Layer *layer, Strings addr
 /* The name of a struct whose fields point to the source, the loads, the stores, and the cells. */
 const char *define_visitor(Emitter *emitter, const Launch *launch);
 
+/* The layer, with each assertion as plain statements that set the flag of a failed check. */
+const Layer *layer_raising_flag(Emitter *emitter, const Layer *layer);
+void print_flag_clearing(Printer *p, const Plan *plan);
+/* NAME_read_flag, NAME_status and NAME_failure. */
+void print_flag_declarations(Printer *p, const char *name);
+void print_flag_functions(Printer *p, const Plan *plan, const char *name);
+
 /* NAME.h, and the functions that it declares. */
 void print_cuda_header(Printer *p, const Emitter *emitter);
 void print_cuda_api(Printer *p, Emitter *emitter);

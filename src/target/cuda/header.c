@@ -28,10 +28,10 @@ static void print_declarations(Printer *p, const Emitter *emitter)
     const Plan *plan = emitter->plan;
     const char *name = emitter->options->name;
     print_line(
-        p,
-        "/* All pointers are to device memory, aligned to at least 16 bytes; a 16-bit float is a\n"
-        " * uint16_t. A stream is a cudaStream_t, and each int that is returned a cudaError_t. */\n"
-        "struct CUstream_st;\n");
+        p, "/* Tensors are in device memory, aligned to at least 16 bytes; a 16-bit float is a\n"
+           " * uint16_t. A stream is a cudaStream_t, and a function that takes one returns a\n"
+           " * cudaError_t. */\n"
+           "struct CUstream_st;\n");
     print_line(p, "/* Checks that the current GPU suits the code, and copies the weights to it. "
                   "Call it once. */");
     print_line(p, "int %s_load(void *weights, " STREAM_PARAMETER ");\n", name);
@@ -49,6 +49,7 @@ static void print_declarations(Printer *p, const Emitter *emitter)
             ? "It waits for a loop's condition, so it cannot be captured in a graph."
             : "It neither allocates nor waits, so it can be captured in a graph.");
     print_run_head(p, emitter, ");");
+    print_flag_declarations(p, name);
     print_line(p, "\n/* Slots inside the arena. A run may overwrite its inputs there. */");
     print_slot_declarations(p, plan, name);
 }
@@ -62,6 +63,7 @@ void print_cuda_header(Printer *p, const Emitter *emitter)
     print_line(p, "/* All that runs only read. Any number of them may share it. */");
     print_line(p, "#define %s_WEIGHT_BYTES %" PRId64 "\n", upper, emitter->weights.bytes);
     print_macros(p, emitter->plan, upper);
+    print_status_macros(p, upper);
     print_line(p, "\n#ifdef __cplusplus\nextern \"C\" {\n#endif\n");
     print_declarations(p, emitter);
     print_line(p, "\n#ifdef __cplusplus\n}\n#endif\n\n#endif");

@@ -6,6 +6,7 @@
 #include "op/product.h"
 #include "op/reduce.h"
 #include "target/cuda/epilogue.h"
+#include "target/cuda/precision.h"
 #include "target/cuda/target.h"
 #include "target/cuda/tile.h"
 
@@ -251,18 +252,12 @@ static void mark_behind_views(bool *marks, const Node *node)
         node = node->in[0];
 }
 
-static DType dtype_for(Precision precision)
-{
-    if (precision == PRECISION_TF32)
-        return DTYPE_FLOAT32;
-    return precision == PRECISION_BF16 ? DTYPE_BFLOAT16 : DTYPE_FLOAT16;
-}
-
 Graph *cuda_prepare(const Graph *graph, const Graph *imported, const PlanOptions *options)
 {
     Context *cx = graph->cx;
     int count = graph->nodes.count;
-    Preparation preparation = {{graph_new(cx), dtype_for(options->precision), imported},
+    DType dtype = precision_dtype(options->precision, imported);
+    Preparation preparation = {{graph_new(cx), dtype, imported},
                                architecture_of(options->target),
                                epilogues_find(graph),
                                NEW_ARRAY(cx, Node *, count),

@@ -76,9 +76,8 @@ static void narrow_row(const Narrowing *narrowing, const Node *weights, TensorRo
         value_store(narrowing->dtype, to, wide);
         if (isinf(value_load(narrowing->dtype, to).real) && isfinite(wide.real))
             fail_at(narrowing->g->cx, weight_origin(narrowing, weights),
-                    "the weight %g overflows %s\n  help: use --precision %s, which has the range",
-                    wide.real, narrowing->dtype == DTYPE_FLOAT16 ? "f16" : "bf16",
-                    narrowing->dtype == DTYPE_FLOAT16 ? "bf16" : "tf32");
+                    "the weight %g overflows %s\n  help: use --precision tf32, which has the range",
+                    wide.real, narrowing->dtype == DTYPE_FLOAT16 ? "f16" : "bf16");
     }
 }
 
