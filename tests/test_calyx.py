@@ -2,12 +2,11 @@
 
 import json
 import re
-import subprocess
 
 import numpy as np
 import pytest
 
-from calyx_tools import CALYX, STEP, calyx_program, compiled, model_of, simulator  # noqa: F401
+from calyx_tools import CALYX, STEP, compiled, in_icarus, model_of, simulator, tool, verilog  # noqa: F401
 from harness import (
     DIGITS,
     assert_matches,
@@ -26,19 +25,6 @@ from tiny_models import FLOAT_MODEL
 
 pytestmark = pytest.mark.usefixtures("simulator")
 slow = pytest.mark.slow
-
-
-def tool(*words, cwd=None):
-    done = subprocess.run(words, capture_output=True, text=True, cwd=cwd, check=False)
-    assert done.returncode == 0, done.stderr + done.stdout[-2000:]
-    return done.stdout
-
-
-def verilog(folder, *flags):
-    """Calyx 0.7.1 loses the primitives from a file that it writes itself."""
-    text = tool(calyx_program(), folder / "design.futil", "-b", "verilog", *flags)
-    (folder / "design.sv").write_text(text)
-    return text
 
 
 @slow
@@ -72,7 +58,6 @@ def test_digits_in_fixed_point_classifies_its_test_images():
     report = report_of("eval", FLOAT_MODEL, *data, *CALYX)
     assert (report["samples"], report["fixed_point"]) == (360, "Q16.16")
     assert report["correct"] >= 355
-    assert "warnings" not in report
     for layer in report["layers"]:
         assert 0 < layer["error"] < 2e-3
         assert (layer["overflow"], layer["device"]) == (False, "accelerator")
@@ -104,32 +89,8 @@ def test_every_layer_of_an_int8_model_is_exact():
         assert_matches(hardware[name], want, label=name)
 
 
-def test_a_script_stays_inside_its_tensors_without_its_assertions(tmp_path):
+def test_a_script_that_fails_stays_inside_its_tensors(tmp_path):
     check_tally(tmp_path, *CALYX, "--lanes", 2, device="accelerator", atol=1e-4)
-
-
-def test_overflow_is_named_and_saturates(tmp_path):
-    x = np.float32([[300, -200, 1], [2, 3, 4]])
-    nodes = "small = MatMul(x, w) large = MatMul(small, huge) y = MatMul(large, w)"
-    weights = {"w": np.eye(3, dtype=np.float32), "huge": 500 * np.eye(3, dtype=np.float32)}
-    np.save(tmp_path / "x.npy", x)
-    words = (
-        "run",
-        model_of(tmp_path, nodes, {"x": x}, **weights),
-        "-i",
-        tmp_path / "x.npy",
-        *CALYX,
-    )
-    done = ingot(*words, "-o", tmp_path, "--json")
-    assert "layer 'large' (MatMul): warning: it overflows Q16.16" in done.stderr
-    assert "--fixed-point Q19.16" in done.stderr
-    layers = json.loads(done.stdout)["layers"]
-    assert [layer["overflow"] for layer in layers] == [False, True, True]
-    assert [round(layer["error"]) for layer in layers] == [0, 150_000 - 32_768, 150_000 - 32_768]
-    np.testing.assert_array_equal(
-        np.load(tmp_path / "output_0.npy"), np.clip(x * 500, -32768, 32768)
-    )
-    assert re.search(r"1 +1\.2e\+05 +large \(overflows\)", ingot(*words, "-o", tmp_path).stdout)
 
 
 def test_simulation_ends_at_its_cycle_limit(tmp_path):
@@ -146,16 +107,6 @@ def test_simulation_ends_at_its_cycle_limit(tmp_path):
     assert not (tmp_path / "out").exists()
 
 
-BENCH = """module bench;
-  logic clk = 0, reset = 1, done;
-  main main(.clk(clk), .reset(reset), .go(!reset), .done(done));
-  always #1 clk = !clk;
-  initial #6 reset = 0;
-  always @(posedge clk) if (done || $time > 100000) $finish;
-endmodule
-"""
-
-
 def test_files_work_in_the_usual_flow_with_awkward_names(tmp_path):
     """Calyx with all its checks, then Icarus, which shows an undefined bit as x."""
     nodes = """logic = MatMul(input, ref_w) fsm_out = Tanh(logic) bit = MatMul(fsm_out, input_done)
@@ -167,18 +118,7 @@ def test_files_work_in_the_usual_flow_with_awkward_names(tmp_path):
     memories = json.loads((out / "design.data").read_text())
     assert {"_input", "y", "_ref_w_bank1", "_bit_bank0"} <= memories.keys()
     memories["_input"]["data"] = x.tolist()
-    for name, memory in memories.items():
-        width, fraction = memory["format"]["width"], memory["format"].get("frac_width", 0)
-        words = (
-            round(value * 2**fraction) % 2**width for value in np.ravel(memory["data"]).tolist()
-        )
-        (out / f"{name}.dat").write_text("".join(f"{word:x}\n" for word in words))
-    (out / "bench.sv").write_text(BENCH)
-    verilog(out, "--disable-verify")
-    tool("iverilog", "-g2012", "-o", "bench", "design.sv", "bench.sv", cwd=out)
-    tool("vvp", "bench", "+DATA=.", cwd=out)
-    lines = (out / "y.out").read_text().splitlines()
-    got = [int(line, 16) * STEP for line in lines if not line.startswith("//")]
+    got = np.multiply(in_icarus(out, memories)("y"), STEP)
     np.testing.assert_allclose(got, oracle(path, [x])[0].ravel(), atol=1e-4)
 
 

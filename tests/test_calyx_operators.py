@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from calyx_tools import CALYX, STEP, check_hardware, model_of, simulator  # noqa: F401
-from harness import assert_all_match, run_model
+from harness import ingot, input_options, run_model
 from onnx_models import floats
 
 pytestmark = pytest.mark.usefixtures("simulator")
@@ -178,10 +178,11 @@ def test_searches_scatters_and_loops(tmp_path):
     weights = {"three": np.int64([3]), "one": np.int64(1), "two": np.int64(2)}
     path = model_of(tmp_path, nodes, inputs, limit=np.float32(50), **weights)
     options = ("--lanes", 2, "--max-cycles", 10_000)
-    inside = check_hardware(path, inputs, *options)
-    # Indices past either end are held there.
+    check_hardware(path, inputs, *options)
     inputs["at"][1] = 9, -(2**40), 2**63 - 1
-    assert_all_match(run_model(path, inputs.values(), *CALYX, *options).outputs, inside.outputs)
+    words = (path, *input_options(inputs, tmp_path), "-o", tmp_path / "out", *CALYX, *options)
+    message = ingot("run", *words, status=3).stderr
+    assert "layer 'picked' (GatherElements): error: an index is outside -9 to 8" in message
 
 
 @slow

@@ -3,8 +3,8 @@
 //
 //   LOAD memory count word...
 //   DUMP memory count            -> word...
-//   WATCH layer memory count     has a traced run dump that memory whenever the layer ends
-//   RUN limit traced             -> (layer cycles word...)... 0 cycles
+//   WATCH layer memory count     has each run dump that memory whenever the layer ends
+//   RUN limit                    -> (layer cycles word...)... 0 cycles
 //
 // Layers count from 1. A run that reaches its limit ends the program, with -1 in place of the 0.
 #include <cstdint>
@@ -118,8 +118,7 @@ int main(int /*count*/, char **words)
     Watches watches;
     for (int64_t command; (command = take()) >= 0;) {
         if (command == RUN) {
-            const int64_t limit = take();
-            if (!run(bench, limit, take() != 0 ? watches : Watches{}))
+            if (!run(bench, take(), watches))
                 break;
             continue;
         }

@@ -102,7 +102,6 @@ function layerPanel(layer) {
     ["biases", bytes("bias_bytes")],
     ["scales", bytes("scale_bytes")],
     ["live RAM", bytes("live_bytes")],
-    ["overflow", layer.overflow && `in ${report.fixed_point}`],
   ].filter(([, value]) => value);
   const others = (users) => users.filter((user) => user !== layer).slice(0, 12);
   return [

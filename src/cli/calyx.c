@@ -17,7 +17,6 @@ void calyx_print_totals(const json_t *report)
     for (size_t i = 0; i < json_array_size(layers); i++) {
         const json_t *layer = json_array_get(layers, i);
         if (json_object_get(layer, "error"))
-            printf("  %4zu  %.1e  %s%s\n", i, field_real(layer, "error"), field_text(layer, "name"),
-                   json_is_true(json_object_get(layer, "overflow")) ? " (overflows)" : "");
+            printf("  %4zu  %.1e  %s\n", i, field_real(layer, "error"), field_text(layer, "name"));
     }
 }

@@ -120,13 +120,6 @@ void print_json(const json_t *value)
     printf("\n");
 }
 
-void print_warnings(const json_t *report)
-{
-    const json_t *warnings = json_object_get(report, "warnings");
-    for (size_t i = 0; i < json_array_size(warnings); i++)
-        style_print_message(json_string_value(json_array_get(warnings, i)));
-}
-
 void print_report(const Ingot *ingot, bool json, void (*describe)(const json_t *report))
 {
     json_t *report = parse_json(ingot_report(ingot));
@@ -134,7 +127,6 @@ void print_report(const Ingot *ingot, bool json, void (*describe)(const json_t *
         printf("%s", ingot_report(ingot));
     else
         describe(report);
-    print_warnings(report);
     json_decref(report);
 }
 

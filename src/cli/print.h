@@ -39,8 +39,6 @@ Phrase field_count(const json_t *object, const char *key);
 void print_json(const json_t *value);
 /* Prints the report as it is if `json` is set, or else through `describe`. */
 void print_report(const Ingot *ingot, bool json, void (*describe)(const json_t *report));
-/* To standard error. */
-void print_warnings(const json_t *report);
 /* One line: the model, its target, and what it costs. */
 void print_totals(const json_t *report);
 /* The inputs and outputs. */

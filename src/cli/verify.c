@@ -41,9 +41,6 @@ static void verify_case(Tally *tally, const char *folder)
     }
     if (status)
         style_print_message(ingot_error(tally->ingot));
-    json_t *report = ingot_report(tally->ingot) ? parse_json(ingot_report(tally->ingot)) : NULL;
-    print_warnings(report);
-    json_decref(report);
 }
 
 static int is_visible(const struct dirent *entry)

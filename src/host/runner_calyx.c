@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "base/integer.h"
+#include "host/board.h"
 #include "host/calyx_reference.h"
 #include "host/calyx_tools.h"
 #include "host/process.h"
@@ -11,15 +12,20 @@
 
 typedef enum { COMMAND_LOAD, COMMAND_DUMP, COMMAND_WATCH, COMMAND_RUN } Command;
 
-/* The float model follows the first runs of a data set, until their layers have left this much. */
-enum { MAX_TRACED_WORDS = 1 << 25 };
+/* A data set is simulated in batches of runs, whose layers leave about this much. */
+enum { BATCH_WORDS = 1 << 24 };
 
 typedef struct {
-    Context *cx;
+    Context *cx;   /* of one batch */
+    Context *home; /* of the whole simulation, and its result */
     const Design *design;
     const RunRequest *request;
     Reference *reference;
-    int64_t traced_runs;
+    const char *program;
+    RunResult result;
+    int64_t next_run;
+
+    /* The rest start anew in each batch. */
     Process process;
     Text commands;
     Table numbers; /* by the name of a bank: its place among the program's arguments */
@@ -77,10 +83,11 @@ static const void **inputs_of_run(const Simulation *s, int64_t run)
 static bool is_dumped(const Simulation *s, const Placement *placement)
 {
     return placement->memory && placement->memory->external &&
-           (s->request->runs == 1 || placement->storage->output >= 0);
+           (s->request->runs == 1 || placement->storage->output >= 0 ||
+            placement->storage == s->design->plan->failure);
 }
 
-static void add_run(Simulation *s, int64_t run)
+static void add_run(Simulation *s, int64_t run, bool is_first)
 {
     const Plan *plan = s->design->plan;
     const void **inputs = inputs_of_run(s, run);
@@ -88,31 +95,33 @@ static void add_run(Simulation *s, int64_t run)
         const Placement *placement = &s->design->placements[id];
         const Storage *storage = placement->storage;
         const void *given = storage->input >= 0 ? inputs[storage->input] : storage->data;
-        if (placement->memory && given && (run == 0 || storage->space != SPACE_CONSTANT))
+        if (placement->memory && given && (is_first || storage->space != SPACE_CONSTANT))
             add_commands(s, COMMAND_LOAD, placement, 0,
                          placement_encode(s->cx, s->design, placement, given));
     }
     add_word(s, COMMAND_RUN);
     add_word(s, s->design->cycle_limit);
-    add_word(s, run < s->traced_runs);
     for (int id = 0; id < plan->storages.count; id++)
         if (is_dumped(s, &s->design->placements[id]))
             add_commands(s, COMMAND_DUMP, &s->design->placements[id], 0, NULL);
 }
 
-static void add_watches(Simulation *s)
+/* Returns the words that they give in one run, if each loop makes all its trips. */
+static double add_watches(Simulation *s)
 {
     const Plan *plan = s->design->plan;
-    int64_t words = 1;
-    for (int i = 0; i < plan->layers.count; i++) {
-        const Placement *result =
-            placement_of(s, layer_result_argument(plan->layers.items[i])->storage);
-        if (!reference_watches(plan->layers.items[i]))
-            continue;
-        add_commands(s, COMMAND_WATCH, result, i, NULL);
-        words += result->banking.banks * placement_rows(result);
-    }
-    s->traced_runs = s->reference ? larger(MAX_TRACED_WORDS / words, 1) : 0;
+    const double *calls = plan_count_calls(s->cx, plan);
+    double words = 1;
+    for (int i = 0; i < plan->layers.count; i++)
+        for (int j = 0; j < plan->layers.items[i]->arguments.count; j++) {
+            const Argument *argument = &plan->layers.items[i]->arguments.items[j];
+            const Placement *result = placement_of(s, argument->storage);
+            if (!reference_watches(argument))
+                continue;
+            add_commands(s, COMMAND_WATCH, result, i, NULL);
+            words += calls[i] * (double)(result->banking.banks * placement_rows(result));
+        }
+    return words;
 }
 
 static const int64_t *take_words(Simulation *s, int64_t count)
@@ -139,25 +148,37 @@ static _Noreturn void exceed_limit(Context *cx, const Design *design, const char
          printable(cx, cx->subject), outcome, design->cycle_limit);
 }
 
-/* Returns the cycles of the run, and adds up those of its layers. */
-static int64_t take_layers(Simulation *s, bool traced, int64_t *layer_cycles)
+static void require_range(const Simulation *s)
 {
-    const Plan *plan = s->design->plan;
+    if (s->reference)
+        reference_require_range(s->cx, s->reference, s->request);
+}
+
+static void follow_layer(Simulation *s, int index)
+{
+    const Layer *layer = s->design->plan->layers.items[index];
+    const int64_t **words = NEW_ARRAY(s->cx, const int64_t *, layer->arguments.count);
+    for (int i = 0; i < layer->arguments.count; i++)
+        if (reference_watches(&layer->arguments.items[i]))
+            words[i] = take_tensor(s, placement_of(s, layer->arguments.items[i].storage));
+    reference_follow(s->cx, s->reference, index, words);
+}
+
+/* Returns the cycles of the run, and adds up those of its layers. */
+static int64_t take_layers(Simulation *s, int64_t *layer_cycles)
+{
     for (;;) {
         const int64_t *event = take_words(s, 2);
-        if (event[0] < 0)
+        if (event[0] < 0) {
+            require_range(s); /* a loop may never end once a value has saturated */
             exceed_limit(s->cx, s->design, "reached");
+        }
         if (event[0] == 0)
             return event[1];
         int index = (int)event[0] - 1;
-        const Layer *layer = plan->layers.items[index];
         layer_cycles[index] += event[1];
-        if (traced)
-            reference_follow(
-                s->reference, index,
-                reference_watches(layer)
-                    ? take_tensor(s, placement_of(s, layer_result_argument(layer)->storage))
-                    : NULL);
+        if (s->reference)
+            follow_layer(s, index);
     }
 }
 
@@ -171,14 +192,27 @@ static void decode(const Placement *placement, const int64_t *words, char *eleme
     }
 }
 
-static void take_run(Simulation *s, int64_t run, RunResult *result)
+/* Rounding may hide from the hardware what fails in floats. */
+static void require_checks(const Simulation *s, int64_t run, int32_t check)
+{
+    if (!check && s->reference)
+        check = reference_failed_check(s->reference);
+    if (!check)
+        return;
+    require_range(s); /* an earlier overflow may be why it failed */
+    board_require_checks(s->cx, s->design->plan, s->request, (BoardFailure){check, (int32_t)run});
+}
+
+static void take_run(Simulation *s, int64_t run)
 {
     Context *cx = s->cx;
+    RunResult *result = &s->result;
     const Plan *plan = s->design->plan;
-    int64_t *layer_cycles = NEW_ARRAY(cx, int64_t, plan->layers.count);
-    if (run < s->traced_runs)
-        reference_start(s->reference, inputs_of_run(s, run));
-    result->measured.cycles = take_layers(s, run < s->traced_runs, layer_cycles);
+    int64_t *layer_cycles =
+        NEW_ARRAY(run + 1 < s->request->runs ? cx : s->home, int64_t, plan->layers.count);
+    if (s->reference)
+        reference_start(s->reference, run, inputs_of_run(s, run));
+    result->measured.cycles = take_layers(s, layer_cycles);
     result->measured.layer_cycles = layer_cycles;
     const int64_t **words = NEW_ARRAY(cx, const int64_t *, plan->storages.count);
     for (int id = 0; id < plan->storages.count; id++) {
@@ -191,21 +225,51 @@ static void take_run(Simulation *s, int64_t run, RunResult *result)
             decode(placement, words[id],
                    (char *)result->outputs[storage->output] + run * storage->bytes);
     }
+    if (plan->failure)
+        require_checks(s, run, (int32_t)words[plan->failure->id][0]);
     if (s->request->runs == 1)
         list_push(
-            cx, &result->files,
-            output_text_file(cx, "result.json",
-                             data_result_text(cx, s->design, result->measured.cycles, words)));
+            s->home, &result->files,
+            output_text_file(s->home, "result.json",
+                             data_result_text(s->home, s->design, result->measured.cycles, words)));
+}
+
+static void simulate_batch(Context *cx, void *simulation)
+{
+    Simulation *s = simulation;
+    s->cx = cx;
+    s->process = (Process){.role = "the simulation"};
+    s->commands = text_new(cx);
+    s->numbers = (Table){0};
+    list_push(cx, &s->process.words, s->program);
+    int64_t first = s->next_run, most = (int64_t)(BATCH_WORDS / add_watches(s));
+    s->next_run = smaller(first + larger(most, 1), s->request->runs);
+    for (int64_t run = first; run < s->next_run; run++)
+        add_run(s, run, run == first);
+    s->process.input = (Bytes){(const uint8_t *)s->commands.data, s->commands.size};
+    s->answers = process_run(cx, &s->process);
+    for (int64_t run = first; run < s->next_run; run++)
+        take_run(s, run);
 }
 
 static void report_errors(const Simulation *s, Measurements *measured)
 {
-    json_t *fields = report_own(s->cx, json_object()), *layers = report_own(s->cx, json_array());
+    json_t *fields = report_own(s->home, json_object()),
+           *layers = report_own(s->home, json_array());
     for (int i = 0; i < s->design->plan->layers.count; i++)
         json_array_append_new(layers, json_object());
     reference_report(s->reference, fields, layers);
     measured->fields = fields;
     measured->layer_fields = layers;
+}
+
+/* Over all runs, so that the format which a refusal names holds them all. */
+static void require_inputs_fit(Context *cx, const Design *design, const RunRequest *request)
+{
+    const Slots *slots = &design->plan->inputs;
+    for (int i = 0; i < slots->count; i++)
+        placement_require_fit(cx, design, &design->placements[slots->items[i].storage->id],
+                              request->inputs[i], request->runs * type_count(slots->items[i].type));
 }
 
 static RunResult run(Context *cx, const Compiled *compiled, const RunRequest *request)
@@ -215,31 +279,21 @@ static RunResult run(Context *cx, const Compiled *compiled, const RunRequest *re
     if (design->most_cycles > (double)design->cycle_limit && !plan_has_conditional_loop(plan))
         exceed_limit(cx, design,
                      format(cx, "would take over %.0f cycles, past", design->most_cycles));
-    Simulation s = {cx,
-                    design,
-                    request,
-                    reference_new(cx, design),
-                    .process = {.role = "the simulation"},
-                    .commands = text_new(cx)};
-    list_push(cx, &s.process.words, NULL);
-    add_watches(&s);
-    for (int64_t i = 0; i < request->runs; i++)
-        add_run(&s, i);
-    s.process.words.items[0] = calyx_build(cx, design, &compiled->output.files.items[0],
-                                           design->most_cycles * (double)request->runs);
-    s.process.input = (Bytes){(const uint8_t *)s.commands.data, s.commands.size};
-    s.answers = process_run(cx, &s.process);
-
+    require_inputs_fit(cx, design, request);
     const void **outputs = NEW_ARRAY(cx, const void *, plan->outputs.count);
     for (int i = 0; i < plan->outputs.count; i++)
         outputs[i] =
             allocate(cx, (size_t)request->runs, (size_t)type_bytes(plan->outputs.items[i].type));
-    RunResult result = {.outputs = outputs};
-    for (int64_t i = 0; i < request->runs; i++)
-        take_run(&s, i, &result);
-    if (s.reference)
-        report_errors(&s, &result.measured);
-    return result;
+    Simulation s = {cx, cx, design, request, reference_new(cx, design), .result.outputs = outputs};
+    s.program = calyx_build(cx, design, &compiled->output.files.items[0],
+                            design->most_cycles * (double)request->runs);
+    while (s.next_run < request->runs)
+        context_run_apart(cx, simulate_batch, &s);
+    if (s.reference) {
+        reference_require_range(cx, s.reference, request);
+        report_errors(&s, &s.result.measured);
+    }
+    return s.result;
 }
 
 static const char *obstacle(Context *cx, const TargetEntry *target)

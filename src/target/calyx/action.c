@@ -5,6 +5,7 @@
 
 #include "loop/copy.h"
 #include "loop/index.h"
+#include "plan/failure.h"
 
 /* A loop whose bounds are data makes every trip that their type allows. */
 enum { MAX_GUARDED_TRIPS = 1 << 24 };
@@ -13,6 +14,7 @@ typedef struct {
     Context *cx;
     const Layer *layer;
     Copier known;
+    Expr *failure; /* a register that stands for the flag's memory while the layer runs */
 } Converter;
 
 static Expr *known(Converter *converter, Expr *expr)
@@ -36,17 +38,11 @@ static Expr *narrow_condition(Context *cx, Actions *actions, Expr *outer, Expr *
                    outer ? expr_binary(cx, SCALAR_AND, outer, inner) : inner);
 }
 
-static void find_allocation(Stmt *stmt, void *found)
-{
-    *(bool *)found |= stmt->kind == STMT_ALLOCATE;
-}
-
-/* A script's local array is one memory, which all trips would share. */
+/* A script's local array is one memory, and the flag one register, which all trips would share. */
 static bool is_parallel(const Stmt *stmt)
 {
-    bool allocates = false;
-    block_walk(&stmt->body, find_allocation, &allocates);
-    return stmt->loop.independent && !stmt->loop.total && !allocates;
+    return stmt->loop.independent && !stmt->loop.total &&
+           !block_has_kind(&stmt->body, STMT_ALLOCATE) && !block_has_kind(&stmt->body, STMT_ASSERT);
 }
 
 static void convert_block(Converter *converter, const Block *block, Expr *condition, Actions *to);
@@ -78,6 +74,18 @@ static void convert_loop(Converter *converter, const Stmt *stmt, Expr *condition
     list_push(cx, to, loop);
 }
 
+static void convert_assertion(Converter *converter, const Stmt *stmt, Expr *condition, Actions *to)
+{
+    Context *cx = converter->cx;
+    Expr *holds = known(converter, stmt->condition), *failure = converter->failure;
+    Expr *fails = expr_apply(cx, SCALAR_NOT, (Expr *[MAX_SCALAR_ARITY]){holds, holds, holds});
+    Expr *is_first = expr_with(cx, SCALAR_EQUAL, failure, 0);
+    Expr *number = assertion_record(stmt)->set.value;
+    Expr *value = expr_apply(cx, SCALAR_SELECT, (Expr *[]){is_first, number, failure});
+    condition = narrow_condition(cx, to, condition, fails);
+    list_push(cx, to, (Action){.place = failure, .value = value, .condition = condition});
+}
+
 static void convert_block(Converter *converter, const Block *block, Expr *condition, Actions *to)
 {
     Context *cx = converter->cx;
@@ -103,10 +111,30 @@ static void convert_block(Converter *converter, const Block *block, Expr *condit
             fail_at(cx, layer_origin(cx, converter->layer),
                     "a call of the C function '%s' has no hardware form",
                     printable(cx, stmt->text));
-        case STMT_ALLOCATE:
         case STMT_ASSERT:
+            convert_assertion(converter, stmt, condition, to);
+            break;
+        case STMT_ALLOCATE:
             break;
         }
+}
+
+static void find_flag(Stmt *stmt, void *flag)
+{
+    if (stmt->kind == STMT_ASSERT)
+        *(Expr **)flag = assertion_record(stmt)->set.place;
+}
+
+/* The flag's memory has one port, so using it in every trip would slow the layer. */
+static void convert_checked_block(Converter *converter, const Block *block, Actions *to)
+{
+    Context *cx = converter->cx;
+    Expr *flag = NULL;
+    block_walk(block, find_flag, (void *)&flag);
+    converter->failure = expr_variable(cx, "failed", DTYPE_INT32, dtype_range(DTYPE_INT32));
+    list_push(cx, to, (Action){.place = converter->failure, .value = flag, .declares = true});
+    convert_block(converter, block, NULL, to);
+    list_push(cx, to, (Action){.place = flag, .value = converter->failure});
 }
 
 Actions actions_of_layer(Context *cx, const Layer *layer)
@@ -115,7 +143,10 @@ Actions actions_of_layer(Context *cx, const Layer *layer)
     copier_replace(&converter.known, layer->first_row, index_literal(cx, 0));
     copier_replace(&converter.known, layer->last_row, index_literal(cx, layer->rows));
     Actions actions = {0};
-    convert_block(&converter, &layer->loops, NULL, &actions);
+    if (layer->check_count)
+        convert_checked_block(&converter, &layer->loops, &actions);
+    else
+        convert_block(&converter, &layer->loops, NULL, &actions);
     return actions;
 }
 

@@ -48,15 +48,19 @@ void placement_locate(Context *cx, const Placement *placement, Expr *position, E
     *row = index_scale_add(cx, pass, banking.stride, index_remainder(cx, position, banking.stride));
 }
 
-static _Noreturn void refuse_range(Context *cx, const Design *design, const Placement *placement,
-                                   const Tensor *tensor)
+void placement_require_fit(Context *cx, const Design *design, const Placement *placement,
+                           const void *elements, int64_t count)
 {
+    DType dtype = placement->type.dtype;
     double worst = 0;
-    for (int64_t i = 0; i < type_count(tensor->type) && !isnan(worst); i++) {
-        double real = tensor_real(tensor, i);
+    for (int64_t i = 0; placement->number.is_real && i < count && !isnan(worst); i++) {
+        double real =
+            value_load(dtype, (const char *)elements + (size_t)i * dtype_size(dtype)).real;
         if (!number_holds(placement->number, real) && !(fabs(real) <= fabs(worst)))
             worst = real;
     }
+    if (worst == 0)
+        return;
     if (!isfinite(worst))
         fail_at(cx, placement->origin,
                 "it holds %s, which fixed point cannot\n  help: use a finite value in its place",
@@ -71,12 +75,11 @@ int64_t *placement_encode(Context *cx, const Design *design, const Placement *pl
                           const void *elements)
 {
     int64_t *words = NEW_ARRAY(cx, int64_t, placement->banking.banks * placement_rows(placement));
-    Tensor tensor = tensor_view(placement->type, elements);
-    size_t size = dtype_size(tensor.type.dtype);
-    for (int64_t i = 0, count = elements ? type_count(tensor.type) : 0; i < count; i++) {
-        Value value = value_load(tensor.type.dtype, (const char *)elements + (size_t)i * size);
-        if (placement->number.is_real && !number_holds(placement->number, value.real))
-            refuse_range(cx, design, placement, &tensor);
+    DType dtype = placement->type.dtype;
+    int64_t count = elements ? type_count(placement->type) : 0;
+    placement_require_fit(cx, design, placement, elements, count);
+    for (int64_t i = 0; i < count; i++) {
+        Value value = value_load(dtype, (const char *)elements + (size_t)i * dtype_size(dtype));
         words[placement_word(placement, i)] = number_encode(placement->number, value);
     }
     return words;

@@ -47,6 +47,9 @@ int64_t placement_word(const Placement *placement, int64_t position);
 void placement_locate(Context *cx, const Placement *placement, Expr *position, Expr **bank,
                       Expr **row);
 
+/* Refuses elements, in the tensor's own type, that its format cannot hold. */
+void placement_require_fit(Context *cx, const Design *design, const Placement *placement,
+                           const void *elements, int64_t count);
 /* The words of all its banks, end to end, from elements in the tensor's own type; NULL gives
  * zeros. Refuses a value that the format cannot hold. */
 int64_t *placement_encode(Context *cx, const Design *design, const Placement *placement,

@@ -6,16 +6,6 @@
 
 #include "base/integer.h"
 
-/* As near to the working format as a word allows. */
-static Number widest_word(Number stored)
-{
-    Number working = number_working(stored);
-    int spare = MAX_WORD_BITS - stored.width;
-    return working.width <= MAX_WORD_BITS ? working
-                                          : number_real(number_integer_bits(stored) + spare / 2,
-                                                        stored.fraction + spare - spare / 2);
-}
-
 /* Factors are often tiny, so they spend no bits on an integer part that they lack. Those that
  * requantise are held exactly. */
 static Number number_of_factors(const Placement *placement, Number stored, bool exactly)
@@ -67,8 +57,9 @@ static Number choose_number(const Placement *placement, Usage usage, Number stor
     if (storage->space == SPACE_CONSTANT && usage.use == USE_SCALE)
         return number_of_factors(placement, stored, !dtype_is_float(usage.user->type.dtype));
     /* The steps of one operator, as a softmax's terms or a variance, are no tensor of the model. */
-    return storage_is_intermediate(storage) && usage.writer && !usage.escapes ? widest_word(stored)
-                                                                              : stored;
+    return storage_is_intermediate(storage) && usage.writer && !usage.escapes
+               ? number_widest_word(stored)
+               : stored;
 }
 
 static const Origin *new_origin(Context *cx, const char *kind, const char *name)

@@ -63,7 +63,9 @@ static void add_external(Context *cx, Design *design, const Storage *storage, Ta
     if (placement->memory)
         return;
     const char *name = placement->origin->name;
-    if (storage->space == SPACE_CONSTANT && placement->origin->operator_name)
+    if (storage == design->plan->failure)
+        name = "failure";
+    else if (storage->space == SPACE_CONSTANT && placement->origin->operator_name)
         name = format(cx, "%.54s_constant", name);
     else if (storage_is_intermediate(storage) && !storage->origin)
         name = format(cx, "%.54s_result", name);
@@ -122,6 +124,8 @@ void memory_assign(Context *cx, Design *design, bool reuse, Table *names)
                 own == (storage->origin != NULL))
                 add_external(cx, design, storage, names);
         }
+    if (plan->failure)
+        add_external(cx, design, plan->failure, names);
     Pool pool = {0};
     for (int id = 0; id < plan->storages.count; id++)
         if (lifetimes[id].last >= 0 && !design->placements[id].memory)

@@ -29,6 +29,20 @@ Number number_working(Number stored)
                        stored.fraction + (int)larger(stored.fraction, 8));
 }
 
+Number number_widest_word(Number stored)
+{
+    Number working = number_working(stored);
+    int spare = MAX_WORD_BITS - stored.width;
+    return working.width <= MAX_WORD_BITS ? working
+                                          : number_real(number_integer_bits(stored) + spare / 2,
+                                                        stored.fraction + spare - spare / 2);
+}
+
+Number number_widened(Number number, int integer_bits)
+{
+    return number_real(integer_bits, (int)smaller(number.fraction, MAX_WORD_BITS - integer_bits));
+}
+
 bool number_holds(Number number, double real)
 {
     double steps = nearbyint(ldexp(real, number.fraction)), limit = ldexp(1, number.width - 1);
@@ -73,15 +87,21 @@ const char *number_name(Context *cx, Number number)
     return format(cx, "Q%d.%d", number_integer_bits(number), number.fraction);
 }
 
-const char *number_advice(Context *cx, Number number, double real)
+const char *number_advice_for_bits(Context *cx, Number number, int integer_bits)
 {
-    for (int bits = number_integer_bits(number) + 1; bits <= MAX_WORD_BITS; bits++) {
-        Number wider = number_real(bits, (int)smaller(number.fraction, MAX_WORD_BITS - bits));
-        if (number_holds(wider, real))
-            return format(cx, "  help: --fixed-point %s holds it", number_name(cx, wider));
-    }
+    if (integer_bits <= MAX_WORD_BITS)
+        return format(cx, "  help: --fixed-point %s holds it",
+                      number_name(cx, number_widened(number, integer_bits)));
     return format(cx, "  help: no --fixed-point format holds it, up to the widest, Q%d.0",
                   MAX_WORD_BITS);
+}
+
+const char *number_advice(Context *cx, Number number, double real)
+{
+    int bits = number_integer_bits(number) + 1;
+    while (bits <= MAX_WORD_BITS && !number_holds(number_widened(number, bits), real))
+        bits++;
+    return number_advice_for_bits(cx, number, bits);
 }
 
 int bits_to_count(int64_t most)

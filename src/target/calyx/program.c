@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "plan/failure.h"
 #include "target/calyx/circuit.h"
 #include "target/calyx/component.h"
 #include "target/calyx/names.h"
@@ -61,7 +62,7 @@ static const char *instance_for(Emitter *e, const Layer *layer, const char *body
     return instance;
 }
 
-static void add_layer(Emitter *e, int index)
+static void add_invocation(Emitter *e, int index)
 {
     Context *cx = e->cx;
     const Layer *layer = e->design->plan->layers.items[index];
@@ -77,13 +78,37 @@ static const char *memory_name(const Emitter *e, const Storage *storage)
     return e->design->placements[storage->id].memory->names[0];
 }
 
+static void add_flag_clearing(Emitter *e)
+{
+    const char *flag = memory_name(e, e->design->plan->failure);
+    const char *group = calyx_name(e->cx, &e->names, "clear_failure");
+    Text *wires = &e->main.wires;
+    text_print(wires, "    static<1> group %s {\n      %s.addr0 = 1'd0; %s.content_en = 1'd1;\n",
+               group, flag, flag);
+    text_print(wires, "      %s.write_data = 32'd0; %s.write_en = 1'd1;\n    }\n", flag, flag);
+    add_line(e, format(e->cx, "%s;", group));
+}
+
+/* Comment lines, or "" for a model that cannot fail. */
+static const char *flag_legend(const Emitter *e)
+{
+    const Plan *plan = e->design->plan;
+    Text text = text_new(e->cx);
+    if (plan->failure)
+        text_print(&text, "// After a run the memory `%s` holds 0, or else why it failed:\n",
+                   memory_name(e, plan->failure));
+    for (int i = 0; i < plan->checks.count; i++)
+        text_print(&text, "//   %d: %s\n", i + 1, check_text(e->cx, &plan->checks.items[i]));
+    return text_string(&text);
+}
+
 /* The groups of a loop. */
 typedef struct {
     const char *clear, *count, *test;
     const char *goes_on; /* the register that `test` sets, for a loop that data can end */
 } Trips;
 
-/* `count` stores the trip's number, and reads the condition. */
+/* `count` stores the trip's number, and reads the condition and the flag. */
 static const char *add_counter(Emitter *e, const PlanLoop *loop, Trips *trips)
 {
     Context *cx = e->cx;
@@ -102,14 +127,16 @@ static const char *add_counter(Emitter *e, const PlanLoop *loop, Trips *trips)
     text_print(wires, "      %s.addr0 = 1'd0; %s.content_en = 1'd1;\n", counter, counter);
     text_print(wires, "      %s.write_data = %s.out; %s.write_en = 1'd1;\n", counter, trip,
                counter);
-    const char *condition = loop->condition ? memory_name(e, loop->condition) : NULL;
-    if (condition)
-        text_print(wires, "      %s.addr0 = 1'd0; %s.content_en = 1'd1;\n", condition, condition);
+    const Storage *read[] = {loop->condition, e->design->plan->failure};
+    for (int i = 0; i < COUNT(read) && read[i]; i++)
+        text_print(wires, "      %s.addr0 = 1'd0; %s.content_en = 1'd1;\n", memory_name(e, read[i]),
+                   memory_name(e, read[i]));
     text_add(wires, "    }\n");
     return trip;
 }
 
-/* It follows `count`, so the register `trip` is one ahead. */
+/* It follows `count`, so the register `trip` is one ahead. After a failed check the
+ * condition is meaningless and might hold for ever, so the loop ends. */
 static void add_test(Emitter *e, const PlanLoop *loop, const char *trip, Trips *trips)
 {
     const char *goes_on = trips->goes_on = calyx_name(e->cx, &e->names, "goes_on");
@@ -118,10 +145,16 @@ static void add_test(Emitter *e, const PlanLoop *loop, const char *trip, Trips *
     text_print(&e->main.cells, "    %s = std_reg(1);\n", goes_on);
     text_print(wires, "    static<1> group %s {\n      %s.write_en = 1'd1;\n", trips->test,
                goes_on);
-    text_print(wires, "      %s.in = %s.out <= 32'd%" PRId64 " ? %s.read_data;\n", goes_on, trip,
-               loop->trips, memory_name(e, loop->condition));
-    text_print(wires, "      %s.in = %s.out > 32'd%" PRId64 " ? 1'd0;\n    }\n", goes_on, trip,
-               loop->trips);
+    const char *may = format(e->cx, "%s.out <= 32'd%" PRId64, trip, loop->trips);
+    const char *may_not = format(e->cx, "%s.out > 32'd%" PRId64, trip, loop->trips);
+    if (e->design->plan->failure) {
+        const char *flag = memory_name(e, e->design->plan->failure);
+        may = format(e->cx, "%s & %s.read_data == 32'd0", may, flag);
+        may_not = format(e->cx, "%s | %s.read_data != 32'd0", may_not, flag);
+    }
+    text_print(wires, "      %s.in = %s ? %s.read_data;\n", goes_on, may,
+               memory_name(e, loop->condition));
+    text_print(wires, "      %s.in = %s ? 1'd0;\n    }\n", goes_on, may_not);
 }
 
 static int add_steps(Emitter *e, int position);
@@ -158,7 +191,7 @@ static int add_steps(Emitter *e, int position)
         if (step->kind == STEP_LOOP_END)
             break;
         if (step->kind == STEP_LAYER)
-            add_layer(e, step->layer);
+            add_invocation(e, step->layer);
         else
             position = add_loop(e, step->loop, position);
     }
@@ -179,12 +212,14 @@ const char *program_text(Context *cx, Design *design, Control *const *controls, 
                        memory->names[bank], circuit_memory_type(cx, memory->width, memory->rows));
     }
     add_line(e, "seq {");
+    if (design->plan->failure)
+        add_flag_clearing(e);
     add_steps(e, 0);
     add_line(e, "}");
     return format(cx,
-                  "// %s, compiled by Ingot for Calyx 0.7.1. Floats are %s.\n%s%s\n"
+                  "// %s, compiled by Ingot for Calyx 0.7.1. Floats are %s.\n%s%s%s\n"
                   "component main() -> ()%s",
-                  printable(cx, source), number_name(cx, e->design->number),
+                  printable(cx, source), number_name(cx, e->design->number), flag_legend(e),
                   runtime_file("calyx/prelude.futil"), text_string(&e->components),
                   circuit_body(&e->main));
 }
