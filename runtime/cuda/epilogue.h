@@ -5,6 +5,7 @@
  * values of a row. Constant weights are packed in the order that makes those eight neighbours;
  * otherwise the four lanes of a row trade values until they are. */
 #pragma once
+#include "cuda/exact_math.h"
 #include "cuda/launch.h"
 #include "cuda/reduction.h"
 

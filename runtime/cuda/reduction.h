@@ -7,7 +7,8 @@ namespace ingot {
 
 /* All zeros when the kernel starts. */
 struct Cell {
-    unsigned total, terms;
+    double sum; /* a float would drift, over many parts */
+    unsigned rank, terms;
 };
 
 /* What a reduction's result varies with, beside the batch. */
@@ -38,15 +39,15 @@ template <class Operation_, Keeps keeps_, class T> struct Reduction {
         constexpr float sign = std::is_same_v<Operation, Minimum> ? -1 : 1;
         Cell *cell = cells + offset;
         if constexpr (adds)
-            atomicAdd(reinterpret_cast<float *>(&cell->total), part);
+            atomicAdd(&cell->sum, double(part));
         else
-            atomicMax(&cell->total, rank_of(sign * part));
+            atomicMax(&cell->rank, rank_of(sign * part));
         __threadfence();
         if (atomicAdd(&cell->terms, part_terms) + part_terms != terms)
             return;
         __threadfence();
-        unsigned total = atomicOr(&cell->total, 0);
-        result[offset] = convert<T>(adds ? __uint_as_float(total) : sign * ranked(total));
+        result[offset] = convert<T>(adds ? float(atomicAdd(&cell->sum, 0.0))
+                                         : sign * ranked(atomicOr(&cell->rank, 0)));
     }
 };
 

@@ -1,12 +1,13 @@
 /* Softmax and layer normalisation. Some lanes of one warp take each row, and then run its epilogue.
  * The generated epilogue also has `source(row, column)`, which reads the operand. */
 #pragma once
+#include "cuda/exact_math.h"
 #include "cuda/launch.h"
 #include "cuda/vector.h"
 
 namespace ingot {
 
-constexpr int ROW_THREADS = 128;
+constexpr int ROW_THREADS = 128, BLOCK_STEPS = 16;
 
 /* A lane's part of a row. It stays in registers, unless it is long and has to be read again. */
 template <class Epilogue, int Lanes> struct Row {
@@ -57,6 +58,9 @@ template <class Epilogue, int Lanes> struct Row {
 
     template <class Operation, class Term> INGOT_DEVICE float reduce(Term term) const
     {
+        /* A float would drift over a long row, so its parts go into a double. */
+        constexpr bool is_long = std::is_same_v<Operation, Sum> && STEPS > BLOCK_STEPS;
+        double blocks = 0;
         float total = Operation::identity;
         for_each_step([&](int step, int column) {
             Vector<float> values = terms(step, column, term);
@@ -64,8 +68,12 @@ template <class Epilogue, int Lanes> struct Row {
             for (int i = 0; i < WIDTH; i++)
                 if (COLUMNS % WIDTH == 0 || column + i < COLUMNS)
                     total = Operation::combine(total, values.at[i]);
+            if (is_long && step % BLOCK_STEPS == BLOCK_STEPS - 1) {
+                blocks += total;
+                total = 0;
+            }
         });
-        return combine_lanes<Operation, 1, Lanes>(total);
+        return combine_lanes<Operation, 1, Lanes>(is_long ? float(blocks + total) : total);
     }
 
     template <class Term> INGOT_DEVICE void finish(Term term) const

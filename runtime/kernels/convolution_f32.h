@@ -47,6 +47,9 @@ INLINE void convolve_tile_f32(const ConvolutionF32 *shape, const BandF32 *band, 
         prefetch_output(shape, band, tile);
     const float *bias = band->bias + (size_t)tile.block * width;
     OPAQUE(bias);
+    int is_long = steps > SHORT_PRODUCT;
+    VecF32 room[MAX_TILE][SUM_LEVELS];
+    LongSum sum = long_sum_begin(room, is_long ? rows * vectors : 0, PRODUCT_BLOCK);
     vacate_registers();
     VecF32 sums[MAX_TILE];
     const float *inputs[MAX_TILE_ROWS];
@@ -62,8 +65,14 @@ INLINE void convolve_tile_f32(const ConvolutionF32 *shape, const BandF32 *band, 
     for (int y = 0; y < image->y.taps; y++)
         ROLLED
     for (int x = 0; x < image->x.taps; x += run, weights += (size_t)run * depth * width)
-        accumulate_f32(sums, rows, vectors, inputs, run_start(image, pitch, y, x), weights,
-                       run * depth, shape->prefetches ? &prefetch : NULL);
+        if (is_long)
+            accumulate_long_f32(&sum, sums, rows, vectors, inputs, run_start(image, pitch, y, x),
+                                weights, run * depth, shape->prefetches ? &prefetch : NULL);
+        else
+            accumulate_f32(sums, rows, vectors, inputs, run_start(image, pitch, y, x), weights,
+                           run * depth, shape->prefetches ? &prefetch : NULL);
+    if (is_long)
+        long_sum_end(&sum, sums);
     finish_tile_f32(&shape->finish, &shape->tiling, sums, rows, count, tile, band->residual,
                     band->output, band->first_pixel);
 }

@@ -3,6 +3,7 @@
 
 #include <math.h>
 
+#include "exact_math.h"
 #include "simd/vector.h"
 
 typedef struct {

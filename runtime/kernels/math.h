@@ -4,6 +4,7 @@
 
 #include <math.h>
 
+#include "exact_math.h"
 #include "simd/compiler.h"
 
 /* A NaN stays one. */

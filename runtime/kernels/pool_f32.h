@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernels/finish_f32.h"
+#include "kernels/long_sum.h"
 #include "kernels/pool.h"
 
 typedef struct {
@@ -10,6 +11,34 @@ typedef struct {
     Finish finish;
 } PoolF32;
 
+/* Takes in some of the taps in row `y` of the window. `input` points at the first channel. */
+INLINE void pool_taps_f32(const PoolF32 *shape, VecF32 *totals, const float *input,
+                          const PoolWindow *window, int y, Taps across, int channels)
+{
+    for (int x = across.first; x < across.last; x++) {
+        const float *from = input + pool_source(&shape->image, window, y, x);
+        UNROLLED (v, ceiling(channels, LANES)) {
+            VecF32 value = f32_load(from + (size_t)v * LANES, channels - v * LANES);
+            totals[v] =
+                shape->kind == POOL_MAXIMUM ? f32_maximum(totals[v], value) : totals[v] + value;
+        }
+    }
+}
+
+INLINE void pool_long_sum_f32(const PoolF32 *shape, VecF32 *totals, const float *input,
+                              const PoolWindow *window, int channels)
+{
+    VecF32 room[POOL_VECTORS][SUM_LEVELS];
+    LongSum sum = long_sum_begin(room, ceiling(channels, LANES), SUM_BLOCK);
+    for (int y = window->down.first; y < window->down.last; y++)
+        for (int x = window->across.first, count; x < window->across.last; x += count) {
+            count = least(window->across.last - x, SUM_BLOCK);
+            pool_taps_f32(shape, totals, input, window, y, (Taps){x, x + count}, channels);
+            long_sum_step(&sum, totals, count);
+        }
+    long_sum_end(&sum, totals);
+}
+
 INLINE void pool_channels_f32(const PoolF32 *shape, const float *input, float *output,
                               const PoolWindow *window, int channel, int channels)
 {
@@ -17,15 +46,11 @@ INLINE void pool_channels_f32(const PoolF32 *shape, const float *input, float *o
     VecF32 totals[POOL_VECTORS];
     UNROLLED (v, vectors)
         totals[v] = f32_splat(shape->kind == POOL_MAXIMUM ? -INFINITY : 0);
-    for (int y = window->down.first; y < window->down.last; y++)
-        for (int x = window->across.first; x < window->across.last; x++) {
-            const float *from = input + pool_source(&shape->image, window, y, x) + channel;
-            UNROLLED (v, vectors) {
-                VecF32 value = f32_load(from + (size_t)v * LANES, channels - v * LANES);
-                totals[v] =
-                    shape->kind == POOL_MAXIMUM ? f32_maximum(totals[v], value) : totals[v] + value;
-            }
-        }
+    if (shape->kind != POOL_MAXIMUM && shape->image.y.taps > SHORT_SUM / shape->image.x.taps)
+        pool_long_sum_f32(shape, totals, input + channel, window, channels);
+    else
+        for (int y = window->down.first; y < window->down.last; y++)
+            pool_taps_f32(shape, totals, input + channel, window, y, window->across, channels);
     float count = shape->kind == POOL_AVERAGE ? (float)most(pool_count(window), 1) : 1;
     UNROLLED (v, vectors)
         finish_f32(&shape->finish, totals[v] / count, NULL, output,

@@ -10,11 +10,16 @@ typedef struct {
     Requantize requantize; /* only clamps: `rescale` just tells bytes from int32 sums */
 } PoolI8;
 
-/* Ties go away from zero. The quotient of two integers under 2^24 truncates the same in float. */
+/* Ties go away from zero. The float quotient only has to come within one, so it may be as rough as
+ * -ffast-math makes it. */
 INLINE VecI32 average_i8(VecI32 total, int count)
 {
-    VecF32 nudged = f32_from_i32(total) + f32_with_sign(f32_splat((float)(count >> 1)), total);
-    return i32_truncate(nudged / (float)most(count, 1));
+    int divisor = most(count, 1);
+    VecI32 sign = total >> 31, size = (total ^ sign) - sign + (count >> 1);
+    VecI32 quotient = i32_truncate(f32_from_i32(size) * (1 / (float)divisor));
+    VecI32 rest = size - quotient * divisor;
+    quotient += (rest < 0) - (rest >= divisor);
+    return (quotient ^ sign) - sign;
 }
 
 INLINE void pool_channels_i8(const PoolI8 *shape, const uint8_t *input, void *output,

@@ -1,8 +1,8 @@
 /* Float softmax, normalisation and extremes, one row at a time. The first two may work in place. */
 #pragma once
 
+#include "kernels/long_sum.h"
 #include "kernels/math.h"
-#include "simd/vector.h"
 
 typedef struct {
     int width;
@@ -10,18 +10,38 @@ typedef struct {
     float sign; /* of an extreme: 1 for the maximum, -1 for the minimum */
 } RowsF32;
 
-/* The sum of (x - centre), or of its square. Several totals hide the latency of addition. */
-INLINE float row_sum(const float *row, int width, float centre, int squared)
+/* Several totals hide the latency of addition. */
+enum { ROW_TOTALS = 4, ROW_STEP = ROW_TOTALS * LANES };
+
+/* `count` is a multiple of LANES. */
+INLINE void add_to_totals(VecF32 *totals, const float *from, int count, float centre, int squared)
 {
-    enum { TOTALS = 4 };
-    VecF32 totals[TOTALS] = {f32_splat(0), f32_splat(0), f32_splat(0), f32_splat(0)};
-    int whole = width - width % LANES;
-    for (int at = 0; at < whole; at += TOTALS * LANES)
-        UNROLLED (i, TOTALS)
-            if (whole % (TOTALS * LANES) == 0 || at + i * LANES < whole) {
-                VecF32 x = f32_load(row + at + (size_t)i * LANES, LANES) - centre;
+    for (int at = 0; at < count; at += ROW_STEP)
+        UNROLLED (i, ROW_TOTALS)
+            if (count % ROW_STEP == 0 || at + i * LANES < count) {
+                VecF32 x = f32_load(from + at + (size_t)i * LANES, LANES) - centre;
                 totals[i] = squared ? f32_fma(x, x, totals[i]) : totals[i] + x;
             }
+}
+
+/* The sum of (x - centre), or of its square. */
+INLINE float row_sum(const float *row, int width, float centre, int squared)
+{
+    enum { BLOCK = SUM_BLOCK * ROW_STEP };
+    VecF32 totals[ROW_TOTALS] = {f32_splat(0), f32_splat(0), f32_splat(0), f32_splat(0)};
+    int whole = width - width % LANES;
+    if (whole <= 2 * BLOCK) {
+        add_to_totals(totals, row, whole, centre, squared);
+    } else {
+        VecF32 room[ROW_TOTALS][SUM_LEVELS];
+        LongSum sum = long_sum_begin(room, ROW_TOTALS, SUM_BLOCK);
+        for (int block = 0; block < whole / BLOCK; block++) {
+            add_to_totals(totals, row + (size_t)block * BLOCK, BLOCK, centre, squared);
+            long_sum_step(&sum, totals, SUM_BLOCK);
+        }
+        add_to_totals(totals, row + (whole - whole % BLOCK), whole % BLOCK, centre, squared);
+        long_sum_end(&sum, totals);
+    }
     float total = f32_sum_lanes((totals[0] + totals[1]) + (totals[2] + totals[3]));
     for (int at = whole; at < width; at++)
         total += (row[at] - centre) * (squared ? row[at] - centre : 1);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernels/finish_f32.h"
+#include "kernels/long_sum.h"
 #include "kernels/tile.h"
 
 /* sums[rows][vectors] += inputs[rows][at + depth] * weights[depth][vectors * LANES] */
@@ -24,6 +25,20 @@ INLINE void accumulate_f32(VecF32 *sums, int rows, int vectors, const float *con
     }
 }
 
+/* The same, as a part of a long sum. */
+INLINE void accumulate_long_f32(LongSum *sum, VecF32 *sums, int rows, int vectors,
+                                const float *const *inputs, size_t at, const float *weights,
+                                int depth, Prefetch *prefetch)
+{
+    ROLLED
+    for (int done = 0, count; done < depth; done += count) {
+        count = depth % PRODUCT_BLOCK ? least(depth - done, PRODUCT_BLOCK) : PRODUCT_BLOCK;
+        accumulate_f32(sums, rows, vectors, inputs, at + done,
+                       weights + (size_t)done * vectors * LANES, count, prefetch);
+        long_sum_step(sum, sums, count);
+    }
+}
+
 /* The same from zero, for `count` rows that lie `stride` apart. Spare rows repeat the last. */
 INLINE void multiply_f32(VecF32 *sums, int rows, int count, int vectors, const float *input,
                          size_t stride, const float *weights, int depth, Prefetch *prefetch)
@@ -35,7 +50,14 @@ INLINE void multiply_f32(VecF32 *sums, int rows, int count, int vectors, const f
         UNROLLED (v, vectors)
             sums[row * vectors + v] = f32_splat(0);
     }
-    accumulate_f32(sums, rows, vectors, inputs, 0, weights, depth, prefetch);
+    if (depth <= SHORT_PRODUCT) {
+        accumulate_f32(sums, rows, vectors, inputs, 0, weights, depth, prefetch);
+        return;
+    }
+    VecF32 room[MAX_TILE][SUM_LEVELS];
+    LongSum sum = long_sum_begin(room, rows * vectors, PRODUCT_BLOCK);
+    accumulate_long_f32(&sum, sums, rows, vectors, inputs, 0, weights, depth, prefetch);
+    long_sum_end(&sum, sums);
 }
 
 INLINE void finish_rows_f32(const Finish *finish, const VecF32 *sums, int rows, int count,

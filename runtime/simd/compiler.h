@@ -6,6 +6,8 @@
 #include <stdint.h>
 #include <string.h>
 
+#include "float_order.h"
+
 #define INLINE static inline __attribute__((always_inline, unused))
 #define NOINLINE __attribute__((noinline))
 

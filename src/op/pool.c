@@ -1,7 +1,6 @@
 #include "op/pool.h"
 
 #include "base/integer.h"
-#include "graph/lower.h"
 #include "op/gradient.h"
 #include "op/map.h"
 
@@ -57,17 +56,15 @@ static Expr *pool_element(Lowering *lw, const Node *node, Index at)
     const Node *image = node->in[0];
     ScalarOp combine = pool->kind == POOL_MAXIMUM ? SCALAR_MAXIMUM : SCALAR_ADD;
     DType dtype = combine == SCALAR_ADD ? dtype_accumulator(image->type.dtype) : image->type.dtype;
-    Expr *total =
-        lower_variable(lw, "total", expr_literal(cx, dtype, scalar_identity(combine, dtype)));
+    Sum sum = sum_begin(lw, "total", combine, dtype, window_taps(&pool->window), SHORT_SUM);
     Expr *count = lower_variable(lw, "count", index_literal(cx, 0));
 
-    int level = lower_level(lw);
     Index tap = at;
-    window_lower(lw, &pool->window, image->type, &at, &tap);
+    window_lower(&sum, &pool->window, image->type, &at, &tap);
     Expr *value = expr_cast(cx, lower_read(lw, image, at), dtype);
-    lower_assign(lw, total, expr_binary(cx, combine, total, value));
+    sum_add_in_order(&sum, value);
     lower_assign(lw, count, expr_with(cx, SCALAR_ADD, count, 1));
-    lower_close_to(lw, level);
+    Expr *total = sum_end(&sum);
     if (pool->kind != POOL_AVERAGE)
         return total;
     if (is_always_full(&pool->window))

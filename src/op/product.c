@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 
-#include "graph/lower.h"
 #include "op/gradient.h"
 #include "op/map.h"
 #include "op/view.h"
@@ -10,6 +9,12 @@
 bool is_moderate(const Node *node)
 {
     return constant_of(node) && tensor_sizes_within(constant_of(node), 0, 0x1p60);
+}
+
+/* Up to 256, one rounding is under 1e-5. */
+bool is_small_bias(const Node *node)
+{
+    return constant_of(node) && tensor_sizes_within(constant_of(node), 0, 256);
 }
 
 bool is_product(const Node *node)
@@ -80,15 +85,13 @@ static Type matmul_infer(Context *cx, const Node *node)
 static Expr *matmul_element(Lowering *lw, const Node *node, Index at)
 {
     Type x = node->in[0]->type, weights = node->in[1]->type;
-    Expr *sum = lower_variable(lw, "sum", expr_integer(lw->cx, node->type.dtype, 0));
-    int level = lower_level(lw);
-    Expr *k = lower_for(lw, "k", type_dim(x, -1));
+    Sum sum = sum_begin(lw, "sum", SCALAR_ADD, node->type.dtype, type_dim(x, -1), SHORT_PRODUCT);
+    Expr *k = sum_for(&sum, "k", type_dim(x, -1));
     Index x_at = index_broadcast(lw->cx, index_with(at, -1, k), x);
     Expr *term =
         product_term(lw, node, x_at, index_broadcast(lw->cx, index_with(at, -2, k), weights));
-    lower_accumulate(lw, level, SCALAR_ADD, sum, term);
-    lower_close_to(lw, level);
-    return sum;
+    sum_add(&sum, term);
+    return sum_end(&sum);
 }
 
 static int64_t matmul_macs(const Node *node)
@@ -152,17 +155,16 @@ static Expr *convolution_element(Lowering *lw, const Node *node, Index at)
     Type weights = node->in[1]->type;
     Expr *filter = at.at[at.rank - 1];
     Expr *group = index_divide(cx, filter, weights.dims[0] / convolution->groups);
-    Expr *sum = lower_variable(lw, "sum", expr_integer(cx, node->type.dtype, 0));
+    Sum sum = sum_begin(lw, "sum", SCALAR_ADD, node->type.dtype,
+                        type_span(weights, 1, weights.rank), SHORT_PRODUCT);
 
-    int level = lower_level(lw);
     Index tap = index_with(at, 0, filter);
-    window_lower(lw, &convolution->window, node->in[0]->type, &at, &tap);
-    Expr *channel = lower_for(lw, "channel", type_dim(weights, -1));
+    window_lower(&sum, &convolution->window, node->in[0]->type, &at, &tap);
+    Expr *channel = sum_for(&sum, "channel", type_dim(weights, -1));
     at = index_with(at, -1, index_scale_add(cx, group, type_dim(weights, -1), channel));
     Expr *term = product_term(lw, node, at, index_with(tap, -1, channel));
-    lower_accumulate(lw, level, SCALAR_ADD, sum, term);
-    lower_close_to(lw, level);
-    return sum;
+    sum_add(&sum, term);
+    return sum_end(&sum);
 }
 
 static int64_t convolution_macs(const Node *node)

@@ -12,6 +12,9 @@ bool is_product(const Node *node);
 /* Whether this is a constant so far from overflowing that it may be multiplied into weights or
  * into a bias. Infinite terms of both signs would sum to NaN. */
 bool is_moderate(const Node *node);
+/* Whether this constant may be added to a float product in another order than the model's. Adding a
+ * large one rounds the sum coarsely, which is how some models round on purpose. */
+bool is_small_bias(const Node *node);
 
 typedef struct {
     Window window; /* padding counts as input_zero, so it adds nothing */

@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "graph/lower.h"
+#include "graph/sum.h"
 #include "op/gradient.h"
 #include "op/map.h"
 #include "op/view.h"
@@ -36,23 +36,17 @@ static Type reduce_infer(Context *cx, const Node *node)
     return type;
 }
 
-static Expr *start_total(Lowering *lw, ScalarOp combine, DType dtype)
-{
-    return lower_variable(lw, "total",
-                          expr_literal(lw->cx, dtype, scalar_identity(combine, dtype)));
-}
-
 static Expr *reduce_element(Lowering *lw, const Node *node, Index at)
 {
     const Reduction *reduction = reduction_of(node);
-    Expr *total = start_total(lw, reduction->combine, node->type.dtype);
-    int level = lower_level(lw);
+    Type input = node->in[0]->type;
+    Sum sum = sum_begin(lw, "total", reduction->combine, node->type.dtype,
+                        reduction_length(input, reduction->axes), SHORT_SUM);
     for (int axis = 0; axis < at.rank; axis++)
         if (reduction->axes >> axis & 1)
-            at.at[axis] = lower_for(lw, "k", node->in[0]->type.dims[axis]);
-    lower_accumulate(lw, level, reduction->combine, total, lower_read(lw, node->in[0], at));
-    lower_close_to(lw, level);
-    return total;
+            at.at[axis] = sum_for(&sum, "k", input.dims[axis]);
+    sum_add(&sum, lower_read(lw, node->in[0], at));
+    return sum_end(&sum);
 }
 
 static void reduce_describe(Text *text, const Node *node)
@@ -235,15 +229,16 @@ static void cumulative_fill(Lowering *lw, const Node *node, const Buffer *result
     const Cumulative *cumulative = node->attributes;
     int64_t size = node->type.dims[cumulative->axis];
     Index at = lower_for_each(lw, type_with_dim(node->type, cumulative->axis, 1));
-    Expr *total = start_total(lw, cumulative->combine, node->type.dtype);
-    Expr *k = lower_for(lw, "k", size);
+    Sum sum = sum_begin(lw, "total", cumulative->combine, node->type.dtype, size, SHORT_SUM);
+    Expr *k = sum_for(&sum, "k", size);
     at.at[cumulative->axis] = cumulative->reverse ? index_affine(lw->cx, k, -1, size - 1) : k;
     Expr *value = lower_read(lw, node->in[0], at);
     if (cumulative->exclusive)
-        lower_store(lw, result, at, total);
-    lower_assign(lw, total, expr_binary(lw->cx, cumulative->combine, total, value));
+        lower_store(lw, result, at, sum_so_far(&sum));
+    sum_add_in_order(&sum, value);
     if (!cumulative->exclusive)
-        lower_store(lw, result, at, total);
+        lower_store(lw, result, at, sum_so_far(&sum));
+    sum_end(&sum);
 }
 
 static void cumulative_describe(Text *text, const Node *node)

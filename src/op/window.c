@@ -3,7 +3,6 @@
 #include <inttypes.h>
 
 #include "base/integer.h"
-#include "graph/lower.h"
 
 /* Far above any real window, and small enough that no product of two overflows. */
 enum { MAX_WINDOW_VALUE = 1 << 24 };
@@ -80,13 +79,14 @@ Type window_output(Context *cx, const Origin *origin, const Window *window, Type
     return output;
 }
 
-void window_lower(Lowering *lw, const Window *window, Type image, Index *at, Index *tap)
+void window_lower(Sum *sum, const Window *window, Type image, Index *at, Index *tap)
 {
+    Lowering *lw = sum->lw;
     Context *cx = lw->cx;
     for (int i = 0; i < window->rank; i++) {
         WindowAxis axis = window->axes[i];
         Expr *start = index_affine(cx, at->at[1 + i], axis.stride, -axis.before);
-        tap->at[1 + i] = lower_for(lw, "tap", axis.size);
+        tap->at[1 + i] = sum_for(sum, "tap", axis.size);
         Expr *source = index_scale_add(cx, tap->at[1 + i], axis.dilation, start);
         source = lower_let(lw, "source", source);
         lower_if(lw, index_inside(cx, source, spread_size(axis, image.dims[1 + i])));

@@ -4,6 +4,7 @@
 #define INGOT_OP_WINDOW_H
 
 #include "graph/graph.h"
+#include "graph/sum.h"
 
 enum { MAX_WINDOW_RANK = MAX_RANK - 2 };
 
@@ -32,9 +33,9 @@ int64_t window_taps(const Window *window);
 /* Checks the window, and returns `image` with the output's spatial sizes. */
 Type window_output(Context *cx, const Origin *origin, const Window *window, Type image);
 
-/* Opens loops over the taps for the output at `*at`, skipping those on padding. Leaves the input's
- * position in `*at`, and the tap's in axes 1 and up of `*tap`. */
-void window_lower(Lowering *lw, const Window *window, Type image, Index *at, Index *tap);
+/* Opens a sum's loops over the taps for the output at `*at`, skipping those on padding. Leaves the
+ * input's position in `*at`, and the tap's in axes 1 and up of `*tap`. */
+void window_lower(Sum *sum, const Window *window, Type image, Index *at, Index *tap);
 void window_describe(Text *text, const Window *window);
 
 #endif

@@ -45,17 +45,20 @@ inline uint32_t in_block(uint64_t address, uint64_t rank)
 inline void atomic(Warp &warp, const Instruction &in)
 {
     Type type = in.types[0];
-    require(type.bits == 32 &&
-                (in.has("add") || in.has("or") || (in.has("max") && type.kind == 'u')),
+    require(type.is_real() ? in.has("add")
+                           : type.bits == 32 && (in.has("add") || in.has("or") ||
+                                                 (in.has("max") && type.kind == 'u')),
             "atom has an unexpected form");
+    size_t size = type.bits / 8;
     warp.each_lane([&](int lane) {
-        auto *place = reinterpret_cast<uint32_t *>(
-            warp.memory(space_of(in), warp.get(source(in, 1), lane), 4));
-        uint32_t old = *place, value = warp.get(source(in, 2), lane);
-        *place = type.is_real()  ? bits_of(type, real_of(type, old) + real_of(type, value))
-                 : in.has("add") ? old + value
-                 : in.has("or")  ? old | value
-                                 : std::max(old, value);
+        uint8_t *place = warp.memory(space_of(in), warp.get(source(in, 1), lane), size);
+        uint64_t old = 0, value = warp.get(source(in, 2), lane);
+        memcpy(&old, place, size);
+        uint64_t next = type.is_real()  ? bits_of(type, real_of(type, old) + real_of(type, value))
+                        : in.has("add") ? old + value
+                        : in.has("or")  ? old | value
+                                        : std::max<uint32_t>(old, value);
+        memcpy(place, &next, size);
         warp.set(source(in, 0), lane, old);
     });
 }

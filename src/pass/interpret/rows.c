@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/integer.h"
+#include "graph/sum.h"
 #include "op/join.h"
 #include "op/map.h"
 #include "op/quantize.h"
@@ -210,6 +211,31 @@ static void run_reduce(const Task *task)
     for_each_row(node, task->in[0].type, (Tensor[]){totals, totals, task->in[0]}, 3, reduce_row);
 }
 
+static bool is_long_sum(const Node *node)
+{
+    return node->op == &op_reduce && node->type.dtype == DTYPE_FLOAT32 &&
+           reduction_of(node)->combine == SCALAR_ADD &&
+           reduction_length(node->in[0]->type, reduction_of(node)->axes) > SHORT_SUM;
+}
+
+static void add_row_to_doubles(const Node *node, const Lane *lanes, int64_t width)
+{
+    (void)node;
+    for (int64_t i = 0; i < width; i++)
+        *(double *)(lanes[0].at + i * lanes[0].step) += LANE_READ(float, lanes[1], i);
+}
+
+/* A float total would drift. */
+static void run_long_sum(const Task *task)
+{
+    Type type = type_with_dtype(task->node->type, DTYPE_FLOAT64);
+    double *totals = memset(task->details, 0, (size_t)type_bytes(type));
+    for_each_row(task->node, task->in[0].type, (Tensor[]){tensor_view(type, totals), task->in[0]},
+                 2, add_row_to_doubles);
+    for (int64_t i = 0, count = type_count(type); i < count; i++)
+        ((float *)task->result)[i] = (float)totals[i];
+}
+
 static bool only_adds(const Padding *padding)
 {
     for (int axis = 0; axis < MAX_RANK; axis++)
@@ -231,10 +257,12 @@ static bool prepare_view(Context *cx, Task *task)
 bool shortcut_rows(Context *cx, Task *task)
 {
     const Node *node = task->node;
+    if (is_long_sum(node))
+        task->details = NEW_ARRAY(cx, double, type_count(node->type));
     if (node->op == &op_map || (node->op == &op_requantize && !requantize_is_float(node)))
         task->run = run_elementwise;
     else if (node->op == &op_reduce)
-        task->run = run_reduce;
+        task->run = is_long_sum(node) ? run_long_sum : run_reduce;
     else if (node->op == &op_concat)
         task->run = run_concat;
     else if (node->op == &op_pad && only_adds(padding_of(node)))

@@ -186,6 +186,8 @@ static Piece application(Printer *p, const Expr *expr)
 
 static Piece piece_of(Printer *p, const Expr *expr)
 {
+    if (dtype_is_float(expr->dtype))
+        prelude_need_file(p->prelude, "exact_math.h");
     switch (expr->kind) {
     case EXPR_LITERAL:
         return (Piece){c_literal(p->cx, expr->dtype, expr->value), BINDS_TIGHTLY};

@@ -10,6 +10,8 @@
 
 /* CUTLASS's faster iterator keeps a bit for each tap of an axis. */
 enum { MAX_MASKED_TAPS = 32 };
+/* Tensor cores keep one float total, which past this drifts by more than their operands round. */
+enum { MAX_PRODUCT_TERMS = 1 << 16 };
 
 /* One filter to a group would leave the tensor cores idle, as in a depthwise convolution. */
 static bool suits_implicit_gemm(const Node *node)
@@ -27,6 +29,8 @@ bool anchor_has_kernel(const Node *node)
 {
     if (node->type.dtype != DTYPE_FLOAT32 || !node->type.rank || !node->input_count ||
         !type_count(node->in[0]->type) || !type_count(node->type))
+        return false;
+    if (is_product(node) && node->op->macs(node) / type_count(node->type) > MAX_PRODUCT_TERMS)
         return false;
     if (node->op == &op_convolution)
         return suits_implicit_gemm(node);

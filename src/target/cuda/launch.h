@@ -12,7 +12,7 @@ enum {
     VECTOR_WIDTH = 8,   /* the columns that an epilogue visits at once */
     SLAB_COLUMNS = 32,  /* those of four lanes, within which packed weights are interleaved */
     OPERAND_BYTES = 16, /* the alignment of every row that the tensor cores are fed */
-    CELL_BYTES = 8,     /* of scratch, for each result of a reduction */
+    CELL_BYTES = 16,    /* of scratch, for each result of a reduction */
 };
 
 /* The anchor's result as a batch of matrices, and the variables that say where in them a value is.

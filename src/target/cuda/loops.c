@@ -9,16 +9,29 @@ static const char *text_of(const Printer *p, const Expr *expr)
     return cuda_expression(p->cx, expr, false);
 }
 
-static void print_statements(Printer *p, const Stmt *first, const Stmt *end)
+/* The lanes of a warp take turns at a loop that they divide. */
+static void open_loop(Printer *p, const Stmt *stmt, bool is_divided)
+{
+    const char *counter = stmt->loop.counter->name, *first = text_of(p, stmt->loop.first);
+    const char *last = cuda_comparand(p->cx, stmt->loop.last);
+    if (!is_divided) {
+        print_open(p, "for (int %s = %s; %s < %s; %s++)", counter, first, counter, last, counter);
+        return;
+    }
+    print_open(p,
+               "for (unsigned lane_index = %s + threadIdx.x %% 32; lane_index < unsigned(%s); "
+               "lane_index += 32)",
+               first, last);
+    print_line(p, "int %s = lane_index;", counter);
+}
+
+static void print_statements(Printer *p, const Stmt *first, const Stmt *end, const Stmt *divided)
 {
     for (const Stmt *stmt = first; stmt != end; stmt = stmt->next) {
         switch (stmt->kind) {
-        case STMT_FOR: {
-            const char *counter = stmt->loop.counter->name;
-            print_open(p, "for (int %s = %s; %s < %s; %s++)", counter, text_of(p, stmt->loop.first),
-                       counter, cuda_comparand(p->cx, stmt->loop.last), counter);
+        case STMT_FOR:
+            open_loop(p, stmt, stmt == divided);
             break;
-        }
         case STMT_IF:
             print_open(p, "if (%s)", text_of(p, stmt->condition));
             break;
@@ -36,7 +49,7 @@ static void print_statements(Printer *p, const Stmt *first, const Stmt *end)
             fail_at(p->cx, NULL, "a GPU cannot call the C function '%s'\n  help: use a C target",
                     printable(p->cx, stmt->text));
         }
-        print_statements(p, stmt->body.first, NULL);
+        print_statements(p, stmt->body.first, NULL, divided);
         print_close(p);
     }
 }
@@ -55,22 +68,15 @@ static void print_parameters(Printer *p, const Layer *layer)
     print_list(p, "    ", parameters, ")");
 }
 
-static void print_shared_reduction(Printer *p, const Stmt *first, const Stmt *loop)
+static void print_shared_reduction(Printer *p, const PlainKernel *kernel)
 {
-    const Stmt *accumulation = accumulation_in(loop);
-    const char *counter = loop->loop.counter->name, *total = accumulation->set.place->name;
-    print_statements(p, first, loop);
-    print_open(p,
-               "for (unsigned lane_index = threadIdx.x %% 32; lane_index < %" PRId64
-               "; lane_index += 32)",
-               trips_of(loop));
-    print_line(p, "int %s = lane_index;", counter);
-    print_statements(p, loop->body.first, NULL);
-    print_close(p);
+    const Stmt *loop = kernel->shared, *accumulation = accumulation_in(loop);
+    const char *total = accumulation->set.place->name;
+    print_statements(p, kernel->first, loop->next, kernel->divided);
     print_line(p, "%s = combine_lanes<%s, 1, 32>(%s);", total,
                cuda_operation(accumulation->set.value->apply.op), total);
     print_open(p, "if (threadIdx.x %% 32 == 0)");
-    print_statements(p, loop->next, NULL);
+    print_statements(p, loop->next, NULL, NULL);
     print_close(p);
 }
 
@@ -107,16 +113,23 @@ static const char *define_kernel(Emitter *emitter, const Layer *layer, const Pla
     print_counters(p, kernel);
     if (kernel->shared) {
         emitter_need_file(emitter, "cuda/vector.h");
-        print_shared_reduction(p, kernel->first, kernel->shared);
+        print_shared_reduction(p, kernel);
     } else {
-        print_statements(p, kernel->first, kernel->end);
+        print_statements(p, kernel->first, kernel->end, NULL);
     }
     print_close(p);
     return emitter_define(emitter, "__global__ void", "loops", text_string(&p->text));
 }
 
+static void guard_floats(const Expr *expr, void *emitter)
+{
+    if (dtype_is_float(expr->dtype))
+        emitter_need_file(emitter, "cuda/exact_math.h");
+}
+
 void print_loops(Printer *p, Emitter *emitter, const Layer *layer, Strings addresses)
 {
+    block_visit(&layer->loops, guard_floats, emitter);
     PlainKernels kernels = threads_divide(p->cx, layer);
     for (int i = 0; i < kernels.count; i++) {
         const PlainKernel *kernel = &kernels.items[i];

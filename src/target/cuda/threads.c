@@ -3,6 +3,8 @@
 #include <string.h>
 
 #include "base/integer.h"
+#include "loop/copy.h"
+#include "loop/index.h"
 #include "target/cuda/launch.h"
 
 /* More results than this keep a GPU busy with a thread each. */
@@ -89,13 +91,42 @@ const Stmt *accumulation_in(const Stmt *loop)
     return loop && loop->kind == STMT_ASSIGN ? loop : NULL;
 }
 
+static void set_to_zero(const Expr *expr, void *data)
+{
+    Copier *copier = data;
+    if (expr->kind == EXPR_VARIABLE)
+        copier_replace(copier, expr, index_literal(copier->cx, 0));
+}
+
+/* A loop over a block of a long sum starts where the block does, and is cut short in the last. */
+static int64_t most_trips(Context *cx, const Stmt *loop)
+{
+    if (loop->loop.first->kind == EXPR_LITERAL)
+        return trips_of(loop);
+    Copier first_block = {.cx = cx};
+    expr_visit(loop->loop.first, set_to_zero, &first_block);
+    return copier_expr(&first_block, loop->loop.last)->range.high;
+}
+
+/* The loop with the most trips, the innermost of equals, among `loop` and those inside it. */
+static const Stmt *longest_loop(Context *cx, const Stmt *loop)
+{
+    const Stmt *inner = loop->body.first;
+    while (inner && inner->kind != STMT_FOR)
+        inner = inner->next;
+    inner = inner ? longest_loop(cx, inner) : loop;
+    return most_trips(cx, inner) >= most_trips(cx, loop) ? inner : loop;
+}
+
 /* The outer loop of a long float reduction, which the lanes of a warp can share, or NULL. */
-static const Stmt *reduction_to_share(const Layer *layer, const Stmt *stmt, int64_t positions)
+static const Stmt *reduction_to_share(Context *cx, const Layer *layer, const Stmt *stmt,
+                                      int64_t positions)
 {
     while (stmt && stmt->kind == STMT_DECLARE)
         stmt = stmt->next;
     if (strcmp(layer->kernel, "loops:reduce") != 0 || positions > MAX_RESULTS_FOR_WARPS || !stmt ||
-        stmt->kind != STMT_FOR || trips_of(stmt) < WARP_LANES || !accumulation_in(stmt))
+        stmt->kind != STMT_FOR || most_trips(cx, longest_loop(cx, stmt)) < WARP_LANES ||
+        !accumulation_in(stmt))
         return NULL;
     const Expr *value = accumulation_in(stmt)->set.value;
     bool fits = value->kind == EXPR_APPLY && value->dtype == DTYPE_FLOAT32 &&
@@ -116,7 +147,8 @@ static void add_kernel(Context *cx, PlainKernels *kernels, const Layer *layer, c
     }
     kernel.first = first;
     kernel.end = end;
-    kernel.shared = end ? NULL : reduction_to_share(layer, first, kernel.positions);
+    kernel.shared = end ? NULL : reduction_to_share(cx, layer, first, kernel.positions);
+    kernel.divided = kernel.shared ? longest_loop(cx, kernel.shared) : NULL;
     if (kernel.positions)
         list_push(cx, kernels, kernel);
 }

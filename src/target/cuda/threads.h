@@ -11,6 +11,7 @@ typedef struct {
     int64_t positions;       /* their trips together */
     const Stmt *first, *end; /* the statements for one position; `end` is excluded */
     const Stmt *shared;      /* among those, a reduction that gives each position a warp, or NULL */
+    const Stmt *divided;     /* the loop of that reduction whose trips the lanes divide */
 } PlainKernel;
 
 typedef LIST(PlainKernel) PlainKernels;

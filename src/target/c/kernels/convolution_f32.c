@@ -1,4 +1,5 @@
 /* Float products with constant weights: tiled, and depthwise. */
+#include "graph/sum.h"
 #include "target/c/kernels/finish.h"
 #include "target/c/kernels/kernels.h"
 
@@ -73,7 +74,8 @@ static bool depthwise_accepts(const PlanOptions *options, const Node *node)
 {
     (void)options;
     Product product;
-    return node->type.dtype == DTYPE_FLOAT32 && product_is_depthwise(node, &product);
+    return node->type.dtype == DTYPE_FLOAT32 && product_is_depthwise(node, &product) &&
+           product.image.y.window.size * product.image.x.window.size <= SHORT_PRODUCT;
 }
 
 static void depthwise_build(LayerBuilder *layer, const Match *match)

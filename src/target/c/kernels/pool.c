@@ -5,7 +5,7 @@
 #include "target/c/kernels/kernels.h"
 #include "target/c/kernels/requantize.h"
 
-/* Sums of this many bytes are exact in float, where the kernel divides them. */
+/* Sums of this many bytes are exact in float, where the kernel estimates their quotient. */
 enum { MAX_AVERAGED_TAPS = 1 << 15 };
 
 static bool reduction_as_pool(const Node *node, Pooling *pooling)
