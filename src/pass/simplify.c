@@ -1,3 +1,4 @@
+#include <float.h>
 #include <math.h>
 
 #include "graph/rewrite.h"
@@ -174,6 +175,51 @@ static Node *drop_identity(Graph *g, Node *node)
     return NULL;
 }
 
+static double channel_size(const Node *constant, int64_t channel)
+{
+    return fabs(tensor_real(constant_of(constant), channel % type_count(constant->type)));
+}
+
+/* Whether `merged` is next to nothing beside `before`. A few channels may be so by chance. */
+static bool nearly_cancels(const Node *before, const Node *merged)
+{
+    for (int64_t i = 0; i < type_count(merged->type); i++)
+        if (channel_size(merged, i) > channel_size(before, i) / 1024)
+            return false;
+    return !constant_equals(before, 0);
+}
+
+static bool underflows(const Node *before, const Node *operand, const Node *merged)
+{
+    for (int64_t i = 0; i < type_count(merged->type); i++)
+        if (channel_size(merged, i) < FLT_MIN && channel_size(before, i) != 0 &&
+            channel_size(operand, i) != 0)
+            return true;
+    return false;
+}
+
+/* These two return false where the merged constants would give another result. */
+static bool merge_bias(Graph *g, Affine *affine, ScalarOp op, Node *operand)
+{
+    Node *before = affine->bias;
+    affine->bias = build_binary(g, op, before ? before : build_like(g, operand, 0), operand);
+    return !before || !dtype_is_float(operand->type.dtype) ||
+           (is_small_bias(before) && is_small_bias(affine->bias) &&
+            !nearly_cancels(before, affine->bias));
+}
+
+static bool merge_scale(Graph *g, Affine *affine, ScalarOp op, Node *operand)
+{
+    Node *before = affine->scale ? affine->scale : build_like(g, operand, 1);
+    if (!dtype_is_float(operand->type.dtype) || !is_moderate(before) ||
+        (affine->bias && !is_small_bias(affine->bias)))
+        return false;
+    affine->scale = build_binary(g, op, before, operand);
+    affine->bias = affine->bias ? build_binary(g, op, affine->bias, operand) : NULL;
+    return is_moderate(affine->scale) && !underflows(before, operand, affine->scale) &&
+           (!affine->bias || is_moderate(affine->bias));
+}
+
 static Node *gather_affine(Graph *g, Node *node)
 {
     Affine affine;
@@ -181,19 +227,11 @@ static Node *gather_affine(Graph *g, Node *node)
         !has_channel_constant(node, map_operation(node)) || !as_affine(node->in[0], &affine))
         return NULL;
     ScalarOp op = map_operation(node);
-    Node *operand = node->in[1];
-    if (op == SCALAR_ADD || op == SCALAR_SUBTRACT) {
-        affine.bias =
-            build_binary(g, op, affine.bias ? affine.bias : build_like(g, node, 0), operand);
-    } else if (dtype_is_float(node->type.dtype) && (op == SCALAR_MULTIPLY || op == SCALAR_DIVIDE)) {
-        affine.scale =
-            build_binary(g, op, affine.scale ? affine.scale : build_like(g, node, 1), operand);
-        affine.bias = affine.bias ? build_binary(g, op, affine.bias, operand) : NULL;
-        if (!is_moderate(affine.scale) || (affine.bias && !is_moderate(affine.bias)))
-            return NULL;
-    } else {
+    bool shifts = op == SCALAR_ADD || op == SCALAR_SUBTRACT;
+    bool scales = op == SCALAR_MULTIPLY || op == SCALAR_DIVIDE;
+    if (!(shifts && merge_bias(g, &affine, op, node->in[1])) &&
+        !(scales && merge_scale(g, &affine, op, node->in[1])))
         return NULL;
-    }
     for (const Node *merged = node->in[0]; merged != affine.product; merged = merged->in[0])
         graph_absorb(g, merged);
     Node *scaled = affine.scale ? build_multiply(g, affine.product, affine.scale) : affine.product;

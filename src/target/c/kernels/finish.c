@@ -12,6 +12,9 @@ const Tensor *match_channel_constant(Match *match, ScalarOp op)
         return NULL;
     if (op == SCALAR_MULTIPLY && !is_moderate(next->in[1]))
         return NULL;
+    /* A kernel's sums start from the bias, so each of their steps would round as coarsely as it. */
+    if (op == SCALAR_ADD && dtype_is_float(next->type.dtype) && !is_small_bias(next->in[1]))
+        return NULL;
     match_take(match, next);
     return constant_of(next->in[1]);
 }
@@ -59,10 +62,40 @@ static Finish *begin_finish(Match *match)
     return finish;
 }
 
+static float largest_weight(const Product *product, int64_t filter)
+{
+    float largest = 0;
+    for (int64_t y = 0; y < product->image.y.window.size; y++)
+        for (int64_t x = 0; x < product->image.x.window.size; x++)
+            for (int64_t channel = 0; channel < product->filters.depth; channel++) {
+                float size = fabsf(filter_real(&product->filters, filter, y, x, channel));
+                largest = size > largest ? size : largest;
+            }
+    return largest;
+}
+
+/* Whether the next node is a scale that takes no filter near either end of a float's range. */
+static bool scale_suits_weights(const Match *match)
+{
+    const Node *next = match_next(match);
+    Product product;
+    if (!next || !map_is(next, SCALAR_MULTIPLY) || !constant_is_per_channel(next->in[1]) ||
+        !product_of(match->anchor, &product))
+        return false;
+    for (int64_t filter = 0; filter < product.filters.count; filter++) {
+        double size = fabs(channel_value(constant_of(next->in[1]), filter, 1)) *
+                      largest_weight(&product, filter);
+        if (size > 0x1p100 || (size > 0 && size < 0x1p-100))
+            return false;
+    }
+    return true;
+}
+
 void match_product_finish(Match *match)
 {
     Finish *finish = begin_finish(match);
-    finish->scale = match_channel_constant(match, SCALAR_MULTIPLY);
+    if (scale_suits_weights(match))
+        finish->scale = match_channel_constant(match, SCALAR_MULTIPLY);
     finish->bias = match_channel_constant(match, SCALAR_ADD);
     finish->residual = match_residual(match);
     match_clamp(match, &finish->low, &finish->high);
