@@ -1,11 +1,14 @@
 /* 3x3 convolution by Winograd's method. A patch of n x n outputs, with n of 2 or 4, takes (n + 2)^2
  * multiplications for each pair of channels instead of 9 n^2: its inputs are transformed, each of
  * the (n + 2)^2 points is a matrix product with weights transformed at compile time, and the sums
- * are transformed back. */
+ * are transformed back.
+ *
+ * Every input of a patch then has a part in the rounding of all its outputs. So a patch with a
+ * value that is not finite, or that dwarfs some window, is convolved directly instead. */
 #pragma once
 
+#include "kernels/patch_f32.h"
 #include "kernels/stage.h"
-#include "kernels/tile_f32.h"
 
 enum { MAX_POINTS = 6 };
 
@@ -64,15 +67,18 @@ INLINE size_t point_size(const WinogradF32 *shape)
     return (size_t)shape->patches.channels + 16;
 }
 
-INLINE void winograd_input(const WinogradF32 *shape, const float *from, float *to)
+/* Transforms one vector of a patch's channels, and returns the sum of their squares. */
+INLINE VecF32 winograd_input(const WinogradF32 *shape, const float *from, float *to)
 {
     const Image *image = &shape->patches;
     int n = image->x.stride, points = n + 2;
-    VecF32 d[MAX_POINTS], half[MAX_POINTS][MAX_POINTS];
+    VecF32 d[MAX_POINTS], half[MAX_POINTS][MAX_POINTS], squares[2] = {f32_splat(0), f32_splat(0)};
     ROLLED
     for (int y = 0; y < points; y++) {
-        UNROLLED (x, points)
+        UNROLLED (x, points) {
             d[x] = f32_load(from + y * staged_row_size(image) + (size_t)x * image->channels, LANES);
+            squares[x % 2] = f32_fma(d[x], d[x], squares[x % 2]);
+        }
         transform_input(n, d);
         UNROLLED (x, points)
             half[x][y] = d[x];
@@ -85,12 +91,14 @@ INLINE void winograd_input(const WinogradF32 *shape, const float *from, float *t
         UNROLLED (y, points)
             f32_store(to + (y * points + x) * point_size(shape), d[y], LANES);
     }
+    return squares[0] + squares[1];
 }
 
 typedef struct {
-    const float *weights, *bias, *residual;
+    const float *weights, *taps, *gains, *bias, *residual;
     float *output;
     float *inputs, *sums; /* transformed: [patch][point][channel], and [patch][point][block] */
+    char *is_done;        /* for each patch: it was convolved directly */
     int patches;
     int top;         /* the output row that the first patch starts on */
     int first, last; /* the output rows to write */
@@ -160,37 +168,80 @@ INLINE void winograd_block(const WinogradF32 *shape, const WinogradBand *band, i
                 winograd_tile(shape, band, tile, position, point, tiling->rows - 1, tile.pixels);
         }
     Tile tile = tile_at(tiling, band->patches, block, 0);
-    for (int patch = 0; patch < band->patches; patch++)
+    for (int patch = 0; patch < band->patches; patch++) {
+        if (band->is_done[patch])
+            continue;
         ROLLED
-    for (int vector = 0; vector < tile.channels / LANES; vector++)
-        winograd_output(shape, band, patch, vector, tile.channel + vector * LANES);
+        for (int vector = 0; vector < tile.channels / LANES; vector++)
+            winograd_output(shape, band, patch, vector, tile.channel + vector * LANES);
+    }
 }
 
-INLINE void winograd_inputs(const WinogradF32 *shape, const float *input, float *staged, float *to,
-                            int row, int count)
+/* Transforms a patch, and returns whether its outputs can be had from that. */
+INLINE int winograd_patch(const WinogradF32 *shape, const Patch *patch, float *to)
+{
+    Energies energies = {{f32_splat(0), f32_splat(0), f32_splat(0), f32_splat(0)}, f32_splat(0)};
+    for (int channel = 0; channel < patch->channels; channel += LANES)
+        energies_add(&energies, patch, shape->patches.x.stride, channel,
+                     winograd_input(shape, patch->input + channel, to + channel));
+    return patch_is_even(patch, &energies);
+}
+
+/* Rare, and so kept out of the layers' own code. */
+static NOINLINE __attribute__((unused)) void
+winograd_directly(const WinogradF32 *shape, WinogradBand band, Patch patch, int top, int left)
+{
+    int last = least(patch.height, band.last - top);
+    for (int channel = 0; channel < shape->tiling.filters; channel += LANES)
+        for (int y = most(band.first - top, 0); y < last; y += 2) {
+            VecF32 sums[PATCH_SUMS], bias = f32_load(band.bias + channel, LANES);
+            patch_convolve(&patch, y, band.taps + (size_t)channel * 9 * patch.channels, sums);
+            for (int row = y; row < least(y + 2, last); row++)
+                for (int x = 0; x < patch.width; x++)
+                    finish_f32(&shape->finish, sums[(row - y) * MAX_PATCH + x] + bias,
+                               band.residual, band.output,
+                               (size_t)(top + row) * shape->width + left + x, channel, LANES);
+        }
+}
+
+INLINE void winograd_inputs(const WinogradF32 *shape, const WinogradBand *band, const float *input,
+                            float *staged, int row, int count)
 {
     static const Elements floats = {0, 0, 0};
     const Image *image = &shape->patches;
+    int n = image->x.stride;
+    float *to = band->inputs;
+    char *is_done = band->is_done;
     for (int i = 0; i < count; i++) {
         stage(image, &floats, staged, input, row + i, 1);
-        for (int x = 0; x < image->x.out;
-             x++, to += point_size(shape) * image->x.taps * image->y.taps)
-            for (int channel = 0; channel < image->channels; channel += LANES)
-                winograd_input(shape, staged + window_start(image, 0, (unsigned)x) + channel,
-                               to + channel);
+        int top = band->top + i * n;
+        for (int x = 0; x < image->x.out; x++, is_done++) {
+            Patch patch = {staged + window_start(image, 0, (unsigned)x),
+                           band->gains,
+                           staged_row_size(image),
+                           image->channels,
+                           shape->height % n ? least(n, shape->height - top % shape->height) : n,
+                           shape->width % n ? least(n, shape->width - x * n) : n};
+            *is_done = !winograd_patch(shape, &patch, to);
+            if (__builtin_expect(*is_done, 0))
+                winograd_directly(shape, *band, patch, top, x * n);
+            to += point_size(shape) * image->x.taps * image->y.taps;
+        }
     }
 }
 
 INLINE void winograd_f32(const WinogradF32 *shape, const float *input, const float *weights,
-                         const float *bias, const float *residual, float *output, void *scratch,
-                         int first, int last)
+                         const float *taps, const float *gains, const float *bias,
+                         const float *residual, float *output, void *scratch, int first, int last)
 {
     const Image *image = &shape->patches;
     int n = image->y.stride;
+    size_t points = (size_t)shape->band * image->x.out * image->x.taps * image->y.taps;
     float *staged = (float *)scratch, *inputs = staged + image->y.taps * staged_row_size(image);
-    float *sums =
-        inputs + point_size(shape) * shape->band * image->x.out * image->x.taps * image->y.taps;
-    WinogradBand band = {weights, bias, residual, output, inputs, sums, 0, 0, 0, first};
+    float *sums = inputs + points * point_size(shape);
+    char *is_done = (char *)(sums + points * shape->tiling.vectors * LANES);
+    WinogradBand band = {weights, taps,    gains, bias, residual, output, inputs,
+                         sums,    is_done, 0,     0,    0,        first};
     while (band.last < last) {
         band.first = band.last;
         int y = band.first % shape->height;
@@ -198,7 +249,7 @@ INLINE void winograd_f32(const WinogradF32 *shape, const float *input, const flo
         band.last = least(least(last, band.first - y + shape->height), band.top + shape->band * n);
         int count = ceiling(band.last - band.top, n);
         band.patches = count * image->x.out;
-        winograd_inputs(shape, input, staged, inputs,
+        winograd_inputs(shape, &band, input, staged,
                         band.first / shape->height * image->y.out + y / n, count);
         for (int block = 0; block < blocks_in_group(&shape->tiling); block++)
             winograd_block(shape, &band, block);

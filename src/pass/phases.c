@@ -1,6 +1,6 @@
 /* A transposed convolution of stride s multiplies mostly padding. Its outputs fall into s phases,
- * each an ordinary convolution with 1/s of the taps; these run as one with s times the filters, and
- * their results are then interleaved. */
+ * each an ordinary convolution with 1/s of the taps. Neighbours with equally many taps run as one
+ * with more filters, and the results are then interleaved. */
 #include "base/integer.h"
 #include "op/join.h"
 #include "op/map.h"
@@ -38,6 +38,46 @@ static Node *phase_weights(Graph *g, Node *weights, int axis, int64_t phases)
                          type_with_dim(type_with_dim(type, axis, taps), 0, type.dims[0] * phases));
 }
 
+/* Where the stride does not divide the window, the first phases of an axis lack the last tap. The
+ * zero that stands there must not be used, for it would turn an infinity into a NaN. */
+static Type phase_shape(const Window *window, Type weights, int64_t phase)
+{
+    for (int i = (int)window->rank - 1; i >= 0; i--) {
+        WindowAxis axis = window->axes[i];
+        weights.dims[1 + i] = (axis.size + phase % axis.spread) / axis.spread;
+        phase /= axis.spread;
+    }
+    return weights;
+}
+
+/* A convolution with the part of the weights that has this shape, from the filter `first` on. */
+static Node *convolve_part(Graph *g, Node *image, Node *weights, Convolution phased, int64_t first,
+                           Type shape)
+{
+    weights = build_slice_axis(g, weights, 0, first, 1, shape.dims[0]);
+    for (int i = 0; i < phased.window.rank; i++) {
+        phased.window.axes[i].after -= weights->type.dims[1 + i] - shape.dims[1 + i];
+        weights = build_slice_axis(g, weights, 1 + i, 0, 1, shape.dims[1 + i]);
+    }
+    return build_convolution(g, image, weights, phased);
+}
+
+static Node *convolve_phases(Graph *g, const Node *node, Node *weights, Convolution phased)
+{
+    const Window *window = &convolution_of(node)->window;
+    int64_t filters = type_dim(node->type, -1), phases = weights->type.dims[0] / filters;
+    LIST(Node *) parts = {0};
+    for (int64_t first = 0, last = 1; first < phases; first = last++) {
+        Type shape = phase_shape(window, weights->type, first);
+        while (last < phases && type_same_shape(phase_shape(window, weights->type, last), shape))
+            last++;
+        shape.dims[0] = (last - first) * filters;
+        Node *part = convolve_part(g, node->in[0], weights, phased, first * filters, shape);
+        list_push(g->cx, &parts, part);
+    }
+    return build_concat(g, parts.items, parts.count, node->type.rank - 1);
+}
+
 static Node *interleave(Graph *g, Node *x, int axis, int64_t phases)
 {
     Type type = x->type;
@@ -55,7 +95,7 @@ static Node *interleave(Graph *g, Node *x, int axis, int64_t phases)
 static bool is_worth_splitting(const Node *node)
 {
     if (node->op != &op_convolution || !dtype_is_float(node->type.dtype) ||
-        !constant_of(node->in[1]) || convolution_of(node)->groups != 1)
+        !constant_of(node->in[1]) || !type_count(node->type) || convolution_of(node)->groups != 1)
         return false;
     const Window *window = &convolution_of(node)->window;
     bool spread = false;
@@ -82,7 +122,7 @@ Node *split_into_phases(Graph *g, Node *node)
         phased.window.axes[i] =
             phase_window(window->axes[i], node->in[0]->type.dims[1 + i], node->type.dims[1 + i]);
     }
-    Node *x = build_convolution(g, node->in[0], weights, phased);
+    Node *x = convolve_phases(g, node, weights, phased);
     for (int i = 0; i < window->rank; i++)
         x = interleave(g, x, 1 + i, window->axes[i].spread);
     for (int i = 0; i < window->rank; i++)

@@ -1,4 +1,7 @@
 /* 3x3 convolution by Winograd's method; runtime/kernels/winograd_f32.h explains it. */
+#include <float.h>
+#include <math.h>
+
 #include "base/integer.h"
 #include "target/c/kernels/finish.h"
 #include "target/c/kernels/kernels.h"
@@ -82,6 +85,38 @@ static void pack_weights(LayerBuilder *layer, const Match *match, const Filters 
     }
 }
 
+/* For the patches that are convolved directly: [filter / lanes][tap][channel][lane]. Adds the
+ * square of each weight to its channel's gain. */
+static void pack_taps(LayerBuilder *layer, const Match *match, const Filters *filters,
+                      double *gains)
+{
+    const Finish *finish = match->details;
+    int64_t lanes = isa_of(match->options->target)->lanes, depth = filters->depth;
+    float *packed =
+        layer_constant(layer, "taps", USE_WEIGHTS, DTYPE_FLOAT32, filters->count * 9 * depth);
+    for (int64_t filter = 0; filter < filters->count; filter++) {
+        float scale = (float)channel_value(finish->scale, filter, 1);
+        float *to = packed + filter / lanes * 9 * depth * lanes + filter % lanes;
+        for (int64_t tap = 0; tap < 9; tap++)
+            for (int64_t channel = 0; channel < depth; channel++, to += lanes) {
+                *to = scale * filter_real(filters, filter, tap / 3, tap % 3, channel);
+                gains[channel] += (double)*to * *to;
+            }
+    }
+}
+
+/* Relative to the largest, and never so small as to make slow, subnormal products. An infinite
+ * weight makes a NaN here, which sends every patch the direct way. */
+static void pack_gains(LayerBuilder *layer, const double *gains, int64_t depth)
+{
+    float *packed = layer_constant(layer, "gains", USE_SCALE, DTYPE_FLOAT32, depth);
+    double largest = DBL_MIN;
+    for (int64_t channel = 0; channel < depth; channel++)
+        largest = fmax(largest, gains[channel]);
+    for (int64_t channel = 0; channel < depth; channel++)
+        packed[channel] = (float)(gains[channel] / largest + 0x1p-60);
+}
+
 static ImageAxis in_patches(ImageAxis axis, int64_t size)
 {
     axis.out = divide_up(axis.out, size);
@@ -129,10 +164,14 @@ static void winograd_build(LayerBuilder *layer, const Match *match)
 
     layer_operand(layer, "input", match->anchor->in[0]);
     pack_weights(layer, match, &product.filters, &tiling, size + 2);
+    double *gains = NEW_ARRAY(match->cx, double, image->channels);
+    pack_taps(layer, match, &product.filters, gains);
+    pack_gains(layer, gains, image->channels);
     layer_finish_arguments(layer, match, &tiling);
     layer_scratch(layer, image_staged_elements(&patches, 1) * (int64_t)sizeof(float) +
                              band * patches.x.out * point_bytes *
-                                 (image->channels + POINT_PADDING + tiling.width));
+                                 (image->channels + POINT_PADDING + tiling.width) +
+                             band * patches.x.out);
 }
 
 const Kernel kernel_winograd_f32 = {
