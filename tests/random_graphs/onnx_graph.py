@@ -44,6 +44,18 @@ def model_of(case, opset):
     return model.SerializeToString()
 
 
+def widened(case):
+    """A case of one step, with float64 operands for its float32 ones."""
+    (step,) = case.steps
+    wide = {
+        x: Value(x.data.astype(np.float64), constant=x.constant)
+        for x in case.operands()
+        if x.data.dtype == "float32"
+    }
+    operands = [wide.get(x, x) for x in step.operands]
+    return Case(None, [Step(step.operator, operands, step.options, step.results)], step.results)
+
+
 def is_stable(y):
     """Whether other roundings would use no more than a third of the tolerance."""
     absolute, relative = TOLERANCES["float"] if y.data.dtype.kind == "f" else (0, 0)
@@ -57,6 +69,7 @@ class OnnxGraph(LayerGraph):
         super().__init__(seed)
         self.steps = []
         self.wild = not tame and self.between(0, 3) == 0
+        self.extreme = not tame and seed % 4 == 3
 
     @classmethod
     def write(cls, case, folder):
@@ -91,19 +104,21 @@ class OnnxGraph(LayerGraph):
         data = np.asarray(operand, np.float32 if isinstance(operand, float) else None)
         return Value(data, constant=True)
 
-    def add(self, operator, *operands, count=1, **options):
+    def add(self, operator, *operands, count=1, in_double=False, **options):
         step = Step(operator, [self.value_of(x) for x in operands], options)
         unspecified.check_onnx(step)
         step.results = [Value(np.zeros(())) for _ in range(count)]
         alone = Case(None, [step], step.results)
         inputs = alone.inputs()
+        alone = widened(alone) if in_double else alone
         try:
             oracle = session(model_of(alone, self.opset))
             names = [port.name for port in oracle.get_inputs()]
 
             def answer(arrays):
-                feed = dict(zip(names, map(np.asarray, arrays), strict=True))
-                return oracle.run(None, feed, QUIETLY)
+                arrays = (np.asarray(x, np.float64 if in_double else None) for x in arrays)
+                results = oracle.run(None, dict(zip(names, arrays, strict=True)), QUIETLY)
+                return [y.astype(np.float32) if in_double else y for y in results]
 
             step.results = [Value(y) for y in answer(x.data for x in inputs)]
             unspecified.check_onnx_result(step)

@@ -5,6 +5,7 @@ import numpy as np
 from onnx import helper, parser
 
 from random_graphs.case import require
+from random_graphs.onnx_extreme_moves import cancelling, far_scales, long_sum, with_no_data
 
 FUNCTIONS = """Relu Relu Relu Neg Abs Tanh Sigmoid Erf Exp Log Sqrt Reciprocal Floor Ceil Round Sign
     Softplus Softsign Elu Selu Celu LeakyRelu HardSigmoid HardSwish Gelu Mish Shrink Identity
@@ -286,7 +287,7 @@ def finished(g, x, values):
     """With the elementwise work that a kernel may take into its epilogue."""
     for _ in range(g.pick(0, 1, 1, 2, 3)):
         x = g.pick(arithmetic, arithmetic, arithmetic, clip, function)(g, x, values)
-    return x
+    return g.pick(cancelling, far_scales)(g, x, values) if g.extreme and g.between(0, 1) else x
 
 
 def dense(g, x, values):
@@ -337,8 +338,14 @@ def rare_convolution(g, x, values):
     if g.between(0, 4):
         taps, options = window(g, x)
         return g.add("Conv", x, g.input(data=g.normal(3, x.shape[1], *taps, scale=0.2)), **options)
-    image = g.input(data=g.normal(1, g.between(30, 35), g.between(9, 26), g.between(22, 26)))
-    return finished(g, g.convolve(image, g.between(60, 70), (3, 3), pads=[1] * 4), values)
+    return large_convolution(g, x, values)
+
+
+def large_convolution(g, _, values):
+    depth, filters = g.pick((32, 64), (32, 64), (g.between(30, 35), g.between(60, 70)))
+    image = g.input(data=g.normal(1, depth, g.between(9, 26), g.between(22, 26)))
+    image = with_no_data(g, image) if g.extreme else image
+    return finished(g, g.convolve(image, filters, (3, 3), pads=[1] * 4), values)
 
 
 def einsum(g, x, _):
@@ -424,9 +431,19 @@ IMAGE = (*[convolution] * 6, pool, pool, pool, transposed_convolution, quantized
 IMAGE += (rare_convolution, resize)
 
 
+def around_no_data(g, x, values):
+    move = g.pick(convolution, transposed_convolution, transposed_convolution, pool, resize, dense)
+    return move(g, with_no_data(g, x), values)
+
+
+EXTREME = (around_no_data, around_no_data, long_sum, long_sum, dense, large_convolution)
+
+
 def choose(g, x):
     if x.data.size > 6000:
         return g.pick(cut, reduce)
+    if x.data.dtype == "float32" and x.data.size and g.extreme and g.between(0, 2) == 0:
+        return g.pick(*EXTREME)
     if x.data.dtype == "float32":
         return g.pick(*FLOAT, *IMAGE * (len(x.shape) > 2))
     if x.data.dtype == "bool":

@@ -43,10 +43,12 @@ def check_onnx(step):
     if step.operator in SUMMING:
         # Whether a partial sum overflows depends on the order of the terms.
         leave_out(any(is_huge(operand.data) for operand in step.operands if operand))
-    if step.operator == "ConvTranspose":
-        # Ingot's own departure: docs/performance.md says how far these may spread.
-        uneven = np.mod(step.operands[1].shape[2:], step.options["strides"]).any()
-        leave_out(uneven and not np.isfinite(x).all())
+    if step.operator == "ReduceProd":
+        # Whether a partial product has become 0 when it meets an infinity depends on the order too.
+        leave_out(np.isinf(x))
+    if step.operator == "ReduceMean" and x.dtype.kind != "f":
+        # ONNX Runtime adds integers as doubles, which drops the last digits of the largest.
+        leave_out(abs(x.astype(np.float64)).sum() > 2.0**53)
     if step.operator == "InstanceNormalization":
         # ONNX Runtime scales before it subtracts the mean, and so loses digits in a flat channel.
         channels = x.reshape(*x.shape[:2], -1).astype(np.float64)
