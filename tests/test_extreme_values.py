@@ -6,6 +6,7 @@ import pytest
 
 from harness import HOST_TARGETS, assert_matches, ingot, input_options, run_model
 from layer_graph import LayerGraph
+from onnx_models import check_nodes, floats
 from toolchains import VECTOR_TARGETS, use_toolchain
 
 slow = pytest.mark.slow
@@ -93,6 +94,14 @@ def test_transposed_convolutions_have_no_taps_of_zero(target, tmp_path):
         weights = clear_of_zero(g, 3, 5, *taps)
         g.output(g.add("ConvTranspose", x, weights, g.normal(5), strides=strides, pads=pads))
     check(g, tmp_path, "--target", target)
+
+
+@pytest.mark.parametrize("size", [10, 20])
+def test_antialiasing_has_no_taps_of_zero(size, tmp_path):
+    x = floats(1, 1, 23, 23)
+    x[..., 3::8, 2::9] = np.nan
+    node = 'y = Resize <mode = "linear", antialias = 1> (x, "", "", sizes)'
+    check_nodes(tmp_path, node, {"x": x}, opset=19, sizes=np.int64([1, 1, size, size]))
 
 
 def chain(g, x, *steps):

@@ -95,16 +95,28 @@ static Node *nearest_index(const Resize *resize, ResizedAxis axis, Node *at)
     return onnx_held_index(g, at, axis.from);
 }
 
-/* `indices` and `weights` are [resized, taps]. */
-static Node *weighted_sum(Graph *g, Node *x, int axis, Node *indices, Node *weights)
+/* Antialiased windows differ in length, and zeros fill the shorter ones. Those taps must add
+ * nothing even if their pixel is infinite. */
+static Node *weighted(const Resize *resize, Node *samples, Node *weights)
 {
+    Graph *g = resize->g;
+    Node *terms = build_multiply(g, samples, weights);
+    if (!resize->antialias)
+        return terms;
+    return build_select(g, build_with(g, SCALAR_EQUAL, weights, 0), build_like(g, terms, 0), terms);
+}
+
+/* `indices` and `weights` are [resized, taps]. */
+static Node *weighted_sum(const Resize *resize, Node *x, int axis, Node *indices, Node *weights)
+{
+    Graph *g = resize->g;
     int64_t taps = indices->type.dims[1];
     if (taps > WRITTEN_OUT_TAPS) {
         Node *samples = build_take(g, x, indices, axis);
         while (weights->type.rank < samples->type.rank - axis)
             weights = build_unsqueeze(g, weights, -1);
         AxisSet tap = 1U << (axis + 1);
-        Node *sum = build_reduce(g, build_multiply(g, samples, weights), SCALAR_ADD, tap);
+        Node *sum = build_reduce(g, weighted(resize, samples, weights), SCALAR_ADD, tap);
         return build_squeeze(g, sum, tap);
     }
     Node *sum = NULL;
@@ -112,7 +124,7 @@ static Node *weighted_sum(Graph *g, Node *x, int axis, Node *indices, Node *weig
         Node *index = build_squeeze(g, build_slice_axis(g, indices, 1, tap, 1, 1), 1U << 1);
         Node *weight =
             build_along_axis(g, build_slice_axis(g, weights, 1, tap, 1, 1), x->type.rank, axis);
-        Node *term = build_multiply(g, build_take(g, x, index, axis), weight);
+        Node *term = weighted(resize, build_take(g, x, index, axis), weight);
         sum = sum ? build_add(g, sum, term) : term;
     }
     return sum;
@@ -136,7 +148,7 @@ static Node *interpolate(const Resize *resize, Node *x, int position, Node *at)
     if (resize->exclude_outside || resize->antialias)
         weights = build_divide(g, weights, build_reduce(g, weights, SCALAR_ADD, 1U << 1));
     weights = build_cast(g, weights, x->type.dtype);
-    return weighted_sum(g, x, position, onnx_held_index(g, source, axis.from), weights);
+    return weighted_sum(resize, x, position, onnx_held_index(g, source, axis.from), weights);
 }
 
 static bool is_resized(ResizedAxis axis)
