@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "graph/lower.h"
+#include "loop/range.h"
 #include "op/bounds.h"
 #include "op/gather.h"
 #include "op/map.h"
@@ -20,6 +21,14 @@ static const char *const nouns[] = {
     [CHECKED_START] = "a slice's start",
     [CHECKED_LENGTH] = "a sequence's length",
     [CHECKED_LABEL] = "a label",
+    [CHECKED_DIVISOR] = "a divisor",
+    [CHECKED_ROOT] = "a root's operand",
+};
+
+/* These are checked as flags that must be 0, so their limits would tell a user nothing. */
+static const char *const faults[] = {
+    [CHECKED_DIVISOR] = "an integer is divided by zero",
+    [CHECKED_ROOT] = "a root is taken of a negative number",
 };
 
 static const Limits *limits_of(const Node *node)
@@ -34,6 +43,8 @@ Range checked_range(const Node *node)
 
 static const char *complaint(Context *cx, Limits limits)
 {
+    if (faults[limits.what])
+        return faults[limits.what];
     return format(cx, "%s is outside %" PRId64 " to %" PRId64, nouns[limits.what],
                   limits.allowed.low, limits.allowed.high);
 }
@@ -100,9 +111,12 @@ const Operator op_checked = {
 static void refuse_constant(Graph *g, const Node *values, Limits limits)
 {
     Range given = tensor_range(constant_of(values));
-    if (given.low < limits.allowed.low || given.high > limits.allowed.high)
-        graph_fail(g, "%s: it is %" PRId64, complaint(g->cx, limits),
-                   given.high > limits.allowed.high ? given.high : given.low);
+    if (range_within(given, limits.allowed))
+        return;
+    if (faults[limits.what])
+        graph_fail(g, "%s", faults[limits.what]);
+    graph_fail(g, "%s: it is %" PRId64, complaint(g->cx, limits),
+               given.high > limits.allowed.high ? given.high : given.low);
 }
 
 Node *build_checked(Graph *g, Node *values, Range allowed, Checked what)
@@ -124,6 +138,30 @@ Node *build_checked_index(Graph *g, Node *indices, int64_t size, Counting counti
 {
     Range allowed = {counting == FROM_EITHER_END ? -size : 0, size - 1};
     return build_checked(g, indices, allowed, CHECKED_INDEX);
+}
+
+/* The check gives zeros, and adding them makes whatever reads `x` wait for it. */
+static Node *checked_unless(Graph *g, Node *x, Node *is_faulty, Checked what)
+{
+    if (constant_equals(is_faulty, false))
+        return x;
+    Node *zeros = build_checked(g, build_cast(g, is_faulty, DTYPE_INT32), (Range){0, 0}, what);
+    return build_add(g, x, build_cast(g, zeros, x->type.dtype));
+}
+
+Node *build_checked_divisor(Graph *g, Node *divisor)
+{
+    if (dtype_is_float(divisor->type.dtype) || is_proved_within(g, divisor, (Range){1, INT64_MAX}))
+        return divisor;
+    Node *is_zero = build_with(g, SCALAR_EQUAL, divisor, 0);
+    return checked_unless(g, divisor, is_zero, CHECKED_DIVISOR);
+}
+
+Node *build_checked_root(Graph *g, Node *root, Node *x)
+{
+    if (is_proved_within(g, x, (Range){0, INT64_MAX}))
+        return root;
+    return checked_unless(g, root, build_with(g, SCALAR_LESS, x, 0), CHECKED_ROOT);
 }
 
 Node *guard_and(Graph *g, Node *condition)

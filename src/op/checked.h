@@ -1,5 +1,6 @@
-/* Indices that a model takes from its data. The frameworks stop at one that is out of range, and so
- * does a run: the check is a layer of its own, which hands on only values that are safe to use. */
+/* Indices and other operands that a model takes from its data. The frameworks stop at one that is
+ * out of range, and so does a run: the check is a layer of its own, which hands on only values that
+ * are safe to use. */
 #ifndef INGOT_OP_CHECKED_H
 #define INGOT_OP_CHECKED_H
 
@@ -8,7 +9,14 @@
 extern const Operator op_checked;
 
 /* What the message calls the value. */
-typedef enum { CHECKED_INDEX, CHECKED_START, CHECKED_LENGTH, CHECKED_LABEL } Checked;
+typedef enum {
+    CHECKED_INDEX,
+    CHECKED_START,
+    CHECKED_LENGTH,
+    CHECKED_LABEL,
+    CHECKED_DIVISOR,
+    CHECKED_ROOT
+} Checked;
 
 /* Whether a negative index counts from the end of its axis, or is an error. */
 typedef enum { FROM_START_ONLY, FROM_EITHER_END } Counting;
@@ -19,6 +27,11 @@ typedef enum { FROM_START_ONLY, FROM_EITHER_END } Counting;
 Node *build_checked(Graph *g, Node *values, Range allowed, Checked what);
 /* The same, for indices into an axis of this size. */
 Node *build_checked_index(Graph *g, Node *indices, int64_t size, Counting counting);
+
+/* `divisor`, which as an integer may not be 0. Floats pass unchecked. */
+Node *build_checked_divisor(Graph *g, Node *divisor);
+/* `root`, which was taken of the integers `x`. They may not be negative. */
+Node *build_checked_root(Graph *g, Node *root, Node *x);
 
 /* Of the result's values. */
 Range checked_range(const Node *node);

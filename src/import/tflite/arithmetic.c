@@ -4,6 +4,7 @@
 #include "base/integer.h"
 #include "import/tflite/fixed_math.h"
 #include "import/tflite/quantized.h"
+#include "op/checked.h"
 
 enum { ACTIVATION_FIELD, POWER_OF_TWO_FIELD };
 
@@ -163,16 +164,24 @@ static Node *convert_multiply(Step *step)
     return build_requantize(step->g, build_multiply(step->g, a, b), &scale, 1, to);
 }
 
+static Node *plain_divisor(const Step *step)
+{
+    return build_checked_divisor(step->g, step_plain_input(step, 1));
+}
+
 /* The dividend, shifted up as far as it goes, times the reciprocal of the divisor. */
 static Node *convert_divide(Step *step)
 {
     Graph *g = step->g;
-    if (!step_is_quantized(step, 0))
-        return convert_plain(step);
+    if (!step_is_quantized(step, 0)) {
+        Node *quotient = build_divide(g, step_input(step, 0), plain_divisor(step));
+        return step_activate(step, quotient, fused_activation(step));
+    }
     require_quantized_pair(step, 1);
     float below = step_input_affine(step, 1).scale * step_output_affine(step).scale;
     FixedScale scale = step_fixed_scale(step, step_input_affine(step, 0).scale / below);
-    Node *dividend = step_centred_input(step, 0), *divisor = step_centred_input(step, 1);
+    Node *dividend = step_centred_input(step, 0);
+    Node *divisor = build_checked_divisor(g, step_centred_input(step, 1));
     Node *negative = build_with(g, SCALAR_LESS, divisor, 0);
     dividend = build_select(g, negative, build_unary(g, SCALAR_NEGATE, dividend), dividend);
     divisor = build_unary(g, SCALAR_ABSOLUTE, divisor);
@@ -192,7 +201,7 @@ static Node *convert_divide(Step *step)
 
 static Node *convert_floored(Step *step)
 {
-    Node *a = step_plain_input(step, 0), *b = step_plain_input(step, 1);
+    Node *a = step_plain_input(step, 0), *b = plain_divisor(step);
     return step->builtin->variant == SCALAR_DIVIDE ? build_floor_divide(step->g, a, b)
                                                    : build_floor_remainder(step->g, a, b);
 }

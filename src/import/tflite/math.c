@@ -4,6 +4,7 @@
 #include "import/tflite/fixed_math.h"
 #include "import/tflite/lookup.h"
 #include "op/activation.h"
+#include "op/checked.h"
 
 static Node *convert_plain(Step *step)
 {
@@ -56,7 +57,7 @@ static float inverse_sqrt_or_highest(float x)
     return x > 0 ? 1 / sqrtf(x) : INFINITY;
 }
 
-/* The reference stops at a negative input; here that gives the greatest result, as 0 does. */
+/* 0 gives the greatest result. So do negative values in the table, though a run stops at them. */
 static Node *quantized_inverse_sqrt(const Step *step, Node *centred)
 {
     enum { FRACTION_BITS = 20 };
@@ -81,9 +82,10 @@ static Node *convert_inverse_sqrt(Step *step)
         Node *root = convert_plain(step);
         return build_divide(step->g, build_like(step->g, root, 1), root);
     }
-    if (step_output_dtype(step) == DTYPE_INT16)
-        return lookup_real_function(step, inverse_sqrt_or_highest);
-    return lookup_integer_function(step, quantized_inverse_sqrt);
+    Node *result = step_output_dtype(step) == DTYPE_INT16
+                       ? lookup_real_function(step, inverse_sqrt_or_highest)
+                       : lookup_integer_function(step, quantized_inverse_sqrt);
+    return build_checked_root(step->g, result, step_centred_input(step, 0));
 }
 
 const Builtin tflite_math[] = {

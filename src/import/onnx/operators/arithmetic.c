@@ -3,6 +3,7 @@
 
 #include "import/onnx/translation.h"
 #include "op/activation.h"
+#include "op/checked.h"
 
 static ScalarOp operation(const Call *call)
 {
@@ -33,6 +34,12 @@ static Node *second_operand(Call *call)
 static Node *binary(Call *call)
 {
     return build_binary(call->g, operation(call), call_input(call, 0), second_operand(call));
+}
+
+static Node *divide(Call *call)
+{
+    Node *divisor = build_checked_divisor(call->g, second_operand(call));
+    return build_divide(call->g, call_input(call, 0), divisor);
 }
 
 static Node *mirrored(Call *call)
@@ -100,7 +107,7 @@ static Node *power(Call *call)
 
 static Node *modulo(Call *call)
 {
-    Node *a = call_input(call, 0), *b = call_input(call, 1);
+    Node *a = call_input(call, 0), *b = build_checked_divisor(call->g, call_input(call, 1));
     if (attribute_flag(call, "fmod", false))
         return build_binary(call->g, SCALAR_REMAINDER, a, b);
     return build_floor_remainder(call->g, a, b);
@@ -188,7 +195,7 @@ const Translation onnx_arithmetic[] = {
     {"Ceil", unary, .inputs = 1, .variant = SCALAR_CEIL},
     {"Cos", unary, .inputs = 1, .variant = SCALAR_COS},
     {"Cosh", unary, .inputs = 1, .variant = SCALAR_COSH},
-    {"Div", binary, .inputs = 2, .variant = SCALAR_DIVIDE},
+    {"Div", divide, .inputs = 2},
     {"Equal", binary, .inputs = 2, .variant = SCALAR_EQUAL},
     {"Erf", unary, .inputs = 1, .variant = SCALAR_ERF},
     {"Exp", unary, .inputs = 1, .variant = SCALAR_EXP},

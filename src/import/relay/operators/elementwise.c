@@ -3,6 +3,7 @@
 
 #include "import/relay/operators/qnn.h"
 #include "op/activation.h"
+#include "op/checked.h"
 
 static Node *unary(RelayCall *call)
 {
@@ -29,15 +30,26 @@ static Node *swapped(RelayCall *call)
     return build_binary(call->g, (ScalarOp)call->variant, b, operand(call, 0));
 }
 
+static Node *divisor_operand(RelayCall *call)
+{
+    return build_checked_divisor(call->g, second_operand(call));
+}
+
+static Node *truncating(RelayCall *call)
+{
+    Node *b = divisor_operand(call);
+    return build_binary(call->g, (ScalarOp)call->variant, operand(call, 0), b);
+}
+
 static Node *floor_divide(RelayCall *call)
 {
-    Node *b = second_operand(call);
+    Node *b = divisor_operand(call);
     return build_floor_divide(call->g, operand(call, 0), b);
 }
 
 static Node *floor_remainder(RelayCall *call)
 {
-    Node *b = second_operand(call);
+    Node *b = divisor_operand(call);
     return build_floor_remainder(call->g, operand(call, 0), b);
 }
 
@@ -198,7 +210,7 @@ const RelayOperator relay_elementwise[] = {
     BINARY("bitwise_and", SCALAR_AND),
     BINARY("bitwise_or", SCALAR_OR),
     BINARY("bitwise_xor", SCALAR_XOR),
-    BINARY("divide", SCALAR_DIVIDE),
+    {"divide", truncating, .operands = 2, .variant = SCALAR_DIVIDE},
     BINARY("equal", SCALAR_EQUAL),
     BINARY("left_shift", SCALAR_SHIFT_LEFT),
     BINARY("less", SCALAR_LESS),
@@ -208,7 +220,7 @@ const RelayOperator relay_elementwise[] = {
     BINARY("logical_xor", SCALAR_XOR),
     BINARY("maximum", SCALAR_MAXIMUM),
     BINARY("minimum", SCALAR_MINIMUM),
-    BINARY("mod", SCALAR_REMAINDER),
+    {"mod", truncating, .operands = 2, .variant = SCALAR_REMAINDER},
     BINARY("multiply", SCALAR_MULTIPLY),
     BINARY("not_equal", SCALAR_NOT_EQUAL),
     BINARY("power", SCALAR_POWER),
