@@ -272,6 +272,15 @@ def test_the_files_of_version_0_1_are_replaced(tmp_path):
     assert_matches(np.load(folder / "run/output_0.npy"), want)
 
 
+def test_also_with_their_tensors_beside_their_outputs(tmp_path):
+    out = released(tmp_path / "old") / "run/tensors"
+    shutil.copy2(out.parent / "output_0.npy", out)
+    model = dense_model(tmp_path / "m.onnx", random_floats(2, 2))
+    x = saved(tmp_path / "x.npy", random_floats(1, 2, seed=6))
+    ingot("run", model, "-i", x, "--target", "c", "-o", out, "--dump-tensors", out)
+    assert_matches(np.load(out / "output_0.npy"), np.load(x) @ random_floats(2, 2))
+
+
 def test_unless_they_have_been_edited(tmp_path):
     folder = released(tmp_path / "old")
     with (folder / "arduino/library.properties").open("a") as manifest:

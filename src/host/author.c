@@ -127,7 +127,9 @@ static Author author_of_code(Survey *survey, Found found)
     Context *cx = survey->cx;
     if (!opening_has(cx, found, opening_for(found.name)))
         return AUTHOR_OTHER;
-    Seal seal = seal_inspect(cx, found.contents);
+    /* Weights are too large to search for a seal that is not at their end. */
+    bool may_be_sealed = !format_has_extension(found.name, ".weights") || seal_ends(found.contents);
+    Seal seal = may_be_sealed ? seal_inspect(cx, found.contents) : SEAL_ABSENT;
     if (seal != SEAL_ABSENT)
         return seal == SEAL_INTACT ? AUTHOR_INGOT : AUTHOR_EDITOR;
     if (vouches_for(cx, &survey->earlier, found))
@@ -158,8 +160,11 @@ static bool matches(Context *cx, Found found, const char *pattern)
 static bool holds_only_results(Survey *survey)
 {
     Strings names = folder_names(survey->cx, survey->set.folder);
+    Listing tensors = listing_of_index(survey->cx, survey->set.folder, "index.json");
     for (int i = 0; i < names.count; i++) {
         const char *name = names.items[i];
+        if (table_get_named(&tensors.checksums, name))
+            continue;
         bool is_data = format_has_extension(name, ".npy") || format_has_extension(name, ".pb");
         if (format_has_extension(name, ".onnx") || format_has_extension(name, ".tflite") ||
             (is_data && strncmp(name, "output_", strlen("output_")) != 0))

@@ -80,7 +80,7 @@ static Strings earlier_names(const Survey *survey)
             format(cx, "%.*s%s", (int)(strlen(report) - strlen(".json")), report, sealed[i]);
         Bytes contents = file_peek(cx, path_join(cx, set->folder, name), NULL);
         if (!table_get_named(&survey->earlier.checksums, name) &&
-            (save_is_placeholder(contents) || seal_inspect(cx, contents) == SEAL_INTACT))
+            (save_is_placeholder(contents) || seal_ends(contents)))
             list_push(cx, &names, name);
     }
     return names;
