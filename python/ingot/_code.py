@@ -1,7 +1,7 @@
 """Calls compiled code inside this process. Every line of `call` counts towards a call's cost."""
 
 from collections.abc import Sequence
-from ctypes import CFUNCTYPE, POINTER, c_int, c_size_t, c_void_p, cast, sizeof
+from ctypes import CFUNCTYPE, addressof, c_char, c_int, c_void_p, cast
 from typing import Any
 
 import numpy as np
@@ -11,11 +11,8 @@ from ._errors import RunError
 from ._library import Handle
 from ._ports import Array, Port, conform
 
-# An array's data pointer follows its object header, which NumPy's C ABI fixes. Reading it there
-# takes a small part of the time of `array.ctypes.data`.
-_WORD = sizeof(c_size_t)
-_data_by_word = cast(object.__basicsize__, POINTER(c_size_t))
-_ROW_MAJOR_AND_ALIGNED = 0x101
+# The buffer protocol gives a writable array's address several times sooner than `array.ctypes`.
+_start_of = (c_char * 0).from_buffer
 
 
 class Block:
@@ -64,17 +61,16 @@ class Code:
             converted, outputs = [], []
             for at, dtype, shape in self._inputs:
                 array = inputs[at]
-                if not (
-                    type(array) is ndarray
-                    and array.dtype == dtype
-                    and array.shape == shape
-                    and array.flags.num & _ROW_MAJOR_AND_ALIGNED == _ROW_MAJOR_AND_ALIGNED
-                ):
+                is_exact = type(array) is ndarray and array.dtype == dtype and array.shape == shape
+                if is_exact and array.flags.carray:
+                    pointers[at] = addressof(_start_of(array))
+                    continue
+                if not (is_exact and array.flags.c_contiguous and array.flags.aligned):
                     converted.append(array := conform(self._ports[at], array, self._quantizes))
-                pointers[at] = _data_by_word[id(array) // _WORD]
+                pointers[at] = array.ctypes.data
             for at, dtype, shape in self._outputs:
                 outputs.append(array := empty(shape, dtype))
-                pointers[at] = _data_by_word[id(array) // _WORD]
+                pointers[at] = addressof(_start_of(array))
             if self._run(arena.address, state, pointers):
                 raise RunError("error: an assertion in the model's script failed")
             return outputs
