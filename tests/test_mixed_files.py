@@ -1,9 +1,11 @@
 """Code does not build, or else does not run, with files from another compilation."""
 
+import json
 import shutil
 
 import pytest
 
+from cuda_tools import NVCC, build_object
 from harness import ingot
 from tiny_models import STRICT, call, dense_model, random_floats
 
@@ -43,3 +45,45 @@ def test_a_header_from_another_compilation_stops_the_build(tmp_path):
     compile_dense(tmp_path / "out", 0)
     shutil.copy(compile_dense(tmp_path / "other", 0, columns=20) / "m.h", tmp_path / "out")
     assert "m.h is from another compilation" in build("gcc", tmp_path, 1)
+
+
+PROGRAM = """
+#include <stdio.h>
+#include "m.h"
+int main(void)
+{
+    static _Alignas(M_ARENA_ALIGN) unsigned char arena[M_ARENA_BYTES];
+    int status = m_run(arena, m_input_0(arena), m_output_0(arena));
+    printf("%s", m_failure(arena));
+    return status == M_STATUS_WRONG_WEIGHTS ? 5 : status;
+}
+"""
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+def test_stale_weights_of_the_same_length_stop_the_run(tmp_path, compiler):
+    def run(status):
+        words = ("-O2", *STRICT, "-Iout", "-Wa,-Iout", "main.c", "out/m.c", "-lm")
+        call(compiler, *words, cwd=tmp_path)
+        return call(tmp_path / "a.out", status=status)
+
+    (tmp_path / "main.c").write_text(PROGRAM)
+    length = (compile_dense(tmp_path / "out", 0) / "m.weights").stat().st_size
+    assert run(0) == ""
+    # What lies between the weights and the checksum is padding.
+    other = (compile_dense(tmp_path / "other", 1) / "m.weights").read_bytes()
+    (tmp_path / "m.weights").write_bytes(other[: 40 * 30 * 4].ljust(length - 20) + other[-20:])
+    assert run(5) == "m.weights is from another compilation"
+
+
+def test_cuda_code_does_not_load_them(tmp_path):
+    options = ("--target", "cuda-sm80")
+    length = (compile_dense(tmp_path, 0, *options) / "m.weights").stat().st_size
+    other = (compile_dense(tmp_path / "other", 1, *options) / "m.weights").read_bytes()
+    (tmp_path / "m.weights").write_bytes(other[:-20].ljust(length)[: length - 20] + other[-20:])
+    code = build_object(tmp_path, json.loads((tmp_path / "m.json").read_text()))
+    (tmp_path / "main.cu").write_text(
+        '#include "m.h"\nint main() { return m_load(0, 0) != cudaErrorInvalidSource; }'
+    )
+    call(NVCC, f"-L{NVCC.parent.parent / 'lib'}", "-arch=sm_80", "main.cu", code, cwd=tmp_path)
+    call(tmp_path / "a.out")

@@ -5,7 +5,7 @@
 #include "plan/failure.h"
 
 /* Lower ones are those of a device's driver. */
-enum { STATUS_OF_INDEX = 16, STATUS_OF_ASSERTION };
+enum { STATUS_OF_INDEX = 16, STATUS_OF_ASSERTION, STATUS_OF_WEIGHTS };
 
 void print_banner(Printer *p, const EmitOptions *options)
 {
@@ -40,6 +40,8 @@ void print_status_macros(Printer *p, const char *upper)
                   "assertion is false. */");
     print_line(p, "#define %s %d", status_name(p->cx, upper, true), STATUS_OF_INDEX);
     print_line(p, "#define %s %d", status_name(p->cx, upper, false), STATUS_OF_ASSERTION);
+    print_line(p, "/* Or the code was built with the weights file of another compilation. */");
+    print_line(p, "#define %s_STATUS_WRONG_WEIGHTS %d", upper, STATUS_OF_WEIGHTS);
 }
 
 void print_failure_texts(Printer *p, const Plan *plan, const char *number)

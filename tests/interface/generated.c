@@ -15,6 +15,7 @@ _Static_assert(PLAIN_OUTPUT_0_COUNT == 10 && PLAIN_OUTPUT_0_RANK == 2 &&
 _Static_assert(_Generic(PLAIN_INPUT_0_SCALE *PLAIN_OUTPUT_0_SCALE, float : 1), "scales");
 
 _Static_assert(PLAIN_STATUS_BAD_INDEX == 16 && PLAIN_STATUS_ASSERTION == 17, "statuses");
+_Static_assert(PLAIN_STATUS_WRONG_WEIGHTS == 18, "statuses");
 
 _Alignas(PLAIN_ARENA_ALIGN) unsigned char arena[PLAIN_ARENA_BYTES];
 

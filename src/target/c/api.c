@@ -225,6 +225,7 @@ static void print_run(Printer *p, const Emitter *emitter)
 {
     print_run_signature(p, emitter, ")");
     print_body_opening(p, emitter);
+    print_weights_test(p, emitter, false);
     print_steps(p, emitter, false);
     print_line(p, "return %s;", emitter->options->device ? "device->link.status" : "0");
     print_close(p);

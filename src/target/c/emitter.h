@@ -39,6 +39,7 @@ void print_steps(Printer *p, const Emitter *emitter, bool training);
 
 /* For the plan's checks: the start of a run, what follows a layer's call, and NAME_failure. */
 void print_failure_clearing(Printer *p, const Plan *plan);
+void print_weights_test(Printer *p, const Emitter *emitter, bool training);
 void print_failure_test(Printer *p, const Emitter *emitter, const Layer *layer, bool training);
 void print_failure_function(Printer *p, const Emitter *emitter);
 

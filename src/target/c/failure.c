@@ -12,6 +12,16 @@ void print_failure_clearing(Printer *p, const Plan *plan)
     print_line(p, "*failure = 0; /* or the number of a check that did not hold */");
 }
 
+void print_weights_test(Printer *p, const Emitter *emitter, bool training)
+{
+    if (!emitter->weights_are_wrong)
+        return;
+    const char *upper = upper_case(p->cx, emitter->options->name);
+    print_line(p, "if (%s)", emitter->weights_are_wrong);
+    print_line(p, "    return %s;",
+               training ? "-1" : format(p->cx, "%s_STATUS_WRONG_WEIGHTS", upper));
+}
+
 static const char *status_text(Printer *p, const Emitter *emitter, const Layer *layer)
 {
     const char *upper = upper_case(p->cx, emitter->options->name);
@@ -40,6 +50,11 @@ void print_failure_function(Printer *p, const Emitter *emitter)
     const Plan *plan = emitter->plan;
     print_line(p, "\nconst char *%s_failure(const void *arena)\n{", emitter->options->name);
     p->indent = 4;
+    if (emitter->weights_are_wrong) {
+        print_line(p, "if (%s)", emitter->weights_are_wrong);
+        print_line(p, "    return \"%s.weights is from another compilation\";",
+                   emitter->options->name);
+    }
     if (plan->failure)
         print_failure_texts(p, plan,
                             format(p->cx,

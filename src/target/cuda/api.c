@@ -99,6 +99,10 @@ static void print_load(Printer *p, const Emitter *emitter)
 {
     const char *name = emitter->options->name;
     print_line(p, "int %s_load(void *weights, " STREAM_PARAMETER ")\n{", name);
+    if (emitter->weights_are_wrong) {
+        print_line(p, "    if (%s)", emitter->weights_are_wrong);
+        print_line(p, "        return cudaErrorInvalidSource; /* another compilation's weights */");
+    }
     print_line(p, "    INGOT_TRY(ingot::check_device(%d));", emitter->architecture);
     print_line(p, "    return cudaMemcpyAsync(weights, %s_weights_file, %s_WEIGHT_BYTES,", name,
                upper_case(p->cx, name));

@@ -57,7 +57,8 @@ static void print_array(Printer *p, const char *symbol, const OutputFile *weight
 static void print_inclusion(Printer *p, Emitter *emitter, const char *symbol)
 {
     print_line(p, "#ifndef __CUDA_ARCH__");
-    pairing_include_weights(p, &emitter->weights, symbol, "\".rodata\"");
+    emitter->weights_are_wrong =
+        pairing_include_weights(p, &emitter->weights, symbol, "\".rodata\"");
     print_line(p, "#endif\nextern \"C\" const unsigned char %s[];\n", symbol);
 }
 
@@ -79,6 +80,7 @@ static OutputFile source_file(Emitter *emitter, bool has_array, OutputFile *head
     Printer declarations = printer_new(cx, NULL);
     print_cuda_header(&declarations, emitter);
     *header = pairing_include_header(&opening, name, text_string(&declarations.text));
+    print_line(&opening, "#include <string.h>\n");
     print_line(&opening,
                "/* Define these two to run code of your own around each layer's launch. */");
     print_layer_hooks(&opening);

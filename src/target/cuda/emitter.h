@@ -19,6 +19,7 @@ typedef struct {
     Table known;     /* a definition's text, to its name */
     Text runtime;
     Table pasted;
+    const char *weights_are_wrong; /* a C condition, or NULL without a weights file */
 } Emitter;
 
 /* Pastes a file of runtime/, after those that it includes. */
