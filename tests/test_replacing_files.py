@@ -167,6 +167,7 @@ def test_an_option_is_not_taken_for_a_value(tmp_path, option):
 def test_a_stored_answer_stays(tmp_path):
     case = shutil.copytree(FLOAT_CASE, tmp_path / "case")
     refused(tmp_path, *RUN, "-o", case, why="stored answer")
+    refused(tmp_path, "eval", FLOAT_MODEL, *DATA, "-o", case, why="stored answer")
     # Also one that Ingot once gave.
     ingot(*RUN, "-o", case, "--force")
     ingot(*RUN, "-o", case)

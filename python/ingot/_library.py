@@ -16,8 +16,6 @@ from ._errors import BY_STATUS, UsageError
 from ._native import library
 from ._ports import Array, stored_dtype
 
-library.ingot_branch.restype, library.ingot_branch.argtypes = c_void_p, [c_void_p]
-
 FilePath = str | os.PathLike[str]
 
 

@@ -43,6 +43,7 @@ ProgressFunction = CFUNCTYPE(c_int, c_void_p, POINTER(Progress))
 
 # Each function's result, and its parameters after the handle.
 _SIGNATURES: dict[str, tuple[Any, ...]] = {
+    "branch": (c_void_p,),
     "free": (None,),
     "error": (c_char_p,),
     "set_model_file": (c_int, c_char_p),

@@ -56,7 +56,7 @@ void destination_check_code(Context *cx, const Ingot *ingot, const CompileReques
     if (!options->folder)
         return;
     const char *name = name_of_request(cx, request);
-    Strings names = {0};
+    Strings names = package_file_names(cx, options->package, name);
     for (const char *const *extension = main_extensions(request->target->machine);
          options->package == PACKAGE_NONE && *extension; extension++)
         list_push(cx, &names, format(cx, "%s%s", name, *extension));

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <time.h>
 
+#include "api/destination.h"
 #include "api/run.h"
 #include "api/samples.h"
 #include "api/threshold.h"
@@ -223,7 +224,9 @@ static void evaluate(Context *cx, Ingot *ingot, void *argument)
     CompileRequest request = handle_request(cx, ingot, &ingot->model, inputs, GIVEN_BATCH);
     for (int i = 0; request.options.quantizing && i < inputs.count; i++)
         quantizing_require_finite(cx, &inputs.items[i].tensor, inputs.items[i].source);
+    destination_check_outputs(cx, ingot, NULL);
     Trial trial = prepare_trial(cx, &request, inputs);
+    destination_check_outputs(cx, ingot, trial.compiled.plan);
     score_trial(cx, &trial, &labels, "evaluating");
     if (request.options.quantizing)
         compare_with_float(cx, &request, inputs, &labels, &trial);

@@ -8,6 +8,7 @@
 #include "base/integer.h"
 #include "driver/device.h"
 #include "driver/format.h"
+#include "driver/name.h"
 
 bool compile_name_is_valid(const char *name)
 {
@@ -15,18 +16,6 @@ bool compile_name_is_valid(const char *name)
     while (isalnum((unsigned char)name[length]) || name[length] == '_')
         length++;
     return isalpha((unsigned char)name[0]) && !name[length] && length <= MAX_NAME_LENGTH;
-}
-
-static const char *default_name(Context *cx, const char *file_name)
-{
-    const char *dot = strrchr(file_name, '.');
-    const char *stem = dot ? format(cx, "%.*s", (int)(dot - file_name), file_name) : file_name;
-    if (compile_name_is_valid(stem))
-        return stem;
-    const char *name = identifier_characters(cx, stem);
-    if (!isalpha((unsigned char)name[0]))
-        name = format(cx, "model%s%s", name[0] ? "_" : "", name);
-    return format(cx, "%.*s", MAX_NAME_LENGTH, name);
 }
 
 static void settle_training(Context *cx, const CompileRequest *request, TrainOptions *training)
@@ -74,8 +63,7 @@ static CompileOptions settled_options(Context *cx, const CompileRequest *request
     options.ram = request->budget.ram < 0 ? 0 : larger(request->budget.ram, 1);
     options.emit.target_name = request->target->name;
     options.emit.source = slash ? slash + 1 : request->path;
-    if (!options.emit.name)
-        options.emit.name = default_name(cx, options.emit.source);
+    options.emit.name = name_of_request(cx, request);
     settle_training(cx, request, &options.training);
     return options;
 }

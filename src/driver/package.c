@@ -187,6 +187,19 @@ void package_wrap(Context *cx, Package package, const CompileRequest *request, C
     compiled->package = package_names[package - PACKAGE_CMAKE];
 }
 
+Strings package_file_names(Context *cx, Package package, const char *name)
+{
+    Strings names = {0};
+    if (package == PACKAGE_NONE)
+        return names;
+    const Folder *folder = &folders[package];
+    list_push(cx, &names, format(cx, "%s%s.h", folder->headers, name));
+    list_push(cx, &names, format(cx, "%s%s.c", folder->sources, name));
+    for (int i = 0; folder->files[i].name; i++)
+        list_push(cx, &names, folder->files[i].name);
+    return names;
+}
+
 const char *package_next_step(const Compiled *compiled)
 {
     if (strcmp(compiled->package, "arduino") == 0)

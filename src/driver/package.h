@@ -16,5 +16,7 @@ void package_prepare(Context *cx, Package package, CompileRequest *request);
 void package_wrap(Context *cx, Package package, const CompileRequest *request, Compiled *compiled);
 /* The command that builds a wrapped compilation, in its folder. */
 const char *package_next_step(const Compiled *compiled);
+/* The files that such a package is sure to have. */
+Strings package_file_names(Context *cx, Package package, const char *name);
 
 #endif
