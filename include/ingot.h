@@ -138,11 +138,13 @@ IngotStatus ingot_compare(Ingot *ingot, int index, const IngotTensor *expected, 
  * state of its own. */
 typedef struct {
     /* As NAME_run, with the inputs and then the outputs in `tensors`. Without state it ignores
-     * `state`. Returns 0 unless a script's assertion fails. */
+     * `state`. Returns 0, or a status for data that the model rejects. */
     int (*run)(void *arena, void *state, void *const *tensors);
     void (*reset)(void *state);
     size_t arena_bytes, state_bytes;
     size_t alignment; /* of both */
+    /* As NAME_failure: after a run in this arena, the layer that failed and why, or "". */
+    const char *(*failure)(const void *arena);
 } IngotLoaded;
 
 /* After ingot_compile: builds that code with $CC and loads it. It is no action, so the results

@@ -59,6 +59,7 @@ def test_code_is_clean_and_self_contained(model, compiler, tmp_path):
         found = symbols(build_object(tmp_path, report, compiler, *standard))
         assert {name for name in found if found[name] == "T"} == {
             "net_run",
+            "net_failure",
             "net_input_0",
             "net_output_0",
         }

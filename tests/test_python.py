@@ -18,6 +18,7 @@ from onnx import TensorProto, helper
 import harness
 import ingot
 from harness import DIGITS, assert_matches, shared_path
+from onnx_models import floats, saved, single
 from tflite_builder import Oracle
 from tiny_models import (
     FLOAT_CASE,
@@ -244,6 +245,18 @@ def test_state_lasts_and_streams_are_apart():
         model.state = b"."
     with pytest.raises(ingot.UsageError, match="cannot last between calls"):
         ingot.compile(path, target="cortex-m4")(frames[0])
+
+
+def test_an_index_out_of_range_raises_and_the_next_call_works(tmp_path):
+    table = floats(5, 2)
+    model = ingot.compile(
+        saved(single("y = Gather(table, at)", {"at": np.int64([0])}, table=table), tmp_path)
+    )
+    with pytest.raises(
+        ingot.ModelError, match=r"layer 'y' \(Gather\): an index is outside -5 to 4"
+    ):
+        model(np.int64([5]))
+    assert_matches(model(np.int64([-1])), table[-1:])
 
 
 def test_evaluation(digits):

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy import empty, ndarray
 
-from ._errors import RunError
+from ._errors import ModelError
 from ._library import Handle
 from ._ports import Array, Port, conform
 
@@ -72,7 +72,7 @@ class Code:
                 outputs.append(array := empty(shape, dtype))
                 pointers[at] = addressof(_start_of(array))
             if self._run(arena.address, state, pointers):
-                raise RunError("error: an assertion in the model's script failed")
+                raise ModelError(f"error: {self._loaded.failure(arena.address).decode()}")
             return outputs
         finally:
             self._idle.append(workspace)

@@ -19,7 +19,7 @@ class UsageError(Error, ValueError):
 
 
 class ModelError(Error, ValueError):
-    """A missing, damaged or unsupported model or tensor."""
+    """A missing, damaged or unsupported model or tensor, or data that the model rejects."""
 
     status = 3
 

@@ -36,6 +36,7 @@ class Loaded(Structure):
         ("arena_bytes", c_size_t),
         ("state_bytes", c_size_t),
         ("alignment", c_size_t),
+        ("failure", CFUNCTYPE(c_char_p, c_void_p)),
     )
 
 

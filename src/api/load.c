@@ -13,8 +13,12 @@ static void load(Context *cx, Ingot *ingot, void *data)
         /* The code's files come first among the results, where they may have been copied. */
         results->compiled.output.files.items = results->files.items;
         EntryPoints entry = loader_load(cx, &results->compiled);
-        results->loaded = (IngotLoaded){entry.run, entry.reset, (size_t)plan->arena_bytes,
-                                        (size_t)plan->state_bytes, (size_t)plan->alignment};
+        results->loaded = (IngotLoaded){entry.run,
+                                        entry.reset,
+                                        (size_t)plan->arena_bytes,
+                                        (size_t)plan->state_bytes,
+                                        (size_t)plan->alignment,
+                                        entry.failure};
     }
     *(const IngotLoaded **)data = &results->loaded;
 }

@@ -39,7 +39,8 @@ static const Option options[] = {
     {"--no-memory-reuse", 0, TAKES_MODEL_OPTIONS, NULL, "give every tensor memory of its own"},
 
     {"--threads", 0, TAKES_MODEL_OPTIONS, "N", "run on N threads, with OpenMP; the default is 1"},
-    {"--precision", 0, TAKES_MODEL_OPTIONS, "TYPE", "on a GPU: f16 (the default), bf16 or tf32"},
+    {"--precision", 0, TAKES_MODEL_OPTIONS, "TYPE",
+     "on a GPU: f16, bf16 or tf32, float32's default"},
     {"--weights", 0, TAKES_MODEL_OPTIONS, "FORM",
      "arrays, file, or auto: a file if they are large"},
     {"--self-test", 0, TAKES_CODE_OPTIONS, NULL, "add NAME_self_test, with an answer found here"},

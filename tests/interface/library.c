@@ -27,6 +27,7 @@ FIELD(IngotLoaded, reset, void (*)(void *), 1);
 FIELD(IngotLoaded, arena_bytes, size_t, 2);
 FIELD(IngotLoaded, state_bytes, size_t, 3);
 FIELD(IngotLoaded, alignment, size_t, 4);
+FIELD(IngotLoaded, failure, const char *(*)(const void *), 5);
 
 typedef int IngotProgressFunction(void *, const IngotProgress *);
 
