@@ -212,16 +212,18 @@ def test_two_models_link_into_one_program(tmp_path):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("name", "target", "options", "most_plain"),
+    ("name", "target", "options", "most_plain", "checks"),
     [
-        ("minilm", "cuda-sm90", [*F16, "--dim=batch_size=32", "--dim=sequence_length=128"], 3),
-        ("resnet50", "cuda-sm80", [], 3),
+        ("minilm", "cuda-sm90", [*F16, "--dim=batch_size=32", "--dim=sequence_length=128"], 2, 2),
+        ("resnet50", "cuda-sm80", [], 3, 0),
     ],
 )
-def test_large_models_compile_with_nvcc(tmp_path, name, target, options, most_plain):
+def test_large_models_compile_with_nvcc(tmp_path, name, target, options, most_plain, checks):
     model = runpy.run_path(str(ROOT / "bench" / "models.py"))["MODELS"][name][0](tmp_path)
     report = report_of("compile", model.path, "--target", target, *options, "-o", tmp_path)
-    assert sum(not layer["tuned"] for layer in report["layers"]) <= most_plain
+    plain = [layer["kernel"] for layer in report["layers"] if not layer["tuned"]]
+    assert plain.count("loops:check_range") == checks
+    assert len(plain) - checks <= most_plain
     built = build_object(tmp_path, report)
     assert assert_tensor_cores_and_no_spills(built, target) < len(report["layers"]) / 2
     # Whatever allocates or waits would end the capture of a CUDA graph.

@@ -25,6 +25,7 @@ from harness import (
     run_model,
     shared_path,
 )
+from onnx_models import parse, saved
 from tally import check_tally
 
 slow = pytest.mark.slow
@@ -127,6 +128,18 @@ def test_other_precisions(gpu, tmp_path, target, precision):
     program = gpu(target)
     check(Model(branches.richest, *more), tmp_path, target, precision)
     assert assert_tensor_cores_and_no_spills(program(), target)
+
+
+@slow
+def test_verify_allows_a_bfloat16_model_its_own_rounding(gpu, tmp_path):
+    text = "m (int32[2] x) => (bfloat16[2] y) { y = Cast<to = 16>(x) }"
+    saved(parse(text), tmp_path)
+    np.save(tmp_path / "input_0.npy", np.int32([100, 200]))
+    gpu("cuda-sm80")
+    for answer, status in ([104, 200], 0), ([112, 200], 1):
+        bits = np.float32(answer).view(np.uint32) >> 16
+        np.save(tmp_path / "output_0.npy", bits.astype(np.uint16))
+        ingot("verify", tmp_path, "--target", "cuda-sm80", status=status)
 
 
 @slow
