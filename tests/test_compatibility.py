@@ -5,13 +5,24 @@ import inspect
 import re
 from functools import partial
 
+import numpy as np
 import pytest
 
 import harness
 import ingot
 import ingot.backend
 from harness import DIGITS, ROOT, report_of
-from tiny_models import FLOAT_MODEL, INT8_CASE, INT8_INPUT, INT8_MODEL, STRICT, call, compiled
+from tiny_models import (
+    FLOAT_MODEL,
+    INT8_CASE,
+    INT8_INPUT,
+    INT8_MODEL,
+    STRICT,
+    call,
+    compiled,
+    identity_model,
+    saved,
+)
 
 PINNED = ROOT / "tests/interface"
 
@@ -90,6 +101,13 @@ def report_facts(folder):
     data = ("--data", DIGITS / "test_x.npy", "--labels", DIGITS / "test_y.npy", "--target", "c")
     int8 = partial(report_of, "inspect", INT8_MODEL, "--target")
     ingot.make_case(FLOAT_MODEL, folder / "case")
+    scored = (
+        "--data",
+        saved(folder / "x.npy", np.float32([[0.5]])),
+        "--labels",
+        saved(folder / "y.npy", [0]),
+    )
+    scored += ("--threshold", 1)
     reports = [
         *map(int8, ("rtl", "calyx", "script")),
         int8("cortex-m4", "--ram", "1K"),
@@ -98,6 +116,7 @@ def report_facts(folder):
         report_of("profile", INT8_MODEL, "--target", "c", "-i", INT8_INPUT),
         report_of("profile", INT8_MODEL, "--target", "cortex-m4"),
         report_of("eval", FLOAT_MODEL, *data, "--quantize", DIGITS / "calibration.npy"),
+        report_of("eval", identity_model(folder / "score.onnx", (1, 1)), *scored),
         report_of("train", FLOAT_MODEL, *data, "--train", "last", "--epochs", 1, "-o", folder),
     ]
     for report in reports:

@@ -93,6 +93,15 @@ def test_a_quantised_model_with_and_without_its_sigmoid(tmp_path, has_float_outp
 def test_scores_that_could_be_either_are_refused(tmp_path, scores, labels):
     model = model_of(tmp_path, "y = MatMul(x, w)")
     assert "logits or probabilities" in evaluate(model, scores, labels, status=3).stderr
+    for threshold in (0, 0.5, -1):
+        accuracy = np.mean((np.float32(scores) > threshold) == labels)
+        assert reading(model, scores, labels, "--threshold", threshold) == (threshold, accuracy)
+
+
+def test_a_threshold_needs_a_number_and_a_single_score(tmp_path):
+    model = model_of(tmp_path, "y = Concat<axis=1>(x, x)")
+    for threshold, cause in (("nan", "a number"), ("", "a number"), (0, "one score")):
+        assert cause in evaluate(model, LOGITS, LABELS, "--threshold", threshold, status=2).stderr
 
 
 def test_a_nan_is_never_right(tmp_path):

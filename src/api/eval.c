@@ -159,9 +159,14 @@ static void score_trial(Context *cx, Trial *trial, const GivenInput *labels, con
     const Tensor *scores = &trial->outputs[0];
     const double *classes = samples_classes(cx, labels, slot, scores->type);
     int64_t width = samples_row_width(scores->type);
+    bool is_single = width == 1 && !samples_name_class(slot, width);
+    if (!is_single && !isnan(trial->threshold))
+        fail(cx, STATUS_BAD_USAGE,
+             "error: --threshold is for a model with one score for each sample\n  help: leave it "
+             "out");
     run_trial(cx, trial, task);
     trial->measured.samples = trial->batches.samples;
-    if (width == 1 && !samples_name_class(slot, width)) {
+    if (is_single) {
         count_by_threshold(cx, trial, classes);
         return;
     }
@@ -227,6 +232,8 @@ static void evaluate(Context *cx, Ingot *ingot, void *argument)
     destination_check_outputs(cx, ingot, NULL);
     Trial trial = prepare_trial(cx, &request, inputs);
     destination_check_outputs(cx, ingot, trial.compiled.plan);
+    if (ingot->options.threshold)
+        trial.threshold = *ingot->options.threshold;
     score_trial(cx, &trial, &labels, "evaluating");
     if (request.options.quantizing)
         compare_with_float(cx, &request, inputs, &labels, &trial);

@@ -39,6 +39,7 @@ typedef struct {
     const char *labels, *tensor_folder, *params, *depfile;
     const char *folder, *page; /* from ingot_set_destination */
     KeptFiles kept;
+    const double *threshold; /* or NULL, for eval to choose */
     Package package;
     bool self_test, force;
 } Options;

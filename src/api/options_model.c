@@ -1,4 +1,6 @@
 /* The options that complete the model, and give it data. */
+#include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "api/options.h"
@@ -98,6 +100,15 @@ static void set_labels(Context *cx, Ingot *ingot, Setting setting)
     ingot->options.labels = setting.value;
 }
 
+static void set_threshold(Context *cx, Ingot *ingot, Setting setting)
+{
+    char *end;
+    double threshold = strtod(setting.value, &end);
+    if (*end || end == setting.value || !isfinite(threshold))
+        setting_refuse(cx, setting, "a number: 0 for logits, or 0.5 for probabilities");
+    ingot->options.threshold = duplicate(cx, &threshold, sizeof threshold);
+}
+
 static void set_tensor_folder(Context *cx, Ingot *ingot, Setting setting)
 {
     if (!setting.value[0])
@@ -114,6 +125,7 @@ const Option options_for_model[] = {
     {"io", set_io, false},
     {"input", add_input, false},
     {"labels", set_labels, false},
+    {"threshold", set_threshold, false},
     {"dump-tensors", set_tensor_folder, false},
     {0},
 };

@@ -113,6 +113,6 @@ double threshold_choose(Context *cx, const CompileRequest *request, Scored sampl
     fail_at(cx, NULL,
             "its scores, from %g to %g, could be logits or probabilities, which changes the class "
             "of %" PRId64 " samples\n"
-            "  help: end the model with a sigmoid, or with the comparison that picks the class",
+            "  help: add --threshold 0 for logits, or --threshold 0.5 for probabilities",
             summary.low, summary.high, summary.disputed);
 }

@@ -17,6 +17,7 @@ static const Option options[] = {
     {"--input", 'i', TAKES_INPUT, "[NAME=]FILE", "an input, as .npy or .pb; in order, or by name"},
     {"--data", 0, TAKES_DATA, "[NAME=]FILE", "an input's samples, along the first axis"},
     {"--labels", 0, TAKES_DATA, "FILE", "each sample's class, as a number or a one-hot row"},
+    {"--threshold", 0, TAKES_THRESHOLD, "SCORE", "above this, a single score means class 1"},
     {"--dump-tensors", 0, TAKES_DUMP_TENSORS, "DIR", "also write every layer's result"},
     {"--ir", 0, TAKES_VIEW, "graph|dot", "print text (the default), or input for Graphviz"},
     {"--after", 0, TAKES_VIEW, "PASS", "stop after this pass; `import` is the first"},

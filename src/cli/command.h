@@ -19,6 +19,7 @@ enum {
     TAKES_CODE_OPTIONS = 1 << 8,
     TAKES_DESCENT = 1 << 9,
     TAKES_HTML = 1 << 10,
+    TAKES_THRESHOLD = 1 << 11,
 };
 
 typedef enum { OPERANDS_NONE, OPERANDS_MODEL, OPERANDS_FOLDERS } Operands;
