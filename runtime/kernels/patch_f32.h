@@ -51,7 +51,7 @@ INLINE void energies_add(Energies *energies, const Patch *patch, int n, int chan
 
 static NOINLINE __attribute__((unused)) int windows_reach(Patch patch, float energy)
 {
-    float pixels[MAX_PATCH + 2][MAX_PATCH + 2];
+    float pixels[MAX_PATCH + 2][MAX_PATCH + 2] = {{0}};
     for (int y = 0; y < patch.height + 2; y++)
         for (int x = 0; x < patch.width + 2; x++) {
             VecF32 sum = f32_splat(0);

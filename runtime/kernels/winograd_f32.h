@@ -98,7 +98,7 @@ typedef struct {
     const float *weights, *taps, *gains, *bias, *residual;
     float *output;
     float *inputs, *sums; /* transformed: [patch][point][channel], and [patch][point][block] */
-    char *is_done;        /* for each patch: it was convolved directly */
+    uint8_t *is_done;     /* for each patch: it was convolved directly */
     int patches;
     int top;         /* the output row that the first patch starts on */
     int first, last; /* the output rows to write */
@@ -211,7 +211,7 @@ INLINE void winograd_inputs(const WinogradF32 *shape, const WinogradBand *band, 
     const Image *image = &shape->patches;
     int n = image->x.stride;
     float *to = band->inputs;
-    char *is_done = band->is_done;
+    uint8_t *is_done = band->is_done;
     for (int i = 0; i < count; i++) {
         stage(image, &floats, staged, input, row + i, 1);
         int top = band->top + i * n;
@@ -239,7 +239,7 @@ INLINE void winograd_f32(const WinogradF32 *shape, const float *input, const flo
     size_t points = (size_t)shape->band * image->x.out * image->x.taps * image->y.taps;
     float *staged = (float *)scratch, *inputs = staged + image->y.taps * staged_row_size(image);
     float *sums = inputs + points * point_size(shape);
-    char *is_done = (char *)(sums + points * shape->tiling.vectors * LANES);
+    uint8_t *is_done = (uint8_t *)(sums + points * shape->tiling.vectors * LANES);
     WinogradBand band = {weights, taps,    gains, bias, residual, output, inputs,
                          sums,    is_done, 0,     0,    0,        first};
     while (band.last < last) {
