@@ -13,6 +13,7 @@ enum { MAX_TAPS = 4, MAX_SAMPLED_AXES = 3 };
 typedef struct {
     int count;
     Node *coordinates[MAX_TAPS], *weights[MAX_TAPS];
+    Node *inside[MAX_TAPS]; /* false where a tap adds nothing; NULL if it always counts */
 } Taps;
 
 static Taps taps_around(Graph *g, Node *at, Interpolation kind)
@@ -30,11 +31,15 @@ static Taps taps_around(Graph *g, Node *at, Interpolation kind)
     return taps;
 }
 
+static Node *is_within(Graph *g, Node *coordinate, double low, double high)
+{
+    return build_binary(g, SCALAR_EQUAL, coordinate, build_clamp(g, coordinate, low, high));
+}
+
 static Taps with_zeros_outside(Graph *g, Taps taps, int64_t size)
 {
     for (int i = 0; i < taps.count; i++)
-        taps.weights[i] =
-            onnx_where_within(g, taps.coordinates[i], 0, (double)size - 1, taps.weights[i], 0);
+        taps.inside[i] = is_within(g, taps.coordinates[i], 0, (double)size - 1);
     return taps;
 }
 
@@ -65,6 +70,10 @@ static Node *sample(Graph *g, Node *x, Node *batch, const Taps *axes, ScalarOp c
             weight = weight ? build_multiply(g, weight, factor) : factor;
         }
         Node *term = build_multiply(g, build_gather(g, x, indices), weight);
+        /* A weight of zero would make a NaN of an infinite pixel at the edge. */
+        for (int i = 0; i < spatial && i < MAX_SAMPLED_AXES; i++)
+            if (axes[i].inside[choice[i]])
+                term = build_select(g, axes[i].inside[choice[i]], term, build_like(g, term, 0));
         total = total ? build_binary(g, combine, total, term) : term;
     } while (next_choice(choice, axes));
     return total;
@@ -191,7 +200,7 @@ static Taps box_taps(Graph *g, BoxAxis box, Node *number, int64_t size)
     at = build_add(g, at, build_divide(g, within, build_cast(g, box.samples, dtype)));
     Taps taps = taps_around(g, build_clamp(g, at, 0, (double)size - 1), INTERPOLATE_LINEAR);
     for (int i = 0; i < taps.count; i++)
-        taps.weights[i] = onnx_where_within(g, at, -1, (double)size, taps.weights[i], 0);
+        taps.inside[i] = is_within(g, at, -1, (double)size);
     return taps;
 }
 
