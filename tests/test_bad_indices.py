@@ -78,6 +78,24 @@ def test_a_label_is_a_class_or_the_ignored_one(tmp_path):
         assert "a label is outside 0 to 3" in message
 
 
+@pytest.mark.parametrize(
+    ("nodes", "x", "good", "bad"),
+    [
+        ("y = MaxUnpool<kernel_shape = [2], strides = [2]>(x, at)", X[:1, :1, :2], [[[0, 3]]], 4),
+        ("y = RoiAlign(x, boxes, at)", floats(2, 1, 4, 4), [1], 2),
+        ("y = RotaryEmbedding(x, angles, angles, at)", floats(1, 1, 1, 4), [[2]], 3),
+        ("y = RNN<hidden_size = 4>(x, cell, cell, , at)", X, np.int32([2, 1, 2]), 3),
+    ],
+    ids=["unpool", "boxes", "rotary", "recurrent"],
+)
+def test_other_operators_that_take_indices(nodes, x, good, bad, tmp_path):
+    good = np.asarray(good)
+    weights = {"boxes": np.float32([[0, 0, 2, 2]]), "angles": floats(3, 2), "cell": floats(1, 4, 4)}
+    check(single(nodes, {"x": x, "at": good}, 23, **weights), tmp_path, x, good)
+    for index in (bad, -1):
+        assert "is outside 0 to" in failure(tmp_path / "model.onnx", [x, np.full_like(good, index)])
+
+
 def test_a_slice_that_would_be_shorter_fails(tmp_path):
     x, nodes = floats(6), "end = Add(at, two) y = Slice(x, at, end)"
     path = saved(single(nodes, {"x": x, "at": np.int64([0])}, two=[2]), tmp_path)

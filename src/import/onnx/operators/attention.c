@@ -226,7 +226,7 @@ static Node *rotation_table(const Call *call, int position, int64_t pairs)
     int rank = call_optional(call, 3) ? 2 : 3;
     Node *table = call_ranked(call, position, rank, rank);
     if (call_optional(call, 3))
-        table = build_take(g, table, call_ranked(call, 3, 2, 2), 0);
+        table = build_checked_rows(g, table, call_ranked(call, 3, 2, 2), FROM_START_ONLY);
     return build_unsqueeze(g, build_slice_axis(g, table, 2, 0, 1, pairs), 1);
 }
 

@@ -204,6 +204,11 @@ static Node *skip_normalization(Call *call)
                   call_optional(call, 3));
 }
 
+static Node *embedded(Call *call, int table, Node *indices)
+{
+    return build_checked_rows(call->g, call_ranked(call, table, 2, 2), indices, FROM_START_ONLY);
+}
+
 /* The first layer of BERT: the sum of three embeddings, normalised, and each sequence's length. */
 static Node *embedding_normalization(Call *call)
 {
@@ -211,11 +216,10 @@ static Node *embedding_normalization(Call *call)
     Graph *g = call->g;
     Node *words = call_ranked(call, WORDS, 2, 2), *places = call_optional(call, PLACES);
     places = places ? places : build_iota(g, 2, 1, words->type.dims[1]);
-    Node *sum = build_take(g, call_ranked(call, WORD_TABLE, 2, 2), words, 0);
-    sum = build_add(g, sum, build_take(g, call_input(call, PLACE_TABLE), places, 0));
+    Node *sum = embedded(call, WORD_TABLE, words);
+    sum = build_add(g, sum, embedded(call, PLACE_TABLE, places));
     if (call_optional(call, SEGMENTS))
-        sum = build_add(
-            g, sum, build_take(g, call_input(call, SEGMENT_TABLE), call_input(call, SEGMENTS), 0));
+        sum = build_add(g, sum, embedded(call, SEGMENT_TABLE, call_input(call, SEGMENTS)));
     Node *mask = call_optional(call, MASK) ? call_shaped(call, MASK, words->type)
                                            : build_filled(g, words->type, (Value){.integer = 0});
     /* This only says whether there is a mask. */

@@ -162,6 +162,7 @@ static Node *max_unpool(Call *call)
         type = integers_as_shape(call, sizes, type.dtype);
     }
     Node *zeros = build_broadcast(g, build_like(g, x, 0), TYPE(type.dtype, type_count(type)));
+    indices = build_checked_index(g, indices, type_count(type), FROM_START_ONLY);
     return build_reshape(g, build_scatter(g, zeros, &indices, x, SCALAR_SELECT), type);
 }
 

@@ -170,6 +170,8 @@ static Node *reaches(const Cell *cell, Node *time)
     if (!call_optional(cell->call, INPUT_LENGTHS))
         return NULL;
     Node *lengths = call_shaped(cell->call, INPUT_LENGTHS, TYPE(DTYPE_INT32, cell->batch));
+    int64_t steps = call_input(cell->call, INPUT_X)->type.dims[cell->batch_first ? 1 : 0];
+    lengths = build_checked(g, lengths, (Range){0, steps}, CHECKED_LENGTH);
     return build_binary(g, SCALAR_LESS, time, build_unsqueeze(g, lengths, 1));
 }
 
