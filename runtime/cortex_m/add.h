@@ -45,31 +45,31 @@ typedef struct {
     int32_t b_offset, b_multiplier, low, high;
     const int8_t *a, *b;
     int8_t *output;
+    int32_t one, b_shift, a_offset, multiplier, shift, zero;
     int count;
-    int32_t b_shift, a_offset, multiplier, shift, zero, one;
 } AddJob;
 
 ASSEMBLY(add_vectors, AddJob,
-         "push {r4-r11, lr}\n"
+         "push {" KEPT "}\n"
          "vpush {d8-d9}\n"
          "ldm r0!, {r10, r11}\n"
          "ldm r0!, {r1, r2}\n"
          "vdup.32 q3, r1\n"
          "vdup.32 q4, r2\n"
-         "ldm r0, {r0-r9}\n"
+         "ldm r0, {r0-r8, lr}\n"
          "mov r12, #1 << 19\n"
-         "wlstp.32 lr, r3, 2f\n"
+         "wlstp.32 lr, lr, 2f\n"
          "1: vldrb.s32 q0, [r1], #4\n"
          "vshl.i32 q0, q0, #20\n"
          "vadd.i32 q0, q0, r10\n"
          "vqrdmulh.s32 q0, q0, r11\n"
-         "vqdmlah.s32 q0, q0, r9\n"
+         "vqdmlah.s32 q0, q0, r3\n"
          "vldrb.s32 q1, [r0], #4\n"
          "vrshl.s32 q0, r4\n"
          "vmla.s32 q0, q1, r12\n"
          "vadd.i32 q0, q0, r5\n"
          "vqrdmulh.s32 q0, q0, r6\n"
-         "vqdmlah.s32 q0, q0, r9\n"
+         "vqdmlah.s32 q0, q0, r3\n"
          "vrshl.s32 q0, r7\n"
          "vadd.i32 q0, q0, r8\n"
          "vmax.s32 q0, q0, q3\n"
@@ -77,7 +77,7 @@ ASSEMBLY(add_vectors, AddJob,
          "vstrb.32 q0, [r2], #4\n"
          "letp lr, 1b\n"
          "2: vpop {d8-d9}\n"
-         "pop {r4-r11, pc}")
+         "pop {" KEPT "}")
 
 SHARED void add_quickly(const AddShape *shape, const int8_t *a, const int8_t *b, int8_t *output,
                         int count)
@@ -91,13 +91,13 @@ SHARED void add_quickly(const AddShape *shape, const int8_t *a, const int8_t *b,
                   a,
                   b,
                   output,
-                  count,
+                  1,
                   second->shift,
                   -shape->a.zero * (1 << 19),
                   shape->multiplier,
                   shape->shift,
                   to->zero,
-                  1};
+                  count};
     add_vectors(&job);
 }
 

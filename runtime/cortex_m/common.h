@@ -19,34 +19,45 @@
 #define SHARED static KERNEL_PLACE __attribute__((noinline, noclone, unused))
 #endif
 
-/* The inner loops need every register, which inline assembly cannot have in a build that keeps a
- * frame pointer. So they are whole functions, and follow the procedure call standard by hand. */
-#define BY_HAND SHARED __attribute__((naked, aligned(4))) /* adr counts from a multiple of 4 */
+/* The inner loops need more registers than a build that keeps a frame pointer would give them. So
+ * each is one statement that saves those of KEPT by itself, in an ordinary function, to which the
+ * compiler may add a stack guard or a profiler's calls. None touches r9: a platform may reserve
+ * that, and its interrupt handlers then rely on it at any instant. */
+#define KEPT "r4-r8, r10, r11, lr"
 
-#define ASSEMBLY(name, Job, text)                  \
-    BY_HAND void name(const Job *job MAYBE_UNUSED) \
-    {                                              \
-        __asm__(text);                             \
+#ifdef __ARM_FEATURE_MVE
+#define NOT_KEPT "r12", "q0", "q1", "q2", "q3", "cc", "memory"
+#else
+#define NOT_KEPT "r12", "cc", "memory"
+#endif
+
+/* The job is in r0. The function is aligned because adr counts from a multiple of 4. */
+#define ASSEMBLY(name, Job, text)                                            \
+    SHARED __attribute__((aligned(4))) void name(const Job *job)             \
+    {                                                                        \
+        register const Job *first __asm__("r0") = job;                       \
+        __asm__ volatile(text : "+r"(first) : : "r1", "r2", "r3", NOT_KEPT); \
     }
 
-/* A loop body is unrolled 8 times, and its first trip starts part of the way in. Given the steps in
- * `count`, leaves the trips there and the address to start at in `entry`. The body lies between the
- * labels 2 and 3. */
+/* Under -mbranch-protection, a computed jump must land on this. */
+#ifdef __ARM_FEATURE_BTI_DEFAULT
+#define LANDING "bti\n"
+#else
+#define LANDING ""
+#endif
+
+/* A loop's body lies between the labels 2 and 3, and its first trip starts part of the way in. */
+#define LOOP_BODY(times, step) "2: .rept " times "\n" LANDING step ".endr\n3:" LANDING
+
+/* Leaves in `entry` the address from which `steps` of a body's 8 remain. */
 /* clang-format off */
-#define FIND_ENTRY(count, entry, spare)                                                            \
-    "adr.w " entry ", 2f\n"                                                                        \
-    "adr.w " spare ", 3f\n"                                                                        \
+#define FIND_ENTRY(steps, entry, spare)                                                            \
+    "adr.w " entry ", 3f\n"                                                                        \
+    "adr.w " spare ", 2f\n"                                                                        \
     "sub " spare ", " spare ", " entry "\n"                                                        \
-    "rsb ip, " count ", #0\n"                                                                      \
-    "cmp " count ", #0\n"                                                                          \
-    "itee eq\n"                                                                                    \
-    "moveq ip, #8\n"                                                                               \
-    "andne ip, ip, #7\n"                                                                           \
-    "subne " count ", " count ", #1\n"                                                             \
-    "mul " spare ", " spare ", ip\n"                                                               \
-    "add " entry ", " entry ", " spare ", lsr #3\n"                                                \
-    "orr " entry ", " entry ", #1\n"                                                               \
-    "lsr " count ", " count ", #3\n"
+    "mul " spare ", " spare ", " steps "\n"                                                        \
+    "add " entry ", " entry ", " spare ", asr #3\n"                                                \
+    "orr " entry ", " entry ", #1\n"
 /* clang-format on */
 
 INLINE void clamp_one_by_one(int8_t *bytes, int low, int high, int count)

@@ -20,9 +20,10 @@ typedef struct {
     const int8_t *weights;
 } TileJob;
 
-/* r0: weights; r1: staged inputs; r2, r3: two words of weights; r4 to r6: inputs; r7 to r9 and r10
- * to r12: the two filters' sums; lr: trips. The job lies on the stack, with the loop's entry in the
- * place of the weights. */
+/* r0: weights; r1: staged inputs; r2, r3: two words of weights; r4 to r6: inputs; r7, r8, lr and
+ * r10 to r12: the two filters' sums. The job lies on the stack, with the end of the staged inputs
+ * in the place of the steps, and the loop's entry in that of the weights. A tile with no third
+ * pixel has that end in lr too. */
 /* clang-format off */
 #define EACH_PIXEL(first, second, third)                                                           \
     first "\n.if .Lpixels > 1\n" second "\n.endif\n.if .Lpixels > 2\n" third "\n.endif\n"
@@ -48,11 +49,15 @@ typedef struct {
     PRODUCTS(w, "r10", "r11", "r12")                                                               \
     "sxtb16 r2, " w "\n"                                                                           \
     ".endif\n"                                                                                     \
-    PRODUCTS("r2", "r7", "r8", "r9")
+    PRODUCTS("r2", "r7", "r8", "lr")
+
+#define LOAD_UNSTAGED                                                                              \
+    ".if .Lunaligned\n" LOAD_BY_BYTES("r5", "r1", "r4") "add r1, #4\n"                             \
+    ".else\n ldr r5, [r1], #4\n.endif\n"
 
 #define TILE_STEP(PRODUCTS)                                                                        \
     ".if !.Lgeneral\n ldrd r2, r3, [r0], #8\n.endif\n"                                             \
-    TILE_HALF_STEP(PRODUCTS, "r2", "ldr r5, [r1], #4\n sxtb16 r4, r5")                             \
+    TILE_HALF_STEP(PRODUCTS, "r2", LOAD_UNSTAGED "sxtb16 r4, r5")                                  \
     TILE_HALF_STEP(ADD_PRODUCTS, "r3", "sxtb16 r4, r5, ror #8")
 
 /* Leaves twice each sum, bias included. */
@@ -63,7 +68,7 @@ typedef struct {
 
 #define STORE_FILTER(a, b, c)                                                                      \
     "ldm r2!, {r4, r5, r6}\n"                                                                      \
-    EACH_PIXEL(REQUANTIZE(a, "lr"), REQUANTIZE(b, "lr"), REQUANTIZE(c, "lr"))
+    EACH_PIXEL(REQUANTIZE(a, "r3"), REQUANTIZE(b, "r3"), REQUANTIZE(c, "r3"))
 
 #define STORE_BYTES(a, b, c)                                                                       \
     EACH_PIXEL("", "strb " b ", [r3, r4]", "strb " c ", [r3, r4, lsl #1]")                         \
@@ -72,50 +77,54 @@ typedef struct {
 #define STORE_SUMS(first, second)                                                                  \
     "add " first ", r4\n add " second ", r5\n strd " first ", " second ", [r3], #8"
 
-#define TILE(name, pixels, general, signed)                                                        \
+#define TILE(name, pixels, general, signed, unaligned)                                             \
     ASSEMBLY(name, TileJob,                                                                        \
         ".set .Lpixels, " #pixels "\n.set .Lgeneral, " #general "\n.set .Lsigned, " #signed "\n"   \
-        "push {r3-r11, lr}\n"                                                                      \
+        SET_UNALIGNED(unaligned)                                                                   \
+        "push {" KEPT "}\n"                                                                        \
         "ldm r0, {r1-r8}\n"                                                                        \
         "mov r0, r8\n"                                                                             \
-        FIND_ENTRY("r7", "r8", "r9")                                                               \
+        "and r12, r7, #.Lunroll - 1\n"                                                             \
+        FIND_ENTRY("r12", "r8", "r10")                                                             \
+        ".if .Lpixels\n mov r10, #8 * .Lpixels\n.else\n mov r10, #4\n.endif\n"                     \
+        "add r7, #1\n"                                                                             \
+        "mla r7, r7, r10, r6\n"                                                                    \
         "push {r1-r8}\n"                                                                           \
-        "1: ldrd r1, lr, [sp, #20]\n"                                                              \
+        "1:\n.if .Lpixels == 3\n ldr r1, [sp, #20]\n.else\n ldrd r1, lr, [sp, #20]\n.endif\n"      \
         TILE_STEP(SET_PRODUCTS)                                                                    \
         "ldr pc, [sp, #28]\n"                                                                      \
-        "2: .rept 8\n" TILE_STEP(ADD_PRODUCTS) ".endr\n"                                           \
-        "3: subs lr, lr, #1\n"                                                                     \
-        "bpl 2b\n"                                                                                 \
+        LOOP_BODY(".Lunroll", TILE_STEP(ADD_PRODUCTS))                                             \
+        ".if .Lpixels == 3\n ldr r2, [sp, #24]\n cmp r1, r2\n.else\n cmp r1, lr\n.endif\n"         \
+        "bne 2b\n"                                                                                 \
         "ldm sp, {r1, r2, r3}\n"                                                                   \
         "ldrd r4, r5, [r1], #8\n"                                                                  \
         ".if .Lgeneral\n"                                                                          \
-        EACH_PIXEL(STORE_SUMS("r7", "r10"), STORE_SUMS("r8", "r11"), STORE_SUMS("r9", "r12"))      \
+        EACH_PIXEL(STORE_SUMS("r7", "r10"), STORE_SUMS("r8", "r11"), STORE_SUMS("lr", "r12"))      \
         ".else\n"                                                                                  \
-        EACH_PIXEL(PART_SUMS("r7", "r10"), PART_SUMS("r8", "r11"), PART_SUMS("r9", "r12"))         \
-        STORE_FILTER("r7", "r8", "r9") STORE_FILTER("r10", "r11", "r12")                           \
+        EACH_PIXEL(PART_SUMS("r7", "r10"), PART_SUMS("r8", "r11"), PART_SUMS("lr", "r12"))         \
+        STORE_FILTER("r7", "r8", "lr") STORE_FILTER("r10", "r11", "r12")                           \
+        ".if .Lsigned\n ldr r3, [sp, #8]\n.endif\n"                                                \
         "ldrd r4, r5, [sp, #12]\n"                                                                 \
-        STORE_BYTES("r7", "r8", "r9") STORE_BYTES("r10", "r11", "r12")                             \
+        STORE_BYTES("r7", "r8", "lr") STORE_BYTES("r10", "r11", "r12")                             \
         "stm sp, {r1, r2, r3}\n"                                                                   \
         "cmp r1, r5\n"                                                                             \
         "bne 1b\n"                                                                                 \
         ".endif\n"                                                                                 \
         "add sp, #32\n"                                                                            \
-        "pop {r3-r11, pc}\n")
-/* clang-format on */
+        "pop {" KEPT "}\n")
 
 /* A tile for 0 staged pixels does one that it reads where it lies. */
-TILE(tile_general_0, 0, 1, 0)
-TILE(tile_general_1, 1, 1, 0)
-TILE(tile_general_2, 2, 1, 0)
-TILE(tile_general_3, 3, 1, 0)
-TILE(tile_relu_0, 0, 0, 0)
-TILE(tile_relu_1, 1, 0, 0)
-TILE(tile_relu_2, 2, 0, 0)
-TILE(tile_relu_3, 3, 0, 0)
-TILE(tile_signed_0, 0, 0, 1)
-TILE(tile_signed_1, 1, 0, 1)
-TILE(tile_signed_2, 2, 0, 1)
-TILE(tile_signed_3, 3, 0, 1)
+#define TILES(kind, general, signed)                                                               \
+    TILE(tile_##kind##_unaligned, 0, general, signed, 1)                                           \
+    TILE(tile_##kind##_0, 0, general, signed, 0)                                                   \
+    TILE(tile_##kind##_1, 1, general, signed, 0)                                                   \
+    TILE(tile_##kind##_2, 2, general, signed, 0)                                                   \
+    TILE(tile_##kind##_3, 3, general, signed, 0)
+/* clang-format on */
+
+TILES(general, 1, 0)
+TILES(relu, 0, 0)
+TILES(signed, 0, 1)
 
 typedef void Tile(const TileJob *job);
 
@@ -125,7 +134,8 @@ typedef struct ConvolutionMethod {
     void (*stage)(const WindowCall *call, Span *span, uint32_t *staged, int pixels);
     /* NULL where a tile narrows its own sums. */
     void (*multiply)(const WindowCall *call, const TileJob *job, Tile *tile, int pixels);
-    int is_unstaged; /* for one long vector, which staging would double */
+    /* One long vector, which staging would double, has this for when it is unaligned. Else NULL. */
+    Tile *unaligned;
 } ConvolutionMethod;
 
 /* Bytes 0 and 2 of a word become one pair, and bytes 1 and 3 the next. */
@@ -135,9 +145,24 @@ INLINE void widen_word(uint32_t *staged, uint32_t word, int pixels)
     __asm__("sxtb16 %0, %1, ror #8" : "=r"(staged[pixels]) : "r"(word));
 }
 
+SHARED void *put_wide_by_bytes(uint32_t *staged, const int8_t *from, int count, int pixels)
+{
+    for (; count > 0; count -= STEP_DEPTH, from += STEP_DEPTH, staged += 2 * pixels) {
+        uint32_t word, spare;
+        __asm__ volatile(LOAD_BY_BYTES("%0", "%2", "%1")
+                         : "=&r"(word), "=&r"(spare)
+                         : "r"(from)
+                         : "memory");
+        widen_word(staged, word, pixels);
+    }
+    return staged;
+}
+
 INLINE void *put_wide(void *place, const int8_t *from, int count, int pixels)
 {
     uint32_t *staged = (uint32_t *)place;
+    if (!is_aligned(from))
+        return put_wide_by_bytes(staged, from, count, pixels);
     const int8_t *end = from + count;
     do {
         widen_word(staged, load_word(from), pixels);
@@ -155,27 +180,28 @@ INLINE void *pad_wide(void *place, int value, int count, int pixels)
     return staged;
 }
 
-/* Three runs of `count` bytes that lie `step` apart. */
-BY_HAND uint32_t *widen_three(uint32_t *staged MAYBE_UNUSED, const int8_t *from MAYBE_UNUSED,
-                              int step MAYBE_UNUSED, int count MAYBE_UNUSED)
+/* Three aligned runs of `count` bytes that lie `step` apart. One store takes six registers in
+ * their order, so they are named, and none of them is a frame pointer. */
+SHARED uint32_t *widen_three(uint32_t *staged, const int8_t *from, int step, int count)
 {
-    __asm__("push {r4-r7, lr}\n"
-            "add r3, r1\n"
-            "1: ldr r6, [r1, r2, lsl #1]\n"
-            "ldr r5, [r1, r2]\n"
-            "ldr r4, [r1], #4\n"
-            "sxtb16 r7, r4, ror #8\n sxtb16 r12, r5, ror #8\n sxtb16 lr, r6, ror #8\n"
-            "sxtb16 r4, r4\n sxtb16 r5, r5\n sxtb16 r6, r6\n"
-            "stm r0!, {r4-r7, r12, lr}\n"
-            "cmp r1, r3\n"
-            "bne 1b\n"
-            "pop {r4-r7, pc}");
+    __asm__ volatile("1: ldr r6, [%1, %2, lsl #1]\n"
+                     "ldr r5, [%1, %2]\n"
+                     "ldr r4, [%1], #4\n"
+                     "sxtb16 r8, r4, ror #8\n sxtb16 r12, r5, ror #8\n sxtb16 lr, r6, ror #8\n"
+                     "sxtb16 r4, r4\n sxtb16 r5, r5\n sxtb16 r6, r6\n"
+                     "stm %0!, {r4-r6, r8, r12, lr}\n"
+                     "cmp %1, %3\n"
+                     "bne 1b"
+                     : "+&r"(staged), "+&r"(from)
+                     : "r"(step), "r"(from + count)
+                     : "r4", "r5", "r6", "r8", "r12", "lr", "cc", "memory");
+    return staged;
 }
 
 /* Pixels that follow one another. */
 INLINE void widen_pixels(uint32_t *staged, const int8_t *from, int depth, int pixels)
 {
-    if (pixels == TILE_PIXELS)
+    if (pixels == TILE_PIXELS && is_aligned(from))
         widen_three(staged, from, depth, depth);
     else
         for (int i = 0; i < pixels; i++)
@@ -191,7 +217,8 @@ SHARED void gather_wide(const WindowCall *call, Span *span, uint32_t *staged, in
 SHARED void stage_words(const WindowCall *call, Span *span, uint32_t *staged, int pixels)
 {
     const Image *image = &call->shape->image;
-    if (pixels < TILE_PIXELS || pixels_inside(call->shape, span) < TILE_PIXELS) {
+    if (pixels < TILE_PIXELS || !is_aligned(call->input) ||
+        pixels_inside(call->shape, span) < TILE_PIXELS) {
         for (int i = 0; i < pixels; i++)
             gather_wide(call, span, staged + i, pixels);
         return;
@@ -209,23 +236,17 @@ INLINE int8_t *patches_in(uint32_t *staged, int depth, int pixels)
     return (int8_t *)staged + (2 * pixels - 1) * depth + 2 * pixels * STEP_DEPTH;
 }
 
-/* Three words that lie `step` apart, to places `depth` apart. */
-INLINE void copy_words(int8_t *to, int depth, const int8_t *from, int step)
-{
-    uint32_t word;
-    __asm__ volatile("ldr %0, [%3]\n str %0, [%1]\n ldr %0, [%3, %4]\n str %0, [%1, %2]\n"
-                     "ldr %0, [%3, %4, lsl #1]\n str %0, [%1, %2, lsl #1]"
-                     : "=&r"(word)
-                     : "r"(to), "r"(depth), "r"(from), "r"(step)
-                     : "memory");
-}
-
-/* The same for runs of at least a word. */
+/* Three runs of `count` bytes that lie `step` apart, to places `depth` apart. */
 INLINE void copy_three(int8_t *to, int depth, const int8_t *from, int step, int count)
 {
-    for (int at = count - 4; at > 0; at -= 4)
-        copy_words(to + at, depth, from + at, step);
-    copy_words(to, depth, from, step);
+    uint32_t byte;
+    __asm__ volatile("1: ldrb %0, [%2, %4, lsl #1]\n strb %0, [%1, %3, lsl #1]\n"
+                     "ldrb %0, [%2, %4]\n strb %0, [%1, %3]\n"
+                     "ldrb %0, [%2], #1\n strb %0, [%1], #1\n"
+                     "cmp %2, %5\n bne 1b"
+                     : "=&r"(byte), "+&r"(to), "+&r"(from)
+                     : "r"(depth), "r"(step), "r"(from + count)
+                     : "cc", "memory");
 }
 
 SHARED void stage_bytes(const WindowCall *call, Span *span, uint32_t *staged, int pixels)
@@ -233,7 +254,7 @@ SHARED void stage_bytes(const WindowCall *call, Span *span, uint32_t *staged, in
     const Image *image = &call->shape->image;
     int depth = call->shape->depth, run = image->x.taps * image->channels;
     int8_t *patches = patches_in(staged, depth, pixels), *to = patches;
-    if (pixels < TILE_PIXELS || run < 4 || pixels_inside(call->shape, span) < TILE_PIXELS) {
+    if (pixels < TILE_PIXELS || pixels_inside(call->shape, span) < TILE_PIXELS) {
         for (int i = 0; i < pixels; i++)
             gather_bytes(call, span, patches + i * depth);
     } else {
@@ -274,16 +295,16 @@ SHARED void multiply_generally(const WindowCall *call, const TileJob *whole, Til
 
 #define METHOD(name, kind, stage, multiply)              \
     static const ConvolutionMethod name MAYBE_UNUSED = { \
-        {tile_##kind##_1, tile_##kind##_2, tile_##kind##_3}, stage, multiply, 0};
+        {tile_##kind##_1, tile_##kind##_2, tile_##kind##_3}, stage, multiply, NULL};
 
-#define METHODS(kind, multiply)                                     \
-    static const ConvolutionMethod kind##_unstaged MAYBE_UNUSED = { \
-        {tile_##kind##_0}, NULL, multiply, 1};                      \
-    static const ConvolutionMethod kind##_vector MAYBE_UNUSED = {   \
-        {tile_##kind##_1}, NULL, multiply, 0};                      \
-    METHOD(kind##_pointwise, kind, NULL, multiply)                  \
-    METHOD(kind##_words, kind, stage_words, multiply)               \
-    METHOD(kind##_bytes, kind, stage_bytes, multiply)               \
+#define METHODS(kind, multiply)                                      \
+    static const ConvolutionMethod kind##_unstaged MAYBE_UNUSED = {  \
+        {tile_##kind##_0}, NULL, multiply, tile_##kind##_unaligned}; \
+    static const ConvolutionMethod kind##_vector MAYBE_UNUSED = {    \
+        {tile_##kind##_1}, NULL, multiply, NULL};                    \
+    METHOD(kind##_pointwise, kind, NULL, multiply)                   \
+    METHOD(kind##_words, kind, stage_words, multiply)                \
+    METHOD(kind##_bytes, kind, stage_bytes, multiply)                \
     METHOD(kind##_any, kind, stage_any, multiply)
 
 METHODS(general, multiply_generally)
@@ -304,18 +325,20 @@ SHARED void convolution_dsp(const WindowShape *shape, const void *input, const v
         job.output = span.output;
         for (int left = span.pixels, pixels; left > 0; left -= pixels) {
             pixels = left == TILE_PIXELS + 1 ? 2 : least(left, TILE_PIXELS);
+            Tile *tile = method->tiles[pixels - 1];
             if (method->stage) {
                 method->stage(&call, &span, staged, pixels);
-            } else if (method->is_unstaged) {
+            } else if (method->unaligned) {
                 job.staged = input;
+                tile = is_aligned(input) ? tile : method->unaligned;
             } else {
                 widen_pixels(staged, span.input, depth, pixels);
                 span.input += pixels * depth;
             }
             if (method->multiply)
-                method->multiply(&call, &job, method->tiles[pixels - 1], pixels);
+                method->multiply(&call, &job, tile, pixels);
             else
-                method->tiles[pixels - 1](&job);
+                tile(&job);
             job.output = (int8_t *)job.output + pixels * stride;
         }
         if (is_left_to_clamp(&shape->to))

@@ -1,6 +1,6 @@
 /* A tile is two pixels by four filters, summed by dot products into eight scalar registers. Pixels
  * of a pointwise layer are read where they lie. Weights are packed as [4 filters][depth /
- * 16][4][16]. */
+ * 16][4][16]. For the quick variant, each four filters' scales follow their bias. */
 #pragma once
 
 #include "cortex_m/convolution.h"
@@ -14,11 +14,12 @@ typedef struct {
     int stride, zero, is_signed;
     const int32_t *bias_end;
     const int8_t *weights;
-    const int32_t *bias, *scales;
+    const int32_t *bias;
+    int output_gap; /* from the end of one pixel to the start of the next */
 } TileJob;
 
 /* r0, r2, r4, r6 and r8, r10, r12, lr: the two pixels' sums; r1, r3: their inputs; r5: weights;
- * r7: trips; r9: bias; r11: scales. On the stack lie the two inputs, the trips and the loop's
+ * r7: trips; r11: bias and scales. On the stack lie the two inputs, the trips and the loop's
  * entry; from 16 on the two outputs, the zero point, is_signed and bias_end; at 36 the tiles that
  * are left, and at 40 the job. */
 /* clang-format off */
@@ -55,10 +56,8 @@ typedef struct {
     "ldr r12, [sp, #40]\n"                                                                         \
     "ldr r2, [r12, #20]\n"                                                                         \
     "add r3, r12, #36\n"                                                                           \
-    "ldm r3, {r5, r9, r11}\n"                                                                      \
-    "sub r4, r4, r9\n"                                                                             \
-    "sub r0, r1, r4, lsr #2\n"                                                                     \
-    "add r0, r2\n"                                                                                 \
+    "ldm r3, {r5, r11, lr}\n"                                                                      \
+    "add r0, r1, lr\n"                                                                             \
     "add r1, r0, r2\n"                                                                             \
     "strd r0, r1, [sp, #16]\n"                                                                     \
     "ldr r2, [r12, #4]\n"                                                                          \
@@ -70,32 +69,33 @@ typedef struct {
 #define TILE(name, pixels, general)                                                                \
     ASSEMBLY(name, TileJob,                                                                        \
         ".set .Lpixels, " #pixels "\n"                                                             \
-        "push {r0, r1, r3-r11, lr}\n"                                                              \
-        "ldm r0!, {r1-r3, r10}\n"                                                                  \
-        "ldm r0!, {r5-r9}\n"                                                                       \
+        "push {r0, " KEPT "}\n"                                                                    \
+        "ldm r0!, {r1-r3, r11}\n"                                                                  \
+        "ldm r0!, {r5-r8, r10}\n"                                                                  \
         "add r2, r1\n"                                                                             \
         "add r6, r5\n"                                                                             \
-        FIND_ENTRY("r3", "r4", "r11")                                                              \
-        "push {r1-r10}\n"                                                                          \
-        "ldm r0, {r5, r9, r11}\n"                                                                  \
-        "1:\n" IF_TWO("ldm r9, {r8, r10, r12, lr}")                                                \
-        "ldm r9!, {r0, r2, r4, r6}\n"                                                              \
+        "sub r3, #1\n and r12, r3, #7\n add r12, #1\n lsr r3, r3, #3\n"                            \
+        FIND_ENTRY("r12", "r4", "lr")                                                              \
+        "push {r1-r8, r10, r11}\n"                                                                 \
+        "ldrd r5, r11, [r0]\n"                                                                     \
+        "1:\n" IF_TWO("ldm r11, {r8, r10, r12, lr}")                                               \
+        "ldm r11!, {r0, r2, r4, r6}\n"                                                             \
         "ldm sp, {r1, r3, r7, pc}\n"                                                               \
-        "2: .rept 8\n" TILE_STEP ".endr\n"                                                         \
-        "3: subs r7, r7, #1\n"                                                                     \
+        LOOP_BODY("8", TILE_STEP)                                                                  \
+        "subs r7, r7, #1\n"                                                                        \
         "bpl 2b\n"                                                                                 \
         ".if " #general "\n"                                                                       \
         "ldr r1, [sp, #16]\n"                                                                      \
         "stm r1, {r0, r2, r4, r6, r8, r10, r12, lr}\n"                                             \
         ".else\n"                                                                                  \
         STORE_BYTES                                                                                \
-        "cmp r9, r4\n"                                                                             \
+        "cmp r11, r4\n"                                                                            \
         "bne 1b\n"                                                                                 \
         IF_TWO("ldr r2, [sp, #36]\n subs r2, r2, #1\n str r2, [sp, #36]\n beq 4f\n"                \
                NEXT_TILE "b 1b")                                                                   \
         ".endif\n"                                                                                 \
-        "4: add sp, #48\n"                                                                         \
-        "pop {r3-r11, pc}\n")
+        "4: add sp, #44\n"                                                                         \
+        "pop {" KEPT "}\n")
 /* clang-format on */
 
 TILE(tile_general_1, 1, 1)
@@ -235,10 +235,10 @@ SHARED void convolution_helium(const WindowShape *shape, const void *input, cons
                    to->stride,
                    to->zero,
                    to->rounding == ROUND_SIGNED,
-                   bias + shape->filters,
+                   method->multiply ? NULL : bias + 3 * shape->filters,
                    call.weights,
                    bias,
-                   scales};
+                   to->stride - shape->filters};
     while (first < last) {
         Span span = span_from(&call, &first, last, !method->stage);
         job.output = span.output;

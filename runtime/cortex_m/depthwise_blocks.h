@@ -15,8 +15,9 @@ typedef struct {
     const Tap *taps;
     int count;
     const int32_t *bias_end;
-    int pixels, zero, is_signed, flip;
+    int zero, is_signed, pixels, flip;
     int input_gap, output_gap; /* from the end of one pixel to the start of the next */
+    const struct DepthwiseMethod *method;
 } BlockJob;
 
 #else
@@ -35,6 +36,7 @@ typedef struct {
     uint32_t zeros; /* minus the zero point, in both halves */
     uint32_t flips;
     int pixels, input_gap, output_gap; /* from the end of one pixel to the start of the next */
+    const struct DepthwiseMethod *method;
 } BlockJob;
 
 #endif
@@ -45,6 +47,8 @@ typedef struct DepthwiseMethod {
     Blocks *blocks;
     /* NULL where the blocks do it all. */
     void (*multiply)(const WindowCall *call, const BlockJob *job, Blocks *blocks);
+    /* For pixels that do not start on a word; NULL where that makes no difference. */
+    const struct DepthwiseMethod *unaligned;
 } DepthwiseMethod;
 
 SHARED void multiply_blocks_generally(const WindowCall *call, const BlockJob *whole, Blocks *blocks)
@@ -67,8 +71,8 @@ SHARED void multiply_blocks_generally(const WindowCall *call, const BlockJob *wh
 
 INLINE void multiply_blocks(const WindowCall *call, const Stretch *stretch, void *context)
 {
-    const DepthwiseMethod *method = call->shape->method.depthwise;
     BlockJob *job = (BlockJob *)context;
+    const DepthwiseMethod *method = job->method;
     job->count = stretch->count;
     job->pixels = stretch->pixels;
     job->output = stretch->output;

@@ -4,23 +4,25 @@
 
 #include "cortex_m/depthwise_blocks.h"
 
-/* r0: weights; r1: taps; r2 to r5: a tap's values; r6: flips; r7: offset; r8: zeros; r9 to r12: the
- * sums; lr: trips. The first eight words of the job lie on the stack, with the loop's entry in the
- * place of the offset; at 32 are the pixels that are left, and at 36 the job. */
+/* r0: weights; r1: taps; r2 to r5: a tap's values; r6: the end of the taps, or in the general
+ * variant the flips; r7: offset; r8: zeros; r10 to r12, lr: the sums. The first eight words of the
+ * job lie on the stack, with the end of the taps in the place of their count, and the loop's entry
+ * in that of the offset; at 32 are the pixels that are left, and at 36 the job. */
 /* clang-format off */
 #define BLOCK_TAP                                                                                  \
     "ldrd r2, r3, [r1], #8\n"                                                                      \
-    "ldr r2, [r2, r7]\n"                                                                           \
+    ".if .Lunaligned\n add r5, r2, r7\n" LOAD_BY_BYTES("r2", "r5", "r4")                           \
+    ".else\n ldr r2, [r2, r7]\n.endif\n"                                                           \
     "ldr r3, [r0, r3]\n"                                                                           \
     ".if .Lgeneral\n eor r2, r6\n.endif\n"                                                         \
     "sxtab16 r4, r8, r2\n"                                                                         \
     "sxtb16 r5, r3\n"                                                                              \
-    "smlabb r9, r4, r5, r9\n"                                                                      \
-    "smlatt r11, r4, r5, r11\n"                                                                    \
+    "smlabb r10, r4, r5, r10\n"                                                                    \
+    "smlatt r12, r4, r5, r12\n"                                                                    \
     "sxtab16 r4, r8, r2, ror #8\n"                                                                 \
     "sxtb16 r5, r3, ror #8\n"                                                                      \
-    "smlabb r10, r4, r5, r10\n"                                                                    \
-    "smlatt r12, r4, r5, r12\n"
+    "smlabb r11, r4, r5, r11\n"                                                                    \
+    "smlatt lr, r4, r5, lr\n"
 
 #define STORE_CHANNEL(x)                                                                           \
     "ldm r2!, {r4, r5, r6}\n"                                                                      \
@@ -28,28 +30,31 @@
     REQUANTIZE(x, "r5")                                                                            \
     "strb " x ", [r3], #1\n"
 
-#define BLOCKS(name, general, signed)                                                              \
+#define BLOCKS(name, general, signed, unaligned)                                                   \
     ASSEMBLY(name, BlockJob,                                                                       \
         ".set .Lgeneral, " #general "\n.set .Lsigned, " #signed "\n"                               \
-        "push {r0, r4-r11, lr}\n"                                                                  \
+        SET_UNALIGNED(unaligned)                                                                   \
+        "push {r0, " KEPT "}\n"                                                                    \
         "ldm r0, {r1-r7}\n"                                                                        \
-        "ldr r9, [r0, #44]\n"                                                                      \
-        FIND_ENTRY("r7", "r8", "r10")                                                              \
-        "push {r1-r9}\n"                                                                           \
+        "ldr r10, [r0, #44]\n"                                                                     \
+        "and r12, r7, #.Lunroll - 1\n"                                                             \
+        FIND_ENTRY("r12", "r8", "r11")                                                             \
+        "add r7, r6, r7, lsl #3\n"                                                                 \
+        "push {r1-r8, r10}\n"                                                                      \
         "ldrd r8, r6, [r0, #36]\n"                                                                 \
         "ldrd r7, r0, [r0, #28]\n"                                                                 \
-        "1: ldm r1!, {r9-r12}\n"                                                                   \
+        "1: ldm r1!, {r10-r12, lr}\n"                                                              \
         "str r1, [sp]\n"                                                                           \
-        "ldrd r1, lr, [sp, #20]\n"                                                                 \
+        ".if .Lgeneral\n ldr r1, [sp, #20]\n.else\n ldrd r1, r6, [sp, #20]\n.endif\n"              \
         "ldr pc, [sp, #28]\n"                                                                      \
-        "2: .rept 8\n" BLOCK_TAP ".endr\n"                                                         \
-        "3: subs lr, lr, #1\n"                                                                     \
-        "bpl 2b\n"                                                                                 \
+        LOOP_BODY(".Lunroll", BLOCK_TAP)                                                           \
+        ".if .Lgeneral\n ldr r2, [sp, #24]\n cmp r1, r2\n.else\n cmp r1, r6\n.endif\n"             \
+        "bne 2b\n"                                                                                 \
         "ldm sp, {r1, r2, r3}\n"                                                                   \
         ".if .Lgeneral\n"                                                                          \
-        "stm r3, {r9-r12}\n"                                                                       \
+        "stm r3, {r10-r12, lr}\n"                                                                  \
         ".else\n"                                                                                  \
-        STORE_CHANNEL("r9") STORE_CHANNEL("r10") STORE_CHANNEL("r11") STORE_CHANNEL("r12")         \
+        STORE_CHANNEL("r10") STORE_CHANNEL("r11") STORE_CHANNEL("r12") STORE_CHANNEL("lr")         \
         "ldrd r4, r5, [sp, #12]\n"                                                                 \
         "strd r2, r3, [sp, #4]\n"                                                                  \
         "add r0, r5\n"                                                                             \
@@ -68,17 +73,20 @@
         "bne 1b\n"                                                                                 \
         ".endif\n"                                                                                 \
         "add sp, #40\n"                                                                            \
-        "pop {r4-r11, pc}\n")
+        "pop {" KEPT "}\n")
 /* clang-format on */
 
-BLOCKS(blocks_general, 1, 0)
-BLOCKS(blocks_relu, 0, 0)
-BLOCKS(blocks_signed, 0, 1)
+#define BLOCK_METHOD(kind, general, signed, multiply)                                            \
+    BLOCKS(blocks_##kind, general, signed, 0)                                                    \
+    BLOCKS(blocks_##kind##_unaligned, general, signed, 1)                                        \
+    static const DepthwiseMethod kind##_unaligned_blocks = {blocks_##kind##_unaligned, multiply, \
+                                                            NULL};                               \
+    static const DepthwiseMethod kind##_blocks MAYBE_UNUSED = {blocks_##kind, multiply,          \
+                                                               &kind##_unaligned_blocks};
 
-static const DepthwiseMethod general_blocks MAYBE_UNUSED = {blocks_general,
-                                                            multiply_blocks_generally};
-static const DepthwiseMethod relu_blocks MAYBE_UNUSED = {blocks_relu, NULL};
-static const DepthwiseMethod signed_blocks MAYBE_UNUSED = {blocks_signed, NULL};
+BLOCK_METHOD(general, 1, 0, multiply_blocks_generally)
+BLOCK_METHOD(relu, 0, 0, NULL)
+BLOCK_METHOD(signed, 0, 1, NULL)
 
 INLINE int list_block_taps(const WindowCall *call, Tap *taps, int left, Columns inside)
 {
@@ -91,6 +99,9 @@ SHARED void depthwise_dsp(const WindowShape *shape, const void *input, const voi
 {
     WindowCall call = window_call(shape, input, weights, bias, scales, output, scratch);
     int channels = shape->filters;
+    const DepthwiseMethod *method = shape->method.depthwise;
+    if (!is_aligned(input) || channels % LEAST_BLOCK != 0)
+        method = method->unaligned;
     BlockJob job = {bias,
                     scales,
                     NULL,
@@ -104,6 +115,7 @@ SHARED void depthwise_dsp(const WindowShape *shape, const void *input, const voi
                     (uint8_t)shape->flip * 0x1010101U,
                     0,
                     (shape->image.x.stride - 1) * channels,
-                    shape->to.stride - channels};
+                    shape->to.stride - channels,
+                    method};
     for_each_stretch(&call, first, last, list_block_taps, multiply_blocks, &job);
 }

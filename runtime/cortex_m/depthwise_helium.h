@@ -8,8 +8,8 @@
 
 #include "cortex_m/depthwise_blocks.h"
 
-/* r0: a tap's address; r1 to r7: the job's first seven fields; r8 to r11: two taps; r12: 2^15; q0
- * to q3: sums. On the stack lie the six fields from `taps` on, and then the job. */
+/* r0: a tap's address; r1 to r7: the job's first seven fields; r7, r8 and r10, r11: two taps; r12:
+ * 2^15; q0 to q3: sums. On the stack lie the six fields from `taps` on, and then the job. */
 /* clang-format off */
 #define BY_WIDTH(wide, narrow) ".if .Lwidth == 16\n" wide "\n.else\n" narrow "\n.endif\n"
 
@@ -25,13 +25,13 @@
     "vadd.i32 " lower ", " lower ", q5\n"
 
 #define FIRST_TAP                                                                                  \
-    "mla r0, r9, r4, r8\n"                                                                         \
+    "mla r0, r8, r4, r7\n"                                                                         \
     LOAD_INPUT("q4") LOAD_WEIGHTS("q5")                                                            \
     BY_WIDTH("vmullb.s8 q6, q4, q5\n vmullt.s8 q4, q4, q5", "vmul.i16 q6, q4, q5")
 
 /* There is no vector to spare for the second input, so it is loaded twice. */
 #define TWO_TAPS                                                                                   \
-    "ldm r6!, {r8-r11}\n" FIRST_TAP                                                                \
+    "ldm r6!, {r7, r8, r10, r11}\n" FIRST_TAP                                                      \
     "mla r0, r11, r4, r10\n"                                                                       \
     LOAD_INPUT("q5") LOAD_WEIGHTS("q7")                                                            \
     BY_WIDTH("vmullb.s8 q5, q5, q7", "vmul.i16 q5, q5, q7")                                        \
@@ -58,11 +58,11 @@
 #define BLOCKS(name, width, general)                                                               \
     ASSEMBLY(name, BlockJob,                                                                       \
         ".set .Lwidth, " #width "\n.set .Lgeneral, " #general "\n"                                 \
-        "push {r4-r11, lr}\n"                                                                      \
+        "push {" KEPT "}\n"                                                                        \
         "vpush {d8-d15}\n"                                                                         \
         "push {r0}\n"                                                                              \
-        "ldm r0, {r1-r11}\n"                                                                       \
-        "push {r6-r11}\n"                                                                          \
+        "ldm r0, {r1-r8, r10, r11, lr}\n"                                                          \
+        "push {r6-r8, r10, r11, lr}\n"                                                             \
         "mov r12, #32768\n"                                                                        \
         ".if .Lgeneral\n ldr r8, [r0, #44]\n vdup.8 q3, r8\n.endif\n"                              \
         "1: vldrw.32 q0, [r1], #16\n"                                                              \
@@ -71,14 +71,14 @@
         BY_WIDTH("vldrw.32 q3, [r1], #16", "")                                                     \
         "lsrs lr, r7, #1\n"                                                                        \
         "bcc 2f\n"                                                                                 \
-        "ldm r6!, {r8, r9}\n" FIRST_TAP ADD_PRODUCTS                                               \
+        "ldm r6!, {r7, r8}\n" FIRST_TAP ADD_PRODUCTS                                               \
         "2: wls lr, lr, 4f\n"                                                                      \
         "3:\n" TWO_TAPS ADD_PRODUCTS                                                               \
         "le lr, 3b\n"                                                                              \
         "4:\n.if .Lgeneral\n"                                                                      \
         "vst20.32 {q0, q1}, [r5]\n vst21.32 {q0, q1}, [r5]\n"                                      \
         ".else\n"                                                                                  \
-        "ldm sp, {r6-r11}\n"                                                                       \
+        "ldm sp, {r6-r8, r10, r11, lr}\n"                                                          \
         STORE_BLOCK                                                                                \
         "add r4, #.Lwidth\n"                                                                       \
         "cmp r1, r8\n"                                                                             \
@@ -88,13 +88,13 @@
         "ldm r0, {r1-r3}\n"                                                                        \
         "add r4, r10\n"                                                                            \
         "add r5, r11\n"                                                                            \
-        "subs r9, #1\n"                                                                            \
-        "str r9, [sp, #12]\n"                                                                      \
+        "subs lr, #1\n"                                                                            \
+        "str lr, [sp, #20]\n"                                                                      \
         "bne 1b\n"                                                                                 \
         ".endif\n"                                                                                 \
         "add sp, #28\n"                                                                            \
         "vpop {d8-d15}\n"                                                                          \
-        "pop {r4-r11, pc}\n")
+        "pop {" KEPT "}\n")
 /* clang-format on */
 
 BLOCKS(blocks_general, 8, 1)
@@ -102,9 +102,9 @@ BLOCKS(blocks_narrow, 8, 0)
 BLOCKS(blocks_wide, 16, 0)
 
 static const DepthwiseMethod general_blocks MAYBE_UNUSED = {blocks_general,
-                                                            multiply_blocks_generally};
-static const DepthwiseMethod narrow_blocks MAYBE_UNUSED = {blocks_narrow, NULL};
-static const DepthwiseMethod wide_blocks MAYBE_UNUSED = {blocks_wide, NULL};
+                                                            multiply_blocks_generally, NULL};
+static const DepthwiseMethod narrow_blocks MAYBE_UNUSED = {blocks_narrow, NULL, NULL};
+static const DepthwiseMethod wide_blocks MAYBE_UNUSED = {blocks_wide, NULL, NULL};
 
 /* The vector of zero points follows the taps. */
 INLINE int8_t *padding_of(const WindowCall *call)
@@ -147,12 +147,13 @@ SHARED void depthwise_helium(const WindowShape *shape, const void *input, const 
                     (const Tap *)after_lines(&call),
                     shape->depth,
                     bias + channels,
-                    0,
                     shape->to.zero,
                     shape->to.rounding == ROUND_SIGNED,
+                    0,
                     shape->flip,
                     (shape->image.x.stride - 1) * channels,
-                    shape->to.stride - channels};
+                    shape->to.stride - channels,
+                    shape->method.depthwise};
     fill_bytes(padding_of(&call), shape->zero, WIDE_BLOCK);
     for_each_stretch(&call, first, last, list_all_taps, multiply_blocks, &job);
 }

@@ -22,8 +22,8 @@ typedef struct {
     uint32_t *list;
 } PairJob;
 
-/* r0: output; r1: list; r2: trips; r3 to r6, lr: a pair's values; r7: offset; r8: zeros; r9 to r12:
- * the sums. On the stack lie the list, the trips and the loop's entry, and from 12 on the job. */
+/* r0: output; r1: list; r2 to r6: a pair's values; r7: offset; r8: zeros; r10 to r12, lr: the sums.
+ * On the stack lie the list, the loop's entry and the end of the pairs, and from 12 on the job. */
 /* clang-format off */
 #define UNPACK_WEIGHTS                                                                             \
     "ldr r1, [sp]\n"                                                                               \
@@ -33,36 +33,36 @@ typedef struct {
     "ldr r4, [lr, r4]\n"                                                                           \
     "ldr r6, [lr, r6]\n"                                                                           \
     "pkhbt r7, r4, r6, lsl #16\n"                                                                  \
-    "pkhtb r10, r6, r4, asr #16\n"                                                                 \
-    "sxtb16 r6, r7\n sxtb16 r7, r7, ror #8\n sxtb16 r9, r10\n sxtb16 r10, r10, ror #8\n"           \
-    "stm r1!, {r3, r5-r7, r9, r10}\n"                                                              \
+    "pkhtb r11, r6, r4, asr #16\n"                                                                 \
+    "sxtb16 r6, r7\n sxtb16 r7, r7, ror #8\n sxtb16 r10, r11\n sxtb16 r11, r11, ror #8\n"          \
+    "stm r1!, {r3, r5-r7, r10, r11}\n"                                                             \
     "subs r2, #1\n"                                                                                \
     "bne 5b\n"
 
 /* Ends the list, loads the bias, and moves the job on to the next block. */
 #define ENTER_BLOCK                                                                                \
     "ldrd r2, r3, [sp, #12]\n"                                                                     \
-    ".rept 2\n ldm r3!, {r4-r7, r9, r10}\n stm r1!, {r4-r7, r9, r10}\n.endr\n"                     \
-    "ldm r2!, {r9-r12}\n"                                                                          \
+    ".rept 2\n ldm r3!, {r4-r7, r10, r11}\n stm r1!, {r4-r7, r10, r11}\n.endr\n"                   \
     "ldrd r0, r7, [sp, #24]\n"                                                                     \
     "ldr r4, [sp, #40]\n"                                                                          \
-    "add r4, lr\n add r5, r0, #4\n add r6, r7, #4\n"                                               \
+    "add r2, #16\n add r4, lr\n add r5, r0, #4\n add r6, r7, #4\n"                                 \
     "add lr, sp, #12\n stm lr, {r2-r6}\n"                                                          \
     "add lr, sp, #44\n ldm lr, {r3-r5}\n"                                                          \
     "add r5, r0\n"                                                                                 \
-    "stm r1, {r3-r5, r9-r12}\n"
+    "ldmdb r2, {r10-r12, lr}\n"                                                                    \
+    "stm r1, {r3-r5, r10-r12, lr}\n"
 
 #define PAIR_OF_TAPS                                                                               \
     "ldm r1!, {r3-r6}\n"                                                                           \
     "ldr r3, [r3, r7]\n"                                                                           \
     "ldr r4, [r4, r7]\n"                                                                           \
-    "pkhbt lr, r3, r4, lsl #16\n"                                                                  \
+    "pkhbt r2, r3, r4, lsl #16\n"                                                                  \
     "pkhtb r3, r4, r3, asr #16\n"                                                                  \
-    "sxtab16 r4, r8, lr\n smlad r9, r4, r5, r9\n"                                                  \
-    "sxtab16 r4, r8, lr, ror #8\n smlad r10, r4, r6, r10\n"                                        \
+    "sxtab16 r4, r8, r2\n smlad r10, r4, r5, r10\n"                                                \
+    "sxtab16 r4, r8, r2, ror #8\n smlad r11, r4, r6, r11\n"                                        \
     "ldrd r5, r6, [r1], #8\n"                                                                      \
-    "sxtab16 r4, r8, r3\n smlad r11, r4, r5, r11\n"                                                \
-    "sxtab16 r4, r8, r3, ror #8\n smlad r12, r4, r6, r12\n"
+    "sxtab16 r4, r8, r3\n smlad r12, r4, r5, r12\n"                                                \
+    "sxtab16 r4, r8, r3, ror #8\n smlad lr, r4, r6, lr\n"
 
 #define STORE_AT(x, place)                                                                         \
     "ldm r1!, {r4, r5, r6}\n"                                                                      \
@@ -73,19 +73,23 @@ typedef struct {
 #define PAIRS(name, signed)                                                                        \
     ASSEMBLY(name, PairJob,                                                                        \
         ".set .Lsigned, " #signed "\n"                                                             \
-        "push {r3-r11, lr}\n"                                                                      \
-        "ldm r0!, {r1-r12}\n"                                                                      \
-        "push {r1-r12}\n"                                                                          \
+        "push {" KEPT "}\n"                                                                        \
+        "ldm r0!, {r1-r8, r10-r12, lr}\n"                                                          \
+        "push {r1-r8, r10-r12, lr}\n"                                                              \
         "ldrd r8, r1, [r0]\n"                                                                      \
-        FIND_ENTRY("r7", "r9", "r10")                                                              \
-        "push {r1, r7, r9}\n"                                                                      \
+        "and r12, r7, #7\n"                                                                        \
+        FIND_ENTRY("r12", "r2", "r11")                                                             \
+        "mov r11, #24\n"                                                                           \
+        "mla r7, r7, r11, r1\n"                                                                    \
+        "push {r1, r2, r7}\n"                                                                      \
         "4:\n" UNPACK_WEIGHTS ENTER_BLOCK                                                          \
-        "1: ldm sp, {r1, r2, pc}\n"                                                                \
-        "2: .rept 8\n" PAIR_OF_TAPS ".endr\n"                                                      \
-        "3: subs r2, #1\n"                                                                         \
-        "bpl 2b\n"                                                                                 \
-        STORE_AT("r9", 0) STORE_AT("r10", 1) STORE_AT("r11", 2) STORE_AT("r12", 3)                 \
-        "ldm r1, {r3-r5, r9-r12}\n"                                                                \
+        "1: ldm sp, {r1, pc}\n"                                                                    \
+        LOOP_BODY("8", PAIR_OF_TAPS)                                                               \
+        "ldr r2, [sp, #8]\n"                                                                       \
+        "cmp r1, r2\n"                                                                             \
+        "bne 2b\n"                                                                                 \
+        STORE_AT("r10", 0) STORE_AT("r11", 1) STORE_AT("r12", 2) STORE_AT("lr", 3)                 \
+        "ldm r1, {r3-r5, r10-r12, lr}\n"                                                           \
         "add r7, r3\n"                                                                             \
         "add r0, r4\n"                                                                             \
         "cmp r0, r5\n"                                                                             \
@@ -95,7 +99,7 @@ typedef struct {
         "cmp r2, r3\n"                                                                             \
         "bne 4b\n"                                                                                 \
         "add sp, #60\n"                                                                            \
-        "pop {r3-r11, pc}\n")
+        "pop {" KEPT "}\n")
 /* clang-format on */
 
 PAIRS(pairs_relu, 0)
@@ -139,5 +143,7 @@ SHARED void multiply_signed_pairs(const WindowCall *call, const BlockJob *job, B
     multiply_in_pairs(call, job, blocks, pairs_signed);
 }
 
-static const DepthwiseMethod relu_pairs MAYBE_UNUSED = {blocks_relu, multiply_relu_pairs};
-static const DepthwiseMethod signed_pairs MAYBE_UNUSED = {blocks_signed, multiply_signed_pairs};
+static const DepthwiseMethod relu_pairs MAYBE_UNUSED = {blocks_relu, multiply_relu_pairs,
+                                                        &relu_unaligned_blocks};
+static const DepthwiseMethod signed_pairs MAYBE_UNUSED = {blocks_signed, multiply_signed_pairs,
+                                                          &signed_unaligned_blocks};

@@ -1,4 +1,5 @@
-/* Cortex-M4, M7 and M33: two 16-bit products in one instruction, and unaligned words. */
+/* Cortex-M4, M7 and M33: two 16-bit products in one instruction. These cores can load an unaligned
+ * word, but not from Device memory, which external RAM often is. So such data goes byte by byte. */
 #pragma once
 
 #include "cortex_m/common.h"
@@ -13,32 +14,35 @@ INLINE int32_t product_high(int32_t x, int32_t multiplier)
     return (int32_t)(((int64_t)x * multiplier + (1 << 30)) >> 31);
 }
 
+INLINE int is_aligned(const void *address)
+{
+    return (uintptr_t)address % 4 == 0;
+}
+
 INLINE uint32_t load_word(const void *from)
 {
     uint32_t word;
-    __builtin_memcpy(&word, from, sizeof word);
+    __builtin_memcpy(&word, __builtin_assume_aligned(from, 4), sizeof word);
     return word;
 }
 
 INLINE void store_word(void *to, uint32_t word)
 {
-    __builtin_memcpy(to, &word, sizeof word);
+    __builtin_memcpy(__builtin_assume_aligned(to, 4), &word, sizeof word);
 }
 
 INLINE void copy_bytes(int8_t *to, const int8_t *from, int count)
 {
-    if (count < 4) {
-        for (int i = count - 1; i >= 0; i--) {
-            to[i] = from[i];
+    if (((uintptr_t)to | (uintptr_t)from | (uintptr_t)count) % 4 == 0)
+        for (int i = count - 4; i >= 0; i -= 4) {
+            store_word(to + i, load_word(from + i));
             OPAQUE(i); /* a call to memcpy costs more than these short runs */
         }
-        return;
-    }
-    for (int i = count - 4; i > 0; i -= 4) {
-        store_word(to + i, load_word(from + i));
-        OPAQUE(i);
-    }
-    store_word(to, load_word(from));
+    else
+        for (int i = count - 1; i >= 0; i--) {
+            to[i] = from[i];
+            OPAQUE(i);
+        }
 }
 
 INLINE void fill_bytes(int8_t *to, int value, int count)
@@ -51,7 +55,8 @@ INLINE void fill_bytes(int8_t *to, int value, int count)
 
 INLINE void raise_bytes(int8_t *to, const int8_t *from, int count)
 {
-    for (; count >= 4; count -= 4, to += 4, from += 4) {
+    int in_words = ((uintptr_t)to | (uintptr_t)from) % 4 == 0;
+    for (; in_words && count >= 4; count -= 4, to += 4, from += 4) {
         uint32_t larger;
         __asm__("ssub8 %0, %1, %2\n sel %0, %1, %2"
                 : "=&r"(larger)
@@ -66,6 +71,10 @@ INLINE void raise_bytes(int8_t *to, const int8_t *from, int count)
 INLINE void clamp_bytes(int8_t *bytes, int low, int high, int count)
 {
     uint32_t lows = (uint8_t)low * 0x1010101U, highs = (uint8_t)high * 0x1010101U;
+    int head = least(count, (int)(-(uintptr_t)bytes % 4));
+    clamp_one_by_one(bytes, low, high, head);
+    bytes += head;
+    count -= head;
     for (const int8_t *end = bytes + (count & -8); bytes != end; bytes += 8)
         UNROLLED (half, 2) {
             uint32_t word = load_word(bytes + 4 * half), spare;
@@ -77,6 +86,18 @@ INLINE void clamp_bytes(int8_t *bytes, int low, int high, int count)
         }
     clamp_one_by_one(bytes, low, high, count & 7);
 }
+
+/* Loads the word at any address. Loops that do this are seldom needed, and are not unrolled. */
+/* clang-format off */
+#define LOAD_BY_BYTES(word, from, spare)                                                           \
+    "ldrb " word ", [" from "]\n"                                                                  \
+    "ldrb " spare ", [" from ", #1]\n orr " word ", " word ", " spare ", lsl #8\n"                 \
+    "ldrb " spare ", [" from ", #2]\n orr " word ", " word ", " spare ", lsl #16\n"                \
+    "ldrb " spare ", [" from ", #3]\n orr " word ", " word ", " spare ", lsl #24\n"
+
+#define SET_UNALIGNED(unaligned)                                                                   \
+    ".set .Lunaligned, " #unaligned "\n.set .Lunroll, 8 - 7 * .Lunaligned\n"
+/* clang-format on */
 
 /* Rounds the sum in the register `x`, which has been doubled, as TensorFlow Lite does. r4 holds the
  * multiplier, r6 the shift and r5 half a step plus the zero point. Ties go away from zero, which

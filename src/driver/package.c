@@ -72,7 +72,8 @@ static const char *cflags_text(Context *cx, const Compiled *compiled, bool of_co
     Text text = text_new(cx);
     for (int i = 0; i < compiled->output.cflags.count; i++) {
         const char *flag = compiled->output.cflags.items[i];
-        if (of_core == (compiled->target->machine == MACHINE_FIRMWARE && flag[1] == 'm'))
+        bool names_core = flag[1] == 'm' && strcmp(flag, "-mno-unaligned-access") != 0;
+        if (of_core == (compiled->target->machine == MACHINE_FIRMWARE && names_core))
             text_print(&text, "%s%s", text.size ? " " : "", flag);
     }
     return text_string(&text);

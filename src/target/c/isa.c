@@ -64,8 +64,10 @@ static const Isa neon_dot = {
     .dot_input = DTYPE_INT8,
 };
 
-#define CORTEX_FLAGS(...) \
-    ((const char *const[]){__VA_ARGS__, "-mthumb", EXACT_FLAGS, "-fno-math-errno", NULL})
+/* An unaligned access faults in Device memory, which external RAM often is. */
+#define CORTEX_FLAGS(...)                                                                \
+    ((const char *const[]){__VA_ARGS__, "-mthumb", "-mno-unaligned-access", EXACT_FLAGS, \
+                           "-fno-math-errno", NULL})
 
 static const Kernel *const cortex_kernels[] = {
     &cortex_depthwise_i8,  &cortex_convolution_i8,  &cortex_add_i8,     &cortex_pool_i8,

@@ -163,9 +163,12 @@ static void build(LayerBuilder *layer, const Match *match)
     for (int64_t i = 0; i < count; i++)
         filters[i] = i < sums.product.filters.count ? i : -1;
     int64_t least_staged = core == CORE_PORTABLE ? 0 : INT8_MIN;
-    FilterLanes lanes = {count, filters, filters,
+    FilterLanes lanes = {count,
+                         filters,
+                         filters,
                          sums.zero - dtype_range(input->type.dtype).low + least_staged,
-                         core == CORE_DSP && sums.is_quick ? 2 : 1};
+                         core == CORE_DSP && sums.is_quick ? 2 : 1,
+                         core == CORE_HELIUM && sums.is_quick};
 
     layer_core_call(layer, "convolution", core);
     layer_window(layer, image, input);

@@ -49,7 +49,7 @@ static FilterLanes lanes_of(const Match *match, const Sums *sums, Core core, int
         dealt[i] = core == CORE_HELIUM ? first + dealt_lane(i % block, block) : filters[i];
     }
     int64_t signed_zero = sums->zero - dtype_range(match->anchor->in[0]->type.dtype).low + INT8_MIN;
-    return (FilterLanes){count, filters, dealt, core == CORE_HELIUM ? signed_zero : 0, 1};
+    return (FilterLanes){count, filters, dealt, core == CORE_HELIUM ? signed_zero : 0, 1, false};
 }
 
 /* Everything about how one layer is done. */

@@ -171,26 +171,58 @@ static void put_dsp_scale(int32_t *words, FixedScale scale, int64_t zero)
     words[2] = -scale.shift;
 }
 
-static void pack_scales(LayerBuilder *layer, const Sums *sums, Core core, FilterLanes lanes)
+/* Of a lane's first word, in a table that gives each vector of lanes `each` vectors of words. */
+static int64_t place_in_vectors(int64_t lane, int64_t each)
+{
+    return each * (lane - lane % VECTOR_LANES) + lane % VECTOR_LANES;
+}
+
+/* `words` has room for `each` words of every lane. */
+static void pack_scales(int32_t *words, int64_t each, const Sums *sums, Core core,
+                        FilterLanes lanes)
 {
     bool is_quick = sums->is_quick;
-    int64_t each = is_quick && core == CORE_DSP ? 3 : 2;
-    int32_t *words = layer_constant(layer, "scales", USE_SCALE, DTYPE_INT32,
-                                    sums->requantize ? each * lanes.count : 0);
-    for (int64_t i = 0; words && i < lanes.count; i++) {
+    for (int64_t i = 0; i < lanes.count; i++) {
         int64_t filter = is_quick ? lanes.bias_filters[i] : lanes.filters[i];
         if (filter < 0)
             continue;
         FixedScale scale = sums->channels[filter].scale;
         if (is_quick && core == CORE_DSP)
-            put_dsp_scale(words + 3 * i, scale, narrowing_of(sums->requantize)->zero);
+            put_dsp_scale(words + each * i, scale, narrowing_of(sums->requantize)->zero);
         else if (is_quick)
-            put_fixed_scale(words + 2 * i - i % VECTOR_LANES, scale, VECTOR_LANES);
+            put_fixed_scale(words + place_in_vectors(i, each), scale, VECTOR_LANES);
         else if (is_fixed(sums->requantize))
-            put_fixed_scale(words + 2 * i, scale, 1);
+            put_fixed_scale(words + each * i, scale, 1);
         else
-            put_general_scale(words + 2 * i, sums->requantize, filter);
+            put_general_scale(words + each * i, sums->requantize, filter);
     }
+}
+
+static void pack_bias(int32_t *words, int64_t each, const Sums *sums, FilterLanes lanes)
+{
+    for (int64_t i = 0; i < lanes.count; i++) {
+        if (lanes.bias_filters[i] < 0)
+            continue;
+        const Channel *channel = &sums->channels[lanes.bias_filters[i]];
+        int64_t folded = channel->bias - lanes.zero * (channel->totals.low + channel->totals.high);
+        words[place_in_vectors(i, each)] = (int32_t)(folded * lanes.bias_factor);
+    }
+}
+
+static void layer_bias_and_scales(LayerBuilder *layer, const Sums *sums, Core core,
+                                  FilterLanes lanes)
+{
+    int64_t bias_words = lanes.scales_follow_bias ? 3 : 1;
+    int64_t scale_words = sums->is_quick && core == CORE_DSP ? 3 : 2;
+    bool has_scales = sums->requantize && !lanes.scales_follow_bias;
+    int32_t *bias = layer_constant(layer, "bias", USE_BIAS, DTYPE_INT32, bias_words * lanes.count);
+    int32_t *scales = layer_constant(layer, "scales", USE_SCALE, DTYPE_INT32,
+                                     has_scales ? scale_words * lanes.count : 0);
+    pack_bias(bias, bias_words, sums, lanes);
+    if (lanes.scales_follow_bias)
+        pack_scales(bias + VECTOR_LANES, bias_words, sums, core, lanes);
+    else if (scales)
+        pack_scales(scales, scale_words, sums, core, lanes);
 }
 
 void layer_sums(LayerBuilder *layer, const Match *match, const Sums *sums, Core core,
@@ -204,13 +236,5 @@ void layer_sums(LayerBuilder *layer, const Match *match, const Sums *sums, Core 
         rounding = hides_negatives(sums) ? ROUND_RELU : ROUND_SIGNED;
     layer_narrowing_to(layer, rounding, sums->requantize ? narrowing_of(sums->requantize) : NULL,
                        match->result);
-    int32_t *bias = layer_constant(layer, "bias", USE_BIAS, DTYPE_INT32, lanes.count);
-    for (int64_t i = 0; i < lanes.count; i++) {
-        if (lanes.bias_filters[i] < 0)
-            continue;
-        const Channel *channel = &sums->channels[lanes.bias_filters[i]];
-        int64_t folded = channel->bias - lanes.zero * (channel->totals.low + channel->totals.high);
-        bias[i] = (int32_t)(folded * lanes.bias_factor);
-    }
-    pack_scales(layer, sums, core, lanes);
+    layer_bias_and_scales(layer, sums, core, lanes);
 }

@@ -58,6 +58,7 @@ typedef struct {
     const int64_t *bias_filters; /* the same, where the bias is loaded in an order of its own */
     int64_t zero; /* what the zero point has become, in the values that the kernel multiplies */
     int64_t bias_factor;
+    bool scales_follow_bias; /* in one table, a vector of lanes at a time */
 } FilterLanes;
 
 /* Passes the rest of the shape, and the bias and scales. */
