@@ -21,9 +21,11 @@ from cocotbext.axi import (
     AxiStreamSource,
 )
 
+from axi_rules import AxiRules
+
 IDENTITY, WEIGHT_ROWS, COMMAND, ARGUMENT, STATUS, CYCLES = 0x00, 0x0C, 0x18, 0x1C, 0x20, 0x24
-ABORT, LOAD_WEIGHTS, LOAD_SCALES, RUN = range(4)
-BUSY, FAILED = 1, 2
+ABORT, LOAD_WEIGHTS, LOAD_SCALES, RUN, DISCARD = range(5)
+BUSY, FAILED, LEFT_OVER_SHIFT = 1, 2, 2
 
 
 def stalls(seed):
@@ -33,18 +35,9 @@ def stalls(seed):
         yield from itertools.repeat(chance.random() < 0.4, chance.choice([1, 1, 2, 5]))
 
 
-async def check_held(dut, valid, ready, *payload):
-    """What is offered must stay until it is taken."""
-    waiting = None
-    while True:
-        await RisingEdge(dut.aclk)
-        offered = [str(signal.value) for signal in (valid, *payload)]
-        assert waiting in (None, offered), valid._name
-        waiting = offered if valid.value == 1 and ready.value == 0 else None
-
-
 class Host:
     def __init__(self, dut):
+        self.rules = AxiRules(dut)
         clocking = (dut.aclk, dut.aresetn, False)
         self.registers = AxiLiteMaster(AxiLiteBus.from_prefix(dut, "s_axil"), *clocking)
         self.source = AxiStreamSource(AxiStreamBus.from_prefix(dut, "s_axis"), *clocking)
@@ -70,28 +63,43 @@ class Host:
         await self.source.send(b"".join(rows))
         assert await self.settle() == 0
 
+    async def load_image(self):
+        """Returns the row to run from."""
+        await self.load(LOAD_WEIGHTS, "net_weights.hex")
+        await self.load(LOAD_SCALES, "net_scales.hex")
+        return int(re.search(r"(\d+)  receive", Path("net_program.txt").read_text())[1])
+
+    async def check_run(self, entry, inputs, answers):
+        await self.source.send(inputs.tobytes())  # before the accelerator wants it
+        await self.command(RUN, entry)
+        for answer in answers:
+            assert bytes((await self.sink.recv()).tdata) == answer.tobytes()
+        assert await self.settle() == 0
+        assert await self.registers.read_dword(CYCLES) > inputs.size / 4
+
+
+def oracle_runs():
+    runs = np.load("runs.npz")
+    return [
+        (x, answers) for x, *answers in zip(runs["x"], runs["first"], runs["second"], strict=True)
+    ]
+
 
 async def connect(dut):
     cocotb.start_soon(Clock(dut.aclk, 2, "step").start())
     dut.aresetn.value = 0
     host = Host(dut)
     await ClockCycles(dut.aclk, 2)
+    cocotb.start_soon(host.rules.watch())
+    await ClockCycles(dut.aclk, 2)
     dut.aresetn.value = 1
-    for valid, ready, *payload in (
-        ("m_axis_tvalid", "m_axis_tready", "m_axis_tdata", "m_axis_tkeep", "m_axis_tlast"),
-        ("s_axil_rvalid", "s_axil_rready", "s_axil_rdata", "s_axil_rresp"),
-        ("s_axil_bvalid", "s_axil_bready", "s_axil_bresp"),
-    ):
-        cocotb.start_soon(check_held(dut, *(getattr(dut, n) for n in (valid, ready, *payload))))
     return host
 
 
 @cocotb.test(timeout_time=60000)
 async def answers_survive_back_pressure(dut):
     host = await connect(dut)
-    await host.load(LOAD_WEIGHTS, "net_weights.hex")
-    await host.load(LOAD_SCALES, "net_scales.hex")
-    entry = int(re.search(r"(\d+)  receive", Path("net_program.txt").read_text())[1])
+    entry = await host.load_image()
 
     # A run that is abandoned halfway leaves nothing behind.
     await host.command(RUN, entry)
@@ -99,15 +107,54 @@ async def answers_survive_back_pressure(dut):
     await host.source.wait()
     await host.command(ABORT)
 
-    runs = np.load("runs.npz")
-    for inputs, *answers in zip(runs["x"], runs["first"], runs["second"], strict=True):
-        await host.source.send(inputs.tobytes())  # before the accelerator wants it
-        await host.command(RUN, entry)
-        for answer in answers:
-            assert bytes((await host.sink.recv()).tdata) == answer.tobytes()
-        assert await host.settle() == 0
-        assert await host.registers.read_dword(CYCLES) > inputs.size / 4
+    for run in oracle_runs():
+        await host.check_run(entry, *run)
     assert host.sink.empty()
+
+
+async def abort_an_output(dut, host, beats, is_stalled):
+    """Aborts once so many beats are out. Returns how many the status then says are left."""
+    start = host.rules.taken["m_axis_t"]
+    # Beats go out singly, so that a stall comes after just that many.
+    host.sink.set_pause_generator(itertools.cycle([True] * 5 * is_stalled + [False]))
+    while dut.m_axis_tvalid.value == 0 or host.rules.taken["m_axis_t"] - start < beats:
+        await RisingEdge(dut.aclk)
+    if is_stalled:
+        host.sink.clear_pause_generator()
+        host.sink.pause = True
+    await host.registers.write_dword(COMMAND, ABORT)
+    status = await host.registers.read_dword(STATUS)
+    left, before = status >> LEFT_OVER_SHIFT, host.rules.taken["m_axis_t"]
+    assert status & (BUSY | FAILED) == (BUSY if left else 0)
+    host.sink.set_pause_generator(stalls(beats))
+    assert await host.settle() == 0
+    assert not is_stalled or host.rules.taken["m_axis_t"] - before == left
+    return left
+
+
+@cocotb.test(timeout_time=400000)
+async def an_abort_ends_the_packet_that_it_cuts(dut):
+    host = await connect(dut)
+    entry = await host.load_image()
+    (inputs, answers), other_run = oracle_runs()
+    whole = -(-answers[0].nbytes // len(dut.m_axis_tkeep))
+    left = set()
+    for beats, is_stalled in (1, True), (2, False), (whole - 2, True), (whole - 1, True):
+        await host.source.send(inputs.tobytes())
+        await host.command(RUN, entry)
+        left.add(await abort_an_output(dut, host, beats, is_stalled))
+        assert host.sink.idle(), "a packet is left open"
+        assert not host.sink.empty()
+        for answer in answers[: host.sink.count()]:
+            assert answer.tobytes().startswith(bytes(host.sink.recv_nowait().tdata))
+    assert left == {0, 1, 2}
+
+    # Input that nobody asked for cannot be withdrawn either.
+    await host.source.send(bytes(range(12)))
+    await host.command(DISCARD)
+    await host.source.wait()
+    await host.command(ABORT)
+    await host.check_run(entry, *other_run)
 
 
 @cocotb.test(timeout_time=10000)

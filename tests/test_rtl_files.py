@@ -93,7 +93,7 @@ def test_the_buses_under_back_pressure(tmp_path):
     bridge = ("-M", setting("--lib-dir"), "-m", setting("--lib-name", "vpi", "icarus"))
     log = call("vvp", *bridge, "a.out", cwd=out, env=environment)
     cases = list(ElementTree.parse(out / "results.xml").iter("testcase"))
-    assert [list(case) for case in cases] == [[], []], log[-4000:]
+    assert [list(case) for case in cases] == [[], [], []], log[-4000:]
 
 
 def test_the_driver_gives_up_on_a_faulty_accelerator(tmp_path):
@@ -104,6 +104,26 @@ def test_the_driver_gives_up_on_a_faulty_accelerator(tmp_path):
     assert call(tmp_path / "a.out").splitlines() == ["1 1", "2 2", "0 2", "3 3"]
     call("clang", "-std=c99", "-pedantic", *STRICT, "-fsyntax-only", "net.c", cwd=tmp_path)
     call("c++", *STRICT, "-fsyntax-only", "-x", "c++", "net.h", cwd=tmp_path)
+
+
+@pytest.mark.slow
+def test_the_driver_recovers_from_beats_left_on_offer(tmp_path):
+    model, out = Model(2), tmp_path / "out"
+    convolve(model.main, some_input(model.main, "int8", (1, 3, 5, 2)), (1, 1), 5, **UNIT)
+    path = model.save(tmp_path)
+    report = compiled(path, out, "net", *RTL, "--lanes", "2x4")
+    x = model.main.values((1, 3, 5, 2), "int8")
+    x.tofile(out / "input")
+    program = ROOT / "tests/programs/rtl/reopen.c"
+    call("cc", *STRICT, *report["cflags"], "-I.", "-c", "net.c", program, cwd=out)
+    design = [name for name in sources(out) if "testbench" not in name]
+    build = ("verilator", "--cc", "--exe", "--build", "--prefix", "Vaccelerator", "-o", "reopen")
+    linked = (ROOT / "runtime/rtl/simulator.cpp", out / "net.o", out / "reopen.o")
+    call(*build, "--top-module", "net_accelerator", *design, *linked, cwd=out)
+    answer = Oracle(path)([x])[0].tobytes().hex()
+    lines = call(out / "obj_dir/reopen", "input", cwd=out).splitlines()
+    # It timed out, opened again, and ran.
+    assert lines == [f"2 0 0 {answer}"] * 19
 
 
 def test_compiling_needs_no_tool_and_repeats_exactly(tmp_path):

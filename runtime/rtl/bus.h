@@ -13,7 +13,8 @@ typedef struct {
     uint32_t (*read)(void *context, uint32_t offset);
 
     /* One packet of a stream. `send` fills its last beat up with anything. Each returns 0, or gives
-     * up once the accelerator has kept it waiting for more than `patience` of its cycles. */
+     * up once the accelerator has kept it waiting for more than `patience` of its cycles. One that
+     * gives up must stop its DMA and empty its own buffers, but for a beat that is on offer. */
     int (*send)(void *context, const void *data, size_t bytes, uint64_t patience);
     int (*receive)(void *context, void *data, size_t bytes, uint64_t patience);
 } IngotBus;

@@ -25,8 +25,14 @@ enum {
     INGOT_AT_CYCLES = 0x24,
     INGOT_AT_STAMP = 0x28
 };
-enum { INGOT_DO_ABORT, INGOT_DO_LOAD_WEIGHTS, INGOT_DO_LOAD_SCALES, INGOT_DO_RUN };
-enum { INGOT_IS_BUSY = 1, INGOT_HAS_FAILED = 2 };
+enum {
+    INGOT_DO_ABORT,
+    INGOT_DO_LOAD_WEIGHTS,
+    INGOT_DO_LOAD_SCALES,
+    INGOT_DO_RUN,
+    INGOT_DO_DISCARD
+};
+enum { INGOT_IS_BUSY = 1, INGOT_HAS_FAILED = 2, INGOT_LEFT_OVER_SHIFT = 2 };
 
 typedef struct {
     uint32_t rows, columns, arena_bytes, weight_rows, scale_rows, stamps;
@@ -82,6 +88,24 @@ static void ingot_link_load(IngotAccelerator *link, uint32_t command, const uint
     link->load_cycles += ingot_link_wait(link);
 }
 
+/* A failure can leave beats on offer in either stream, which nobody may withdraw. They are taken
+ * and thrown away, or they would pass for part of the image or of the next answer. */
+static void ingot_link_abort(IngotAccelerator *link, uint32_t columns)
+{
+    enum { MOST_BEATS = 3, MOST_COLUMNS = 32, PATIENCE = 1000 };
+    uint64_t rest[MOST_BEATS * MOST_COLUMNS / 8];
+    ingot_link_command(link, INGOT_DO_ABORT, 0, PATIENCE);
+    if (link->status)
+        return;
+    size_t beats = ingot_link_read(link, INGOT_AT_STATUS) >> INGOT_LEFT_OVER_SHIFT & MOST_BEATS;
+    /* The last beat may be short, so it is the wait that tells whether they are gone. */
+    if (beats)
+        (void)link->bus.receive(link->bus.context, rest, beats * columns, PATIENCE);
+    ingot_link_wait(link);
+    ingot_link_command(link, INGOT_DO_DISCARD, 0, PATIENCE);
+    ingot_link_wait(link);
+}
+
 static void ingot_link_connect(IngotAccelerator *link, const IngotBus *bus, const IngotNeeds *needs,
                                const uint8_t *image)
 {
@@ -94,7 +118,7 @@ static void ingot_link_connect(IngotAccelerator *link, const IngotBus *bus, cons
         ingot_link_read(link, INGOT_AT_SCALE_ROWS) < needs->scale_rows ||
         ingot_link_read(link, INGOT_AT_STAMPS) < needs->stamps)
         link->status = INGOT_BUS_WRONG_DEVICE;
-    ingot_link_command(link, INGOT_DO_ABORT, 0, 0);
+    ingot_link_abort(link, needs->columns);
     ingot_link_load(link, INGOT_DO_LOAD_WEIGHTS, image, needs->weight_rows, row_bytes);
     ingot_link_load(link, INGOT_DO_LOAD_SCALES, image + needs->weight_rows * row_bytes,
                     needs->scale_rows, (size_t)9 * needs->columns);

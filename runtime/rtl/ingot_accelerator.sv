@@ -55,7 +55,8 @@ module ingot_accelerator #(
     localparam SCALE_BITS = $clog2(SCALE_ROWS);
 
     wire clock = aclk;
-    wire abort, load_weights, load_scales, run, is_busy, has_failed;
+    wire abort, load_weights, load_scales, run, discard, discarding, is_busy, has_failed;
+    wire [1:0] beats_under_way, beats_left_over;
     wire [31:0] argument, cycles, stamp;
     wire clear = !aresetn || abort;
 
@@ -69,7 +70,8 @@ module ingot_accelerator #(
         .bresp(s_axil_bresp), .bvalid(s_axil_bvalid), .bready(s_axil_bready),
         .araddr(s_axil_araddr), .arvalid(s_axil_arvalid), .arready(s_axil_arready),
         .rdata(s_axil_rdata), .rresp(s_axil_rresp), .rvalid(s_axil_rvalid), .rready(s_axil_rready),
-        .abort, .load_weights, .load_scales, .run, .argument, .is_busy, .has_failed, .cycles, .stamp
+        .abort, .load_weights, .load_scales, .run, .discard, .argument, .is_busy, .has_failed,
+        .beats_left_over, .cycles, .stamp
     );
 
     wire loading_weights, loading_scales, weights_filled, scales_filled, fetching;
@@ -85,8 +87,9 @@ module ingot_accelerator #(
     ingot_control #(
         .ROW_BITS(ROW_BITS), .WEIGHT_ROWS(WEIGHT_ROWS), .SCALE_ROWS(SCALE_ROWS), .STAMPS(STAMPS)
     ) control (
-        .clock, .clear, .load_weights, .load_scales, .run, .argument, .is_busy, .has_failed,
-        .cycles, .stamp, .loading_weights, .loading_scales,
+        .clock, .clear, .load_weights, .load_scales, .run, .discard, .argument, .is_busy,
+        .has_failed, .cycles, .stamp, .beats_under_way, .beats_left_over, .discarding,
+        .loading_weights, .loading_scales,
         .row_filled(weights_filled || scales_filled), .fetching, .fetch_row, .row(weights),
         .receive, .send, .compute, .fields({layer_fields, tensor_bytes, tensor_address}),
         .done(moved || computed)
@@ -106,13 +109,14 @@ module ingot_accelerator #(
     wire [ADDRESS_BITS-1:0] moved_address, read_address, write_address;
     wire [COLUMNS-1:0] received_mask, write_mask;
     wire [BEAT_BITS-1:0] write_data;
-    assign s_axis_tready = loading_weights || loading_scales || receiving;
+    assign s_axis_tready = loading_weights || loading_scales || receiving || discarding;
 
     ingot_mover #(.BEAT_BYTES(COLUMNS), .ADDRESS_BITS(ADDRESS_BITS)) mover (
-        .clock, .clear, .receive, .send, .tensor_address(tensor_address[ADDRESS_BITS-1:0]),
+        .clock, .reset(!aresetn), .abort, .receive, .send,
+        .tensor_address(tensor_address[ADDRESS_BITS-1:0]),
         .tensor_bytes, .done(moved), .in_valid(s_axis_tvalid), .in_ready(receiving),
         .out_valid(m_axis_tvalid), .out_ready(m_axis_tready), .out_data(m_axis_tdata),
-        .out_keep(m_axis_tkeep), .out_last(m_axis_tlast), .address(moved_address),
+        .out_keep(m_axis_tkeep), .out_last(m_axis_tlast), .beats_under_way, .address(moved_address),
         .write_mask(received_mask), .reading(sending), .read_enable,
         .read_data(window[BEAT_BITS-1:0])
     );

@@ -12,11 +12,16 @@ module ingot_control #(
     input  logic        load_weights,
     input  logic        load_scales,
     input  logic        run,
+    input  logic        discard,
     input  logic [31:0] argument,      // rows to load, or the row to run from
     output logic        is_busy,
     output logic        has_failed,
     output logic [31:0] cycles,
     output logic [31:0] stamp,         // the one that `argument` chooses
+
+    input  logic [1:0] beats_under_way,
+    output logic [1:0] beats_left_over,  // by an abort
+    output logic       discarding,
 
     output logic loading_weights,
     output logic loading_scales,
@@ -50,14 +55,16 @@ module ingot_control #(
     wire is_command = load_weights || load_scales || run;
     wire fits = run ? argument < WEIGHT_ROWS
                     : argument != 0 && argument <= (load_weights ? WEIGHT_ROWS : SCALE_ROWS);
+    wire is_working = loading || fetching || arriving || starting || executing;
 
-    assign is_busy = loading || fetching || arriving || starting || executing;
+    assign is_busy = is_working || beats_under_way != 0;
+    assign beats_left_over = is_working ? '0 : beats_under_way;
     assign receive = starting && operation == RECEIVE;
     assign send = starting && operation == SEND;
     assign compute = starting && operation == COMPUTE;
 
     always_ff @(posedge clock) begin
-        if (is_busy) cycles <= cycles + 1;
+        if (is_working) cycles <= cycles + 1;
 
         if (row_filled || fetching) begin
             rows_left <= rows_left - 1;
@@ -78,7 +85,8 @@ module ingot_control #(
             rows_left <= INSTRUCTION_ROWS;
         end
 
-        if (is_command && (is_busy || !fits)) begin
+        if (is_command || discard) discarding <= discard && !is_busy;
+        if (is_command && (is_busy || !fits) || discard && is_busy) begin
             has_failed <= 1;
         end else if (is_command) begin
             {loading_weights, loading_scales, fetching} <= {load_weights, load_scales, run};
@@ -89,7 +97,7 @@ module ingot_control #(
 
         if (clear) begin
             {loading_weights, loading_scales, fetching, arriving, starting, executing} <= 0;
-            {has_failed, cycles} <= 0;
+            {discarding, has_failed, cycles} <= 0;
         end
     end
 

@@ -1,10 +1,14 @@
 // Moves one tensor between the arena and a stream, at a beat a cycle.
+//
+// AXI-Stream lets nobody withdraw or change a beat that is on offer. So an abort only stops the
+// reading: the beats under way, which are two at most, still go out, and end their packet.
 module ingot_mover #(
     parameter BEAT_BYTES   = 8,
     parameter ADDRESS_BITS = 14
 ) (
     input logic clock,
-    input logic clear,
+    input logic reset,
+    input logic abort,
 
     input  logic                    receive,
     input  logic                    send,
@@ -20,6 +24,7 @@ module ingot_mover #(
     output logic [BEAT_BYTES*8-1:0] out_data,
     output logic [  BEAT_BYTES-1:0] out_keep,
     output logic                    out_last,
+    output logic [             1:0] beats_under_way,
 
     // The arena. The stream's own data is what it writes.
     output logic [ADDRESS_BITS-1:0] address,
@@ -29,6 +34,7 @@ module ingot_mover #(
     input  logic [BEAT_BYTES*8-1:0] read_data
 );
     logic [23:0] bytes_left;
+    wire clear = reset || abort;
     wire last = bytes_left <= 24'(BEAT_BYTES);
     wire [BEAT_BYTES-1:0] keep = ~({BEAT_BYTES{1'b1}} << bytes_left);
     wire received = in_valid && in_ready;
@@ -53,12 +59,14 @@ module ingot_mover #(
     logic read_valid, read_last;
     logic [BEAT_BYTES-1:0] read_keep;
     assign read_enable = !out_valid || out_ready;
+    assign beats_under_way = 2'(read_valid) + 2'(out_valid);
     always_ff @(posedge clock) begin
         if (read_enable) begin
             {read_valid, read_last, read_keep} <= {reading, last, keep};
             {out_valid, out_last, out_keep} <= {read_valid, read_last, read_keep};
         end
-        if (clear) {read_valid, out_valid} <= 0;
+        if (abort) read_last <= 1;
+        if (reset) {read_valid, out_valid} <= 0;
     end
 
     for (genvar i = 0; i < BEAT_BYTES; i++) begin : lane

@@ -32,9 +32,11 @@ module ingot_registers #(
     output logic        load_weights,
     output logic        load_scales,
     output logic        run,
+    output logic        discard,
     output logic [31:0] argument,
     input  logic        is_busy,
     input  logic        has_failed,
+    input  logic [ 1:0] beats_left_over,
     input  logic [31:0] cycles,
     input  logic [31:0] stamp
 );
@@ -55,6 +57,7 @@ module ingot_registers #(
     assign load_weights = is_command && wdata[7:0] == 1;
     assign load_scales = is_command && wdata[7:0] == 2;
     assign run = is_command && wdata[7:0] == 3;
+    assign discard = is_command && wdata[7:0] == 4;
 
     always_ff @(posedge clock) begin
         awready <= awvalid && wvalid && !awready && !bvalid;
@@ -78,7 +81,7 @@ module ingot_registers #(
                 AT_SCALE_ROWS: rdata <= SCALE_ROWS;
                 AT_STAMPS: rdata <= STAMPS;
                 AT_ARGUMENT: rdata <= argument;
-                AT_STATUS: rdata <= {30'b0, has_failed, is_busy};
+                AT_STATUS: rdata <= {28'b0, beats_left_over, has_failed, is_busy};
                 AT_CYCLES: rdata <= cycles;
                 AT_STAMP: rdata <= stamp;
                 default: rdata <= 0;

@@ -66,7 +66,6 @@ class Simulator
             if (!await(top.s_axis_tready, patience))
                 return false;
             tick();
-            top.s_axis_tvalid = 0;
         }
         return true;
     }
@@ -74,9 +73,9 @@ class Simulator
     bool receive(char *data, size_t bytes, uint64_t patience)
     {
         for (size_t at = 0; at < bytes; at += BEAT_BYTES) {
-            top.m_axis_tready = 1;
             if (!await(top.m_axis_tvalid, patience))
                 return false;
+            top.m_axis_tready = 1;
             std::memcpy(data + at, &top.m_axis_tdata, std::min(BEAT_BYTES, bytes - at));
             tick();
             top.m_axis_tready = 0;
@@ -92,8 +91,10 @@ class Simulator
     uint64_t time = 0;
 #endif
 
+    // A beat stays on offer until it is taken, even after `send` has given up on it.
     void tick()
     {
+        bool is_taken = top.s_axis_tvalid != 0 && top.s_axis_tready != 0;
         for (int level = 0; level <= 1; level++) {
             top.aclk = level;
             top.eval();
@@ -101,6 +102,8 @@ class Simulator
             trace.dump(time += 5000); // picoseconds: 100 MHz
 #endif
         }
+        if (is_taken)
+            top.s_axis_tvalid = 0;
     }
 
     bool await(const CData &signal, uint64_t patience)
