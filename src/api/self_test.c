@@ -25,7 +25,10 @@ const KnownAnswer *self_test_answer(Context *cx, const CompileRequest *request)
     if (request->target->emit != c_emit || request->device)
         fail(cx, STATUS_BAD_USAGE,
              "error: --self-test is only for C that runs on a processor alone");
-    Compiled compiled = compile_to_run(cx, request);
+    /* It is the code with the test in it that has to fit. */
+    CompileRequest *plain = duplicate(cx, request, sizeof *request);
+    plain->budget.flash = -1;
+    Compiled compiled = compile_to_run(cx, plain);
     const Plan *plan = compiled.plan;
     const void **inputs = run_made_up_data(cx, plan);
     Tensor *patterns = NEW_ARRAY(cx, Tensor, plan->inputs.count);

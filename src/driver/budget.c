@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "plan/region.h"
+
 static int64_t live_bytes(const Layer *layer)
 {
     return layer->live_bytes;
@@ -44,7 +46,7 @@ static bool has_float_edges(const Plan *plan)
     return quantized && (has_float_slot(plan->inputs) || has_float_slot(plan->outputs));
 }
 
-void budget_check(Context *cx, const Plan *plan, Budget budget)
+static void check_ram(Context *cx, const Plan *plan, Budget budget)
 {
     int64_t ram = plan_ram(plan);
     if (budget.ram >= 0 && ram > budget.ram)
@@ -53,10 +55,30 @@ void budget_check(Context *cx, const Plan *plan, Budget budget)
              "  help: the smallest budget that can be met is --ram %" PRId64 "%s",
              printable(cx, cx->subject), ram, budget.ram, largest_layer_text(cx, plan, live_bytes),
              ram, has_float_edges(plan) ? "; --io int8 may lower it" : "");
-    if (budget.flash >= 0 && plan->constant_bytes > budget.flash)
-        fail(cx, STATUS_OVER_BUDGET,
-             "%s: error: the constants take %" PRId64 " bytes, but --flash allows %" PRId64 "%s\n"
-             "  help: the smallest budget that can be met is --flash %" PRId64,
-             printable(cx, cx->subject), plan->constant_bytes, budget.flash,
-             largest_layer_text(cx, plan, constant_bytes), plan->constant_bytes);
+}
+
+static void check_flash(Context *cx, const Plan *plan, FlashUse use, Budget budget)
+{
+    if (budget.flash < 0 || use.constants + use.code <= budget.flash)
+        return;
+    fail(cx, STATUS_OVER_BUDGET,
+         "%s: error: the constants take %" PRId64 " bytes%s, but --flash allows %" PRId64 "%s\n"
+         "  help: the smallest budget that can be met is --flash %" PRId64,
+         printable(cx, cx->subject), use.constants,
+         use.code ? format(cx, " and the code up to %" PRId64, use.code) : "", budget.flash,
+         largest_layer_text(cx, plan, constant_bytes), use.constants + use.code);
+}
+
+void budget_check(Context *cx, const Plan *plan, Budget budget)
+{
+    check_ram(cx, plan, budget);
+    check_flash(cx, plan, (FlashUse){.constants = plan->constant_bytes}, budget);
+}
+
+void budget_check_with_code(Context *cx, const Plan *plan, const Target *target,
+                            const EmitOptions *options, Budget budget)
+{
+    check_ram(cx, plan, budget);
+    if (budget.flash >= 0)
+        check_flash(cx, region_flatten(cx, plan), c_flash_use(cx, plan, target, options), budget);
 }

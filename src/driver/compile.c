@@ -9,6 +9,7 @@
 #include "driver/device.h"
 #include "driver/format.h"
 #include "driver/name.h"
+#include "target/c/emit.h"
 
 bool compile_name_is_valid(const char *name)
 {
@@ -101,7 +102,10 @@ static Compiled compile_within_limits(Context *cx, const CompileRequest *request
         plan->state_bytes = output.state_bytes;
         plan->constant_bytes = output.constant_bytes;
     }
-    budget_check(cx, plan, request->budget);
+    if (request->target->emit == c_emit)
+        budget_check_with_code(cx, plan, options.target, &options.emit, request->budget);
+    else
+        budget_check(cx, plan, request->budget);
     return (Compiled){options.emit.name,
                       request->target,
                       plan,

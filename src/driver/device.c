@@ -106,8 +106,8 @@ static void number_regions(Context *cx, Deployment *deployment, const Plan *plan
 static Output emit_for_library(Context *cx, const CompileRequest *request, const Plan *plan,
                                CompileOptions *options)
 {
-    budget_check(cx, plan, request->budget);
     options->emit.device = offload_code(cx, plan, request->device->offload);
+    budget_check_with_code(cx, plan, options->target, &options->emit, request->budget);
     return request->target->emit(cx, plan, options->target, &options->emit);
 }
 
@@ -115,7 +115,8 @@ static Output emit_for_accelerator(Context *cx, const CompileRequest *request, P
                                    CompileOptions *options, const Program *program)
 {
     options->emit.device = rtl_driver(cx, plan, program);
-    budget_check(cx, region_flatten(cx, plan), (Budget){.ram = -1, .flash = request->budget.flash});
+    budget_check_with_code(cx, plan, options->target, &options->emit,
+                           (Budget){.ram = -1, .flash = request->budget.flash});
     Output output = request->target->emit(cx, plan, options->target, &options->emit);
     rtl_emit_design(cx, &output, &program->hardware, options->emit.name);
     if (options->emit.weights != WEIGHTS_QUICK)

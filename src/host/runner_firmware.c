@@ -220,6 +220,15 @@ static void require_success(Context *cx, const Plan *plan, const Report *report)
     fail(cx, STATUS_FAILED, "%s: error: the firmware %s", printable(cx, cx->subject), what);
 }
 
+/* The compiler's own bound is for the usual flags, and FIRMWARE_CFLAGS may give others. */
+static void require_fit(Context *cx, Budget budget, const Report *report)
+{
+    if (budget.flash >= 0 && report->flash_bytes > budget.flash)
+        fail(cx, STATUS_OVER_BUDGET,
+             "%s: error: the firmware takes %" PRIu32 " bytes, but --flash allows %" PRId64,
+             printable(cx, cx->subject), report->flash_bytes, budget.flash);
+}
+
 static int64_t unwrapped(Count count, const Board *board)
 {
     int64_t period = (INT64_C(1) << 32) * board->tick_ns / INSTRUCTION_NS;
@@ -256,6 +265,7 @@ static RunResult run(Context *cx, const Compiled *compiled, const RunRequest *re
     Bytes tail = {stream.data + before, stream.size - before};
     const Report *report = board_take(cx, &tail, sizeof(Report));
     require_success(cx, plan, report);
+    require_fit(cx, compiled->budget, report);
     RunResult result = board_take_results(cx, &stream, plan, request);
     result.measured = measurements(cx, plan, board, report, &stream);
     return result;

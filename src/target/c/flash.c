@@ -1,0 +1,127 @@
+#include "target/c/flash.h"
+
+#include <string.h>
+
+#include "base/integer.h"
+#include "target/c/diagnostics.h"
+#include "target/c/flash_parts.h"
+#include "target/c/loops.h"
+
+/* Bytes of code, at most. */
+enum {
+    OPENING_BYTES = 160, /* of the API, and to align the weights file */
+    CALL_BYTES = 24,
+    ARGUMENT_BYTES = 8,
+    TURN_BYTES = 48, /* to take part in a sweep or a loop */
+    THREADS_BYTES = 400,
+    SLOT_BYTES = 16,
+    STATE_BYTES = 32, /* to reset one, and to save it */
+    CHECK_BYTES = 48, /* beside its message */
+    CHECKPOINT_BYTES = 600,
+    SELF_TEST_BYTES = 200,
+    TESTED_TENSOR_BYTES = 160,
+    CHECKSUM_BYTES = 48,
+    DRIVER_BYTES = 3000,
+    DEVICE_ARGUMENT_BYTES = 120,
+};
+
+bool tally_is_first(CodeTally *tally, const char *name)
+{
+    bool is_first = !table_get_named(&tally->counted, name);
+    table_put_named(tally->cx, &tally->counted, name, tally);
+    return is_first;
+}
+
+bool tally_is_for_least_core(const CodeTally *tally)
+{
+    return tally->isa->core == CORE_PORTABLE || !tally->isa->header;
+}
+
+/* Equal only for layers that share one function in the generated code. */
+static const char *function_key(CodeTally *tally, const Layer *layer)
+{
+    Prelude prelude = {.isa = tally->isa, .text = text_new(tally->cx)};
+    Printer printer = printer_new(tally->cx, &prelude), *p = &printer;
+    print_line(p, "%s %d %lld", layer->kernel, layer->overwritable,
+               layer->band < layer->rows ? (long long)layer->band : 0);
+    for (int i = 0; i < layer->arguments.count; i++)
+        print_line(p, "%s %d", layer->arguments.items[i].name, layer->arguments.items[i].dtype);
+    for (int i = 0; layer->call && i < layer->call->parameters.count; i++) {
+        const Parameter *parameter = &layer->call->parameters.items[i];
+        print_line(p, "%s %s", parameter->name,
+                   parameter->symbol ? parameter->symbol
+                                     : c_literal(p->cx, parameter->dtype, parameter->value));
+    }
+    print_block(p, &layer->loops);
+    return text_string(&p->text);
+}
+
+static void tally_layer(CodeTally *tally, const Plan *plan, const Layer *layer)
+{
+    int64_t call = CALL_BYTES + ARGUMENT_BYTES * layer->arguments.count +
+                   (layer->sweep || layer->band < layer->rows ? TURN_BYTES : 0) +
+                   (layer->threads > 1 ? THREADS_BYTES : 0);
+    tally->bytes += plan->training && !layer->trains ? 2 * call : call;
+    if (layer->device) {
+        tally->bytes += DEVICE_ARGUMENT_BYTES * (int64_t)(layer->arguments.count + 1);
+    } else if (tally_is_first(tally, function_key(tally, layer))) {
+        if (layer->call)
+            tally_kernel(tally, layer);
+        tally_loops(tally, &layer->loops);
+    }
+}
+
+static void tally_checks(CodeTally *tally, const Plan *plan)
+{
+    for (int i = 0; i < plan->checks.count; i++) {
+        const Check *check = &plan->checks.items[i];
+        tally->bytes += CHECK_BYTES + (int64_t)(strlen(check->cause) +
+                                                strlen(printable(tally->cx, check->layer->name)));
+    }
+}
+
+/* Returns the bytes of its data. */
+static int64_t tally_self_test(CodeTally *tally, const Plan *plan, const KnownAnswer *known)
+{
+    int64_t data = 0;
+    tally->bytes +=
+        SELF_TEST_BYTES + TESTED_TENSOR_BYTES * (int64_t)(plan->inputs.count + plan->outputs.count);
+    for (int i = 0; i < plan->storages.count; i++)
+        tally->bytes += plan->storages.items[i]->data ? CHECKSUM_BYTES : 0;
+    for (int i = 0; i < plan->inputs.count; i++)
+        data += type_bytes(known->patterns[i].type);
+    for (int i = 0; i < plan->outputs.count; i++) {
+        data += type_bytes(known->outputs[i].type);
+        tally_arithmetic(tally, known->outputs[i].type.dtype);
+    }
+    return data;
+}
+
+FlashUse c_flash_use(Context *cx, const Plan *plan, const Target *target,
+                     const EmitOptions *options)
+{
+    CodeTally tally = {cx, isa_of(target), .bytes = OPENING_BYTES};
+    int64_t constants = plan->constant_bytes;
+    for (int i = 0; i < plan->storages.count; i++) {
+        const Storage *storage = plan->storages.items[i];
+        if (!storage->data)
+            continue;
+        constants += storage->space == SPACE_STATE ? storage->bytes : 0;
+        tally.bytes += round_up(storage->bytes, plan->alignment) - storage->bytes +
+                       (storage->space == SPACE_STATE ? STATE_BYTES : 0);
+    }
+    tally_arithmetic(&tally, DTYPE_INT32);
+    for (int i = 0; i < plan->steps.count; i++)
+        if (plan_step_layer(plan, i))
+            tally_layer(&tally, plan, plan_step_layer(plan, i));
+        else
+            tally.bytes += TURN_BYTES;
+    tally_checks(&tally, plan);
+    if (plan->state_bytes || options->device || options->known_answer)
+        tally_copying(&tally);
+    tally.bytes += SLOT_BYTES * (int64_t)(plan->inputs.count + plan->outputs.count) +
+                   (plan->training ? CHECKPOINT_BYTES : 0) + (options->device ? DRIVER_BYTES : 0);
+    if (options->known_answer)
+        constants += tally_self_test(&tally, plan, options->known_answer);
+    return (FlashUse){constants, tally.bytes};
+}

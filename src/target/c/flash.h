@@ -1,0 +1,18 @@
+/* How much flash a model's C can take once it is built, worked out with no C compiler. */
+#ifndef INGOT_TARGET_C_FLASH_H
+#define INGOT_TARGET_C_FLASH_H
+
+#include "plan/kernel.h"
+#include "target/output.h"
+
+/* Upper bounds, for gcc at -O2 or -Os with the report's cflags, and for newlib. The figures behind
+ * them are measured, and tests/test_flash_budget.py holds them to real builds. */
+typedef struct {
+    int64_t constants; /* with first states, and a self-test's data */
+    int64_t code;      /* with its tables, and what it takes from libraries */
+} FlashUse;
+
+FlashUse c_flash_use(Context *cx, const Plan *plan, const Target *target,
+                     const EmitOptions *options);
+
+#endif

@@ -1,0 +1,102 @@
+/* The code of the tuned kernels, as `nm --size-sort` gives it after gcc 12. */
+#include <string.h>
+
+#include "target/c/flash_parts.h"
+
+enum { SHAPE_BYTES = 144, MARGIN_PERCENT = 6 };
+
+/* A part of runtime/cortex_m is linked if a layer's function or a symbol that it passes has one of
+ * the words of `users` in its name. */
+static const struct {
+    const char *users;
+    int64_t bytes[CORE_HELIUM + 1];
+} parts[] = {
+#define BY_CORE(portable, dsp, helium) \
+    {                                  \
+        0, portable, dsp, helium       \
+    }
+    {"convolution_ depthwise_ pool_ product_", BY_CORE(104, 84, 114)},
+    {"convolution_ depthwise_ pool_maximum add_quickly", BY_CORE(76, 214, 68)},
+    {"_portable general_ pool_sum", BY_CORE(1202, 840, 760)},
+    {"convolution_", BY_CORE(1718, 680, 554)},
+    {"relu_pointwise relu_words relu_bytes relu_any", BY_CORE(0, 1468, 0)},
+    {"relu_pointwise relu_words relu_bytes relu_any relu_vector", BY_CORE(0, 470, 0)},
+    {"relu_unstaged", BY_CORE(0, 768, 0)},
+    {"signed_pointwise signed_words signed_bytes signed_any", BY_CORE(0, 1512, 0)},
+    {"signed_pointwise signed_words signed_bytes signed_any signed_vector", BY_CORE(0, 480, 0)},
+    {"signed_unstaged", BY_CORE(0, 788, 0)},
+    {"general_pointwise general_words general_bytes general_any", BY_CORE(0, 1468, 544)},
+    {"general_pointwise general_words general_bytes general_any general_vector general_unstaged",
+     BY_CORE(0, 704, 598)},
+    {"general_unstaged", BY_CORE(0, 794, 0)},
+    {"quick_pointwise quick_bytes quick_any", BY_CORE(0, 0, 682)},
+    {"quick_", BY_CORE(0, 0, 432)},
+    {"_words", BY_CORE(0, 1034, 0)},
+    {"_bytes _any", BY_CORE(0, 570, 510)},
+    {"_bytes", BY_CORE(0, 502, 384)},
+    {"_any", BY_CORE(0, 342, 142)},
+    {"depthwise_portable", BY_CORE(920, 876, 948)},
+    {"depthwise_dsp depthwise_helium", BY_CORE(0, 638, 754)},
+    {"relu_blocks relu_pairs", BY_CORE(0, 812, 0)},
+    {"signed_blocks signed_pairs", BY_CORE(0, 844, 0)},
+    {"general_blocks", BY_CORE(0, 768, 358)},
+    {"relu_pairs", BY_CORE(0, 834, 0)},
+    {"signed_pairs", BY_CORE(0, 850, 0)},
+    {"narrow_blocks", BY_CORE(0, 0, 236)},
+    {"wide_blocks", BY_CORE(0, 0, 348)},
+    {"add_rows", BY_CORE(168, 126, 138)},
+    {"add_quickly", BY_CORE(342, 186, 202)},
+    {"add_generally", BY_CORE(528, 306, 320)},
+    {"pool_maximum", BY_CORE(584, 708, 572)},
+    {"pool_sum", BY_CORE(750, 636, 664)},
+    {"product_f32", BY_CORE(1112, 932, 950)},
+#undef BY_CORE
+};
+
+/* Kernels that are inlined into each layer. Its shape decides their size, so these are half as much
+ * again as the largest that has been seen. */
+static int64_t inlined_bytes(const CodeTally *tally, const Layer *layer)
+{
+    if (strcmp(layer->call->function, "softmax_i8") == 0)
+        return 800;
+    if (tally->isa->core != CORE_NONE)
+        return 0;
+    if (strcmp(layer->call->function, "winograd_f32") == 0)
+        return 16000;
+    bool is_one_pixel = type_count(layer->type) == type_dim(layer->type, -1);
+    return layer->macs && !is_one_pixel ? 6200 : 1800;
+}
+
+static bool has_any_word(Context *cx, const char *name, const char *words)
+{
+    for (size_t length; *words; words += length + (words[length] == ' ')) {
+        length = strcspn(words, " ");
+        if (strstr(name, format(cx, "%.*s", (int)length, words)))
+            return true;
+    }
+    return false;
+}
+
+static void tally_parts_of(CodeTally *tally, const char *name)
+{
+    if (!tally_is_first(tally, format(tally->cx, "kernel %s", name)))
+        return;
+    for (int i = 0; i < COUNT(parts); i++)
+        if (has_any_word(tally->cx, name, parts[i].users) &&
+            tally_is_first(tally, format(tally->cx, "part %d", i)))
+            tally->bytes += parts[i].bytes[tally->isa->core] * (100 + MARGIN_PERCENT) / 100;
+}
+
+void tally_kernel(CodeTally *tally, const Layer *layer)
+{
+    const KernelCall *call = layer->call;
+    tally->bytes += SHAPE_BYTES + inlined_bytes(tally, layer);
+    tally_parts_of(tally, call->function);
+    for (int i = 0; i < call->parameters.count; i++) {
+        const Parameter *parameter = &call->parameters.items[i];
+        if (parameter->symbol)
+            tally_parts_of(tally, parameter->symbol);
+    }
+    if (strstr(call->function, "_f32"))
+        tally_arithmetic(tally, DTYPE_FLOAT32);
+}

@@ -1,0 +1,120 @@
+"""A model that passes --flash fits, by real builds; and one that fits with clear room passes."""
+
+import re
+import zlib
+
+import pytest
+
+from harness import case_model, ingot, refusal, sample, shared_path
+from test_firmware_builds import every_kernel
+from tflite_builder import Model
+from tflite_samples import SAMPLES
+from tiny_models import FLOAT_MODEL, INT8_MODEL, call, compiled
+
+CORES = ("cortex-m4", "cortex-m0", "cortex-m55")
+TOOLS = {"cortex": "arm-none-eabi-", "arm": "aarch64-linux-gnu-", "x86": "x86_64-linux-gnu-"}
+
+
+def built_bytes(model, folder, target, *options, level="-O2"):
+    """Of an image with all the model's functions, and what a Cortex-M takes from libraries."""
+    report = compiled(model, folder, "net", "--target", target, *options)
+    tools = TOOLS.get(target.split("-")[0], "")
+    call(f"{tools}gcc", level, *report["cflags"], "-c", "net.c", "-o", "net.o", cwd=folder)
+    image = "net.o"
+    if target.startswith("cortex"):
+        link = ("-nostartfiles", "-Wl,--gc-sections,-e,net_run", "net.o", "-lm", "-o", "net.elf")
+        call(f"{tools}gcc", *report["cflags"], *link, cwd=folder)
+        image = "net.elf"
+    text, data, *_ = call(f"{tools}size", image, cwd=folder).splitlines()[1].split()
+    return int(text) + int(data)
+
+
+def least_budget(model, target, *options):
+    message = refusal(model, "--target", target, *options, "--flash", 1, status=4)
+    return int(re.search(r"can be met is --flash (\d+)", message)[1])
+
+
+def check_bound(model, folder, target, *options, level="-O2"):
+    """Returns the bound as a multiple of the truth."""
+    built = built_bytes(model, folder, target, *options, level=level)
+    bound = least_budget(model, target, *options)
+    assert built <= bound
+    return bound / built
+
+
+def public(name):
+    return case_model(shared_path(f"cases/tflite/{name}"))
+
+
+def sample_model(name, folder):
+    function, dtype, times = SAMPLES[name]
+    model = Model([zlib.crc32(name.encode())])
+    for _ in range(min(times, 2)):
+        function(model.main, dtype)
+    return model.save(folder)
+
+
+def test_code_counts_and_needs_no_compiler(tmp_path):
+    options = (public("kws"), "--target", "cortex-m4")
+    assert "and the code up to" in refusal(*options, "--flash", "32K", status=4)
+    least = least_budget(public("kws"), "cortex-m4")
+    ingot("compile", *options, "--flash", least, "-o", tmp_path, env={"PATH": tmp_path})
+    refusal(*options, "--flash", least - 1, status=4)
+    ingot("profile", *options, "--flash", least)
+
+
+def test_a_run_holds_other_flags_to_the_budget():
+    budget = ("--flash", least_budget(INT8_MODEL, "cortex-m4"))
+    words = ("profile", INT8_MODEL, "--target", "cortex-m4", *budget)
+    assert "the firmware takes" in ingot(*words, env={"FIRMWARE_CFLAGS": "-O0"}, status=4).stderr
+
+
+@pytest.mark.parametrize("target", CORES)
+def test_every_kernel_is_counted(target, tmp_path):
+    assert check_bound(every_kernel().save(tmp_path), tmp_path, target) < 1.2
+
+
+@pytest.mark.parametrize(
+    ("model", "target", "options"),
+    [
+        (INT8_MODEL, "cortex-m0", "--self-test"),
+        (FLOAT_MODEL, "cortex-m0", "--self-test"),
+        (FLOAT_MODEL, "cortex-m4", "--train all"),
+        (INT8_MODEL, "cortex-m55", "--train all --weights file"),
+        (INT8_MODEL, "rtl", ""),
+        (FLOAT_MODEL, "c", ""),
+        (FLOAT_MODEL, "x86-avx2", "--threads 2"),
+    ],
+)
+def test_the_rest_of_the_api_is_counted(model, target, options, tmp_path):
+    check_bound(model, tmp_path, target, *options.split())
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("target", CORES)
+@pytest.mark.parametrize(
+    "words",
+    sample(
+        [
+            "kws",
+            "vww --ram 40K --io int8",
+            "resnet8",
+            "anomaly",
+            "mcunet_vww1 --ram 48K --io int8",
+            "okay_nabu",
+        ],
+        6,
+    ),
+)
+def test_the_bound_is_close_for_public_models(words, target, tmp_path):
+    name, *options = words.split()
+    assert check_bound(public(name), tmp_path, target, *options, "--weights", "file") < 1.1
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", sample(SAMPLES, 20))
+def test_the_bound_holds_for_every_operator(name, tmp_path):
+    builds = [(core, "-O2") for core in CORES] + [(core, "-Os") for core in CORES[:2]]
+    builds += [("c", "-O2"), ("x86-avx512", "-O2"), ("arm-neon", "-O2")]
+    target, level = builds[list(SAMPLES).index(name) % len(builds)]
+    check_bound(sample_model(name, tmp_path), tmp_path, target, level=level)
