@@ -18,7 +18,7 @@ from harness import (
 from test_tflite_cases import check_layers
 from tiny_models import FLOAT_CASE, INT8_CASE, INT8_MODEL, identity_model
 
-TARGETS = ("cortex-m0", "cortex-m4", "cortex-m7", "cortex-m55")
+TARGETS = ("cortex-m0", "cortex-m4", "cortex-m7", "cortex-m33", "cortex-m55")
 # Hundreds of millions of instructions each, which QEMU takes its time over.
 LARGE = ("mobilenet_v2", "mcunetv2_large", "mobilenet_v2_035", "mcunet_detection")
 
@@ -54,7 +54,7 @@ def test_case(name, target):
     assert check_case(shared_path(name), "--target", target).report["stack_bytes"] < 1024
 
 
-@pytest.mark.parametrize("target", ["cortex-m0", "cortex-m7"])
+@pytest.mark.parametrize("target", ["cortex-m0", "cortex-m7", "cortex-m33"])
 @pytest.mark.parametrize(
     "name", sample(["kws", "resnet8", "okay_nabu", "mnist_lstm", "kws_hybrid"], 5)
 )

@@ -186,7 +186,7 @@ def test_layers_of_odd_shapes(name, target, tmp_path):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("seed", range(1, 3))
-@pytest.mark.parametrize("target", [*CORES, "cortex-m7"])
+@pytest.mark.parametrize("target", [*CORES, "cortex-m7", "cortex-m33"])
 @pytest.mark.parametrize("family", FAMILIES)
 def test_more_layers_that_fill_the_kernels(family, target, seed, tmp_path):
     check_family(family, target, seed, tmp_path)

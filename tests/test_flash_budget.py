@@ -69,7 +69,7 @@ def test_a_run_holds_other_flags_to_the_budget():
     assert "the firmware takes" in ingot(*words, env={"FIRMWARE_CFLAGS": "-O0"}, status=4).stderr
 
 
-@pytest.mark.parametrize("target", CORES)
+@pytest.mark.parametrize("target", [*CORES, "cortex-m7", "cortex-m33"])
 def test_every_kernel_is_counted(target, tmp_path):
     assert check_bound(every_kernel().save(tmp_path), tmp_path, target) < 1.2
 

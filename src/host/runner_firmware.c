@@ -18,14 +18,16 @@ typedef struct {
     int64_t memory_bytes;
     uint32_t counters; /* the FPGA's I/O block */
     int tick_ns;
+    uint32_t vectors; /* where the core looks for them after a reset */
 } Board;
 
 /* QEMU's one Cortex-M0 has 16 KB of RAM, so that code runs on an M3, which has its instructions. */
 static const Board boards[] = {
-    {"cortex-m0", "mps2-an385", 0x21000000, INT64_C(16) * MEBIBYTE, 0x40028000, 40},
-    {"cortex-m4", "mps2-an386", 0x21000000, INT64_C(16) * MEBIBYTE, 0x40028000, 40},
-    {"cortex-m7", "mps2-an500", 0x60000000, INT64_C(16) * MEBIBYTE, 0x40028000, 40},
-    {"cortex-m55", "mps3-an547", 0x60000000, INT64_C(256) * MEBIBYTE, 0x49302000, 50},
+    {"cortex-m0", "mps2-an385", 0x21000000, INT64_C(16) * MEBIBYTE, 0x40028000, 40, 0},
+    {"cortex-m4", "mps2-an386", 0x21000000, INT64_C(16) * MEBIBYTE, 0x40028000, 40, 0},
+    {"cortex-m7", "mps2-an500", 0x60000000, INT64_C(16) * MEBIBYTE, 0x40028000, 40, 0},
+    {"cortex-m33", "mps2-an505", 0x80000000, INT64_C(16) * MEBIBYTE, 0x50302000, 50, 0x10000000},
+    {"cortex-m55", "mps3-an547", 0x60000000, INT64_C(256) * MEBIBYTE, 0x49302000, 50, 0},
 };
 
 /* These mirror runtime/boards/firmware.c. */
@@ -97,7 +99,7 @@ static const char *linker_script(Context *cx, const Board *board)
     return format(cx,
                   "ENTRY(board_start)\n"
                   "SECTIONS {\n"
-                  "  .vectors 0 : { KEEP(*(.vectors)) }\n"
+                  "  .vectors 0x%" PRIx32 " : { KEEP(*(.vectors)) }\n"
                   "  .board 0x%" PRIx32 " : { *(.board) }\n"
                   "  .text : { board_flash_start = .; *(.text*) *(.rodata*) }\n"
                   "  .ARM.exidx : { *(.ARM.exidx*) }\n"
@@ -106,7 +108,7 @@ static const char *linker_script(Context *cx, const Board *board)
                   "  .bss : { *(.bss*) *(COMMON) }\n"
                   "  board_free_ram = ALIGN(64);\n"
                   "}\n",
-                  board->memory);
+                  board->vectors, board->memory);
 }
 
 static const char *build(Context *cx, const Compiled *compiled, const Board *board)

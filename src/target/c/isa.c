@@ -94,6 +94,13 @@ static const Isa cortex_m7 = {
     .core = CORE_DSP,
 };
 
+static const Isa cortex_m33 = {
+    .name = "cortex-m33",
+    .header = "cortex_m/dsp.h",
+    .cflags = CORTEX_FLAGS("-mcpu=cortex-m33", "-mfpu=fpv5-sp-d16", "-mfloat-abi=hard"),
+    .core = CORE_DSP,
+};
+
 static const Isa cortex_m55 = {
     .name = "cortex-m55",
     .header = "cortex_m/helium.h",
@@ -109,6 +116,8 @@ const Target target_neon_dot = {vector_kernels, 64, true, &neon_dot, .sweeps = S
 const Target target_cortex_m0 = {cortex_kernels, 8, false, &cortex_m0, .sweeps = SWEEP_WHEN_CHEAP};
 const Target target_cortex_m4 = {cortex_kernels, 8, false, &cortex_m4, .sweeps = SWEEP_WHEN_CHEAP};
 const Target target_cortex_m7 = {cortex_kernels, 8, false, &cortex_m7, .sweeps = SWEEP_WHEN_CHEAP};
+const Target target_cortex_m33 = {cortex_kernels, 8, false, &cortex_m33,
+                                  .sweeps = SWEEP_WHEN_CHEAP};
 const Target target_cortex_m55 = {cortex_kernels, 8, false, &cortex_m55,
                                   .sweeps = SWEEP_WHEN_CHEAP};
 

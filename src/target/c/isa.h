@@ -24,7 +24,8 @@ typedef struct {
 } Isa;
 
 extern const Target target_c, target_avx2, target_avx512, target_neon, target_neon_dot;
-extern const Target target_cortex_m0, target_cortex_m4, target_cortex_m7, target_cortex_m55;
+extern const Target target_cortex_m0, target_cortex_m4, target_cortex_m7;
+extern const Target target_cortex_m33, target_cortex_m55;
 
 const Isa *isa_of(const Target *target);
 
