@@ -37,7 +37,7 @@ ASSEMBLY = {
                 "blocks_{}_unaligned",
             )
         ),
-        *("pairs_relu", "pairs_signed", "widen_three"),
+        *("pairs_relu", "pairs_signed", "widen_three", "widen_three_by_bytes"),
     },
     "cortex-m55": {
         *("tile_quick_1", "tile_quick_2", "tile_general_1", "tile_general_2"),
@@ -53,6 +53,7 @@ def every_kernel():
         for size, channels, taps in (
             ((3, 7), 8, (3, 3)),
             ((3, 7), 3, (3, 3)),
+            ((3, 9), 1, (2, 4)),
             ((2, 4), 36, (1, 1)),
         ):
             convolve(g, image(g, size, channels), taps, filters, **UNIT)

@@ -213,21 +213,43 @@ SHARED void gather_wide(const WindowCall *call, Span *span, uint32_t *staged, in
     gather_with(call, span, staged, pixels, put_wide, pad_wide);
 }
 
-/* Pixels that are whole words go straight from the image to their place. */
-SHARED void stage_words(const WindowCall *call, Span *span, uint32_t *staged, int pixels)
+typedef uint32_t *WidenThree(uint32_t *staged, const int8_t *from, int step, int count);
+
+/* Three pixels whose windows are whole words in each line go straight to their place. */
+INLINE void stage_lines(const WindowCall *call, Span *span, uint32_t *staged, WidenThree *widen)
 {
     const Image *image = &call->shape->image;
-    if (pixels < TILE_PIXELS || !is_aligned(call->input) ||
-        pixels_inside(call->shape, span) < TILE_PIXELS) {
-        for (int i = 0; i < pixels; i++)
-            gather_wide(call, span, staged + i, pixels);
-        return;
-    }
-    int offset = pass_inside(call, span, pixels);
+    int offset = pass_inside(call, span, TILE_PIXELS);
     int run = image->x.taps * image->channels, step = image->x.stride * image->channels;
     for (const int8_t **line = call->lines, **end = line + image->y.taps; line < end; line++)
-        staged = *line ? widen_three(staged, *line + offset, step, run)
+        staged = *line ? widen(staged, *line + offset, step, run)
                        : (uint32_t *)pad_wide(staged, call->shape->zero, TILE_PIXELS * run, 1);
+}
+
+SHARED void stage_words(const WindowCall *call, Span *span, uint32_t *staged, int pixels)
+{
+    if (pixels == TILE_PIXELS && is_aligned(call->input) &&
+        pixels_inside(call->shape, span) >= TILE_PIXELS)
+        stage_lines(call, span, staged, widen_three);
+    else
+        for (int i = 0; i < pixels; i++)
+            gather_wide(call, span, staged + i, pixels);
+}
+
+/* As widen_three, from any address. */
+SHARED uint32_t *widen_three_by_bytes(uint32_t *staged, const int8_t *from, int step, int count)
+{
+    const int8_t *end = from + count;
+    uint32_t value;
+    __asm__ volatile("1: .irp half, 0, 12, 2, 14\n"
+                     "ldrsb %0, [%2, %3, lsl #1]\n strh %0, [%1, #\\half + 8]\n"
+                     "ldrsb %0, [%2, %3]\n strh %0, [%1, #\\half + 4]\n"
+                     "ldrsb %0, [%2], #1\n strh %0, [%1, #\\half]\n"
+                     ".endr\n add %1, #24\n cmp %2, %4\n bne 1b"
+                     : "=&r"(value), "+&r"(staged), "+&r"(from)
+                     : "r"(step), "r"(end)
+                     : "cc", "memory");
+    return staged;
 }
 
 /* Bytes are gathered so far on in the scratch that the staged values never catch up with them. */
@@ -257,6 +279,9 @@ SHARED void stage_bytes(const WindowCall *call, Span *span, uint32_t *staged, in
     if (pixels < TILE_PIXELS || pixels_inside(call->shape, span) < TILE_PIXELS) {
         for (int i = 0; i < pixels; i++)
             gather_bytes(call, span, patches + i * depth);
+    } else if (run % STEP_DEPTH == 0) {
+        stage_lines(call, span, staged, widen_three_by_bytes);
+        return;
     } else {
         int offset = pass_inside(call, span, pixels);
         int step = image->x.stride * image->channels;

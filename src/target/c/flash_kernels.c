@@ -33,7 +33,7 @@ static const struct {
     {"quick_", BY_CORE(0, 0, 432)},
     {"_words", BY_CORE(0, 1034, 0)},
     {"_bytes _any", BY_CORE(0, 570, 510)},
-    {"_bytes", BY_CORE(0, 502, 384)},
+    {"_bytes", BY_CORE(0, 816, 384)},
     {"_any", BY_CORE(0, 342, 142)},
     {"depthwise_portable", BY_CORE(920, 876, 948)},
     {"depthwise_dsp depthwise_helium", BY_CORE(0, 638, 754)},
