@@ -136,7 +136,7 @@ def test_tuned_kernels(target, tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("target", ["cortex-m4", pytest.param("cortex-m55", marks=slow)])
-@pytest.mark.parametrize("kinds", [KINDS[:3], KINDS[3:4]], ids=["sums", "rows"])
+@pytest.mark.parametrize("kinds", [KINDS[:3], KINDS[3:]], ids=["sums", "rows-and-products"])
 def test_firmware(kinds, target, tmp_path):
     sums_of(kinds, 15_003).check(tmp_path, "--target", target)
 

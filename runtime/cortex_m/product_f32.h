@@ -4,17 +4,25 @@
 #pragma once
 
 #include "cortex_m/window.h"
+#include "exact_math.h"
 
 enum { FLOAT_FILTERS = 8 };
 
-typedef struct {
+typedef struct FloatShape FloatShape;
+
+/* One pixel's sums for the filters from `first` on. */
+typedef void SumFilters(const FloatShape *shape, const int8_t *const *lines, const float *weights,
+                        int x, int first, float *sums);
+
+struct FloatShape {
     Image image;
     int input_rows;
     int filters, is_depthwise;
     int stride; /* elements from one pixel of the result to the next */
     float low, high;
+    SumFilters *sum;
     int residual_rows, output_rows;
-} FloatShape;
+};
 
 /* add_dense adds the products of `count` inputs, each with all eight filters, and add_lanes those
  * of eight inputs, each with its own filter. Compilers would load the values one by one. */
@@ -92,9 +100,48 @@ INLINE void add_lanes(float *sums, const float *input, const float *weights)
 
 #endif
 
-/* One pixel's sums for the filters from `first` on. */
-SHARED void sum_filters(const FloatShape *shape, const int8_t *const *lines, const float *weights,
-                        int x, int first, float *sums)
+/* A float total stops growing evenly once it is much larger than its terms. So long sums are added
+ * up in blocks of blocks. */
+enum { FLOAT_BLOCK = 256, FLOAT_BLOCKS = 32 };
+
+typedef struct {
+    float lower[FLOAT_FILTERS], upper[FLOAT_FILTERS];
+    int terms, blocks;
+} FloatBlocks;
+
+INLINE void move_sums(float *to, float *from)
+{
+    for (int i = 0; i < FLOAT_FILTERS; i++) {
+        to[i] += from[i];
+        from[i] = 0;
+    }
+}
+
+/* Follows the addition of `terms` more terms to each of `sums`. */
+INLINE void count_terms(FloatBlocks *blocks, float *sums, int terms)
+{
+    blocks->terms += terms;
+    if (blocks->terms < FLOAT_BLOCK)
+        return;
+    blocks->terms = 0;
+    move_sums(blocks->lower, sums);
+    if (++blocks->blocks % FLOAT_BLOCKS == 0)
+        move_sums(blocks->upper, blocks->lower);
+}
+
+INLINE void add_dense_blocks(FloatBlocks *blocks, float *sums, const float *input,
+                             const float *weights, int count)
+{
+    for (int done = 0; done < count; done += FLOAT_BLOCK) {
+        int terms = least(count - done, FLOAT_BLOCK);
+        add_dense(sums, input + done, weights + done * FLOAT_FILTERS, terms);
+        count_terms(blocks, sums, terms);
+    }
+}
+
+/* `blocks` is NULL for a short sum. */
+INLINE void sum_taps(const FloatShape *shape, const int8_t *const *lines, const float *weights,
+                     int x, int first, float *sums, FloatBlocks *blocks)
 {
     const Image *image = &shape->image;
     Columns inside = columns_inside(&image->x, x);
@@ -114,11 +161,30 @@ SHARED void sum_filters(const FloatShape *shape, const int8_t *const *lines, con
         if (shape->is_depthwise)
             for (int tap = 0; tap < count; tap++)
                 add_lanes(sums, input + first + tap * step, weights + tap * FLOAT_FILTERS);
+        else if (blocks)
+            for (int tap = 0; tap < count; tap += together)
+                add_dense_blocks(blocks, sums, input + tap * step,
+                                 weights + tap * depth * FLOAT_FILTERS, together * depth);
         else
             for (int tap = 0; tap < count; tap += together)
                 add_dense(sums, input + tap * step, weights + tap * depth * FLOAT_FILTERS,
                           together * depth);
     }
+}
+
+SHARED void sum_filters(const FloatShape *shape, const int8_t *const *lines, const float *weights,
+                        int x, int first, float *sums)
+{
+    sum_taps(shape, lines, weights, x, first, sums, NULL);
+}
+
+SHARED void sum_long_filters(const FloatShape *shape, const int8_t *const *lines,
+                             const float *weights, int x, int first, float *sums)
+{
+    FloatBlocks blocks = {{0}, {0}, 0, 0};
+    sum_taps(shape, lines, weights, x, first, sums, &blocks);
+    move_sums(sums, blocks.lower);
+    move_sums(sums, blocks.upper);
 }
 
 /* clamp(sum + bias + residual), where a NaN stays one. */
@@ -147,7 +213,7 @@ SHARED void product_f32(const FloatShape *shape, const float *input, const float
         for (int x = 0; x < width; x++, pixel += shape->stride, added += filters)
             for (int filter = 0; filter < filters; filter += FLOAT_FILTERS) {
                 float sums[FLOAT_FILTERS];
-                sum_filters(shape, (const int8_t *const *)scratch, weights, x, filter, sums);
+                shape->sum(shape, (const int8_t *const *)scratch, weights, x, filter, sums);
                 finish_floats(shape, sums, bias + filter,
                               residual ? residual + added + filter : NULL, pixel + filter,
                               least(FLOAT_FILTERS, filters - filter));

@@ -1,5 +1,6 @@
 /* Float convolutions and matrix products with constant weights. */
 #include "base/integer.h"
+#include "graph/sum.h"
 #include "target/c/cortex_m/kernels.h"
 #include "target/c/cortex_m/window.h"
 #include "target/c/kernels/finish.h"
@@ -32,7 +33,8 @@ static bool depthwise_accepts(const PlanOptions *options, const Node *node)
     (void)options;
     Product product;
     return is_float_product(node, &product) && filters_are_depthwise(&product.filters) &&
-           product.filters.count % FLOAT_FILTERS == 0;
+           product.filters.count % FLOAT_FILTERS == 0 &&
+           image_taps(&product.image) <= SHORT_PRODUCT;
 }
 
 static void pack(LayerBuilder *layer, const Product *product, const Finish *finish)
@@ -67,6 +69,8 @@ static void build(LayerBuilder *layer, const Match *match)
     layer_integer(layer, "stride", layer_result_stride(layer));
     layer_real(layer, "low", finish->low);
     layer_real(layer, "high", finish->high);
+    bool is_long = image_taps(image) * product.filters.depth > SHORT_PRODUCT;
+    layer_symbol(layer, "sum", is_long ? "sum_long_filters" : "sum_filters");
     pack(layer, &product, finish);
     layer_ring_operand(layer, "residual", finish->residual, (RowWindow){1, 1, 1, 0, 1});
     if (finish->residual)
