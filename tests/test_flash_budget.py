@@ -4,12 +4,13 @@ import re
 import zlib
 
 import pytest
+from onnx import helper
 
 from harness import case_model, ingot, refusal, sample, shared_path
 from test_firmware_builds import every_kernel
 from tflite_builder import Model
 from tflite_samples import SAMPLES
-from tiny_models import FLOAT_MODEL, INT8_MODEL, call, compiled
+from tiny_models import FLOAT_MODEL, INT8_MODEL, call, compiled, random_floats, save_model
 
 CORES = ("cortex-m4", "cortex-m0", "cortex-m55")
 TOOLS = {"cortex": "arm-none-eabi-", "arm": "aarch64-linux-gnu-", "x86": "x86_64-linux-gnu-"}
@@ -118,3 +119,16 @@ def test_the_bound_holds_for_every_operator(name, tmp_path):
     builds += [("c", "-O2"), ("x86-avx512", "-O2"), ("arm-neon", "-O2")]
     target, level = builds[list(SAMPLES).index(name) % len(builds)]
     check_bound(sample_model(name, tmp_path), tmp_path, target, level=level)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("target", ["x86-avx2", "x86-avx512", "arm-neon", "cortex-m4"])
+@pytest.mark.parametrize(
+    ("taps", "channels", "stride"),
+    sample([(3, 64, 1), (3, 300, 2), (5, 72, 1), (5, 100, 1), (7, 3, 2), (11, 8, 1)], 6),
+)
+def test_the_bound_holds_for_wide_windows_and_long_sums(taps, channels, stride, target, tmp_path):
+    node = helper.make_node("Conv", ["x", "w"], ["y"], pads=[taps // 2] * 4, strides=[stride] * 2)
+    weights = {"w": random_floats(96 if channels == 64 else 37, channels, taps, taps)}
+    model = save_model(tmp_path / "m.onnx", [node], {"x": (1, channels, 30, 29)}, ["y"], weights)
+    check_bound(model, tmp_path, target, "--weights", "file")

@@ -1,6 +1,8 @@
 /* The code of the tuned kernels, as `nm --size-sort` gives it after gcc 12. */
 #include <string.h>
 
+#include "base/integer.h"
+#include "graph/sum.h"
 #include "target/c/flash_parts.h"
 
 enum { SHAPE_BYTES = 144, MARGIN_PERCENT = 6 };
@@ -49,22 +51,37 @@ static const struct {
     {"add_generally", BY_CORE(528, 306, 320)},
     {"pool_maximum", BY_CORE(584, 708, 572)},
     {"pool_sum", BY_CORE(750, 636, 664)},
-    {"product_f32", BY_CORE(1112, 932, 950)},
+    {"product_f32", BY_CORE(462, 390, 394)},
+    {"sum_filters", BY_CORE(630, 536, 562)},
+    {"sum_long_filters", BY_CORE(956 + 170, 868 + 170, 968 + 170)}, /* with memset */
 #undef BY_CORE
 };
+
+static int64_t window_width(const KernelCall *call)
+{
+    for (int i = 0; i < call->parameters.count; i++)
+        if (strcmp(call->parameters.items[i].name, "image.x.taps") == 0)
+            return call->parameters.items[i].value.integer;
+    return 1;
+}
 
 /* Kernels that are inlined into each layer. Its shape decides their size, so these are half as much
  * again as the largest that has been seen. */
 static int64_t inlined_bytes(const CodeTally *tally, const Layer *layer)
 {
-    if (strcmp(layer->call->function, "softmax_i8") == 0)
+    const char *function = layer->call->function;
+    int64_t results = type_count(layer->type);
+    if (strcmp(function, "softmax_i8") == 0)
         return 800;
     if (tally->isa->core != CORE_NONE)
         return 0;
-    if (strcmp(layer->call->function, "winograd_f32") == 0)
+    if (strcmp(function, "winograd_f32") == 0)
         return 16000;
-    bool is_one_pixel = type_count(layer->type) == type_dim(layer->type, -1);
-    return layer->macs && !is_one_pixel ? 6200 : 1800;
+    if (!layer->macs || results == type_dim(layer->type, -1))
+        return strstr(function, "_f32") ? 2800 : 1800;
+    /* A wide window has more kinds of tile at its edges, and a long sum has a second loop. */
+    int64_t bytes = 2070 * larger(window_width(layer->call), 3);
+    return layer->macs / results > SHORT_PRODUCT ? 2 * bytes : bytes;
 }
 
 static bool has_any_word(Context *cx, const char *name, const char *words)

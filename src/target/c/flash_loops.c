@@ -12,7 +12,9 @@ enum {
     PLAIN_BYTES = 4,
     CALL_BYTES = 12,
     CHOICE_BYTES = 16,
+    SHORT_HELPER_BYTES = 32,
     HELPER_BYTES = 48,
+    LONG_HELPER_BYTES = 96,
     INLINE_MATH_BYTES = 280,
 };
 
@@ -94,7 +96,7 @@ static int64_t real_bytes(CodeTally *tally, const Expr *expr, DType dtype)
         return op == SCALAR_ROUND_AWAY ? HELPER_BYTES : CALL_BYTES;
     }
     if (op == SCALAR_MINIMUM || op == SCALAR_MAXIMUM)
-        return 2 * CHOICE_BYTES;
+        return SHORT_HELPER_BYTES;
     return scalar_is_comparison(op) ? CHOICE_BYTES : is_single ? 2 * PLAIN_BYTES : CALL_BYTES;
 }
 
@@ -106,13 +108,13 @@ static int64_t integer_bytes(CodeTally *tally, const Expr *expr, DType dtype)
         tally_library(tally, "wide division", WIDE_DIVISION_BYTES);
     bool is_by_literal = expr->apply.operands[scalar_arity(op) - 1]->kind == EXPR_LITERAL;
     if (op == SCALAR_POWER || (op == SCALAR_SHIFT_ROUND && !is_by_literal))
-        return 2 * HELPER_BYTES;
+        return LONG_HELPER_BYTES;
     if (op >= SCALAR_MULTIPLY_HIGH)
-        return 2 * CHOICE_BYTES;
+        return SHORT_HELPER_BYTES;
     if (op == SCALAR_SHIFT_LEFT || op == SCALAR_SHIFT_RIGHT)
         return is_by_literal ? PLAIN_BYTES : CHOICE_BYTES;
     if (divides)
-        return expr->may_wrap ? 2 * CHOICE_BYTES : CHOICE_BYTES;
+        return expr->may_wrap ? SHORT_HELPER_BYTES : CHOICE_BYTES;
     bool chooses = scalar_is_comparison(op) || op == SCALAR_MINIMUM || op == SCALAR_MAXIMUM ||
                    op == SCALAR_ABSOLUTE;
     return chooses ? 2 * PLAIN_BYTES : PLAIN_BYTES;
@@ -132,7 +134,7 @@ static int64_t cast_bytes(CodeTally *tally, DType from, DType to)
         tally_library(tally, "wide casts", tally_is_for_least_core(tally) ? WIDE_CAST_BYTES : 1850);
     }
     if (is_mixed && dtype_is_float(from))
-        return 2 * HELPER_BYTES;
+        return LONG_HELPER_BYTES;
     return dtype_is_float(to) ? CALL_BYTES : PLAIN_BYTES / 2;
 }
 
