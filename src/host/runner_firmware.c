@@ -14,20 +14,20 @@ enum { MEBIBYTE = 1 << 20, OWN_BYTES = MEBIBYTE / 2, INSTRUCTION_NS = 128 };
 /* Code, constants and RAM all go in a board's largest memory. */
 typedef struct {
     const char *target, *machine;
+    uint32_t vectors; /* where the core looks for them after a reset */
     uint32_t memory;
     int64_t memory_bytes;
     uint32_t counters; /* the FPGA's I/O block */
     int tick_ns;
-    uint32_t vectors; /* where the core looks for them after a reset */
 } Board;
 
 /* QEMU's one Cortex-M0 has 16 KB of RAM, so that code runs on an M3, which has its instructions. */
 static const Board boards[] = {
-    {"cortex-m0", "mps2-an385", 0x21000000, INT64_C(16) * MEBIBYTE, 0x40028000, 40, 0},
-    {"cortex-m4", "mps2-an386", 0x21000000, INT64_C(16) * MEBIBYTE, 0x40028000, 40, 0},
-    {"cortex-m7", "mps2-an500", 0x60000000, INT64_C(16) * MEBIBYTE, 0x40028000, 40, 0},
-    {"cortex-m33", "mps2-an505", 0x80000000, INT64_C(16) * MEBIBYTE, 0x50302000, 50, 0x10000000},
-    {"cortex-m55", "mps3-an547", 0x60000000, INT64_C(256) * MEBIBYTE, 0x49302000, 50, 0},
+    {"cortex-m0", "mps2-an385", 0, 0x21000000, INT64_C(16) * MEBIBYTE, 0x40028000, 40},
+    {"cortex-m4", "mps2-an386", 0, 0x21000000, INT64_C(16) * MEBIBYTE, 0x40028000, 40},
+    {"cortex-m7", "mps2-an500", 0, 0x60000000, INT64_C(16) * MEBIBYTE, 0x40028000, 40},
+    {"cortex-m33", "mps2-an505", 0x10000000, 0x80000000, INT64_C(16) * MEBIBYTE, 0x50302000, 50},
+    {"cortex-m55", "mps3-an547", 0, 0x60000000, INT64_C(256) * MEBIBYTE, 0x49302000, 50},
 };
 
 /* These mirror runtime/boards/firmware.c. */
