@@ -163,6 +163,17 @@ def test_cuda(tmp_path, tmp_path_factory, monkeypatch):
     sums.check(tmp_path, "--target", "cuda-sm80", "--precision", "tf32")
 
 
+@slow
+def test_calyx_takes_a_cycle_or_so_for_each_term(tmp_path):
+    """Its fixed point does not drift, and it has no use for blocks."""
+
+    def cycles(n):
+        model = parse(f"m (float[{n}] x) => (float[] y) {{ y = ReduceSum(x) }}")
+        return run_model(saved(model, tmp_path), [terms(n)], "--target", "calyx").report["cycles"]
+
+    assert cycles(5000) <= 10 * cycles(500)
+
+
 def test_a_folded_sum(tmp_path):
     sums, w = Sums(), terms(200_003)
     node = "total# = ReduceSum(w#)  y# = Mul(x#, total#)"

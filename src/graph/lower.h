@@ -22,6 +22,7 @@ struct Lowering {
     Context *cx;
     FindBuffer *find_buffer;
     void *owner;
+    bool sums_exactly; /* as in fixed point, where no sum drifts */
     Block program;
     LIST(Stmt *) open;       /* the loops and conditions around the next statement */
     LIST(Computed) computed; /* values that are in scope there */

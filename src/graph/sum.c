@@ -21,7 +21,8 @@ static Subtotal innermost(const Sum *sum)
 Sum sum_begin(Lowering *lw, const char *name, ScalarOp combine, DType dtype, int64_t terms,
               int64_t most_short)
 {
-    bool is_long = combine == SCALAR_ADD && dtype_is_float(dtype) && terms > most_short;
+    bool is_long =
+        combine == SCALAR_ADD && dtype_is_float(dtype) && terms > most_short && !lw->sums_exactly;
     Sum sum = {lw, combine, is_long, .terms = terms};
     add_total(&sum, name, dtype);
     return sum;

@@ -62,6 +62,7 @@ struct Target {
     bool vectorizes;     /* generated loops */
     const void *details; /* for the target's own kernels and emitter */
     SweepPolicy sweeps;
+    bool sums_exactly;  /* so that long sums need no blocks */
     const char *device; /* of every layer, as the report names it; NULL is the processor */
     /* Optional: a last pass of the target's own. `imported` still has the weights' names. */
     Graph *(*prepare)(const Graph *graph, const Graph *imported, const PlanOptions *options);

@@ -213,6 +213,7 @@ static void add_loops(Job *job, const Node *root, bool after_kernel)
 {
     Layer *layer = job->builder.layer;
     Lowering *lw = lowering_new(job->builder.planner->cx, find_buffer, job);
+    lw->sums_exactly = job->builder.planner->options->target->sums_exactly;
     if (root->op->fill) {
         lower_node(lw, root, job->result);
     } else {
