@@ -8,6 +8,8 @@
 Expr *lower_held_index(Lowering *lw, Expr *index, int64_t size)
 {
     Context *cx = lw->cx;
+    if (size == 1)
+        return index_literal(cx, 0);
     if (index->dtype == DTYPE_UINT64)
         index = expr_with(cx, SCALAR_MINIMUM, index, size);
     index = expr_cast(cx, index, index->dtype >= DTYPE_UINT32 ? DTYPE_INT64 : DTYPE_INT32);
