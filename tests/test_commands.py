@@ -163,7 +163,9 @@ def test_open_sizes_can_be_fixed(options, tmp_path):
 
 def test_budgets_are_met_to_the_byte(tmp_path):
     report = report_of("inspect", FLOAT_MODEL)
-    for option, need in (("--ram", report["arena_bytes"]), ("--flash", report["weight_bytes"])):
+    flash = int(ingot("inspect", FLOAT_MODEL, "--flash", 1, status=4).stderr.split()[-1])
+    assert flash > report["weight_bytes"]
+    for option, need in (("--ram", report["arena_bytes"]), ("--flash", flash)):
         ingot("inspect", FLOAT_MODEL, option, need)
         done = ingot("compile", FLOAT_MODEL, "-o", tmp_path / "out", option, need - 1, status=4)
         assert f"{option} {need}\n" in done.stderr

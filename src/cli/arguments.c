@@ -36,7 +36,7 @@ static const Option options[] = {
     {"--io", 0, TAKES_MODEL_OPTIONS, "int8", "drop a quantised model's float inputs and outputs"},
 
     {"--ram", 0, TAKES_MODEL_OPTIONS, "SIZE", "use the fastest plan that fits, as in 64K"},
-    {"--flash", 0, TAKES_MODEL_OPTIONS, "SIZE", "fail if the constants need more"},
+    {"--flash", 0, TAKES_MODEL_OPTIONS, "SIZE", "fail if constants and code need more"},
     {"--no-memory-reuse", 0, TAKES_MODEL_OPTIONS, NULL, "give every tensor memory of its own"},
 
     {"--threads", 0, TAKES_MODEL_OPTIONS, "N", "run on N threads, with OpenMP; the default is 1"},
