@@ -5,7 +5,7 @@ import re
 import pytest
 
 from harness import ROOT, sample
-from test_firmware_kernels import UNIT, image, requantize_last
+from test_firmware_kernels import UNIT, check_sample, image, requantize_last
 from tflite_builder import SAME, Model, Oracle
 from tflite_samples import convolve, convolve_depthwise
 from tiny_models import STRICT, call, compiled
@@ -131,6 +131,16 @@ def test_the_compiler_may_add_to_every_function(target, tmp_path):
     check_build(
         every_kernel(), target, tmp_path, flags="-fstack-protector-all -finstrument-functions"
     )
+
+
+@pytest.mark.parametrize("target", MACHINES)
+@pytest.mark.parametrize(
+    "name", sample(["resizes-int8", "slices-int8", "joins-int16", "gathers-int8"], 4)
+)
+def test_copies_make_no_unaligned_access(name, target, tmp_path, monkeypatch):
+    trap = "loader,addr=0xe000ed14,data=0x208,data-len=4,cpu-num=0"  # sets CCR.UNALIGN_TRP
+    monkeypatch.setenv("FIRMWARE_EMULATOR", f"qemu-system-arm -device {trap}")
+    check_sample(name, target, 0, tmp_path)
 
 
 EITHER = [

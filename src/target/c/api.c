@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "target/c/copies.h"
 #include "target/c/device.h"
 
 /* Inputs and outputs are used where the caller has them, so a run copies neither. */
@@ -238,8 +239,9 @@ static void print_reset(Printer *p, const Emitter *emitter)
     for (int id = 0; id < plan->storages.count; id++) {
         const Storage *storage = plan->storages.items[id];
         if (storage->space == SPACE_STATE && storage->bytes)
-            print_line(p, "    memcpy((unsigned char *)state + %" PRId64 ", %s, %" PRId64 ");",
-                       storage->offset, emitter->data_addresses[id], storage->bytes);
+            print_line(p, "    %s((unsigned char *)state + %" PRId64 ", %s, %" PRId64 ");",
+                       c_copy_function(p), storage->offset, emitter->data_addresses[id],
+                       storage->bytes);
     }
     print_line(p, "}");
 }

@@ -24,7 +24,7 @@ enum { OTHER_PROCESSOR_PERCENT = 150, VECTOR_COPIES = 6 };
 
 /* Routines of newlib 3.3 and libgcc 12, in whichever core's library they are largest. */
 enum {
-    COPYING_BYTES = 730,
+    COPYING_BYTES = 900,
     SOFT_FMA_BYTES = 4600,
     ERRNO_BYTES = 1100,
     HALF_BYTES = 1400,

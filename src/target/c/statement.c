@@ -1,5 +1,6 @@
 #include <string.h>
 
+#include "target/c/copies.h"
 #include "target/c/loops.h"
 
 static bool has_openmp_simd(const Isa *isa)
@@ -100,6 +101,8 @@ void print_block(Printer *p, const Block *block)
     for (const Stmt *stmt = block->first; stmt; stmt = stmt->next) {
         switch (stmt->kind) {
         case STMT_FOR:
+            if (print_loop_as_copy(p, stmt))
+                continue;
             print_loop(p, stmt);
             break;
         case STMT_IF:
