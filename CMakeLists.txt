@@ -52,9 +52,12 @@ include(cmake/libraries.cmake)
 
 # The command sees only include/, like any other client of the library.
 file(GLOB COMMAND_SOURCES CONFIGURE_DEPENDS src/cli/*.c)
-add_executable(ingot ${COMMAND_SOURCES})
+list(FILTER COMMAND_SOURCES EXCLUDE REGEX "/main\\.c$")
+add_library(ingot_commands OBJECT ${COMMAND_SOURCES})
+target_link_libraries(ingot_commands PUBLIC ingot_objects)
+add_executable(ingot src/cli/main.c)
 add_executable(Ingot::command ALIAS ingot)
-target_link_libraries(ingot PRIVATE ingot_objects)
+target_link_libraries(ingot PRIVATE ingot_commands ingot_objects)
 
 include(cmake/checks.cmake)
 include(cmake/install.cmake)

@@ -1,11 +1,15 @@
-# The man page and shell completion are made from the command's own --help, so they cannot go stale.
+# The man page and shell completion are made from the tables of commands and options, by a program
+# that runs during the build and is not installed.
+file(GLOB MANUAL_SOURCES CONFIGURE_DEPENDS src/cli/manual/*.c)
+add_executable(ingot_write_manual ${MANUAL_SOURCES})
+target_include_directories(ingot_write_manual PRIVATE src/cli)
+target_link_libraries(ingot_write_manual PRIVATE ingot_commands ingot_objects)
+
 function(add_manual form name folder)
-    set(scripts ${PROJECT_SOURCE_DIR}/cmake/manual)
     add_custom_command(
         OUTPUT ${GENERATED}/${name}
-        COMMAND env INGOT=$<TARGET_FILE:ingot> awk -f ${scripts}/help.awk -f ${scripts}/${form}.awk
-                > ${GENERATED}/${name}
-        DEPENDS ingot ${scripts}/help.awk ${scripts}/${form}.awk
+        COMMAND ingot_write_manual ${form} > ${GENERATED}/${name}
+        DEPENDS ingot_write_manual
         VERBATIM)
     target_sources(ingot_manual PRIVATE ${GENERATED}/${name})
     install(FILES ${GENERATED}/${name} DESTINATION ${folder})

@@ -157,6 +157,36 @@ IngotStatus ingot_load(Ingot *ingot, const IngotLoaded **loaded);
 IngotStatus ingot_targets(Ingot *ingot, const char **json);
 /* The operators of each model format, as Markdown. */
 IngotStatus ingot_operators(Ingot *ingot, const char **markdown);
+
+/* What an option's value is. Later versions may add kinds. */
+typedef enum {
+    INGOT_VALUE_NONE = 0,   /* the option is a switch */
+    INGOT_VALUE_TEXT = 1,   /* such as a name or a number */
+    INGOT_VALUE_CHOICE = 2, /* one of its `choices` */
+    INGOT_VALUE_TARGET = 3, /* a name that ingot_targets lists */
+    INGOT_VALUE_SIZES = 4,  /* it ends with numbers that "x" joins, as 8x8 */
+    INGOT_VALUE_FILE = 5,   /* it can name a file */
+    INGOT_VALUE_FOLDER = 6,
+    INGOT_VALUE_DATA = 7,   /* a file, or its contents through ingot_set_option_data */
+    INGOT_VALUE_LIBRARY = 8 /* a shared library, which each run loads, or one of its `choices` */
+} IngotValueKind;
+
+/* Later versions may add fields at the end. */
+typedef struct {
+    const char *name;        /* without dashes */
+    const char *placeholder; /* for its value in help, as "FILE"; NULL for a switch */
+    IngotValueKind kind;
+    const char *commands; /* that take it, with spaces between; "" if only the library has it */
+    const char *help;
+    const char *heading;        /* in help, over this option and the next ones; or NULL */
+    const char *default_value;  /* NULL if it has none, or if the model or the target decides */
+    const char *const *choices; /* NULL, or words that end with NULL */
+    char letter;                /* of its short form, or 0 */
+    char is_command_line_only;  /* then ingot_set_option does not know it */
+} IngotOption;
+
+/* Each option in the order of help, and NULL past the last. It lasts as long as the program. */
+const IngotOption *ingot_option(int index);
 /* The choice that `word` may be a mistyping of, or NULL. `choices` ends with NULL. */
 const char *ingot_suggest(const char *word, const char *const *choices);
 

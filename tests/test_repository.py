@@ -35,7 +35,8 @@ def test_importers_and_targets_do_not_include_one_another():
 
 def test_the_command_line_uses_only_the_public_header():
     for path, included in includes("src/cli"):
-        own = "/" not in included and path.with_name(included).exists()
+        folders = (path.parent, ROOT / "src/cli")
+        own = "/" not in included and any((folder / included).exists() for folder in folders)
         assert own or included == "ingot.h", f"{path}: {included}"
 
 

@@ -6,12 +6,15 @@ from ctypes import (
     CFUNCTYPE,
     POINTER,
     Structure,
+    c_bool,
+    c_char,
     c_char_p,
     c_int,
     c_int64,
     c_size_t,
     c_void_p,
 )
+from enum import IntEnum
 from pathlib import Path
 from typing import Any
 
@@ -37,6 +40,29 @@ class Loaded(Structure):
         ("state_bytes", c_size_t),
         ("alignment", c_size_t),
         ("failure", CFUNCTYPE(c_char_p, c_void_p)),
+    )
+
+
+class ValueKind(IntEnum):
+    """Those for which a keyword takes more than text."""
+
+    SIZES = 4
+    DATA = 7
+    LIBRARY = 8
+
+
+class Option(Structure):
+    _fields_ = (
+        ("name", c_char_p),
+        ("placeholder", c_char_p),
+        ("kind", c_int),
+        ("commands", c_char_p),
+        ("help", c_char_p),
+        ("heading", c_char_p),
+        ("default_value", c_char_p),
+        ("choices", POINTER(c_char_p)),
+        ("letter", c_char),
+        ("is_command_line_only", c_bool),
     )
 
 
@@ -88,6 +114,7 @@ def _open() -> CDLL:
         raise ImportError(f"{error}\n  help: run `make`, or `pip install .`") from None
     opened.ingot_version.restype = c_char_p
     opened.ingot_new.restype = c_void_p
+    opened.ingot_option.restype = POINTER(Option)
     for name, (result, *parameters) in _SIGNATURES.items():
         function = getattr(opened, f"ingot_{name}")
         function.restype, function.argtypes = result, [c_void_p, *parameters]

@@ -9,6 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ._library import FilePath, Handle, Progress, c_tensor, c_text
+from ._native import ValueKind
+from ._options import choices, has_kind
 
 
 class Message(Protocol):
@@ -22,8 +24,6 @@ Data = ArrayLike | tuple[ArrayLike, ...] | Mapping[str, ArrayLike]
 """One array, or a tuple in the order of the model's inputs, or a mapping by their names."""
 Watcher = Callable[[Progress], object]
 
-_FROM_MEMORY = ("const", "quantize", "checkpoint")
-
 
 def named_data(data: Data) -> list[tuple[str | None, Any]]:
     if isinstance(data, Mapping):
@@ -33,17 +33,18 @@ def named_data(data: Data) -> list[tuple[str | None, Any]]:
 
 def _is_sizes(option: str, value: Any) -> bool:
     """Whether this sequence is one value, as (1, 3, 8, 8) is, rather than several."""
-    return option in ("shape", "lanes") and not any(isinstance(item, str) for item in value)
+    return has_kind(option, ValueKind.SIZES) and not any(isinstance(item, str) for item in value)
 
 
 def _set_value(handle: Handle, option: str, name: str | None, value: Any) -> None:
-    if option in _FROM_MEMORY and not isinstance(value, str | os.PathLike):
+    is_text = isinstance(value, str | os.PathLike)
+    if has_kind(option, ValueKind.DATA) and not is_text:
         array = np.frombuffer(value, np.uint8) if isinstance(value, bytes) else value
         handle.call("set_option_data", c_text(option), c_text(name), c_tensor(array))
         return
     if isinstance(value, tuple | list) and _is_sizes(option, value):
         value = "x".join(map(str, value))
-    if option == "offload" and value != "adder" and isinstance(value, str | os.PathLike) and value:
+    if has_kind(option, ValueKind.LIBRARY) and is_text and value and value not in choices(option):
         value = os.path.join(os.getcwd(), value)  # it is loaded again for each run
     text = os.fspath(value) if isinstance(value, os.PathLike) else str(value)
     handle.call("set_option", c_text(option), c_text(text if name is None else f"{name}={text}"))

@@ -54,11 +54,12 @@ typedef struct {
     const char *form, *after_pass, **text;
 } Dump;
 
+const char *const dump_forms[] = {"graph", "dot", NULL};
+
 static void dump_graph(Context *cx, Ingot *ingot, void *data)
 {
-    static const char *const forms[] = {"graph", "dot", NULL};
     const Dump *dump = data;
-    bool dot = dump->form && handle_choose(cx, "form", dump->form, forms) == 1;
+    bool dot = dump->form && handle_choose(cx, "form", dump->form, dump_forms) == 1;
     if (dump->after_pass)
         handle_choose(cx, "pass", dump->after_pass, pipeline_pass_names(cx));
     CompileRequest request = plain_request(cx, ingot);

@@ -1,5 +1,5 @@
 /* Tensors that a caller gives from memory. */
-#include "api/handle.h"
+#include "api/options.h"
 
 typedef struct {
     const char *option, *name;
@@ -34,26 +34,32 @@ void ingot_clear_inputs(Ingot *ingot)
     ingot->inputs = (Inputs){0};
 }
 
+void option_const_data(Context *cx, Ingot *ingot, GivenInput data)
+{
+    if (!data.name)
+        fail(cx, STATUS_BAD_USAGE, "error: a constant needs the name of its input");
+    data.kind = GIVEN_CONSTANT;
+    list_push(cx, &ingot->options.fixed, data);
+}
+
+void option_quantize_data(Context *cx, Ingot *ingot, GivenInput data)
+{
+    list_push(cx, &ingot->options.quantizing.calibration, data);
+}
+
+void option_checkpoint_data(Context *cx, Ingot *ingot, GivenInput data)
+{
+    (void)cx;
+    TrainOptions *training = &ingot->options.compile.training;
+    training->checkpoint_path = data.source;
+    training->checkpoint = (Bytes){data.tensor.data, (size_t)type_bytes(data.tensor.type)};
+}
+
 static void set_option_data(Context *cx, Ingot *ingot, void *data)
 {
-    enum { CONSTANT, CALIBRATION, CHECKPOINT };
-    static const char *const names[] = {"const", "quantize", "checkpoint", NULL};
     const Gift *gift = data;
-    Options *options = &ingot->options;
-    int option = handle_choose(cx, "option for data", gift->option, names);
-    GivenInput given = copied(cx, gift, format(cx, "the data for %s", names[option]));
-    if (option == CALIBRATION) {
-        list_push(cx, &options->quantizing.calibration, given);
-    } else if (option == CHECKPOINT) {
-        options->compile.training.checkpoint_path = given.source;
-        options->compile.training.checkpoint =
-            (Bytes){given.tensor.data, (size_t)type_bytes(given.tensor.type)};
-    } else if (given.name) {
-        given.kind = GIVEN_CONSTANT;
-        list_push(cx, &options->fixed, given);
-    } else {
-        fail(cx, STATUS_BAD_USAGE, "error: a constant needs the name of its input");
-    }
+    const OptionRow *row = options_find_for_data(cx, gift->option);
+    row->set_data(cx, ingot, copied(cx, gift, format(cx, "the data for %s", row->about.name)));
 }
 
 IngotStatus ingot_set_option_data(Ingot *ingot, const char *option, const char *name,

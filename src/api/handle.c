@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "api/destination.h"
+#include "api/options.h"
 #include "host/file.h"
-#include "host/processor.h"
 
 _Static_assert((int)INGOT_FAILED == STATUS_FAILED && (int)INGOT_BAD_USAGE == STATUS_BAD_USAGE &&
                    (int)INGOT_BAD_INPUT == STATUS_BAD_INPUT &&
@@ -20,14 +20,17 @@ const char *ingot_version(void)
 Ingot *ingot_new(void)
 {
     Ingot *ingot = calloc(1, sizeof *ingot);
-    if (ingot)
-        ingot->options = (Options){
-            .target = processor_best_target(),
-            .compile = {.threads = 1, .winograd = true, .reuse_memory = true},
-            .budget = {.ram = -1, .flash = -1},
-            .descent = {.epochs = 5, .rate = 0.01},
-        };
-    return ingot;
+    if (!ingot)
+        return NULL;
+    /* What holds until an option says otherwise, where no value of that option would give it. */
+    ingot->options = (Options){
+        .compile = {.winograd = true, .reuse_memory = true},
+        .budget = {.ram = -1, .flash = -1},
+    };
+    if (options_set_defaults(ingot) == INGOT_OK)
+        return ingot;
+    ingot_free(ingot);
+    return NULL;
 }
 
 /* A list that is full moves on its next push, so the original's memory is never written. */

@@ -100,5 +100,11 @@ Tensor handle_tensor(Context *cx, const IngotTensor *tensor);
 
 /* The position of `word` among `choices`, which end with NULL. `what` names one: "target". */
 int handle_choose(Context *cx, const char *what, const char *word, const char *const *choices);
+/* What that says of a word that is none of them. */
+_Noreturn void handle_refuse_choice(Context *cx, const char *what, const char *word,
+                                    const char *const *choices);
+
+/* The forms of ingot_dump, and NULL. */
+extern const char *const dump_forms[];
 
 #endif

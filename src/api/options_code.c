@@ -6,9 +6,9 @@
 #include "api/options.h"
 #include "host/processor.h"
 
-enum { MAX_THREADS = 1024, MAX_LANES = 1024 };
+enum { MAX_LANES = 1024 };
 
-static void set_target(Context *cx, Ingot *ingot, Setting setting)
+void option_target(Context *cx, Ingot *ingot, Setting setting)
 {
     int count;
     const TargetEntry *entries = target_entries(&count);
@@ -20,7 +20,7 @@ static void set_target(Context *cx, Ingot *ingot, Setting setting)
     ingot->options.target = chosen ? &entries[chosen - 1] : processor_best_target();
 }
 
-static void set_name(Context *cx, Ingot *ingot, Setting setting)
+void option_name(Context *cx, Ingot *ingot, Setting setting)
 {
     if (!compile_name_is_valid(setting.value))
         setting_refuse(cx, setting,
@@ -29,12 +29,7 @@ static void set_name(Context *cx, Ingot *ingot, Setting setting)
     ingot->options.compile.emit.name = setting.value;
 }
 
-static void set_threads(Context *cx, Ingot *ingot, Setting setting)
-{
-    ingot->options.compile.threads = setting_number(cx, setting, 1, MAX_THREADS);
-}
-
-static void set_lanes(Context *cx, Ingot *ingot, Setting setting)
+void option_lanes(Context *cx, Ingot *ingot, Setting setting)
 {
     const char *at = setting.value;
     int64_t rows = 1, columns = setting_take_number(&at);
@@ -49,7 +44,7 @@ static void set_lanes(Context *cx, Ingot *ingot, Setting setting)
     ingot->options.compile.emit.lanes = (Lanes){(int)rows, (int)columns};
 }
 
-static void set_fixed_point(Context *cx, Ingot *ingot, Setting setting)
+void option_fixed_point(Context *cx, Ingot *ingot, Setting setting)
 {
     const char *at = setting.value + (tolower((unsigned char)setting.value[0]) == 'q');
     int64_t integer_bits = setting_take_number(&at),
@@ -61,7 +56,7 @@ static void set_fixed_point(Context *cx, Ingot *ingot, Setting setting)
     ingot->options.compile.emit.fixed_point = (FixedFormat){(int)integer_bits, (int)fraction_bits};
 }
 
-static void set_cycle_limit(Context *cx, Ingot *ingot, Setting setting)
+void option_max_cycles(Context *cx, Ingot *ingot, Setting setting)
 {
     ingot->options.compile.emit.cycle_limit = setting_whole_number(setting.value);
     if (ingot->options.compile.emit.cycle_limit < 1)
@@ -88,77 +83,29 @@ static int64_t parse_bytes(Context *cx, Setting setting)
     return (int64_t)bytes;
 }
 
-static void set_ram(Context *cx, Ingot *ingot, Setting setting)
+void option_ram(Context *cx, Ingot *ingot, Setting setting)
 {
     ingot->options.budget.ram = parse_bytes(cx, setting);
 }
 
-static void set_flash(Context *cx, Ingot *ingot, Setting setting)
+void option_flash(Context *cx, Ingot *ingot, Setting setting)
 {
     ingot->options.budget.flash = parse_bytes(cx, setting);
 }
 
-static void set_precision(Context *cx, Ingot *ingot, Setting setting)
+void option_precision(Context *cx, Ingot *ingot, Setting setting)
 {
-    static const char *const names[] = {"f16", "bf16", "tf32", NULL};
     ingot->options.compile.precision =
-        (Precision)(PRECISION_F16 + handle_choose(cx, "precision", setting.value, names));
+        (Precision)(PRECISION_F16 + setting_choice(cx, setting, "precision"));
 }
 
-static void set_weights(Context *cx, Ingot *ingot, Setting setting)
+void option_weights(Context *cx, Ingot *ingot, Setting setting)
 {
-    static const char *const forms[] = {
-        [WEIGHTS_AUTO] = "auto", [WEIGHTS_ARRAYS] = "arrays", [WEIGHTS_FILE] = "file", NULL};
     ingot->options.compile.emit.weights =
-        (WeightsForm)handle_choose(cx, "form of weights", setting.value, forms);
+        (WeightsForm)setting_choice(cx, setting, "form of weights");
 }
 
-static void set_package(Context *cx, Ingot *ingot, Setting setting)
+void option_package(Context *cx, Ingot *ingot, Setting setting)
 {
-    ingot->options.package =
-        (Package)(PACKAGE_CMAKE + handle_choose(cx, "package", setting.value, package_names));
+    ingot->options.package = (Package)(PACKAGE_CMAKE + setting_choice(cx, setting, "package"));
 }
-
-static void set_depfile(Context *cx, Ingot *ingot, Setting setting)
-{
-    if (!setting.value[0])
-        setting_refuse(cx, setting, "a file");
-    ingot->options.depfile = setting.value;
-}
-
-static void want_self_test(Context *cx, Ingot *ingot, Setting setting)
-{
-    (void)cx, (void)setting;
-    ingot->options.self_test = true;
-}
-
-static void forbid_winograd(Context *cx, Ingot *ingot, Setting setting)
-{
-    (void)cx, (void)setting;
-    ingot->options.compile.winograd = false;
-}
-
-static void forbid_memory_reuse(Context *cx, Ingot *ingot, Setting setting)
-{
-    (void)cx, (void)setting;
-    ingot->options.compile.reuse_memory = false;
-}
-
-const Option options_for_code[] = {
-    {"target", set_target, false},
-    {"name", set_name, false},
-    {"threads", set_threads, false},
-    {"lanes", set_lanes, false},
-    {"fixed-point", set_fixed_point, false},
-    {"max-cycles", set_cycle_limit, false},
-    {"ram", set_ram, false},
-    {"flash", set_flash, false},
-    {"precision", set_precision, false},
-    {"weights", set_weights, false},
-    {"package", set_package, false},
-    {"depfile", set_depfile, false},
-    {"self-test", want_self_test, true},
-    {"no-winograd", forbid_winograd, true},
-    {"no-memory-reuse", forbid_memory_reuse, true},
-    {0},
-};

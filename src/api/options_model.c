@@ -7,7 +7,7 @@
 #include "host/calyx_data.h"
 #include "host/file.h"
 
-static void add_dimension(Context *cx, Ingot *ingot, Setting setting)
+void option_dim(Context *cx, Ingot *ingot, Setting setting)
 {
     const char *equals = strrchr(setting.value, '=');
     int64_t size = equals ? setting_whole_number(equals + 1) : -1;
@@ -25,7 +25,7 @@ static DType choose_dtype(Context *cx, const char *name)
     return (DType)handle_choose(cx, "element type", name, names);
 }
 
-static void add_shape(Context *cx, Ingot *ingot, Setting setting)
+void option_shape(Context *cx, Ingot *ingot, Setting setting)
 {
     static const char wanted[] = "an input and its sizes, as in --shape image=1x3x224x224";
     const char *equals = strrchr(setting.value, '=');
@@ -51,7 +51,7 @@ static void add_shape(Context *cx, Ingot *ingot, Setting setting)
     list_push(cx, &ingot->options.fixed, given);
 }
 
-static void add_constant(Context *cx, Ingot *ingot, Setting setting)
+void option_const(Context *cx, Ingot *ingot, Setting setting)
 {
     if (!strchr(setting.value, '=') || path_exists(setting.value))
         setting_refuse(cx, setting, "an input and a file, as in --const sizes=sizes.npy");
@@ -60,13 +60,7 @@ static void add_constant(Context *cx, Ingot *ingot, Setting setting)
     list_push(cx, &ingot->options.fixed, given);
 }
 
-static void set_params(Context *cx, Ingot *ingot, Setting setting)
-{
-    (void)cx;
-    ingot->options.params = setting.value;
-}
-
-static void add_definition(Context *cx, Ingot *ingot, Setting setting)
+void option_op(Context *cx, Ingot *ingot, Setting setting)
 {
     const char *equals = strchr(setting.value, '=');
     if (!equals || equals == setting.value || !equals[1])
@@ -75,14 +69,14 @@ static void add_definition(Context *cx, Ingot *ingot, Setting setting)
     list_push(cx, &ingot->options.definitions, definition);
 }
 
-static void set_io(Context *cx, Ingot *ingot, Setting setting)
+void option_io(Context *cx, Ingot *ingot, Setting setting)
 {
     if (strcmp(setting.value, "int8") != 0)
         setting_refuse(cx, setting, "int8, or leave it out to keep the model's own types");
     ingot->options.compile.integer_edges = true;
 }
 
-static void add_input(Context *cx, Ingot *ingot, Setting setting)
+void option_input(Context *cx, Ingot *ingot, Setting setting)
 {
     Inputs *inputs = &ingot->inputs;
     bool is_data_file = calyx_is_data_file(cx, setting.value);
@@ -94,13 +88,7 @@ static void add_input(Context *cx, Ingot *ingot, Setting setting)
         list_push(cx, &inputs->given, setting_named_file(cx, setting.value));
 }
 
-static void set_labels(Context *cx, Ingot *ingot, Setting setting)
-{
-    (void)cx;
-    ingot->options.labels = setting.value;
-}
-
-static void set_threshold(Context *cx, Ingot *ingot, Setting setting)
+void option_threshold(Context *cx, Ingot *ingot, Setting setting)
 {
     char *end;
     double threshold = strtod(setting.value, &end);
@@ -108,24 +96,3 @@ static void set_threshold(Context *cx, Ingot *ingot, Setting setting)
         setting_refuse(cx, setting, "a number: 0 for logits, or 0.5 for probabilities");
     ingot->options.threshold = duplicate(cx, &threshold, sizeof threshold);
 }
-
-static void set_tensor_folder(Context *cx, Ingot *ingot, Setting setting)
-{
-    if (!setting.value[0])
-        setting_refuse(cx, setting, "a folder");
-    ingot->options.tensor_folder = setting.value;
-}
-
-const Option options_for_model[] = {
-    {"dim", add_dimension, false},
-    {"shape", add_shape, false},
-    {"const", add_constant, false},
-    {"params", set_params, false},
-    {"op", add_definition, false},
-    {"io", set_io, false},
-    {"input", add_input, false},
-    {"labels", set_labels, false},
-    {"threshold", set_threshold, false},
-    {"dump-tensors", set_tensor_folder, false},
-    {0},
-};

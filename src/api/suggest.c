@@ -43,16 +43,22 @@ const char *ingot_suggest(const char *word, const char *const *choices)
     return nearest ? nearest : containing;
 }
 
-int handle_choose(Context *cx, const char *what, const char *word, const char *const *choices)
+_Noreturn void handle_refuse_choice(Context *cx, const char *what, const char *word,
+                                    const char *const *choices)
 {
     Text list = text_new(cx);
-    for (int i = 0; choices[i]; i++) {
-        if (strcmp(word, choices[i]) == 0)
-            return i;
+    for (int i = 0; choices[i]; i++)
         text_print(&list, "%s%s", i ? ", " : "", choices[i]);
-    }
     const char *meant = ingot_suggest(word, choices);
     fail(cx, STATUS_BAD_USAGE, "error: unknown %s '%s'%s\n  help: the choices are %s", what,
          printable(cx, word), meant ? format(cx, "; did you mean '%s'?", meant) : "",
          text_string(&list));
+}
+
+int handle_choose(Context *cx, const char *what, const char *word, const char *const *choices)
+{
+    for (int i = 0; choices[i]; i++)
+        if (strcmp(word, choices[i]) == 0)
+            return i;
+    handle_refuse_choice(cx, what, word, choices);
 }

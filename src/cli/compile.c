@@ -39,7 +39,6 @@ const Command command_compile = {
                "for a processor is NAME.h and NAME.c, and the report NAME.json.",
     .example = "ingot compile examples/digits/int8/model.tflite --name digits -o out",
     .operands = OPERANDS_MODEL,
-    .options = TAKES_MODEL_OPTIONS | TAKES_JSON | TAKES_OUTPUT | TAKES_CODE_OPTIONS,
     .needs_output = true,
     .run = run,
 };

@@ -18,6 +18,5 @@ const Command command_dump = {
     .details = "Prints the graph of core operators, after all passes or after the one you name.",
     .example = "ingot dump examples/digits/float/model.onnx --after import",
     .operands = OPERANDS_MODEL,
-    .options = TAKES_MODEL_OPTIONS | TAKES_VIEW,
     .run = run,
 };

@@ -43,6 +43,5 @@ const Command command_eval = {
     .example = "ingot eval examples/digits/int8/model.tflite --data examples/digits/test_x.npy \\\n"
                "      --labels examples/digits/test_y.npy",
     .operands = OPERANDS_MODEL,
-    .options = TAKES_MODEL_OPTIONS | TAKES_JSON | TAKES_OUTPUT | TAKES_DATA | TAKES_THRESHOLD,
     .run = run,
 };

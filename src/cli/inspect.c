@@ -20,6 +20,5 @@ const Command command_inspect = {
                "The page of --html adds the fused graph, and a map of the arena over time.",
     .example = "ingot inspect examples/digits/int8/model.tflite --html digits.html",
     .operands = OPERANDS_MODEL,
-    .options = TAKES_MODEL_OPTIONS | TAKES_JSON | TAKES_HTML,
     .run = run,
 };

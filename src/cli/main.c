@@ -1,39 +1,13 @@
 #include <errno.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "command.h"
+#include "help.h"
 #include "print.h"
 #include "progress.h"
 #include "style.h"
-
-static const Command *const commands[] = {
-    &command_compile, &command_run,     &command_inspect,   &command_profile,
-    &command_verify,  &command_eval,    &command_train,     &command_sweep,
-    &command_dump,    &command_targets, &command_operators,
-};
-
-enum { COMMAND_COUNT = sizeof commands / sizeof commands[0] };
-
-static void print_overview(FILE *stream)
-{
-    (void)fputs(
-        "Ingot compiles a neural network ahead of time: from ONNX, TFLite, Relay or a loop\n"
-        "script, to stand-alone C, firmware, CUDA, SystemVerilog or Calyx.\n\n"
-        "usage: ingot COMMAND [arguments] [options]\n",
-        stream);
-    print_title(stream, "Commands");
-    for (int i = 0; i < COMMAND_COUNT; i++)
-        (void)fprintf(stream, "  %-10s %s\n", commands[i]->name, commands[i]->summary);
-    print_title(stream, "Example");
-    (void)fprintf(
-        stream,
-        "  %s\n\n"
-        "`ingot COMMAND --help` lists a command's options; `ingot --version` the version.\n"
-        "Exit status: 0 done, 1 wrong results or a failed tool, 2 bad usage,\n"
-        "3 damaged or unsupported input, 4 over budget.\n",
-        command_compile.example);
-}
 
 static IngotStatus run_command(const Command *command, int count, char **words)
 {
@@ -44,7 +18,7 @@ static IngotStatus run_command(const Command *command, int count, char **words)
     IngotStatus status = arguments_parse(ingot, command, count, words, &arguments);
     bool printed = !status && command->prints_errors;
     if (!status && arguments.help)
-        arguments_print_help(command);
+        help_print_command(command);
     else if (!status)
         status = command->run(ingot, &arguments);
     progress_erase(&progress);
@@ -54,10 +28,25 @@ static IngotStatus run_command(const Command *command, int count, char **words)
     return status;
 }
 
+static IngotStatus refuse_unknown(const char *word)
+{
+    size_t count = 0;
+    while (commands[count])
+        count++;
+    const char **names = require_memory(calloc(count + 3, sizeof *names));
+    names[0] = "--help";
+    names[1] = "--version";
+    for (size_t i = 0; i < count; i++)
+        names[i + 2] = commands[i]->name;
+    IngotStatus status = print_usage_error("", "unknown command", word, names);
+    free(names);
+    return status;
+}
+
 static IngotStatus dispatch(int count, char **words)
 {
     if (count < 1) {
-        print_overview(stderr);
+        help_print_overview(stderr);
         return INGOT_BAD_USAGE;
     }
     if (strcmp(words[0], "--version") == 0) {
@@ -66,20 +55,19 @@ static IngotStatus dispatch(int count, char **words)
     }
     bool help = !strcmp(words[0], "help") || !strcmp(words[0], "--help") || !strcmp(words[0], "-h");
     if (help && count == 1) {
-        print_overview(stdout);
+        help_print_overview(stdout);
         return INGOT_OK;
     }
-    const char *name = words[help], *names[COMMAND_COUNT + 3] = {"--help", "--version"};
-    for (int i = 0; i < COMMAND_COUNT; i++) {
-        names[i + 2] = commands[i]->name;
+    const char *name = words[help];
+    for (int i = 0; commands[i]; i++) {
         if (strcmp(name, commands[i]->name) != 0)
             continue;
         if (!help)
             return run_command(commands[i], count, words);
-        arguments_print_help(commands[i]);
+        help_print_command(commands[i]);
         return INGOT_OK;
     }
-    return print_usage_error("", "unknown command", name, names);
+    return refuse_unknown(name);
 }
 
 int main(int count, char **words)

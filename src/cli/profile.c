@@ -31,6 +31,5 @@ const Command command_profile = {
         "a processor or GPU, instructions on a Cortex-M, and cycles in hardware.",
     .example = "ingot profile examples/digits/int8/model.tflite",
     .operands = OPERANDS_MODEL,
-    .options = TAKES_MODEL_OPTIONS | TAKES_JSON | TAKES_HTML | TAKES_INPUT,
     .run = run,
 };

@@ -31,7 +31,6 @@ const Command command_run = {
     .example = "ingot run examples/digits/float/model.onnx -i examples/digits/float/input_0.npy "
                "-o out",
     .operands = OPERANDS_MODEL,
-    .options = TAKES_MODEL_OPTIONS | TAKES_JSON | TAKES_OUTPUT | TAKES_INPUT | TAKES_DUMP_TENSORS,
     .needs_output = true,
     .run = run,
 };

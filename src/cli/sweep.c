@@ -75,6 +75,6 @@ const Command command_sweep = {
                "4x4,8x8,16x16. Each takes a few minutes, and is then cached.",
     .example = "ingot sweep examples/digits/int8/model.tflite --lanes 2x2,4x4",
     .operands = OPERANDS_MODEL,
-    .options = TAKES_MODEL_OPTIONS | TAKES_JSON | TAKES_LANE_LIST,
+    .takes_lane_list = true,
     .run = run,
 };

@@ -36,6 +36,5 @@ const Command command_targets = {
     .summary = "list the targets, and whether each can run here",
     .details = "Any target can be compiled for. Running one needs its processor and its tools.",
     .example = "ingot targets",
-    .options = TAKES_JSON,
     .run = run,
 };

@@ -37,7 +37,6 @@ const Command command_train = {
         "ingot train examples/digits/int8/model.tflite --data examples/digits/test_x.npy \\\n"
         "      --labels examples/digits/test_y.npy --train last -o out",
     .operands = OPERANDS_MODEL,
-    .options = TAKES_MODEL_OPTIONS | TAKES_JSON | TAKES_OUTPUT | TAKES_DATA | TAKES_DESCENT,
     .needs_output = true,
     .run = run,
 };

@@ -125,7 +125,6 @@ const Command command_verify = {
         "floats within 1e-5 + 1e-4 * |answer|; {\"atol\": X} in tolerance.json replaces\nthe 1e-5.",
     .example = "ingot verify examples/digits --target c",
     .operands = OPERANDS_FOLDERS,
-    .options = TAKES_MODEL_OPTIONS | TAKES_JSON,
     .prints_errors = true,
     .run = run,
 };

@@ -29,6 +29,23 @@ FIELD(IngotLoaded, state_bytes, size_t, 3);
 FIELD(IngotLoaded, alignment, size_t, 4);
 FIELD(IngotLoaded, failure, const char *(*)(const void *), 5);
 
+_Static_assert(INGOT_VALUE_NONE == 0 && INGOT_VALUE_TEXT == 1 && INGOT_VALUE_CHOICE == 2 &&
+                   INGOT_VALUE_TARGET == 3 && INGOT_VALUE_SIZES == 4 && INGOT_VALUE_FILE == 5 &&
+                   INGOT_VALUE_FOLDER == 6 && INGOT_VALUE_DATA == 7 && INGOT_VALUE_LIBRARY == 8,
+               "kinds of value");
+
+FIELD(IngotOption, name, const char *, 0);
+FIELD(IngotOption, placeholder, const char *, 1);
+FIELD(IngotOption, kind, IngotValueKind, 2);
+FIELD(IngotOption, commands, const char *, 3);
+FIELD(IngotOption, help, const char *, 4);
+FIELD(IngotOption, heading, const char *, 5);
+FIELD(IngotOption, default_value, const char *, 6);
+FIELD(IngotOption, choices, const char *const *, 7);
+FIELD(IngotOption, letter, char, 8);
+_Static_assert(offsetof(IngotOption, is_command_line_only) == 8 * sizeof(void *) + 1,
+               "IngotOption");
+
 typedef int IngotProgressFunction(void *, const IngotProgress *);
 
 const char *ingot_version(void);
@@ -65,4 +82,5 @@ IngotStatus ingot_compare(Ingot *, int, const IngotTensor *, double, double);
 IngotStatus ingot_load(Ingot *, const IngotLoaded **);
 IngotStatus ingot_targets(Ingot *, const char **);
 IngotStatus ingot_operators(Ingot *, const char **);
+const IngotOption *ingot_option(int);
 const char *ingot_suggest(const char *, const char *const *);

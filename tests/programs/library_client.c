@@ -39,6 +39,10 @@ static void survive_mistakes(const char *path)
     CHECK(strstr(ingot_error(ingot), "did you mean 'target'?") != NULL);
     CHECK(ingot_set_option(ingot, "target", NULL) == INGOT_BAD_USAGE);
     CHECK(ingot_set_option(ingot, "no-winograd", "1") == INGOT_BAD_USAGE);
+    for (int i = 0; ingot_option(i); i++) {
+        const char *wrong = ingot_option(i)->kind == INGOT_VALUE_NONE ? "1" : NULL;
+        CHECK(ingot_set_option(ingot, ingot_option(i)->name, wrong) == INGOT_BAD_USAGE);
+    }
     IngotTensor odd = {"float33", 0, NULL, ""};
     CHECK(ingot_add_input(ingot, NULL, &odd) == INGOT_BAD_USAGE);
     CHECK(ingot_set_model_bytes(ingot, "\x08\x07\x3a\x7f", 4, "cut.onnx") == INGOT_OK);
