@@ -91,7 +91,12 @@ def test_a_label_is_a_class_or_the_ignored_one(tmp_path):
 def test_other_operators_that_take_indices(nodes, x, good, bad, tmp_path):
     good = np.asarray(good)
     weights = {"boxes": np.float32([[0, 0, 2, 2]]), "angles": floats(3, 2), "cell": floats(1, 4, 4)}
-    check(single(nodes, {"x": x, "at": good}, 23, **weights), tmp_path, x, good)
+    check(
+        single(nodes, {"x": x, "at": good}, 23 if "Rot" in nodes else 17, **weights),
+        tmp_path,
+        x,
+        good,
+    )
     for index in (bad, -1):
         assert "is outside 0 to" in failure(tmp_path / "model.onnx", [x, np.full_like(good, index)])
 
@@ -250,6 +255,8 @@ def embedding(folder):
     [
         "--target c",
         "--target script",
+        "--target cortex-m0",
+        "--target cortex-m4 --ram 1K",
         "--threads 2 --no-memory-reuse",
     ],
 )
@@ -334,3 +341,15 @@ def test_eval_train_and_calibration_refuse_a_bad_sample(tmp_path):
     assert f"{cause}, in run 3 of 4" in ingot("eval", path, *data, status=3).stderr
     assert cause in ingot("train", path, *data, "-o", tmp_path, status=3).stderr
     assert "an index is outside -5 to 4" in refusal(path, "--quantize", tmp_path / "x.npy")
+
+
+@pytest.mark.parametrize("target", ["c", "cortex-m4"])
+def test_made_up_inputs_suit_a_table_of_one_row(target, tmp_path):
+    path = saved(
+        single("y = Gather(table, at)", {"at": np.int64([0])}, table=floats(1, 4)), tmp_path
+    )
+    assert report_of("profile", path, "--target", target)["layers"]
+    report_of("compile", path, "--target", target, "--self-test", "-o", tmp_path / "out")
+    nodes = "far = Add(at, five) y = Gather(table, far)"
+    saved(single(nodes, {"at": np.int64([0])}, table=floats(1, 4), five=5), tmp_path)
+    assert "made up" in ingot("profile", path, "--target", target, status=3).stderr

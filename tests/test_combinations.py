@@ -62,7 +62,7 @@ def test_a_script_asserts_in_firmware(tmp_path):
     )
     np.save(tmp_path / "a.npy", 2 * VALUES)
     words = ("run", model, "-i", tmp_path / "a.npy", "-o", tmp_path, "--target", "cortex-m4")
-    assert "assertion" in ingot(*words, status=1).stderr
+    assert "assertion" in ingot(*words, status=3).stderr
 
 
 def test_a_relay_graph_binding_takes_any_name(tmp_path):

@@ -20,7 +20,7 @@ def test_onnx_division(tmp_path, node):
     path = tmp_path / "model.onnx"
     with pytest.raises(Fail, match="by zero"):
         oracle(path, [A, BAD])
-    for target in HOST_TARGETS:
+    for target in (*HOST_TARGETS, "cortex-m4"):
         assert f"'y' ({node[:3]}): {BY_ZERO}" in failure(path, [A, BAD], "--target", target)
     assert "divided by zero" in failure(path, [A, BAD], "--target", "script")
     assert BY_ZERO in refusal(saved(single(f"y = {node}(a, b)", {"a": A}, b=BAD), tmp_path))

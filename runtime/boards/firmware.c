@@ -34,7 +34,7 @@ typedef enum {
     BOARD_FAULT,
     BOARD_TRESPASS,
     BOARD_REFUSED,
-    BOARD_ASSERTED,
+    BOARD_CHECK_FAILED,
     BOARD_NO_STREAM
 } BoardEnd;
 
@@ -42,6 +42,7 @@ typedef struct {
     uint32_t end, layer; /* one more than its index */
     uint32_t fault_status;
     uint32_t flash_bytes, stack_bytes;
+    uint32_t check, run; /* the check that failed, or 0, and the runs before this one */
 } BoardReport;
 
 /* The fine counter wraps in a long layer, and the coarse one tells how often. */
@@ -135,8 +136,9 @@ BOARD_CODE static void board_measure_run(void)
     while (*(const volatile uint32_t *)lowest == BOARD_JUNK)
         lowest++;
     board_report.stack_bytes = (uint32_t)(top - lowest) * sizeof *top;
-    if (BOARD_FAILED_CHECK(board_blocks[BOARD_ARENA]))
-        board_finish(BOARD_ASSERTED);
+    board_report.check = BOARD_FAILED_CHECK(board_blocks[BOARD_ARENA]);
+    if (board_report.check)
+        board_finish(BOARD_CHECK_FAILED);
     if (status != 0)
         board_finish(BOARD_REFUSED);
 }
@@ -215,7 +217,7 @@ BOARD_CODE __attribute__((used)) void board_start(void)
     uint32_t kept = BOARD_KEEPS_STATE ? board_bytes[BOARD_STATE] : 0;
     board_fill(board_free_ram, board_blocks[BOARD_STATE], BOARD_JUNK);
     board_transfer(BOARD_READ, board_blocks[BOARD_STATE], kept);
-    for (; runs > 0; runs--)
+    for (; board_report.run < runs; board_report.run++)
         board_run_once();
     board_transfer(BOARD_WRITE, board_blocks[BOARD_STATE], kept);
     board_transfer(BOARD_WRITE, board_counts, BOARD_OUTSIDE * sizeof(BoardCount));

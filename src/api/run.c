@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "api/destination.h"
+#include "api/made_up.h"
 #include "driver/training.h"
 #include "host/calyx_data.h"
 #include "host/npy.h"
@@ -99,38 +100,11 @@ static const void **given_data(Context *cx, const Plan *plan, GivenInputs inputs
     return data;
 }
 
-/* Floats and bytes vary as real data does. Wider integers are mostly indices, lengths or masks,
- * and 1 suits all of those. */
-static Value made_up_value(DType dtype, uint32_t random)
-{
-    if (dtype_is_float(dtype))
-        return value_of_real(dtype, random * 0x1p-32);
-    return value_of_integer(dtype, dtype_size(dtype) == 1 ? random >> 24 : 1);
-}
-
-const void **run_made_up_data(Context *cx, const Plan *plan)
-{
-    const void **data = NEW_ARRAY(cx, const void *, plan->inputs.count);
-    for (int i = 0; i < plan->inputs.count; i++) {
-        Type type = plan->inputs.items[i].type;
-        size_t count = (size_t)type_count(type), size = dtype_size(type.dtype);
-        char *bytes = allocate(cx, count, size);
-        for (size_t at = 0; at < count; at++)
-            value_store(type.dtype, bytes + at * size,
-                        made_up_value(type.dtype, (uint32_t)(at + 1) * 2654435761U));
-        data[i] = bytes;
-    }
-    return data;
-}
-
-/* With a rate of 0, so that repeats all do the same. */
 static void profile_training(Context *cx, Ingot *ingot, const Compiled *compiled)
 {
     Compiled step = training_step_of(cx, compiled);
-    const void **inputs = run_made_up_data(cx, step.plan);
-    inputs[step.plan->inputs.count - 1] = NEW(cx, float);
-    RunRequest run = {1, inputs, .profile = true, .state = training_first_state(cx, step.plan)};
-    RunResult result = runner_run(cx, &step, &run);
+    RunRequest run = {1, .profile = true, .state = training_first_state(cx, step.plan)};
+    RunResult result = made_up_run(cx, &step, &run, MAX_ELEMENTS);
     ingot->results.compiled = *compiled;
     ingot->results.report = report_text(cx, compiled, &result.measured);
 }
@@ -158,11 +132,10 @@ static void execute(Context *cx, Ingot *ingot, const Model *model, GivenInputs i
     RunRequest run = {.runs = 1, .profile = profile};
     if (model == &ingot->model && ingot->inputs.data_file)
         run.inputs = calyx_read_inputs(cx, &compiled, ingot->inputs.data_file);
-    else if (profile && !inputs.count)
-        run.inputs = run_made_up_data(cx, plan);
-    else
+    else if (!profile || inputs.count)
         run.inputs = given_data(cx, plan, inputs, request.options.integer_edges);
-    RunResult result = runner_run(cx, &compiled, &run);
+    RunResult result = run.inputs ? runner_run(cx, &compiled, &run)
+                                  : made_up_run(cx, &compiled, &run, MAX_ELEMENTS);
     run_publish(cx, ingot, &compiled, output_tensors(cx, plan, &result), &result.measured);
     for (int i = 0; i < result.files.count; i++)
         list_push(cx, &ingot->results.files, result.files.items[i]);

@@ -10,8 +10,6 @@ const GivenInput **run_match_inputs(Context *cx, const Plan *plan, GivenInputs i
 const void *run_input_data(Context *cx, const Slot *slot, const GivenInput *given);
 /* The same, but floats for a quantised slot are converted by its scale. */
 const void *run_input_scaled(Context *cx, const Slot *slot, const GivenInput *given);
-/* For each of the plan's inputs, elements that suit most models. */
-const void **run_made_up_data(Context *cx, const Plan *plan);
 
 /* Makes these the results: a tensor for each of the plan's outputs, and the measurements. */
 void run_publish(Context *cx, Ingot *ingot, const Compiled *compiled, Tensor *tensors,

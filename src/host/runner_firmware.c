@@ -31,10 +31,11 @@ static const Board boards[] = {
 };
 
 /* These mirror runtime/boards/firmware.c. */
-typedef enum { END_DONE, END_FAULT, END_TRESPASS, END_REFUSED, END_ASSERTED } End;
+typedef enum { END_DONE, END_FAULT, END_TRESPASS, END_REFUSED, END_CHECK_FAILED } End;
 
 typedef struct {
     uint32_t end, layer, fault_status, flash_bytes, stack_bytes;
+    BoardFailure failure;
 } Report;
 
 typedef struct {
@@ -214,8 +215,6 @@ static void require_success(Context *cx, const Plan *plan, const Report *report)
                       fault_cause(report->fault_status), report->fault_status);
     } else if (report->end == END_TRESPASS) {
         what = "wrote outside its arena";
-    } else if (report->end == END_ASSERTED) {
-        what = "stopped at an assertion of the script that does not hold";
     } else if (report->end == END_REFUSED) {
         what = "got a failure from the model's run function";
     }
@@ -263,9 +262,8 @@ static RunResult run(Context *cx, const Compiled *compiled, const RunRequest *re
     const Board *board = board_for(compiled->target);
     require_room(cx, plan, board);
     Bytes stream = emulate(cx, compiled, board, request);
-    size_t before = stream.size > sizeof(Report) ? stream.size - sizeof(Report) : 0;
-    Bytes tail = {stream.data + before, stream.size - before};
-    const Report *report = board_take(cx, &tail, sizeof(Report));
+    const Report *report = board_take_last(cx, &stream, sizeof *report);
+    board_require_checks(cx, plan, request, report->failure);
     require_success(cx, plan, report);
     require_fit(cx, compiled->budget, report);
     RunResult result = board_take_results(cx, &stream, plan, request);

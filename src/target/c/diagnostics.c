@@ -28,7 +28,9 @@ void print_diagnostics_declarations(Printer *p, const Emitter *emitter)
     print_line(p, "\n#ifdef INGOT_PROFILE\n"
                   "/* Runs the model `repeats` times on zeros, and logs a line for each layer: its "
                   "shape, its MACs and\n"
-                  " * its mean time, in ticks of a clock that counts up and may wrap. */");
+                  " * its mean time, in ticks of a clock that counts up and may wrap. If a run "
+                  "fails, it logs "
+                  "why. */");
     print_profile_head(p, emitter, ";\n#endif");
     if (emitter->options->known_answer)
         print_line(
@@ -55,6 +57,7 @@ static const char *slot_text(Printer *p, const Emitter *emitter, const char *sid
     return format(p->cx, "%s_%s_%d(arena)", emitter->options->name, side, index);
 }
 
+/* Prints the head of an `if` that is taken when the run fails. */
 static void print_run_in_slots(Printer *p, const Emitter *emitter)
 {
     const Plan *plan = emitter->plan;
@@ -64,7 +67,7 @@ static void print_run_in_slots(Printer *p, const Emitter *emitter)
         list_push(p->cx, &arguments, slot_text(p, emitter, "input", i));
     for (int i = 0; i < plan->outputs.count; i++)
         list_push(p->cx, &arguments, slot_text(p, emitter, "output", i));
-    print_list(p, format(p->cx, "%s_run(", emitter->options->name), arguments, ");");
+    print_list(p, format(p->cx, "if (%s_run(", emitter->options->name), arguments, "))");
 }
 
 /* Names differ at their ends. */
@@ -108,8 +111,13 @@ static void print_profile(Printer *p, const Emitter *emitter)
         print_line(p, "memset(%s, 0, %" PRId64 ");", slot_text(p, emitter, "input", i),
                    type_bytes(plan->inputs.items[i].type));
     print_run_in_slots(p, emitter);
+    print_line(p, "    break;");
     print_close(p);
     print_line(p, "profile_clock = NULL;");
+    print_open(p, "if (*%s_failure(arena))", emitter->options->name);
+    print_line(p, "log_line(%s_failure(arena));", emitter->options->name);
+    print_line(p, "return;");
+    print_close(p);
     print_line(p, "log_line(" PROFILE_LINE " \"    mean ticks\");", "layer", "name", "kernel",
                "result", "MACs");
     print_line(p, "profile_log(lines, repeats, log_line);");
@@ -193,6 +201,7 @@ static void print_self_test(Printer *p, const Emitter *emitter, const KnownAnswe
                 p, "repeat_pattern(%s, %" PRId64 ", test_pattern_%d, sizeof test_pattern_%d);",
                 slot_text(p, emitter, "input", i), type_bytes(plan->inputs.items[i].type), i, i);
     print_run_in_slots(p, emitter);
+    print_line(p, "    return 2;");
     for (int i = 0; i < plan->outputs.count; i++)
         if (type_count(known->outputs[i].type))
             print_comparison(p, emitter, &known->outputs[i], i);
