@@ -12,6 +12,7 @@ import harness
 import ingot
 import ingot.backend
 from harness import DIGITS, ROOT, report_of
+from tflite_builder import with_signatures
 from tiny_models import (
     FLOAT_MODEL,
     INT8_CASE,
@@ -111,6 +112,7 @@ def report_facts(folder):
     reports = [
         *map(int8, ("rtl", "calyx", "script")),
         int8("cortex-m4", "--ram", "1K"),
+        report_of("inspect", with_signatures(folder, infer="NEG", save="FlexSave")),
         report_of("inspect", FLOAT_MODEL, "--target", "cuda-sm80"),
         compiled(INT8_MODEL, folder / "code", "digits", "--package", "cmake"),
         report_of("profile", INT8_MODEL, "--target", "c", "-i", INT8_INPUT),

@@ -66,7 +66,8 @@ def test_the_profile_agrees_with_the_emulator(tmp_path):
 def test_weights_and_kernels_go_in_their_sections(weights, tmp_path):
     flags = ('-DINGOT_WEIGHTS_SECTION=".external"', '-DINGOT_KERNEL_SECTION=".fast_code"')
     found = addresses(build(tmp_path, *flags, "-Wa,-Iout", options=("--weights", weights)))
-    assert found["weights_0" if weights == "arrays" else "digits_weights_file"] >> 24 == 0x21
+    ending = "_weights_0" if weights == "arrays" else "digits_weights_file"
+    assert {found[name] >> 24 for name in found if name.endswith(ending)} == {0x21}
     assert found["convolution_dsp"] >> 24 == found["tile_relu_3"] >> 24 == 0x20
     assert "self-test passed" in emulate(tmp_path)
 

@@ -219,3 +219,13 @@ def test_the_demo_names_the_digit(tmp_path):
     text = call(tmp_path / "a.out", INT8_INPUT)
     assert f"digit: {np.load(INT8_CASE / 'output_0.npy').argmax()} " in text
     assert f" {report['arena_bytes']} bytes" in text
+
+
+def test_code_is_named_after_the_model(tmp_path):
+    model = single("y = MatMul(x, w)", {"x": floats(2, 8)}, w=floats(8, 8))
+    model.graph.node[0].name = "/encoder/layer.0/query/MatMul"
+    compiled(saved(model, tmp_path), tmp_path, "net", "--target", "x86-avx2")
+    source = (tmp_path / "net.c").read_text()
+    stem = "encoder_layer_0_query_matmul"
+    assert f"{stem}_layer_0(input_0, {stem}_weights_0," in source
+    assert re.search(r"net_run\n.*input_0 +float32\[2,8\] +x\n.*query_matmul", source[:1000])

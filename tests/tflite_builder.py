@@ -217,6 +217,19 @@ class Model:
         return path
 
 
+def with_signatures(folder, **operators):
+    """A model with a signature of each name, which applies that one operator."""
+    model = Model()
+    model.table.signatureDefs = []
+    for position, (name, operator) in enumerate(operators.items()):
+        g = Graph(model) if position else model.main
+        g.apply(operator, [g.input(FLOAT, (4,))], FLOAT, (4,))
+        signature = schema.SignatureDefT()
+        signature.signatureKey, signature.subgraphIndex = name, g.index
+        model.table.signatureDefs.append(signature)
+    return model.save(folder)
+
+
 def packed(table):
     builder = flatbuffers.Builder()
     builder.Finish(table.Pack(builder), b"TFL3")

@@ -12,7 +12,7 @@ from ._library import Handle
 from ._ports import Array, Port, conform
 
 # The buffer protocol gives a writable array's address several times sooner than `array.ctypes`.
-_start_of = (c_char * 0).from_buffer
+_start_of: Any = (c_char * 0).from_buffer
 
 
 class Block:

@@ -179,6 +179,7 @@ CompileRequest handle_request(Context *cx, const Ingot *ingot, const Model *mode
     const Options *options = &ingot->options;
     CompileRequest request = {
         .path = format(cx, "%s", model->path),
+        .import.entry = options->entry ? format(cx, "%s", options->entry) : NULL,
         .import.integer_edges = options->compile.integer_edges,
         .target = options->target,
         .options = options->compile,

@@ -36,7 +36,7 @@ typedef struct {
     GivenInputs fixed; /* shapes and constants */
     LIST(GivenDimension) dimensions;
     LIST(GivenOperator) definitions; /* whose files are read for each action */
-    const char *labels, *tensor_folder, *params, *depfile;
+    const char *labels, *tensor_folder, *params, *depfile, *entry;
     const char *folder, *page; /* from ingot_set_destination */
     KeptFiles kept;
     const double *threshold; /* or NULL, for eval to choose */

@@ -122,3 +122,11 @@ const char *identifier_characters(Context *cx, const char *string)
     }
     return text_string(&text);
 }
+
+const char *upper_case(Context *cx, const char *name)
+{
+    char *upper = duplicate(cx, name, strlen(name) + 1);
+    for (char *at = upper; *at; at++)
+        *at = (char)toupper((unsigned char)*at);
+    return upper;
+}

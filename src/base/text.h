@@ -28,5 +28,6 @@ const char *printable(Context *cx, const char *string);
 /* For code: ASCII letters and digits, each run of anything else as one underscore. The result may
  * be empty or start with a digit. */
 const char *identifier_characters(Context *cx, const char *string);
+const char *upper_case(Context *cx, const char *name);
 
 #endif

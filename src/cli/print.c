@@ -130,6 +130,18 @@ void print_report(const Ingot *ingot, bool json, void (*describe)(const json_t *
     json_decref(report);
 }
 
+static void print_entries(const json_t *report)
+{
+    size_t i;
+    const json_t *entry;
+    json_array_foreach(json_object_get(report, "entries"), i, entry)
+        printf("  signature '%s' is %s: %s MACs\n", field_text(entry, "name"),
+               field_text(entry, "function"), field_count(entry, "macs").text);
+    json_array_foreach(json_object_get(report, "entries_left_out"), i, entry)
+        printf("  signature '%s' is left out: %s\n", field_text(entry, "name"),
+               field_text(entry, "reason"));
+}
+
 void print_totals(const json_t *report)
 {
     json_int_t state = field_integer(report, "state_bytes");
@@ -139,6 +151,7 @@ void print_totals(const json_t *report)
     if (state)
         printf(" (%s of it state)", phrase_count(state).text);
     printf(", %s bytes of constants (flash)\n", field_count(report, "weight_bytes").text);
+    print_entries(report);
     quantization_print_summary(report);
     calyx_print_totals(report);
     if (json_object_get(report, "patches"))

@@ -7,6 +7,7 @@
 #include "base/allowance.h"
 #include "base/integer.h"
 #include "driver/device.h"
+#include "driver/entries.h"
 #include "driver/format.h"
 #include "driver/name.h"
 #include "target/c/emit.h"
@@ -88,13 +89,18 @@ const Graph *compile_graph(Context *cx, const CompileRequest *request, const cha
     return pipeline_graph(imported, duplicate(cx, &options, sizeof options), last_pass);
 }
 
-static Compiled compile_within_limits(Context *cx, const CompileRequest *request)
+/* `others` are compiled beside the request's own graph, unless that is NULL. */
+static Compiled compile_within_limits(Context *cx, const CompileRequest *request,
+                                      const EntryRequests *others)
 {
     CompileOptions options = settled_options(cx, request);
     const Graph *graph = compile_graph(cx, request, NULL);
     if (request->device)
         return device_compile(cx, request, graph, options);
     Plan *plan = pipeline_plan(graph, &options);
+    LeftOutEntries left_out = {0};
+    if (others)
+        options.emit.module = entries_compile(cx, request, others, &options, plan, &left_out);
     cx->allowance.given_bytes += plan->constant_bytes; /* which may be printed as text */
     Output output = request->target->emit(cx, plan, options.target, &options.emit);
     if (output.arena_bytes || output.constant_bytes) {
@@ -111,14 +117,43 @@ static Compiled compile_within_limits(Context *cx, const CompileRequest *request
                       plan,
                       output,
                       request->budget,
-                      .quantizing = options.quantizing};
+                      .quantizing = options.quantizing,
+                      .module = options.emit.module,
+                      .left_out = left_out};
+}
+
+/* Why the code can have only one entry, or NULL. */
+static const char *single_entry_reason(const CompileRequest *request)
+{
+    const CompileOptions *options = &request->options;
+    Machine machine = request->target->machine;
+    if ((machine != MACHINE_HOST && machine != MACHINE_FIRMWARE) || request->device)
+        return "only code for a processor alone has several; choose one with --entry";
+    if (options->quantizing || options->training.scheme || options->training.checkpoint_path)
+        return "--quantize, --train and --checkpoint work on one; choose it with --entry";
+    return NULL;
+}
+
+static Compiled compile_entries(Context *cx, const CompileRequest *request, bool all)
+{
+    cx->subject = request->path;
+    allowance_begin(cx, given_bytes(&request->import));
+    EntryRequests entries =
+        all ? format_entries(cx, &request->import) : (EntryRequests){.first = request->import};
+    CompileRequest *first = duplicate(cx, request, sizeof *request);
+    first->import = entries.first;
+    const char *reason = single_entry_reason(request);
+    Compiled compiled =
+        compile_within_limits(cx, first, entries.named.count && !reason ? &entries : NULL);
+    if (reason)
+        entries_leave_out(cx, &entries, reason, &compiled.left_out);
+    cx->allowance.stage = ALLOW_ANYTHING;
+    return compiled;
 }
 
 Compiled compile_model(Context *cx, const CompileRequest *request)
 {
-    Compiled compiled = compile_within_limits(cx, request);
-    cx->allowance.stage = ALLOW_ANYTHING;
-    return compiled;
+    return compile_entries(cx, request, true);
 }
 
 Compiled compile_to_run(Context *cx, const CompileRequest *request)
@@ -126,7 +161,7 @@ Compiled compile_to_run(Context *cx, const CompileRequest *request)
     CompileRequest quick = *request;
     if (quick.options.emit.weights == WEIGHTS_AUTO)
         quick.options.emit.weights = WEIGHTS_QUICK;
-    return compile_model(cx, duplicate(cx, &quick, sizeof quick));
+    return compile_entries(cx, &quick, false);
 }
 
 int compile_output_count(const Plan *plan)

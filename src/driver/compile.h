@@ -18,6 +18,12 @@ typedef struct {
 } CompileRequest;
 
 typedef struct {
+    const char *name, *reason; /* the reason is fit to print */
+} LeftOutEntry;
+
+typedef LIST(LeftOutEntry) LeftOutEntries;
+
+typedef struct {
     const char *name;
     const TargetEntry *target;
     const Plan *plan;
@@ -27,10 +33,12 @@ typedef struct {
     const struct Deployment *device; /* or NULL */
     const char *package;             /* the build system that its files are laid out for, or NULL */
     bool trains;                     /* runners call its training step; see training_step_of */
+    const struct Module *module;     /* if the code has several entries; `plan` is the first */
+    LeftOutEntries left_out;
 } Compiled;
 
 Compiled compile_model(Context *cx, const CompileRequest *request);
-/* The same, for code that is only built and run. */
+/* The same, for code that is only built and run. It has no entry but NAME_run. */
 Compiled compile_to_run(Context *cx, const CompileRequest *request);
 /* The graph after `last_pass`, or after all passes if that is NULL. */
 const Graph *compile_graph(Context *cx, const CompileRequest *request, const char *last_pass);

@@ -89,6 +89,11 @@ Graph *format_import(Context *cx, const ImportRequest *request)
     Bytes file = request->model;
     require_size(cx, file);
     format_require_contents(cx, file);
+    if (request->entry && !tflite_recognize(file))
+        fail(cx, STATUS_BAD_USAGE,
+             "%s: error: --entry is for a TFLite model's signatures, and this is none\n"
+             "  help: leave it out",
+             printable(cx, cx->subject));
     bool named_script = format_has_extension(cx->subject, ".py");
     if (!named_script && relay_recognize(file))
         return relay_import(cx, request);
@@ -111,4 +116,12 @@ Graph *format_import(Context *cx, const ImportRequest *request)
     fail_at(cx, NULL,
             "this is not an ONNX or TFLite model, or its start is damaged\n"
             "  help: give a .onnx, .tflite, .relay or .py file; if this is one, export it again");
+}
+
+EntryRequests format_entries(Context *cx, const ImportRequest *request)
+{
+    if (request->entry || !tflite_recognize(request->model))
+        return (EntryRequests){.first = *request};
+    require_size(cx, request->model);
+    return tflite_entries(cx, request);
 }

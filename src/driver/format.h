@@ -8,6 +8,9 @@
 /* Imports the model that cx->subject names. */
 Graph *format_import(Context *cx, const ImportRequest *request);
 
+/* A model of one function, or a request for one, has no named entries. */
+EntryRequests format_entries(Context *cx, const ImportRequest *request);
+
 /* Refuses the file that cx->subject names if it is empty or stands in for one never downloaded. */
 void format_require_contents(Context *cx, Bytes file);
 

@@ -86,31 +86,6 @@ static int64_t least_possible(const Trial *trial)
     return bytes;
 }
 
-/* Every strip has packed the same weights. */
-static void share_constants(Context *cx, Plan *plan)
-{
-    Table known[DTYPE_COUNT] = {0};
-    Storage **kept = NEW_ARRAY(cx, Storage *, plan->storages.count);
-    for (int id = 0; id < plan->storages.count; id++) {
-        Storage *storage = kept[id] = plan->storages.items[id];
-        if (storage->space != SPACE_CONSTANT || !storage->bytes)
-            continue;
-        Storage *equal = table_get(&known[storage->dtype], storage->data, (size_t)storage->bytes);
-        if (!equal) {
-            table_put(cx, &known[storage->dtype], storage->data, (size_t)storage->bytes, storage);
-            continue;
-        }
-        kept[id] = equal;
-        plan->constant_bytes -= storage->bytes;
-        storage->bytes = 0;
-    }
-    for (int i = 0; i < plan->layers.count; i++)
-        for (int j = 0; j < plan->layers.items[i]->arguments.count; j++) {
-            Argument *argument = &plan->layers.items[i]->arguments.items[j];
-            argument->storage = kept[argument->storage->id];
-        }
-}
-
 Plan *patching_plan(const Graph *graph, const PlanOptions *options, Plan *whole)
 {
     if (whole->constant_bytes > MAX_CONSTANT_BYTES)
@@ -128,6 +103,5 @@ Plan *patching_plan(const Graph *graph, const PlanOptions *options, Plan *whole)
     Plan *plan = plan_graph(patched(graph->cx, &best), options);
     plan->patches = best.strips;
     plan->recomputed_macs = best.macs - count_macs(graph);
-    share_constants(graph->cx, plan);
     return plan;
 }

@@ -5,6 +5,7 @@
 #include "driver/report_device.h"
 #include "driver/template.h"
 #include "driver/training.h"
+#include "plan/module.h"
 #include "target/seal.h"
 
 static void release_json(void *value)
@@ -116,12 +117,18 @@ static void describe_layer(Context *cx, json_t *object, const Layer *layer, doub
         set_integer(object, "chain", layer->sweep->first);
 }
 
-static void set_totals(json_t *report, const Plan *plan, const double *calls)
+static double run_macs(const Plan *plan, const double *calls)
 {
     double macs = 0;
     for (int i = 0; i < plan->layers.count; i++)
         if (!plan->layers.items[i]->trains)
             macs += calls[i] * (double)plan->layers.items[i]->macs;
+    return macs;
+}
+
+static void set_totals(json_t *report, const Plan *plan, const double *calls)
+{
+    double macs = run_macs(plan, calls);
     set_count(report, "macs", macs);
     set_integer(report, "arena_bytes", plan->arena_bytes);
     set_integer(report, "state_bytes", plan->state_bytes);
@@ -131,6 +138,31 @@ static void set_totals(json_t *report, const Plan *plan, const double *calls)
     double recomputed = (double)larger(plan->recomputed_macs, 0);
     set_integer(report, "patches", plan->patches);
     json_object_set_new(report, "recomputed_share", json_real(macs > 0 ? recomputed / macs : 0));
+}
+
+static void describe_entry(Context *cx, json_t *object, const Entry *entry)
+{
+    const Plan *plan = entry->plan;
+    const double *calls = plan_count_calls(cx, plan);
+    set_text(cx, object, "name", entry->name);
+    set_text(cx, object, "function", format(cx, "%s_run", entry->symbol));
+    add_slots(cx, add_array(object, "inputs"), plan->inputs.items, plan->inputs.count);
+    add_slots(cx, add_array(object, "outputs"), plan->outputs.items, plan->outputs.count);
+    set_count(object, "macs", run_macs(plan, calls));
+}
+
+static void set_entries(Context *cx, json_t *report, const Compiled *compiled)
+{
+    const Module *module = compiled->module;
+    json_t *entries = module ? add_array(report, "entries") : NULL;
+    for (int i = 0; module && i < module->entries.count; i++)
+        describe_entry(cx, add_object(entries), &module->entries.items[i]);
+    json_t *missing = compiled->left_out.count ? add_array(report, "entries_left_out") : NULL;
+    for (int i = 0; i < compiled->left_out.count; i++) {
+        json_t *object = add_object(missing);
+        set_text(cx, object, "name", compiled->left_out.items[i].name);
+        json_object_set_new(object, "reason", json_string(compiled->left_out.items[i].reason));
+    }
 }
 
 static void set_measurements(json_t *report, const Measurements *measured)
@@ -207,6 +239,7 @@ const char *report_text(Context *cx, const Compiled *compiled, const Measurement
     add_slots(cx, add_array(report, "outputs"), plan->outputs.items, compile_output_count(plan));
     const double *calls = plan_count_calls(cx, plan);
     set_totals(report, plan, calls);
+    set_entries(cx, report, compiled);
     if (plan->training)
         json_object_set_new(report, "training", training_report(cx, plan));
     if (compiled->quantizing)

@@ -33,6 +33,8 @@ typedef struct {
     Node *node;    /* its value when a run starts */
     Node *initial; /* a constant: its value after a reset */
     Node *next;    /* its value when a run ends */
+    /* The same in each of the model's entries that has this state, or NULL if no other can. */
+    const char *key;
 } State;
 
 /* Returns a node to stand for `node`, or NULL to keep it. */

@@ -166,6 +166,6 @@ Node *build_state(Graph *g, const char *name, Node *initial)
         graph_fail(g, "the first value of state '%s' is not a constant", printable(g->cx, name));
     Node *node = graph_add(
         g, (Node){.op = &op_state, .type = initial->type, .attributes = &g->states.count});
-    list_push(g->cx, &g->states, (State){name, node, initial, node});
+    list_push(g->cx, &g->states, (State){name, node, initial, node, NULL});
     return node;
 }

@@ -46,7 +46,7 @@ void graph_copy_edges(Graph *g, const Graph *graph, Node *const *copies)
         const State *state = &graph->states.items[i];
         list_push(g->cx, &g->states,
                   (State){state->name, copies[state->node->id], copies[state->initial->id],
-                          copies[state->next->id]});
+                          copies[state->next->id], state->key});
     }
     g->training = graph->training;
 }

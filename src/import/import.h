@@ -31,6 +31,7 @@ typedef struct {
     Bytes model;
     const char *params_path; /* --params, or NULL */
     Bytes params;
+    const char *entry; /* --entry: a signature, or NULL for the model's first graph */
     LIST(GivenInput) inputs;
     LIST(GivenDimension) dimensions;
     LIST(GivenOperator) definitions;
@@ -40,6 +41,17 @@ typedef struct {
     Bytes (*read_beside)(Context *cx, const void *owner, const Origin *origin, const char *path);
     const void *owner;
 } ImportRequest;
+
+/* One function of a model that has several, with the part of the request that is meant for it. */
+typedef struct {
+    ImportRequest request;
+    bool is_first_subgraph;
+} EntryRequest;
+
+typedef struct {
+    ImportRequest first; /* for NAME_run */
+    LIST(EntryRequest) named;
+} EntryRequests;
 
 /* An input as the model declares it. An open size is negative and may have a symbol. */
 typedef struct {

@@ -25,7 +25,8 @@ typedef struct {
     /* The tensor that it holds as a whole, where the model has a name for that; else NULL. */
     const Origin *origin;
     Type type;
-    int id; /* its position in plan->storages */
+    int id;          /* its position in plan->storages */
+    const char *key; /* of a state that entries share, or NULL */
 } Storage;
 
 typedef enum { USE_ACTIVATION, USE_WEIGHTS, USE_BIAS, USE_SCALE, USE_SCRATCH } Use;

@@ -5,6 +5,7 @@
 #include "op/product.h"
 #include "op/script.h"
 #include "plan/check.h"
+#include "plan/constants.h"
 #include "plan/layer.h"
 #include "plan/memory.h"
 #include "plan/script.h"
@@ -174,6 +175,7 @@ static void place_inputs_and_states(Planner *planner)
         const State *state = &graph->states.items[i];
         Storage *storage = planner_locate(planner, state->node).storage;
         storage->space = SPACE_STATE;
+        storage->key = state->key;
         storage->data = tensor_bytes(planner->cx, constant_of(state->initial));
     }
 }
@@ -279,6 +281,7 @@ Plan *plan_graph(const Graph *graph, const PlanOptions *options)
     schedule_scope(&schedule, NULL);
     finish_run(&schedule);
     name_storages(&schedule.planner);
+    plan_share_constants(cx, plan);
     PlanTraining *training = graph->training ? training_begin(&schedule.planner) : NULL;
     plan_memory(cx, plan, options);
     plan_check(cx, plan);

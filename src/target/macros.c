@@ -1,17 +1,7 @@
 #include "target/macros.h"
 
-#include <ctype.h>
 #include <inttypes.h>
 #include <math.h>
-#include <string.h>
-
-const char *upper_case(Context *cx, const char *name)
-{
-    char *upper = duplicate(cx, name, strlen(name) + 1);
-    for (char *at = upper; *at; at++)
-        *at = (char)toupper((unsigned char)*at);
-    return upper;
-}
 
 static void print_slot_macros(Printer *p, const char *prefix, const Slot *slot)
 {
@@ -39,6 +29,11 @@ void print_macros(Printer *p, const Plan *plan, const char *upper)
                    "\n/* What lasts from one run to the next, aligned as the arena is. */\n"
                    "#define %s_STATE_BYTES %" PRId64,
                    upper, plan->state_bytes);
+    print_port_macros(p, plan, upper);
+}
+
+void print_port_macros(Printer *p, const Plan *plan, const char *upper)
+{
     for (int i = 0; i < plan->inputs.count; i++)
         print_slot_macros(p, format(p->cx, "%s_INPUT_%d", upper, i), &plan->inputs.items[i]);
     for (int i = 0; i < plan->outputs.count; i++)

@@ -5,8 +5,9 @@
 #include "plan/plan.h"
 #include "target/printer.h"
 
-const char *upper_case(Context *cx, const char *name);
 /* The sizes of the arena, the state, and each input and output. `upper` is their prefix. */
 void print_macros(Printer *p, const Plan *plan, const char *upper);
+/* Only those of the inputs and outputs. */
+void print_port_macros(Printer *p, const Plan *plan, const char *upper);
 
 #endif

@@ -53,6 +53,7 @@ typedef struct {
     const DeviceCode *device; /* for a model that is partly on one, or NULL */
     FixedFormat fixed_point;
     int64_t cycle_limit;             /* for one simulated run, or 0 */
+    const struct Module *module;     /* for a model with several entries, or NULL */
     const KnownAnswer *known_answer; /* for --self-test, or NULL */
 } EmitOptions;
 

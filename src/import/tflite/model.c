@@ -10,8 +10,6 @@ enum { MODEL_VERSION, MODEL_CODES, MODEL_SUBGRAPHS, MODEL_BUFFERS = 4, MODEL_SIG
 enum { CODE_DEPRECATED_BUILTIN, CODE_CUSTOM_NAME, CODE_BUILTIN = 3 };
 enum { SUBGRAPH_TENSORS, SUBGRAPH_INPUTS, SUBGRAPH_OUTPUTS, SUBGRAPH_OPERATORS };
 enum { BUFFER_DATA, BUFFER_OFFSET, BUFFER_SIZE };
-enum { SIGNATURE_INPUTS, SIGNATURE_OUTPUTS, SIGNATURE_SUBGRAPH = 4 };
-enum { MAP_NAME, MAP_TENSOR };
 enum { AFFINE_SCALES = 2, AFFINE_ZERO_POINTS, AFFINE_DETAILS_TAG, AFFINE_AXIS = 6 };
 enum {
     TENSOR_SHAPE,
@@ -40,6 +38,7 @@ typedef struct {
     FlatTable root;
     /* Offsets may share their target, so a small file could list far more than it holds. */
     int64_t unclaimed_bytes;
+    int64_t tensors_read;
 } Reader;
 
 static int claim(Reader *reader, int count, int64_t bytes_each)
@@ -70,7 +69,7 @@ static Bytes read_buffer(const Reader *reader, int64_t position)
     return (Bytes){data.data, (size_t)data.count};
 }
 
-static ModelTensor read_tensor(const Reader *reader, FlatTable table, int index)
+static ModelTensor read_tensor(Reader *reader, FlatTable table, int index)
 {
     FlatTable affine = flat_table(table, TENSOR_QUANTIZATION);
     const char *name = flat_string(table, TENSOR_NAME);
@@ -83,6 +82,7 @@ static ModelTensor read_tensor(const Reader *reader, FlatTable table, int index)
         .scales = flat_vector(affine, AFFINE_SCALES, DTYPE_FLOAT32),
         .zero_points = flat_vector(affine, AFFINE_ZERO_POINTS, DTYPE_INT64),
         .quantized_axis = (int)flat_integer(affine, AFFINE_AXIS, DTYPE_INT32, 0),
+        .number = reader->tensors_read++,
         .is_variable = flat_integer(table, TENSOR_IS_VARIABLE, DTYPE_UINT8, 0) != 0,
         .is_sparse = flat_has(table, TENSOR_SPARSITY),
         .has_other_quantization = flat_integer(affine, AFFINE_DETAILS_TAG, DTYPE_UINT8, 0) != 0,
@@ -138,36 +138,11 @@ static Subgraph read_subgraph(Reader *reader, FlatTable table)
     return subgraph;
 }
 
-static void read_aliases(FlatTable signature, int field, const Subgraph *subgraph)
-{
-    for (int i = 0; i < flat_table_count(signature, field); i++) {
-        FlatTable entry = flat_table_at(signature, field, i);
-        int64_t index = flat_integer(entry, MAP_TENSOR, DTYPE_UINT32, 0);
-        if (index >= subgraph->tensor_count)
-            flat_refuse(entry.file, "its signature names a tensor that it does not have");
-        if (*flat_string(entry, MAP_NAME))
-            subgraph->tensors[index].alias = flat_string(entry, MAP_NAME);
-    }
-}
-
-static void read_signature(FlatTable root, const Subgraph *first)
-{
-    for (int i = 0; i < flat_table_count(root, MODEL_SIGNATURES); i++) {
-        FlatTable signature = flat_table_at(root, MODEL_SIGNATURES, i);
-        if (flat_integer(signature, SIGNATURE_SUBGRAPH, DTYPE_UINT32, 0) == 0) {
-            /* Inputs come last, so that an input that is also an output keeps its own name. */
-            read_aliases(signature, SIGNATURE_OUTPUTS, first);
-            read_aliases(signature, SIGNATURE_INPUTS, first);
-            return;
-        }
-    }
-}
-
 const Model *model_read(Context *cx, Bytes bytes)
 {
     Model *model = NEW(cx, Model);
     model->file = (FlatFile){cx, bytes};
-    Reader reader = {cx, flat_root(&model->file), (int64_t)bytes.size};
+    Reader reader = {cx, flat_root(&model->file), (int64_t)bytes.size, 0};
     int64_t version = flat_integer(reader.root, MODEL_VERSION, DTYPE_UINT32, 0);
     if (version != SCHEMA_VERSION)
         flat_refuse(&model->file, format(cx, "its schema version is %" PRId64 ", not %d", version,
@@ -179,7 +154,10 @@ const Model *model_read(Context *cx, Bytes bytes)
     for (int i = 0; i < model->subgraph_count; i++)
         model->subgraphs[i] =
             read_subgraph(&reader, flat_table_at(reader.root, MODEL_SUBGRAPHS, i));
-    read_signature(reader.root, &model->subgraphs[0]);
+    model->signature_count = claim_tables(&reader, reader.root, MODEL_SIGNATURES);
+    model->signatures = NEW_ARRAY(cx, FlatTable, model->signature_count);
+    for (int i = 0; i < model->signature_count; i++)
+        model->signatures[i] = flat_table_at(reader.root, MODEL_SIGNATURES, i);
     return model;
 }
 

@@ -24,6 +24,7 @@ typedef struct {
     Bytes data;
     FlatVector scales, zero_points;
     int quantized_axis;
+    int64_t number; /* among the tensors of all subgraphs */
     bool is_variable, is_sparse, has_other_quantization;
 } ModelTensor;
 
@@ -47,6 +48,8 @@ typedef struct {
     FlatFile file;
     Subgraph *subgraphs;
     int subgraph_count; /* at least 1 */
+    FlatTable *signatures;
+    int signature_count;
 } Model;
 
 const Model *model_read(Context *cx, Bytes bytes);

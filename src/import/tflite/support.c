@@ -145,11 +145,10 @@ static void check_operator(Survey *survey, const Subgraph *subgraph, const Model
         reach(survey, source, 1);
 }
 
-void support_check(Import *import, const Model *model)
+void support_check(Import *import, const Model *model, const Subgraph *first)
 {
     Context *cx = model->file.cx;
     Survey survey = {cx, import, model, .reached = NEW_ARRAY(cx, bool, model->subgraph_count)};
-    const Subgraph *first = &model->subgraphs[0];
     note_tensors(&survey, first, first->inputs, NULL);
     list_push(cx, &survey.pending, first);
     for (int next = 0; next < survey.pending.count; next++) {

@@ -5,7 +5,7 @@
 #include "import/import.h"
 #include "import/tflite/model.h"
 
-/* Looks at the first subgraph and at those that it calls. */
-void support_check(Import *import, const Model *model);
+/* Looks at `first` and at the subgraphs that it calls. */
+void support_check(Import *import, const Model *model, const Subgraph *first);
 
 #endif

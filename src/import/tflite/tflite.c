@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "import/tflite/quantized.h"
+#include "import/tflite/signature.h"
 #include "import/tflite/support.h"
 #include "import/tflite/variable.h"
 
@@ -73,9 +74,9 @@ Graph *tflite_import(Context *cx, const ImportRequest *request)
     translation->import = import_begin(cx, request);
     translation->g = import_graph(translation->import);
     translation->model = model_read(cx, request->model);
-    support_check(translation->import, translation->model);
+    const Subgraph *first = signature_choose(translation->model, request->entry);
+    support_check(translation->import, translation->model, first);
 
-    const Subgraph *first = &translation->model->subgraphs[0];
     const Binding *inputs = bind_inputs(translation, first);
     add_outputs(translation->g, first,
                 subgraph_translate(translation, first, inputs, first->inputs.count));

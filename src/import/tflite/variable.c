@@ -1,5 +1,6 @@
 #include "import/tflite/variable.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 #include "graph/fold.h"
@@ -12,6 +13,7 @@ static Variable *find_variable(Translation *translation, const char *key, const 
     if (!variable) {
         variable = NEW(cx, Variable);
         variable->name = name;
+        variable->key = key;
         table_put_named(cx, &translation->variables_by_key, key, variable);
         list_push(cx, &translation->variables, variable);
     }
@@ -21,13 +23,14 @@ static Variable *find_variable(Translation *translation, const char *key, const 
 static void start_with(Graph *g, Variable *variable, Node *initial)
 {
     variable->start = variable->value = build_state(g, variable->name, initial);
+    g->states.items[g->states.count - 1].key = variable->key;
 }
 
 /* A reset fills a variable tensor with zero bytes, or an int8 one with its zero point. */
 Variable *variable_of_tensor(Translation *translation, const ModelTensor *tensor)
 {
     Graph *g = translation->g;
-    const char *key = format(g->cx, "%p", (const void *)tensor);
+    const char *key = format(g->cx, "tensor %" PRId64, tensor->number);
     Variable *variable = find_variable(translation, key, tensor->name);
     if (!variable->start) {
         Type type = model_tensor_type(g->cx, tensor);

@@ -6,7 +6,7 @@
 #include "import/tflite/step.h"
 
 struct Variable {
-    const char *name;
+    const char *name, *key;
     Node *start; /* its value when a run starts; NULL until it is first used */
     Node *value;
 };

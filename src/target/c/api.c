@@ -6,22 +6,30 @@
 #include "target/c/device.h"
 
 /* Inputs and outputs are used where the caller has them, so a run copies neither. */
+static const char *name_of(Printer *p, const Emitter *emitter, const Storage *storage)
+{
+    if (storage == emitter->plan->failure)
+        return "failure";
+    if (storage->input >= 0)
+        return format(p->cx, "input_%d", storage->input);
+    if (storage->output >= 0)
+        return format(p->cx, "output_%d", storage->output);
+    return storage->bytes ? names_find(emitter->names, storage) : NULL;
+}
+
+static const char *place_of(Printer *p, const Storage *storage, DType dtype, int64_t offset)
+{
+    return format(p->cx, "(%s *)(%s + %" PRId64 ")", c_type(dtype),
+                  storage->space == SPACE_STATE ? "kept" : "memory", storage->offset + offset);
+}
+
 static const char *address(Printer *p, const Emitter *emitter, const Argument *argument)
 {
-    const Storage *storage = argument->storage;
-    const char *base = NULL;
-    if (storage == emitter->plan->failure)
-        base = "failure";
-    else if (storage->space == SPACE_CONSTANT)
-        base = emitter->data_addresses[storage->id];
-    else if (storage->input >= 0)
-        base = format(p->cx, "input_%d", storage->input);
-    else if (storage->output >= 0)
-        base = format(p->cx, "output_%d", storage->output);
+    const char *base = name_of(p, emitter, argument->storage);
     if (!base)
-        return format(p->cx, "(%s *)(%s + %" PRId64 ")", c_type(argument->dtype),
-                      storage->space == SPACE_STATE ? "kept" : "memory",
-                      storage->offset + argument->offset);
+        return place_of(p, argument->storage, argument->dtype, argument->offset);
+    if (argument->dtype != argument->storage->dtype)
+        base = format(p->cx, "(%s *)%s", c_type(argument->dtype), base);
     int64_t elements = argument->offset / (int64_t)dtype_size(argument->dtype);
     return elements ? format(p->cx, "%s + %" PRId64, base, elements) : base;
 }
@@ -77,7 +85,7 @@ static void print_call(Printer *p, const Emitter *emitter, int position, const c
     print_failure_test(p, emitter, layer, training);
 }
 
-static void print_marks(Printer *p, const Sweep *sweep)
+static void print_marks(Printer *p, const Emitter *emitter, const Sweep *sweep)
 {
     Strings trips = {0};
     for (int trip = 0; trip <= sweep->trips; trip++) {
@@ -89,19 +97,20 @@ static void print_marks(Printer *p, const Sweep *sweep)
     }
     print_line(p, "/* The row that each of layers %d to %d has reached, trip by trip. */",
                sweep->first, sweep->first + sweep->count - 1);
-    print_open(p, "static const uint%d_t rows_%d[%d][%d] =", 8 * sweep->mark_bytes, sweep->first,
-               sweep->trips + 1, sweep->count);
+    print_open(p, "static const uint%d_t rows_%d[%d][%d] =", 8 * sweep->mark_bytes,
+               emitter->first_number + sweep->first, sweep->trips + 1, sweep->count);
     print_list(p, "", trips, "");
     p->indent = 0;
     print_line(p, "};\n");
 }
 
-static void print_sweep_tables(Printer *p, const Plan *plan)
+void print_sweep_tables(Printer *p, const Emitter *emitter)
 {
+    const Plan *plan = emitter->plan;
     for (int i = 0; i < plan->layers.count; i++) {
         const Sweep *sweep = plan->layers.items[i]->sweep;
         if (sweep && sweep->first == i && sweep->mark_bytes)
-            print_marks(p, sweep);
+            print_marks(p, emitter, sweep);
     }
 }
 
@@ -129,6 +138,7 @@ static bool is_called(const Emitter *emitter, int position, bool training)
 
 static void print_sweep(Printer *p, const Emitter *emitter, const Sweep *sweep, bool training)
 {
+    int table = emitter->first_number + sweep->first;
     text_add(&p->text, "\n");
     print_line(p, "/* To save memory, a few rows at a time%s. */",
                sweep->backward ? ", from the last to the first" : "");
@@ -137,9 +147,9 @@ static void print_sweep(Printer *p, const Emitter *emitter, const Sweep *sweep, 
         if (!is_called(emitter, sweep->first + i, training))
             continue;
         const char *first =
-            format(p->cx, "rows_%d[trip%s][%d]", sweep->first, sweep->backward ? " + 1" : "", i);
+            format(p->cx, "rows_%d[trip%s][%d]", table, sweep->backward ? " + 1" : "", i);
         const char *last =
-            format(p->cx, "rows_%d[trip%s][%d]", sweep->first, sweep->backward ? "" : " + 1", i);
+            format(p->cx, "rows_%d[trip%s][%d]", table, sweep->backward ? "" : " + 1", i);
         print_layer_title(p, emitter->plan->layers.items[sweep->first + i]);
         print_open(p, "if (%s < %s)", first, last);
         print_call(p, emitter, sweep->first + i, format(p->cx, "%s, %s", first, last), training);
@@ -183,7 +193,8 @@ static void print_unused(Printer *p, const Plan *plan)
     bool *used = NEW_ARRAY(p->cx, bool, plan->storages.count);
     for (int i = 0; i < plan->layers.count; i++)
         for (int j = 0; j < plan->layers.items[i]->arguments.count; j++)
-            used[plan->layers.items[i]->arguments.items[j].storage->id] = true;
+            if (plan->layers.items[i]->arguments.items[j].storage->space == SPACE_ARENA)
+                used[plan->layers.items[i]->arguments.items[j].storage->id] = true;
     print_line(p, "(void)memory%s;", plan->state_bytes ? ", (void)kept" : "");
     for (int i = 0; i < plan->inputs.count; i++)
         if (!used[plan->inputs.items[i].storage->id])
@@ -193,7 +204,30 @@ static void print_unused(Printer *p, const Plan *plan)
             print_line(p, "(void)output_%d;", i);
 }
 
-void print_body_opening(Printer *p, const Emitter *emitter)
+static void print_tensor(Printer *p, const Emitter *emitter, const Storage *storage, Table *printed)
+{
+    const char *name = storage->bytes ? names_find(emitter->names, storage) : NULL;
+    if (!name || storage->space == SPACE_CONSTANT || table_get_named(printed, name))
+        return;
+    if (!printed->count)
+        text_add(&p->text, "\n    /* Tensors that are never needed at once may overlap. */\n");
+    table_put_named(p->cx, printed, name, printed);
+    print_line(p, "%s *const %s = %s;", c_type(storage->dtype), name,
+               place_of(p, storage, storage->dtype, 0));
+}
+
+static void print_tensors(Printer *p, const Emitter *emitter, bool training)
+{
+    const Plan *plan = emitter->plan;
+    Table printed = {0};
+    for (int i = 0; i < plan->layers.count; i++) {
+        const Layer *layer = plan->layers.items[i];
+        for (int j = 0; is_called(emitter, i, training) && j < layer->arguments.count; j++)
+            print_tensor(p, emitter, layer->arguments.items[j].storage, &printed);
+    }
+}
+
+void print_body_opening(Printer *p, const Emitter *emitter, bool training)
 {
     print_line(p, "{");
     p->indent = 4;
@@ -201,6 +235,7 @@ void print_body_opening(Printer *p, const Emitter *emitter)
                emitter->plan->state_bytes ? ", *kept = (unsigned char *)state" : "");
     print_unused(p, emitter->plan);
     print_failure_clearing(p, emitter->plan);
+    print_tensors(p, emitter, training);
 }
 
 void print_steps(Printer *p, const Emitter *emitter, bool training)
@@ -225,7 +260,7 @@ void print_steps(Printer *p, const Emitter *emitter, bool training)
 static void print_run(Printer *p, const Emitter *emitter)
 {
     print_run_signature(p, emitter, ")");
-    print_body_opening(p, emitter);
+    print_body_opening(p, emitter, false);
     print_weights_test(p, emitter, false);
     print_steps(p, emitter, false);
     print_line(p, "return %s;", emitter->options->device ? "device->link.status" : "0");
@@ -246,15 +281,19 @@ static void print_reset(Printer *p, const Emitter *emitter)
     print_line(p, "}");
 }
 
-void print_api(Printer *p, const Emitter *emitter)
+void print_entry_api(Printer *p, const Emitter *emitter)
 {
-    print_sweep_tables(p, emitter->plan);
     print_run(p, emitter);
     print_failure_function(p, emitter);
+    print_slot_definitions(p, emitter->plan, emitter->options->name, "unsigned char");
+}
+
+void print_api(Printer *p, const Emitter *emitter)
+{
+    print_entry_api(p, emitter);
     if (emitter->plan->state_bytes)
         print_reset(p, emitter);
     if (emitter->plan->training)
         print_training(p, emitter);
     print_device_functions(p, emitter);
-    print_slot_definitions(p, emitter->plan, emitter->options->name, "unsigned char");
 }

@@ -55,18 +55,32 @@ static void print_inclusion(Printer *p, Emitter *emitter, Weights *weights, cons
                symbol, pairing_symbol_bytes(weights));
 }
 
+static const char *data_name(const Emitter *emitter, const Storage *storage)
+{
+    const char *given = names_find(emitter->names, storage);
+    if (storage->space == SPACE_STATE)
+        return names_make(emitter->names, storage->origin ? storage->origin->name : "state",
+                          "initial", storage->id);
+    return given ? given : names_make(emitter->names, "model", storage->role, storage->id);
+}
+
 static OutputFile include_file(Printer *p, Emitter *emitter)
 {
     const Plan *plan = emitter->plan;
     Weights weights = weights_lay_out(p->cx, plan, emitter->options->name);
     const char *symbol = format(p->cx, "%s_weights_file", emitter->options->name);
-    for (int id = 0; id < plan->storages.count; id++)
-        if (has_data(plan->storages.items[id]))
-            emitter->data_addresses[id] =
-                format(p->cx, "(const %s *)(%s + %" PRId64 ")",
-                       c_type(plan->storages.items[id]->dtype), symbol, weights.offsets[id]);
     if (weights.bytes)
         print_inclusion(p, emitter, &weights, symbol);
+    for (int id = 0; id < plan->storages.count; id++) {
+        const Storage *storage = plan->storages.items[id];
+        if (!has_data(storage))
+            continue;
+        const char *type = c_type(storage->dtype);
+        emitter->data_addresses[id] = data_name(emitter, storage);
+        print_line(p, "static const %s *const %s = (const %s *)(%s + %" PRId64 ");", type,
+                   emitter->data_addresses[id], type, symbol, weights.offsets[id]);
+    }
+    text_add(&p->text, "\n");
     return weights.file;
 }
 
@@ -79,15 +93,14 @@ OutputFile print_constants(Printer *p, Emitter *emitter)
         (form != WEIGHTS_ARRAYS && plan->constant_bytes + plan->state_bytes > most))
         return include_file(p, emitter);
     const char *attributes = " INGOT_WEIGHTS_PLACE";
-    if (emitter->prelude.isa->header)
+    if (emitter->prelude->isa->header)
         attributes =
             format(p->cx, " __attribute__((aligned(%" PRId64 ")))%s", plan->alignment, attributes);
-    for (int id = 0, count = 0; id < plan->storages.count; id++) {
+    for (int id = 0; id < plan->storages.count; id++) {
         const Storage *storage = plan->storages.items[id];
         if (!has_data(storage))
             continue;
-        const char *role = storage->space == SPACE_STATE ? "first_state" : storage->role;
-        emitter->data_addresses[id] = format(p->cx, "%s_%d", role, count++);
+        emitter->data_addresses[id] = data_name(emitter, storage);
         Tensor contents = storage_contents(storage);
         print_array(p, &contents, emitter->data_addresses[id], attributes);
     }

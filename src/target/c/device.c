@@ -83,7 +83,7 @@ bool device_computes(const Emitter *emitter, const Layer *layer)
 const char *device_layer_text(Emitter *emitter, int position)
 {
     const Layer *layer = emitter->plan->layers.items[position];
-    Printer printer = printer_new(emitter->cx, &emitter->prelude), *p = &printer;
+    Printer printer = printer_new(emitter->cx, emitter->prelude), *p = &printer;
     Strings parameters = {0};
     list_push(p->cx, &parameters, format(p->cx, "%s_device *device", emitter->options->name));
     for (int i = 0; i < layer->arguments.count; i++) {

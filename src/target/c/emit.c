@@ -1,5 +1,6 @@
 #include "target/c/emit.h"
 
+#include "plan/module.h"
 #include "target/c/diagnostics.h"
 #include "target/pairing.h"
 
@@ -14,12 +15,14 @@ static void print_gcc_workaround(Printer *p)
                   "#pragma GCC optimize(\"no-ipa-modref\", \"no-ipa-pure-const\")\n#endif\n");
 }
 
-static const char *source_opening(Emitter *emitter, OutputFile *header)
+static const char *source_opening(const Emitter *emitters, int count, OutputFile *header)
 {
+    const Emitter *emitter = emitters;
     Printer printer = printer_new(emitter->cx, NULL), *p = &printer;
     print_banner(p, emitter->options);
+    print_overview(p, emitters, count);
     print_gcc_workaround(p);
-    *header = pairing_include_header(p, emitter->options->name, emit_header(emitter));
+    *header = pairing_include_header(p, emitter->options->name, emit_header(emitters, count));
     print_line(p, "#include <math.h>\n#include <stddef.h>\n#include <string.h>\n");
     print_line(p, "#ifdef __cplusplus\n#define restrict __restrict\n"
                   "#pragma GCC diagnostic ignored \"-Wmissing-field-initializers\"\n#endif\n");
@@ -52,16 +55,69 @@ static bool needs_libm(const Plan *plan)
     return found;
 }
 
-static void add_flags(Context *cx, Output *output, const Plan *plan, const Isa *isa)
+static void add_flags(Context *cx, Output *output, const Emitter *emitters, int count)
 {
-    for (const char *const *flag = isa->cflags; *flag; flag++)
+    for (const char *const *flag = emitters->prelude->isa->cflags; *flag; flag++)
         list_push(cx, &output->cflags, *flag);
-    if (plan->threads > 1) {
+    if (emitters->plan->threads > 1) {
         list_push(cx, &output->cflags, "-fopenmp");
         list_push(cx, &output->ldflags, "-fopenmp");
     }
-    if (needs_libm(plan))
+    bool has_floats = false;
+    for (int i = 0; i < count; i++)
+        has_floats |= needs_libm(emitters[i].plan);
+    if (has_floats)
         list_push(cx, &output->ldflags, "-lm");
+}
+
+static Emitter emitter_for_entry(const Emitter *first, const Entry *entry, int first_number)
+{
+    Context *cx = first->cx;
+    Emitter emitter = *first;
+    EmitOptions *options = duplicate(cx, first->options, sizeof *options);
+    options->name = entry->symbol;
+    emitter.options = options;
+    if (entry->plan == first->plan)
+        return emitter;
+    emitter.plan = entry->plan;
+    emitter.first_number = first_number;
+    emitter.functions = NEW_ARRAY(cx, const char *, entry->plan->layers.count);
+    return emitter;
+}
+
+static bool has_own_plan(const Emitter *emitters, int position)
+{
+    return position == 0 || emitters[position].plan != emitters->plan;
+}
+
+/* Fills in the emitters after the first. */
+static void print_all_layers(Printer *p, Emitter *emitters, int count)
+{
+    Table printed = {0};
+    for (int i = 0, number = 0; i < count; i++) {
+        if (i > 0)
+            emitters[i] = emitter_for_entry(
+                emitters, &emitters->options->module->entries.items[i - 1], number);
+        if (!has_own_plan(emitters, i))
+            continue;
+        names_give(emitters->names, emitters[i].plan, number);
+        print_layers(p, &emitters[i], &printed);
+        number += emitters[i].plan->layers.count;
+    }
+}
+
+static void print_functions(Printer *p, Emitter *emitters, int count)
+{
+    for (int i = 0; i < count; i++)
+        if (has_own_plan(emitters, i))
+            print_sweep_tables(p, &emitters[i]);
+    print_api(p, emitters);
+    for (int i = 1; i < count; i++) {
+        emitters[i].weights_are_wrong = emitters->weights_are_wrong;
+        text_add(&p->text, "\n");
+        print_entry_api(p, &emitters[i]);
+    }
+    print_diagnostics(p, emitters);
 }
 
 Output c_emit(Context *cx, const Plan *plan, const Target *target, const EmitOptions *options)
@@ -70,23 +126,28 @@ Output c_emit(Context *cx, const Plan *plan, const Target *target, const EmitOpt
     if (isa->core != CORE_NONE && plan->threads > 1)
         fail(cx, STATUS_BAD_USAGE, "error: target %s has one core, so --threads must be 1",
              isa->name);
-    Emitter emitter = {cx,
-                       plan,
-                       options,
-                       {.isa = isa, .text = text_new(cx)},
-                       NEW_ARRAY(cx, const char *, plan->storages.count),
-                       .functions = NEW_ARRAY(cx, const char *, plan->layers.count)};
+    Prelude prelude = {.isa = isa, .text = text_new(cx)};
+    Names names = {.cx = cx};
+    int count = 1 + (options->module ? options->module->entries.count : 0);
+    Emitter *emitters = NEW_ARRAY(cx, Emitter, count);
+    *emitters = (Emitter){cx,
+                          plan,
+                          options,
+                          options->name,
+                          &prelude,
+                          &names,
+                          NEW_ARRAY(cx, const char *, plan->storages.count),
+                          .functions = NEW_ARRAY(cx, const char *, plan->layers.count)};
     if (isa->header)
-        prelude_need_file(&emitter.prelude, "simd/compiler.h");
-    Printer body = printer_new(cx, &emitter.prelude);
-    print_layers(&body, &emitter);
-    OutputFile weights = print_constants(&body, &emitter);
-    print_api(&body, &emitter);
-    print_diagnostics(&body, &emitter);
+        prelude_need_file(&prelude, "simd/compiler.h");
+    Printer body = printer_new(cx, &prelude);
+    print_all_layers(&body, emitters, count);
+    OutputFile weights = print_constants(&body, emitters);
+    print_functions(&body, emitters, count);
 
     OutputFile header, source = {.name = format(cx, "%s.c", options->name)};
-    output_append(cx, &source, source_opening(&emitter, &header));
-    output_append(cx, &source, text_string(&emitter.prelude.text));
+    output_append(cx, &source, source_opening(emitters, count, &header));
+    output_append(cx, &source, text_string(&prelude.text));
     output_append(cx, &source, text_string(&body.text));
 
     Output output = {0};
@@ -94,6 +155,6 @@ Output c_emit(Context *cx, const Plan *plan, const Target *target, const EmitOpt
     list_push(cx, &output.files, source);
     if (weights.parts.count)
         list_push(cx, &output.files, weights);
-    add_flags(cx, &output, plan, isa);
+    add_flags(cx, &output, emitters, count);
     return output;
 }

@@ -3,19 +3,26 @@
 #define INGOT_TARGET_C_EMITTER_H
 
 #include "target/api.h"
+#include "target/c/names.h"
 #include "target/c/printer.h"
 
+/* There is one for each entry. The first is that of NAME_run. */
 typedef struct {
     Context *cx;
     const Plan *plan;
-    const EmitOptions *options;
-    Prelude prelude;
+    const EmitOptions *options; /* their name is the entry's prefix */
+    const char *model;          /* the prefix of what all entries share */
+    Prelude *prelude;
+    Names *names;
     const char **data_addresses;   /* by storage id: where a constant or a first state is */
     const char **functions;        /* by layer */
+    int first_number;              /* of its layers, in names, which count on through the entries */
     const char *weights_are_wrong; /* a C condition, or NULL without a weights file */
 } Emitter;
 
-const char *emit_header(Emitter *emitter);
+void print_overview(Printer *p, const Emitter *emitters, int count);
+
+const char *emit_header(const Emitter *emitters, int count);
 Strings run_parameters(const Emitter *emitter);
 /* Prints NAME_run's head, followed by `tail`. */
 void print_run_signature(Printer *p, const Emitter *emitter, const char *tail);
@@ -28,13 +35,18 @@ void print_array(Printer *p, const Tensor *tensor, const char *name, const char 
  * file, which has no parts if the data is in arrays. */
 OutputFile print_constants(Printer *p, Emitter *emitter);
 
-/* Prints one function for each distinct layer, and fills in functions. */
-void print_layers(Printer *p, Emitter *emitter);
+/* Prints one function for each distinct layer, and fills in functions. `printed` has those of
+ * earlier entries. */
+void print_layers(Printer *p, Emitter *emitter, Table *printed);
 
-/* Prints the functions that the header declares. */
+/* Print the functions that the header declares: those of the first entry, with all that entries
+ * share, and those of another. */
 void print_api(Printer *p, const Emitter *emitter);
+void print_entry_api(Printer *p, const Emitter *emitter);
+/* They belong to a plan, which two entries may have. */
+void print_sweep_tables(Printer *p, const Emitter *emitter);
 /* The parts of NAME_run's body. NAME_train_step has them too, and calls more layers. */
-void print_body_opening(Printer *p, const Emitter *emitter);
+void print_body_opening(Printer *p, const Emitter *emitter, bool training);
 void print_steps(Printer *p, const Emitter *emitter, bool training);
 
 /* For the plan's checks: the start of a run, what follows a layer's call, and NAME_failure. */

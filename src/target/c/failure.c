@@ -2,7 +2,6 @@
 #include <inttypes.h>
 
 #include "target/c/emitter.h"
-#include "target/macros.h"
 
 void print_failure_clearing(Printer *p, const Plan *plan)
 {
@@ -16,7 +15,7 @@ void print_weights_test(Printer *p, const Emitter *emitter, bool training)
 {
     if (!emitter->weights_are_wrong)
         return;
-    const char *upper = upper_case(p->cx, emitter->options->name);
+    const char *upper = upper_case(p->cx, emitter->model);
     print_line(p, "if (%s)", emitter->weights_are_wrong);
     print_line(p, "    return %s;",
                training ? "-1" : format(p->cx, "%s_STATUS_WRONG_WEIGHTS", upper));
@@ -24,7 +23,7 @@ void print_weights_test(Printer *p, const Emitter *emitter, bool training)
 
 static const char *status_text(Printer *p, const Emitter *emitter, const Layer *layer)
 {
-    const char *upper = upper_case(p->cx, emitter->options->name);
+    const char *upper = upper_case(p->cx, emitter->model);
     const Check *checks = emitter->plan->checks.items + layer->first_check;
     int of_indices = 0;
     while (of_indices < layer->check_count && checks[of_indices].of_index)
@@ -52,8 +51,7 @@ void print_failure_function(Printer *p, const Emitter *emitter)
     p->indent = 4;
     if (emitter->weights_are_wrong) {
         print_line(p, "if (%s)", emitter->weights_are_wrong);
-        print_line(p, "    return \"%s.weights is from another compilation\";",
-                   emitter->options->name);
+        print_line(p, "    return \"%s.weights is from another compilation\";", emitter->model);
     }
     if (plan->failure)
         print_failure_texts(p, plan,

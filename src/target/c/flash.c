@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/integer.h"
+#include "plan/module.h"
 #include "target/c/diagnostics.h"
 #include "target/c/flash_parts.h"
 #include "target/c/loops.h"
@@ -80,6 +81,17 @@ static void tally_checks(CodeTally *tally, const Plan *plan)
     }
 }
 
+static void tally_entry(CodeTally *tally, const Plan *plan)
+{
+    for (int i = 0; i < plan->steps.count; i++)
+        if (plan_step_layer(plan, i))
+            tally_layer(tally, plan, plan_step_layer(plan, i));
+        else
+            tally->bytes += TURN_BYTES;
+    tally_checks(tally, plan);
+    tally->bytes += SLOT_BYTES * (int64_t)(plan->inputs.count + plan->outputs.count);
+}
+
 /* Returns the bytes of its data. */
 static int64_t tally_self_test(CodeTally *tally, const Plan *plan, const KnownAnswer *known)
 {
@@ -111,16 +123,14 @@ FlashUse c_flash_use(Context *cx, const Plan *plan, const Target *target,
                        (storage->space == SPACE_STATE ? STATE_BYTES : 0);
     }
     tally_arithmetic(&tally, DTYPE_INT32);
-    for (int i = 0; i < plan->steps.count; i++)
-        if (plan_step_layer(plan, i))
-            tally_layer(&tally, plan, plan_step_layer(plan, i));
-        else
-            tally.bytes += TURN_BYTES;
-    tally_checks(&tally, plan);
+    tally_entry(&tally, plan);
+    for (int i = 0; options->module && i < options->module->entries.count; i++) {
+        tally.bytes += OPENING_BYTES;
+        tally_entry(&tally, options->module->entries.items[i].plan);
+    }
     if (plan->state_bytes || options->device || options->known_answer)
         tally_copying(&tally);
-    tally.bytes += SLOT_BYTES * (int64_t)(plan->inputs.count + plan->outputs.count) +
-                   (plan->training ? CHECKPOINT_BYTES : 0) + (options->device ? DRIVER_BYTES : 0);
+    tally.bytes += (plan->training ? CHECKPOINT_BYTES : 0) + (options->device ? DRIVER_BYTES : 0);
     if (options->known_answer)
         constants += tally_self_test(&tally, plan, options->known_answer);
     return (FlashUse){constants, tally.bytes};

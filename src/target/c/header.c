@@ -23,8 +23,20 @@ void print_run_signature(Printer *p, const Emitter *emitter, const char *tail)
     print_list(p, format(p->cx, "int %s_run(", emitter->options->name), parameters, tail);
 }
 
-const char *emit_header(Emitter *emitter)
+static void print_entry(Printer *p, const Emitter *emitter)
 {
+    const char *name = emitter->options->name;
+    print_line(p, "\n/* A signature of the model. It shares the arena%s with the others. */",
+               emitter->plan->state_bytes ? ", the state and the weights" : " and the weights");
+    print_run_signature(p, emitter, ");");
+    print_line(p, "const char *%s_failure(const void *arena);", name);
+    print_slot_declarations(p, emitter->plan, name);
+    print_port_macros(p, emitter->plan, upper_case(p->cx, name));
+}
+
+const char *emit_header(const Emitter *emitters, int count)
+{
+    const Emitter *emitter = emitters;
     Printer printer = printer_new(emitter->cx, NULL), *p = &printer;
     const Plan *plan = emitter->plan;
     const char *name = emitter->options->name, *upper = upper_case(p->cx, name);
@@ -54,6 +66,8 @@ const char *emit_header(Emitter *emitter)
     print_diagnostics_declarations(p, emitter);
     if (plan->training)
         print_training_declarations(p, emitter, upper);
+    for (int i = 1; i < count; i++)
+        print_entry(p, &emitters[i]);
     print_line(p, "\n#ifdef __cplusplus\n}\n#endif\n\n#endif");
     return text_string(&p->text);
 }

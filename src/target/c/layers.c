@@ -106,7 +106,7 @@ static void print_call(Printer *p, const KernelCall *call)
 /* Everything after the function's name and opening parenthesis. */
 static const char *function_text(Emitter *emitter, const Layer *layer)
 {
-    Printer printer = printer_new(emitter->cx, &emitter->prelude), *p = &printer;
+    Printer printer = printer_new(emitter->cx, emitter->prelude), *p = &printer;
     print_parameters(p, layer);
     print_line(p, "{");
     p->indent = 4;
@@ -132,21 +132,21 @@ static bool stays_apart(const Isa *isa, const Layer *layer)
     return isa->header && !(isa->core != CORE_NONE && layer->call && !layer->first_row);
 }
 
-void print_layers(Printer *p, Emitter *emitter)
+void print_layers(Printer *p, Emitter *emitter, Table *printed)
 {
-    Table functions = {0};
     for (int i = 0; i < emitter->plan->layers.count; i++) {
         const Layer *layer = emitter->plan->layers.items[i];
         const char *text = device_computes(emitter, layer) ? device_layer_text(emitter, i)
                                                            : function_text(emitter, layer);
-        emitter->functions[i] = table_get_named(&functions, text);
+        emitter->functions[i] = table_get_named(printed, text);
         if (emitter->functions[i])
             continue;
-        emitter->functions[i] = format(p->cx, "layer_%d", i);
-        table_put_named(p->cx, &functions, text, (void *)emitter->functions[i]);
+        emitter->functions[i] =
+            names_make(emitter->names, layer->name, "layer", emitter->first_number + i);
+        table_put_named(p->cx, printed, text, (void *)emitter->functions[i]);
         print_line(p, "/* %s, giving %s */", layer->kernel, type_text(p->cx, layer->type));
         print_line(p, "static %svoid %s(\n%s",
-                   stays_apart(emitter->prelude.isa, layer) ? "NOINLINE " : "",
+                   stays_apart(emitter->prelude->isa, layer) ? "NOINLINE " : "",
                    emitter->functions[i], text);
     }
 }

@@ -57,7 +57,7 @@ static void print_step(Printer *p, const Emitter *emitter)
     const PlanTraining *training = emitter->plan->training;
     text_add(&p->text, "\n");
     print_step_signature(p, emitter, ")");
-    print_body_opening(p, emitter);
+    print_body_opening(p, emitter, true);
     print_weights_test(p, emitter, true);
     if (has_classes(emitter))
         print_line(p, "if (label < 0 || label >= %" PRId64 ")\n        return -1;",

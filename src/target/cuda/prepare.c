@@ -242,7 +242,7 @@ static void add_ends(Preparation *preparation, const Graph *graph)
         const State *state = &graph->states.items[i];
         list_push(g->cx, &g->states,
                   (State){state->name, copies[state->node->id], copies[state->initial->id],
-                          copies[state->next->id]});
+                          copies[state->next->id], state->key});
     }
 }
 

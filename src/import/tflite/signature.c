@@ -1,0 +1,140 @@
+#include "import/tflite/signature.h"
+
+#include <string.h>
+
+#include "import/tflite/tflite.h"
+
+/* Fields of the schema's SignatureDef and TensorMap. */
+enum { SIGNATURE_INPUTS, SIGNATURE_OUTPUTS, SIGNATURE_KEY, SIGNATURE_SUBGRAPH = 4 };
+enum { MAP_NAME, MAP_TENSOR };
+
+/* Each is compiled in full, so a small file with many could take long. */
+enum { MAX_ENTRIES = 64 };
+
+static const char *name_of(const Model *model, int position)
+{
+    return flat_string(model->signatures[position], SIGNATURE_KEY);
+}
+
+static const Subgraph *subgraph_of(const Model *model, int position)
+{
+    int64_t index = flat_integer(model->signatures[position], SIGNATURE_SUBGRAPH, DTYPE_UINT32, 0);
+    if (index >= model->subgraph_count)
+        flat_refuse(&model->file, "its signature names a subgraph that it does not have");
+    return &model->subgraphs[index];
+}
+
+static void give_aliases(FlatTable signature, int field, const Subgraph *subgraph)
+{
+    for (int i = 0; i < flat_table_count(signature, field); i++) {
+        FlatTable entry = flat_table_at(signature, field, i);
+        int64_t index = flat_integer(entry, MAP_TENSOR, DTYPE_UINT32, 0);
+        if (index >= subgraph->tensor_count)
+            flat_refuse(entry.file, "its signature names a tensor that it does not have");
+        if (*flat_string(entry, MAP_NAME))
+            subgraph->tensors[index].alias = flat_string(entry, MAP_NAME);
+    }
+}
+
+static const Subgraph *open_signature(const Model *model, int position)
+{
+    const Subgraph *subgraph = subgraph_of(model, position);
+    /* Inputs come last, so that an input that is also an output keeps its own name. */
+    give_aliases(model->signatures[position], SIGNATURE_OUTPUTS, subgraph);
+    give_aliases(model->signatures[position], SIGNATURE_INPUTS, subgraph);
+    return subgraph;
+}
+
+static _Noreturn void refuse_name(const Model *model, const char *name)
+{
+    Context *cx = model->file.cx;
+    Text known = text_new(cx);
+    for (int i = 0; i < model->signature_count && i < MAX_ENTRIES; i++)
+        text_print(&known, "%s'%s'", i ? ", " : "its signatures are ",
+                   printable(cx, name_of(model, i)));
+    fail(cx, STATUS_BAD_USAGE, "%s: error: --entry names no signature: '%s'\n  help: %s",
+         printable(cx, cx->subject), printable(cx, name),
+         known.size ? text_string(&known) : "the model has none, so leave it out");
+}
+
+const Subgraph *signature_choose(const Model *model, const char *name)
+{
+    for (int i = 0; i < model->signature_count; i++)
+        if (name ? strcmp(name_of(model, i), name) == 0 : subgraph_of(model, i) == model->subgraphs)
+            return open_signature(model, i);
+    if (name)
+        refuse_name(model, name);
+    return model->subgraphs;
+}
+
+/* Dividing a request */
+
+static bool has_input(const Subgraph *subgraph, const char *name)
+{
+    for (int i = 0; name && i < subgraph->inputs.count; i++) {
+        const ModelTensor *input = &subgraph->tensors[model_index(subgraph->inputs, i)];
+        if (strcmp(input->name, name) == 0 || (input->alias && strcmp(input->alias, name) == 0))
+            return true;
+    }
+    return false;
+}
+
+static bool has_dimension(const Subgraph *subgraph, const char *symbol)
+{
+    for (int i = 0; strcmp(symbol, "batch") == 0 && i < subgraph->inputs.count; i++) {
+        FlatVector shape = subgraph->tensors[model_index(subgraph->inputs, i)].signature;
+        if (shape.count && flat_item(shape, 0).integer < 0)
+            return true;
+    }
+    return false;
+}
+
+/* What no signature has a use for stays with the first subgraph, whose import refuses it. */
+static bool is_meant_for(const Model *model, const Subgraph *subgraph, const char *name,
+                         bool (*has)(const Subgraph *subgraph, const char *name))
+{
+    if (subgraph != model->subgraphs || has(subgraph, name))
+        return has(subgraph, name);
+    for (int i = 0; i < model->signature_count; i++)
+        if (has(subgraph_of(model, i), name))
+            return false;
+    return true;
+}
+
+static ImportRequest request_for(const Model *model, const Subgraph *subgraph,
+                                 const ImportRequest *whole)
+{
+    Context *cx = model->file.cx;
+    ImportRequest own = *whole;
+    memset(&own.inputs, 0, sizeof own.inputs);
+    memset(&own.dimensions, 0, sizeof own.dimensions);
+    for (int i = 0; i < whole->inputs.count; i++)
+        if (is_meant_for(model, subgraph, whole->inputs.items[i].name, has_input))
+            list_push(cx, &own.inputs, whole->inputs.items[i]);
+    for (int i = 0; i < whole->dimensions.count; i++)
+        if (is_meant_for(model, subgraph, whole->dimensions.items[i].symbol, has_dimension))
+            list_push(cx, &own.dimensions, whole->dimensions.items[i]);
+    return own;
+}
+
+EntryRequests tflite_entries(Context *cx, const ImportRequest *request)
+{
+    const Model *model = model_read(cx, request->model);
+    EntryRequests entries = {.first = *request};
+    if (model->signature_count > MAX_ENTRIES)
+        fail_at(cx, NULL,
+                "it has %d signatures; the limit is %d\n  help: choose one with --entry NAME",
+                model->signature_count, MAX_ENTRIES);
+    for (int i = 0; i < model->signature_count; i++)
+        open_signature(model, i);
+    if (model->signature_count == 1 && subgraph_of(model, 0) == model->subgraphs)
+        return entries;
+    entries.first = request_for(model, model->subgraphs, request);
+    for (int i = 0; i < model->signature_count; i++) {
+        const Subgraph *subgraph = subgraph_of(model, i);
+        EntryRequest entry = {request_for(model, subgraph, request), subgraph == model->subgraphs};
+        entry.request.entry = name_of(model, i);
+        list_push(cx, &entries.named, entry);
+    }
+    return entries;
+}

@@ -1,0 +1,153 @@
+"""A TFLite model's signatures are functions that share weights, state and one arena."""
+
+import ctypes
+import subprocess
+
+import numpy as np
+import pytest
+import tensorflow as tf
+
+from harness import (
+    HOST_TARGETS,
+    assert_all_match,
+    check_case,
+    ingot,
+    refusal,
+    report_of,
+    run_model,
+    shared_path,
+)
+from onnx_models import floats
+from tflite_builder import Oracle, with_signatures
+from tiny_models import FLOAT_MODEL, STRICT
+
+SIZE = 48
+
+
+class Assistant(tf.Module):
+    """`note` and `recall` share a variable, and all three share a matrix."""
+
+    def __init__(self):
+        self.matrix = tf.constant(floats(SIZE, SIZE))
+        self.total = tf.Variable(floats(1, SIZE, seed=1))
+
+    @tf.function(input_signature=[tf.TensorSpec([1, SIZE], name="x")])
+    def note(self, x):
+        self.total.assign_add(tf.tanh(x @ self.matrix))
+        return {"size": tf.reduce_max(self.total)}
+
+    @tf.function(input_signature=[tf.TensorSpec([2], tf.int32, name="at")])
+    def recall(self, at):
+        return {"values": tf.gather(self.total @ self.matrix, at, axis=1)}
+
+    @tf.function(input_signature=[tf.TensorSpec([None, SIZE], name="rows")])
+    def project(self, rows):
+        return {"result": tf.nn.relu(tf.sin(rows) @ self.matrix)}
+
+
+@pytest.fixture(scope="module")
+def assistant(tmp_path_factory):
+    folder, module = tmp_path_factory.mktemp("assistant"), Assistant()
+    signatures = {name: getattr(module, name) for name in ("note", "recall", "project")}
+    tf.saved_model.save(module, str(folder), signatures)
+    path = folder / "net.tflite"
+    path.write_bytes(tf.lite.TFLiteConverter.from_saved_model(str(folder)).convert())
+    return path
+
+
+def aligned(size):
+    block = np.full(size + 64, 0xA5, np.uint8)
+    return block[-block.ctypes.data % 64 :][:size]
+
+
+class Program:
+    def __init__(self, path, folder, *options):
+        self.report = report_of("compile", path, "-o", folder, *options)
+        flags = ["-O2", "-shared", "-fPIC", *STRICT, *self.report["cflags"]]
+        subprocess.run(["cc", *flags, "net.c", *self.report["ldflags"]], cwd=folder, check=True)
+        self.library = ctypes.CDLL(str(folder / "a.out"))
+        self.memory = [aligned(self.report[part]) for part in ("arena_bytes", "state_bytes")]
+        self.library.net_reset(self.memory[1].ctypes)
+
+    def __call__(self, name, data, status=0):
+        (entry,) = (entry for entry in self.report["entries"] if entry["name"] == name)
+        outputs = [np.empty(port["shape"], port["dtype"]) for port in entry["outputs"]]
+        blocks = (block.ctypes for block in (*self.memory, data, *outputs))
+        assert getattr(self.library, entry["function"])(*blocks) == status
+        return outputs
+
+
+@pytest.mark.parametrize("weights", ["arrays", "file"])
+@pytest.mark.parametrize("target", HOST_TARGETS)
+def test_entries_take_turns_on_one_state(assistant, target, weights, tmp_path):
+    options = ("--target", target, "--weights", weights, "--dim", "batch=3")
+    program, oracle = Program(assistant, tmp_path, *options), Oracle(assistant).interpreter
+    for turn in range(3):
+        calls = {
+            "recall": ("at", np.int32([turn, 40])),
+            "note": ("x", floats(1, SIZE, seed=turn)),
+            "project": ("rows", floats(3, SIZE, seed=turn)),
+        }
+        for name, (port, data) in calls.items():
+            want = oracle.get_signature_runner(name)(**{port: data})
+            assert_all_match(program(name, data), list(want.values()))
+    program("recall", np.int32([0, SIZE]), status=16)
+    program.library.net_recall_failure.restype = ctypes.c_char_p
+    assert b"outside 0 to 47" in program.library.net_recall_failure(program.memory[0].ctypes)
+
+
+@pytest.mark.parametrize("target", ["c", "cortex-m4"])
+def test_entries_store_a_weight_once(assistant, target):
+    report = report_of("inspect", assistant, "--target", target)
+    assert {entry["function"] for entry in report["entries"]} == {
+        "net_note_run",
+        "net_recall_run",
+        "net_project_run",
+    }
+    assert report["weight_bytes"] < 1.1 * 4 * SIZE * SIZE
+    assert report["state_bytes"] == 4 * SIZE
+
+
+def test_one_entry_can_be_chosen(assistant):
+    rows = floats(5, SIZE)
+    result = run_model(assistant, {"rows": rows}, "--entry", "project")
+    assert_all_match(result.outputs, [np.maximum(np.sin(rows) @ floats(SIZE, SIZE), 0)])
+    assert "entries" not in report_of("inspect", assistant, "--entry", "project")
+    assert "its signatures are 'note', " in refusal(assistant, "--entry", "not", status=2)
+    assert "--entry is for a TFLite" in refusal(FLOAT_MODEL, "--entry", "main", status=2)
+
+
+def test_the_shared_case():
+    check_case(shared_path("cases/entries/tflite_two_signatures"), "--entry", "embed")
+
+
+def test_a_shape_goes_to_the_entry_that_has_the_input(assistant):
+    report = report_of("inspect", assistant, "--shape", f"rows=7x{SIZE}")
+    shapes = {entry["name"]: entry["inputs"][0]["shape"] for entry in report["entries"]}
+    assert shapes == {"note": [1, SIZE], "recall": [2], "project": [7, SIZE]}
+    assert "names no input" in refusal(assistant, "--shape", "row=7x2", status=2)
+
+
+def test_an_entry_that_cannot_be_compiled_is_named_and_left_out(tmp_path):
+    path = with_signatures(tmp_path, infer="NEG", save="FlexSave", other="ABS")
+    report = report_of("inspect", path)
+    assert [entry["name"] for entry in report["entries"]] == ["infer", "other"]
+    (left_out,) = report["entries_left_out"]
+    assert "FlexSave" in left_out["reason"]
+    assert "signature 'save' is left out" in ingot("compile", path, "-o", tmp_path / "out").stdout
+    assert "FlexSave" in refusal(path, "--entry", "save")
+    alone = report_of("inspect", path, "--target", "script")["entries_left_out"]
+    assert [entry["name"] for entry in alone] == ["save", "other"]
+
+
+def test_any_names_give_functions_and_macros_of_their_own(tmp_path):
+    path = with_signatures(tmp_path, **{"a b": "NEG", "A_B": "ABS", "*/ é": "SIN", "a-b": "COS"})
+    report = report_of("compile", path, "-o", tmp_path, "--target", "c")
+    assert len({entry["function"].upper() for entry in report["entries"]}) == 4
+    subprocess.run(["cc", *STRICT, "-c", "model.c"], cwd=tmp_path, check=True)
+
+
+def test_the_budgets_cover_every_entry(assistant):
+    options = ("--target", "cortex-m4", "--ram", "1K")
+    assert report_of("inspect", assistant, *options, "--entry", "note")
+    assert "bytes of RAM" in refusal(assistant, *options, "--shape", f"rows=64x{SIZE}", status=4)
