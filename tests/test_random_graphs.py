@@ -3,9 +3,10 @@
 import pytest
 
 from harness import ingot, sample
+from random_graphs.bad_indices import missed, spoiled
 from random_graphs.compare import SANITIZE, Setting, failures, save_shrunk
-from random_graphs.onnx_graph import onnx_case, rare_case
-from random_graphs.tflite_graph import tflite_case
+from random_graphs.onnx_graph import OnnxGraph, onnx_case, rare_case
+from random_graphs.tflite_graph import TfliteGraph, tflite_case
 
 FORMATS = pytest.mark.parametrize("generate", [onnx_case, tflite_case], ids=["onnx", "tflite"])
 
@@ -63,6 +64,19 @@ def test_graphs(generate, setting, seeds, tmp_path):
 )
 def test_rare_operators(setting, seeds, tmp_path):
     test_graphs(rare_case, setting, seeds, tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("generate", "graph"),
+    [(onnx_case, OnnxGraph), (tflite_case, TfliteGraph)],
+    ids=["onnx", "tflite"],
+)
+def test_a_bad_index_stops_a_graph(generate, graph):
+    cases = filter(None, (spoiled(generate(seed), seed, graph) for seed in range(1000)))
+    settings = [Setting("c", plan, "clang -O0") for plan in ("default", "threads", "tight")]
+    settings += [Setting("native", "no-reuse", "gcc -Og"), Setting("cortex-m4", "tight", "gcc -Og")]
+    for setting in settings:
+        assert missed(next(cases), setting) is None
 
 
 def test_a_planted_fault_is_found_and_shrunk(tmp_path):

@@ -9,18 +9,19 @@ from pathlib import Path
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 os.environ.setdefault("PYTHON", sys.executable)
 
+from random_graphs.bad_indices import missed, spoiled
 from random_graphs.compare import PLANS, Setting, failures, save_shrunk
 
 
 def generator(name):
-    """Only TFLite needs TensorFlow, which is slow to import."""
+    """What makes a case, and its kind of graph. Only TFLite needs TensorFlow, slow to import."""
     if name != "tflite":
-        from random_graphs.onnx_graph import onnx_case, rare_case
+        from random_graphs.onnx_graph import OnnxGraph, RareGraph, onnx_case, rare_case
 
-        return {"onnx": onnx_case, "onnx-rare": rare_case}[name]
-    from random_graphs.tflite_graph import tflite_case
+        return {"onnx": (onnx_case, OnnxGraph), "onnx-rare": (rare_case, RareGraph)}[name]
+    from random_graphs.tflite_graph import TfliteGraph, tflite_case
 
-    return tflite_case
+    return tflite_case, TfliteGraph
 
 
 def arguments():
@@ -46,12 +47,18 @@ def main():
         seeds = range(start, min(start + given.batch, end))
         plan, compiler = (each[turn % len(each)] for each in (given.plans, given.compilers))
         for name in given.formats:
-            cases = {f"{name}-{seed}": generator(name)(seed, given.tame) for seed in seeds}
+            generate, graph = generator(name)
+            cases = {f"{name}-{seed}": generate(seed, given.tame) for seed in seeds}
+            bad = {seed: spoiled(cases[f"{name}-{seed}"], seed, graph) for seed in seeds}
             for target in given.targets:
                 setting = Setting(target, plan, compiler)
                 for label, case in failures(cases, setting).items():
                     print(save_shrunk(case, setting, given.out / f"{label}-{target}"), flush=True)
                     failed += 1
+                for seed, case in bad.items():
+                    if case and (fault := missed(case, setting)):
+                        print(f"{name}-{seed} on {target} misses a bad index: {fault}", flush=True)
+                        failed += 1
                 ran[target, plan, name] += len(cases)
         print(f"done to seed {seeds.stop}, in {sum(os.times()[:4]):.0f} CPU seconds", flush=True)
     for (target, plan, name), count in sorted(ran.items()):

@@ -128,6 +128,9 @@ class OnnxGraph(LayerGraph):
         self.steps.append(step)
         return step.results[0] if count == 1 else step.results
 
+    def repeat(self, step):
+        return self.add(step.operator, *step.operands, **step.options)
+
     def shake(self, step, inputs, answer):
         """Repeats a step as other runtimes might round it. It is kept only if that changes little,
         so one tolerance suits all graphs, and none floors or compares a value near a tie."""

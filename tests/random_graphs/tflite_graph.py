@@ -98,6 +98,9 @@ class TfliteGraph(Graph):
         self.steps.append(step)
         return step.results if several else step.results[0]
 
+    def repeat(self, step):
+        return self.apply(step.operator, step.operands, **step.options)
+
 
 def tflite_case(seed, tame=False):
     g = TfliteGraph(seed, tame)
