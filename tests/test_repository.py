@@ -6,7 +6,9 @@ from harness import ROOT, ingot, report_of
 from tiny_models import INT8_MODEL
 
 # A folder includes only itself and those before it. Folders in one group do not see each other.
-LAYERS = ["base", "loop", "graph", "op", "import pass", "plan", "target", "driver", "host", "api"]
+# "target" is what targets share, and "target/*" is the targets, each in a folder of its own.
+LAYERS = ["base", "loop", "graph", "op", "import pass", "plan"]
+LAYERS += ["target", "host", "target/*", "driver", "api"]
 LEVELS = {folder: level for level, group in enumerate(LAYERS) for folder in group.split()}
 
 
@@ -16,21 +18,43 @@ def includes(folder):
             yield path, included
 
 
+def layer_of(file):
+    return "target/*" if re.match(r"target/\w+/", file) else file.split("/")[0]
+
+
 def test_each_folder_includes_only_those_above_it():
-    assert {path.name for path in (ROOT / "src").iterdir()} == {*LEVELS, "cli"}
-    for folder, level in LEVELS.items():
+    folders = set(LEVELS) - {"target/*"}
+    assert {path.name for path in (ROOT / "src").iterdir()} == {*folders, "cli"}
+    for folder in folders:
         for path, included in includes(f"src/{folder}"):
-            other = included.split("/")[0]
-            public = (folder, included) == ("api", "ingot.h")
-            assert public or other == folder or LEVELS[other] < level, f"{path}: {included}"
+            own, other = layer_of(path.relative_to(ROOT / "src").as_posix()), layer_of(included)
+            public = (own, included) == ("api", "ingot.h")
+            assert public or other == own or LEVELS[other] < LEVELS[own], f"{path}: {included}"
 
 
 def test_importers_and_targets_do_not_include_one_another():
     for family in ("import", "target"):
         for member in (path for path in (ROOT / "src" / family).iterdir() if path.is_dir()):
+            # The accelerator's host runs C.
+            allowed = {"rtl", "c"} if member.name == "rtl" else {member.name}
             for path, included in includes(member):
                 other = re.match(rf"{family}/(\w+)/", included)
-                assert not other or other[1] == member.name, f"{path}: {included}"
+                assert not other or other[1] in allowed, f"{path}: {included}"
+
+
+def test_only_the_table_of_targets_knows_which_there_are():
+    names = "|".join(target["name"] for target in report_of("targets")["targets"][1:])
+    tells = [
+        r'#include "target/\w+/',
+        r"[=!]= *&?(target_|\w+_emit\b)",
+        r"cmp\(.*target(->|_)name",
+        rf'cmp\(.*"({names})"',
+    ]
+    for path in (ROOT / "src").rglob("*.[ch]"):
+        file = path.relative_to(ROOT / "src").as_posix()
+        if layer_of(file) != "target/*" and file != "driver/targets.c":
+            found = re.search("|".join(tells), path.read_text())
+            assert not found, f"{path}: {found[0]}: ask the target instead"
 
 
 def test_the_command_line_uses_only_the_public_header():

@@ -1,13 +1,12 @@
 /* What Ingot says about itself. */
 #include "api/handle.h"
 #include "driver/operator_manual.h"
-#include "host/processor.h"
-#include "host/runner.h"
+#include "driver/targets.h"
 
 static json_t *describe_target(Context *cx, const char *name, const char *summary,
-                               const TargetEntry *entry)
+                               const TargetEntry *target)
 {
-    const char *obstacle = runner_for(entry)->obstacle(cx, entry);
+    const char *obstacle = target->obstacle(cx, target);
     return json_pack("{s:s, s:s, s:b, s:s*}", "name", name, "summary", summary, "runs", !obstacle,
                      "obstacle", obstacle);
 }
@@ -15,17 +14,18 @@ static json_t *describe_target(Context *cx, const char *name, const char *summar
 static void list_targets(Context *cx, Ingot *ingot, void *text)
 {
     (void)ingot;
-    const TargetEntry *best = processor_best_target();
-    json_t *all = report_own(cx, json_pack("{s:i, s:s, s:[]}", "format", REPORT_FORMAT, "native",
-                                           best->name, "targets"));
+    const TargetEntry *best = targets_native();
+    json_t *all = json_own(cx, json_pack("{s:i, s:s, s:[]}", "format", REPORT_FORMAT, "native",
+                                         best->name, "targets"));
     json_t *targets = json_object_get(all, "targets");
     const char *summary = format(cx, "the best for this processor: %s", best->name);
     json_array_append_new(targets, describe_target(cx, "native", summary, best));
     int count;
-    const TargetEntry *entries = target_entries(&count);
-    for (const TargetEntry *entry = entries; entry < entries + count; entry++)
-        json_array_append_new(targets, describe_target(cx, entry->name, entry->summary, entry));
-    *(const char **)text = report_json_text(cx, all);
+    const TargetEntry *const *named = targets_all(&count);
+    for (int i = 0; i < count; i++)
+        json_array_append_new(targets,
+                              describe_target(cx, named[i]->name, named[i]->summary, named[i]));
+    *(const char **)text = json_text(cx, all);
 }
 
 IngotStatus ingot_targets(Ingot *ingot, const char **json)

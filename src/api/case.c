@@ -39,7 +39,7 @@ static const json_t *read_json(Context *cx, const char *path, const char *help)
     if (!root)
         fail(cx, STATUS_BAD_INPUT, "%s: error: %s\n  help: %s", printable(cx, path),
              printable(cx, error.text), help);
-    return report_own(cx, root);
+    return json_own(cx, root);
 }
 
 static const double *read_tolerances(Context *cx, const char *path, int outputs)

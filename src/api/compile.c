@@ -1,9 +1,9 @@
 /* The actions that run nothing. */
 #include "api/destination.h"
 #include "api/self_test.h"
-#include "driver/format.h"
 #include "graph/print.h"
 #include "host/file.h"
+#include "import/format.h"
 #include "target/seal.h"
 
 static CompileRequest plain_request(Context *cx, const Ingot *ingot)

@@ -40,16 +40,6 @@ void destination_check_extras(Context *cx, const Ingot *ingot)
         guard_foresee_file(cx, SAVES_WAVEFORM, options->device.waveform, options->force);
 }
 
-/* The files that are known before the model is compiled. */
-static const char *const *main_extensions(Machine machine)
-{
-    static const char *const script[] = {".py", NULL}, *const calyx[] = {".futil", NULL},
-                             *const cuda[] = {".h", ".cu", NULL}, *const c[] = {".h", ".c", NULL};
-    if (machine == MACHINE_PYTHON || machine == MACHINE_CALYX)
-        return machine == MACHINE_PYTHON ? script : calyx;
-    return machine == MACHINE_CUDA ? cuda : c;
-}
-
 void destination_check_code(Context *cx, const Ingot *ingot, const CompileRequest *request)
 {
     const Options *options = &ingot->options;
@@ -57,7 +47,7 @@ void destination_check_code(Context *cx, const Ingot *ingot, const CompileReques
         return;
     const char *name = name_of_request(cx, request);
     Strings names = package_file_names(cx, options->package, name);
-    for (const char *const *extension = main_extensions(request->target->machine);
+    for (const char *const *extension = request->target->extensions;
          options->package == PACKAGE_NONE && *extension; extension++)
         list_push(cx, &names, format(cx, "%s%s", name, *extension));
     list_push(cx, &names, format(cx, "%s.json", name));

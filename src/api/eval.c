@@ -9,7 +9,7 @@
 #include "api/samples.h"
 #include "api/threshold.h"
 #include "base/integer.h"
-#include "host/processor.h"
+#include "driver/targets.h"
 #include "host/runner.h"
 
 typedef struct {
@@ -131,7 +131,7 @@ static void run_trial(Context *cx, Trial *trial, const char *task)
 static void add_field(Context *cx, Measurements *measured, const char *name, json_t *value)
 {
     if (!measured->fields)
-        measured->fields = report_own(cx, json_object());
+        measured->fields = json_own(cx, json_object());
     json_object_set_new(measured->fields, name, value);
 }
 
@@ -202,11 +202,10 @@ static void compare_with_float(Context *cx, const CompileRequest *request, Given
                                const GivenInput *labels, Trial *trial)
 {
     CompileRequest plain = *request;
-    plain.target = processor_best_target();
+    plain.target = targets_native();
     plain.options = (CompileOptions){.threads = 1, .reuse_memory = true};
     if (request->options.quantizing->after_checkpoint)
         plain.options.training = request->options.training;
-    plain.device = NULL;
     plain.budget = (Budget){.ram = -1, .flash = -1};
     Trial reference = prepare_trial(cx, &plain, real_inputs(cx, trial->compiled.plan, inputs));
     reference.threshold = trial->threshold;

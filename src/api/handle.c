@@ -5,6 +5,7 @@
 
 #include "api/destination.h"
 #include "api/options.h"
+#include "driver/device.h"
 #include "host/file.h"
 
 _Static_assert((int)INGOT_FAILED == STATUS_FAILED && (int)INGOT_BAD_USAGE == STATUS_BAD_USAGE &&
@@ -185,7 +186,7 @@ CompileRequest handle_request(Context *cx, const Ingot *ingot, const Model *mode
         .options = options->compile,
         .budget = options->budget,
     };
-    request.device = device_open(cx, &options->device, &request, options->force);
+    device_choose(cx, &request, &options->device, options->force);
     /* Results refer to the model's bytes, and outlive a change of model. */
     if (model->bytes.data)
         request.import.model =

@@ -5,7 +5,6 @@
 #include "base/progress.h"
 #include "driver/package.h"
 #include "driver/report.h"
-#include "host/device.h"
 #include "host/model_file.h"
 #include "host/save.h"
 #include "ingot.h"

@@ -4,20 +4,20 @@
 #include <string.h>
 
 #include "api/options.h"
-#include "host/processor.h"
+#include "driver/targets.h"
 
 enum { MAX_LANES = 1024 };
 
 void option_target(Context *cx, Ingot *ingot, Setting setting)
 {
     int count;
-    const TargetEntry *entries = target_entries(&count);
+    const TargetEntry *const *targets = targets_all(&count);
     const char **names = NEW_ARRAY(cx, const char *, count + 2);
     names[0] = "native";
     for (int i = 0; i < count; i++)
-        names[i + 1] = entries[i].name;
+        names[i + 1] = targets[i]->name;
     int chosen = handle_choose(cx, "target", setting.value, names);
-    ingot->options.target = chosen ? &entries[chosen - 1] : processor_best_target();
+    ingot->options.target = chosen ? targets[chosen - 1] : targets_native();
 }
 
 void option_name(Context *cx, Ingot *ingot, Setting setting)

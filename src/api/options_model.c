@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "api/options.h"
-#include "host/calyx_data.h"
 #include "host/file.h"
+#include "host/tensor_file.h"
 
 void option_dim(Context *cx, Ingot *ingot, Setting setting)
 {
@@ -79,7 +79,7 @@ void option_io(Context *cx, Ingot *ingot, Setting setting)
 void option_input(Context *cx, Ingot *ingot, Setting setting)
 {
     Inputs *inputs = &ingot->inputs;
-    bool is_data_file = calyx_is_data_file(cx, setting.value);
+    bool is_data_file = tensor_file_is_data_file(cx, setting.value);
     if (inputs->data_file || (is_data_file && inputs->given.count))
         setting_refuse(cx, setting, "one Calyx data file, or else a .npy file for each input");
     if (is_data_file)

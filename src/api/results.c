@@ -82,7 +82,7 @@ Files results_tensor_files(Context *cx, const Plan *plan, const Tensor *tensors,
     bool beside_outputs = same_folder(cx, folder, tensor_folder);
     for (int i = 0; beside_outputs && i < compile_output_count(plan); i++)
         tensor_file_name(cx, format(cx, "output_%d", i), &taken);
-    json_t *index = report_own(cx, json_object());
+    json_t *index = json_own(cx, json_object());
     const Slots *slots = &plan->outputs;
     for (int i = 0; i < slots->count; i++) {
         const char *key = printable(cx, slots->items[i].name);
@@ -93,7 +93,7 @@ Files results_tensor_files(Context *cx, const Plan *plan, const Tensor *tensors,
         list_push(cx, &files,
                   tensors ? npy_encode(cx, name, &tensors[i]) : (OutputFile){.name = name});
     }
-    list_push(cx, &files, output_text_file(cx, "index.json", report_json_text(cx, index)));
+    list_push(cx, &files, output_text_file(cx, "index.json", json_text(cx, index)));
     return files;
 }
 

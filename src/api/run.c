@@ -6,7 +6,6 @@
 #include "api/destination.h"
 #include "api/made_up.h"
 #include "driver/training.h"
-#include "host/calyx_data.h"
 #include "host/npy.h"
 #include "host/runner.h"
 
@@ -117,6 +116,15 @@ static Tensor *output_tensors(Context *cx, const Plan *plan, const RunResult *re
     return tensors;
 }
 
+static const void **read_data_file(Context *cx, const Compiled *compiled, const char *path)
+{
+    if (!compiled->target->read_inputs)
+        fail(cx, STATUS_BAD_USAGE,
+             "%s: error: only --target calyx takes a data file\n  help: give .npy files",
+             printable(cx, path));
+    return compiled->target->read_inputs(cx, compiled, path);
+}
+
 static void execute(Context *cx, Ingot *ingot, const Model *model, GivenInputs inputs, bool profile)
 {
     CompileRequest request = handle_request(cx, ingot, model, inputs, GIVEN_EXAMPLE);
@@ -131,7 +139,7 @@ static void execute(Context *cx, Ingot *ingot, const Model *model, GivenInputs i
     }
     RunRequest run = {.runs = 1, .profile = profile};
     if (model == &ingot->model && ingot->inputs.data_file)
-        run.inputs = calyx_read_inputs(cx, &compiled, ingot->inputs.data_file);
+        run.inputs = read_data_file(cx, &compiled, ingot->inputs.data_file);
     else if (!profile || inputs.count)
         run.inputs = given_data(cx, plan, inputs, request.options.integer_edges);
     RunResult result = run.inputs ? runner_run(cx, &compiled, &run)

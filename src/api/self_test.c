@@ -2,15 +2,13 @@
 
 #include "api/made_up.h"
 #include "base/integer.h"
-#include "target/c/diagnostics.h"
-#include "target/c/emit.h"
 
 /* A short pattern takes little flash, and a prime one lines up with no row or pixel. */
 enum { PATTERN_ELEMENTS = 251 };
 
 const KnownAnswer *self_test_answer(Context *cx, const CompileRequest *request)
 {
-    if (request->target->emit != c_emit || request->device)
+    if (!request->target->can.test_itself)
         fail(cx, STATUS_BAD_USAGE,
              "error: --self-test is only for C that runs on a processor alone");
     /* It is the code with the test in it that has to fit. */

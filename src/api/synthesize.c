@@ -1,12 +1,10 @@
 #include "api/handle.h"
-#include "driver/device.h"
 #include "host/yosys.h"
-#include "target/rtl/emit.h"
 
 static void check_ready(Context *cx, Ingot *ingot, void *data)
 {
     (void)data;
-    if (ingot->options.target->machine != MACHINE_ACCELERATOR)
+    if (!ingot->options.target->synthesize)
         fail(cx, STATUS_BAD_USAGE,
              "error: target %s has no accelerator to synthesise\n  help: use --target rtl",
              ingot->options.target->name);
@@ -17,12 +15,10 @@ static void add_resources(Context *cx, Ingot *ingot, void *data)
 {
     (void)data;
     Results *results = &ingot->results;
-    Output design = {0};
-    rtl_emit_design(cx, &design, &results->compiled.device->program->hardware, "ingot");
-    Files sources = {design.files.items, design.files.count, design.files.capacity};
-    json_t *report = report_own(cx, json_loads(results->report, 0, NULL));
-    json_object_set_new(report, "synthesis", yosys_resources(cx, sources, "ingot_accelerator"));
-    results->report = report_json_text(cx, report);
+    const Compiled *compiled = &results->compiled;
+    json_t *report = json_own(cx, json_loads(results->report, 0, NULL));
+    json_object_set_new(report, "synthesis", compiled->target->synthesize(cx, compiled));
+    results->report = json_text(cx, report);
 }
 
 IngotStatus ingot_synthesize(Ingot *ingot)

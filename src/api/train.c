@@ -166,7 +166,7 @@ static Totals run_epoch(Trainer *trainer, const Descent *descent, int epoch, con
 static json_t *run_epochs(Trainer *trainer, const Descent *descent)
 {
     Context *cx = trainer->cx;
-    json_t *epochs = report_own(cx, json_array());
+    json_t *epochs = json_own(cx, json_array());
     int64_t *order = NEW_ARRAY(cx, int64_t, trainer->samples);
     for (int64_t i = 0; i < trainer->samples; i++)
         order[i] = i;
@@ -189,7 +189,7 @@ static json_t *run_epochs(Trainer *trainer, const Descent *descent)
     if (is_far_above(last, first))
         refuse_divergence(cx, format(cx, "the loss rose from %.3g to %.3g", first, last),
                           descent->rate);
-    return report_own(cx, json_pack("{s:f, s:O}", "first_loss", first, "epochs", epochs));
+    return json_own(cx, json_pack("{s:f, s:O}", "first_loss", first, "epochs", epochs));
 }
 
 static void train(Context *cx, Ingot *ingot, void *argument)

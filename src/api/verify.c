@@ -19,9 +19,9 @@ static Tolerance tolerance_for(const Ingot *ingot, const double *stated, bool is
     Tolerance tolerance = is_float ? (Tolerance){1e-5, 1e-4} : (Tolerance){0};
     if (stated)
         tolerance.absolute = *stated;
-    if (is_float && ingot->options.target->machine == MACHINE_CUDA) {
-        /* f16 and tf32 have 11 significant bits, and bf16 has 8. */
-        double least = computes_in_bf16(ingot) ? 8e-2 : 1e-2;
+    FloatError error = ingot->options.target->float_error;
+    if (is_float && error.usual > 0) {
+        double least = computes_in_bf16(ingot) ? error.in_bfloat16 : error.usual;
         tolerance = (Tolerance){fmax(tolerance.absolute, least), least};
     }
     return tolerance;
@@ -65,9 +65,7 @@ static void search_layers(Context *cx, void *data)
 static bool layers_must_match(const Ingot *ingot, const Case *given)
 {
     const Compiled *compiled = &ingot->results.compiled;
-    Machine machine = compiled->target->machine;
-    return (machine == MACHINE_HOST || machine == MACHINE_FIRMWARE) && !compiled->device &&
-           !compiled->quantizing && !given->tolerances;
+    return compiled->target->can.verify_layers && !compiled->quantizing && !given->tolerances;
 }
 
 static const char *explanation(Context *cx, Status status, LayerVerdict verdict)
@@ -86,11 +84,11 @@ static const char *explanation(Context *cx, Status status, LayerVerdict verdict)
 
 static void report_layers(Context *cx, Results *results, LayerVerdict verdict)
 {
-    json_t *report = report_own(cx, json_loads(results->report, 0, NULL));
+    json_t *report = json_own(cx, json_loads(results->report, 0, NULL));
     json_object_set_new(report, "layers_compared", json_integer(verdict.compared));
     if (verdict.layer)
         json_object_set_new(report, "first_wrong_layer", json_string(printable(cx, verdict.layer)));
-    results->report = report_json_text(cx, report);
+    results->report = json_text(cx, report);
 }
 
 /* `fault` is that of an output, or NULL. Returns it with what the layers add. */

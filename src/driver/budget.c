@@ -2,8 +2,6 @@
 
 #include <inttypes.h>
 
-#include "plan/region.h"
-
 static int64_t live_bytes(const Layer *layer)
 {
     return layer->live_bytes;
@@ -59,7 +57,7 @@ static void check_ram(Context *cx, const Plan *plan, Budget budget)
 
 static void check_flash(Context *cx, const Plan *plan, FlashUse use, Budget budget)
 {
-    if (budget.flash < 0 || use.constants + use.code <= budget.flash)
+    if (use.constants + use.code <= budget.flash)
         return;
     fail(cx, STATUS_OVER_BUDGET,
          "%s: error: the constants take %" PRId64 " bytes%s, but --flash allows %" PRId64 "%s\n"
@@ -69,16 +67,14 @@ static void check_flash(Context *cx, const Plan *plan, FlashUse use, Budget budg
          largest_layer_text(cx, plan, constant_bytes), use.constants + use.code);
 }
 
-void budget_check(Context *cx, const Plan *plan, Budget budget)
+void budget_check(Context *cx, const Plan *plan, const Plan *host, const TargetEntry *target,
+                  const EmitOptions *options, Budget budget)
 {
-    check_ram(cx, plan, budget);
-    check_flash(cx, plan, (FlashUse){.constants = plan->constant_bytes}, budget);
-}
-
-void budget_check_with_code(Context *cx, const Plan *plan, const Target *target,
-                            const EmitOptions *options, Budget budget)
-{
-    check_ram(cx, plan, budget);
-    if (budget.flash >= 0)
-        check_flash(cx, region_flatten(cx, plan), c_flash_use(cx, plan, target, options), budget);
+    if (!target->device || !target->device->has_own_memory)
+        check_ram(cx, plan, budget);
+    if (budget.flash < 0)
+        return;
+    FlashUse use = target->flash_use ? target->flash_use(cx, host, target->plan, options)
+                                     : (FlashUse){.constants = plan->constant_bytes};
+    check_flash(cx, plan, use, budget);
 }

@@ -2,18 +2,11 @@
 #ifndef INGOT_DRIVER_BUDGET_H
 #define INGOT_DRIVER_BUDGET_H
 
-#include "target/c/flash.h"
+#include "target/target.h"
 
-/* In bytes; negative means no limit. */
-typedef struct {
-    int64_t ram;   /* the arena and the state */
-    int64_t flash; /* the constants, and the code of a target that writes C */
-} Budget;
-
-/* For a target that writes no C. */
-void budget_check(Context *cx, const Plan *plan, Budget budget);
-/* For one that does. Some of the plan's layers may be a device's regions. */
-void budget_check_with_code(Context *cx, const Plan *plan, const Target *target,
-                            const EmitOptions *options, Budget budget);
+/* For a plan whose files are written. `host` is the same plan, before any device's regions were
+ * flattened. */
+void budget_check(Context *cx, const Plan *plan, const Plan *host, const TargetEntry *target,
+                  const EmitOptions *options, Budget budget);
 
 #endif

@@ -8,9 +8,9 @@
 #include "base/integer.h"
 #include "driver/device.h"
 #include "driver/entries.h"
-#include "driver/format.h"
 #include "driver/name.h"
-#include "target/c/emit.h"
+#include "import/format.h"
+#include "plan/region.h"
 
 bool compile_name_is_valid(const char *name)
 {
@@ -22,9 +22,7 @@ bool compile_name_is_valid(const char *name)
 
 static void settle_training(Context *cx, const CompileRequest *request, TrainOptions *training)
 {
-    Machine machine = request->target->machine;
-    bool is_plain_c = (machine == MACHINE_HOST || machine == MACHINE_FIRMWARE) && !request->device;
-    if (training->scheme && (!is_plain_c || request->options.dump_tensors))
+    if (training->scheme && (!request->target->can.train || request->options.dump_tensors))
         fail(cx, STATUS_BAD_USAGE,
              "error: --train needs a processor's target, without --offload or --dump-tensors\n"
              "  help: train there, and give the result to this command with --checkpoint");
@@ -35,19 +33,19 @@ static void settle_training(Context *cx, const CompileRequest *request, TrainOpt
 static void refuse_foreign_options(Context *cx, const CompileRequest *request)
 {
     const CompileOptions *options = &request->options;
-    Machine machine = request->target->machine;
-    bool is_calyx = machine == MACHINE_CALYX, is_cuda = machine == MACHINE_CUDA;
+    TargetOptions takes = request->target->takes;
     const struct {
         bool is_misplaced;
         const char *option, *purpose, *remedy;
     } checks[] = {
-        {options->precision && !is_cuda, "precision", "GPUs",
+        {options->precision && !takes.precision, "precision", "GPUs",
          "add --target cuda-sm80 or --target cuda-sm90"},
-        {options->threads > 1 && (is_calyx || is_cuda), "threads", "processors", "leave it out"},
-        {options->emit.fixed_point.integer_bits && !is_calyx, "fixed-point", "Calyx",
+        {options->threads > 1 && !takes.threads, "threads", "processors", "leave it out"},
+        {options->emit.fixed_point.integer_bits && !takes.fixed_point, "fixed-point", "Calyx",
          "add --target calyx"},
-        {options->emit.cycle_limit && !is_calyx, "max-cycles", "Calyx", "add --target calyx"},
-        {options->emit.lanes.columns && !is_calyx && !request->device, "lanes", "hardware",
+        {options->emit.cycle_limit && !takes.max_cycles, "max-cycles", "Calyx",
+         "add --target calyx"},
+        {options->emit.lanes.columns && !takes.lanes, "lanes", "hardware",
          "add --target calyx, --target rtl or --offload adder"},
     };
     for (int i = 0; i < COUNT(checks); i++)
@@ -61,8 +59,9 @@ static CompileOptions settled_options(Context *cx, const CompileRequest *request
     const char *slash = strrchr(request->path, '/');
     CompileOptions options = request->options;
     refuse_foreign_options(cx, request);
-    options.target = request->device ? device_target(cx, request) : request->target->target;
-    options.ram = request->budget.ram < 0 ? 0 : larger(request->budget.ram, 1);
+    options.target = device_join(cx, request->target, options.emit.lanes);
+    bool ram_is_hosts = !options.target->device || !options.target->device->has_own_memory;
+    options.ram = request->budget.ram < 0 || !ram_is_hosts ? 0 : larger(request->budget.ram, 1);
     options.emit.target_name = request->target->name;
     options.emit.source = slash ? slash + 1 : request->path;
     options.emit.name = name_of_request(cx, request);
@@ -89,35 +88,47 @@ const Graph *compile_graph(Context *cx, const CompileRequest *request, const cha
     return pipeline_graph(imported, duplicate(cx, &options, sizeof options), last_pass);
 }
 
+/* `deployment` is NULL without a device. */
+static Output emit(Context *cx, Plan *plan, Deployment *deployment, CompileOptions *options)
+{
+    const TargetEntry *target = options->target;
+    cx->allowance.given_bytes += plan->constant_bytes; /* which may be printed as text */
+    options->emit.device = deployment ? deployment->code : NULL;
+    Output output = target->emit(cx, plan, target->plan, &options->emit);
+    if (output.arena_bytes || output.constant_bytes) {
+        plan->arena_bytes = output.arena_bytes;
+        plan->state_bytes = output.state_bytes;
+        plan->constant_bytes = output.constant_bytes;
+    }
+    if (deployment) {
+        deployment->host_ldflag_count = output.ldflags.count;
+        target->device->add_files(cx, &output, deployment, &options->emit);
+    }
+    return output;
+}
+
 /* `others` are compiled beside the request's own graph, unless that is NULL. */
 static Compiled compile_within_limits(Context *cx, const CompileRequest *request,
                                       const EntryRequests *others)
 {
     CompileOptions options = settled_options(cx, request);
     const Graph *graph = compile_graph(cx, request, NULL);
-    if (request->device)
-        return device_compile(cx, request, graph, options);
+    device_refuse_idle(cx, graph, &options);
     Plan *plan = pipeline_plan(graph, &options);
     LeftOutEntries left_out = {0};
     if (others)
         options.emit.module = entries_compile(cx, request, others, &options, plan, &left_out);
-    cx->allowance.given_bytes += plan->constant_bytes; /* which may be printed as text */
-    Output output = request->target->emit(cx, plan, options.target, &options.emit);
-    if (output.arena_bytes || output.constant_bytes) {
-        plan->arena_bytes = output.arena_bytes;
-        plan->state_bytes = output.state_bytes;
-        plan->constant_bytes = output.constant_bytes;
-    }
-    if (request->target->emit == c_emit)
-        budget_check_with_code(cx, plan, options.target, &options.emit, request->budget);
-    else
-        budget_check(cx, plan, request->budget);
+    Deployment *deployment = device_deploy(cx, request, graph, plan, &options);
+    Output output = emit(cx, plan, deployment, &options);
+    const Plan *flat = deployment ? region_flatten(cx, plan) : plan;
+    budget_check(cx, flat, plan, options.target, &options.emit, request->budget);
     return (Compiled){options.emit.name,
                       request->target,
-                      plan,
+                      flat,
                       output,
                       request->budget,
                       .quantizing = options.quantizing,
+                      .device = deployment,
                       .module = options.emit.module,
                       .left_out = left_out};
 }
@@ -126,8 +137,7 @@ static Compiled compile_within_limits(Context *cx, const CompileRequest *request
 static const char *single_entry_reason(const CompileRequest *request)
 {
     const CompileOptions *options = &request->options;
-    Machine machine = request->target->machine;
-    if ((machine != MACHINE_HOST && machine != MACHINE_FIRMWARE) || request->device)
+    if (!request->target->can.hold_entries)
         return "only code for a processor alone has several; choose one with --entry";
     if (options->quantizing || options->training.scheme || options->training.checkpoint_path)
         return "--quantize, --train and --checkpoint work on one; choose it with --entry";

@@ -14,28 +14,8 @@ typedef struct {
     const TargetEntry *target;
     CompileOptions options; /* the target, the source and a NULL name are filled in for it */
     Budget budget;
-    const struct DeviceRequest *device; /* NULL for a model that is all on its target */
+    DeviceRequest device;
 } CompileRequest;
-
-typedef struct {
-    const char *name, *reason; /* the reason is fit to print */
-} LeftOutEntry;
-
-typedef LIST(LeftOutEntry) LeftOutEntries;
-
-typedef struct {
-    const char *name;
-    const TargetEntry *target;
-    const Plan *plan;
-    Output output;
-    Budget budget;
-    const Quantizing *quantizing;    /* or NULL */
-    const struct Deployment *device; /* or NULL */
-    const char *package;             /* the build system that its files are laid out for, or NULL */
-    bool trains;                     /* runners call its training step; see training_step_of */
-    const struct Module *module;     /* if the code has several entries; `plan` is the first */
-    LeftOutEntries left_out;
-} Compiled;
 
 Compiled compile_model(Context *cx, const CompileRequest *request);
 /* The same, for code that is only built and run. It has no entry but NAME_run. */

@@ -3,17 +3,43 @@
 #include "op/map.h"
 #include "op/product.h"
 #include "plan/region.h"
-#include "target/c/offload_code.h"
-#include "target/rtl/driver.h"
-#include "target/rtl/emit.h"
-#include "target/rtl/kernel.h"
 
-const Target *device_target(Context *cx, const CompileRequest *request)
+static void require(Context *cx, bool holds, const char *complaint, const char *help)
 {
-    const Offload *offload = request->device->offload;
-    const Device *device = offload ? offload_device(cx, offload)
-                                   : rtl_device(cx, rtl_lanes(cx, request->options.emit.lanes));
-    return region_host_target(cx, request->target->target, device);
+    if (!holds)
+        fail(cx, STATUS_BAD_USAGE, "error: %s\n  help: %s", complaint, help);
+}
+
+void device_choose(Context *cx, CompileRequest *request, const DeviceSettings *settings, bool force)
+{
+    const TargetEntry *target = request->target;
+    require(cx, !settings->offload || target->offload,
+            format(cx, "--offload does not go with --target %s", target->name),
+            "its library runs on the host, so use --target native or c");
+    require(cx,
+            settings->offload || !(settings->has_reset_cycles || settings->has_cycle_counter ||
+                                   settings->counts_nothing || settings->seconds),
+            "--reset-cycles, --cycle-counter, --no-cycle-counter and --device-timeout are for a "
+            "library",
+            "name one with --offload");
+    require(cx, !(settings->has_cycle_counter && settings->counts_nothing),
+            "--cycle-counter and --no-cycle-counter contradict each other", "give one of them");
+    require(cx, !settings->waveform || target->takes.waveform, "--waveform is for the accelerator",
+            "use --target rtl");
+    const char *waveform = settings->waveform ? format(cx, "%s", settings->waveform) : NULL;
+    request->device = (DeviceRequest){waveform, settings->seconds, force};
+    if (settings->offload)
+        request->target = target->offload(cx, target, settings, request->options.emit.lanes);
+}
+
+const TargetEntry *device_join(Context *cx, const TargetEntry *target, Lanes lanes)
+{
+    const DeviceKind *kind = target->device;
+    if (!kind)
+        return target;
+    TargetEntry *joined = duplicate(cx, target, sizeof *target);
+    joined->plan = region_host_target(cx, target->plan, kind->describe(cx, kind, lanes));
+    return joined;
 }
 
 static bool has_node(const Graph *graph, bool (*is_wanted)(const Node *node))
@@ -40,28 +66,20 @@ static bool is_integer_product(const Node *node)
 }
 
 /* A device that is given nothing is usually a mistake that the user can put right. */
-static void refuse_idle_device(Context *cx, const Graph *graph, const Offload *offload,
-                               bool is_quantized)
+void device_refuse_idle(Context *cx, const Graph *graph, const CompileOptions *options)
 {
-    if (has_node(graph, is_region))
+    const DeviceKind *kind = options->target->device;
+    if (!kind || has_node(graph, is_region))
         return;
     if (has_node(graph, is_float_work) && !has_node(graph, is_integer_product))
         fail_at(cx, NULL,
                 "the model computes in floating point, and the device only in integers\n"
                 "  help: %s",
-                is_quantized ? "no product became int8; `ingot inspect --quantize` says why"
-                             : "quantise it to int8 first, as with --quantize CALIBRATION.npy");
-    if (offload && offload->shipped.data)
-        fail_at(cx, NULL,
-                "the example adder only adds int32 values, and this model has no such sum");
-    for (int id = graph->nodes.count - 1; offload && id >= 0; id--) {
-        const char *symbol = offload_lacking_symbol(offload, graph->nodes.items[id]);
-        if (symbol)
-            fail_at(cx, graph->nodes.items[id]->origin,
-                    "%s lacks the symbol %s, and has no kernel for any other layer\n"
-                    "  help: define it with C linkage, as docs/offload.md shows",
-                    printable(cx, offload->library), symbol);
-    }
+                options->quantizing
+                    ? "no product became int8; `ingot inspect --quantize` says why"
+                    : "quantise it to int8 first, as with --quantize CALIBRATION.npy");
+    if (kind->refuse_idle)
+        kind->refuse_idle(cx, kind, graph);
 }
 
 /* A layer is named after its chief operator. That operator's last node knows the most, unless it
@@ -103,56 +121,18 @@ static void number_regions(Context *cx, Deployment *deployment, const Plan *plan
     deployment->regions = regions.items;
 }
 
-static Output emit_for_library(Context *cx, const CompileRequest *request, const Plan *plan,
-                               CompileOptions *options)
+Deployment *device_deploy(Context *cx, const CompileRequest *request, const Graph *graph,
+                          Plan *plan, const CompileOptions *options)
 {
-    options->emit.device = offload_code(cx, plan, request->device->offload);
-    budget_check_with_code(cx, plan, options->target, &options->emit, request->budget);
-    return request->target->emit(cx, plan, options->target, &options->emit);
-}
-
-static Output emit_for_accelerator(Context *cx, const CompileRequest *request, Plan *plan,
-                                   CompileOptions *options, const Program *program)
-{
-    options->emit.device = rtl_driver(cx, plan, program);
-    budget_check_with_code(cx, plan, options->target, &options->emit,
-                           (Budget){.ram = -1, .flash = request->budget.flash});
-    Output output = request->target->emit(cx, plan, options->target, &options->emit);
-    rtl_emit_design(cx, &output, &program->hardware, options->emit.name);
-    if (options->emit.weights != WEIGHTS_QUICK)
-        rtl_emit_testbench(cx, &output, program, options->emit.name);
-    return output;
-}
-
-Compiled device_compile(Context *cx, const CompileRequest *request, const Graph *graph,
-                        CompileOptions options)
-{
-    const Offload *offload = request->device->offload;
-    refuse_idle_device(cx, graph, offload, options.quantizing);
-    /* For the accelerator, --ram is its own memory and not the host's. */
-    options.ram = offload ? options.ram : 0;
-    Plan *plan = pipeline_plan(graph, &options);
-
+    const DeviceKind *kind = options->target->device;
+    if (!kind)
+        return NULL;
     Deployment *deployment = NEW(cx, Deployment);
-    deployment->request = *request->device;
+    *deployment = kind->link(cx, kind, plan, options->emit.lanes, request->budget.ram);
+    deployment->request = request->device;
     deployment->host = plan;
-    if (!offload)
-        deployment->program =
-            program_link(cx, plan, rtl_lanes(cx, options.emit.lanes), request->budget.ram);
-    Output output = offload
-                        ? emit_for_library(cx, request, plan, &options)
-                        : emit_for_accelerator(cx, request, plan, &options, deployment->program);
-    deployment->host_ldflag_count = output.ldflags.count;
-    if (offload)
-        offload_link(cx, &output, offload, options.emit.name);
-    const Plan *flat = region_flatten(cx, plan);
     number_regions(cx, deployment, plan);
-    deployment->reasons = find_reasons(cx, graph, flat, region_device(options.target));
-    return (Compiled){.name = options.emit.name,
-                      .target = request->target,
-                      .plan = flat,
-                      .output = output,
-                      .budget = request->budget,
-                      .device = deployment,
-                      .quantizing = options.quantizing};
+    deployment->reasons =
+        find_reasons(cx, graph, region_flatten(cx, plan), region_device(options->target->plan));
+    return deployment;
 }

@@ -3,8 +3,6 @@
 #include <string.h>
 
 #include "driver/template.h"
-#include "target/c/emit.h"
-#include "target/c/isa.h"
 #include "target/macros.h"
 #include "target/runtime.h"
 
@@ -50,13 +48,13 @@ void package_prepare(Context *cx, Package package, CompileRequest *request)
     const TargetEntry *target = request->target;
     const char *the_target = format(cx, "the target %s", target->name);
     bool is_for_boards = package != PACKAGE_CMAKE;
-    if (is_for_boards && target->machine != MACHINE_FIRMWARE && target->target != &target_c)
+    if (is_for_boards && !target->packaging.suits_boards)
         refuse(cx, package, the_target,
                "name the board's core, as in --target cortex-m4; --target c suits any other");
-    if (target->emit != c_emit || target->machine == MACHINE_ACCELERATOR)
-        refuse(cx, package, the_target, "a package holds C that runs on a processor alone");
-    if (request->device)
-        refuse(cx, package, "--offload", "a package holds C that runs on a processor alone");
+    if (!target->can.be_packaged)
+        refuse(cx, package,
+               target->device && target->device->option ? target->device->option : the_target,
+               "a package holds C that runs on a processor alone");
     if (is_for_boards && request->options.threads > 1)
         refuse(cx, package, "--threads", "leave it out, since the system has no OpenMP");
     if (package != PACKAGE_ARDUINO)
@@ -66,14 +64,14 @@ void package_prepare(Context *cx, Package package, CompileRequest *request)
     request->options.emit.weights = WEIGHTS_ARRAYS;
 }
 
-/* Either the flags that name a Cortex-M core, which a project may know better, or the rest. */
+/* Either the flags that name the core, which a project may know better, or the rest. */
 static const char *cflags_text(Context *cx, const Compiled *compiled, bool of_core)
 {
+    const Packaging *packaging = &compiled->target->packaging;
     Text text = text_new(cx);
     for (int i = 0; i < compiled->output.cflags.count; i++) {
         const char *flag = compiled->output.cflags.items[i];
-        bool names_core = flag[1] == 'm' && strcmp(flag, "-mno-unaligned-access") != 0;
-        if (of_core == (compiled->target->machine == MACHINE_FIRMWARE && names_core))
+        if (of_core == (packaging->names_core && packaging->names_core(flag)))
             text_print(&text, "%s%s", text.size ? " " : "", flag);
     }
     return text_string(&text);
@@ -132,8 +130,7 @@ static const TemplateField *fields_of(Context *cx, const Compiled *compiled, boo
         {"cflags", cflags_text(cx, compiled, false)},
         {"core", cflags_text(cx, compiled, true)},
         {"ldflags", ldflags_text(cx, output)},
-        /* Helium has the FPU's registers. */
-        {"fpu", when(output->ldflags.count || compiled->target->target == &target_cortex_m55)},
+        {"fpu", when(output->ldflags.count || compiled->target->packaging.needs_fpu)},
         {"weights", when(output->files.count > 2)},
         {"state", when(plan->state_bytes)},
         {"self_test", when(has_self_test)},
@@ -207,7 +204,7 @@ const char *package_next_step(const Compiled *compiled)
         return "arduino-cli compile --fqbn BOARD --library . examples/RunModel";
     if (strcmp(compiled->package, "zephyr") == 0)
         return "west build -b BOARD samples/run_model";
-    if (compiled->target->machine == MACHINE_FIRMWARE)
+    if (compiled->target->packaging.needs_toolchain)
         return "cmake -B build -DCMAKE_TOOLCHAIN_FILE=FILE && cmake --build build";
     return "cmake -B build && cmake --build build";
 }

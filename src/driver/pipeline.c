@@ -12,12 +12,8 @@
 
 static PlanOptions plan_options(const CompileOptions *options)
 {
-    return (PlanOptions){options->target,
-                         options->threads,
-                         options->winograd,
-                         options->reuse_memory,
-                         options->dump_tensors,
-                         .ram = options->ram,
+    return (PlanOptions){options->target->plan,          options->threads,      options->winograd,
+                         options->reuse_memory,          options->dump_tensors, .ram = options->ram,
                          .precision = options->precision};
 }
 
@@ -62,12 +58,9 @@ static Graph *run_train(const Graph *graph, const CompileOptions *options)
                                                        : (Graph *)graph;
 }
 
-/* Microcontrollers have no room for the unfolded windows. */
 static Graph *run_unfold(const Graph *graph, const CompileOptions *options)
 {
-    const Target *target = options->target;
-    return target->vectorizes && target->sweeps == SWEEP_FOR_BUDGET ? pass_unfold(graph)
-                                                                    : (Graph *)graph;
+    return options->target->unfolds ? pass_unfold(graph) : (Graph *)graph;
 }
 
 static Graph *run_decompose(const Graph *graph, const CompileOptions *options)
@@ -114,10 +107,10 @@ static Graph *run_passes(Graph *imported, const CompileOptions *options, int fir
         if (last_pass && strcmp(last_pass, passes[i].name) == 0)
             return graph;
     }
-    if (!options->target->prepare)
+    if (!options->target->plan->prepare)
         return graph;
     PlanOptions settings = plan_options(options);
-    graph = options->target->prepare(graph, imported, &settings);
+    graph = options->target->plan->prepare(graph, imported, &settings);
     graph_verify(graph, "target");
     return graph;
 }

@@ -5,44 +5,10 @@
 #include "driver/quantizing.h"
 #include "pass/train/train.h"
 #include "plan/plan.h"
-#include "target/output.h"
-
-typedef struct Target Target;
+#include "target/target.h"
 
 typedef struct {
-    const char *compiler, *emulator;
-    const char *packages; /* Debian's, for both */
-} CrossTools;
-
-/* What executes a target's output. */
-typedef enum {
-    MACHINE_HOST,
-    MACHINE_FIRMWARE,
-    MACHINE_CUDA,
-    MACHINE_ACCELERATOR, /* the host, with our accelerator in Verilator */
-    MACHINE_CALYX,
-    MACHINE_PYTHON,
-} Machine;
-
-typedef Output Emit(Context *cx, const Plan *plan, const Target *target,
-                    const EmitOptions *options);
-
-/* The named targets, in the order that `ingot targets` lists them. `native` is not among them: the
- * host picks the first whose features it has. */
-typedef struct {
-    const char *name, *summary;
-    const char *const *features; /* as /proc/cpuinfo and gcc's -m options agree; ends with NULL */
-    const Target *target;
-    const CrossTools *cross; /* how to run it on other processors, or NULL */
-    Emit *emit;
-    Machine machine;
-    const char *next_step; /* a command for the generated files, with @name@ and @cflags@ */
-} TargetEntry;
-
-const TargetEntry *target_entries(int *count);
-
-typedef struct {
-    const Target *target;
+    const TargetEntry *target;
     EmitOptions emit;
     int threads;
     int64_t ram;        /* the budget, or 0 */

@@ -7,7 +7,7 @@
 #include "import/import.h"
 #include "pass/quantize/quantize.h"
 
-typedef struct {
+typedef struct Quantizing {
     LIST(GivenInput) calibration; /* by name or in order, with samples along the first axis */
     QuantizeOptions options;
 

@@ -8,34 +8,6 @@
 #include "plan/module.h"
 #include "target/seal.h"
 
-static void release_json(void *value)
-{
-    json_decref(value);
-}
-
-json_t *report_own(Context *cx, json_t *value)
-{
-    if (!value)
-        fail(cx, STATUS_FAILED, "error: out of memory");
-    context_defer(cx, release_json, value);
-    return value;
-}
-
-static int append_text(const char *bytes, size_t size, void *text)
-{
-    text_add_bytes(text, bytes, size);
-    return 0;
-}
-
-const char *report_json_text(Context *cx, const json_t *value)
-{
-    Text text = text_new(cx);
-    if (json_dump_callback(value, append_text, &text, JSON_INDENT(2)))
-        fail(cx, STATUS_FAILED, "error: out of memory");
-    text_add(&text, "\n");
-    return text_string(&text);
-}
-
 static void set_text(Context *cx, json_t *object, const char *key, const char *text)
 {
     json_object_set_new(object, key, json_string(printable(cx, text)));
@@ -222,7 +194,7 @@ const char *report_text(Context *cx, const Compiled *compiled, const Measurement
     for (int i = 0; i < compiled->output.files.count; i++)
         list_push(cx, &files, compiled->output.files.items[i].name);
 
-    json_t *report = report_own(cx, json_object());
+    json_t *report = json_own(cx, json_object());
     set_integer(report, "format", REPORT_FORMAT);
     set_text(cx, report, "name", compiled->name);
     set_text(cx, report, "target", compiled->target->name);
@@ -254,5 +226,5 @@ const char *report_text(Context *cx, const Compiled *compiled, const Measurement
             set_layer_measurements(layer, measured, i);
     }
     report_device(report, compiled);
-    return report_json_text(cx, report);
+    return json_text(cx, report);
 }

@@ -1,30 +1,17 @@
 #include "driver/report_device.h"
 
-#include "driver/device.h"
-
 static json_int_t integer_at(const json_t *object, const char *key)
 {
     return json_integer_value(json_object_get(object, key));
 }
 
 /* The share of the array's multiplications that were the model's own. */
-static void set_utilization(json_t *object, json_int_t macs, const Program *program)
+static void set_utilization(json_t *object, json_int_t macs, int multipliers)
 {
     double cycles = (double)integer_at(object, "cycles");
-    if (!program || cycles <= 0)
+    if (!multipliers || cycles <= 0)
         return;
-    Lanes lanes = program->hardware.lanes;
-    json_object_set_new(object, "utilization",
-                        json_real((double)macs / (cycles * lanes.rows * lanes.columns)));
-}
-
-static json_t *describe_hardware(const Program *program)
-{
-    const Hardware *hardware = &program->hardware;
-    return json_pack("{s:[i,i], s:I, s:I, s:I}", "lanes", hardware->lanes.rows,
-                     hardware->lanes.columns, "arena_bytes", (json_int_t)hardware->arena_bytes,
-                     "weight_bytes", (json_int_t)program->weights.size, "scale_bytes",
-                     (json_int_t)program->scales.size);
+    json_object_set_new(object, "utilization", json_real((double)macs / (cycles * multipliers)));
 }
 
 void report_device(json_t *report, const Compiled *compiled)
@@ -40,12 +27,12 @@ void report_device(json_t *report, const Compiled *compiled)
             continue;
         }
         json_object_set_new(layer, "region", json_integer(deployment->regions[i]));
-        set_utilization(layer, integer_at(layer, "macs"), deployment->program);
+        set_utilization(layer, integer_at(layer, "macs"), deployment->multipliers);
         if (__builtin_add_overflow(macs, integer_at(layer, "macs"), &macs))
             macs = INT64_MAX;
     }
-    set_utilization(report, macs, deployment->program);
-    json_t *device = deployment->program ? describe_hardware(deployment->program) : json_object();
+    set_utilization(report, macs, deployment->multipliers);
+    json_t *device = deployment->hardware ? json_deep_copy(deployment->hardware) : json_object();
     json_object_set_new(device, "regions", json_integer(deployment->region_count));
     json_object_set_new(device, "layers", json_integer(deployment->layer_count));
     json_object_set_new(device, "macs", json_integer(macs));

@@ -19,11 +19,11 @@ static int append_escaped(const char *bytes, size_t size, void *text)
 static const char *data_text(Context *cx, const Compiled *compiled, const char *report)
 {
     Text text = text_new(cx);
-    json_t *data = report_own(
-        cx,
-        json_pack("{s:s, s:o, s:{s:I, s:I}, s:O}", "version", INGOT_VERSION_TEXT, "report",
-                  json_loads(report, 0, NULL), "budget", "ram", (json_int_t)compiled->budget.ram,
-                  "flash", (json_int_t)compiled->budget.flash, "plan", report_plan(cx, compiled)));
+    json_t *data = json_own(cx, json_pack("{s:s, s:o, s:{s:I, s:I}, s:O}", "version",
+                                          INGOT_VERSION_TEXT, "report", json_loads(report, 0, NULL),
+                                          "budget", "ram", (json_int_t)compiled->budget.ram,
+                                          "flash", (json_int_t)compiled->budget.flash, "plan",
+                                          report_plan(cx, compiled)));
     if (json_dump_callback(data, append_escaped, &text, JSON_COMPACT | JSON_ENSURE_ASCII))
         fail(cx, STATUS_FAILED, "error: out of memory");
     return text_string(&text);

@@ -1,17 +1,13 @@
 #include "driver/report_plan.h"
 
-#include "driver/device.h"
 #include "plan/lifetime.h"
 #include "plan/region.h"
 #include "plan/training.h"
-#include "target/calyx/design.h"
 
 typedef struct {
     Context *cx;
     json_t *blocks, *calls, *loops;
-    const Design *design; /* of Calyx, or NULL */
-    Table memory_starts;  /* by its Memory, in bits */
-    int64_t memory_ends[SPACE_CONSTANT];
+    const Compiled *compiled;
 } Survey;
 
 /* The model's plan, or a region's within a layer of it. */
@@ -65,23 +61,6 @@ static Lifetime *find_lifetimes(Context *cx, const Plan *plan)
     return lifetimes;
 }
 
-/* Calyx has no arena, so its memories are shown end to end. */
-static void place_in_design(Survey *survey, json_t *block, const Storage *storage)
-{
-    const Placement *placement = &survey->design->placements[storage->id];
-    const Memory *memory = placement->memory;
-    int64_t row_bits = (int64_t)memory->banks * memory->width;
-    int64_t *start = table_get_named(&survey->memory_starts, memory->names[0]);
-    if (!start) {
-        start = duplicate(survey->cx, &survey->memory_ends[storage->space], sizeof *start);
-        table_put_named(survey->cx, &survey->memory_starts, memory->names[0], start);
-        survey->memory_ends[storage->space] += memory->rows * row_bits;
-    }
-    json_object_set_new(block, "offset", json_integer(*start / 8));
-    json_object_set_new(block, "bytes", json_integer(placement_rows(placement) * row_bits / 8));
-    json_object_set_new(block, "cell", json_string(memory->names[0]));
-}
-
 static json_t *describe_block(Survey *survey, const Level *level, const Lifetime *lifetime)
 {
     Context *cx = survey->cx;
@@ -100,8 +79,6 @@ static json_t *describe_block(Survey *survey, const Level *level, const Lifetime
         json_object_set_new(block, "ring",
                             json_pack("{s:I, s:I}", "rows", (json_int_t)storage->rows, "held",
                                       (json_int_t)(storage->bytes / storage->row_bytes)));
-    if (survey->design && survey->design->placements[storage->id].memory)
-        place_in_design(survey, block, storage);
     return block;
 }
 
@@ -122,6 +99,17 @@ static void mark_slots(Survey *survey, const Level *level, const Slot *slots, in
     }
 }
 
+static void let_target_place(const Survey *survey, const Level *level)
+{
+    const Compiled *compiled = survey->compiled;
+    if (!compiled->target->place_blocks)
+        return;
+    json_t **blocks = NEW_ARRAY(survey->cx, json_t *, level->plan->storages.count);
+    for (int id = 0; id < level->plan->storages.count; id++)
+        blocks[id] = block_of(survey, level, level->plan->storages.items[id]);
+    compiled->target->place_blocks(survey->cx, &compiled->output, blocks);
+}
+
 static void add_blocks(Survey *survey, Level *level)
 {
     Context *cx = survey->cx;
@@ -136,6 +124,7 @@ static void add_blocks(Survey *survey, Level *level)
     }
     if (level->host)
         return;
+    let_target_place(survey, level);
     mark_slots(survey, level, plan->inputs.items, plan->inputs.count, "input");
     mark_slots(survey, level, plan->outputs.items, plan->outputs.count, "output");
     if (plan->training) {
@@ -153,7 +142,7 @@ static void add_access(const Survey *survey, const Level *level, json_t *call,
         return;
     if (argument->use == USE_SCRATCH)
         json_object_set_new(block, "role", json_string("scratch"));
-    /* As shares of the block, since Calyx changes the size of elements. */
+    /* As shares of the block, since a target may change the size of elements. */
     double bytes = (double)argument->storage->bytes;
     json_array_append_new(json_object_get(call, argument->written ? "writes" : "reads"),
                           json_pack("{s:i, s:f, s:f}", "block", level->ids[argument->storage->id],
@@ -206,13 +195,13 @@ static void add_level(Survey *survey, Level level)
 
 json_t *report_plan(Context *cx, const Compiled *compiled)
 {
-    json_t *all = report_own(cx, json_pack("{s:[], s:[], s:[]}", "blocks", "calls", "loops"));
+    json_t *all = json_own(cx, json_pack("{s:[], s:[], s:[]}", "blocks", "calls", "loops"));
     Survey survey = {
         .cx = cx,
         .blocks = json_object_get(all, "blocks"),
         .calls = json_object_get(all, "calls"),
         .loops = json_object_get(all, "loops"),
-        .design = compiled->target->machine == MACHINE_CALYX ? compiled->output.details : NULL,
+        .compiled = compiled,
     };
     add_level(&survey, (Level){.plan = compiled->device ? compiled->device->host : compiled->plan});
     return all;

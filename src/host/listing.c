@@ -3,10 +3,10 @@
 #include <string.h>
 
 #include "base/contents.h"
-#include "driver/format.h"
-#include "driver/report.h"
+#include "base/json.h"
 #include "host/file.h"
 #include "host/tensor_file.h"
+#include "import/format.h"
 
 static void add_file(Context *cx, Listing *listing, const char *file, const char *checksum)
 {
@@ -20,7 +20,7 @@ static const json_t *parsed(Context *cx, Bytes contents, const char *opening)
     if (!contents.data || !contents_start_with(contents, opening))
         return NULL;
     json_t *value = json_loadb((const char *)contents.data, contents.size, 0, NULL);
-    return value ? report_own(cx, value) : NULL;
+    return value ? json_own(cx, value) : NULL;
 }
 
 /* Only `compile` gives a next step. What another command printed may have been saved here too, and

@@ -34,12 +34,12 @@ static const char *build(Context *cx, const Compiled *compiled)
 EntryPoints loader_load(Context *cx, const Compiled *compiled)
 {
     const TargetEntry *target = compiled->target;
-    if (target->machine != MACHINE_HOST || compiled->device || processor_missing_feature(target))
+    if (!target->can.be_loaded || processor_missing_feature(target))
         fail(cx, STATUS_BAD_USAGE,
              "error: code for %s cannot be loaded into this process\n"
              "  help: use the target native, or else ingot_run",
              compiled->device ? "a device" : target->name);
-    runner_require(cx, &runner_local, target);
+    runner_require(cx, target);
     /* OpenMP's threads outlive a run, and would crash if their code went away. */
     int mode = compiled->plan->threads > 1 ? RTLD_NODELETE : 0;
     void *library = loader_open(cx, build(cx, compiled), mode);

@@ -2,7 +2,7 @@
 #ifndef INGOT_HOST_LOADER_H
 #define INGOT_HOST_LOADER_H
 
-#include "driver/compile.h"
+#include "target/compiled.h"
 
 /* dlopen, for as long as the context lasts. `mode` adds flags. NULL leaves its cause in dlerror. */
 void *loader_open(Context *cx, const char *path, int mode);

@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "base/mapping.h"
-#include "driver/format.h"
 #include "host/file.h"
+#include "import/format.h"
 #include "target/seal.h"
 
 /* The two folders differ when the model is a link. They are NULL if only its copy is left. */

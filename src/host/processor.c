@@ -23,17 +23,8 @@ static bool has_feature(const char *feature)
 
 const char *processor_missing_feature(const TargetEntry *target)
 {
-    const char *const *feature = target->features;
-    while (*feature && has_feature(*feature))
-        feature++;
-    return *feature;
-}
-
-const TargetEntry *processor_best_target(void)
-{
-    int count, best = 0;
-    const TargetEntry *entries = target_entries(&count);
-    while (best < count - 1 && processor_missing_feature(&entries[best]))
-        best++;
-    return &entries[best];
+    for (const char *const *feature = target->features; feature && *feature; feature++)
+        if (!has_feature(*feature))
+            return *feature;
+    return NULL;
 }

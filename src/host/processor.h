@@ -2,12 +2,9 @@
 #ifndef INGOT_HOST_PROCESSOR_H
 #define INGOT_HOST_PROCESSOR_H
 
-#include "driver/pipeline.h"
+#include "target/target.h"
 
 /* The first feature that the target needs and the processor lacks, or NULL. */
 const char *processor_missing_feature(const TargetEntry *target);
-
-/* What `native` stands for. */
-const TargetEntry *processor_best_target(void);
 
 #endif

@@ -5,8 +5,6 @@
 
 #include "target/output.h"
 
-typedef LIST(OutputFile) Files;
-
 typedef enum {
     SAVES_OUTPUTS,
     SAVES_CODE,    /* the last file is the report, which lists the others */

@@ -3,9 +3,10 @@
 #include <ctype.h>
 #include <string.h>
 
-#include "driver/format.h"
+#include "base/contents.h"
 #include "host/file.h"
 #include "host/npy.h"
+#include "import/format.h"
 #include "import/onnx/onnx.h"
 
 enum { MAX_STEM_BYTES = 230 }; /* file systems stop at 255 */
@@ -72,4 +73,10 @@ const char *tensor_file_name(Context *cx, const char *tensor_name, Table *taken)
     if (++*uses == 1 && whole)
         return format(cx, "%s.npy", text_string(&stem));
     return format(cx, "%s~%d.npy", text_string(&stem), *uses);
+}
+
+bool tensor_file_is_data_file(Context *cx, const char *path)
+{
+    return (format_has_extension(path, ".data") || format_has_extension(path, ".json")) &&
+           path_exists(path) && !contents_start_with(file_read(cx, path), NPY_MAGIC);
 }

@@ -1,8 +1,8 @@
 #include "host/verilator.h"
 
-#include "driver/format.h"
 #include "host/cache.h"
 #include "host/process.h"
+#include "import/format.h"
 
 const char *verilator_obstacle(Context *cx)
 {

@@ -2,7 +2,8 @@
 
 #include <string.h>
 
-#include "driver/report.h"
+#include "base/json.h"
+#include "base/text.h"
 #include "host/cache.h"
 #include "host/file.h"
 #include "host/process.h"

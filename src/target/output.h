@@ -3,6 +3,7 @@
 #define INGOT_TARGET_OUTPUT_H
 
 #include "base/list.h"
+#include "base/tensor.h"
 
 /* A file is kept in parts, so that large weights are written from where they were packed. */
 typedef struct {
@@ -14,8 +15,10 @@ typedef struct {
 OutputFile output_text_file(Context *cx, const char *name, const char *text);
 void output_append(Context *cx, OutputFile *file, const char *text);
 
+typedef LIST(OutputFile) Files;
+
 typedef struct {
-    LIST(OutputFile) files;
+    Files files;
     Strings cflags, ldflags;
     const void *details; /* for the target's runner */
     /* From a target that lays out memory itself, in place of the plan's figures; else 0. */
@@ -23,6 +26,12 @@ typedef struct {
 } Output;
 
 void output_add_text_file(Context *cx, Output *output, const char *name, const char *text);
+
+/* The bytes that built code takes in flash. */
+typedef struct {
+    int64_t constants; /* with first states, and a self-test's data */
+    int64_t code;      /* with its tables, and what it takes from libraries */
+} FlashUse;
 
 typedef enum {
     WEIGHTS_AUTO,
@@ -37,7 +46,11 @@ typedef struct {
 } Lanes;
 
 typedef struct DeviceCode DeviceCode;
-typedef struct KnownAnswer KnownAnswer;
+
+/* One run's tensors, from a fresh state. Each input is its pattern, repeated. */
+typedef struct {
+    const Tensor *patterns, *outputs;
+} KnownAnswer;
 
 /* --fixed-point: the sign is one of the integer bits. Both are 0 if it was not given. */
 typedef struct {

@@ -13,6 +13,7 @@
 #include <xxhash.h>
 
 #include "api/handle.h"
+#include "driver/targets.h"
 #include "host/file.h"
 #include "host/npy.h"
 #include "host/tensor_file.h"
@@ -153,8 +154,8 @@ static void choose_options(Ingot *ingot, uint64_t hash)
         return;
     }
     int count;
-    const TargetEntry *targets = target_entries(&count);
-    set_option(ingot, "target", targets[hash % (uint64_t)count].name);
+    const TargetEntry *const *targets = targets_all(&count);
+    set_option(ingot, "target", targets[hash % (uint64_t)count]->name);
     uint64_t option = (hash >> 32) % (uint64_t)(3 * COUNT(options)); /* most have none */
     if (option < COUNT(options))
         set_option(ingot, options[option][0], options[option][1]);

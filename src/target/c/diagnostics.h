@@ -5,11 +5,6 @@
 
 #include "target/c/emitter.h"
 
-/* One run's tensors, from a fresh state. Each input is its pattern, repeated. */
-struct KnownAnswer {
-    const Tensor *patterns, *outputs;
-};
-
 void print_diagnostics_declarations(Printer *p, const Emitter *emitter);
 /* After the layer hooks have their defaults, and before the run function. */
 void print_profile_hooks(Printer *p, const Emitter *emitter);

@@ -125,7 +125,7 @@ Output c_emit(Context *cx, const Plan *plan, const Target *target, const EmitOpt
     const Isa *isa = isa_of(target);
     if (isa->core != CORE_NONE && plan->threads > 1)
         fail(cx, STATUS_BAD_USAGE, "error: target %s has one core, so --threads must be 1",
-             isa->name);
+             options->target_name);
     Prelude prelude = {.isa = isa, .text = text_new(cx)};
     Names names = {.cx = cx};
     int count = 1 + (options->module ? options->module->entries.count : 0);

@@ -7,11 +7,6 @@
 
 /* Upper bounds, for gcc at -O2 or -Os with the report's cflags, and for newlib. The figures behind
  * them are measured, and tests/test_flash_budget.py holds them to real builds. */
-typedef struct {
-    int64_t constants; /* with first states, and a self-test's data */
-    int64_t code;      /* with its tables, and what it takes from libraries */
-} FlashUse;
-
 FlashUse c_flash_use(Context *cx, const Plan *plan, const Target *target,
                      const EmitOptions *options);
 

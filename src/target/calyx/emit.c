@@ -7,11 +7,6 @@
 
 enum { MAX_CALYX_LANES = 64, DEFAULT_CYCLE_LIMIT = 1000000000 };
 
-static const Kernel *const no_kernels[] = {NULL};
-
-const Target target_calyx = {no_kernels, .alignment = 1, .sums_exactly = true,
-                             .device = "accelerator"};
-
 static int lane_count(Context *cx, Lanes lanes)
 {
     if (lanes.rows > 1 || lanes.columns > MAX_CALYX_LANES)

@@ -1,4 +1,4 @@
-/* The Calyx target. docs/calyx.md describes what it writes.
+/* From a plan to Calyx. docs/calyx.md describes what it writes.
  *
  *   formats    a number format for each tensor
  *   control    for each layer: action -> lanes -> pipeline (value, net) -> timing
@@ -9,8 +9,6 @@
 
 #include "plan/kernel.h"
 #include "target/output.h"
-
-extern const Target target_calyx;
 
 /* The files are NAME.futil and NAME.data, and the details a Design. */
 Output calyx_emit(Context *cx, const Plan *plan, const Target *target, const EmitOptions *options);

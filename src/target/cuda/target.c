@@ -4,6 +4,7 @@
 #include "graph/leaf.h"
 #include "plan/layer.h"
 #include "target/cuda/prepare.h"
+#include "target/cuda/run.h"
 
 typedef struct {
     KernelCall call;
@@ -69,15 +70,23 @@ static void build(LayerBuilder *layer, const Match *match)
 
 static const Kernel kernel_launch = {"launch", accepts, match, .build = build};
 static const Kernel *const kernels[] = {&kernel_launch, NULL};
-static const Architecture sm80 = SM80, sm90 = SM90;
 
 /* A cache line, and what the loads of a whole warp cover. */
 enum { ALIGNMENT = 128 };
 
-const Target target_cuda_sm80 = {kernels, ALIGNMENT, .details = &sm80, .device = "gpu",
-                                 .prepare = cuda_prepare};
-const Target target_cuda_sm90 = {kernels, ALIGNMENT, .details = &sm90, .device = "gpu",
-                                 .prepare = cuda_prepare};
+/* f16 and tf32 have 11 significant bits, and bf16 has 8. */
+#define GPU(architecture)                                                                        \
+    .takes = {.precision = true},                                                                \
+    .plan = &(const Target){kernels, ALIGNMENT, .details = &(const Architecture){architecture},  \
+                            .device = "gpu", .prepare = cuda_prepare},                           \
+    .emit = cuda_emit, .extensions = {".h", ".cu"},                                              \
+    .next_step = "nvcc -I$CUTLASS_PATH/include@cflags@ -c @name@.cu", .obstacle = cuda_obstacle, \
+    .run = cuda_run, .float_error = {1e-2, 8e-2}
+
+const TargetEntry entry_cuda_sm80 = {"cuda-sm80", "NVIDIA GPUs from the A100 on, with CUTLASS",
+                                     GPU(SM80)};
+const TargetEntry entry_cuda_sm90 = {
+    "cuda-sm90", "NVIDIA H100 and H200, with CUTLASS, TMA and wgmma", GPU(SM90)};
 
 Architecture architecture_of(const Target *target)
 {

@@ -2,11 +2,10 @@
 #ifndef INGOT_TARGET_CUDA_TARGET_H
 #define INGOT_TARGET_CUDA_TARGET_H
 
-#include "plan/kernel.h"
 #include "target/cuda/anchor.h"
-#include "target/output.h"
+#include "target/target.h"
 
-extern const Target target_cuda_sm80, target_cuda_sm90;
+extern const TargetEntry entry_cuda_sm80, entry_cuda_sm90;
 
 Architecture architecture_of(const Target *target);
 

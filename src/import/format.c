@@ -1,4 +1,4 @@
-#include "driver/format.h"
+#include "import/format.h"
 
 #include <string.h>
 #include <strings.h>

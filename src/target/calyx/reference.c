@@ -1,10 +1,10 @@
-#include "host/calyx_reference.h"
+#include "target/calyx/reference.h"
 
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
-#include "host/calyx_range.h"
+#include "target/calyx/range.h"
 
 /* Fills memory that the float model has not written. As a float it is a NaN that nothing makes. */
 enum { UNWRITTEN = 0xff };

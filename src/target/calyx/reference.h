@@ -1,7 +1,7 @@
 /* Follows a simulation layer by layer with the float model, to measure what fixed point loses and
  * to find where it overflows. */
-#ifndef INGOT_HOST_CALYX_REFERENCE_H
-#define INGOT_HOST_CALYX_REFERENCE_H
+#ifndef INGOT_TARGET_CALYX_REFERENCE_H
+#define INGOT_TARGET_CALYX_REFERENCE_H
 
 #include <jansson.h>
 

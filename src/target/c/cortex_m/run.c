@@ -1,5 +1,5 @@
-/* Builds the model and runtime/boards/firmware.c as an image for a Cortex-M, and runs it in QEMU.
- */
+#include "target/c/cortex_m/run.h"
+
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
@@ -9,26 +9,7 @@
 #include "host/board.h"
 #include "host/process.h"
 
-enum { MEBIBYTE = 1 << 20, OWN_BYTES = MEBIBYTE / 2, INSTRUCTION_NS = 128 };
-
-/* Code, constants and RAM all go in a board's largest memory. */
-typedef struct {
-    const char *target, *machine;
-    uint32_t vectors; /* where the core looks for them after a reset */
-    uint32_t memory;
-    int64_t memory_bytes;
-    uint32_t counters; /* the FPGA's I/O block */
-    int tick_ns;
-} Board;
-
-/* QEMU's one Cortex-M0 has 16 KB of RAM, so that code runs on an M3, which has its instructions. */
-static const Board boards[] = {
-    {"cortex-m0", "mps2-an385", 0, 0x21000000, INT64_C(16) * MEBIBYTE, 0x40028000, 40},
-    {"cortex-m4", "mps2-an386", 0, 0x21000000, INT64_C(16) * MEBIBYTE, 0x40028000, 40},
-    {"cortex-m7", "mps2-an500", 0, 0x60000000, INT64_C(16) * MEBIBYTE, 0x40028000, 40},
-    {"cortex-m33", "mps2-an505", 0x10000000, 0x80000000, INT64_C(16) * MEBIBYTE, 0x50302000, 50},
-    {"cortex-m55", "mps3-an547", 0, 0x60000000, INT64_C(256) * MEBIBYTE, 0x49302000, 50},
-};
+enum { OWN_BYTES = MEBIBYTE / 2, INSTRUCTION_NS = 128 };
 
 /* These mirror runtime/boards/firmware.c. */
 typedef enum { END_DONE, END_FAULT, END_TRESPASS, END_REFUSED, END_CHECK_FAILED } End;
@@ -42,14 +23,6 @@ typedef struct {
     int64_t instructions, hundredths;
 } Count;
 
-static const Board *board_for(const TargetEntry *target)
-{
-    const Board *board = boards;
-    while (strcmp(board->target, target->name) != 0)
-        board++;
-    return board;
-}
-
 static Strings compiler_words(Context *cx)
 {
     return board_tool(cx, "FIRMWARE_CC", "arm-none-eabi-gcc");
@@ -60,7 +33,7 @@ static Strings emulator_words(Context *cx)
     return board_tool(cx, "FIRMWARE_EMULATOR", "qemu-system-arm");
 }
 
-static const char *obstacle(Context *cx, const TargetEntry *target)
+const char *firmware_obstacle(Context *cx, const TargetEntry *target)
 {
     (void)target;
     const char *compiler = compiler_words(cx).items[0], *emulator = emulator_words(cx).items[0];
@@ -251,15 +224,15 @@ static Measurements measurements(Context *cx, const Plan *plan, const Board *boa
         measured.instructions += instructions[i];
     }
     measured.fields =
-        report_own(cx, json_pack("{s:I, s:I}", "flash_bytes", (json_int_t)report->flash_bytes,
-                                 "stack_bytes", (json_int_t)report->stack_bytes));
+        json_own(cx, json_pack("{s:I, s:I}", "flash_bytes", (json_int_t)report->flash_bytes,
+                               "stack_bytes", (json_int_t)report->stack_bytes));
     return measured;
 }
 
-static RunResult run(Context *cx, const Compiled *compiled, const RunRequest *request)
+RunResult firmware_run(Context *cx, const Compiled *compiled, const RunRequest *request)
 {
     const Plan *plan = compiled->plan;
-    const Board *board = board_for(compiled->target);
+    const Board *board = compiled->target->run_details;
     require_room(cx, plan, board);
     Bytes stream = emulate(cx, compiled, board, request);
     const Report *report = board_take_last(cx, &stream, sizeof *report);
@@ -270,5 +243,3 @@ static RunResult run(Context *cx, const Compiled *compiled, const RunRequest *re
     result.measured = measurements(cx, plan, board, report, &stream);
     return result;
 }
-
-const Runner runner_firmware = {.obstacle = obstacle, .run = run};

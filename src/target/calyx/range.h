@@ -1,6 +1,6 @@
 /* Runs a layer's loops in floats, and finds the values that its hardware has no room for. */
-#ifndef INGOT_HOST_CALYX_RANGE_H
-#define INGOT_HOST_CALYX_RANGE_H
+#ifndef INGOT_TARGET_CALYX_RANGE_H
+#define INGOT_TARGET_CALYX_RANGE_H
 
 #include "target/calyx/design.h"
 

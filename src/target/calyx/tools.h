@@ -1,12 +1,12 @@
 /* Turns a Calyx design into a program, with the Calyx compiler and Verilator. */
-#ifndef INGOT_HOST_CALYX_TOOLS_H
-#define INGOT_HOST_CALYX_TOOLS_H
+#ifndef INGOT_TARGET_CALYX_TOOLS_H
+#define INGOT_TARGET_CALYX_TOOLS_H
 
 #include "target/calyx/design.h"
 #include "target/output.h"
 
 /* What this machine lacks and how to get it, or NULL. */
-const char *calyx_obstacle(Context *cx);
+const char *calyx_tools_obstacle(Context *cx);
 
 /* The path of runtime/calyx/harness.cpp around the design. The cycles that it is to simulate decide
  * how long the C++ compiler may take. */

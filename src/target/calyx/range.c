@@ -1,7 +1,7 @@
 /* Saturating is often harmless: a maximum starts from minus infinity, and a sigmoid divides by a
  * huge exponential. So a value that leaves its range is followed in two versions, as floats have it
  * and as the hardware does. It is an overflow only if they still differ where they take effect. */
-#include "host/calyx_range.h"
+#include "target/calyx/range.h"
 
 #include <float.h>
 #include <math.h>

@@ -1,6 +1,6 @@
 /* Tells model formats apart by their contents, and says what any other file is. */
-#ifndef INGOT_DRIVER_FORMAT_H
-#define INGOT_DRIVER_FORMAT_H
+#ifndef INGOT_IMPORT_FORMAT_H
+#define INGOT_IMPORT_FORMAT_H
 
 #include "base/contents.h"
 #include "import/import.h"

@@ -1,4 +1,5 @@
-/* Builds the model and runtime/cuda/board.h as one unit with nvcc, and runs that on the GPU. */
+#include "target/cuda/run.h"
+
 #include <dlfcn.h>
 #include <inttypes.h>
 #include <math.h>
@@ -61,7 +62,7 @@ static const char *gpu_obstacle(Context *cx, Architecture wanted)
                   major >= 8 ? "use --target cuda-sm80" : "Ingot needs sm_80 or later");
 }
 
-static const char *obstacle(Context *cx, const TargetEntry *target)
+const char *cuda_obstacle(Context *cx, const TargetEntry *target)
 {
     if (!find_nvcc(cx))
         return "nvcc is missing; install CUDA 13, as scripts/setup-cuda does, and set NVCC to its "
@@ -69,7 +70,7 @@ static const char *obstacle(Context *cx, const TargetEntry *target)
     if (!find_cutlass(cx))
         return "CUTLASS is missing; install CUTLASS 4, as scripts/setup-cuda does, or set "
                "CUTLASS_PATH to the folder with its include/";
-    return gpu_obstacle(cx, architecture_of(target->target));
+    return gpu_obstacle(cx, architecture_of(target->plan));
 }
 
 static const char *model_header(Context *cx, const Compiled *compiled)
@@ -164,7 +165,7 @@ static const void **all_converted(Context *cx, const void *const *data, int64_t 
     return results;
 }
 
-static RunResult run(Context *cx, const Compiled *compiled, const RunRequest *request)
+RunResult cuda_run(Context *cx, const Compiled *compiled, const RunRequest *request)
 {
     const Plan *plan = compiled->plan;
     Plan device = *plan;
@@ -191,5 +192,3 @@ static RunResult run(Context *cx, const Compiled *compiled, const RunRequest *re
             board_take(cx, &stream, (size_t)plan->layers.count * sizeof(double));
     return result;
 }
-
-const Runner runner_cuda = {.obstacle = obstacle, .run = run};

@@ -1,14 +1,14 @@
-/* Simulates a Calyx design, by the commands that runtime/calyx/harness.cpp describes. */
+#include "target/calyx/run.h"
+
 #include <inttypes.h>
 
 #include "base/integer.h"
 #include "host/board.h"
-#include "host/calyx_reference.h"
-#include "host/calyx_tools.h"
 #include "host/process.h"
-#include "host/runner.h"
 #include "host/save.h"
 #include "target/calyx/data.h"
+#include "target/calyx/reference.h"
+#include "target/calyx/tools.h"
 
 typedef enum { COMMAND_LOAD, COMMAND_DUMP, COMMAND_WATCH, COMMAND_RUN } Command;
 
@@ -254,8 +254,7 @@ static void simulate_batch(Context *cx, void *simulation)
 
 static void report_errors(const Simulation *s, Measurements *measured)
 {
-    json_t *fields = report_own(s->home, json_object()),
-           *layers = report_own(s->home, json_array());
+    json_t *fields = json_own(s->home, json_object()), *layers = json_own(s->home, json_array());
     for (int i = 0; i < s->design->plan->layers.count; i++)
         json_array_append_new(layers, json_object());
     reference_report(s->reference, fields, layers);
@@ -272,7 +271,7 @@ static void require_inputs_fit(Context *cx, const Design *design, const RunReque
                               request->inputs[i], request->runs * type_count(slots->items[i].type));
 }
 
-static RunResult run(Context *cx, const Compiled *compiled, const RunRequest *request)
+RunResult calyx_run(Context *cx, const Compiled *compiled, const RunRequest *request)
 {
     const Design *design = compiled->output.details;
     const Plan *plan = design->plan;
@@ -296,10 +295,8 @@ static RunResult run(Context *cx, const Compiled *compiled, const RunRequest *re
     return s.result;
 }
 
-static const char *obstacle(Context *cx, const TargetEntry *target)
+const char *calyx_obstacle(Context *cx, const TargetEntry *target)
 {
     (void)target;
-    return calyx_obstacle(cx);
+    return calyx_tools_obstacle(cx);
 }
-
-const Runner runner_calyx = {.obstacle = obstacle, .run = run};

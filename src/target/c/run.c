@@ -1,4 +1,5 @@
-/* Builds the model and runtime/boards/host.c as one unit, and runs that as a process. */
+#include "target/c/run.h"
+
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -17,13 +18,13 @@ static Tools tools_for(Context *cx, const TargetEntry *target)
 {
     if (!processor_missing_feature(target))
         return (Tools){.compiler = board_tool(cx, "CC", "cc"), .flags = getenv("CFLAGS")};
-    const CrossTools *cross = target->cross;
+    const CrossTools *cross = target->run_details;
     return (Tools){cross ? board_tool(cx, "CROSS_CC", cross->compiler) : board_tool(cx, "CC", "cc"),
                    board_tool(cx, "INGOT_EMULATOR", cross ? cross->emulator : NULL),
                    getenv(cross ? "CROSS_CFLAGS" : "CFLAGS"), cross};
 }
 
-static const char *obstacle(Context *cx, const TargetEntry *target)
+const char *c_obstacle(Context *cx, const TargetEntry *target)
 {
     Tools tools = tools_for(cx, target);
     const char *feature = processor_missing_feature(target);
@@ -66,7 +67,7 @@ static RunResult read_results(Context *cx, const Plan *plan, const RunRequest *r
     return result;
 }
 
-static RunResult run(Context *cx, const Compiled *compiled, const RunRequest *request)
+RunResult c_run(Context *cx, const Compiled *compiled, const RunRequest *request)
 {
     Bytes input = board_input_stream(cx, compiled->plan, request);
     Tools tools = tools_for(cx, compiled->target);
@@ -85,5 +86,3 @@ static RunResult run(Context *cx, const Compiled *compiled, const RunRequest *re
         result.measured = (Measurements){0};
     return result;
 }
-
-const Runner runner_local = {.obstacle = obstacle, .run = run};

@@ -1,20 +1,13 @@
-#include "host/calyx_data.h"
+#include "target/calyx/data_file.h"
 
 #include <inttypes.h>
 
-#include "driver/format.h"
-#include "driver/report.h"
+#include "base/json.h"
 #include "host/file.h"
-#include "host/npy.h"
+#include "import/format.h"
 #include "target/calyx/design.h"
 
 typedef LIST(const json_t *) Leaves;
-
-bool calyx_is_data_file(Context *cx, const char *path)
-{
-    return (format_has_extension(path, ".data") || format_has_extension(path, ".json")) &&
-           path_exists(path) && !contents_start_with(file_read(cx, path), NPY_MAGIC);
-}
 
 static const json_t *parse(Context *cx, const char *path)
 {
@@ -28,7 +21,7 @@ static const json_t *parse(Context *cx, const char *path)
     if (!all)
         fail_at(cx, NULL, "this is not a Calyx data file: line %d, column %d: %s", error.line,
                 error.column, printable(cx, error.text));
-    return report_own(cx, all);
+    return json_own(cx, all);
 }
 
 /* As for Calyx's own tools, only the order counts, and not the nesting. */
@@ -56,7 +49,7 @@ static Value leaf_value(Context *cx, const json_t *leaf, const Origin *memory, D
 {
     if (json_is_string(leaf)) {
         json_t *inner = json_loads(json_string_value(leaf), JSON_DECODE_ANY, NULL);
-        leaf = inner ? report_own(cx, inner) : leaf;
+        leaf = inner ? json_own(cx, inner) : leaf;
     }
     if (!json_is_number(leaf))
         fail_at(cx, memory, "it holds something other than a decimal number");
@@ -115,10 +108,6 @@ static void check_weights(Context *cx, const json_t *all, const Design *design,
 
 const void **calyx_read_inputs(Context *cx, const Compiled *compiled, const char *path)
 {
-    if (compiled->target->machine != MACHINE_CALYX)
-        fail(cx, STATUS_BAD_USAGE,
-             "%s: error: only --target calyx takes a data file\n  help: give .npy files",
-             printable(cx, path));
     const Design *design = compiled->output.details;
     const Plan *plan = design->plan;
     const char *subject = cx->subject;

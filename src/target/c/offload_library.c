@@ -1,10 +1,9 @@
-#include "host/device.h"
+#include "target/c/offload_library.h"
 
 #include <dlfcn.h>
 #include <errno.h>
 #include <string.h>
 
-#include "driver/device.h"
 #include "host/file.h"
 #include "host/loader.h"
 #include "host/process.h"
@@ -83,7 +82,7 @@ static void find_kernels(Context *cx, const char *name, void *library, Offload *
         refuse_lacking(cx, name, text_string(&all));
 }
 
-static const Offload *open_offload(Context *cx, const DeviceSettings *settings, Lanes lanes)
+const Offload *offload_open(Context *cx, const DeviceSettings *settings, Lanes lanes)
 {
     bool is_adder = strcmp(settings->offload, "adder") == 0;
     if (lanes.rows && !is_adder)
@@ -101,38 +100,4 @@ static const Offload *open_offload(Context *cx, const DeviceSettings *settings, 
     offload->reset_cycles = settings->has_reset_cycles ? settings->reset_cycles : 1;
     offload->cycle_counter = settings->counts_nothing ? -1 : settings->cycle_counter;
     return offload;
-}
-
-static void require(Context *cx, bool holds, const char *complaint, const char *help)
-{
-    if (!holds)
-        fail(cx, STATUS_BAD_USAGE, "error: %s\n  help: %s", complaint, help);
-}
-
-const DeviceRequest *device_open(Context *cx, const DeviceSettings *settings,
-                                 const CompileRequest *request, bool force)
-{
-    Machine machine = request->target->machine;
-    require(cx, !settings->offload || machine == MACHINE_HOST,
-            format(cx, "--offload does not go with --target %s", request->target->name),
-            "its library runs on the host, so use --target native or c");
-    require(cx,
-            settings->offload || !(settings->has_reset_cycles || settings->has_cycle_counter ||
-                                   settings->counts_nothing || settings->seconds),
-            "--reset-cycles, --cycle-counter, --no-cycle-counter and --device-timeout are for a "
-            "library",
-            "name one with --offload");
-    require(cx, !(settings->has_cycle_counter && settings->counts_nothing),
-            "--cycle-counter and --no-cycle-counter contradict each other", "give one of them");
-    require(cx, !settings->waveform || machine == MACHINE_ACCELERATOR,
-            "--waveform is for the accelerator", "use --target rtl");
-    if (!settings->offload && machine != MACHINE_ACCELERATOR)
-        return NULL;
-    DeviceRequest *device = NEW(cx, DeviceRequest);
-    device->force = force;
-    device->seconds = settings->seconds;
-    device->waveform = settings->waveform ? format(cx, "%s", settings->waveform) : NULL;
-    if (settings->offload)
-        device->offload = open_offload(cx, settings, request->options.emit.lanes);
-    return device;
 }

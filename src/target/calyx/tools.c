@@ -1,4 +1,4 @@
-#include "host/calyx_tools.h"
+#include "target/calyx/tools.h"
 
 #include <stdlib.h>
 
@@ -21,7 +21,7 @@ static const char *find_calyx(Context *cx)
                         path_join(cx, cargo ? cargo : path_join(cx, home, ".cargo"), "bin/calyx"));
 }
 
-const char *calyx_obstacle(Context *cx)
+const char *calyx_tools_obstacle(Context *cx)
 {
     if (!find_calyx(cx))
         return "the program 'calyx' is missing; `cargo install calyx --version 0.7.1 --locked`";

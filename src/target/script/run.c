@@ -1,4 +1,5 @@
-/* Runs a printed script under Python, through runtime/script/serve.py. */
+#include "target/script/run.h"
+
 #include <inttypes.h>
 
 #include "host/board.h"
@@ -48,7 +49,7 @@ static Strings find_python(Context *cx)
     return first.count ? first : usable_python(cx, "/usr/bin/python3");
 }
 
-static const char *obstacle(Context *cx, const TargetEntry *target)
+const char *script_obstacle(Context *cx, const TargetEntry *target)
 {
     (void)target;
     if (find_python(cx).count)
@@ -99,7 +100,7 @@ static void require_no_complaint(Context *cx, const Plan *plan, const RunRequest
                         printable(cx, cause), request, ending->run);
 }
 
-static RunResult run(Context *cx, const Compiled *compiled, const RunRequest *request)
+RunResult script_run(Context *cx, const Compiled *compiled, const RunRequest *request)
 {
     const Plan *plan = compiled->plan;
     Text input = text_new(cx);
@@ -122,5 +123,3 @@ static RunResult run(Context *cx, const Compiled *compiled, const RunRequest *re
     return (RunResult){outputs, .measured = {.time_us = times[0],
                                              .layer_us = request->profile ? times + 1 : NULL}};
 }
-
-const Runner runner_script = {.obstacle = obstacle, .run = run};

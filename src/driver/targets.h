@@ -1,0 +1,13 @@
+/* The table of targets. */
+#ifndef INGOT_DRIVER_TARGETS_H
+#define INGOT_DRIVER_TARGETS_H
+
+#include "target/target.h"
+
+/* In the order that `ingot targets` lists them. `native` is not among them. */
+const TargetEntry *const *targets_all(int *count);
+
+/* What `native` stands for: the first whose features this processor has. */
+const TargetEntry *targets_native(void);
+
+#endif

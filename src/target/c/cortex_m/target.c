@@ -1,0 +1,66 @@
+#include "target/c/cortex_m/target.h"
+
+#include <string.h>
+
+#include "target/c/cortex_m/run.h"
+#include "target/c/isa.h"
+#include "target/c/target.h"
+
+static bool names_core(const char *flag)
+{
+    return flag[1] == 'm' && strcmp(flag, "-mno-unaligned-access") != 0;
+}
+
+/* The emitter refuses --threads, and says why. */
+#define FIRMWARE                                                                          \
+    WRITES_C("arm-none-eabi-gcc"),                                                        \
+        .takes = {.threads = true}, .can = {C_ABILITIES}, .packaging.suits_boards = true, \
+        .packaging.needs_toolchain = true, .packaging.names_core = names_core,            \
+        .obstacle = firmware_obstacle, .run = firmware_run
+
+const TargetEntry entry_cortex_m0 = {
+    .name = "cortex-m0",
+    .summary = "Cortex-M0 and up, in portable integer C",
+    .plan = &target_cortex_m0,
+    /* QEMU's one Cortex-M0 has 16 KB of RAM, so this is an M3, which has its instructions. */
+    .run_details =
+        &(const Board){"mps2-an385", 0, 0x21000000, INT64_C(16) * MEBIBYTE, 0x40028000, 40},
+    FIRMWARE,
+};
+
+const TargetEntry entry_cortex_m4 = {
+    .name = "cortex-m4",
+    .summary = "Cortex-M4, with DSP instructions",
+    .plan = &target_cortex_m4,
+    .run_details =
+        &(const Board){"mps2-an386", 0, 0x21000000, INT64_C(16) * MEBIBYTE, 0x40028000, 40},
+    FIRMWARE,
+};
+
+const TargetEntry entry_cortex_m7 = {
+    .name = "cortex-m7",
+    .summary = "Cortex-M7, with DSP instructions",
+    .plan = &target_cortex_m7,
+    .run_details =
+        &(const Board){"mps2-an500", 0, 0x60000000, INT64_C(16) * MEBIBYTE, 0x40028000, 40},
+    FIRMWARE,
+};
+
+const TargetEntry entry_cortex_m33 = {
+    .name = "cortex-m33",
+    .summary = "Cortex-M33, with DSP instructions",
+    .plan = &target_cortex_m33,
+    .run_details = &(const Board){"mps2-an505", 0x10000000, 0x80000000, INT64_C(16) * MEBIBYTE,
+                                  0x50302000, 50},
+    FIRMWARE,
+};
+
+const TargetEntry entry_cortex_m55 = {
+    .name = "cortex-m55",
+    .summary = "Cortex-M55 and M85, with Helium",
+    .plan = &target_cortex_m55,
+    .run_details =
+        &(const Board){"mps3-an547", 0, 0x60000000, INT64_C(256) * MEBIBYTE, 0x49302000, 50},
+    .packaging.needs_fpu = true, /* Helium has the FPU's registers */
+    FIRMWARE,
+};

@@ -1,0 +1,10 @@
+/* The Cortex-M cores. */
+#ifndef INGOT_TARGET_C_CORTEX_M_TARGET_H
+#define INGOT_TARGET_C_CORTEX_M_TARGET_H
+
+#include "target/target.h"
+
+extern const TargetEntry entry_cortex_m0, entry_cortex_m4, entry_cortex_m7;
+extern const TargetEntry entry_cortex_m33, entry_cortex_m55;
+
+#endif

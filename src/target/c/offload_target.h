@@ -1,0 +1,10 @@
+/* A processor's target, joined to the device in a library. */
+#ifndef INGOT_TARGET_C_OFFLOAD_TARGET_H
+#define INGOT_TARGET_C_OFFLOAD_TARGET_H
+
+#include "target/target.h"
+
+const TargetEntry *offload_target(Context *cx, const TargetEntry *host,
+                                  const DeviceSettings *settings, Lanes lanes);
+
+#endif

@@ -1,0 +1,16 @@
+/* Builds the model and runtime/boards/host.c as one unit, and runs that as a process. */
+#ifndef INGOT_TARGET_C_RUN_H
+#define INGOT_TARGET_C_RUN_H
+
+#include "target/target.h"
+
+/* A target's run_details, if other processors can emulate it. */
+typedef struct {
+    const char *compiler, *emulator;
+    const char *packages; /* Debian's, for both */
+} CrossTools;
+
+const char *c_obstacle(Context *cx, const TargetEntry *target);
+RunResult c_run(Context *cx, const Compiled *compiled, const RunRequest *request);
+
+#endif
