@@ -78,15 +78,25 @@ INLINE void *gather_with(const WindowCall *call, Span *span, void *place, int sp
         return place;
     }
     Columns inside = columns_inside(&image->x, x);
-    int together = image->x.dilation == 1 ? inside.end - inside.first : 1;
-    for (; line < end; line++) {
-        int tap = *line ? inside.first : taps;
-        place = pad(place, zero, tap * channels, spacing);
-        for (; tap < inside.end; tap += together)
-            place = put(place, *line + (left + tap * image->x.dilation) * channels,
-                        together * channels, spacing);
-        place = pad(place, zero, (taps - tap) * channels, spacing);
-    }
+    int before = inside.first * channels, after = (taps - inside.end) * channels;
+    int offset = (left + inside.first * image->x.dilation) * channels;
+    int middle = run - before - after, step = image->x.dilation * channels;
+    do {
+        if (!*line || !middle) {
+            place = pad(place, zero, run, spacing);
+            continue;
+        }
+        if (before)
+            place = pad(place, zero, before, spacing);
+        const int8_t *from = *line + offset;
+        if (step == channels)
+            place = put(place, from, middle, spacing);
+        else
+            for (int tap = 0; tap < inside.end - inside.first; tap++)
+                place = put(place, from + tap * step, channels, spacing);
+        if (after)
+            place = pad(place, zero, after, spacing);
+    } while (++line < end);
     return place;
 }
 

@@ -236,21 +236,32 @@ SHARED void stage_words(const WindowCall *call, Span *span, uint32_t *staged, in
             gather_wide(call, span, staged + i, pixels);
 }
 
+/* The next byte of three runs goes to the low, or the high, halves of three registers. */
+/* clang-format off */
+#define LOAD_LOW_HALVES(a, b, c)                                                                   \
+    "ldrsb " c ", [%2, %3, lsl #1]\n ldrsb " b ", [%2, %3]\n ldrsb " a ", [%2], #1\n"
+
+#define LOAD_HIGH_HALVES(a, b, c)                                                                  \
+    "ldrsb %0, [%2, %3, lsl #1]\n pkhbt " c ", " c ", %0, lsl #16\n"                               \
+    "ldrsb %0, [%2, %3]\n pkhbt " b ", " b ", %0, lsl #16\n"                                       \
+    "ldrsb %0, [%2], #1\n pkhbt " a ", " a ", %0, lsl #16\n"
+
 /* As widen_three, from any address. */
 SHARED uint32_t *widen_three_by_bytes(uint32_t *staged, const int8_t *from, int step, int count)
 {
     const int8_t *end = from + count;
     uint32_t value;
-    __asm__ volatile("1: .irp half, 0, 12, 2, 14\n"
-                     "ldrsb %0, [%2, %3, lsl #1]\n strh %0, [%1, #\\half + 8]\n"
-                     "ldrsb %0, [%2, %3]\n strh %0, [%1, #\\half + 4]\n"
-                     "ldrsb %0, [%2], #1\n strh %0, [%1, #\\half]\n"
-                     ".endr\n add %1, #24\n cmp %2, %4\n bne 1b"
+    __asm__ volatile("1:" LOAD_LOW_HALVES("r4", "r5", "r6") LOAD_LOW_HALVES("r8", "r12", "lr")
+                     LOAD_HIGH_HALVES("r4", "r5", "r6") LOAD_HIGH_HALVES("r8", "r12", "lr")
+                     "stm %1!, {r4-r6, r8, r12, lr}\n"
+                     "cmp %2, %4\n"
+                     "bne 1b"
                      : "=&r"(value), "+&r"(staged), "+&r"(from)
                      : "r"(step), "r"(end)
-                     : "cc", "memory");
+                     : "r4", "r5", "r6", "r8", "r12", "lr", "cc", "memory");
     return staged;
 }
+/* clang-format on */
 
 /* Bytes are gathered so far on in the scratch that the staged values never catch up with them. */
 INLINE int8_t *patches_in(uint32_t *staged, int depth, int pixels)
@@ -258,42 +269,76 @@ INLINE int8_t *patches_in(uint32_t *staged, int depth, int pixels)
     return (int8_t *)staged + (2 * pixels - 1) * depth + 2 * pixels * STEP_DEPTH;
 }
 
-/* Three runs of `count` bytes that lie `step` apart, to places `depth` apart. */
-INLINE void copy_three(int8_t *to, int depth, const int8_t *from, int step, int count)
+/* Widens the next byte of three runs that lie `step` apart, and moves `staged` on by `gap`. */
+#define WIDEN_BYTES(gap)                                                \
+    __asm__ volatile("ldrsb %0, [%2, %3, lsl #1]\n strh %0, [%1, #8]\n" \
+                     "ldrsb %0, [%2, %3]\n strh %0, [%1, #4]\n"         \
+                     "ldrsb %0, [%2], #1\n strh %0, [%1], #" #gap       \
+                     : "=&r"(value), "+&r"(staged), "+&r"(run.from)     \
+                     : "r"(run.step)                                    \
+                     : "memory")
+
+/* What is left of one line of three windows, and the lines after it. */
+typedef struct {
+    const int8_t *from, *end;
+    int step;
+    const int8_t **line, **lines_end, *padding;
+    int offset, line_step, count;
+} Run;
+
+/* Moves on to the next line where this one has ended. Returns 0 after the last. */
+INLINE int has_bytes(Run *run)
 {
-    uint32_t byte;
-    __asm__ volatile("1: ldrb %0, [%2, %4, lsl #1]\n strb %0, [%1, %3, lsl #1]\n"
-                     "ldrb %0, [%2, %4]\n strb %0, [%1, %3]\n"
-                     "ldrb %0, [%2], #1\n strb %0, [%1], #1\n"
-                     "cmp %2, %5\n bne 1b"
-                     : "=&r"(byte), "+&r"(to), "+&r"(from)
-                     : "r"(depth), "r"(step), "r"(from + count)
-                     : "cc", "memory");
+    if (__builtin_expect(run->from != run->end, 1))
+        return 1;
+    if (run->line == run->lines_end)
+        return 0;
+    const int8_t *line = *run->line++;
+    run->from = line ? line + run->offset : run->padding;
+    run->step = line ? run->line_step : 0;
+    run->end = run->from + run->count;
+    return 1;
+}
+
+/* As stage_lines, where a line may end inside a word. `padding` has room for one line. */
+SHARED void stage_ragged_lines(const WindowCall *call, Span *span, uint32_t *staged,
+                               int8_t *padding)
+{
+    const Image *image = &call->shape->image;
+    int offset = pass_inside(call, span, TILE_PIXELS);
+    int count = image->x.taps * image->channels, step = image->x.stride * image->channels;
+    Run run = {NULL,    NULL,   0,    call->lines, call->lines + image->y.taps,
+               padding, offset, step, count};
+    if (!run.line[0] || !run.lines_end[-1])
+        fill_bytes(padding, call->shape->zero, count);
+    for (uint32_t value; has_bytes(&run);) {
+        WIDEN_BYTES(12);
+        if (!has_bytes(&run))
+            break;
+        WIDEN_BYTES(-10);
+        if (!has_bytes(&run))
+            break;
+        WIDEN_BYTES(12);
+        if (!has_bytes(&run))
+            break;
+        WIDEN_BYTES(10);
+    }
 }
 
 SHARED void stage_bytes(const WindowCall *call, Span *span, uint32_t *staged, int pixels)
 {
     const Image *image = &call->shape->image;
-    int depth = call->shape->depth, run = image->x.taps * image->channels;
-    int8_t *patches = patches_in(staged, depth, pixels), *to = patches;
+    int depth = call->shape->depth;
+    int8_t *patches = patches_in(staged, depth, pixels);
     if (pixels < TILE_PIXELS || pixels_inside(call->shape, span) < TILE_PIXELS) {
         for (int i = 0; i < pixels; i++)
             gather_bytes(call, span, patches + i * depth);
-    } else if (run % STEP_DEPTH == 0) {
+        widen_pixels(staged, patches, depth, pixels);
+    } else if (image->x.taps * image->channels % STEP_DEPTH == 0) {
         stage_lines(call, span, staged, widen_three_by_bytes);
-        return;
     } else {
-        int offset = pass_inside(call, span, pixels);
-        int step = image->x.stride * image->channels;
-        for (const int8_t **line = call->lines, **end = line + image->y.taps; line < end;
-             line++, to += run)
-            if (*line)
-                copy_three(to, depth, *line + offset, step, run);
-            else
-                for (int i = 0; i < TILE_PIXELS; i++)
-                    fill_bytes(to + i * depth, call->shape->zero, run);
+        stage_ragged_lines(call, span, staged, patches + depth);
     }
-    widen_pixels(staged, patches, depth, pixels);
 }
 
 SHARED void stage_any(const WindowCall *call, Span *span, uint32_t *staged, int pixels)

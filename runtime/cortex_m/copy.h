@@ -17,16 +17,26 @@ INLINE void copy_memory(void *to, const void *from, int bytes)
 
 enum { LONG_RUN = 16 };
 
+/* One load and one store of several registers copy it. */
+typedef struct __attribute__((may_alias)) {
+    uint32_t words[LONG_RUN / 4];
+} WordBlock;
+
 SHARED void copy_long_run(void *to, const void *from, int bytes)
 {
     if (((uintptr_t)to | (uintptr_t)from) % 4 == 0) {
-        int in_words = bytes & -4;
-        memcpy(to, from, (size_t)in_words);
-        to = (int8_t *)to + in_words;
-        from = (const int8_t *)from + in_words;
-        bytes -= in_words;
+        WordBlock *block = (WordBlock *)to, *end = block + (unsigned)bytes / LONG_RUN;
+        const WordBlock *source = (const WordBlock *)from;
+        do {
+            *block++ = *source++;
+            OPAQUE(block); /* or the loop would become a call of memcpy */
+        } while (block != end);
+        to = block;
+        from = source;
+        bytes &= LONG_RUN - 1;
     }
-    copy_bytes((int8_t *)to, (const int8_t *)from, bytes);
+    if (bytes)
+        copy_bytes((int8_t *)to, (const int8_t *)from, bytes);
 }
 
 INLINE void copy_memory(void *to, const void *from, int bytes)
