@@ -106,24 +106,45 @@ def test_the_driver_gives_up_on_a_faulty_accelerator(tmp_path):
     call("c++", *STRICT, "-fsyntax-only", "-x", "c++", "net.h", cwd=tmp_path)
 
 
+def pointwise_model(seed, folder):
+    """Returns the path of a model whose weights depend on the seed, and an input for it."""
+    model = Model(seed)
+    convolve(model.main, some_input(model.main, "int8", (1, 3, 5, 2)), (1, 1), 5, **UNIT)
+    folder.mkdir()
+    return model.save(folder), model.main.values((1, 3, 5, 2), "int8")
+
+
+def lines_from_simulation(program, models, x, out):
+    """Links a program to the models' drivers and to the accelerator of `net`, and runs it on x."""
+    for name, path in models.items():
+        report = compiled(path, out / name, name, *RTL, "--lanes", "2x4")
+        call("cc", *STRICT, *report["cflags"], "-c", f"{name}/{name}.c", cwd=out)
+    x.tofile(out / "input")
+    includes = (f"-I{name}" for name in models)
+    call("cc", *STRICT, *includes, "-c", ROOT / f"tests/programs/rtl/{program}.c", cwd=out)
+    design = [f"net/{name}" for name in sources(out / "net") if "testbench" not in name]
+    build = ("verilator", "--cc", "--exe", "--build", "--prefix", "Vaccelerator", "-o", program)
+    linked = (ROOT / "runtime/rtl/simulator.cpp", *out.glob("*.o"))
+    call(*build, "--top-module", "net_accelerator", *design, *linked, cwd=out)
+    return call(out / "obj_dir" / program, "input", cwd=out).splitlines()
+
+
 @pytest.mark.slow
 def test_the_driver_recovers_from_beats_left_on_offer(tmp_path):
-    model, out = Model(2), tmp_path / "out"
-    convolve(model.main, some_input(model.main, "int8", (1, 3, 5, 2)), (1, 1), 5, **UNIT)
-    path = model.save(tmp_path)
-    report = compiled(path, out, "net", *RTL, "--lanes", "2x4")
-    x = model.main.values((1, 3, 5, 2), "int8")
-    x.tofile(out / "input")
-    program = ROOT / "tests/programs/rtl/reopen.c"
-    call("cc", *STRICT, *report["cflags"], "-I.", "-c", "net.c", program, cwd=out)
-    design = [name for name in sources(out) if "testbench" not in name]
-    build = ("verilator", "--cc", "--exe", "--build", "--prefix", "Vaccelerator", "-o", "reopen")
-    linked = (ROOT / "runtime/rtl/simulator.cpp", out / "net.o", out / "reopen.o")
-    call(*build, "--top-module", "net_accelerator", *design, *linked, cwd=out)
+    path, x = pointwise_model(2, tmp_path / "model")
+    lines = lines_from_simulation("reopen", {"net": path}, x, tmp_path)
     answer = Oracle(path)([x])[0].tobytes().hex()
-    lines = call(out / "obj_dir/reopen", "input", cwd=out).splitlines()
     # It timed out, opened again, and ran.
     assert lines == [f"2 0 0 {answer}"] * 19
+
+
+def test_a_model_never_runs_with_the_image_of_another(tmp_path):
+    first, x = pointwise_model(2, tmp_path / "first")
+    second, _ = pointwise_model(3, tmp_path / "second")
+    lines = lines_from_simulation("two_models", {"net": first, "other": second}, x, tmp_path)
+    net, other = (Oracle(path)([x])[0].tobytes().hex() for path in (first, second))
+    assert net != other
+    assert lines == [net, "replaced", other, net, net, "replaced", "replaced"]
 
 
 def test_compiling_needs_no_tool_and_repeats_exactly(tmp_path):

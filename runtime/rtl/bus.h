@@ -23,12 +23,14 @@ enum {
     INGOT_BUS_WRONG_DEVICE = 1, /* not this accelerator, other lanes, or too little memory */
     INGOT_BUS_TIMED_OUT,
     INGOT_BUS_REFUSED, /* it raised its error flag */
-    INGOT_BUS_CLOSED
+    INGOT_BUS_CLOSED,
+    INGOT_BUS_REPLACED /* it was reset, or holds the image of another model */
 };
 
 typedef struct {
     IngotBus bus;
     int status;
+    uint32_t tag; /* of the image that it loaded */
     uint64_t patience;
     uint64_t load_cycles; /* for the weights, once */
     uint64_t cycles;      /* of all runs, with their inputs and outputs */

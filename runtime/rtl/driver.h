@@ -36,6 +36,7 @@ enum { INGOT_IS_BUSY = 1, INGOT_HAS_FAILED = 2, INGOT_LEFT_OVER_SHIFT = 2 };
 
 typedef struct {
     uint32_t rows, columns, arena_bytes, weight_rows, scale_rows, stamps;
+    uint32_t tag; /* a checksum of the image, with its top bit set */
 } IngotNeeds;
 
 static uint32_t ingot_link_read(const IngotAccelerator *link, uint32_t offset)
@@ -106,11 +107,20 @@ static void ingot_link_abort(IngotAccelerator *link, uint32_t columns)
     ingot_link_wait(link);
 }
 
+/* Between runs, the argument register says whose image is loaded. A reset clears it, and nobody can
+ * load another without overwriting it, since a tag is too large to pass for a count of rows. */
+static void ingot_link_leave_tag(IngotAccelerator *link)
+{
+    if (!link->status)
+        link->bus.write(link->bus.context, INGOT_AT_ARGUMENT, link->tag);
+}
+
 static void ingot_link_connect(IngotAccelerator *link, const IngotBus *bus, const IngotNeeds *needs,
                                const uint8_t *image)
 {
     size_t row_bytes = (size_t)needs->rows * needs->columns;
     link->bus = *bus;
+    link->tag = needs->tag;
     if (ingot_link_read(link, INGOT_AT_IDENTITY) != 0x494e4701 ||
         ingot_link_read(link, INGOT_AT_LANES) != (needs->rows << 16 | needs->columns) ||
         ingot_link_read(link, INGOT_AT_ARENA_BYTES) < needs->arena_bytes ||
@@ -122,10 +132,13 @@ static void ingot_link_connect(IngotAccelerator *link, const IngotBus *bus, cons
     ingot_link_load(link, INGOT_DO_LOAD_WEIGHTS, image, needs->weight_rows, row_bytes);
     ingot_link_load(link, INGOT_DO_LOAD_SCALES, image + needs->weight_rows * row_bytes,
                     needs->scale_rows, (size_t)9 * needs->columns);
+    ingot_link_leave_tag(link);
 }
 
 INGOT_LINK_FUNCTION void ingot_link_start(IngotAccelerator *link, uint32_t entry, uint64_t patience)
 {
+    if (!link->status && ingot_link_read(link, INGOT_AT_ARGUMENT) != link->tag)
+        link->status = INGOT_BUS_REPLACED;
     ingot_link_command(link, INGOT_DO_RUN, entry, patience);
 }
 
@@ -141,4 +154,5 @@ INGOT_LINK_FUNCTION void ingot_link_finish(IngotAccelerator *link, uint64_t *lay
             layer_cycles[i - 1] += stamp - before;
         before = stamp;
     }
+    ingot_link_leave_tag(link);
 }

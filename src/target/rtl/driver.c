@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "base/checksum.h"
+
 static const Storage *add_image(Context *cx, Plan *plan, const Program *program)
 {
     Text image = text_new(cx);
@@ -19,6 +21,12 @@ static const Storage *add_image(Context *cx, Plan *plan, const Program *program)
     list_push(cx, &plan->storages, storage);
     plan->constant_bytes += storage->bytes;
     return storage;
+}
+
+/* The top bit sets it apart from any count of rows, and from the 0 that a reset leaves. */
+static uint32_t tag_of(const Storage *image)
+{
+    return checksum_crc32(image->data, (size_t)image->bytes) | UINT32_C(1) << 31;
 }
 
 static Strings routine_body(Context *cx, const Routine *routine, int first_layer)
@@ -61,9 +69,10 @@ const DeviceCode *rtl_driver(Context *cx, Plan *plan, const Program *program)
     list_push(cx, &code->open,
               format(cx,
                      "static const IngotNeeds needs = {%d, %d, %" PRId64 ", %" PRId64 ", %" PRId64
-                     ", %" PRId64 "};",
+                     ", %" PRId64 ", 0x%08" PRIx32 "};",
                      hardware->lanes.rows, hardware->lanes.columns, hardware->arena_bytes,
-                     hardware->weight_rows, hardware->scale_rows, hardware->stamps));
+                     hardware->weight_rows, hardware->scale_rows, hardware->stamps,
+                     tag_of(code->image)));
     list_push(cx, &code->open, "ingot_link_connect(&device->link, bus, &needs, image);");
     list_push(cx, &code->close, "device->link.status = INGOT_BUS_CLOSED;");
     for (int i = 0; i < program->routines.count; i++) {

@@ -6,10 +6,14 @@
 
 typedef enum { OTHER_LANES, ALWAYS_BUSY, NEVER_ANSWERS, RAISES_ITS_FLAG } Fault;
 
+static uint32_t argument;
+
 static uint32_t read_register(void *context, uint32_t offset)
 {
     static const uint32_t sizes[] = {REGISTERS};
     Fault fault = *(const Fault *)context;
+    if (offset == 0x1c)
+        return argument;
     if (offset == 0x20)
         return fault == ALWAYS_BUSY ? 1 : fault == RAISES_ITS_FLAG ? 2 : 0;
     return offset < sizeof sizes ? sizes[offset / 4] + (offset == 4 && fault == OTHER_LANES) : 0;
@@ -17,7 +21,9 @@ static uint32_t read_register(void *context, uint32_t offset)
 
 static void write_register(void *context, uint32_t offset, uint32_t value)
 {
-    (void)context, (void)offset, (void)value;
+    (void)context;
+    if (offset == 0x1c)
+        argument = value;
 }
 
 static int send(void *context, const void *data, size_t bytes, uint64_t patience)
