@@ -39,7 +39,9 @@ INLINE void convolve_tile_f32(const ConvolutionF32 *shape, const BandF32 *band, 
     int depth = image->channels / shape->tiling.groups, run = run_taps(image, &shape->tiling);
     size_t pitch = shape->is_staged ? staged_row_size(image) : row_size(image);
     size_t steps = (size_t)image->y.taps * image->x.taps * depth;
-    const float *weights = band->weights + tile.block * steps * width;
+    size_t panel_width = (size_t)shape->tiling.panel * LANES;
+    Panels panels = tile_panels(&shape->tiling, tile, steps * panel_width);
+    const float *weights = band->weights + first_panel(&shape->tiling, tile) * panels.size;
     Prefetch prefetch = prefetch_share(weights + steps * width, width * sizeof(float), steps,
                                        position, ceiling(band->pixels, shape->tiling.rows));
 
@@ -64,13 +66,13 @@ INLINE void convolve_tile_f32(const ConvolutionF32 *shape, const BandF32 *band, 
     ROLLED
     for (int y = 0; y < image->y.taps; y++)
         ROLLED
-    for (int x = 0; x < image->x.taps; x += run, weights += (size_t)run * depth * width)
+    for (int x = 0; x < image->x.taps; x += run, weights += (size_t)run * depth * panel_width)
         if (is_long)
             accumulate_long_f32(&sum, sums, rows, vectors, inputs, run_start(image, pitch, y, x),
-                                weights, run * depth, shape->prefetches ? &prefetch : NULL);
+                                weights, panels, run * depth, shape->prefetches ? &prefetch : NULL);
         else
             accumulate_f32(sums, rows, vectors, inputs, run_start(image, pitch, y, x), weights,
-                           run * depth, shape->prefetches ? &prefetch : NULL);
+                           panels, run * depth, shape->prefetches ? &prefetch : NULL);
     if (is_long)
         long_sum_end(&sum, sums);
     finish_tile_f32(&shape->finish, &shape->tiling, sums, rows, count, tile, band->residual,

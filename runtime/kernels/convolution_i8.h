@@ -23,15 +23,15 @@ typedef struct {
 } BandI8;
 
 INLINE void accumulate_i8(VecI32 *sums, int rows, int vectors, const DotInput *const *inputs,
-                          size_t at, const int8_t *weights, int depth)
+                          size_t at, const int8_t *weights, Panels panels, int depth)
 {
     ROLLED
     for (int step = 0; step < depth; step += DOT_DEPTH, at += DOT_DEPTH) {
         OPAQUE(at);
         VecI32 column[MAX_TILE_VECTORS];
         UNROLLED (v, vectors)
-            column[v] = dot_weights(weights + (size_t)v * LANES * DOT_DEPTH);
-        weights += (size_t)vectors * LANES * DOT_DEPTH;
+            column[v] = dot_weights(weights + vector_start(panels, v, (size_t)LANES * DOT_DEPTH));
+        weights += (size_t)panels.vectors * LANES * DOT_DEPTH;
         UNROLLED (row, rows) {
             VecI32 x = dot_broadcast(inputs[row] + at);
             UNROLLED (v, vectors)
@@ -64,9 +64,11 @@ INLINE void convolve_tile_i8(const ConvolutionI8 *shape, const BandI8 *band, Til
     int vectors = shape->tiling.vectors, run = run_taps(image, &shape->tiling);
     int channels = image->channels / shape->tiling.groups,
         depth = ceiling(run * channels, DOT_DEPTH) * DOT_DEPTH;
-    size_t pitch = staged_row_size(image), run_weights = (size_t)depth * vectors * LANES;
-    const int8_t *weights = band->weights + run_weights * tile.block * shape->terms *
-                                                image->y.taps * (image->x.taps / run);
+    size_t pitch = staged_row_size(image),
+           run_weights = (size_t)depth * shape->tiling.panel * LANES;
+    Panels panels = tile_panels(&shape->tiling, tile,
+                                run_weights * shape->terms * image->y.taps * (image->x.taps / run));
+    const int8_t *weights = band->weights + first_panel(&shape->tiling, tile) * panels.size;
 
     const int32_t *bias = band->bias + (size_t)tile.block * vectors * LANES;
     OPAQUE(bias);
@@ -87,7 +89,7 @@ INLINE void convolve_tile_i8(const ConvolutionI8 *shape, const BandI8 *band, Til
     for (int x = 0; x < image->x.taps; x += run, weights += run_weights)
         accumulate_i8(sums, rows, vectors, inputs,
                       run_start(image, pitch, shape->terms > 1 ? y % image->y.taps : y, x), weights,
-                      depth);
+                      panels, depth);
     finish_tile_i8(shape, band, sums, tile, rows, count);
 }
 

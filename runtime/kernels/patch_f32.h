@@ -99,7 +99,7 @@ INLINE void patch_convolve(const Patch *patch, int y, const float *taps, VecF32 
     ROLLED
     for (size_t row = 0; row < 3; row++)
         accumulate_long_f32(&sum, sums, PATCH_SUMS, 1, inputs, row * patch->pitch,
-                            taps + row * run * LANES, run, NULL);
+                            taps + row * run * LANES, one_panel(1), run, NULL);
     long_sum_end(&sum, sums);
     UNROLLED (i, PATCH_SUMS)
         result[i] = sums[i];

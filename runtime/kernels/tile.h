@@ -1,15 +1,18 @@
 /* A matrix product is covered by tiles of `rows` pixels by `vectors` vectors of output channels,
- * each of which stays in registers. The channels of one tile are a block; its weights are packed
- * together, in the order that the tile reads them. */
+ * each of which stays in registers. The channels of one tile are a block.
+ *
+ * Weights are packed in panels of `panel` vectors of channels, in the order that a tile reads them.
+ * A tall tile is one panel wide, and a tile of few rows takes several at once. So one copy of a
+ * matrix serves any number of rows. */
 #pragma once
 
 #include "kernels/image.h"
 #include "simd/vector.h"
 
-enum { MAX_TILE_ROWS = 10, MAX_TILE_VECTORS = 8 };
+enum { MAX_TILE_ROWS = 10, MAX_TILE_VECTORS = 12 };
 
 typedef struct {
-    int rows, vectors;
+    int rows, vectors, panel;
     int groups, filters; /* output channels in each group */
     int weights_stay; /* the weights outweigh the pixels, so each block meets every pixel in turn */
 } Tiling;
@@ -55,6 +58,48 @@ INLINE Tile tile_at(const Tiling *tiling, int pixels, int outer, int inner)
         .channel = group * tiling->filters + first,
         .channels = tiling->filters % width ? least(width, tiling->filters - first) : width,
     };
+}
+
+/* The panels that a tile reads. */
+typedef struct {
+    int vectors; /* in each */
+    int last;    /* counted from the tile's first; any after it repeat it */
+    size_t size; /* weights from one to the next */
+} Panels;
+
+INLINE Panels one_panel(int vectors)
+{
+    return (Panels){vectors, 0, 0};
+}
+
+INLINE int panels_in_group(const Tiling *tiling)
+{
+    return ceiling(tiling->filters, tiling->panel * LANES);
+}
+
+/* How many panels the last block of a group lacks. */
+INLINE int missing_panels(const Tiling *tiling)
+{
+    return blocks_in_group(tiling) * (tiling->vectors / tiling->panel) - panels_in_group(tiling);
+}
+
+INLINE size_t first_panel(const Tiling *tiling, Tile tile)
+{
+    return (size_t)tile.block * (tiling->vectors / tiling->panel) -
+           (size_t)tile.group * missing_panels(tiling);
+}
+
+INLINE Panels tile_panels(const Tiling *tiling, Tile tile, size_t size)
+{
+    int missing = tile.channels < tiling->vectors * LANES ? missing_panels(tiling) : 0;
+    return (Panels){tiling->panel, tiling->vectors / tiling->panel - 1 - missing, size};
+}
+
+/* Where a step of the tile finds vector `v` of its weights, each of which has `each`. */
+INLINE size_t vector_start(Panels panels, int v, size_t each)
+{
+    size_t panel = v < panels.vectors ? 0 : least(v / panels.vectors, panels.last);
+    return panel * panels.size + v % panels.vectors * each;
 }
 
 /* Where the window of a band's pixel starts, in rows of `pitch` elements. */

@@ -7,16 +7,17 @@
 
 /* sums[rows][vectors] += inputs[rows][at + depth] * weights[depth][vectors * LANES] */
 INLINE void accumulate_f32(VecF32 *sums, int rows, int vectors, const float *const *inputs,
-                           size_t at, const float *weights, int depth, Prefetch *prefetch)
+                           size_t at, const float *weights, Panels panels, int depth,
+                           Prefetch *prefetch)
 {
     UNROLL_TWICE
-    for (int step = 0; step < depth; step++, at++, weights += (size_t)vectors * LANES) {
+    for (int step = 0; step < depth; step++, at++, weights += (size_t)panels.vectors * LANES) {
         OPAQUE(at);
         if (prefetch)
             prefetch_step(prefetch);
         VecF32 column[MAX_TILE_VECTORS];
         UNROLLED (v, vectors)
-            column[v] = f32_load(weights + (size_t)v * LANES, LANES);
+            column[v] = f32_load(weights + vector_start(panels, v, LANES), LANES);
         UNROLLED (row, rows) {
             VecF32 x = f32_splat(inputs[row][at]);
             UNROLLED (v, vectors)
@@ -28,13 +29,13 @@ INLINE void accumulate_f32(VecF32 *sums, int rows, int vectors, const float *con
 /* The same, as a part of a long sum. */
 INLINE void accumulate_long_f32(LongSum *sum, VecF32 *sums, int rows, int vectors,
                                 const float *const *inputs, size_t at, const float *weights,
-                                int depth, Prefetch *prefetch)
+                                Panels panels, int depth, Prefetch *prefetch)
 {
     ROLLED
     for (int done = 0, count; done < depth; done += count) {
         count = depth % PRODUCT_BLOCK ? least(depth - done, PRODUCT_BLOCK) : PRODUCT_BLOCK;
         accumulate_f32(sums, rows, vectors, inputs, at + done,
-                       weights + (size_t)done * vectors * LANES, count, prefetch);
+                       weights + (size_t)done * panels.vectors * LANES, panels, count, prefetch);
         long_sum_step(sum, sums, count);
     }
 }
@@ -51,12 +52,14 @@ INLINE void multiply_f32(VecF32 *sums, int rows, int count, int vectors, const f
             sums[row * vectors + v] = f32_splat(0);
     }
     if (depth <= SHORT_PRODUCT) {
-        accumulate_f32(sums, rows, vectors, inputs, 0, weights, depth, prefetch);
+        accumulate_f32(sums, rows, vectors, inputs, 0, weights, one_panel(vectors), depth,
+                       prefetch);
         return;
     }
     VecF32 room[MAX_TILE][SUM_LEVELS];
     LongSum sum = long_sum_begin(room, rows * vectors, PRODUCT_BLOCK);
-    accumulate_long_f32(&sum, sums, rows, vectors, inputs, 0, weights, depth, prefetch);
+    accumulate_long_f32(&sum, sums, rows, vectors, inputs, 0, weights, one_panel(vectors), depth,
+                        prefetch);
     long_sum_end(&sum, sums);
 }
 

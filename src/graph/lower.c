@@ -193,8 +193,10 @@ Expr *lower_read(Lowering *lw, const Node *node, Index at)
     if (type_count(node->type) == 0 || constant_is_uniform(node, &uniform))
         return expr_literal(lw->cx, node->type.dtype, uniform);
     const Buffer *buffer = lw->find_buffer(lw->owner, node);
-    if (buffer)
-        return expr_load(lw->cx, buffer, at);
+    if (buffer) {
+        Expr *packed = lw->read_packed ? lw->read_packed(lw, node, buffer, at) : NULL;
+        return packed ? packed : expr_load(lw->cx, buffer, at);
+    }
     Expr *value = recall(lw, node, &at);
     if (!value) {
         value = compute(lw, node, at);

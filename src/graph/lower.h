@@ -11,6 +11,9 @@
 
 /* Gives the buffer that holds `node`, or NULL if the node is to be computed in place. */
 typedef const Buffer *FindBuffer(void *owner, const Node *node);
+/* Reads an element of `node` from `buffer`, which holds it in an order of its own; or gives NULL.
+ */
+typedef Expr *ReadPacked(Lowering *lw, const Node *node, const Buffer *buffer, Index at);
 
 typedef struct {
     const Node *node;
@@ -21,6 +24,7 @@ typedef struct {
 struct Lowering {
     Context *cx;
     FindBuffer *find_buffer;
+    ReadPacked *read_packed; /* optional */
     void *owner;
     bool sums_exactly; /* as in fixed point, where no sum drifts */
     Block program;

@@ -1,6 +1,8 @@
 /* How a tuned kernel describes its call. */
 #include "plan/layer.h"
 
+#include <assert.h>
+
 #include "base/integer.h"
 
 int layer_argument(LayerBuilder *layer, const char *name, Type type, Location location, Use use)
@@ -109,18 +111,33 @@ void layer_cost(LayerBuilder *layer, int64_t all_rows, int64_t further_call)
     layer->layer->call_cost = further_call;
 }
 
+static void *fill_constant(LayerBuilder *layer, const char *name, Use use, Type type,
+                           Location location)
+{
+    void *data = allocate(layer->planner->cx, (size_t)type_count(type), dtype_size(type.dtype));
+    location.storage->data = data;
+    layer_argument(layer, name, type, location, use);
+    return data;
+}
+
 void *layer_constant(LayerBuilder *layer, const char *name, Use use, DType dtype, int64_t count)
 {
     pass(layer, count ? name : NULL);
     if (!count)
         return NULL;
     Type type = TYPE(dtype, count);
-    Storage *storage = planner_storage(layer->planner, SPACE_CONSTANT, dtype, type_bytes(type));
-    void *data = allocate(layer->planner->cx, (size_t)count, dtype_size(dtype));
-    storage->data = data;
-    storage->role = name;
-    layer_argument(layer, name, type, (Location){storage, layout_dense(type)}, use);
-    return data;
+    return fill_constant(layer, name, use, type, planner_constant(layer->planner, name, type));
+}
+
+void *layer_weights(LayerBuilder *layer, const Match *match, DType dtype, int64_t count)
+{
+    if (!match->packing)
+        return layer_constant(layer, "weights", USE_WEIGHTS, dtype, count);
+    Type type = match->packing->type;
+    assert(type.dtype == dtype && type_count(type) == count);
+    pass(layer, "weights");
+    return fill_constant(layer, "weights", USE_WEIGHTS, type,
+                         planner_locate_packed(layer->planner, match->packing));
 }
 
 void layer_result(LayerBuilder *layer)

@@ -2,8 +2,10 @@
 
 #include "base/integer.h"
 #include "graph/leaf.h"
+#include "op/gather.h"
 #include "op/join.h"
 #include "op/map.h"
+#include "op/product.h"
 
 /* These bound the recursion that lowers a layer, and the size of the code. */
 enum { MAX_FUSED_DEPTH = 48, MAX_FUSED_NODES = 256 };
@@ -11,8 +13,10 @@ enum { MAX_FUSED_DEPTH = 48, MAX_FUSED_NODES = 256 };
 /* How a node is read, gathered from its readers, which are all decided before it. */
 typedef struct {
     bool read, must_store;
-    bool repeated;    /* some element would be computed more than once */
-    bool shifted;     /* not at the root's own index */
+    bool repeated; /* some element would be computed more than once */
+    bool shifted;  /* not at the root's own index */
+    /* By more than gathers from it; and by more than those and matrix products. */
+    bool is_scanned, needs_own_order;
     const Node *site; /* the reader that fixes the index it is read at */
     const Node *root;
     int depth;
@@ -24,9 +28,11 @@ typedef struct {
 typedef struct {
     const Graph *graph;
     const Uses *uses;
+    const Twin *twins;
     bool *claimed;
     Fused *fused;
     Demand *demands;
+    Match **matches; /* by the anchor's id */
 } Fusion;
 
 static void choose_kernel(Fusion *fusion, const PlanOptions *options, const Node *node)
@@ -37,6 +43,8 @@ static void choose_kernel(Fusion *fusion, const PlanOptions *options, const Node
     Match *match = NEW(fusion->graph->cx, Match);
     *match = (Match){fusion->graph->cx, options,          fusion->uses,
                      fusion->claimed,   .kernel = kernel, .anchor = node};
+    match->sharers = twins_sharers(fusion->twins, node);
+    fusion->matches[node->id] = match;
     match_take(match, node);
     kernel->match(match);
     for (int i = 0; i < match->covered.count; i++)
@@ -46,7 +54,8 @@ static void choose_kernel(Fusion *fusion, const PlanOptions *options, const Node
 
 static void require_stored(Fusion *fusion, const Node *node)
 {
-    fusion->demands[node->id].read = fusion->demands[node->id].must_store = true;
+    Demand *demand = &fusion->demands[node->id];
+    demand->read = demand->must_store = demand->is_scanned = demand->needs_own_order = true;
 }
 
 /* Passes the way that `node` is read on to its inputs. */
@@ -59,6 +68,9 @@ static void demand_inputs(Fusion *fusion, const Node *node, Demand own)
         demand->repeated |=
             own.repeated || access == ACCESS_REPEATED || (demand->read && demand->site != site);
         demand->shifted |= own.shifted || access != ACCESS_ALIGNED;
+        bool is_table = node->op == &op_gather && i == 0;
+        demand->is_scanned |= !is_table;
+        demand->needs_own_order |= !is_table && node->op != &op_matmul;
         demand->depth = (int)larger(demand->depth, own.depth + 1);
         demand->read = true;
         demand->site = site;
@@ -167,12 +179,73 @@ static void join_in_place(Fusion *fusion, const Node *concat)
         fusion->fused[concat->in[i]->id].root = concat;
 }
 
+/* Has a table that only gathers read come from the packed weights of a product with its twin. */
+static void read_packed(Fusion *fusion, const Node *table, const Node *product)
+{
+    Match *match = fusion->matches[product->id];
+    if (product->op != &op_matmul || !match || !match->kernel->packing)
+        return;
+    if (!match->packing)
+        match->packing = match->kernel->packing(match);
+    int rows = next_long_axis(table->type, 0), columns = next_long_axis(table->type, rows + 1);
+    bool is_turned =
+        fusion->twins[table->id].is_transposed != fusion->twins[product->in[1]->id].is_transposed;
+    fusion->fused[table->id].packing = match->packing;
+    fusion->fused[table->id].filter_axis = is_turned ? rows : columns;
+}
+
+static void find_packed_copy(Fusion *fusion, const Node *table)
+{
+    const Twins *twins = fusion->twins[table->id].twins;
+    for (int side = 0; side < COUNT(twins->readers); side++)
+        for (int i = 0; i < twins->readers[side].count && !fusion->fused[table->id].packing; i++)
+            read_packed(fusion, table, twins->readers[side].items[i]);
+}
+
+/* Of the twins that are stored as they are, those that can do so read one of the others. */
+static void share_transposes(Fusion *fusion, const Twins *twins)
+{
+    const Node *stored = NULL;
+    for (int i = 0; i < twins->constants.count; i++) {
+        const Node *node = twins->constants.items[i];
+        const Demand *demand = &fusion->demands[node->id];
+        if (demand->read && !fusion->fused[node->id].packing &&
+            (!stored || demand->needs_own_order))
+            stored = node;
+    }
+    for (int i = 0; stored && i < twins->constants.count; i++) {
+        int id = twins->constants.items[i]->id;
+        if (!fusion->demands[id].needs_own_order &&
+            fusion->twins[id].is_transposed != fusion->twins[stored->id].is_transposed)
+            fusion->fused[id].transpose = stored;
+    }
+}
+
+static void share_twins(Fusion *fusion, const Target *target)
+{
+    int count = fusion->graph->nodes.count;
+    for (int id = 0; id < count; id++)
+        if (fusion->twins[id].twins && fusion->demands[id].read && !fusion->demands[id].is_scanned)
+            find_packed_copy(fusion, fusion->graph->nodes.items[id]);
+    for (int id = 0; target->transposes_constants && id < count; id++) {
+        const Twins *twins = fusion->twins[id].twins;
+        if (twins && twins->constants.items[0]->id == id)
+            share_transposes(fusion, twins);
+    }
+}
+
 const Fused *fuse(const Graph *graph, const PlanOptions *options)
 {
     Context *cx = graph->cx;
     int count = graph->nodes.count;
-    Fusion fusion = {graph, graph_find_uses(graph), NEW_ARRAY(cx, bool, count),
-                     NEW_ARRAY(cx, Fused, count), NEW_ARRAY(cx, Demand, count)};
+    const Uses *uses = graph_find_uses(graph);
+    Fusion fusion = {graph,
+                     uses,
+                     twins_find(graph, uses),
+                     NEW_ARRAY(cx, bool, count),
+                     NEW_ARRAY(cx, Fused, count),
+                     NEW_ARRAY(cx, Demand, count),
+                     NEW_ARRAY(cx, Match *, count)};
     for (int id = 0; id < count; id++)
         if (fusion.uses[id].count)
             choose_kernel(&fusion, options, graph->nodes.items[id]);
@@ -190,5 +263,6 @@ const Fused *fuse(const Graph *graph, const PlanOptions *options)
     for (int id = 0; id < count; id++)
         if (graph->nodes.items[id]->op == &op_concat && fusion.fused[id].role == ROLE_LAYER)
             join_in_place(&fusion, graph->nodes.items[id]);
+    share_twins(&fusion, options->target);
     return fusion.fused;
 }

@@ -19,9 +19,15 @@ typedef struct {
     Role role;
     /* For a layer, its tuned kernel or NULL. If that kernel's result is another node, the rest is
      * the epilogue. */
-    const Match *match;
+    Match *match;
     const Node *root; /* whose memory it is written into, or NULL */
     bool row_major;   /* a constant that some reader cannot take as a broadcast */
+
+    /* A constant matrix with a twin may need no memory of its own. It is read from a kernel's
+     * packed weights, in which `filter_axis` of it runs over the filters, or from its transpose. */
+    Packing *packing;
+    int filter_axis;
+    const Node *transpose;
 } Fused;
 
 /* By node id. */

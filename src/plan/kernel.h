@@ -5,6 +5,7 @@
 
 #include "graph/uses.h"
 #include "plan/plan.h"
+#include "plan/twins.h"
 
 typedef struct Kernel Kernel;
 typedef struct LayerBuilder LayerBuilder;
@@ -20,6 +21,16 @@ typedef struct {
     Precision precision;
 } PlanOptions;
 
+/* How a kernel packs a constant matrix, so that a gather can read its table from the same bytes. */
+typedef struct Packing Packing;
+
+struct Packing {
+    Type type; /* of the packed weights, which are row-major */
+    Expr *(*read)(Context *cx, const Packing *packing, const Buffer *packed, Expr *filter,
+                  Expr *depth);
+    Storage *storage; /* made by the first layer that reads it */
+};
+
 typedef struct {
     Context *cx;
     const PlanOptions *options;
@@ -32,6 +43,11 @@ typedef struct {
     LIST(const Node *) covered;  /* every node that it computes */
     LIST(const Node *) operands; /* what it reads from memory, where each must be row-major */
     void *details;               /* from the kernel's `match` to its `build` */
+
+    /* The products with the same weights, the anchor among them, and the gathers from those. The
+     * weights are stored once if every one of the products packs them to the same bytes. */
+    Readers sharers;
+    Packing *packing; /* NULL unless a gather reads the packed weights */
 } Match;
 
 struct Kernel {
@@ -41,6 +57,9 @@ struct Kernel {
     void (*match)(Match *match);
     /* Packs the weights and describes the call. */
     void (*build)(LayerBuilder *layer, const Match *match);
+    /* Optional, and asked only of a matrix product: how `build` will pack the matrix, or NULL if
+     * its values cannot be read back. */
+    Packing *(*packing)(const Match *match);
 
     /* Its rows divide the result into equal runs of whole pixels, so that generated code can finish
      * each band while it is in cache. */
@@ -66,7 +85,8 @@ struct Target {
     const char *device; /* of every layer, as the report names it; NULL is the processor */
     /* Optional: a last pass of the target's own. `imported` still has the weights' names. */
     Graph *(*prepare)(const Graph *graph, const Graph *imported, const PlanOptions *options);
-    bool stops_at_assertions; /* as Python does, so that the plan need not record them */
+    bool stops_at_assertions;  /* as Python does, so that the plan need not record them */
+    bool transposes_constants; /* its loops may read a matrix from the bytes of its transpose */
 };
 
 /* The first kernel that takes `node` as its anchor, or NULL. */
@@ -114,6 +134,8 @@ void layer_cost(LayerBuilder *layer, int64_t all_rows, int64_t further_call);
 
 /* Returns zeroed memory for the kernel to fill. No elements is a null pointer. */
 void *layer_constant(LayerBuilder *layer, const char *name, Use use, DType dtype, int64_t count);
+/* The same for the anchor's weights, in a kernel that has a `packing`. */
+void *layer_weights(LayerBuilder *layer, const Match *match, DType dtype, int64_t count);
 void layer_result(LayerBuilder *layer);
 void layer_scratch(LayerBuilder *layer, int64_t bytes);
 void layer_rows(LayerBuilder *layer, int64_t rows, int64_t band);

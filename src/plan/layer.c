@@ -60,17 +60,39 @@ static const Buffer *find_buffer(void *owner, const Node *node)
         return known->buffer;
     Use use = group_use(&job->group, node);
     const char *name = format(planner->cx, "%s_%d", names[use], job->uses[use]++);
-    Location location = planner_locate(planner, node);
-    Buffer *buffer = buffer_at(planner->cx, name, node->type, location);
-    if (constant_of(node) && !dtype_is_float(node->type.dtype) &&
+    Packing *packing = planner->fused[node->id].packing;
+    Type type = packing ? packing->type : node->type;
+    Location location =
+        packing ? planner_locate_packed(planner, packing) : planner_locate(planner, node);
+    Buffer *buffer = buffer_at(planner->cx, name, type, location);
+    if (constant_of(node) && !packing && !dtype_is_float(node->type.dtype) &&
         type_count(node->type) <= MAX_RANGED_ELEMENTS)
         buffer->range = tensor_range(constant_of(node));
     if (node->op == &op_checked)
         buffer->range = checked_range(node);
-    Operand operand = {buffer, layer_argument(&job->builder, name, node->type, location, use)};
+    Operand operand = {buffer, layer_argument(&job->builder, name, type, location, use)};
     table_put(planner->cx, &job->operands, &node->id, sizeof node->id,
               duplicate(planner->cx, &operand, sizeof operand));
     return buffer;
+}
+
+static Expr *read_packed(Lowering *lw, const Node *node, const Buffer *buffer, Index at)
+{
+    const Fused *fused = &((Job *)lw->owner)->builder.planner->fused[node->id];
+    if (!fused->packing)
+        return NULL;
+    int first = next_long_axis(node->type, 0);
+    int depth_axis = first == fused->filter_axis ? next_long_axis(node->type, first + 1) : first;
+    Expr *filter = lower_let(lw, "filter", at.at[fused->filter_axis]);
+    Expr *depth = lower_let(lw, "depth", at.at[depth_axis]);
+    return fused->packing->read(lw->cx, fused->packing, buffer, filter, depth);
+}
+
+static Lowering *begin_lowering(Job *job)
+{
+    Lowering *lw = lowering_new(job->builder.planner->cx, find_buffer, job);
+    lw->read_packed = read_packed;
+    return lw;
 }
 
 static Job *begin(Planner *planner, Type type, Location result)
@@ -212,7 +234,7 @@ static void find_overwritable(Job *job)
 static void add_loops(Job *job, const Node *root, bool after_kernel)
 {
     Layer *layer = job->builder.layer;
-    Lowering *lw = lowering_new(job->builder.planner->cx, find_buffer, job);
+    Lowering *lw = begin_lowering(job);
     lw->sums_exactly = job->builder.planner->options->target->sums_exactly;
     if (root->op->fill) {
         lower_node(lw, root, job->result);
@@ -250,7 +272,7 @@ void add_copy(Planner *planner, const Node *node, Location to, const Node *count
     to.layout = layout_dense(all);
     Job *job = begin(planner, all, to);
     job->group = group_collect(planner, node, false);
-    Lowering *lw = lowering_new(planner->cx, find_buffer, job);
+    Lowering *lw = begin_lowering(job);
     AxisSet starts = loop_starts(job, type, layout_dense(type));
     Index at = open_loops(lw, job->builder.layer, type, starts), place = at;
     if (counter) {

@@ -18,20 +18,41 @@ Location planner_allocate(Planner *planner, Type type)
                       layout_dense(type)};
 }
 
+Location planner_constant(Planner *planner, const char *role, Type type)
+{
+    Storage *storage = planner_storage(planner, SPACE_CONSTANT, type.dtype, type_bytes(type));
+    storage->role = role;
+    return (Location){storage, layout_dense(type)};
+}
+
+Location planner_locate_packed(Planner *planner, Packing *packing)
+{
+    if (!packing->storage)
+        packing->storage = planner_constant(planner, "weights", packing->type).storage;
+    return (Location){packing->storage, layout_dense(packing->type)};
+}
+
 /* A broadcast constant is stored once, and read with a stride of 0. */
 static Location locate_constant(Planner *planner, const Node *node, bool row_major)
 {
     Tensor value = row_major ? *constant_of(node) : tensor_distinct(constant_of(node));
-    Location location = {
-        planner_storage(planner, SPACE_CONSTANT, value.type.dtype, type_bytes(value.type)),
-        layout_dense(value.type)};
+    Location location = planner_constant(planner, "constant", value.type);
     location.storage->data = tensor_bytes(planner->cx, &value);
-    location.storage->role = "constant";
     location.storage->origin = node->origin;
     location.storage->type = value.type;
     for (int axis = 0; axis < value.type.rank; axis++)
         if (value.type.dims[axis] != node->type.dims[axis])
             location.layout.strides[axis] = 0;
+    return location;
+}
+
+/* In the bytes of its transpose. */
+static Location locate_transposed(Planner *planner, const Node *matrix, const Node *transpose)
+{
+    Location location = {planner_locate(planner, transpose).storage, layout_dense(matrix->type)};
+    int rows = next_long_axis(matrix->type, 0), columns = next_long_axis(matrix->type, rows + 1);
+    location.layout.strides[rows] = 1;
+    location.layout.strides[columns] = matrix->type.dims[rows];
     return location;
 }
 
@@ -48,6 +69,8 @@ static void locate_parts(Planner *planner, const Node *concat)
 static Location locate_anew(Planner *planner, const Node *node)
 {
     const Fused *fused = &planner->fused[node->id];
+    if (fused->transpose)
+        return locate_transposed(planner, node, fused->transpose);
     if (constant_of(node))
         return locate_constant(planner, node, fused->row_major);
     if (fused->role == ROLE_STAGED)

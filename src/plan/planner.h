@@ -21,6 +21,10 @@ typedef struct {
 Storage *planner_storage(Planner *planner, Space space, DType dtype, int64_t bytes);
 /* Fresh row-major room in the arena. */
 Location planner_allocate(Planner *planner, Type type);
+/* A row-major constant whose data is still to come. */
+Location planner_constant(Planner *planner, const char *role, Type type);
+/* The kernel fills these weights in when its layer is built, which may be after a gather's. */
+Location planner_locate_packed(Planner *planner, Packing *packing);
 /* For any node that is in memory. */
 Location planner_locate(Planner *planner, const Node *node);
 bool planner_is_stored(const Planner *planner, const Node *node);

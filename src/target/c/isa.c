@@ -108,18 +108,34 @@ static const Isa cortex_m55 = {
     .core = CORE_HELIUM,
 };
 
-const Target target_c = {no_kernels, 16, false, &portable, .sweeps = SWEEP_FOR_BUDGET};
-const Target target_avx2 = {vector_kernels, 64, true, &avx2, .sweeps = SWEEP_FOR_BUDGET};
-const Target target_avx512 = {vector_kernels, 64, true, &avx512, .sweeps = SWEEP_FOR_BUDGET};
-const Target target_neon = {vector_kernels, 64, true, &neon, .sweeps = SWEEP_FOR_BUDGET};
-const Target target_neon_dot = {vector_kernels, 64, true, &neon_dot, .sweeps = SWEEP_FOR_BUDGET};
-const Target target_cortex_m0 = {cortex_kernels, 8, false, &cortex_m0, .sweeps = SWEEP_WHEN_CHEAP};
-const Target target_cortex_m4 = {cortex_kernels, 8, false, &cortex_m4, .sweeps = SWEEP_WHEN_CHEAP};
-const Target target_cortex_m7 = {cortex_kernels, 8, false, &cortex_m7, .sweeps = SWEEP_WHEN_CHEAP};
-const Target target_cortex_m33 = {cortex_kernels, 8, false, &cortex_m33,
-                                  .sweeps = SWEEP_WHEN_CHEAP};
-const Target target_cortex_m55 = {cortex_kernels, 8, false, &cortex_m55,
-                                  .sweeps = SWEEP_WHEN_CHEAP};
+const Target target_c = {
+    no_kernels, 16, false, &portable, .sweeps = SWEEP_FOR_BUDGET, .transposes_constants = true};
+const Target target_avx2 = {
+    vector_kernels, 64, true, &avx2, .sweeps = SWEEP_FOR_BUDGET, .transposes_constants = true};
+const Target target_avx512 = {
+    vector_kernels, 64, true, &avx512, .sweeps = SWEEP_FOR_BUDGET, .transposes_constants = true};
+const Target target_neon = {
+    vector_kernels, 64, true, &neon, .sweeps = SWEEP_FOR_BUDGET, .transposes_constants = true};
+const Target target_neon_dot = {
+    vector_kernels, 64, true, &neon_dot, .sweeps = SWEEP_FOR_BUDGET, .transposes_constants = true};
+const Target target_cortex_m0 = {
+    cortex_kernels, 8, false, &cortex_m0, .sweeps = SWEEP_WHEN_CHEAP, .transposes_constants = true};
+const Target target_cortex_m4 = {
+    cortex_kernels, 8, false, &cortex_m4, .sweeps = SWEEP_WHEN_CHEAP, .transposes_constants = true};
+const Target target_cortex_m7 = {
+    cortex_kernels, 8, false, &cortex_m7, .sweeps = SWEEP_WHEN_CHEAP, .transposes_constants = true};
+const Target target_cortex_m33 = {cortex_kernels,
+                                  8,
+                                  false,
+                                  &cortex_m33,
+                                  .sweeps = SWEEP_WHEN_CHEAP,
+                                  .transposes_constants = true};
+const Target target_cortex_m55 = {cortex_kernels,
+                                  8,
+                                  false,
+                                  &cortex_m55,
+                                  .sweeps = SWEEP_WHEN_CHEAP,
+                                  .transposes_constants = true};
 
 const Isa *isa_of(const Target *target)
 {

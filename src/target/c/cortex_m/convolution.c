@@ -1,7 +1,9 @@
 /* 8-bit convolutions and matrix products with constant weights. */
+#include "loop/index.h"
 #include "target/c/cortex_m/kernels.h"
 #include "target/c/cortex_m/narrowing.h"
 #include "target/c/cortex_m/window.h"
+#include "target/c/kernels/panels.h"
 
 /* These must agree with each core's header. The costs are instructions, as measured. */
 typedef struct {
@@ -51,11 +53,12 @@ static void pack_pair(int8_t *packed, const Sums *sums, int64_t first, int64_t d
     }
 }
 
-static void pack_weights(LayerBuilder *layer, const Sums *sums, Core core, int64_t lanes,
+static void pack_weights(LayerBuilder *layer, const Match *match, const Sums *sums, int64_t lanes,
                          int64_t depth)
 {
+    Core core = core_of(match);
     const Tile *tile = &tiles[core];
-    int8_t *packed = layer_constant(layer, "weights", USE_WEIGHTS, DTYPE_INT8, lanes * depth);
+    int8_t *packed = layer_weights(layer, match, DTYPE_INT8, lanes * depth);
     int8_t flip = core == CORE_PORTABLE ? INT8_MIN : 0;
     for (int64_t first = 0; first < lanes;
          first += tile->filters, packed += tile->filters * depth) {
@@ -68,6 +71,66 @@ static void pack_weights(LayerBuilder *layer, const Sums *sums, Core core, int64
             packed[i] = (int8_t)(sums_weight(sums, first + run % tile->filters, k) ^ flip);
         }
     }
+}
+
+/* These three undo what pack_weights does for each core but Helium. */
+static Expr *read_flipped(Context *cx, const Packing *packing, const Buffer *packed, Expr *filter,
+                          Expr *depth)
+{
+    return expr_with(cx, SCALAR_XOR, panels_read(cx, packing, packed, filter, depth), INT8_MIN);
+}
+
+/* The pairs are packed as [pair][depth / 4][depth % 2][depth / 2 % 2][filter]. */
+static Expr *read_pair(Context *cx, const Packing *packing, const Buffer *packed, Expr *filter,
+                       Expr *depth)
+{
+    (void)packing;
+    Index at = {5,
+                {index_divide(cx, filter, 2), index_divide(cx, depth, 4),
+                 index_remainder(cx, depth, 2), index_remainder(cx, index_divide(cx, depth, 2), 2),
+                 index_remainder(cx, filter, 2)}};
+    return expr_load(cx, packed, at);
+}
+
+static Expr *read_quick_pair(Context *cx, const Packing *packing, const Buffer *packed,
+                             Expr *filter, Expr *depth)
+{
+    Expr *first = index_affine(cx, index_divide(cx, filter, 2), 2, 0);
+    Expr *low = read_pair(cx, packing, packed, first, depth);
+    Expr *borrowed = expr_select(cx, expr_with(cx, SCALAR_LESS, low, 0),
+                                 index_remainder(cx, filter, 2), index_literal(cx, 0));
+    Expr *stored = expr_cast(cx, read_pair(cx, packing, packed, filter, depth), DTYPE_INT32);
+    return expr_cast(cx, expr_binary(cx, SCALAR_ADD, stored, borrowed), DTYPE_INT8);
+}
+
+static int64_t padded_depth(const Sums *sums, Core core)
+{
+    const Image *image = &sums->product.image;
+    return round_up(sums->terms * image_taps(image) * image->channels, tiles[core].depth);
+}
+
+static Sums convolution_sums(const Match *match)
+{
+    Core core = core_of(match);
+    Sums sums = sums_of(match, core, tiles[core].filters, INT8_MIN);
+    if (core == CORE_DSP && sums.is_quick && !pairs_fit(&sums, padded_depth(&sums, core)))
+        sums.is_quick = false;
+    return sums;
+}
+
+static Packing *packing(const Match *match)
+{
+    if (match->anchor->in[1]->type.dtype != DTYPE_INT8)
+        return NULL;
+    Core core = core_of(match);
+    Packing *packing = packing_in_panels(match, tiles[core].filters, tiles[core].depth);
+    if (core == CORE_PORTABLE)
+        packing->read = read_flipped;
+    if (core == CORE_DSP) {
+        packing->type = TYPE(DTYPE_INT8, packing->type.dims[0], packing->type.dims[1], 2, 2, 2);
+        packing->read = convolution_sums(match).is_quick ? read_quick_pair : read_pair;
+    }
+    return packing;
 }
 
 /* How windows reach a tile. The names are those of the kernels' methods. */
@@ -152,11 +215,9 @@ static void build(LayerBuilder *layer, const Match *match)
     Core core = core_of(match);
     const Tile *tile = &tiles[core];
     const Node *input = match->anchor->in[0];
-    Sums sums = sums_of(match, core, tile->filters, INT8_MIN);
+    Sums sums = convolution_sums(match);
     const Image *image = &sums.product.image;
-    int64_t depth = round_up(sums.terms * image_taps(image) * image->channels, tile->depth);
-    if (core == CORE_DSP && sums.is_quick && !pairs_fit(&sums, depth))
-        sums.is_quick = false;
+    int64_t depth = padded_depth(&sums, core);
 
     int64_t count = round_up(sums.product.filters.count, tile->filters);
     int64_t *filters = NEW_ARRAY(match->cx, int64_t, count);
@@ -173,7 +234,7 @@ static void build(LayerBuilder *layer, const Match *match)
     layer_core_call(layer, "convolution", core);
     layer_window(layer, image, input);
     layer_integer(layer, "depth", depth);
-    pack_weights(layer, &sums, core, count, depth);
+    pack_weights(layer, match, &sums, count, depth);
     layer_sums(layer, match, &sums, core, lanes);
     Staging staging = choose_staging(&sums, core, input->type.dtype);
     if (core == CORE_HELIUM)
@@ -188,6 +249,7 @@ const Kernel cortex_convolution_i8 = {
     .accepts = accepts,
     .match = match_product_narrowing,
     .build = build,
+    .packing = packing,
     .takes_epilogue = true,
     .writes_strided = true,
 };

@@ -97,7 +97,9 @@ Sums sums_of(const Match *match, Core core, int64_t group, int64_t least_weight)
         if (!is_fixed(sums.requantize))
             continue;
         channel->scale = channel_scale(sums.requantize, i);
-        tame_if_constant(channel, narrowing_of(sums.requantize));
+        /* Taming zeroes a filter, whose weights another reader may need. */
+        if (match->sharers.count <= 1 || channel->totals.low == channel->totals.high)
+            tame_if_constant(channel, narrowing_of(sums.requantize));
     }
     sums.is_quick = can_be_quick(&sums, core, group);
     return sums;

@@ -4,6 +4,7 @@
 #include "target/c/cortex_m/kernels.h"
 #include "target/c/cortex_m/window.h"
 #include "target/c/kernels/finish.h"
+#include "target/c/kernels/panels.h"
 
 /* As in runtime/cortex_m/product_f32.h. */
 enum { FLOAT_FILTERS = 8 };
@@ -37,12 +38,13 @@ static bool depthwise_accepts(const PlanOptions *options, const Node *node)
            image_taps(&product.image) <= SHORT_PRODUCT;
 }
 
-static void pack(LayerBuilder *layer, const Product *product, const Finish *finish)
+static void pack(LayerBuilder *layer, const Match *match, const Product *product)
 {
+    const Finish *finish = match->details;
     const Filters *filters = &product->filters;
     int64_t lanes = round_up(filters->count, FLOAT_FILTERS), width = product->image.x.window.size;
     int64_t depth = image_taps(&product->image) * filters->depth;
-    float *packed = layer_constant(layer, "weights", USE_WEIGHTS, DTYPE_FLOAT32, lanes * depth);
+    float *packed = layer_weights(layer, match, DTYPE_FLOAT32, lanes * depth);
     float *bias = layer_constant(layer, "bias", USE_BIAS, DTYPE_FLOAT32, lanes);
     for (int64_t i = 0; i < filters->count; i++) {
         float scale = (float)channel_value(finish->scale, i, 1);
@@ -71,7 +73,7 @@ static void build(LayerBuilder *layer, const Match *match)
     layer_real(layer, "high", finish->high);
     bool is_long = image_taps(image) * product.filters.depth > SHORT_PRODUCT;
     layer_symbol(layer, "sum", is_long ? "sum_long_filters" : "sum_filters");
-    pack(layer, &product, finish);
+    pack(layer, match, &product);
     layer_ring_operand(layer, "residual", finish->residual, (RowWindow){1, 1, 1, 0, 1});
     if (finish->residual)
         layer_overwritable(layer);
@@ -82,11 +84,17 @@ static void build(LayerBuilder *layer, const Match *match)
     layer_cost(layer, (int64_t)(each * (double)type_count(match->anchor->type)), CALL_COST);
 }
 
+static Packing *packing(const Match *match)
+{
+    return packing_in_panels(match, FLOAT_FILTERS, 1);
+}
+
 const Kernel cortex_convolution_f32 = {
     .name = "convolution_f32",
     .accepts = convolution_accepts,
     .match = match_product_finish,
     .build = build,
+    .packing = packing,
     .takes_epilogue = true,
     .writes_strided = true,
 };

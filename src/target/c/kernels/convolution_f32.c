@@ -2,6 +2,7 @@
 #include "graph/sum.h"
 #include "target/c/kernels/finish.h"
 #include "target/c/kernels/kernels.h"
+#include "target/c/kernels/panels.h"
 
 /* Too large to be waiting in the second cache. */
 static bool is_large(Type tensor)
@@ -9,14 +10,14 @@ static bool is_large(Type tensor)
     return type_bytes(tensor) > 2 * (int64_t)FAR_CACHE_BYTES;
 }
 
-/* [block][tap][channel][lane] */
+/* [panel][tap][channel][lane] */
 static void pack_weights(LayerBuilder *layer, const Match *match, const Product *product,
                          const Tiling *tiling)
 {
     const Filters *filters = &product->filters;
     int64_t columns = product->image.x.window.size, taps = product->image.y.window.size * columns;
-    float *packed = layer_constant(layer, "weights", USE_WEIGHTS, DTYPE_FLOAT32,
-                                   tiling->blocks * taps * filters->depth * tiling->width);
+    float *packed = layer_weights(layer, match, DTYPE_FLOAT32,
+                                  tiling->blocks * taps * filters->depth * tiling->width);
     const float *scales = finish_lane_scales(match, tiling);
     for (int64_t block = 0; block < tiling->blocks; block++, scales += tiling->width) {
         int64_t first = tiling_filter(tiling, block, 0), lanes = tiling_lanes(tiling, block);
@@ -41,8 +42,7 @@ static void convolution_build(LayerBuilder *layer, const Match *match)
     product_of(match->anchor, &product);
     const Image *image = &product.image;
     int64_t band;
-    Tiling tiling = tiling_for_product(isa_of(match->options->target), &product, sizeof(float),
-                                       sizeof(float), 0, &band);
+    Tiling tiling = tiling_for_product(match, &product, sizeof(float), sizeof(float), 0, &band);
     bool staged = image_is_padded(image);
 
     layer_call(layer, "kernels/convolution_f32.h", "convolution_f32", "ConvolutionF32");
@@ -56,9 +56,19 @@ static void convolution_build(LayerBuilder *layer, const Match *match)
     layer_rows(layer, image->batch * image->y.out, band);
 
     layer_operand(layer, "input", match->anchor->in[0]);
-    pack_weights(layer, match, &product, &tiling);
+    Tiling panels = tiling_by_panel(&tiling);
+    pack_weights(layer, match, &product, &panels);
     layer_finish_arguments(layer, match, &tiling);
     layer_scratch(layer, staged ? image_staged_elements(image, band) * (int64_t)sizeof(float) : 0);
+}
+
+static Packing *convolution_packing(const Match *match)
+{
+    Product product;
+    product_of(match->anchor, &product);
+    int64_t band;
+    Tiling tiling = tiling_for_product(match, &product, sizeof(float), sizeof(float), 0, &band);
+    return packing_in_panels(match, tiling_by_panel(&tiling).width, 1);
 }
 
 const Kernel kernel_convolution_f32 = {
@@ -66,6 +76,7 @@ const Kernel kernel_convolution_f32 = {
     .accepts = convolution_accepts,
     .match = match_product_finish,
     .build = convolution_build,
+    .packing = convolution_packing,
     .takes_epilogue = true,
     .writes_strided = true,
 };

@@ -3,6 +3,7 @@
 #include "op/product.h"
 #include "target/c/kernels/abreast.h"
 #include "target/c/kernels/kernels.h"
+#include "target/c/kernels/panels.h"
 #include "target/c/kernels/requantize.h"
 
 static bool convolution_accepts(const PlanOptions *options, const Node *node)
@@ -13,17 +14,18 @@ static bool convolution_accepts(const PlanOptions *options, const Node *node)
            weight_terms(node, INT8_MIN) <= MAX_TERMS;
 }
 
-/* [block][term][run of the window][depth / DOT_DEPTH][lane][DOT_DEPTH] */
-static void pack_runs(LayerBuilder *layer, const Isa *isa, const Product *product,
+/* [panel][term][run of the window][depth / DOT_DEPTH][lane][DOT_DEPTH] */
+static void pack_runs(LayerBuilder *layer, const Match *match, const Product *product,
                       const Tiling *tiling, int64_t terms)
 {
+    const Isa *isa = isa_of(match->options->target);
     const Filters *filters = &product->filters;
     const WindowAxis *x = &product->image.x.window;
     int64_t run = x->dilation == 1 && filters->groups == 1 ? x->size : 1, dot = isa->dot_depth;
     int64_t across = x->size / run, runs = product->image.y.window.size * across;
     int64_t run_size = round_up(run * filters->depth, dot) * tiling->width;
-    int8_t *packed = layer_constant(layer, "weights", USE_WEIGHTS, DTYPE_INT8,
-                                    tiling->blocks * terms * runs * run_size);
+    int8_t *packed =
+        layer_weights(layer, match, DTYPE_INT8, tiling->blocks * terms * runs * run_size);
     for (int64_t block = 0; block < tiling->blocks; block++) {
         int64_t first = tiling_filter(tiling, block, 0), lanes = tiling_lanes(tiling, block);
         for (int64_t i = 0; i < terms * runs; i++, packed += run_size)
@@ -51,7 +53,7 @@ static void convolution_build(LayerBuilder *layer, const Match *match)
     size_t staged_size = dtype_size(isa->dot_input);
     int64_t band;
     Tiling tiling =
-        tiling_for_product(isa, &product, staged_size, 1, isa->dot_spare_registers, &band);
+        tiling_for_product(match, &product, staged_size, 1, isa->dot_spare_registers, &band);
 
     layer_call(layer, "kernels/convolution_i8.h", "convolution_i8", "ConvolutionI8");
     layer_image(layer, "image", image);
@@ -64,10 +66,24 @@ static void convolution_build(LayerBuilder *layer, const Match *match)
     layer_operand(layer, "input", input);
     int64_t terms = weight_terms(match->anchor, INT8_MIN);
     layer_integer(layer, "terms", terms);
-    pack_runs(layer, isa, &product, &tiling, terms);
+    Tiling panels = tiling_by_panel(&tiling);
+    pack_runs(layer, match, &product, &panels, terms);
     layer_requantize_arguments(layer, match, &product, &tiling);
     layer_scratch(layer,
                   (image_staged_elements(image, band) + isa->dot_depth) * (int64_t)staged_size);
+}
+
+static Packing *convolution_packing(const Match *match)
+{
+    const Isa *isa = isa_of(match->options->target);
+    if (match->anchor->in[1]->type.dtype != DTYPE_INT8)
+        return NULL;
+    Product product;
+    product_of(match->anchor, &product);
+    int64_t band;
+    Tiling tiling = tiling_for_product(match, &product, dtype_size(isa->dot_input), 1,
+                                       isa->dot_spare_registers, &band);
+    return packing_in_panels(match, tiling_by_panel(&tiling).width, isa->dot_depth);
 }
 
 const Kernel kernel_convolution_i8 = {
@@ -75,6 +91,7 @@ const Kernel kernel_convolution_i8 = {
     .accepts = convolution_accepts,
     .match = match_requantize,
     .build = convolution_build,
+    .packing = convolution_packing,
     .takes_epilogue = true,
     .writes_strided = true,
 };

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "op/gather.h"
 #include "op/map.h"
 #include "op/product.h"
 
@@ -74,13 +75,36 @@ static float largest_weight(const Product *product, int64_t filter)
     return largest;
 }
 
-/* Whether the next node is a scale that takes no filter near either end of a float's range. */
+static bool is_same_scale(const Node *a, const Node *b, int64_t filters)
+{
+    for (int64_t i = 0; a != b && i < filters; i++)
+        if (channel_value(constant_of(a), i, 1) != channel_value(constant_of(b), i, 1))
+            return false;
+    return true;
+}
+
+/* Weights that differ only by a scale would be stored twice, so such a scale is left to the
+ * epilogue. */
+static bool sharers_have_scale(const Match *match, const Node *scale)
+{
+    for (int i = 0; i < match->sharers.count; i++) {
+        const Node *sharer = match->sharers.items[i], *next = only_user(match->uses, sharer);
+        if (sharer->op == &op_gather || !next || !map_is(next, SCALAR_MULTIPLY) ||
+            !constant_is_per_channel(next->in[1]) ||
+            !is_same_scale(scale, next->in[1], type_dim(match->anchor->type, -1)))
+            return false;
+    }
+    return true;
+}
+
+/* Whether the next node is a scale that takes no filter near either end of a float's range, and
+ * that every use of the weights has. */
 static bool scale_suits_weights(const Match *match)
 {
     const Node *next = match_next(match);
     Product product;
     if (!next || !map_is(next, SCALAR_MULTIPLY) || !constant_is_per_channel(next->in[1]) ||
-        !product_of(match->anchor, &product))
+        !product_of(match->anchor, &product) || !sharers_have_scale(match, next->in[1]))
         return false;
     for (int64_t filter = 0; filter < product.filters.count; filter++) {
         double size = fabs(channel_value(constant_of(next->in[1]), filter, 1)) *

@@ -3,10 +3,13 @@
 #include <math.h>
 
 #include "base/integer.h"
+#include "op/product.h"
 
 enum {
     MAX_TILE_ROWS = 10, /* each may need a general register for its address */
-    MAX_TILE_VECTORS = 8,
+    MAX_TILE_VECTORS = 12,
+    ENOUGH_VECTORS = 8,  /* a tile is wider only if its panels do not add up to this */
+    MANY_PIXELS = 2520,  /* which tiles of every height fill exactly */
     SUMS_IN_FLIGHT = 10, /* two multipliers with a latency of four or five cycles */
 };
 
@@ -23,21 +26,56 @@ static double tile_cost(const Isa *isa, const Tiling *tiling, const Work *work)
     return (double)(tiles * tiling->blocks) * (step + (rows + weight_cost * vectors) / 4);
 }
 
-Tiling tiling_choose(const Isa *isa, Work work)
+static Tiling tiling_of_width(const Isa *isa, const Work *work, int64_t vectors, int64_t panel)
 {
-    int64_t pixels = work.pixels, groups = work.groups, filters = work.filters, spare = work.spare;
-    Tiling best = {0};
-    for (int64_t vectors = 1; vectors <= MAX_TILE_VECTORS; vectors++) {
-        /* A single row uses each weight once, and so holds none. */
-        int64_t room = clamped((isa->registers - spare - vectors - 1) / vectors, 1, MAX_TILE_ROWS);
-        int64_t width = vectors * isa->lanes;
-        Tiling tiling = {
-            divide_up(pixels, divide_up(pixels, room)), vectors, groups, filters, true, width,
-            groups * divide_up(filters, width)};
-        if (!best.rows || tile_cost(isa, &tiling, &work) < tile_cost(isa, &best, &work))
+    /* A single row uses each weight once, and so holds none. */
+    int64_t room =
+        clamped((isa->registers - work->spare - vectors - 1) / vectors, 1, MAX_TILE_ROWS);
+    int64_t rows = divide_up(work->pixels, divide_up(work->pixels, room));
+    int64_t width = vectors * isa->lanes, blocks = work->groups * divide_up(work->filters, width);
+    return (Tiling){rows, vectors, work->groups, work->filters, true, width, blocks, panel};
+}
+
+/* The best tile that is a whole number of panels wide. */
+static Tiling choose_panels(const Isa *isa, const Work *work, int64_t panel)
+{
+    int64_t widest = ENOUGH_VECTORS % panel ? MAX_TILE_VECTORS : ENOUGH_VECTORS;
+    Tiling best = tiling_of_width(isa, work, panel, panel);
+    for (int64_t vectors = 2 * panel; vectors <= widest; vectors += panel) {
+        Tiling tiling = tiling_of_width(isa, work, vectors, panel);
+        if (tile_cost(isa, &tiling, work) < tile_cost(isa, &best, work))
             best = tiling;
     }
     return best;
+}
+
+Tiling tiling_choose(const Isa *isa, Work work)
+{
+    Tiling best = choose_panels(isa, &work, 1);
+    best.panel = best.vectors;
+    return best;
+}
+
+/* Many pixels need the panel that suits them. Few can take several at once. */
+static int64_t panel_for_any_size(const Isa *isa, Work work)
+{
+    work.pixels = MANY_PIXELS;
+    return tiling_choose(isa, work).panel;
+}
+
+Tiling tiling_choose_rows(const Isa *isa, Work work)
+{
+    int64_t panel = panel_for_any_size(isa, work);
+    return tiling_of_width(isa, &work, panel, panel);
+}
+
+bool weights_meet_other_sizes(const Match *match)
+{
+    for (int i = 0; match->anchor->op != &op_matmul && i < match->sharers.count; i++)
+        if (!type_equal(match->sharers.items[i]->type, match->anchor->type) ||
+            !type_equal(match->sharers.items[i]->in[0]->type, match->anchor->in[0]->type))
+            return true;
+    return match->anchor->op == &op_matmul;
 }
 
 /* The most rows whose input fits in `bytes`, evened out over the image. */
@@ -49,9 +87,10 @@ static int64_t rows_within(const Image *image, size_t element_size, int64_t byte
     return divide_up(image->y.out, divide_up(image->y.out, larger(rows, 1)));
 }
 
-Tiling tiling_for_product(const Isa *isa, const Product *product, size_t input_size,
+Tiling tiling_for_product(const Match *match, const Product *product, size_t input_size,
                           size_t weight_size, int spare, int64_t *band)
 {
+    const Isa *isa = isa_of(match->options->target);
     const Image *image = &product->image;
     const Filters *filters = &product->filters;
     int64_t weight_bytes = filters->count * filters->depth * image->y.window.size *
@@ -64,9 +103,11 @@ Tiling tiling_for_product(const Isa *isa, const Product *product, size_t input_s
         *band = smaller(*band, larger(rows_within(image, input_size, NEAR_CACHE_BYTES), fewest));
     *band = divide_up(image->y.out, divide_up(image->y.out, *band));
 
-    Tiling tiling = tiling_choose(isa, (Work){*band * image->x.out, filters->groups,
-                                              filters->count / filters->groups,
-                                              weight_bytes / filters->count, spare});
+    Work work = {*band * image->x.out, filters->groups, filters->count / filters->groups,
+                 weight_bytes / filters->count, spare};
+    Tiling tiling = weights_meet_other_sizes(match)
+                        ? choose_panels(isa, &work, panel_for_any_size(isa, work))
+                        : tiling_choose(isa, work);
     tiling.weights_stay = weights_stay;
     if (image->x.out == 1 && *band < image->y.out)
         *band = round_up(*band, tiling.rows);
@@ -75,7 +116,16 @@ Tiling tiling_for_product(const Isa *isa, const Product *product, size_t input_s
 
 Tiling tiling_by_vector(const Isa *isa, int64_t channels)
 {
-    return (Tiling){1, 1, 1, channels, false, isa->lanes, divide_up(channels, isa->lanes)};
+    return (Tiling){1, 1, 1, channels, false, isa->lanes, divide_up(channels, isa->lanes), 1};
+}
+
+Tiling tiling_by_panel(const Tiling *tiling)
+{
+    Tiling panels = *tiling;
+    panels.vectors = tiling->panel;
+    panels.width = tiling->width / tiling->vectors * tiling->panel;
+    panels.blocks = tiling->groups * divide_up(tiling->filters, panels.width);
+    return panels;
 }
 
 int64_t tiling_lanes(const Tiling *tiling, int64_t block)
@@ -95,6 +145,7 @@ void layer_tiling(LayerBuilder *layer, const Tiling *tiling)
 {
     layer_integer(layer, "tiling.rows", tiling->rows);
     layer_integer(layer, "tiling.vectors", tiling->vectors);
+    layer_integer(layer, "tiling.panel", tiling->panel);
     layer_integer(layer, "tiling.groups", tiling->groups);
     layer_integer(layer, "tiling.filters", tiling->filters);
     layer_integer(layer, "tiling.weights_stay", tiling->weights_stay);

@@ -12,6 +12,7 @@ typedef struct {
     int64_t groups, filters;
     bool weights_stay;
     int64_t width, blocks; /* channels in a block, and blocks in all */
+    int64_t panel;         /* the vectors that are packed side by side; it divides `vectors` */
 } Tiling;
 
 typedef struct {
@@ -22,9 +23,18 @@ typedef struct {
 
 Tiling tiling_choose(const Isa *isa, Work work);
 
+/* The same, for weights that are packed alike however many pixels they meet. */
+Tiling tiling_choose_rows(const Isa *isa, Work work);
+
+/* Whether the anchor's weights may meet other numbers of pixels than its own. A matrix may do so in
+ * another of the model's entries, which is planned apart. */
+bool weights_meet_other_sizes(const Match *match);
+
 /* The tile for a product, and in `band` the output rows for one call. */
-Tiling tiling_for_product(const Isa *isa, const Product *product, size_t input_size,
+Tiling tiling_for_product(const Match *match, const Product *product, size_t input_size,
                           size_t weight_size, int spare, int64_t *band);
+/* The tiling whose blocks are the panels of this one. */
+Tiling tiling_by_panel(const Tiling *tiling);
 
 /* For a depthwise kernel, whose blocks are single vectors. */
 Tiling tiling_by_vector(const Isa *isa, int64_t channels);

@@ -147,9 +147,11 @@ static void winograd_build(LayerBuilder *layer, const Match *match)
     Image patches = {image->batch, image->channels, in_patches(image->y, size),
                      in_patches(image->x, size)};
     int64_t band = choose_band(&patches, point_bytes * image->channels, weight_bytes);
-    Tiling tiling = tiling_choose(isa_of(match->options->target),
-                                  (Work){band * patches.x.out, 1, product.filters.count,
-                                         image->channels * (int64_t)sizeof(float), 0});
+    const Isa *isa = isa_of(match->options->target);
+    Work work = {band * patches.x.out, 1, product.filters.count,
+                 image->channels * (int64_t)sizeof(float), 0};
+    Tiling tiling =
+        weights_meet_other_sizes(match) ? tiling_choose_rows(isa, work) : tiling_choose(isa, work);
 
     layer_call(layer, "kernels/winograd_f32.h", "winograd_f32", "WinogradF32");
     layer_image(layer, "patches", &patches);
