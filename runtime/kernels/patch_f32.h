@@ -83,24 +83,25 @@ INLINE int patch_is_even(const Patch *patch, const Energies *energies)
     return 1;
 }
 
-/* The sums of rows `y` and `y + 1`, MAX_PATCH for each, for one vector of filters. Those outside
- * the patch repeat others. `taps` is [tap][channel][LANES]. */
-INLINE void patch_convolve(const Patch *patch, int y, const float *taps, VecF32 *result)
+/* Adds LANES channels, from `channel`, to the sums of rows `y` and `y + 1`: MAX_PATCH for each, for
+ * one vector of filters. Those outside the patch repeat others. `taps` is [tap][channel][LANES]. */
+INLINE void patch_convolve(const Patch *patch, int y, int channel, const float *taps,
+                           VecF32 *totals)
 {
     const float *inputs[PATCH_SUMS];
-    VecF32 sums[PATCH_SUMS], room[PATCH_SUMS][SUM_LEVELS];
-    LongSum sum = long_sum_begin(room, PATCH_SUMS, PRODUCT_BLOCK);
+    VecF32 sums[PATCH_SUMS];
     UNROLLED (i, PATCH_SUMS) {
         inputs[i] = patch->input + least(y + i / MAX_PATCH, patch->height - 1) * patch->pitch +
                     (size_t)least(i % MAX_PATCH, patch->width - 1) * patch->channels;
-        sums[i] = f32_splat(0);
+        sums[i] = totals[i];
     }
-    int run = 3 * patch->channels;
     ROLLED
     for (size_t row = 0; row < 3; row++)
-        accumulate_long_f32(&sum, sums, PATCH_SUMS, 1, inputs, row * patch->pitch,
-                            taps + row * run * LANES, one_panel(1), run, NULL);
-    long_sum_end(&sum, sums);
+        ROLLED
+    for (size_t column = 0; column < 3; column++, taps += (size_t)LANES * LANES)
+        accumulate_f32(sums, PATCH_SUMS, 1, inputs,
+                       row * patch->pitch + column * patch->channels + channel, taps, one_panel(1),
+                       LANES, NULL);
     UNROLLED (i, PATCH_SUMS)
-        result[i] = sums[i];
+        totals[i] = sums[i];
 }

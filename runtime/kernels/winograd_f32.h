@@ -9,6 +9,7 @@
 
 #include "kernels/patch_f32.h"
 #include "kernels/stage.h"
+#include "kernels/winograd_taps.h"
 
 enum { MAX_POINTS = 6 };
 
@@ -95,7 +96,8 @@ INLINE VecF32 winograd_input(const WinogradF32 *shape, const float *from, float 
 }
 
 typedef struct {
-    const float *weights, *taps, *gains, *bias, *residual;
+    const float *weights, *gains, *bias, *residual;
+    ListedTaps listed;
     float *output;
     float *inputs, *sums; /* transformed: [patch][point][channel], and [patch][point][block] */
     uint8_t *is_done;     /* for each patch: it was convolved directly */
@@ -187,21 +189,47 @@ INLINE int winograd_patch(const WinogradF32 *shape, const Patch *patch, float *t
     return patch_is_even(patch, &energies);
 }
 
+/* The taps of a vector of filters, for LANES channels. */
+INLINE void winograd_taps(const WinogradF32 *shape, const float *weights, ListedTaps *listed,
+                          int filter, int channel, float *taps)
+{
+    const float a = near_point, b = far_point;
+    int n = shape->patches.x.stride, depth = shape->patches.channels;
+    const float factors[] = {n == 2 ? 1 : a * a * b * b, n == 2 ? 1 : a * (a * a - b * b), 1};
+    size_t width = (size_t)shape->tiling.vectors * LANES, step = depth * width;
+    weights += filter / width * (n + 2) * (n + 2) * step + channel * width + filter % width;
+    ROLLED
+    for (size_t i = 0; i < LANES; i++)
+        recover_taps(n, factors, weights + i * width, step, taps + i * LANES);
+    take_listed_taps(listed, 9 * (filter * depth + channel * LANES), taps);
+}
+
 /* Rare, and so kept out of the layers' own code. */
 static NOINLINE __attribute__((unused)) void
 winograd_directly(const WinogradF32 *shape, WinogradBand band, Patch patch, int top, int left)
 {
-    int last = least(patch.height, band.last - top);
-    for (int channel = 0; channel < shape->tiling.filters; channel += LANES)
-        for (int y = most(band.first - top, 0); y < last; y += 2) {
-            VecF32 sums[PATCH_SUMS], bias = f32_load(band.bias + channel, LANES);
-            patch_convolve(&patch, y, band.taps + (size_t)channel * 9 * patch.channels, sums);
-            for (int row = y; row < least(y + 2, last); row++)
-                for (int x = 0; x < patch.width; x++)
-                    finish_f32(&shape->finish, sums[(row - y) * MAX_PATCH + x] + bias,
-                               band.residual, band.output,
-                               (size_t)(top + row) * shape->width + left + x, channel, LANES);
+    enum { OUTPUTS = MAX_PATCH * MAX_PATCH };
+    int first = most(band.first - top, 0), rows = least(patch.height, band.last - top) - first;
+    for (int filter = 0; filter < shape->tiling.filters; filter += LANES) {
+        VecF32 sums[OUTPUTS], room[OUTPUTS][SUM_LEVELS];
+        LongSum sum = long_sum_begin(room, OUTPUTS, PRODUCT_BLOCK);
+        UNROLLED (i, OUTPUTS)
+            sums[i] = f32_splat(0);
+        for (int channel = 0; channel < patch.channels; channel += LANES) {
+            float taps[GROUP_TAPS];
+            winograd_taps(shape, band.weights, &band.listed, filter, channel, taps);
+            for (int y = 0; y < rows; y += 2)
+                patch_convolve(&patch, first + y, channel, taps, sums + (size_t)y * MAX_PATCH);
+            long_sum_step(&sum, sums, 9 * LANES);
         }
+        long_sum_end(&sum, sums);
+        VecF32 bias = f32_load(band.bias + filter, LANES);
+        for (int y = 0; y < rows; y++)
+            for (int x = 0; x < patch.width; x++)
+                finish_f32(&shape->finish, sums[y * MAX_PATCH + x] + bias, band.residual,
+                           band.output, (size_t)(top + first + y) * shape->width + left + x, filter,
+                           LANES);
+    }
 }
 
 INLINE void winograd_inputs(const WinogradF32 *shape, const WinogradBand *band, const float *input,
@@ -231,8 +259,9 @@ INLINE void winograd_inputs(const WinogradF32 *shape, const WinogradBand *band, 
 }
 
 INLINE void winograd_f32(const WinogradF32 *shape, const float *input, const float *weights,
-                         const float *taps, const float *gains, const float *bias,
-                         const float *residual, float *output, void *scratch, int first, int last)
+                         const int32_t *tap_places, const float *taps, const float *gains,
+                         const float *bias, const float *residual, float *output, void *scratch,
+                         int first, int last)
 {
     const Image *image = &shape->patches;
     int n = image->y.stride;
@@ -240,8 +269,9 @@ INLINE void winograd_f32(const WinogradF32 *shape, const float *input, const flo
     float *staged = (float *)scratch, *inputs = staged + image->y.taps * staged_row_size(image);
     float *sums = inputs + points * point_size(shape);
     uint8_t *is_done = (uint8_t *)(sums + points * shape->tiling.vectors * LANES);
-    WinogradBand band = {weights, taps,    gains, bias, residual, output, inputs,
-                         sums,    is_done, 0,     0,    0,        first};
+    WinogradBand band = {weights, gains,  bias, residual, {tap_places, taps},
+                         output,  inputs, sums, is_done,  0,
+                         0,       0,      first};
     while (band.last < last) {
         band.first = band.last;
         int y = band.first % shape->height;

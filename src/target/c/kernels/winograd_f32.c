@@ -18,6 +18,10 @@ enum {
     PATCHES_FOR_LARGE_WEIGHTS = 48,
 };
 
+static const float near_point = 0.625F, far_point = 1.5F;
+/* How far a tap may be off, for its size, when it is taken back out of the transform. */
+static const float tap_tolerance = 0x1p-17F;
+
 static bool fits(const ImageAxis *axis)
 {
     return axis->window.size == 3 && axis->window.stride == 1 && axis->window.dilation == 1 &&
@@ -41,7 +45,7 @@ static bool winograd_accepts(const PlanOptions *options, const Node *node)
  * denominator. The last point is infinity. */
 static void transform_taps(int64_t points, const double *taps, double *to)
 {
-    const double a = 0.625, b = 1.5;
+    const double a = near_point, b = far_point;
     const double at[2][MAX_POINTS] = {{0, 1, -1}, {0, a, -a, b, -b}};
     const double near = 1 / (2 * a * a * (a * a - b * b)), far = 1 / (2 * b * b * (b * b - a * a));
     const double weight[2][MAX_POINTS] = {{1, 0.5, 0.5},
@@ -68,41 +72,94 @@ static void transform_filter(const Filters *filters, int64_t filter, int64_t cha
     }
 }
 
-/* [block][point][channel][lane] */
-static void pack_weights(LayerBuilder *layer, const Match *match, const Filters *filters,
-                         const Tiling *tiling, int64_t points)
+typedef struct {
+    const Filters *filters;
+    const Tiling *tiling;
+    const float *scales; /* by filter */
+    int64_t points;      /* along one axis */
+    float *packed;       /* [block][point][channel][lane] */
+
+    LIST(int32_t) tap_places;
+    LIST(float) taps;
+    double *gains; /* for each channel, the sum of its squared weights */
+} Weights;
+
+static int64_t point_step(const Weights *weights)
 {
-    int64_t point_step = filters->depth * tiling->width, block_step = points * points * point_step;
-    float *packed =
-        layer_constant(layer, "weights", USE_WEIGHTS, DTYPE_FLOAT32, tiling->blocks * block_step);
-    const float *scales = finish_lane_scales(match, tiling);
-    for (int64_t block = 0; block < tiling->blocks; block++, packed += block_step) {
-        int64_t first = block * tiling->width, lanes = tiling_lanes(tiling, block);
-        for (int64_t channel = 0; channel < filters->depth; channel++)
-            for (int64_t lane = 0; lane < lanes; lane++)
-                transform_filter(filters, first + lane, channel, scales[first + lane], points,
-                                 packed + channel * tiling->width + lane, point_step);
+    return weights->filters->depth * weights->tiling->width;
+}
+
+static float *first_point(const Weights *weights, int64_t filter, int64_t channel)
+{
+    int64_t width = weights->tiling->width, points = weights->points * weights->points;
+    return weights->packed + filter / width * points * point_step(weights) + channel * width +
+           filter % width;
+}
+
+static float recover_line(const float *line, int64_t step, int64_t points, int tap)
+{
+    return tap == 0 ? line[0] : tap == 1 ? line[step] - line[2 * step] : line[(points - 1) * step];
+}
+
+/* The same arithmetic as runtime/kernels/winograd_taps.h. */
+static float recover_tap(const float *first, int64_t step, int64_t points, int y, int x)
+{
+    const float a = near_point, b = far_point;
+    const float factors[2][3] = {{1, 1, 1}, {a * a * b * b, a * (a * a - b * b), 1}};
+    const float *factor = factors[points == MAX_POINTS];
+    int64_t row = points * step;
+    float tap = recover_line(first + (y == 2 ? points - 1 : y) * row, step, points, x);
+    if (y == 1)
+        tap -= recover_line(first + 2 * row, step, points, x);
+    return tap * (factor[y] * factor[x]);
+}
+
+/* Transforms a filter's taps for one channel, and lists those that the direct way would not get
+ * back from that. A group of taps is those of `lanes` filters and as many channels. */
+static void pack_taps(Context *cx, Weights *weights, int64_t filter, int64_t channel, int64_t lanes)
+{
+    const Filters *filters = weights->filters;
+    float *first = first_point(weights, filter, channel), scale = weights->scales[filter];
+    transform_filter(filters, filter, channel, scale, weights->points, first, point_step(weights));
+    int64_t group = filter / lanes * (filters->depth / lanes) + channel / lanes;
+    for (int i = 0; i < 9; i++) {
+        float tap = scale * filter_real(filters, filter, i / 3, i % 3, channel);
+        weights->gains[channel] += (double)tap * tap;
+        float recovered = recover_tap(first, point_step(weights), weights->points, i / 3, i % 3);
+        if (isfinite(tap) && fabsf(recovered - tap) <= tap_tolerance * fabsf(tap))
+            continue;
+        int64_t place = ((group * 9 + i) * lanes + channel % lanes) * lanes + filter % lanes;
+        list_push(cx, &weights->tap_places, (int32_t)place);
+        list_push(cx, &weights->taps, tap);
     }
 }
 
-/* For the patches that are convolved directly: [filter / lanes][tap][channel][lane]. Adds the
- * square of each weight to its channel's gain. */
-static void pack_taps(LayerBuilder *layer, const Match *match, const Filters *filters,
-                      double *gains)
+static void layer_copy(LayerBuilder *layer, const char *name, DType dtype, const void *items,
+                       int count)
 {
-    const Finish *finish = match->details;
-    int64_t lanes = isa_of(match->options->target)->lanes, depth = filters->depth;
-    float *packed =
-        layer_constant(layer, "taps", USE_WEIGHTS, DTYPE_FLOAT32, filters->count * 9 * depth);
-    for (int64_t filter = 0; filter < filters->count; filter++) {
-        float scale = (float)channel_value(finish->scale, filter, 1);
-        float *to = packed + filter / lanes * 9 * depth * lanes + filter % lanes;
-        for (int64_t tap = 0; tap < 9; tap++)
-            for (int64_t channel = 0; channel < depth; channel++, to += lanes) {
-                *to = scale * filter_real(filters, filter, tap / 3, tap % 3, channel);
-                gains[channel] += (double)*to * *to;
-            }
-    }
+    void *to = layer_constant(layer, name, USE_WEIGHTS, dtype, count);
+    if (count)
+        memcpy(to, items, (size_t)count * dtype_size(dtype));
+}
+
+/* Returns each channel's gain. */
+static const double *pack_weights(LayerBuilder *layer, const Match *match, const Filters *filters,
+                                  const Tiling *tiling, int64_t points)
+{
+    Weights weights = {filters, tiling, finish_lane_scales(match, tiling), points,
+                       .gains = NEW_ARRAY(match->cx, double, filters->depth)};
+    weights.packed = layer_constant(layer, "weights", USE_WEIGHTS, DTYPE_FLOAT32,
+                                    tiling->blocks * points * points * point_step(&weights));
+    int64_t lanes = isa_of(match->options->target)->lanes;
+    for (int64_t first = 0; first < filters->count; first += lanes)
+        for (int64_t channel = 0; channel < filters->depth; channel++)
+            for (int64_t filter = first; filter < first + lanes; filter++)
+                pack_taps(match->cx, &weights, filter, channel, lanes);
+    list_push(match->cx, &weights.tap_places, -1);
+    layer_copy(layer, "tap_places", DTYPE_INT32, weights.tap_places.items,
+               weights.tap_places.count);
+    layer_copy(layer, "taps", DTYPE_FLOAT32, weights.taps.items, weights.taps.count);
+    return weights.gains;
 }
 
 /* Relative to the largest, and never so small as to make slow, subnormal products. An infinite
@@ -165,9 +222,7 @@ static void winograd_build(LayerBuilder *layer, const Match *match)
     layer_row_unit(layer, size);
 
     layer_operand(layer, "input", match->anchor->in[0]);
-    pack_weights(layer, match, &product.filters, &tiling, size + 2);
-    double *gains = NEW_ARRAY(match->cx, double, image->channels);
-    pack_taps(layer, match, &product.filters, gains);
+    const double *gains = pack_weights(layer, match, &product.filters, &tiling, size + 2);
     pack_gains(layer, gains, image->channels);
     layer_finish_arguments(layer, match, &tiling);
     layer_scratch(layer, image_staged_elements(&patches, 1) * (int64_t)sizeof(float) +
