@@ -114,17 +114,17 @@ static Compiled compile_within_limits(Context *cx, const CompileRequest *request
     CompileOptions options = settled_options(cx, request);
     const Graph *graph = compile_graph(cx, request, NULL);
     device_refuse_idle(cx, graph, &options);
-    Plan *plan = pipeline_plan(graph, &options);
+    Plan *host = pipeline_plan(graph, &options);
     LeftOutEntries left_out = {0};
     if (others)
-        options.emit.module = entries_compile(cx, request, others, &options, plan, &left_out);
-    Deployment *deployment = device_deploy(cx, request, graph, plan, &options);
-    Output output = emit(cx, plan, deployment, &options);
-    const Plan *flat = deployment ? region_flatten(cx, plan) : plan;
-    budget_check(cx, flat, plan, options.target, &options.emit, request->budget);
+        options.emit.module = entries_compile(cx, request, others, &options, host, &left_out);
+    Deployment *deployment = device_deploy(cx, request, graph, host, &options);
+    Output output = emit(cx, host, deployment, &options);
+    const Plan *plan = deployment ? region_flatten(cx, host) : host;
+    budget_check(cx, plan, host, options.target, &options.emit, request->budget);
     return (Compiled){options.emit.name,
                       request->target,
-                      flat,
+                      plan,
                       output,
                       request->budget,
                       .quantizing = options.quantizing,
