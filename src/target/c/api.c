@@ -227,12 +227,22 @@ static void print_tensors(Printer *p, const Emitter *emitter, bool training)
     }
 }
 
+/* Under -mno-unaligned-access, gcc makes Helium loops only where it knows the alignment. */
+static const char *block_start(Printer *p, const Emitter *emitter, const char *block)
+{
+    if (p->prelude->isa->core != CORE_HELIUM)
+        return format(p->cx, "(unsigned char *)%s", block);
+    return format(p->cx, "(unsigned char *)__builtin_assume_aligned(%s, %" PRId64 ")", block,
+                  emitter->plan->alignment);
+}
+
 void print_body_opening(Printer *p, const Emitter *emitter, bool training)
 {
     print_line(p, "{");
     p->indent = 4;
-    print_line(p, "unsigned char *memory = (unsigned char *)arena%s;",
-               emitter->plan->state_bytes ? ", *kept = (unsigned char *)state" : "");
+    print_line(p, "unsigned char *memory = %s;", block_start(p, emitter, "arena"));
+    if (emitter->plan->state_bytes)
+        print_line(p, "unsigned char *kept = %s;", block_start(p, emitter, "state"));
     print_unused(p, emitter->plan);
     print_failure_clearing(p, emitter->plan);
     print_tensors(p, emitter, training);
