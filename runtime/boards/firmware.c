@@ -3,8 +3,8 @@
  * and last of all, also after a fault, a BoardReport.
  *
  * "board-model.h" includes the model's code and defines most of the BOARD_ macros. The others come
- * from src/host/runner_firmware.c, as does the linker script. Nothing here calls a library, and all
- * of it lies in a section of its own, so the rest of the image is what the model costs. */
+ * from src/target/c/cortex_m/run.c, as does the linker script. Nothing here calls a library, and
+ * all of it lies in a section of its own, so the rest of the image is what the model costs. */
 #define BOARD_CODE __attribute__((section(".board"), noinline))
 
 BOARD_CODE static void board_charge(int next);

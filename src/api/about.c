@@ -4,7 +4,7 @@
 #include "driver/targets.h"
 
 static json_t *describe_target(Context *cx, const char *name, const char *summary,
-                               const TargetEntry *target)
+                               const Target *target)
 {
     const char *obstacle = target->obstacle(cx, target);
     return json_pack("{s:s, s:s, s:b, s:s*}", "name", name, "summary", summary, "runs", !obstacle,
@@ -14,14 +14,14 @@ static json_t *describe_target(Context *cx, const char *name, const char *summar
 static void list_targets(Context *cx, Ingot *ingot, void *text)
 {
     (void)ingot;
-    const TargetEntry *best = targets_native();
+    const Target *best = targets_native();
     json_t *all = json_own(cx, json_pack("{s:i, s:s, s:[]}", "format", REPORT_FORMAT, "native",
                                          best->name, "targets"));
     json_t *targets = json_object_get(all, "targets");
     const char *summary = format(cx, "the best for this processor: %s", best->name);
     json_array_append_new(targets, describe_target(cx, "native", summary, best));
     int count;
-    const TargetEntry *const *named = targets_all(&count);
+    const Target *const *named = targets_all(&count);
     for (int i = 0; i < count; i++)
         json_array_append_new(targets,
                               describe_target(cx, named[i]->name, named[i]->summary, named[i]));

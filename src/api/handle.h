@@ -26,7 +26,7 @@ typedef struct {
 
 typedef struct {
     Context cx;
-    const TargetEntry *target;
+    const Target *target;
     CompileOptions compile;
     Budget budget;
     DeviceSettings device;

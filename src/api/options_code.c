@@ -11,7 +11,7 @@ enum { MAX_LANES = 1024 };
 void option_target(Context *cx, Ingot *ingot, Setting setting)
 {
     int count;
-    const TargetEntry *const *targets = targets_all(&count);
+    const Target *const *targets = targets_all(&count);
     const char **names = NEW_ARRAY(cx, const char *, count + 2);
     names[0] = "native";
     for (int i = 0; i < count; i++)

@@ -67,7 +67,7 @@ static void check_flash(Context *cx, const Plan *plan, FlashUse use, Budget budg
          largest_layer_text(cx, plan, constant_bytes), use.constants + use.code);
 }
 
-void budget_check(Context *cx, const Plan *plan, const Plan *host, const TargetEntry *target,
+void budget_check(Context *cx, const Plan *plan, const Plan *host, const Target *target,
                   const EmitOptions *options, Budget budget)
 {
     if (!target->device || !target->device->has_own_memory)

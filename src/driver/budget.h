@@ -6,7 +6,7 @@
 
 /* For a plan whose files are written. `host` is the same plan, before any device's regions were
  * flattened. */
-void budget_check(Context *cx, const Plan *plan, const Plan *host, const TargetEntry *target,
+void budget_check(Context *cx, const Plan *plan, const Plan *host, const Target *target,
                   const EmitOptions *options, Budget budget);
 
 #endif

@@ -91,7 +91,7 @@ const Graph *compile_graph(Context *cx, const CompileRequest *request, const cha
 /* `deployment` is NULL without a device. */
 static Output emit(Context *cx, Plan *plan, Deployment *deployment, CompileOptions *options)
 {
-    const TargetEntry *target = options->target;
+    const Target *target = options->target;
     cx->allowance.given_bytes += plan->constant_bytes; /* which may be printed as text */
     options->emit.device = deployment ? deployment->code : NULL;
     Output output = target->emit(cx, plan, target->plan, &options->emit);

@@ -11,7 +11,7 @@ enum { MAX_NAME_LENGTH = 128 };
 typedef struct {
     const char *path; /* of the model, for messages and the default name */
     ImportRequest import;
-    const TargetEntry *target;
+    const Target *target;
     CompileOptions options; /* the target, the source and a NULL name are filled in for it */
     Budget budget;
     DeviceRequest device;

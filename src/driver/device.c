@@ -12,7 +12,7 @@ static void require(Context *cx, bool holds, const char *complaint, const char *
 
 void device_choose(Context *cx, CompileRequest *request, const DeviceSettings *settings, bool force)
 {
-    const TargetEntry *target = request->target;
+    const Target *target = request->target;
     require(cx, !settings->offload || target->offload,
             format(cx, "--offload does not go with --target %s", target->name),
             "its library runs on the host, so use --target native or c");
@@ -32,12 +32,12 @@ void device_choose(Context *cx, CompileRequest *request, const DeviceSettings *s
         request->target = target->offload(cx, target, settings, request->options.emit.lanes);
 }
 
-const TargetEntry *device_join(Context *cx, const TargetEntry *target, Lanes lanes)
+const Target *device_join(Context *cx, const Target *target, Lanes lanes)
 {
     const DeviceKind *kind = target->device;
     if (!kind)
         return target;
-    TargetEntry *joined = duplicate(cx, target, sizeof *target);
+    Target *joined = duplicate(cx, target, sizeof *target);
     joined->plan = region_host_target(cx, target->plan, kind->describe(cx, kind, lanes));
     return joined;
 }

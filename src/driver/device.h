@@ -10,7 +10,7 @@ void device_choose(Context *cx, CompileRequest *request, const DeviceSettings *s
                    bool force);
 
 /* Before the passes: the target, with a last pass that leaves to its device what that supports. */
-const TargetEntry *device_join(Context *cx, const TargetEntry *target, Lanes lanes);
+const Target *device_join(Context *cx, const Target *target, Lanes lanes);
 /* After them: refuses a model of which the device got nothing, if there is a remedy. */
 void device_refuse_idle(Context *cx, const Graph *graph, const CompileOptions *options);
 /* After planning: links the device to the plan. NULL without one. */

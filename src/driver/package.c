@@ -45,7 +45,7 @@ void package_prepare(Context *cx, Package package, CompileRequest *request)
 {
     if (package == PACKAGE_NONE)
         return;
-    const TargetEntry *target = request->target;
+    const Target *target = request->target;
     const char *the_target = format(cx, "the target %s", target->name);
     bool is_for_boards = package != PACKAGE_CMAKE;
     if (is_for_boards && !target->packaging.suits_boards)

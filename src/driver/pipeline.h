@@ -8,7 +8,7 @@
 #include "target/target.h"
 
 typedef struct {
-    const TargetEntry *target;
+    const Target *target;
     EmitOptions emit;
     int threads;
     int64_t ram;        /* the budget, or 0 */

@@ -8,19 +8,19 @@
 #include "target/rtl/target.h"
 #include "target/script/target.h"
 
-static const TargetEntry *const targets[] = {
-    &entry_avx512,    &entry_avx2,      &entry_neon_dot,  &entry_neon,       &entry_c,
-    &entry_cortex_m0, &entry_cortex_m4, &entry_cortex_m7, &entry_cortex_m33, &entry_cortex_m55,
-    &entry_rtl,       &entry_script,    &entry_calyx,     &entry_cuda_sm80,  &entry_cuda_sm90,
+static const Target *const targets[] = {
+    &target_avx512,    &target_avx2,      &target_neon_dot,  &target_neon,       &target_c,
+    &target_cortex_m0, &target_cortex_m4, &target_cortex_m7, &target_cortex_m33, &target_cortex_m55,
+    &target_rtl,       &target_script,    &target_calyx,     &target_cuda_sm80,  &target_cuda_sm90,
 };
 
-const TargetEntry *const *targets_all(int *count)
+const Target *const *targets_all(int *count)
 {
     *count = COUNT(targets);
     return targets;
 }
 
-const TargetEntry *targets_native(void)
+const Target *targets_native(void)
 {
     int best = 0;
     while (best < COUNT(targets) - 1 && processor_missing_feature(targets[best]))

@@ -5,9 +5,9 @@
 #include "target/target.h"
 
 /* In the order that `ingot targets` lists them. `native` is not among them. */
-const TargetEntry *const *targets_all(int *count);
+const Target *const *targets_all(int *count);
 
 /* What `native` stands for: the first whose features this processor has. */
-const TargetEntry *targets_native(void);
+const Target *targets_native(void);
 
 #endif

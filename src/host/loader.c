@@ -33,7 +33,7 @@ static const char *build(Context *cx, const Compiled *compiled)
 
 EntryPoints loader_load(Context *cx, const Compiled *compiled)
 {
-    const TargetEntry *target = compiled->target;
+    const Target *target = compiled->target;
     if (!target->can.be_loaded || processor_missing_feature(target))
         fail(cx, STATUS_BAD_USAGE,
              "error: code for %s cannot be loaded into this process\n"

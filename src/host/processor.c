@@ -21,7 +21,7 @@ static bool has_feature(const char *feature)
 #endif
 }
 
-const char *processor_missing_feature(const TargetEntry *target)
+const char *processor_missing_feature(const Target *target)
 {
     for (const char *const *feature = target->features; feature && *feature; feature++)
         if (!has_feature(*feature))

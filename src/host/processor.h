@@ -5,6 +5,6 @@
 #include "target/target.h"
 
 /* The first feature that the target needs and the processor lacks, or NULL. */
-const char *processor_missing_feature(const TargetEntry *target);
+const char *processor_missing_feature(const Target *target);
 
 #endif

@@ -1,6 +1,6 @@
 #include "host/runner.h"
 
-void runner_require(Context *cx, const TargetEntry *target)
+void runner_require(Context *cx, const Target *target)
 {
     const char *obstacle = target->obstacle(cx, target);
     if (obstacle)

@@ -221,7 +221,7 @@ static void share_transposes(Fusion *fusion, const Twins *twins)
     }
 }
 
-static void share_twins(Fusion *fusion, const Target *target)
+static void share_twins(Fusion *fusion, const PlanTarget *target)
 {
     int count = fusion->graph->nodes.count;
     for (int id = 0; id < count; id++)

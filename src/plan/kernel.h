@@ -9,10 +9,10 @@
 
 typedef struct Kernel Kernel;
 typedef struct LayerBuilder LayerBuilder;
-typedef struct Target Target;
+typedef struct PlanTarget PlanTarget;
 
 typedef struct {
-    const Target *target;
+    const PlanTarget *target;
     int threads;
     bool winograd;
     bool reuse_memory;
@@ -75,7 +75,8 @@ typedef enum {
     SWEEP_WHEN_CHEAP, /* without a budget too, as suits a microcontroller */
 } SweepPolicy;
 
-struct Target {
+/* The part of a target that the planner needs. A device has one too. */
+struct PlanTarget {
     const Kernel *const *kernels; /* best first; the last is NULL */
     int64_t alignment;
     bool vectorizes;     /* generated loops */

@@ -7,11 +7,11 @@
 
 typedef struct {
     /* What it supports. Each kernel is anchored at its result, and covers nodes before that. */
-    Target target;
+    PlanTarget target;
     /* Results stay in its own memory, so a region can have many layers. They are all bytes. */
     bool keeps_tensors;
     /* Why it cannot compute this node, if there is more to say than that it has no such kernel. */
-    const char *(*objection)(Context *cx, const Target *target, const Node *node);
+    const char *(*objection)(Context *cx, const PlanTarget *target, const Node *node);
 } Device;
 
 /* A region's node has the region's inputs. Its result is the one output, or else the bytes of all

@@ -4,11 +4,11 @@
 #include "plan/schedule.h"
 
 typedef struct {
-    Target target;
+    PlanTarget target;
     const Device *device;
 } HostTarget;
 
-const Device *region_device(const Target *target)
+const Device *region_device(const PlanTarget *target)
 {
     return ((const HostTarget *)target)->device;
 }
@@ -47,7 +47,7 @@ static void region_build(LayerBuilder *layer, const Match *match)
         plan_graph(region->graph, duplicate(match->cx, &options, sizeof options));
 }
 
-const Target *region_host_target(Context *cx, const Target *host, const Device *device)
+const PlanTarget *region_host_target(Context *cx, const PlanTarget *host, const Device *device)
 {
     static const Kernel kernel = {.name = "region",
                                   .accepts = region_accepts,

@@ -6,9 +6,9 @@
 
 /* The host's target, but with partitioning as its last pass, and a kernel that plans each region.
  * A region's layer has the arguments input_0, input_1, ... and output. */
-const Target *region_host_target(Context *cx, const Target *host, const Device *device);
+const PlanTarget *region_host_target(Context *cx, const PlanTarget *host, const Device *device);
 /* For a target from the function above. */
-const Device *region_device(const Target *target);
+const Device *region_device(const PlanTarget *target);
 
 /* The plan inside this layer of the host, or NULL if it has none. */
 const Plan *region_plan(const Layer *layer);

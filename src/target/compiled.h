@@ -5,7 +5,7 @@
 #include "plan/plan.h"
 #include "target/output.h"
 
-typedef struct TargetEntry TargetEntry;
+typedef struct Target Target;
 
 /* In bytes; negative means no limit. */
 typedef struct {
@@ -21,7 +21,7 @@ typedef LIST(LeftOutEntry) LeftOutEntries;
 
 typedef struct {
     const char *name;
-    const TargetEntry *target;
+    const Target *target;
     const Plan *plan;
     Output output;
     Budget budget;

@@ -9,7 +9,7 @@
 #include "target/deployment.h"
 #include "target/run.h"
 
-/* The options that not every target takes. --offload goes with TargetEntry.offload. */
+/* The options that not every target takes. --offload goes with Target.offload. */
 typedef struct {
     bool threads, precision, fixed_point, max_cycles, lanes, waveform;
 } TargetOptions;
@@ -37,7 +37,7 @@ typedef struct {
     double usual, in_bfloat16;
 } FloatError;
 
-struct TargetEntry {
+struct Target {
     const char *name, *summary;
     /* Of the processor, as /proc/cpuinfo and gcc's -m options agree; ends with NULL. */
     const char *const *features;
@@ -46,16 +46,17 @@ struct TargetEntry {
 
     /* From the graph to a plan. */
     bool unfolds; /* it has the vectors and the memory that pass_unfold is for */
-    const Target *plan;
+    const PlanTarget *plan;
     const DeviceKind *device; /* takes the layers that it supports */
     /* This target, with the device in the library that the settings name. */
-    const TargetEntry *(*offload)(Context *cx, const TargetEntry *target,
-                                  const DeviceSettings *settings, Lanes lanes);
+    const Target *(*offload)(Context *cx, const Target *target, const DeviceSettings *settings,
+                             Lanes lanes);
 
     /* From the plan to files. */
-    Output (*emit)(Context *cx, const Plan *plan, const Target *target, const EmitOptions *options);
+    Output (*emit)(Context *cx, const Plan *plan, const PlanTarget *target,
+                   const EmitOptions *options);
     /* A bound for --flash. Without it, only the constants count. */
-    FlashUse (*flash_use)(Context *cx, const Plan *plan, const Target *target,
+    FlashUse (*flash_use)(Context *cx, const Plan *plan, const PlanTarget *target,
                           const EmitOptions *options);
     const char *extensions[3]; /* of the files that every model has; ends with NULL */
     const char *next_step;     /* a command for those files, with @name@ and @cflags@ */
@@ -65,7 +66,7 @@ struct TargetEntry {
 
     /* From the files to results. The obstacle is what this machine lacks for that and how to get
      * it, or NULL. */
-    const char *(*obstacle)(Context *cx, const TargetEntry *target);
+    const char *(*obstacle)(Context *cx, const Target *target);
     RunResult (*run)(Context *cx, const Compiled *compiled, const RunRequest *request);
     const void *run_details; /* for those two, such as the board to emulate */
     FloatError float_error;

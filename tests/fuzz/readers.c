@@ -154,7 +154,7 @@ static void choose_options(Ingot *ingot, uint64_t hash)
         return;
     }
     int count;
-    const TargetEntry *const *targets = targets_all(&count);
+    const Target *const *targets = targets_all(&count);
     set_option(ingot, "target", targets[hash % (uint64_t)count]->name);
     uint64_t option = (hash >> 32) % (uint64_t)(3 * COUNT(options)); /* most have none */
     if (option < COUNT(options))

@@ -8,11 +8,12 @@
 #include "op/view.h"
 #include "plan/check.h"
 #include "plan/schedule.h"
-#include "target/c/isa.h"
+#include "target/c/target.h"
 
 static Plan *plan_for(const Graph *g)
 {
-    return plan_graph(g, &(PlanOptions){.target = &target_c, .threads = 1, .reuse_memory = true});
+    return plan_graph(
+        g, &(PlanOptions){.target = &c_portable_plan, .threads = 1, .reuse_memory = true});
 }
 
 static void check(Context *cx, void *plan)
@@ -84,7 +85,8 @@ static Plan *swept_plan(Context *cx)
     Node *narrow = build_broadcast(g, build_like(g, x, 1), TYPE(DTYPE_FLOAT32, 2, 3, 3, 4));
     graph_add_output(g, "y", blurred(g, blurred(g, x, wide), narrow), (Quantization){0});
     return plan_graph(
-        g, &(PlanOptions){.target = &target_c, .threads = 1, .reuse_memory = true, .ram = 1});
+        g,
+        &(PlanOptions){.target = &c_portable_plan, .threads = 1, .reuse_memory = true, .ram = 1});
 }
 
 static void a_result_that_overtakes_its_operand_is_caught(void **state)

@@ -120,7 +120,7 @@ static void print_functions(Printer *p, Emitter *emitters, int count)
     print_diagnostics(p, emitters);
 }
 
-Output c_emit(Context *cx, const Plan *plan, const Target *target, const EmitOptions *options)
+Output c_emit(Context *cx, const Plan *plan, const PlanTarget *target, const EmitOptions *options)
 {
     const Isa *isa = isa_of(target);
     if (isa->core != CORE_NONE && plan->threads > 1)

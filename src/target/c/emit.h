@@ -5,6 +5,6 @@
 #include "plan/kernel.h"
 #include "target/output.h"
 
-Output c_emit(Context *cx, const Plan *plan, const Target *target, const EmitOptions *options);
+Output c_emit(Context *cx, const Plan *plan, const PlanTarget *target, const EmitOptions *options);
 
 #endif

@@ -109,7 +109,7 @@ static int64_t tally_self_test(CodeTally *tally, const Plan *plan, const KnownAn
     return data;
 }
 
-FlashUse c_flash_use(Context *cx, const Plan *plan, const Target *target,
+FlashUse c_flash_use(Context *cx, const Plan *plan, const PlanTarget *target,
                      const EmitOptions *options)
 {
     CodeTally tally = {cx, isa_of(target), .bytes = OPENING_BYTES};

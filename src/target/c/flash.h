@@ -7,7 +7,7 @@
 
 /* Upper bounds, for gcc at -O2 or -Os with the report's cflags, and for newlib. The figures behind
  * them are measured, and tests/test_flash_budget.py holds them to real builds. */
-FlashUse c_flash_use(Context *cx, const Plan *plan, const Target *target,
+FlashUse c_flash_use(Context *cx, const Plan *plan, const PlanTarget *target,
                      const EmitOptions *options);
 
 #endif

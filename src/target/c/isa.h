@@ -1,4 +1,5 @@
-/* The instruction sets of the C target. Each is a Target whose details are an Isa. */
+/* An instruction set, as the kernels and the printer of C see it. It is the `details` of a target's
+ * plan. */
 #ifndef INGOT_TARGET_C_ISA_H
 #define INGOT_TARGET_C_ISA_H
 
@@ -9,7 +10,6 @@ typedef enum { CORE_NONE, CORE_PORTABLE, CORE_DSP, CORE_HELIUM } Core;
 
 /* These must agree with the header's own constants. */
 typedef struct {
-    const char *name;
     const char *header; /* under runtime/; NULL for portable C, which has no tuned kernels */
     const char *const *cflags;
     Core core;
@@ -23,10 +23,9 @@ typedef struct {
     int dot_spare_registers; /* what it needs beside accumulators, weights and an input */
 } Isa;
 
-extern const Target target_c, target_avx2, target_avx512, target_neon, target_neon_dot;
-extern const Target target_cortex_m0, target_cortex_m4, target_cortex_m7;
-extern const Target target_cortex_m33, target_cortex_m55;
-
-const Isa *isa_of(const Target *target);
+static inline const Isa *isa_of(const PlanTarget *target)
+{
+    return target->details;
+}
 
 #endif

@@ -134,7 +134,7 @@ static bool library_takes(const Offload *offload, const OffloadCall *call)
            (!offload->accepts[call->kernel] || offload->accepts[call->kernel](call->sizes));
 }
 
-static const char *offload_objection(Context *cx, const Target *target, const Node *node)
+static const char *offload_objection(Context *cx, const PlanTarget *target, const Node *node)
 {
     const Offload *offload = target->details;
     OffloadCall call;

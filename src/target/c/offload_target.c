@@ -43,7 +43,7 @@ static void add_files(Context *cx, Output *output, const Deployment *deployment,
     offload_link(cx, output, deployment->details, options->name);
 }
 
-static const char *obstacle(Context *cx, const TargetEntry *target)
+static const char *obstacle(Context *cx, const Target *target)
 {
     if (processor_missing_feature(target))
         return "a device's library does not run in an emulator; use --target native";
@@ -66,8 +66,8 @@ static RunResult run(Context *cx, const Compiled *compiled, const RunRequest *re
     return device_run(cx, compiled, request, &bench);
 }
 
-const TargetEntry *offload_target(Context *cx, const TargetEntry *host,
-                                  const DeviceSettings *settings, Lanes lanes)
+const Target *offload_target(Context *cx, const Target *host, const DeviceSettings *settings,
+                             Lanes lanes)
 {
     DeviceKind kind = {
         .option = "--offload",
@@ -77,7 +77,7 @@ const TargetEntry *offload_target(Context *cx, const TargetEntry *host,
         .link = link_calls,
         .add_files = add_files,
     };
-    TargetEntry *target = duplicate(cx, host, sizeof *host);
+    Target *target = duplicate(cx, host, sizeof *host);
     target->takes.lanes = true;
     target->can = (TargetAbilities){0};
     target->device = duplicate(cx, &kind, sizeof kind);

@@ -4,7 +4,7 @@
 
 #include "target/target.h"
 
-const TargetEntry *offload_target(Context *cx, const TargetEntry *host,
-                                  const DeviceSettings *settings, Lanes lanes);
+const Target *offload_target(Context *cx, const Target *host, const DeviceSettings *settings,
+                             Lanes lanes);
 
 #endif

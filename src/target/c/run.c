@@ -14,7 +14,7 @@ typedef struct {
     const CrossTools *cross;
 } Tools;
 
-static Tools tools_for(Context *cx, const TargetEntry *target)
+static Tools tools_for(Context *cx, const Target *target)
 {
     if (!processor_missing_feature(target))
         return (Tools){.compiler = board_tool(cx, "CC", "cc"), .flags = getenv("CFLAGS")};
@@ -24,7 +24,7 @@ static Tools tools_for(Context *cx, const TargetEntry *target)
                    getenv(cross ? "CROSS_CFLAGS" : "CFLAGS"), cross};
 }
 
-const char *c_obstacle(Context *cx, const TargetEntry *target)
+const char *c_obstacle(Context *cx, const Target *target)
 {
     Tools tools = tools_for(cx, target);
     const char *feature = processor_missing_feature(target);

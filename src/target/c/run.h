@@ -10,7 +10,7 @@ typedef struct {
     const char *packages; /* Debian's, for both */
 } CrossTools;
 
-const char *c_obstacle(Context *cx, const TargetEntry *target);
+const char *c_obstacle(Context *cx, const Target *target);
 RunResult c_run(Context *cx, const Compiled *compiled, const RunRequest *request);
 
 #endif

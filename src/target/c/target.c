@@ -1,6 +1,7 @@
 #include "target/c/target.h"
 
 #include "target/c/isa.h"
+#include "target/c/kernels/kernels.h"
 #include "target/c/offload_target.h"
 #include "target/c/run.h"
 
@@ -8,53 +9,110 @@
     WRITES_C("cc"), .takes = {.threads = true}, .can = {C_ABILITIES, .be_loaded = true}, \
                     .offload = offload_target, .obstacle = c_obstacle, .run = c_run
 
-#define FEATURES(...) ((const char *const[]){__VA_ARGS__, NULL})
+#define VECTOR_FLAGS EXACT_FLAGS, "-fopenmp-simd", "-fno-math-errno", "-fno-trapping-math"
+
+static const Kernel *const vector_kernels[] = {&kernel_depthwise_f32,   &kernel_winograd_f32,
+                                               &kernel_convolution_f32, &kernel_matmul_f32,
+                                               &kernel_pool_f32,        &kernel_softmax_f32,
+                                               &kernel_normalize_f32,   &kernel_extreme_f32,
+                                               &kernel_depthwise_i8,    &kernel_convolution_i8,
+                                               &kernel_add_i8,          &kernel_pool_i8,
+                                               &kernel_softmax_i8,      NULL};
+
+#define WITH_VECTORS(isa)                                                    \
+    .unfolds = true, .plan = (&(const PlanTarget){.kernels = vector_kernels, \
+                                                  .alignment = 64,           \
+                                                  .vectorizes = true,        \
+                                                  .details = &(isa),         \
+                                                  .sweeps = SWEEP_FOR_BUDGET})
 
 static const CrossTools aarch64 = {"aarch64-linux-gnu-gcc", "qemu-aarch64",
                                    "gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user"};
 
-const TargetEntry entry_c = {
+static const Isa portable = {.cflags = WORDS(EXACT_FLAGS)};
+
+const PlanTarget c_portable_plan = {.kernels = (const Kernel *const[]){NULL},
+                                    .alignment = 16,
+                                    .details = &portable,
+                                    .sweeps = SWEEP_FOR_BUDGET};
+
+const Target target_c = {
     .name = "c",
     .summary = "portable C99",
-    .plan = &target_c,
+    .plan = &c_portable_plan,
     .packaging = {.suits_boards = true},
     ON_HOST,
 };
 
-const TargetEntry entry_avx2 = {
+static const Isa avx2 = {
+    .header = "simd/avx2.h",
+    .cflags = WORDS("-mavx2", "-mfma", VECTOR_FLAGS),
+    .lanes = 8,
+    .registers = 16,
+    .dot_depth = 2,
+    .dot_input = DTYPE_INT16,
+    .dot_spare_registers = 1,
+};
+
+const Target target_avx2 = {
     .name = "x86-avx2",
     .summary = "x86-64 with AVX2 and FMA",
-    .features = FEATURES("avx2", "fma"),
-    .unfolds = true,
-    .plan = &target_avx2,
+    .features = WORDS("avx2", "fma"),
+    WITH_VECTORS(avx2),
     ON_HOST,
 };
 
-const TargetEntry entry_avx512 = {
+static const Isa avx512 = {
+    .header = "simd/avx512.h",
+    .cflags = WORDS("-mfma", "-mavx512f", "-mavx512bw", "-mavx512vl", "-mavx512dq", "-mavx512vnni",
+                    "-mprefer-vector-width=512", VECTOR_FLAGS),
+    .lanes = 16,
+    .registers = 32,
+    .dot_depth = 4,
+    .dot_input = DTYPE_UINT8,
+};
+
+const Target target_avx512 = {
     .name = "x86-avx512",
     .summary = "x86-64 with AVX-512 and VNNI",
-    .features = FEATURES("avx512f", "avx512bw", "avx512vl", "avx512dq", "avx512vnni"),
-    .unfolds = true,
-    .plan = &target_avx512,
+    .features = WORDS("avx512f", "avx512bw", "avx512vl", "avx512dq", "avx512vnni"),
+    WITH_VECTORS(avx512),
     ON_HOST,
 };
 
-const TargetEntry entry_neon = {
+static const Isa neon = {
+    .header = "simd/neon.h",
+    .cflags = WORDS(VECTOR_FLAGS),
+    .lanes = 4,
+    .registers = 32,
+    .dot_depth = 4,
+    .dot_input = DTYPE_INT8,
+    .dot_spare_registers = 4,
+};
+
+const Target target_neon = {
     .name = "arm-neon",
     .summary = "AArch64 with NEON",
-    .features = FEATURES("neon"),
-    .unfolds = true,
-    .plan = &target_neon,
+    .features = WORDS("neon"),
+    WITH_VECTORS(neon),
     .run_details = &aarch64,
     ON_HOST,
 };
 
-const TargetEntry entry_neon_dot = {
+static const Isa neon_dot = {
+    .header = "simd/neon.h",
+    .cflags = WORDS("-march=armv8.2-a+dotprod", VECTOR_FLAGS),
+    .lanes = 4,
+    .registers = 32,
+    .dot_depth = 4,
+    .dot_input = DTYPE_INT8,
+};
+
+const Target target_neon_dot = {
     .name = "arm-neon-dot",
     .summary = "AArch64 with NEON and its dot-product extension",
-    .features = FEATURES("neon", "dotprod"),
-    .unfolds = true,
-    .plan = &target_neon_dot,
+    .features = WORDS("neon", "dotprod"),
+    WITH_VECTORS(neon_dot),
     .run_details = &aarch64,
     ON_HOST,
 };

@@ -6,6 +6,12 @@
 #include "target/c/flash.h"
 #include "target/target.h"
 
+#define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
+
+/* Layers reuse the arena for values of different types. Contraction is off so that a float result
+ * does not depend on which elements a compiler chose to vectorise; kernels ask for FMA by name. */
+#define EXACT_FLAGS "-fno-strict-aliasing", "-ffp-contract=off"
+
 /* Members of every target that writes C. */
 #define WRITES_C(compiler)                                                \
     .emit = c_emit, .flash_use = c_flash_use, .extensions = {".h", ".c"}, \
@@ -16,6 +22,9 @@
     .train = true, .hold_entries = true, .test_itself = true, .be_packaged = true, \
     .verify_layers = true
 
-extern const TargetEntry entry_c, entry_avx2, entry_avx512, entry_neon, entry_neon_dot;
+/* Plain loops, with no tuned kernels. */
+extern const PlanTarget c_portable_plan;
+
+extern const Target target_c, target_avx2, target_avx512, target_neon, target_neon_dot;
 
 #endif

@@ -24,7 +24,8 @@ static double count_cycles(Context *cx, const Plan *plan, Control *const *contro
     return cycles;
 }
 
-Output calyx_emit(Context *cx, const Plan *plan, const Target *target, const EmitOptions *options)
+Output calyx_emit(Context *cx, const Plan *plan, const PlanTarget *target,
+                  const EmitOptions *options)
 {
     (void)target;
     FixedFormat fixed =

@@ -11,6 +11,7 @@
 #include "target/output.h"
 
 /* The files are NAME.futil and NAME.data, and the details a Design. */
-Output calyx_emit(Context *cx, const Plan *plan, const Target *target, const EmitOptions *options);
+Output calyx_emit(Context *cx, const Plan *plan, const PlanTarget *target,
+                  const EmitOptions *options);
 
 #endif

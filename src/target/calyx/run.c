@@ -295,7 +295,7 @@ RunResult calyx_run(Context *cx, const Compiled *compiled, const RunRequest *req
     return s.result;
 }
 
-const char *calyx_obstacle(Context *cx, const TargetEntry *target)
+const char *calyx_obstacle(Context *cx, const Target *target)
 {
     (void)target;
     return calyx_tools_obstacle(cx);

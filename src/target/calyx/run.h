@@ -4,7 +4,7 @@
 
 #include "target/target.h"
 
-const char *calyx_obstacle(Context *cx, const TargetEntry *target);
+const char *calyx_obstacle(Context *cx, const Target *target);
 RunResult calyx_run(Context *cx, const Compiled *compiled, const RunRequest *request);
 
 #endif

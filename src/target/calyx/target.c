@@ -30,14 +30,14 @@ static void place_blocks(Context *cx, const Output *output, json_t *const *block
     }
 }
 
-const TargetEntry entry_calyx = {
+const Target target_calyx = {
     .name = "calyx",
     .summary = "Calyx hardware, simulated with Verilator",
     .takes = {.fixed_point = true, .max_cycles = true, .lanes = true},
-    .plan = &(const Target){.kernels = (const Kernel *const[]){NULL},
-                            .alignment = 1,
-                            .sums_exactly = true,
-                            .device = "accelerator"},
+    .plan = &(const PlanTarget){.kernels = (const Kernel *const[]){NULL},
+                                .alignment = 1,
+                                .sums_exactly = true,
+                                .device = "accelerator"},
     .emit = calyx_emit,
     .extensions = {".futil"},
     .next_step = "calyx @name@.futil -b verilog > @name@.sv",

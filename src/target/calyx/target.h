@@ -4,6 +4,6 @@
 
 #include "target/target.h"
 
-extern const TargetEntry entry_calyx;
+extern const Target target_calyx;
 
 #endif

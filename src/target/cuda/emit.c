@@ -104,7 +104,8 @@ static void add_flags(Context *cx, Output *output, Architecture architecture)
               architecture == SM90 ? "-code=sm_90a,compute_90a" : "-code=sm_80,compute_80");
 }
 
-Output cuda_emit(Context *cx, const Plan *plan, const Target *target, const EmitOptions *options)
+Output cuda_emit(Context *cx, const Plan *plan, const PlanTarget *target,
+                 const EmitOptions *options)
 {
     Emitter emitter = {cx,
                        plan,

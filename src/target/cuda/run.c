@@ -62,7 +62,7 @@ static const char *gpu_obstacle(Context *cx, Architecture wanted)
                   major >= 8 ? "use --target cuda-sm80" : "Ingot needs sm_80 or later");
 }
 
-const char *cuda_obstacle(Context *cx, const TargetEntry *target)
+const char *cuda_obstacle(Context *cx, const Target *target)
 {
     if (!find_nvcc(cx))
         return "nvcc is missing; install CUDA 13, as scripts/setup-cuda does, and set NVCC to its "

@@ -77,18 +77,19 @@ enum { ALIGNMENT = 128 };
 /* f16 and tf32 have 11 significant bits, and bf16 has 8. */
 #define GPU(architecture)                                                                        \
     .takes = {.precision = true},                                                                \
-    .plan = &(const Target){kernels, ALIGNMENT, .details = &(const Architecture){architecture},  \
+    .plan =                                                                                      \
+        &(const PlanTarget){kernels, ALIGNMENT, .details = &(const Architecture){architecture},  \
                             .device = "gpu", .prepare = cuda_prepare},                           \
     .emit = cuda_emit, .extensions = {".h", ".cu"},                                              \
     .next_step = "nvcc -I$CUTLASS_PATH/include@cflags@ -c @name@.cu", .obstacle = cuda_obstacle, \
     .run = cuda_run, .float_error = {1e-2, 8e-2}
 
-const TargetEntry entry_cuda_sm80 = {"cuda-sm80", "NVIDIA GPUs from the A100 on, with CUTLASS",
-                                     GPU(SM80)};
-const TargetEntry entry_cuda_sm90 = {
-    "cuda-sm90", "NVIDIA H100 and H200, with CUTLASS, TMA and wgmma", GPU(SM90)};
+const Target target_cuda_sm80 = {"cuda-sm80", "NVIDIA GPUs from the A100 on, with CUTLASS",
+                                 GPU(SM80)};
+const Target target_cuda_sm90 = {"cuda-sm90", "NVIDIA H100 and H200, with CUTLASS, TMA and wgmma",
+                                 GPU(SM90)};
 
-Architecture architecture_of(const Target *target)
+Architecture architecture_of(const PlanTarget *target)
 {
     return *(const Architecture *)target->details;
 }

@@ -32,7 +32,7 @@ static bool rtl_accepts(const PlanOptions *options, const Node *node)
     return operation_of(node, &operation, &objection);
 }
 
-static const char *rtl_objection(Context *cx, const Target *target, const Node *node)
+static const char *rtl_objection(Context *cx, const PlanTarget *target, const Node *node)
 {
     (void)cx, (void)target;
     Operation operation;
@@ -81,8 +81,8 @@ const Device *rtl_device(Context *cx, Lanes lanes)
     static const Kernel kernel = {
         .name = "rtl", .accepts = rtl_accepts, .match = rtl_match, .build = rtl_build};
     static const Kernel *const list[] = {&kernel, NULL};
-    Target target = {.kernels = list,
-                     .alignment = lanes.columns,
-                     .details = duplicate(cx, &lanes, sizeof lanes)};
+    PlanTarget target = {.kernels = list,
+                         .alignment = lanes.columns,
+                         .details = duplicate(cx, &lanes, sizeof lanes)};
     return duplicate(cx, &(Device){target, true, rtl_objection}, sizeof(Device));
 }

@@ -14,7 +14,7 @@
 #include "target/rtl/emit.h"
 #include "target/runtime.h"
 
-const char *rtl_obstacle(Context *cx, const TargetEntry *target)
+const char *rtl_obstacle(Context *cx, const Target *target)
 {
     const char *lack = c_obstacle(cx, target);
     return lack ? lack : verilator_obstacle(cx);

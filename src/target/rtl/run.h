@@ -4,7 +4,7 @@
 
 #include "target/target.h"
 
-const char *rtl_obstacle(Context *cx, const TargetEntry *target);
+const char *rtl_obstacle(Context *cx, const Target *target);
 RunResult rtl_run(Context *cx, const Compiled *compiled, const RunRequest *request);
 
 #endif

@@ -1,7 +1,6 @@
 #include "target/rtl/target.h"
 
 #include "host/yosys.h"
-#include "target/c/isa.h"
 #include "target/c/target.h"
 #include "target/rtl/driver.h"
 #include "target/rtl/emit.h"
@@ -56,11 +55,11 @@ static json_t *synthesize(Context *cx, const Compiled *compiled)
 static const DeviceKind accelerator = {
     .has_own_memory = true, .describe = describe, .link = link_program, .add_files = add_files};
 
-const TargetEntry entry_rtl = {
+const Target target_rtl = {
     .name = "rtl",
     .summary = "SystemVerilog for an int8 accelerator, and C to drive it",
     .takes = {.threads = true, .lanes = true, .waveform = true},
-    .plan = &target_c,
+    .plan = &c_portable_plan,
     .device = &accelerator,
     WRITES_C("cc"),
     .packaging = {.suits_boards = true},

@@ -4,6 +4,6 @@
 
 #include "target/target.h"
 
-extern const TargetEntry entry_rtl;
+extern const Target target_rtl;
 
 #endif

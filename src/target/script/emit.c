@@ -7,12 +7,6 @@
 #include "target/runtime.h"
 #include "target/script/writer.h"
 
-static const Kernel *const no_kernels[] = {NULL};
-
-/* Its loops are marked for vectors, so that they are quick when the script is compiled. */
-const Target target_script = {
-    .kernels = no_kernels, .alignment = 16, .vectorizes = true, .stops_at_assertions = true};
-
 static Array *array_of(const Writer *w, const Storage *storage)
 {
     return &w->arrays[storage->id];
@@ -206,7 +200,8 @@ static void write_return(Writer *w)
     writer_line(w, "return %s", text_string(&names));
 }
 
-Output script_emit(Context *cx, const Plan *plan, const Target *target, const EmitOptions *options)
+Output script_emit(Context *cx, const Plan *plan, const PlanTarget *target,
+                   const EmitOptions *options)
 {
     (void)target;
     if (strcmp(options->name, SCRIPT_PRELUDE) == 0)

@@ -8,9 +8,8 @@
 /* The module that a script imports its vocabulary from. */
 #define SCRIPT_PRELUDE "ingot_script"
 
-extern const Target target_script;
-
 /* The script is the first file. */
-Output script_emit(Context *cx, const Plan *plan, const Target *target, const EmitOptions *options);
+Output script_emit(Context *cx, const Plan *plan, const PlanTarget *target,
+                   const EmitOptions *options);
 
 #endif

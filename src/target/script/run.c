@@ -49,7 +49,7 @@ static Strings find_python(Context *cx)
     return first.count ? first : usable_python(cx, "/usr/bin/python3");
 }
 
-const char *script_obstacle(Context *cx, const TargetEntry *target)
+const char *script_obstacle(Context *cx, const Target *target)
 {
     (void)target;
     if (find_python(cx).count)

@@ -3,11 +3,15 @@
 #include "target/script/emit.h"
 #include "target/script/run.h"
 
-const TargetEntry entry_script = {
+const Target target_script = {
     .name = "script",
     .summary = "a loop script in Python, to read, run and edit",
     .takes = {.threads = true},
-    .plan = &target_script,
+    /* Its loops are marked for vectors, so that they are quick when the script is compiled. */
+    .plan = &(const PlanTarget){.kernels = (const Kernel *const[]){NULL},
+                                .alignment = 16,
+                                .vectorizes = true,
+                                .stops_at_assertions = true},
     .emit = script_emit,
     .extensions = {".py"},
     .next_step = "python3 @name@.py --help",

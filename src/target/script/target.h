@@ -4,6 +4,6 @@
 
 #include "target/target.h"
 
-extern const TargetEntry entry_script;
+extern const Target target_script;
 
 #endif

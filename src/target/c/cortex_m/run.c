@@ -33,7 +33,7 @@ static Strings emulator_words(Context *cx)
     return board_tool(cx, "FIRMWARE_EMULATOR", "qemu-system-arm");
 }
 
-const char *firmware_obstacle(Context *cx, const TargetEntry *target)
+const char *firmware_obstacle(Context *cx, const Target *target)
 {
     (void)target;
     const char *compiler = compiler_words(cx).items[0], *emulator = emulator_words(cx).items[0];

@@ -17,7 +17,7 @@ typedef struct {
     int tick_ns;
 } Board;
 
-const char *firmware_obstacle(Context *cx, const TargetEntry *target);
+const char *firmware_obstacle(Context *cx, const Target *target);
 RunResult firmware_run(Context *cx, const Compiled *compiled, const RunRequest *request);
 
 #endif

@@ -2,9 +2,27 @@
 
 #include <string.h>
 
+#include "target/c/cortex_m/kernels.h"
 #include "target/c/cortex_m/run.h"
 #include "target/c/isa.h"
+#include "target/c/kernels/kernels.h"
 #include "target/c/target.h"
+
+static const Kernel *const kernels[] = {
+    &cortex_depthwise_i8,  &cortex_convolution_i8,  &cortex_add_i8,     &cortex_pool_i8,
+    &cortex_depthwise_f32, &cortex_convolution_f32, &kernel_softmax_i8, NULL};
+
+/* An unaligned access faults in Device memory, which external RAM often is. */
+#define COMMON_FLAGS "-mthumb", "-mno-unaligned-access", EXACT_FLAGS, "-fno-math-errno"
+
+/* The last arguments are the flags that name the core. */
+#define PLAN(kind, runtime_header, ...)                                      \
+    (&(const PlanTarget){.kernels = kernels,                                 \
+                         .alignment = 8,                                     \
+                         .sweeps = SWEEP_WHEN_CHEAP,                         \
+                         .details = &(const Isa){.core = (kind),             \
+                                                 .header = (runtime_header), \
+                                                 .cflags = WORDS(__VA_ARGS__, COMMON_FLAGS)}})
 
 static bool names_core(const char *flag)
 {
@@ -18,47 +36,50 @@ static bool names_core(const char *flag)
         .packaging.needs_toolchain = true, .packaging.names_core = names_core,            \
         .obstacle = firmware_obstacle, .run = firmware_run
 
-const TargetEntry entry_cortex_m0 = {
+const Target target_cortex_m0 = {
     .name = "cortex-m0",
     .summary = "Cortex-M0 and up, in portable integer C",
-    .plan = &target_cortex_m0,
+    .plan = PLAN(CORE_PORTABLE, "cortex_m/portable.h", "-mcpu=cortex-m0", "-mfloat-abi=soft"),
     /* QEMU's one Cortex-M0 has 16 KB of RAM, so this is an M3, which has its instructions. */
     .run_details =
         &(const Board){"mps2-an385", 0, 0x21000000, INT64_C(16) * MEBIBYTE, 0x40028000, 40},
     FIRMWARE,
 };
 
-const TargetEntry entry_cortex_m4 = {
+const Target target_cortex_m4 = {
     .name = "cortex-m4",
     .summary = "Cortex-M4, with DSP instructions",
-    .plan = &target_cortex_m4,
+    .plan = PLAN(CORE_DSP, "cortex_m/dsp.h", "-mcpu=cortex-m4", "-mfpu=fpv4-sp-d16",
+                 "-mfloat-abi=hard"),
     .run_details =
         &(const Board){"mps2-an386", 0, 0x21000000, INT64_C(16) * MEBIBYTE, 0x40028000, 40},
     FIRMWARE,
 };
 
-const TargetEntry entry_cortex_m7 = {
+const Target target_cortex_m7 = {
     .name = "cortex-m7",
     .summary = "Cortex-M7, with DSP instructions",
-    .plan = &target_cortex_m7,
+    .plan = PLAN(CORE_DSP, "cortex_m/dsp.h", "-mcpu=cortex-m7", "-mfpu=fpv5-sp-d16",
+                 "-mfloat-abi=hard"),
     .run_details =
         &(const Board){"mps2-an500", 0, 0x60000000, INT64_C(16) * MEBIBYTE, 0x40028000, 40},
     FIRMWARE,
 };
 
-const TargetEntry entry_cortex_m33 = {
+const Target target_cortex_m33 = {
     .name = "cortex-m33",
     .summary = "Cortex-M33, with DSP instructions",
-    .plan = &target_cortex_m33,
+    .plan = PLAN(CORE_DSP, "cortex_m/dsp.h", "-mcpu=cortex-m33", "-mfpu=fpv5-sp-d16",
+                 "-mfloat-abi=hard"),
     .run_details = &(const Board){"mps2-an505", 0x10000000, 0x80000000, INT64_C(16) * MEBIBYTE,
                                   0x50302000, 50},
     FIRMWARE,
 };
 
-const TargetEntry entry_cortex_m55 = {
+const Target target_cortex_m55 = {
     .name = "cortex-m55",
     .summary = "Cortex-M55 and M85, with Helium",
-    .plan = &target_cortex_m55,
+    .plan = PLAN(CORE_HELIUM, "cortex_m/helium.h", "-mcpu=cortex-m55", "-mfloat-abi=hard"),
     .run_details =
         &(const Board){"mps3-an547", 0, 0x60000000, INT64_C(256) * MEBIBYTE, 0x49302000, 50},
     .packaging.needs_fpu = true, /* Helium has the FPU's registers */

@@ -4,7 +4,7 @@
 
 #include "target/target.h"
 
-extern const TargetEntry entry_cortex_m0, entry_cortex_m4, entry_cortex_m7;
-extern const TargetEntry entry_cortex_m33, entry_cortex_m55;
+extern const Target target_cortex_m0, target_cortex_m4, target_cortex_m7;
+extern const Target target_cortex_m33, target_cortex_m55;
 
 #endif
