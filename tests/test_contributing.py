@@ -18,7 +18,7 @@ def test_every_path_exists(page):
 
 def test_the_worked_example_is_the_real_code():
     quotes = re.findall(r"`(src/\S+\.c)`[^/]*?```c\n(.*?)```", GUIDE.read_text(), re.DOTALL)
-    assert len(quotes) == 4
+    assert len(quotes) == 5
     for path, quote in quotes:
         for part in quote.split("...\n"):
             assert part in (ROOT / path).read_text(), path
