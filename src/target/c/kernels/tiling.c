@@ -8,9 +8,10 @@
 enum {
     MAX_TILE_ROWS = 10, /* each may need a general register for its address */
     MAX_TILE_VECTORS = 12,
-    ENOUGH_VECTORS = 8,  /* a tile is wider only if its panels do not add up to this */
-    MANY_PIXELS = 2520,  /* which tiles of every height fill exactly */
-    SUMS_IN_FLIGHT = 10, /* two multipliers with a latency of four or five cycles */
+    ENOUGH_VECTORS = 8,     /* a tile is wider only if its panels do not add up to this */
+    VECTORS_FOR_SPARE = 24, /* of weights, for each one of padding that their panels may have */
+    MANY_PIXELS = 2520,     /* which tiles of every height fill exactly */
+    SUMS_IN_FLIGHT = 10,    /* two multipliers with a latency of four or five cycles */
 };
 
 /* Relative time for one step of depth over all pixels and filters. A load is charged even where it
@@ -56,17 +57,27 @@ Tiling tiling_choose(const Isa *isa, Work work)
     return best;
 }
 
-/* Many pixels need the panel that suits them. Few can take several at once. */
-static int64_t panel_for_any_size(const Isa *isa, Work work)
+static int64_t vectors_for_many(const Isa *isa, Work work)
 {
     work.pixels = MANY_PIXELS;
-    return tiling_choose(isa, work).panel;
+    return tiling_choose(isa, work).vectors;
+}
+
+/* As wide as the tile for many pixels, or a part of that if the last panel would hold much padding.
+ * Few pixels can take several at once. */
+static int64_t panel_for_any_size(const Isa *isa, Work work)
+{
+    int64_t tile = vectors_for_many(isa, work), all = divide_up(work.filters, isa->lanes);
+    int64_t panel = tile;
+    while (tile % panel || round_up(all, panel) - all > all / VECTORS_FOR_SPARE)
+        panel--;
+    return panel;
 }
 
 Tiling tiling_choose_rows(const Isa *isa, Work work)
 {
-    int64_t panel = panel_for_any_size(isa, work);
-    return tiling_of_width(isa, &work, panel, panel);
+    int64_t vectors = vectors_for_many(isa, work);
+    return tiling_of_width(isa, &work, vectors, vectors);
 }
 
 bool weights_meet_other_sizes(const Match *match)
