@@ -22,20 +22,29 @@ typedef struct {
     size_t first_pixel;
 } BandI8;
 
+INLINE VecI32 panel_weights(const int8_t *weights, Panels panels, int v)
+{
+    return dot_weights(weights + vector_start(panels, v, (size_t)LANES * DOT_DEPTH));
+}
+
 INLINE void accumulate_i8(VecI32 *sums, int rows, int vectors, const DotInput *const *inputs,
                           size_t at, const int8_t *weights, Panels panels, int depth)
 {
     ROLLED
     for (int step = 0; step < depth; step += DOT_DEPTH, at += DOT_DEPTH) {
         OPAQUE(at);
+        /* A single row loads each weight as it needs it, or its many sums would be spilled. */
         VecI32 column[MAX_TILE_VECTORS];
-        UNROLLED (v, vectors)
-            column[v] = dot_weights(weights + vector_start(panels, v, (size_t)LANES * DOT_DEPTH));
+        UNROLLED (v, rows > 1 ? vectors : 0)
+            column[v] = panel_weights(weights, panels, v);
+        const int8_t *current = weights;
         weights += (size_t)panels.vectors * LANES * DOT_DEPTH;
         UNROLLED (row, rows) {
             VecI32 x = dot_broadcast(inputs[row] + at);
             UNROLLED (v, vectors)
-                sums[row * vectors + v] = dot(sums[row * vectors + v], x, column[v]);
+                sums[row * vectors + v] =
+                    dot(sums[row * vectors + v], x,
+                        rows > 1 ? column[v] : panel_weights(current, panels, v));
         }
     }
 }
