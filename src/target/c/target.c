@@ -19,12 +19,13 @@ static const Kernel *const vector_kernels[] = {&kernel_depthwise_f32,   &kernel_
                                                &kernel_add_i8,          &kernel_pool_i8,
                                                &kernel_softmax_i8,      NULL};
 
-#define WITH_VECTORS(isa)                                                    \
-    .unfolds = true, .plan = (&(const PlanTarget){.kernels = vector_kernels, \
-                                                  .alignment = 64,           \
-                                                  .vectorizes = true,        \
-                                                  .details = &(isa),         \
-                                                  .sweeps = SWEEP_FOR_BUDGET})
+#define WITH_VECTORS(isa)                                                     \
+    .unfolds = true, .plan = (&(const PlanTarget){.kernels = vector_kernels,  \
+                                                  .alignment = 64,            \
+                                                  .vectorizes = true,         \
+                                                  .details = &(isa),          \
+                                                  .sweeps = SWEEP_FOR_BUDGET, \
+                                                  .transposes_constants = true})
 
 static const CrossTools aarch64 = {"aarch64-linux-gnu-gcc", "qemu-aarch64",
                                    "gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user"};
@@ -34,7 +35,8 @@ static const Isa portable = {.cflags = WORDS(EXACT_FLAGS)};
 const PlanTarget c_portable_plan = {.kernels = (const Kernel *const[]){NULL},
                                     .alignment = 16,
                                     .details = &portable,
-                                    .sweeps = SWEEP_FOR_BUDGET};
+                                    .sweeps = SWEEP_FOR_BUDGET,
+                                    .transposes_constants = true};
 
 const Target target_c = {
     .name = "c",

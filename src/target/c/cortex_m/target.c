@@ -20,6 +20,7 @@ static const Kernel *const kernels[] = {
     (&(const PlanTarget){.kernels = kernels,                                 \
                          .alignment = 8,                                     \
                          .sweeps = SWEEP_WHEN_CHEAP,                         \
+                         .transposes_constants = true,                       \
                          .details = &(const Isa){.core = (kind),             \
                                                  .header = (runtime_header), \
                                                  .cflags = WORDS(__VA_ARGS__, COMMON_FLAGS)}})
