@@ -67,7 +67,10 @@ class Program:
         subprocess.run(["cc", *flags, "net.c", *self.report["ldflags"]], cwd=folder, check=True)
         self.library = ctypes.CDLL(str(folder / "a.out"))
         self.memory = [aligned(self.report[part]) for part in ("arena_bytes", "state_bytes")]
-        self.library.net_reset(self.memory[1].ctypes)
+        if self.report["state_bytes"]:
+            self.library.net_reset(self.memory[1].ctypes)
+        else:
+            self.memory.pop()
 
     def __call__(self, name, data, status=0):
         (entry,) = (entry for entry in self.report["entries"] if entry["name"] == name)
@@ -151,3 +154,43 @@ def test_the_budgets_cover_every_entry(assistant):
     options = ("--target", "cortex-m4", "--ram", "1K")
     assert report_of("inspect", assistant, *options, "--entry", "note")
     assert "bytes of RAM" in refusal(assistant, *options, "--shape", f"rows=64x{SIZE}", status=4)
+
+
+class Vocabulary(tf.Module):
+    """No entry both gathers from the table and multiplies by it."""
+
+    def __init__(self):
+        self.table = tf.constant(floats(200, 128) / 8)
+
+    @tf.function(input_signature=[tf.TensorSpec([5], tf.int32, name="x")])
+    def embed(self, x):
+        return {"y": tf.gather(self.table, x)}
+
+    @tf.function(input_signature=[tf.TensorSpec([1, 128], name="x")])
+    def score(self, x):
+        return {"y": tf.matmul(x, self.table, transpose_b=True)}
+
+    @tf.function(input_signature=[tf.TensorSpec([9, 128], name="x")])
+    def score_all(self, x):
+        return {"y": tf.matmul(x, self.table, transpose_b=True)}
+
+
+def test_entries_share_a_tied_table(tmp_path):
+    module, path = Vocabulary(), tmp_path / "net.tflite"
+    calls = {
+        "embed": np.int32([0, 199, 8, 25, 101]),
+        "score": floats(1, 128),
+        "score_all": floats(9, 128),
+    }
+    saved = str(tmp_path / "saved")
+    tf.saved_model.save(module, saved, {name: getattr(module, name) for name in calls})
+    path.write_bytes(tf.lite.TFLiteConverter.from_saved_model(saved).convert())
+    for target in ("c", "x86-avx2", "x86-avx512", "arm-neon", "cortex-m4"):
+        report = report_of("inspect", path, "--target", target)
+        assert report["weight_bytes"] < 1.1 * 4 * 200 * 128, target
+    oracle = Oracle(path).interpreter
+    for target in HOST_TARGETS:
+        program = Program(path, tmp_path / target, "--target", target)
+        for name, data in calls.items():
+            want = oracle.get_signature_runner(name)(x=data)
+            assert_all_match(program(name, data), list(want.values()))

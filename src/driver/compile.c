@@ -114,10 +114,10 @@ static Compiled compile_within_limits(Context *cx, const CompileRequest *request
     CompileOptions options = settled_options(cx, request);
     const Graph *graph = compile_graph(cx, request, NULL);
     device_refuse_idle(cx, graph, &options);
-    Plan *host = pipeline_plan(graph, &options);
     LeftOutEntries left_out = {0};
     if (others)
-        options.emit.module = entries_compile(cx, request, others, &options, host, &left_out);
+        options.emit.module = entries_compile(cx, request, others, &options, graph, &left_out);
+    Plan *host = others ? options.emit.module->plan : pipeline_plan(graph, &options);
     Deployment *deployment = device_deploy(cx, request, graph, host, &options);
     Output output = emit(cx, host, deployment, &options);
     const Plan *plan = deployment ? region_flatten(cx, host) : host;

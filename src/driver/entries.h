@@ -5,11 +5,12 @@
 #include "driver/compile.h"
 #include "plan/module.h"
 
-/* `plan` is that of `requests->first`. An entry that cannot join it is added to `left_out` with the
- * reason, and has no function: a model's training signatures must not keep it from being used. */
+/* `graph` is that of `requests->first`. An entry that cannot join it is added to `left_out` with
+ * the reason, and has no function: a model's training signatures must not keep it from being used.
+ */
 const Module *entries_compile(Context *cx, const CompileRequest *request,
                               const EntryRequests *requests, const CompileOptions *options,
-                              Plan *plan, LeftOutEntries *left_out);
+                              const Graph *graph, LeftOutEntries *left_out);
 
 /* Adds to `left_out` every entry but that of NAME_run. */
 void entries_leave_out(Context *cx, const EntryRequests *requests, const char *reason,

@@ -12,9 +12,14 @@
 
 static PlanOptions plan_options(const CompileOptions *options)
 {
-    return (PlanOptions){options->target->plan,          options->threads,      options->winograd,
-                         options->reuse_memory,          options->dump_tensors, .ram = options->ram,
-                         .precision = options->precision};
+    return (PlanOptions){options->target->plan,
+                         options->threads,
+                         options->winograd,
+                         options->reuse_memory,
+                         options->dump_tensors,
+                         .ram = options->ram,
+                         .precision = options->precision,
+                         .other_entries = options->other_entries};
 }
 
 static bool has_kernel(const void *options, const Node *node)

@@ -19,6 +19,7 @@ typedef struct {
     bool reuse_memory;      /* false gives every tensor a place of its own, to check the planner */
     Quantizing *quantizing; /* or NULL; the pass leaves its results there */
     TrainOptions training;
+    Graphs other_entries;
 } CompileOptions;
 
 /* The names that pipeline_graph can stop after, starting with "import"; ends with NULL. */

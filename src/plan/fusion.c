@@ -6,6 +6,7 @@
 #include "op/join.h"
 #include "op/map.h"
 #include "op/product.h"
+#include "plan/sharing.h"
 
 /* These bound the recursion that lowers a layer, and the size of the code. */
 enum { MAX_FUSED_DEPTH = 48, MAX_FUSED_NODES = 256 };
@@ -13,10 +14,8 @@ enum { MAX_FUSED_DEPTH = 48, MAX_FUSED_NODES = 256 };
 /* How a node is read, gathered from its readers, which are all decided before it. */
 typedef struct {
     bool read, must_store;
-    bool repeated; /* some element would be computed more than once */
-    bool shifted;  /* not at the root's own index */
-    /* By more than gathers from it; and by more than those and matrix products. */
-    bool is_scanned, needs_own_order;
+    bool repeated;    /* some element would be computed more than once */
+    bool shifted;     /* not at the root's own index */
     const Node *site; /* the reader that fixes the index it is read at */
     const Node *root;
     int depth;
@@ -54,8 +53,15 @@ static void choose_kernel(Fusion *fusion, const PlanOptions *options, const Node
 
 static void require_stored(Fusion *fusion, const Node *node)
 {
-    Demand *demand = &fusion->demands[node->id];
-    demand->read = demand->must_store = demand->is_scanned = demand->needs_own_order = true;
+    fusion->demands[node->id].read = fusion->demands[node->id].must_store = true;
+    fusion->fused[node->id].reading = READ_IN_ORDER;
+}
+
+static Reading reading_by(const Node *node, int input)
+{
+    if (node->op == &op_gather && input == 0)
+        return READ_GATHERED;
+    return node->op == &op_matmul ? READ_MULTIPLIED : READ_IN_ORDER;
 }
 
 /* Passes the way that `node` is read on to its inputs. */
@@ -68,13 +74,12 @@ static void demand_inputs(Fusion *fusion, const Node *node, Demand own)
         demand->repeated |=
             own.repeated || access == ACCESS_REPEATED || (demand->read && demand->site != site);
         demand->shifted |= own.shifted || access != ACCESS_ALIGNED;
-        bool is_table = node->op == &op_gather && i == 0;
-        demand->is_scanned |= !is_table;
-        demand->needs_own_order |= !is_table && node->op != &op_matmul;
         demand->depth = (int)larger(demand->depth, own.depth + 1);
         demand->read = true;
         demand->site = site;
         demand->root = own.root;
+        Fused *input = &fusion->fused[node->in[i]->id];
+        input->reading = (Reading)larger(input->reading, reading_by(node, i));
     }
 }
 
@@ -179,61 +184,6 @@ static void join_in_place(Fusion *fusion, const Node *concat)
         fusion->fused[concat->in[i]->id].root = concat;
 }
 
-/* Has a table that only gathers read come from the packed weights of a product with its twin. */
-static void read_packed(Fusion *fusion, const Node *table, const Node *product)
-{
-    Match *match = fusion->matches[product->id];
-    if (product->op != &op_matmul || !match || !match->kernel->packing)
-        return;
-    if (!match->packing)
-        match->packing = match->kernel->packing(match);
-    int rows = next_long_axis(table->type, 0), columns = next_long_axis(table->type, rows + 1);
-    bool is_turned =
-        fusion->twins[table->id].is_transposed != fusion->twins[product->in[1]->id].is_transposed;
-    fusion->fused[table->id].packing = match->packing;
-    fusion->fused[table->id].filter_axis = is_turned ? rows : columns;
-}
-
-static void find_packed_copy(Fusion *fusion, const Node *table)
-{
-    const Twins *twins = fusion->twins[table->id].twins;
-    for (int side = 0; side < COUNT(twins->readers); side++)
-        for (int i = 0; i < twins->readers[side].count && !fusion->fused[table->id].packing; i++)
-            read_packed(fusion, table, twins->readers[side].items[i]);
-}
-
-/* Of the twins that are stored as they are, those that can do so read one of the others. */
-static void share_transposes(Fusion *fusion, const Twins *twins)
-{
-    const Node *stored = NULL;
-    for (int i = 0; i < twins->constants.count; i++) {
-        const Node *node = twins->constants.items[i];
-        const Demand *demand = &fusion->demands[node->id];
-        if (demand->read && !fusion->fused[node->id].packing &&
-            (!stored || demand->needs_own_order))
-            stored = node;
-    }
-    for (int i = 0; stored && i < twins->constants.count; i++) {
-        int id = twins->constants.items[i]->id;
-        if (!fusion->demands[id].needs_own_order &&
-            fusion->twins[id].is_transposed != fusion->twins[stored->id].is_transposed)
-            fusion->fused[id].transpose = stored;
-    }
-}
-
-static void share_twins(Fusion *fusion, const PlanTarget *target)
-{
-    int count = fusion->graph->nodes.count;
-    for (int id = 0; id < count; id++)
-        if (fusion->twins[id].twins && fusion->demands[id].read && !fusion->demands[id].is_scanned)
-            find_packed_copy(fusion, fusion->graph->nodes.items[id]);
-    for (int id = 0; target->transposes_constants && id < count; id++) {
-        const Twins *twins = fusion->twins[id].twins;
-        if (twins && twins->constants.items[0]->id == id)
-            share_transposes(fusion, twins);
-    }
-}
-
 const Fused *fuse(const Graph *graph, const PlanOptions *options)
 {
     Context *cx = graph->cx;
@@ -241,7 +191,7 @@ const Fused *fuse(const Graph *graph, const PlanOptions *options)
     const Uses *uses = graph_find_uses(graph);
     Fusion fusion = {graph,
                      uses,
-                     twins_find(graph, uses),
+                     twins_find(graph, uses, options->other_entries),
                      NEW_ARRAY(cx, bool, count),
                      NEW_ARRAY(cx, Fused, count),
                      NEW_ARRAY(cx, Demand, count),
@@ -263,6 +213,6 @@ const Fused *fuse(const Graph *graph, const PlanOptions *options)
     for (int id = 0; id < count; id++)
         if (graph->nodes.items[id]->op == &op_concat && fusion.fused[id].role == ROLE_LAYER)
             join_in_place(&fusion, graph->nodes.items[id]);
-    share_twins(&fusion, options->target);
+    share_twins(&(Sharing){graph, options, fusion.twins, fusion.matches, fusion.fused});
     return fusion.fused;
 }

@@ -15,6 +15,9 @@ typedef enum {
     ROLE_JOINED, /* a concatenation whose parts are written straight into it */
 } Role;
 
+/* How a value is read. Each is more particular than the one before about its order in memory. */
+typedef enum { READ_NOT, READ_GATHERED, READ_MULTIPLIED, READ_IN_ORDER } Reading;
+
 typedef struct {
     Role role;
     /* For a layer, its tuned kernel or NULL. If that kernel's result is another node, the rest is
@@ -22,12 +25,13 @@ typedef struct {
     Match *match;
     const Node *root; /* whose memory it is written into, or NULL */
     bool row_major;   /* a constant that some reader cannot take as a broadcast */
+    Reading reading;  /* by its most particular reader */
 
     /* A constant matrix with a twin may need no memory of its own. It is read from a kernel's
      * packed weights, in which `filter_axis` of it runs over the filters, or from its transpose. */
     Packing *packing;
     int filter_axis;
-    const Node *transpose;
+    bool is_transposed;
 } Fused;
 
 /* By node id. */

@@ -19,6 +19,7 @@ typedef struct {
     bool dump_tensors;
     int64_t ram; /* the budget for arena and state, or 0 */
     Precision precision;
+    Graphs other_entries; /* with which this one should pack and store its constants alike */
 } PlanOptions;
 
 /* How a kernel packs a constant matrix, so that a gather can read its table from the same bytes. */
@@ -29,6 +30,7 @@ struct Packing {
     Expr *(*read)(Context *cx, const Packing *packing, const Buffer *packed, Expr *filter,
                   Expr *depth);
     Storage *storage; /* made by the first layer that reads it */
+    const void *data; /* NULL unless the product is in another entry */
 };
 
 typedef struct {
@@ -46,7 +48,7 @@ typedef struct {
 
     /* The products with the same weights, the anchor among them, and the gathers from those. The
      * weights are stored once if every one of the products packs them to the same bytes. */
-    Readers sharers;
+    Sharers sharers;
     Packing *packing; /* NULL unless a gather reads the packed weights */
 } Match;
 

@@ -263,6 +263,19 @@ void add_layer(Planner *planner, const Node *root)
     finish(job, match);
 }
 
+/* A kernel packs its weights while it builds a layer, so this builds one and throws it away. */
+void pack_for_other_entry(const Graph *graph, const Match *match)
+{
+    Plan plan = {.alignment = match->options->target->alignment};
+    Planner planner = {match->cx,      graph,
+                       match->options, NEW_ARRAY(match->cx, Fused, graph->nodes.count),
+                       &plan,          NEW_ARRAY(match->cx, Location, graph->nodes.count)};
+    Type type = match->result->type;
+    match->kernel->build(&begin(&planner, type, planner_allocate(&planner, type))->builder, match);
+    match->packing->data = match->packing->storage->data;
+    match->packing->storage = NULL;
+}
+
 void add_copy(Planner *planner, const Node *node, Location to, const Node *counter)
 {
     if (type_count(node->type) == 0)

@@ -18,6 +18,9 @@ void add_layer(Planner *planner, const Node *root);
 /* Copies `node` to `to`. With a counter, `to` has one more axis in front, which that indexes. */
 void add_copy(Planner *planner, const Node *node, Location to, const Node *counter);
 
+/* Fills in the data of the match's packing. Its product is in `graph`, which is another entry's. */
+void pack_for_other_entry(const Graph *graph, const Match *match);
+
 /* Returns the argument's position. */
 int layer_argument(LayerBuilder *layer, const char *name, Type type, Location location, Use use);
 

@@ -27,32 +27,43 @@ Location planner_constant(Planner *planner, const char *role, Type type)
 
 Location planner_locate_packed(Planner *planner, Packing *packing)
 {
-    if (!packing->storage)
+    if (!packing->storage) {
         packing->storage = planner_constant(planner, "weights", packing->type).storage;
+        packing->storage->data = packing->data;
+    }
     return (Location){packing->storage, layout_dense(packing->type)};
 }
 
 /* A broadcast constant is stored once, and read with a stride of 0. */
-static Location locate_constant(Planner *planner, const Node *node, bool row_major)
+static Location locate_constant(Planner *planner, const Node *node, Tensor whole, bool row_major)
 {
-    Tensor value = row_major ? *constant_of(node) : tensor_distinct(constant_of(node));
+    Tensor value = row_major ? whole : tensor_distinct(&whole);
     Location location = planner_constant(planner, "constant", value.type);
     location.storage->data = tensor_bytes(planner->cx, &value);
     location.storage->origin = node->origin;
     location.storage->type = value.type;
     for (int axis = 0; axis < value.type.rank; axis++)
-        if (value.type.dims[axis] != node->type.dims[axis])
+        if (value.type.dims[axis] != whole.type.dims[axis])
             location.layout.strides[axis] = 0;
     return location;
 }
 
-/* In the bytes of its transpose. */
-static Location locate_transposed(Planner *planner, const Node *matrix, const Node *transpose)
+static void swap_axes(int64_t *values, int first, int second)
 {
-    Location location = {planner_locate(planner, transpose).storage, layout_dense(matrix->type)};
+    int64_t value = values[first];
+    values[first] = values[second];
+    values[second] = value;
+}
+
+/* Stored column by column, which gives it the bytes of its transpose. */
+static Location locate_transposed(Planner *planner, const Node *matrix)
+{
     int rows = next_long_axis(matrix->type, 0), columns = next_long_axis(matrix->type, rows + 1);
-    location.layout.strides[rows] = 1;
-    location.layout.strides[columns] = matrix->type.dims[rows];
+    Tensor turned = *constant_of(matrix);
+    swap_axes(turned.type.dims, rows, columns);
+    swap_axes(turned.layout.strides, rows, columns);
+    Location location = locate_constant(planner, matrix, turned, true);
+    swap_axes(location.layout.strides, rows, columns);
     return location;
 }
 
@@ -69,10 +80,10 @@ static void locate_parts(Planner *planner, const Node *concat)
 static Location locate_anew(Planner *planner, const Node *node)
 {
     const Fused *fused = &planner->fused[node->id];
-    if (fused->transpose)
-        return locate_transposed(planner, node, fused->transpose);
+    if (fused->is_transposed)
+        return locate_transposed(planner, node);
     if (constant_of(node))
-        return locate_constant(planner, node, fused->row_major);
+        return locate_constant(planner, node, *constant_of(node), fused->row_major);
     if (fused->role == ROLE_STAGED)
         return planner_locate(planner, fused->root);
     if (fused->root) {

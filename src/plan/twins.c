@@ -68,7 +68,7 @@ static Twins *twins_equal_to(const Table *known, const Tensor *tensor)
     Twins *twins = table_get(known, &key, sizeof key);
     if (!twins)
         return NULL;
-    Tensor first = squeezed(constant_of(twins->constants.items[0]));
+    Tensor first = squeezed(constant_of(twins->first));
     for (int64_t at = 0; at < type_count(first.type); at += type_dim(first.type, -1))
         if (!rows_are_equal(tensor_row(&first, at), tensor_row(tensor, at)))
             return NULL;
@@ -89,15 +89,15 @@ static Twin join_twins(Context *cx, Table *known, const Node *node)
     if (!twin.twins) {
         Key key = key_of(&value);
         twin = (Twin){NEW(cx, Twins), false};
+        twin.twins->first = node;
         table_put(cx, known, &key, sizeof key, twin.twins);
     }
-    list_push(cx, &twin.twins->constants, node);
     return twin;
 }
 
 /* NULL unless `node` is a product whose weights could have twins. A convolution has its filters
  * along the first axis of its weights, and a matrix product along the last. */
-static Readers *sharers_of(const Twin *twins, const Node *node)
+static Sharers *sharers_of(const Twin *twins, const Node *node)
 {
     if (node->op != &op_matmul && node->op != &op_convolution)
         return NULL;
@@ -105,32 +105,48 @@ static Readers *sharers_of(const Twin *twins, const Node *node)
     return twin.twins ? &twin.twins->readers[twin.is_transposed != (node->op == &op_matmul)] : NULL;
 }
 
-static void note_reader(Context *cx, const Twin *twins, const Node *node)
+static void note_reader(const Twin *twins, Sharer reader)
 {
-    Readers *sharers = sharers_of(twins, node);
-    if (sharers)
-        list_push(cx, sharers, node);
-    Twins *table = node->op == &op_gather ? twins[node->in[0]->id].twins : NULL;
-    for (int i = 0; table && i < COUNT(table->readers); i++)
-        list_push(cx, &table->readers[i], node);
+    Context *cx = reader.graph->cx;
+    const Node *node = reader.node;
+    Sharers *sharers = sharers_of(twins, node);
+    if (sharers) {
+        reader.is_transposed = twins[node->in[1]->id].is_transposed;
+        list_push(cx, sharers, reader);
+    }
+    Twin table = node->op == &op_gather ? twins[node->in[0]->id] : (Twin){0};
+    reader.is_transposed = table.is_transposed;
+    for (int i = 0; table.twins && i < COUNT(table.twins->readers); i++)
+        list_push(cx, &table.twins->readers[i], reader);
 }
 
-const Twin *twins_find(const Graph *graph, const Uses *uses)
+static const Twin *survey(Table *known, const Graph *graph, const Uses *uses)
 {
     Twin *twins = NEW_ARRAY(graph->cx, Twin, graph->nodes.count);
-    Table known = {0};
     for (int id = 0; id < graph->nodes.count; id++) {
         const Node *node = graph->nodes.items[id];
         if (uses[id].count && constant_of(node))
-            twins[id] = join_twins(graph->cx, &known, node);
+            twins[id] = join_twins(graph->cx, known, node);
         else if (uses[id].count)
-            note_reader(graph->cx, twins, node);
+            note_reader(twins, (Sharer){node, .graph = graph, .uses = uses});
     }
     return twins;
 }
 
-Readers twins_sharers(const Twin *twins, const Node *product)
+const Twin *twins_find(const Graph *graph, const Uses *uses, Graphs others)
 {
-    const Readers *sharers = sharers_of(twins, product);
-    return sharers ? *sharers : (Readers){0};
+    Table known = {0};
+    const Twin *twins = survey(&known, graph, uses);
+    for (int id = 0; id < graph->nodes.count; id++)
+        if (twins[id].twins)
+            list_push(graph->cx, &twins[id].twins->constants, graph->nodes.items[id]);
+    for (int i = 0; i < others.count; i++)
+        survey(&known, others.items[i], graph_find_uses(others.items[i]));
+    return twins;
+}
+
+Sharers twins_sharers(const Twin *twins, const Node *product)
+{
+    const Sharers *sharers = sharers_of(twins, product);
+    return sharers ? *sharers : (Sharers){0};
 }

@@ -6,14 +6,24 @@
 
 #include "graph/uses.h"
 
-typedef LIST(const Node *) Readers;
+/* A product or a gather that reads one of the twins, in any of the model's entries. */
+typedef struct {
+    const Node *node;
+    bool is_transposed; /* its constant, against the first of the twins */
+    const Graph *graph;
+    const Uses *uses; /* of that graph */
+} Sharer;
+
+typedef LIST(Sharer) Sharers;
+typedef LIST(const Graph *) Graphs;
 
 /* What twins have in common. */
 typedef struct {
-    LIST(const Node *) constants;
+    const Node *first;
+    LIST(const Node *) constants; /* those in the graph that is being planned */
     /* The products that have one as their weights, by the axis of the first twin that holds their
      * filters. A gather can read either packing, and so is in both. */
-    Readers readers[2];
+    Sharers readers[2];
 } Twins;
 
 typedef struct {
@@ -21,11 +31,11 @@ typedef struct {
     bool is_transposed; /* against the first of the twins */
 } Twin;
 
-/* By node id. */
-const Twin *twins_find(const Graph *graph, const Uses *uses);
+/* By node id. `others` are the graphs of the model's other entries. */
+const Twin *twins_find(const Graph *graph, const Uses *uses, Graphs others);
 
 /* The nodes that one packing of a product's weights can serve, with the product itself. */
-Readers twins_sharers(const Twin *twins, const Node *product);
+Sharers twins_sharers(const Twin *twins, const Node *product);
 
 /* The first axis from `axis` on that is longer than 1, or else the rank. */
 int next_long_axis(Type type, int axis);

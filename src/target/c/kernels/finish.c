@@ -88,8 +88,9 @@ static bool is_same_scale(const Node *a, const Node *b, int64_t filters)
 static bool sharers_have_scale(const Match *match, const Node *scale)
 {
     for (int i = 0; i < match->sharers.count; i++) {
-        const Node *sharer = match->sharers.items[i], *next = only_user(match->uses, sharer);
-        if (sharer->op == &op_gather || !next || !map_is(next, SCALAR_MULTIPLY) ||
+        Sharer sharer = match->sharers.items[i];
+        const Node *next = only_user(sharer.uses, sharer.node);
+        if (sharer.node->op == &op_gather || !next || !map_is(next, SCALAR_MULTIPLY) ||
             !constant_is_per_channel(next->in[1]) ||
             !is_same_scale(scale, next->in[1], type_dim(match->anchor->type, -1)))
             return false;

@@ -83,8 +83,8 @@ Tiling tiling_choose_rows(const Isa *isa, Work work)
 bool weights_meet_other_sizes(const Match *match)
 {
     for (int i = 0; match->anchor->op != &op_matmul && i < match->sharers.count; i++)
-        if (!type_equal(match->sharers.items[i]->type, match->anchor->type) ||
-            !type_equal(match->sharers.items[i]->in[0]->type, match->anchor->in[0]->type))
+        if (!type_equal(match->sharers.items[i].node->type, match->anchor->type) ||
+            !type_equal(match->sharers.items[i].node->in[0]->type, match->anchor->in[0]->type))
             return true;
     return match->anchor->op == &op_matmul;
 }

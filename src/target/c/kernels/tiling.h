@@ -26,8 +26,8 @@ Tiling tiling_choose(const Isa *isa, Work work);
 /* The same, for weights that are packed alike however many pixels they meet. */
 Tiling tiling_choose_rows(const Isa *isa, Work work);
 
-/* Whether the anchor's weights may meet other numbers of pixels than its own. A matrix may do so in
- * another of the model's entries, which is planned apart. */
+/* Whether the anchor's weights may meet other numbers of pixels than its own. A matrix is packed
+ * as if it did, so that its bytes never depend on its rows. */
 bool weights_meet_other_sizes(const Match *match);
 
 /* The tile for a product, and in `band` the output rows for one call. */
