@@ -9,8 +9,15 @@ SANITIZED = INGOT=build-sanitize/ingot ASAN_OPTIONS=exitcode=99 UBSAN_OPTIONS=ex
             CFLAGS='-O1 -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all'
 
 # Where a sanitizer has most to find: damaged input, and tight memory plans.
-SANITIZED_FIRST = $(addprefix tests/test_,$(addsuffix .py,bad_input onnx_damage tflite_refusals \
-                relay_text script_bad_input checkpoints tensor_files corner_cases memory))
+SANITIZED_FIRST = tests/import/test_bad_input.py \
+                  tests/import/onnx/test_onnx_damage.py \
+                  tests/import/tflite/test_tflite_refusals.py \
+                  tests/import/relay/test_relay_text.py \
+                  tests/import/script/test_script_bad_input.py \
+                  tests/pass/train/test_checkpoints.py \
+                  tests/host/test_tensor_files.py \
+                  tests/import/test_corner_cases.py \
+                  tests/plan/test_memory.py
 
 MAKEFLAGS += --no-print-directory
 .NOTPARALLEL:
@@ -37,7 +44,7 @@ test: lint sanitized
 
 test-quick: strict
 	ctest --test-dir build --output-on-failure
-	$(PYTEST) tests/test_commands.py tests/test_bad_input.py tests/test_repository.py
+	$(PYTEST) tests/cli/test_commands.py tests/import/test_bad_input.py tests/project/test_repository.py
 
 test-full: test
 	$(PYTEST) -m slow

@@ -10,8 +10,8 @@ import time
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-sys.path.append(str(ROOT / "tests"))
-GRAPHS = runpy.run_path(str(ROOT / "tests/large_graphs.py"))
+sys.path.append(str(ROOT / "tests/support"))
+GRAPHS = runpy.run_path(str(ROOT / "tests/support/large_graphs.py"))
 
 
 def children_seconds() -> float:

@@ -10,7 +10,7 @@
 #include "driver/entries.h"
 #include "driver/name.h"
 #include "import/format.h"
-#include "plan/region.h"
+#include "plan/device/region.h"
 
 bool compile_name_is_valid(const char *name)
 {

@@ -2,7 +2,7 @@
 
 #include "op/map.h"
 #include "op/product.h"
-#include "plan/region.h"
+#include "plan/device/region.h"
 
 static void require(Context *cx, bool holds, const char *complaint, const char *help)
 {

@@ -3,7 +3,7 @@
 #define INGOT_DRIVER_ENTRIES_H
 
 #include "driver/compile.h"
-#include "plan/module.h"
+#include "plan/module/module.h"
 
 /* `graph` is that of `requests->first`. An entry that cannot join it is added to `left_out` with
  * the reason, and has no function: a model's training signatures must not keep it from being used.

@@ -2,7 +2,7 @@
 #ifndef INGOT_DRIVER_PATCHING_H
 #define INGOT_DRIVER_PATCHING_H
 
-#include "plan/kernel.h"
+#include "plan/layer/kernel.h"
 
 /* `whole` is the plan without patches, and is over the budget. Returns the plan that fits and
  * recomputes least, or else the smallest. */

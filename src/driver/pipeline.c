@@ -7,7 +7,7 @@
 #include "graph/verify.h"
 #include "pass/integer.h"
 #include "pass/pass.h"
-#include "plan/memory.h"
+#include "plan/memory/memory.h"
 #include "plan/schedule.h"
 
 static PlanOptions plan_options(const CompileOptions *options)

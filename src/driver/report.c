@@ -5,7 +5,7 @@
 #include "driver/report_device.h"
 #include "driver/template.h"
 #include "driver/training.h"
-#include "plan/module.h"
+#include "plan/module/module.h"
 #include "target/seal.h"
 
 static void set_text(Context *cx, json_t *object, const char *key, const char *text)

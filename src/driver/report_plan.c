@@ -1,8 +1,8 @@
 #include "driver/report_plan.h"
 
-#include "plan/lifetime.h"
-#include "plan/region.h"
-#include "plan/training.h"
+#include "plan/device/region.h"
+#include "plan/memory/lifetime.h"
+#include "plan/module/training.h"
 
 typedef struct {
     Context *cx;
@@ -15,7 +15,7 @@ typedef struct Level {
     const Plan *plan;
     const struct Level *host;
     const Layer *caller;
-    int *layers_before; /* by the time of plan/lifetime.h */
+    int *layers_before; /* by the time of plan/memory/lifetime.h */
     int *ids;           /* by storage: its position among the blocks, or -1 */
 } Level;
 

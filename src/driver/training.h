@@ -5,7 +5,7 @@
 #include <jansson.h>
 
 #include "driver/compile.h"
-#include "plan/training.h"
+#include "plan/module/training.h"
 
 /* The same code, to be run through NAME_train_step. The label and the rate are two more inputs, and
  * the loss is one more output. */

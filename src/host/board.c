@@ -6,7 +6,7 @@
 
 #include "base/integer.h"
 #include "host/process.h"
-#include "plan/failure.h"
+#include "plan/layer/failure.h"
 #include "target/runtime.h"
 
 Strings board_tool(Context *cx, const char *variable, const char *otherwise)

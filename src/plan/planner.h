@@ -2,7 +2,7 @@
 #ifndef INGOT_PLAN_PLANNER_H
 #define INGOT_PLAN_PLANNER_H
 
-#include "plan/fusion.h"
+#include "plan/layer/fusion.h"
 
 typedef struct {
     Storage *storage;

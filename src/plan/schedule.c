@@ -4,13 +4,13 @@
 #include "op/loop.h"
 #include "op/product.h"
 #include "op/script.h"
-#include "plan/check.h"
-#include "plan/constants.h"
-#include "plan/layer.h"
-#include "plan/memory.h"
-#include "plan/script.h"
-#include "plan/state.h"
-#include "plan/training.h"
+#include "plan/layer/layer.h"
+#include "plan/layer/script.h"
+#include "plan/memory/check.h"
+#include "plan/memory/memory.h"
+#include "plan/module/constants.h"
+#include "plan/module/state.h"
+#include "plan/module/training.h"
 
 typedef LIST(const Node *) Nodes;
 

@@ -2,7 +2,7 @@
 #ifndef INGOT_PLAN_SCHEDULE_H
 #define INGOT_PLAN_SCHEDULE_H
 
-#include "plan/kernel.h"
+#include "plan/layer/kernel.h"
 
 Plan *plan_graph(const Graph *graph, const PlanOptions *options);
 

@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "plan/failure.h"
+#include "plan/layer/failure.h"
 
 /* Lower ones are those of a device's driver. */
 enum { STATUS_OF_INDEX = 16, STATUS_OF_ASSERTION, STATUS_OF_WEIGHTS };

@@ -4,7 +4,7 @@
 #define INGOT_TARGET_DEPLOYMENT_H
 
 #include "base/json.h"
-#include "plan/partition.h"
+#include "plan/device/partition.h"
 #include "target/output.h"
 
 /* The options as they were given. A zeroed one has none. */
@@ -21,7 +21,7 @@ typedef struct {
     bool force;           /* the waveform may replace any file that was not read */
 } DeviceRequest;
 
-/* With one of these, the compilation's plan is the flattened one of plan/region.h. */
+/* With one of these, the compilation's plan is the flattened one of plan/device/region.h. */
 typedef struct Deployment {
     DeviceRequest request;
     const Plan *host;      /* before it was flattened */

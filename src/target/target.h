@@ -4,7 +4,7 @@
 #ifndef INGOT_TARGET_TARGET_H
 #define INGOT_TARGET_TARGET_H
 
-#include "plan/kernel.h"
+#include "plan/layer/kernel.h"
 #include "target/compiled.h"
 #include "target/deployment.h"
 #include "target/run.h"

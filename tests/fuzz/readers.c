@@ -39,7 +39,7 @@ static void place_params(Context *cx, CompileRequest *request, Bytes input)
 {
     request->import.params_path = request->path;
     request->import.params = input;
-    use_model(cx, request, "tests/relay/parameters.relay");
+    use_model(cx, request, "tests/import/relay/recorded/parameters.relay");
 }
 
 /* No mutation would pass the checksum, so most inputs are given the right one. */

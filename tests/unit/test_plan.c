@@ -6,7 +6,7 @@
 #include "op/map.h"
 #include "op/product.h"
 #include "op/view.h"
-#include "plan/check.h"
+#include "plan/memory/check.h"
 #include "plan/schedule.h"
 #include "target/c/target.h"
 

@@ -1,6 +1,6 @@
 #include "target/c/emit.h"
 
-#include "plan/module.h"
+#include "plan/module/module.h"
 #include "target/c/diagnostics.h"
 #include "target/pairing.h"
 

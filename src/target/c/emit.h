@@ -2,7 +2,7 @@
 #ifndef INGOT_TARGET_C_EMIT_H
 #define INGOT_TARGET_C_EMIT_H
 
-#include "plan/kernel.h"
+#include "plan/layer/kernel.h"
 #include "target/output.h"
 
 Output c_emit(Context *cx, const Plan *plan, const PlanTarget *target, const EmitOptions *options);

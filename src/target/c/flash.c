@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/integer.h"
-#include "plan/module.h"
+#include "plan/module/module.h"
 #include "target/c/diagnostics.h"
 #include "target/c/flash_parts.h"
 #include "target/c/loops.h"

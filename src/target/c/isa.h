@@ -3,7 +3,7 @@
 #ifndef INGOT_TARGET_C_ISA_H
 #define INGOT_TARGET_C_ISA_H
 
-#include "plan/kernel.h"
+#include "plan/layer/kernel.h"
 
 /* Which kernels of runtime/cortex_m a microcontroller gets. */
 typedef enum { CORE_NONE, CORE_PORTABLE, CORE_DSP, CORE_HELIUM } Core;

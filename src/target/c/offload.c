@@ -2,7 +2,7 @@
 
 #include "op/map.h"
 #include "op/product.h"
-#include "plan/layer.h"
+#include "plan/layer/layer.h"
 
 static const char *const symbols[OFFLOAD_KERNEL_COUNT] = {
     [OFFLOAD_ADD] = "verilator_add",

@@ -3,7 +3,7 @@
 #ifndef INGOT_TARGET_C_OFFLOAD_H
 #define INGOT_TARGET_C_OFFLOAD_H
 
-#include "plan/partition.h"
+#include "plan/device/partition.h"
 
 typedef enum { OFFLOAD_ADD, OFFLOAD_BIAS_ADD, OFFLOAD_MATMUL, OFFLOAD_CONVOLUTION } OffloadKernel;
 

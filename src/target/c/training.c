@@ -1,5 +1,5 @@
 /* The part of the generated API that trains. */
-#include "plan/training.h"
+#include "plan/module/training.h"
 
 #include <inttypes.h>
 

@@ -5,7 +5,7 @@
 
 #include "loop/copy.h"
 #include "loop/index.h"
-#include "plan/failure.h"
+#include "plan/layer/failure.h"
 
 /* A loop whose bounds are data makes every trip that their type allows. */
 enum { MAX_GUARDED_TRIPS = 1 << 24 };

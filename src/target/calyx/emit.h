@@ -7,7 +7,7 @@
 #ifndef INGOT_TARGET_CALYX_EMIT_H
 #define INGOT_TARGET_CALYX_EMIT_H
 
-#include "plan/kernel.h"
+#include "plan/layer/kernel.h"
 #include "target/output.h"
 
 /* The files are NAME.futil and NAME.data, and the details a Design. */

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "base/integer.h"
-#include "plan/lifetime.h"
+#include "plan/memory/lifetime.h"
 #include "target/calyx/names.h"
 
 /* A memory that intermediates take turns in. */

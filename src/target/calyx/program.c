@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "plan/failure.h"
+#include "plan/layer/failure.h"
 #include "target/calyx/circuit.h"
 #include "target/calyx/component.h"
 #include "target/calyx/names.h"

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "loop/index.h"
-#include "plan/failure.h"
+#include "plan/layer/failure.h"
 #include "target/cuda/emitter.h"
 #include "target/macros.h"
 

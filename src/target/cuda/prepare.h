@@ -3,7 +3,7 @@
 #ifndef INGOT_TARGET_CUDA_PREPARE_H
 #define INGOT_TARGET_CUDA_PREPARE_H
 
-#include "plan/kernel.h"
+#include "plan/layer/kernel.h"
 
 Graph *cuda_prepare(const Graph *graph, const Graph *imported, const PlanOptions *options);
 

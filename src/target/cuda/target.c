@@ -2,7 +2,7 @@
 #include "target/cuda/target.h"
 
 #include "graph/leaf.h"
-#include "plan/layer.h"
+#include "plan/layer/layer.h"
 #include "target/cuda/prepare.h"
 #include "target/cuda/run.h"
 

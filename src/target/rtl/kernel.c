@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "plan/layer.h"
+#include "plan/layer/layer.h"
 #include "target/rtl/mapping.h"
 
 enum { DEFAULT_LANES = 8, MAX_ARRAY_SIDE = 32 };

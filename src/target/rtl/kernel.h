@@ -2,7 +2,7 @@
 #ifndef INGOT_TARGET_RTL_KERNEL_H
 #define INGOT_TARGET_RTL_KERNEL_H
 
-#include "plan/partition.h"
+#include "plan/device/partition.h"
 #include "target/output.h"
 
 /* The array that --lanes asks for. Refuses one that cannot be built. */

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 #include "base/integer.h"
-#include "plan/region.h"
+#include "plan/device/region.h"
 #include "target/rtl/mapping.h"
 
 enum { INSTRUCTION_BYTES = 128, FETCH_CYCLES = 64, MAX_ROWS = 1 << 24, MAX_STAMPS = 1 << 16 };

@@ -2,7 +2,7 @@
 #ifndef INGOT_TARGET_SCRIPT_EMIT_H
 #define INGOT_TARGET_SCRIPT_EMIT_H
 
-#include "plan/kernel.h"
+#include "plan/layer/kernel.h"
 #include "target/output.h"
 
 /* The module that a script imports its vocabulary from. */

@@ -6,7 +6,7 @@
 #include "host/file.h"
 #include "host/interrupt.h"
 #include "host/process.h"
-#include "plan/failure.h"
+#include "plan/layer/failure.h"
 #include "target/runtime.h"
 
 /* No module can be named so, and therefore neither hides one of Python's own. */

@@ -2,7 +2,7 @@
 #ifndef INGOT_TARGET_C_CORTEX_M_KERNELS_H
 #define INGOT_TARGET_C_CORTEX_M_KERNELS_H
 
-#include "plan/kernel.h"
+#include "plan/layer/kernel.h"
 
 extern const Kernel cortex_convolution_i8, cortex_depthwise_i8, cortex_add_i8, cortex_pool_i8;
 extern const Kernel cortex_convolution_f32, cortex_depthwise_f32;

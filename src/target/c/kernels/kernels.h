@@ -3,7 +3,7 @@
 #ifndef INGOT_TARGET_C_KERNELS_KERNELS_H
 #define INGOT_TARGET_C_KERNELS_KERNELS_H
 
-#include "plan/kernel.h"
+#include "plan/layer/kernel.h"
 
 extern const Kernel kernel_convolution_f32, kernel_winograd_f32, kernel_depthwise_f32;
 extern const Kernel kernel_matmul_f32, kernel_pool_f32, kernel_softmax_f32, kernel_normalize_f32;

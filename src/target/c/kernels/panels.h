@@ -6,7 +6,7 @@
 #ifndef INGOT_TARGET_C_KERNELS_PANELS_H
 #define INGOT_TARGET_C_KERNELS_PANELS_H
 
-#include "plan/kernel.h"
+#include "plan/layer/kernel.h"
 
 /* For a matrix product. Both its filters and their depth are padded, to whole panels and runs. */
 Packing *packing_in_panels(const Match *match, int64_t width, int64_t run);

@@ -1,0 +1,182 @@
+/* How a tuned kernel describes its call. */
+#include "plan/layer/layer.h"
+
+#include <assert.h>
+
+#include "base/integer.h"
+
+int layer_argument(LayerBuilder *layer, const char *name, Type type, Location location, Use use)
+{
+    int64_t size = (int64_t)dtype_size(type.dtype), reach = type_count(type) ? 1 : 0;
+    for (int axis = 0; reach && axis < type.rank; axis++)
+        reach += (type.dims[axis] - 1) * location.layout.strides[axis];
+    Argument argument = {name,         type.dtype, location.storage, location.layout.offset * size,
+                         reach * size, .use = use};
+    list_push(layer->planner->cx, &layer->layer->arguments, argument);
+    return layer->layer->arguments.count - 1;
+}
+
+static void pass(LayerBuilder *layer, const char *name)
+{
+    list_push(layer->planner->cx, &layer->call->arguments, name);
+}
+
+void layer_call(LayerBuilder *layer, const char *file, const char *function,
+                const char *parameter_type)
+{
+    layer->call = NEW(layer->planner->cx, KernelCall);
+    *layer->call =
+        (KernelCall){.function = function, .parameter_type = parameter_type, .file = file};
+    layer->layer->call = layer->call;
+}
+
+void layer_integer(LayerBuilder *layer, const char *name, int64_t value)
+{
+    list_push(layer->planner->cx, &layer->call->parameters,
+              (Parameter){name, DTYPE_INT32, .value = {.integer = value}});
+}
+
+void layer_real(LayerBuilder *layer, const char *name, double value)
+{
+    list_push(layer->planner->cx, &layer->call->parameters,
+              (Parameter){name, DTYPE_FLOAT32, .value = value_of_real(DTYPE_FLOAT32, value)});
+}
+
+void layer_symbol(LayerBuilder *layer, const char *name, const char *symbol)
+{
+    list_push(layer->planner->cx, &layer->call->parameters, (Parameter){name, .symbol = symbol});
+}
+
+void layer_operand(LayerBuilder *layer, const char *name, const Node *operand)
+{
+    pass(layer, operand ? name : NULL);
+    if (!operand)
+        return;
+    Location location = planner_locate(layer->planner, operand);
+    Use use = location.storage->space == SPACE_CONSTANT ? USE_WEIGHTS : USE_ACTIVATION;
+    layer_argument(layer, name, operand->type, location, use);
+}
+
+void layer_overwritable(LayerBuilder *layer)
+{
+    layer->layer->overwritable = layer->layer->arguments.count - 1;
+    layer->layer->arguments.items[layer->layer->overwritable].aligned = true;
+}
+
+void layer_overwritable_operand(LayerBuilder *layer, const char *name, const Node *operand)
+{
+    layer_operand(layer, name, operand);
+    if (operand)
+        layer_overwritable(layer);
+}
+
+/* NULL for a layer with so many rows that planning them would be slow. It runs whole. */
+static const RowUse *ring_parameter(LayerBuilder *layer, const char *name, RowWindow window)
+{
+    enum { MAX_RING_ROWS = 1 << 20 };
+    Context *cx = layer->planner->cx;
+    int64_t rows = layer->layer->rows, count = rows / window.result_height * window.height;
+    int parameter = layer->call->parameters.count;
+    layer_integer(layer, format(cx, "%s_rows", name), count);
+    if (rows > MAX_RING_ROWS)
+        return NULL;
+    Range *reached = NEW_ARRAY(cx, Range, rows);
+    for (int64_t row = 0; row < rows; row++) {
+        int64_t image = row / window.result_height * window.height;
+        int64_t top = row % window.result_height * window.stride - window.before;
+        reached[row] =
+            (Range){image + larger(top, 0), image + smaller(top + window.reach, window.height) - 1};
+    }
+    return duplicate(cx, &(RowUse){count, reached, .parameter = parameter}, sizeof(RowUse));
+}
+
+void layer_ring_operand(LayerBuilder *layer, const char *name, const Node *operand,
+                        RowWindow window)
+{
+    layer_operand(layer, name, operand);
+    if (operand)
+        layer->layer->arguments.items[layer->layer->arguments.count - 1].rows =
+            ring_parameter(layer, name, window);
+}
+
+void layer_ring_result(LayerBuilder *layer)
+{
+    layer_result(layer);
+    layer->result_rows = ring_parameter(layer, "output", (RowWindow){1, 1, 1, 0, 1});
+}
+
+void layer_cost(LayerBuilder *layer, int64_t all_rows, int64_t further_call)
+{
+    layer->layer->cost = all_rows;
+    layer->layer->call_cost = further_call;
+}
+
+static void *fill_constant(LayerBuilder *layer, const char *name, Use use, Type type,
+                           Location location)
+{
+    void *data = allocate(layer->planner->cx, (size_t)type_count(type), dtype_size(type.dtype));
+    location.storage->data = data;
+    layer_argument(layer, name, type, location, use);
+    return data;
+}
+
+void *layer_constant(LayerBuilder *layer, const char *name, Use use, DType dtype, int64_t count)
+{
+    pass(layer, count ? name : NULL);
+    if (!count)
+        return NULL;
+    Type type = TYPE(dtype, count);
+    return fill_constant(layer, name, use, type, planner_constant(layer->planner, name, type));
+}
+
+void *layer_weights(LayerBuilder *layer, const Match *match, DType dtype, int64_t count)
+{
+    if (!match->packing)
+        return layer_constant(layer, "weights", USE_WEIGHTS, dtype, count);
+    Type type = match->packing->type;
+    assert(type.dtype == dtype && type_count(type) == count);
+    pass(layer, "weights");
+    return fill_constant(layer, "weights", USE_WEIGHTS, type,
+                         planner_locate_packed(layer->planner, match->packing));
+}
+
+void layer_result(LayerBuilder *layer)
+{
+    pass(layer, "output");
+}
+
+void layer_scratch(LayerBuilder *layer, int64_t bytes)
+{
+    pass(layer, bytes ? "scratch" : NULL);
+    if (!bytes)
+        return;
+    Type type = TYPE(DTYPE_UINT8, round_up(bytes, layer->planner->plan->alignment));
+    Location location = planner_allocate(layer->planner, type);
+    int position = layer_argument(layer, "scratch", type, location, USE_SCRATCH);
+    layer->layer->arguments.items[position].written = true;
+}
+
+void layer_rows(LayerBuilder *layer, int64_t rows, int64_t band)
+{
+    layer->layer->rows = rows;
+    layer->layer->band = clamped(band, 1, rows);
+}
+
+void layer_row_unit(LayerBuilder *layer, int64_t rows)
+{
+    layer->layer->row_unit = rows;
+}
+
+Context *layer_context(const LayerBuilder *layer)
+{
+    return layer->planner->cx;
+}
+
+int64_t layer_result_stride(const LayerBuilder *layer)
+{
+    Type type = layer->layer->type;
+    for (int axis = type.rank - 2; axis >= 0; axis--)
+        if (type.dims[axis] > 1)
+            return layer->result.layout.strides[axis];
+    return type_dim(type, -1);
+}

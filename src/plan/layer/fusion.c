@@ -1,0 +1,218 @@
+#include "plan/layer/fusion.h"
+
+#include "base/integer.h"
+#include "graph/leaf.h"
+#include "op/gather.h"
+#include "op/join.h"
+#include "op/map.h"
+#include "op/product.h"
+#include "plan/module/sharing.h"
+
+/* These bound the recursion that lowers a layer, and the size of the code. */
+enum { MAX_FUSED_DEPTH = 48, MAX_FUSED_NODES = 256 };
+
+/* How a node is read, gathered from its readers, which are all decided before it. */
+typedef struct {
+    bool read, must_store;
+    bool repeated;    /* some element would be computed more than once */
+    bool shifted;     /* not at the root's own index */
+    const Node *site; /* the reader that fixes the index it is read at */
+    const Node *root;
+    int depth;
+
+    int size; /* for a root: the nodes in its layer, and whether one is an anchor */
+    bool has_anchor;
+} Demand;
+
+typedef struct {
+    const Graph *graph;
+    const Uses *uses;
+    const Twin *twins;
+    bool *claimed;
+    Fused *fused;
+    Demand *demands;
+    Match **matches; /* by the anchor's id */
+} Fusion;
+
+static void choose_kernel(Fusion *fusion, const PlanOptions *options, const Node *node)
+{
+    const Kernel *kernel = fusion->claimed[node->id] ? NULL : kernel_for(options, node);
+    if (!kernel)
+        return;
+    Match *match = NEW(fusion->graph->cx, Match);
+    *match = (Match){fusion->graph->cx, options,          fusion->uses,
+                     fusion->claimed,   .kernel = kernel, .anchor = node};
+    match->sharers = twins_sharers(fusion->twins, node);
+    fusion->matches[node->id] = match;
+    match_take(match, node);
+    kernel->match(match);
+    for (int i = 0; i < match->covered.count; i++)
+        fusion->claimed[match->covered.items[i]->id] = true;
+    fusion->fused[match->result->id].match = match;
+}
+
+static void require_stored(Fusion *fusion, const Node *node)
+{
+    fusion->demands[node->id].read = fusion->demands[node->id].must_store = true;
+    fusion->fused[node->id].reading = READ_IN_ORDER;
+}
+
+static Reading reading_by(const Node *node, int input)
+{
+    if (node->op == &op_gather && input == 0)
+        return READ_GATHERED;
+    return node->op == &op_matmul ? READ_MULTIPLIED : READ_IN_ORDER;
+}
+
+/* Passes the way that `node` is read on to its inputs. */
+static void demand_inputs(Fusion *fusion, const Node *node, Demand own)
+{
+    for (int i = 0; i < node->input_count; i++) {
+        Access access = node->op->access(node, i);
+        const Node *site = access == ACCESS_ALIGNED ? own.site : node;
+        Demand *demand = &fusion->demands[node->in[i]->id];
+        demand->repeated |=
+            own.repeated || access == ACCESS_REPEATED || (demand->read && demand->site != site);
+        demand->shifted |= own.shifted || access != ACCESS_ALIGNED;
+        demand->depth = (int)larger(demand->depth, own.depth + 1);
+        demand->read = true;
+        demand->site = site;
+        demand->root = own.root;
+        Fused *input = &fusion->fused[node->in[i]->id];
+        input->reading = (Reading)larger(input->reading, reading_by(node, i));
+    }
+}
+
+static bool is_dense_view(const Node *node)
+{
+    Layout layout = layout_dense(node->in[0]->type);
+    return node->op->view(node, &layout) && layout_is_dense(layout, node->type);
+}
+
+static bool has_one_reader_nearby(const Node *node, const Demand *demand)
+{
+    return !demand->must_store && !demand->repeated && demand->root->scope == node->scope;
+}
+
+/* A layer has at most one anchor, and all that follows it there is elementwise. */
+static bool can_be_anchor(const Fusion *fusion, const Node *node)
+{
+    const Demand *demand = &fusion->demands[node->id];
+    return has_one_reader_nearby(node, demand) && !demand->shifted &&
+           !fusion->demands[demand->root->id].has_anchor;
+}
+
+/* Storing a widened integer would only take more memory than storing the narrow one. */
+static bool is_free_to_repeat(const Node *node)
+{
+    bool widens = map_is(node, SCALAR_CAST) && !dtype_is_float(node->type.dtype) &&
+                  dtype_size(node->type.dtype) > dtype_size(node->in[0]->type.dtype) &&
+                  !dtype_is_float(node->in[0]->type.dtype);
+    return node->op->view || node->op == &op_iota || widens;
+}
+
+static bool can_inline(const Fusion *fusion, const Node *node)
+{
+    const Demand *demand = &fusion->demands[node->id];
+    if (demand->must_store || !node->op->element || demand->depth > MAX_FUSED_DEPTH)
+        return false;
+    if (is_free_to_repeat(node))
+        return true;
+    if (fusion->demands[demand->root->id].size > MAX_FUSED_NODES)
+        return false;
+    return node->op->kind == KIND_ANCHOR ? can_be_anchor(fusion, node)
+                                         : has_one_reader_nearby(node, demand);
+}
+
+static void decide_tuned(Fusion *fusion, const Node *node)
+{
+    Fused *fused = &fusion->fused[node->id];
+    const Node *root = fusion->demands[node->id].root;
+    fused->role = ROLE_LAYER;
+    if (fused->match->kernel->takes_epilogue && can_be_anchor(fusion, node) &&
+        root->type.dtype == node->type.dtype) {
+        fused->role = ROLE_STAGED;
+        fused->root = root;
+        fusion->fused[root->id].match = fused->match;
+        fusion->demands[root->id].has_anchor = true;
+    }
+    for (int i = 0; i < fused->match->operands.count; i++)
+        require_stored(fusion, fused->match->operands.items[i]);
+}
+
+static void decide(Fusion *fusion, const Node *node)
+{
+    Fused *fused = &fusion->fused[node->id];
+    Demand *demand = &fusion->demands[node->id];
+    bool is_anchor = node->op->kind == KIND_ANCHOR;
+    fused->row_major = demand->must_store;
+    if (fused->match) {
+        decide_tuned(fusion, node);
+    } else if (can_inline(fusion, node)) {
+        fused->role = ROLE_INLINE;
+        fusion->demands[demand->root->id].size++;
+        fusion->demands[demand->root->id].has_anchor |= is_anchor;
+        demand_inputs(fusion, node, *demand);
+    } else if (node->op->view ? !is_dense_view(node) : node->op->element || node->op->fill) {
+        fused->role = ROLE_LAYER;
+        demand->has_anchor = is_anchor;
+        demand_inputs(fusion, node, (Demand){.site = node, .root = node});
+    } else {
+        fused->role = node->op->view ? ROLE_ALIAS : ROLE_GIVEN;
+        for (int i = 0; i < node->input_count; i++)
+            require_stored(fusion, node->in[i]);
+    }
+}
+
+static bool can_write_into(const Fusion *fusion, const Node *part, const Node *concat)
+{
+    const Fused *fused = &fusion->fused[part->id];
+    if (fused->role != ROLE_LAYER || !only_user(fusion->uses, part) || part->scope != concat->scope)
+        return false;
+    int axis = concat_axis(concat);
+    return !fused->match || type_span(concat->type, 0, axis) == 1 ||
+           (axis == concat->type.rank - 1 && fused->match->kernel->writes_strided);
+}
+
+static void join_in_place(Fusion *fusion, const Node *concat)
+{
+    for (int i = 0; i < concat->input_count; i++)
+        if (!can_write_into(fusion, concat->in[i], concat))
+            return;
+    fusion->fused[concat->id].role = ROLE_JOINED;
+    for (int i = 0; i < concat->input_count; i++)
+        fusion->fused[concat->in[i]->id].root = concat;
+}
+
+const Fused *fuse(const Graph *graph, const PlanOptions *options)
+{
+    Context *cx = graph->cx;
+    int count = graph->nodes.count;
+    const Uses *uses = graph_find_uses(graph);
+    Fusion fusion = {graph,
+                     uses,
+                     twins_find(graph, uses, options->other_entries),
+                     NEW_ARRAY(cx, bool, count),
+                     NEW_ARRAY(cx, Fused, count),
+                     NEW_ARRAY(cx, Demand, count),
+                     NEW_ARRAY(cx, Match *, count)};
+    for (int id = 0; id < count; id++)
+        if (fusion.uses[id].count)
+            choose_kernel(&fusion, options, graph->nodes.items[id]);
+
+    for (int i = 0; i < graph->inputs.count; i++)
+        require_stored(&fusion, graph->inputs.items[i].node);
+    for (int i = 0; i < graph->outputs.count; i++)
+        require_stored(&fusion, graph->outputs.items[i].node);
+    for (int i = 0; i < graph->states.count; i++)
+        require_stored(&fusion, graph->states.items[i].next);
+    for (int id = count - 1; id >= 0; id--)
+        if (fusion.demands[id].read)
+            decide(&fusion, graph->nodes.items[id]);
+
+    for (int id = 0; id < count; id++)
+        if (graph->nodes.items[id]->op == &op_concat && fusion.fused[id].role == ROLE_LAYER)
+            join_in_place(&fusion, graph->nodes.items[id]);
+    share_twins(&(Sharing){graph, options, fusion.twins, fusion.matches, fusion.fused});
+    return fusion.fused;
+}

@@ -1,0 +1,34 @@
+#include "plan/layer/kernel.h"
+
+const Kernel *kernel_for(const PlanOptions *options, const Node *node)
+{
+    for (const Kernel *const *kernel = options->target->kernels; *kernel; kernel++)
+        if ((*kernel)->accepts(options, node))
+            return *kernel;
+    return NULL;
+}
+
+const Node *match_next(const Match *match)
+{
+    const Node *result = match->result, *next = only_user(match->uses, result);
+    bool fits = next && !match->claimed[next->id] && next->scope == result->scope &&
+                type_same_shape(next->type, result->type);
+    return fits ? next : NULL;
+}
+
+void match_take(Match *match, const Node *next)
+{
+    list_push(match->cx, &match->covered, next);
+    match->result = next;
+}
+
+void match_read(Match *match, const Node *operand)
+{
+    list_push(match->cx, &match->operands, operand);
+}
+
+void match_read_inputs(Match *match)
+{
+    for (int i = 0; i < match->anchor->input_count; i++)
+        match_read(match, match->anchor->in[i]);
+}

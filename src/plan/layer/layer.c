@@ -1,0 +1,299 @@
+#include "plan/layer/layer.h"
+
+#include "base/integer.h"
+#include "graph/leaf.h"
+#include "graph/lower.h"
+#include "op/checked.h"
+#include "plan/layer/failure.h"
+#include "plan/layer/group.h"
+#include "plan/layer/reach.h"
+#include "plan/memory/memory.h"
+
+/* Below these, starting a thread costs more than it saves. */
+enum { MACS_FOR_THREADS = 1 << 18, ELEMENTS_FOR_THREADS = 1 << 15 };
+/* Scanning a larger constant for its range would rarely remove a test. */
+enum { MAX_RANGED_ELEMENTS = 1 << 16 };
+/* More rows would make planning slow. */
+enum { MAX_SWEPT_ROWS = 1 << 16 };
+/* Rough instruction counts of generated loops. */
+enum { COST_PER_OPERATION = 6, COST_PER_CALL = 30 };
+
+typedef struct {
+    Buffer *buffer;
+    int argument;
+} Operand;
+
+typedef struct {
+    LayerBuilder builder;
+    Group group;
+    Buffer *result;
+    const Node *staged; /* the kernel's own result, which the epilogue reads from `result` */
+    Table operands;     /* by node id */
+    int uses[USE_COUNT];
+} Job;
+
+static Buffer *buffer_at(Context *cx, const char *name, Type type, Location location)
+{
+    Buffer *buffer = buffer_new(cx, name, type);
+    buffer->layout = location.layout;
+    buffer->layout.offset = 0; /* the argument points there */
+    return buffer;
+}
+
+/* NULL unless the loops read `node` from memory. */
+static const Operand *operand_for(const Job *job, const Node *node)
+{
+    return table_get(&job->operands, &node->id, sizeof node->id);
+}
+
+static const Buffer *find_buffer(void *owner, const Node *node)
+{
+    static const char *const names[USE_COUNT] = {"input", "table", "offsets", "factors"};
+    Job *job = owner;
+    Planner *planner = job->builder.planner;
+    if (node == job->staged)
+        return job->result;
+    if (!planner_is_stored(planner, node))
+        return NULL;
+    const Operand *known = operand_for(job, node);
+    if (known)
+        return known->buffer;
+    Use use = group_use(&job->group, node);
+    const char *name = format(planner->cx, "%s_%d", names[use], job->uses[use]++);
+    Packing *packing = planner->fused[node->id].packing;
+    Type type = packing ? packing->type : node->type;
+    Location location =
+        packing ? planner_locate_packed(planner, packing) : planner_locate(planner, node);
+    Buffer *buffer = buffer_at(planner->cx, name, type, location);
+    if (constant_of(node) && !packing && !dtype_is_float(node->type.dtype) &&
+        type_count(node->type) <= MAX_RANGED_ELEMENTS)
+        buffer->range = tensor_range(constant_of(node));
+    if (node->op == &op_checked)
+        buffer->range = checked_range(node);
+    Operand operand = {buffer, layer_argument(&job->builder, name, type, location, use)};
+    table_put(planner->cx, &job->operands, &node->id, sizeof node->id,
+              duplicate(planner->cx, &operand, sizeof operand));
+    return buffer;
+}
+
+static Expr *read_packed(Lowering *lw, const Node *node, const Buffer *buffer, Index at)
+{
+    const Fused *fused = &((Job *)lw->owner)->builder.planner->fused[node->id];
+    if (!fused->packing)
+        return NULL;
+    int first = next_long_axis(node->type, 0);
+    int depth_axis = first == fused->filter_axis ? next_long_axis(node->type, first + 1) : first;
+    Expr *filter = lower_let(lw, "filter", at.at[fused->filter_axis]);
+    Expr *depth = lower_let(lw, "depth", at.at[depth_axis]);
+    return fused->packing->read(lw->cx, fused->packing, buffer, filter, depth);
+}
+
+static Lowering *begin_lowering(Job *job)
+{
+    Lowering *lw = lowering_new(job->builder.planner->cx, find_buffer, job);
+    lw->read_packed = read_packed;
+    return lw;
+}
+
+static Job *begin(Planner *planner, Type type, Location result)
+{
+    Job *job = NEW(planner->cx, Job);
+    Layer *layer = NEW(planner->cx, Layer);
+    *layer = (Layer){
+        .type = type, .rows = 1, .band = 1, .threads = 1, .row_unit = 1, .overwritable = -1};
+    layer->device = planner->options->target->device;
+    job->builder = (LayerBuilder){.planner = planner, .layer = layer, .result = result};
+    job->result = buffer_at(planner->cx, "output", type, result);
+    return job;
+}
+
+static void share_rows(Layer *layer, int threads)
+{
+    if (layer->macs >= MACS_FOR_THREADS || type_count(layer->type) >= ELEMENTS_FOR_THREADS)
+        layer->threads = (int)smaller(threads, divide_up(layer->rows, layer->row_unit));
+    for (int i = 0; i < layer->arguments.count; i++)
+        if (layer->arguments.items[i].use == USE_SCRATCH)
+            layer->arguments.items[i].storage->bytes *= layer->threads;
+}
+
+static void describe_rows(Job *job)
+{
+    Context *cx = job->builder.planner->cx;
+    Layer *layer = job->builder.layer;
+    if (!layer->loops.first)
+        return;
+    Buffer **buffers = NEW_ARRAY(cx, Buffer *, layer->arguments.count);
+    for (int i = 0; i < job->group.read.count; i++) {
+        const Operand *operand = operand_for(job, job->group.read.items[i]->node);
+        if (operand)
+            buffers[operand->argument] = operand->buffer;
+    }
+    buffers[layer->arguments.count - 1] = job->result;
+    if (layer->first_row && layer->rows <= MAX_SWEPT_ROWS && layer->rows < type_count(layer->type))
+        reach_find(cx, layer, buffers);
+    else
+        layer->arguments.items[layer->arguments.count - 1].rows = NULL;
+}
+
+static void finish(Job *job, const Match *match)
+{
+    Planner *planner = job->builder.planner;
+    Plan *plan = planner->plan;
+    Layer *layer = job->builder.layer;
+    layer_add_checks(&job->builder, 0);
+    int position =
+        layer_argument(&job->builder, "output", layer->type, job->builder.result, USE_ACTIVATION);
+    layer->arguments.items[position].written = true;
+    layer->arguments.items[position].rows = job->builder.result_rows;
+    group_describe(planner->cx, &job->group, match, layer);
+    share_rows(layer, plan->threads);
+    if (!layer->cost)
+        layer_cost(&job->builder, COST_PER_OPERATION * (layer->macs + type_count(layer->type)),
+                   COST_PER_CALL);
+    if (plan_may_sweep(planner->options))
+        describe_rows(job);
+    if (planner->options->target->vectorizes)
+        block_vectorize(&layer->loops);
+    list_push(planner->cx, &plan->steps, (Step){STEP_LAYER, plan->layers.count, NULL});
+    list_push(planner->cx, &plan->layers, layer);
+}
+
+/* A loop over the rows that a call is given, each of which has `trips` trips. */
+static Expr *open_rows(Lowering *lw, Layer *layer, const char *name, int64_t trips)
+{
+    Context *cx = lw->cx;
+    layer->first_row = expr_variable(cx, "first", DTYPE_INT32, (Range){0, layer->rows});
+    layer->last_row = expr_variable(cx, "last", DTYPE_INT32, (Range){0, layer->rows});
+    return lower_for_range(lw, name, index_affine(cx, layer->first_row, trips, 0),
+                           index_affine(cx, layer->last_row, trips, 0));
+}
+
+/* For sweeps, the outermost axis is a loop of its own, so that a layer's rows are its image's. */
+static AxisSet loop_starts(const Job *job, Type type, Layout layout)
+{
+    AxisSet starts = group_loop_starts(&job->group, type, layout);
+    if (!plan_may_sweep(job->builder.planner->options))
+        return starts;
+    for (int axis = 0, outer = 0; axis < type.rank; axis++)
+        if (type.dims[axis] > 1 && outer++ == 1)
+            starts |= 1U << axis;
+    return starts;
+}
+
+static Index open_loops(Lowering *lw, Layer *layer, Type type, AxisSet starts)
+{
+    Index at = {.rank = type.rank};
+    for (int first = 0, last = 1, count = 0; first < type.rank; first = last++) {
+        while (last < type.rank && !(starts >> last & 1))
+            last++;
+        int64_t trips = type_span(type, first, last);
+        const char *name = format(lw->cx, "i%d", count);
+        Expr *counter;
+        if (count == 0 && trips > 1) {
+            layer->rows = layer->band = trips;
+            counter = open_rows(lw, layer, name, 1);
+        } else {
+            counter = lower_for(lw, name, trips);
+        }
+        count += trips > 1;
+        lower_mark_independent(lw);
+        index_unflatten(lw->cx, &at, type, first, last, counter);
+    }
+    return at;
+}
+
+static Index open_epilogue(Lowering *lw, Layer *layer)
+{
+    Type type = layer->type;
+    Index at = {.rank = type.rank};
+    int64_t pixels = type_span(type, 0, type.rank - 1);
+    Expr *pixel = open_rows(lw, layer, "pixel", pixels / layer->rows);
+    lower_mark_independent(lw);
+    index_unflatten(lw->cx, &at, type, 0, type.rank - 1, pixel);
+    at.at[type.rank - 1] = lower_for(lw, "channel", type_dim(type, -1));
+    lower_mark_independent(lw);
+    return at;
+}
+
+/* An operand that is only read at the position being written can give its place to the result. */
+static void find_overwritable(Job *job)
+{
+    Layer *layer = job->builder.layer;
+    for (int i = 0; i < job->group.read.count; i++) {
+        const Member *member = job->group.read.items[i];
+        const Operand *operand = operand_for(job, member->node);
+        if (!operand || member->shifted || constant_of(member->node) ||
+            member->node->type.dtype != layer->type.dtype)
+            continue;
+        layer->arguments.items[operand->argument].aligned = true;
+        if (layer->overwritable < 0)
+            layer->overwritable = operand->argument;
+    }
+}
+
+static void add_loops(Job *job, const Node *root, bool after_kernel)
+{
+    Layer *layer = job->builder.layer;
+    Lowering *lw = begin_lowering(job);
+    lw->sums_exactly = job->builder.planner->options->target->sums_exactly;
+    if (root->op->fill) {
+        lower_node(lw, root, job->result);
+    } else {
+        AxisSet starts = loop_starts(job, root->type, job->result->layout);
+        Index at =
+            after_kernel ? open_epilogue(lw, layer) : open_loops(lw, layer, root->type, starts);
+        lower_store(lw, job->result, at, root->op->element(lw, root, at));
+    }
+    layer->loops = lowering_finish(lw);
+    if (!after_kernel)
+        find_overwritable(job);
+}
+
+void add_layer(Planner *planner, const Node *root)
+{
+    const Match *match = planner->fused[root->id].match;
+    Job *job = begin(planner, root->type, planner_locate(planner, root));
+    if (match)
+        match->kernel->build(&job->builder, match);
+    if (!match || match->result != root) {
+        job->staged = match ? match->result : NULL;
+        job->group = group_collect(planner, root, true);
+        add_loops(job, root, match != NULL);
+    }
+    finish(job, match);
+}
+
+/* A kernel packs its weights while it builds a layer, so this builds one and throws it away. */
+void pack_for_other_entry(const Graph *graph, const Match *match)
+{
+    Plan plan = {.alignment = match->options->target->alignment};
+    Planner planner = {match->cx,      graph,
+                       match->options, NEW_ARRAY(match->cx, Fused, graph->nodes.count),
+                       &plan,          NEW_ARRAY(match->cx, Location, graph->nodes.count)};
+    Type type = match->result->type;
+    match->kernel->build(&begin(&planner, type, planner_allocate(&planner, type))->builder, match);
+    match->packing->data = match->packing->storage->data;
+    match->packing->storage = NULL;
+}
+
+void add_copy(Planner *planner, const Node *node, Location to, const Node *counter)
+{
+    if (type_count(node->type) == 0)
+        return;
+    Type type = node->type;
+    Type all = counter ? TYPE(type.dtype, counter->binds->trips, type_count(type)) : type;
+    to.layout = layout_dense(all);
+    Job *job = begin(planner, all, to);
+    job->group = group_collect(planner, node, false);
+    Lowering *lw = begin_lowering(job);
+    AxisSet starts = loop_starts(job, type, layout_dense(type));
+    Index at = open_loops(lw, job->builder.layer, type, starts), place = at;
+    if (counter) {
+        place = (Index){.rank = 2};
+        place.at[0] = lower_read(lw, counter, (Index){0});
+        place.at[1] = index_flatten(planner->cx, at, layout_dense(type));
+    }
+    lower_store(lw, job->result, place, lower_read(lw, node, at));
+    job->builder.layer->loops = lowering_finish(lw);
+    finish(job, NULL);
+}

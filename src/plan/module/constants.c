@@ -1,0 +1,49 @@
+#include "plan/module/constants.h"
+
+#include <string.h>
+#include <xxhash.h>
+
+static bool is_equal(const Storage *a, const Storage *b)
+{
+    return a->data == b->data || memcmp(a->data, b->data, (size_t)a->bytes) == 0;
+}
+
+/* A weight may still lie unread in the model's file, so it is hashed only if another has its type
+ * and size. The first of those is filed under a hash of 0. */
+Storage *pool_intern(Context *cx, ConstantPool *pool, Storage *constant)
+{
+    uint64_t key[] = {constant->dtype, (uint64_t)constant->bytes, 0};
+    Storage *known = table_get(&pool->by_contents, key, sizeof key);
+    if (known && !is_equal(known, constant)) {
+        key[2] = XXH3_64bits(constant->data, (size_t)constant->bytes) | 1;
+        known = table_get(&pool->by_contents, key, sizeof key);
+        if (known && !is_equal(known, constant))
+            return constant;
+    }
+    if (!known)
+        table_put(cx, &pool->by_contents, key, sizeof key, constant);
+    return known ? known : constant;
+}
+
+void plan_redirect(Plan *plan, Storage *const *kept)
+{
+    for (int i = 0; i < plan->layers.count; i++)
+        for (int j = 0; j < plan->layers.items[i]->arguments.count; j++) {
+            Argument *argument = &plan->layers.items[i]->arguments.items[j];
+            argument->storage = kept[argument->storage->id];
+        }
+}
+
+void plan_share_constants(Context *cx, Plan *plan)
+{
+    ConstantPool pool = {0};
+    Storage **kept = NEW_ARRAY(cx, Storage *, plan->storages.count);
+    for (int id = 0; id < plan->storages.count; id++) {
+        Storage *storage = kept[id] = plan->storages.items[id];
+        if (storage->space == SPACE_CONSTANT && storage->bytes)
+            kept[id] = pool_intern(cx, &pool, storage);
+        if (kept[id] != storage)
+            *storage = (Storage){SPACE_CONSTANT, .input = -1, .output = -1, .id = id};
+    }
+    plan_redirect(plan, kept);
+}

@@ -1,0 +1,79 @@
+#include "plan/module/state.h"
+
+#include "graph/leaf.h"
+
+typedef struct {
+    int count; /* as an argument, an output or a next value */
+    int last;  /* the last step that has it as an argument */
+    bool in_loop;
+} Mentions;
+
+static Mentions *find_mentions(Planner *planner, Node *const *next)
+{
+    const Plan *plan = planner->plan;
+    Mentions *mentions = NEW_ARRAY(planner->cx, Mentions, plan->storages.count);
+    for (int step = 0, depth = 0; step < plan->steps.count; step++) {
+        StepKind kind = plan->steps.items[step].kind;
+        depth += (kind == STEP_LOOP_BEGIN) - (kind == STEP_LOOP_END);
+        const Layer *layer = plan_step_layer(plan, step);
+        for (int i = 0; layer && i < layer->arguments.count; i++) {
+            Mentions *own = &mentions[layer->arguments.items[i].storage->id];
+            *own = (Mentions){own->count + 1, step, depth > 0};
+        }
+    }
+    for (int i = 0; i < plan->outputs.count; i++)
+        mentions[plan->outputs.items[i].storage->id].count++;
+    /* A state that another is copied from is read at the very end. */
+    for (int i = 0; i < planner->graph->states.count; i++) {
+        const Storage *storage = planner->locations[next[i]->id].storage;
+        if (!storage)
+            continue;
+        mentions[storage->id].count++;
+        if (storage->space == SPACE_STATE)
+            mentions[storage->id].last = plan->steps.count;
+    }
+    return mentions;
+}
+
+static bool redirect(Layer *layer, Storage *state)
+{
+    Argument *result = &layer->arguments.items[layer->arguments.count - 1];
+    int operand = -1;
+    if (!result->written || result->storage->space != SPACE_ARENA || result->storage->input >= 0 ||
+        result->storage->bytes != state->bytes || result->bytes != state->bytes)
+        return false;
+    for (int i = 0; i < layer->arguments.count; i++) {
+        const Argument *argument = &layer->arguments.items[i];
+        if (argument->storage != state)
+            continue;
+        if (!argument->aligned || argument->bytes != state->bytes || operand >= 0)
+            return false;
+        operand = i;
+    }
+    result->storage = state;
+    layer->overwritable = operand;
+    return true;
+}
+
+void states_write_in_place(Planner *planner, Node *const *holders, Node **next)
+{
+    if (!planner->options->reuse_memory || planner->options->target->sweeps == SWEEP_NEVER)
+        return;
+    const Mentions *mentions = find_mentions(planner, next);
+    /* A run that fails must leave the state as it was. */
+    const Storage *failure = planner->plan->failure;
+    int last_check = failure ? mentions[failure->id].last : -1;
+    for (int i = 0; i < planner->graph->states.count; i++) {
+        if (constant_of(next[i]) || next[i] == holders[i])
+            continue;
+        Storage *state = planner_locate(planner, holders[i]).storage;
+        const Storage *value = planner_locate(planner, next[i]).storage;
+        Mentions of_value = mentions[value->id];
+        if (of_value.count != 2 || of_value.in_loop || mentions[state->id].last > of_value.last ||
+            last_check >= of_value.last)
+            continue;
+        Layer *writer = plan_step_layer(planner->plan, of_value.last);
+        if (writer && layer_result_argument(writer)->storage == value && redirect(writer, state))
+            next[i] = holders[i];
+    }
+}

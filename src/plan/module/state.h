@@ -1,0 +1,11 @@
+/* Saves the copy, and the room, that a state's next value would otherwise take. */
+#ifndef INGOT_PLAN_MODULE_STATE_H
+#define INGOT_PLAN_MODULE_STATE_H
+
+#include "plan/planner.h"
+
+/* Where nothing reads a state after the layer that computes its next value, that layer writes it
+ * straight there, and `next` becomes the state's own node. Both arrays go by state. */
+void states_write_in_place(Planner *planner, Node *const *holders, Node **next);
+
+#endif

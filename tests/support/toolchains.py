@@ -1,0 +1,22 @@
+"""Sets up the environment so that any host target builds and runs here, emulated if need be."""
+
+import os
+
+from harness import ROOT, report_of
+
+VECTOR_TARGETS = ("x86-avx2", "x86-avx512", "arm-neon", "arm-neon-dot")
+CROSS_COMPILERS = {"gcc": "aarch64-linux-gnu-gcc", "clang": "clang --target=aarch64-linux-gnu"}
+STRICT = "-Wall -Wextra -Werror"
+
+
+def use_toolchain(monkeypatch, target, compiler="gcc"):
+    flags = f"{os.environ.get('CFLAGS', '')} {STRICT}"
+    usable = {entry["name"] for entry in report_of("targets")["targets"] if entry["runs"]}
+    if target == "x86-avx512" and target not in usable:
+        monkeypatch.setenv("INGOT_EMULATOR", "env")
+        flags += f" -isystem {ROOT / 'tests/support/emulated_avx512'} -DINGOT_EMULATED_ISA"
+        flags += " -mno-avx512f -Wno-psabi"
+    monkeypatch.setenv("CC", compiler)
+    monkeypatch.setenv("CROSS_CC", CROSS_COMPILERS[compiler])
+    monkeypatch.setenv("CFLAGS", flags)
+    monkeypatch.setenv("CROSS_CFLAGS", STRICT)
