@@ -2,6 +2,7 @@
 
 import ast
 import os
+import re
 
 import numpy as np
 import pytest
@@ -104,12 +105,18 @@ def test_any_word_serves_as_a_name(prefix, tmp_path):
         PARSERS[target](tmp_path / target, write_code(model, tmp_path / target, target, prefix))
 
 
+NAMED = re.compile(r"\b[a-z][a-z0-9_]*_((?:layer|constant|result|scratch)_\d+)\b")
+
+
 @pytest.mark.parametrize(("target", "source"), [("c", "net.c"), ("cuda-sm80", "net.cu")])
-def test_names_leave_no_trace_outside_comments(awkward, plain, target, source, tmp_path):
+def test_names_leave_no_trace_but_in_comments_and_the_stems_of_identifiers(
+    awkward, plain, target, source, tmp_path
+):
     def preprocessed(model):
         write_code(model, tmp_path, target, "net")
         flags = ("-x", "c++", "-trigraphs", "-Wall", "-Werror", "-isystem", TOOLKIT / "include")
-        return call("c++", "-E", "-P", "-dD", *flags, source, cwd=tmp_path).split()
+        text = call("c++", "-E", "-P", "-dD", *flags, source, cwd=tmp_path)
+        return NAMED.sub(r"\1", text).split()
 
     assert preprocessed(awkward) == preprocessed(plain)
 

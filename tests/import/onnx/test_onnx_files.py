@@ -136,7 +136,7 @@ def test_all_that_is_unsupported_is_listed_at_once(tmp_path):
         ("y = NonZero(x)", "depends on data"),
         ("y = Transpose<perm=[0,0]>(x)", "named twice"),
         ("y = MatMul(x, x)", "sizes do not match"),
-        ("i = Constant<value_int=2>() y = Gather(x, i)", "the index 2 is outside"),
+        ("i = Constant<value_int=2>() y = Gather(x, i)", "outside -2 to 1: it is 2"),
         ("t = Constant<value=bool{1}>() y = Dropout(x, , t)", "training mode"),
         (
             """t = Constant<value=bool{1}>()

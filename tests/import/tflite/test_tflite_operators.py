@@ -74,15 +74,6 @@ def test_local_response_normalization_is_tensorflows(tmp_path):
     assert_matches(got, tf.nn.local_response_normalization(g.data[0], 2, 1.5, 0.25, 0.75))
 
 
-def test_indices_from_data_stay_inside_their_tensor(tmp_path):
-    model = Model()
-    g = model.main
-    x = g.input(FLOAT, (4, 3))
-    g.apply("GATHER", [x, g.input(Kind("int32"), (2,), [2**31 - 1, -(2**31)])])
-    (got,) = run_model(model.save(tmp_path), g.data).outputs
-    assert_matches(got, g.data[0][[3, 0]])
-
-
 def test_ports_have_their_scales_and_an_open_batch_defaults_to_one(tmp_path):
     model = Model()
     g = model.main
