@@ -109,9 +109,7 @@ NAMED = re.compile(r"\b[a-z][a-z0-9_]*_((?:layer|constant|result|scratch)_\d+)\b
 
 
 @pytest.mark.parametrize(("target", "source"), [("c", "net.c"), ("cuda-sm80", "net.cu")])
-def test_names_leave_no_trace_but_in_comments_and_the_stems_of_identifiers(
-    awkward, plain, target, source, tmp_path
-):
+def test_names_reach_only_comments_and_stems(awkward, plain, target, source, tmp_path):
     def preprocessed(model):
         write_code(model, tmp_path, target, "net")
         flags = ("-x", "c++", "-trigraphs", "-Wall", "-Werror", "-isystem", TOOLKIT / "include")
