@@ -9,7 +9,12 @@
 #include "float_order.h"
 
 #define INLINE static inline __attribute__((always_inline, unused))
+/* Starting on a cache line, a small layer is as quick whatever code comes before it. */
+#if defined(__x86_64__) || defined(__aarch64__)
+#define NOINLINE __attribute__((noinline, aligned(64)))
+#else
 #define NOINLINE __attribute__((noinline))
+#endif
 
 /* Without this, gcc -O2 keeps a tile of accumulators in memory and runs three times slower. */
 #ifdef __clang__
