@@ -148,6 +148,6 @@ Plan *pipeline_plan(const Graph *graph, const CompileOptions *options)
         declare_types(plan->outputs, graph->declared->outputs);
     }
     bool needs_patches = settings.ram && plan_ram(plan) > settings.ram &&
-                         plan_may_sweep(&settings) && !graph->training;
+                         plan_may_chain(&settings) && !graph->training;
     return needs_patches ? patching_plan(graph, &settings, plan) : plan;
 }

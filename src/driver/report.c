@@ -85,8 +85,8 @@ static void describe_layer(Context *cx, json_t *object, const Layer *layer, doub
     set_integer(object, "live_bytes", layer->live_bytes);
     if (layer->trains)
         json_object_set_new(object, "trains", json_true());
-    if (layer->sweep)
-        set_integer(object, "chain", layer->sweep->first);
+    if (layer->chain)
+        set_integer(object, "chain", layer->chain->first);
 }
 
 static double run_macs(const Plan *plan, const double *calls)

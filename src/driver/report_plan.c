@@ -41,11 +41,11 @@ static Lifetime *find_lifetimes(Context *cx, const Plan *plan)
     Lifetime *lifetimes = lifetimes_find(cx, plan);
     for (int step = 0; step < plan->steps.count; step++) {
         const Layer *layer = plan_step_layer(plan, step);
-        for (int i = 0; layer && layer->sweep && i < layer->arguments.count; i++) {
-            int start = step + 1 - (plan->steps.items[step].layer - layer->sweep->first);
+        for (int i = 0; layer && layer->chain && i < layer->arguments.count; i++) {
+            int start = step + 1 - (plan->steps.items[step].layer - layer->chain->first);
             Lifetime *lifetime = &lifetimes[layer->arguments.items[i].storage->id];
             lifetime_touch(lifetime, start);
-            lifetime_touch(lifetime, start + layer->sweep->count - 1);
+            lifetime_touch(lifetime, start + layer->chain->count - 1);
         }
     }
     for (int id = 0; id < plan->storages.count; id++)
@@ -154,10 +154,10 @@ static void add_call(const Survey *survey, const Level *level, const Layer *laye
 {
     json_t *call = json_pack("{s:[], s:[]}", "reads", "writes");
     json_array_append_new(survey->calls, call);
-    if (layer->sweep)
+    if (layer->chain)
         json_object_set_new(call, "sweep",
-                            json_pack("{s:i, s:i, s:b}", "count", layer->sweep->count, "trips",
-                                      layer->sweep->trips, "backward", layer->sweep->backward));
+                            json_pack("{s:i, s:i, s:b}", "count", layer->chain->count, "trips",
+                                      layer->chain->trips, "backward", layer->chain->backward));
     for (int i = 0; i < layer->arguments.count; i++) {
         const Argument *argument = &layer->arguments.items[i];
         const Storage *storage = argument->storage;

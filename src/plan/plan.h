@@ -74,7 +74,11 @@ typedef struct {
     Strings arguments; /* names among the layer's arguments; NULL passes a null pointer */
 } KernelCall;
 
-/* Consecutive layers that take turns, a few rows at a time. */
+/* Consecutive layers that take turns, a few rows at a time, so that only those rows need memory.
+ *
+ *   input       3x3 convolution    ring of rows     3x3 convolution    output
+ *   row 5  -->  reads rows 3-5 --> keeps 2, 3, 4 --> reads rows 2-4 --> row 3
+ */
 typedef struct {
     int first, count; /* in plan->layers */
     int trips;
@@ -84,7 +88,7 @@ typedef struct {
     bool backward;
     int mark_bytes; /* of a mark in generated code; 0 for a single layer, whose marks are evenly
                        spaced */
-} Sweep;
+} Chain;
 
 /* One fused kernel: a tuned call, generated loops, or the first with the second as its epilogue.
  * Either computes any range of the layer's rows, which is what threads and bands drive. */
@@ -110,7 +114,7 @@ typedef struct {
     int first_check, check_count; /* in plan->checks; those of indices come first */
 
     bool trains;        /* only a training step calls it */
-    const Sweep *sweep; /* NULL if one call computes all rows */
+    const Chain *chain; /* NULL if one call computes all rows */
 
     int threads;      /* that share the rows; each has its own copy of the scratch */
     int64_t row_unit; /* their shares are multiples of this */

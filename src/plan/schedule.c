@@ -286,7 +286,7 @@ Plan *plan_graph(const Graph *graph, const PlanOptions *options)
     plan_memory(cx, plan, options);
     plan_check(cx, plan);
     for (int i = 0; i < plan->layers.count; i++)
-        if (plan->layers.items[i]->sweep)
+        if (plan->layers.items[i]->chain)
             block_wrap_rings(cx, &plan->layers.items[i]->loops);
     if (training)
         training_finish(&schedule.planner, training);

@@ -76,8 +76,8 @@ static Node *blurred(Graph *g, Node *image, Node *weights)
     return build_convolution(g, image, weights, convolution);
 }
 
-/* Two 3x3 convolutions in a sweep with a ring between them. */
-static Plan *swept_plan(Context *cx)
+/* Two 3x3 convolutions in a chain with a ring between them. */
+static Plan *chained_plan(Context *cx)
 {
     Graph *g = graph_new(cx);
     Node *x = build_input(g, "x", TYPE(DTYPE_FLOAT32, 1, 16, 16, 2), (Quantization){0});
@@ -91,10 +91,10 @@ static Plan *swept_plan(Context *cx)
 
 static void a_result_that_overtakes_its_operand_is_caught(void **state)
 {
-    Plan *plan = swept_plan(*state);
+    Plan *plan = chained_plan(*state);
     assert_true(storage_is_ring(result_of(plan, 0)));
     Storage *input = plan->inputs.items[0].storage, *output = result_of(plan, 1);
-    int64_t ahead = 2 * input->row_bytes * (plan->layers.items[0]->sweep->backward ? -1 : 1);
+    int64_t ahead = 2 * input->row_bytes * (plan->layers.items[0]->chain->backward ? -1 : 1);
     plan->arena_bytes *= 4;
     for (int id = 0; id < plan->storages.count; id++)
         plan->storages.items[id]->offset += input->bytes;
@@ -104,7 +104,7 @@ static void a_result_that_overtakes_its_operand_is_caught(void **state)
 
 static void a_ring_that_is_a_row_short_is_caught(void **state)
 {
-    Plan *plan = swept_plan(*state);
+    Plan *plan = chained_plan(*state);
     Storage *ring = result_of(plan, 0);
     assert_int_equal(ring->bytes, 3 * ring->row_bytes);
     ring->bytes -= ring->row_bytes;

@@ -72,10 +72,10 @@ struct Kernel {
 
 /* When a target's layers may run a few rows at a time, to save memory. */
 typedef enum {
-    SWEEP_NEVER,
-    SWEEP_FOR_BUDGET,
-    SWEEP_WHEN_CHEAP, /* without a budget too, as suits a microcontroller */
-} SweepPolicy;
+    CHAIN_NEVER,
+    CHAIN_FOR_BUDGET,
+    CHAIN_WHEN_CHEAP, /* without a budget too, as suits a microcontroller */
+} ChainPolicy;
 
 /* The part of a target that the planner needs. A device has one too. */
 struct PlanTarget {
@@ -83,7 +83,7 @@ struct PlanTarget {
     int64_t alignment;
     bool vectorizes;     /* generated loops */
     const void *details; /* for the target's own kernels and emitter */
-    SweepPolicy sweeps;
+    ChainPolicy chains;
     bool sums_exactly;  /* so that long sums need no blocks */
     const char *device; /* of every layer, as the report names it; NULL is the processor */
     /* Optional: a last pass of the target's own. `imported` still has the weights' names. */

@@ -14,7 +14,7 @@ enum { MACS_FOR_THREADS = 1 << 18, ELEMENTS_FOR_THREADS = 1 << 15 };
 /* Scanning a larger constant for its range would rarely remove a test. */
 enum { MAX_RANGED_ELEMENTS = 1 << 16 };
 /* More rows would make planning slow. */
-enum { MAX_SWEPT_ROWS = 1 << 16 };
+enum { MAX_CHAINED_ROWS = 1 << 16 };
 /* Rough instruction counts of generated loops. */
 enum { COST_PER_OPERATION = 6, COST_PER_CALL = 30 };
 
@@ -129,7 +129,8 @@ static void describe_rows(Job *job)
             buffers[operand->argument] = operand->buffer;
     }
     buffers[layer->arguments.count - 1] = job->result;
-    if (layer->first_row && layer->rows <= MAX_SWEPT_ROWS && layer->rows < type_count(layer->type))
+    if (layer->first_row && layer->rows <= MAX_CHAINED_ROWS &&
+        layer->rows < type_count(layer->type))
         reach_find(cx, layer, buffers);
     else
         layer->arguments.items[layer->arguments.count - 1].rows = NULL;
@@ -150,7 +151,7 @@ static void finish(Job *job, const Match *match)
     if (!layer->cost)
         layer_cost(&job->builder, COST_PER_OPERATION * (layer->macs + type_count(layer->type)),
                    COST_PER_CALL);
-    if (plan_may_sweep(planner->options))
+    if (plan_may_chain(planner->options))
         describe_rows(job);
     if (planner->options->target->vectorizes)
         block_vectorize(&layer->loops);
@@ -168,11 +169,11 @@ static Expr *open_rows(Lowering *lw, Layer *layer, const char *name, int64_t tri
                            index_affine(cx, layer->last_row, trips, 0));
 }
 
-/* For sweeps, the outermost axis is a loop of its own, so that a layer's rows are its image's. */
+/* For chains, the outermost axis is a loop of its own, so that a layer's rows are its image's. */
 static AxisSet loop_starts(const Job *job, Type type, Layout layout)
 {
     AxisSet starts = group_loop_starts(&job->group, type, layout);
-    if (!plan_may_sweep(job->builder.planner->options))
+    if (!plan_may_chain(job->builder.planner->options))
         return starts;
     for (int axis = 0, outer = 0; axis < type.rank; axis++)
         if (type.dims[axis] > 1 && outer++ == 1)

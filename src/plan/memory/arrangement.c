@@ -9,7 +9,7 @@ static Lifetime *placed(Lifetime *lifetime)
 }
 
 /* Layers that take turns need their tensors throughout, and can share one scratch. */
-static void stretch_over_sweep(const Plan *plan, Lifetime *lifetimes, const Stage *stage)
+static void stretch_over_chain(const Plan *plan, Lifetime *lifetimes, const Stage *stage)
 {
     Lifetime *scratch = NULL;
     for (int i = 0; i < stage->count; i++) {
@@ -31,10 +31,10 @@ static void stretch_over_sweep(const Plan *plan, Lifetime *lifetimes, const Stag
     }
 }
 
-static void overwrite_operands(const Plan *plan, Lifetime *lifetimes, const bool *swept)
+static void overwrite_operands(const Plan *plan, Lifetime *lifetimes, const bool *chained)
 {
     for (int step = 0; step < plan->steps.count; step++) {
-        const Layer *layer = swept[step] ? NULL : plan_step_layer(plan, step);
+        const Layer *layer = chained[step] ? NULL : plan_step_layer(plan, step);
         Lifetime *dying = layer ? lifetime_to_overwrite(lifetimes, layer, step + 1) : NULL;
         if (!dying)
             continue;
@@ -56,16 +56,16 @@ static Arrangement arrange_within(Context *cx, const Plan *plan, const Lifetime 
     Arrangement arrangement = begin(cx, plan, plain);
     Lifetime *lifetimes = arrangement.lifetimes;
     arrangement.staging = *staging;
-    bool *swept = NEW_ARRAY(cx, bool, plan->steps.count);
-    for (int i = 0; i < staging->sweeps.count; i++) {
-        const Stage *stage = staging->sweeps.items[i];
-        stretch_over_sweep(plan, lifetimes, stage);
+    bool *chained = NEW_ARRAY(cx, bool, plan->steps.count);
+    for (int i = 0; i < staging->chains.count; i++) {
+        const Stage *stage = staging->chains.items[i];
+        stretch_over_chain(plan, lifetimes, stage);
         for (int step = stage->first; step < stage->first + stage->count; step++)
-            swept[step] = true;
+            chained[step] = true;
     }
-    overwrite_operands(plan, lifetimes, swept);
-    for (int i = 0; i < staging->sweeps.count; i++) {
-        const Stage *stage = staging->sweeps.items[i];
+    overwrite_operands(plan, lifetimes, chained);
+    for (int i = 0; i < staging->chains.count; i++) {
+        const Stage *stage = staging->chains.items[i];
         if (!stage->born)
             continue;
         lifetimes[stage->born->id].source = placed(&lifetimes[stage->dying->id]);
@@ -138,17 +138,18 @@ static void tell_of_rings(Layer *layer)
 }
 
 /* A result that lies above its source has to start from the far end. */
-static void apply_sweep(Plan *plan, const Lifetime *lifetimes, const Stage *stage, Sweeper *sweeper)
+static void apply_chain(Plan *plan, const Lifetime *lifetimes, const Stage *stage,
+                        ChainPlayer *player)
 {
     const Lifetime *born = stage->born ? &lifetimes[stage->born->id] : NULL;
     bool backward =
         born && overlap_with_source(born) && born->offset + born->lead > born->source->offset;
-    const Sweep *sweep = sweep_record(sweeper, stage, backward);
-    plan->constant_bytes += (int64_t)(sweep->trips + 1) * sweep->count * sweep->mark_bytes;
+    const Chain *chain = chain_record(player, stage, backward);
+    plan->constant_bytes += (int64_t)(chain->trips + 1) * chain->count * chain->mark_bytes;
     for (int i = 0; i < stage->count; i++) {
         Layer *layer = plan_step_layer(plan, stage->first + i);
         Storage *result = layer_result_argument(layer)->storage;
-        layer->sweep = sweep;
+        layer->chain = chain;
         if (stage->held[i])
             result->bytes = stage->held[i] * result->row_bytes;
         tell_of_rings(layer);
@@ -161,7 +162,7 @@ static bool lies_on_operand(const Layer *layer, Lifetime *lifetimes)
            placed(&lifetimes[layer_result_argument(layer)->storage->id]);
 }
 
-void arrangement_apply(Context *cx, Plan *plan, Arrangement arrangement, Sweeper *sweeper)
+void arrangement_apply(Context *cx, Plan *plan, Arrangement arrangement, ChainPlayer *player)
 {
     Lifetime *lifetimes = arrangement.lifetimes;
     for (int id = 0; id < plan->storages.count; id++)
@@ -172,8 +173,8 @@ void arrangement_apply(Context *cx, Plan *plan, Arrangement arrangement, Sweeper
         if (layer->overwritable >= 0 && !lies_on_operand(layer, lifetimes))
             layer->overwritable = -1;
     }
-    for (int i = 0; i < arrangement.staging.sweeps.count; i++)
-        apply_sweep(plan, lifetimes, arrangement.staging.sweeps.items[i], sweeper);
+    for (int i = 0; i < arrangement.staging.chains.count; i++)
+        apply_chain(plan, lifetimes, arrangement.staging.chains.items[i], player);
     count_live_bytes(cx, plan, lifetimes);
     /* An array of no elements would not be C. */
     plan->arena_bytes = larger(arrangement.bytes, plan->alignment);

@@ -1,4 +1,5 @@
-/* A staging with its offsets. Several can be tried before one is written into the plan. */
+/* One candidate memory plan: which layers run in chains, and the offset of each tensor. Several
+ * can be tried before one is written into the plan. */
 #ifndef INGOT_PLAN_MEMORY_ARRANGEMENT_H
 #define INGOT_PLAN_MEMORY_ARRANGEMENT_H
 
@@ -15,7 +16,7 @@ Arrangement arrange(Context *cx, const Plan *plan, const Lifetime *lifetimes,
                     const Staging *staging);
 Arrangement arrange_whole(Context *cx, const Plan *plan, const Lifetime *lifetimes, bool reuse);
 
-/* `sweeper` may be NULL if there are no sweeps. */
-void arrangement_apply(Context *cx, Plan *plan, Arrangement arrangement, Sweeper *sweeper);
+/* `player` may be NULL if there are no chains. */
+void arrangement_apply(Context *cx, Plan *plan, Arrangement arrangement, ChainPlayer *player);
 
 #endif

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "plan/memory/check_sweep.h"
+#include "plan/memory/check_chain.h"
 
 typedef enum { UNWRITTEN, INTACT, OVERWRITTEN } Contents;
 
@@ -106,24 +106,25 @@ static void require_unbroken(const Checker *checker, const Storage *storage)
             "finishes a tensor whose first part is lost");
 }
 
-static void play_sweep(Checker *checker, const Sweep *sweep)
+static void play_chain(Checker *checker, const Chain *chain)
 {
-    for (int i = sweep->count - 1; i >= 0; i--)
-        check_bounds(checker, checker->plan->layers.items[sweep->first + i]);
-    SweptList swept = {0};
-    const char *fault = check_sweep(checker->cx, checker->plan, sweep, &swept);
+    for (int i = chain->count - 1; i >= 0; i--)
+        check_bounds(checker, checker->plan->layers.items[chain->first + i]);
+    ChainedList chained = {0};
+    const char *fault = check_chain(checker->cx, checker->plan, chain, &chained);
     require(checker, !fault, fault);
-    for (int i = 0; i < swept.count; i++)
-        (swept.items[i].written ? require_unbroken : check_read)(checker, swept.items[i].storage);
-    for (int i = 0; i < swept.count; i++) {
-        if (!swept.items[i].written || swept.items[i].intact)
+    for (int i = 0; i < chained.count; i++)
+        (chained.items[i].written ? require_unbroken : check_read)(checker,
+                                                                   chained.items[i].storage);
+    for (int i = 0; i < chained.count; i++) {
+        if (!chained.items[i].written || chained.items[i].intact)
             continue;
-        play_write(checker, swept.items[i].storage);
-        checker->contents[swept.items[i].storage->id] = OVERWRITTEN;
+        play_write(checker, chained.items[i].storage);
+        checker->contents[chained.items[i].storage->id] = OVERWRITTEN;
     }
-    for (int i = 0; i < swept.count; i++)
-        if (swept.items[i].written && swept.items[i].intact)
-            play_write(checker, swept.items[i].storage);
+    for (int i = 0; i < chained.count; i++)
+        if (chained.items[i].written && chained.items[i].intact)
+            play_write(checker, chained.items[i].storage);
 }
 
 static void play_layer(Checker *checker, const Layer *layer, bool first_trip)
@@ -158,10 +159,10 @@ static int play_steps(Checker *checker, int position, bool first_trip)
             break;
         if (step->kind == STEP_LAYER) {
             const Layer *layer = plan->layers.items[step->layer];
-            if (!layer->sweep)
+            if (!layer->chain)
                 play_layer(checker, layer, first_trip);
-            else if (layer->sweep->first == step->layer)
-                play_sweep(checker, layer->sweep);
+            else if (layer->chain->first == step->layer)
+                play_chain(checker, layer->chain);
             continue;
         }
         int body = position + 1;

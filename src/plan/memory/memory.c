@@ -5,7 +5,7 @@
 
 /* Where a staging fits but its packing does not, the next is this part smaller. */
 enum { STEP_FRACTION = 128, MAX_STEPS_DOWN = 32 };
-/* Without a budget, sweeps may add this part to the estimated instructions. */
+/* Without a budget, chains may add this part to the estimated instructions. */
 enum { CHEAP_FRACTION = 200 };
 
 typedef struct {
@@ -15,11 +15,11 @@ typedef struct {
     Stager *stager;
 } Search;
 
-bool plan_may_sweep(const PlanOptions *options)
+bool plan_may_chain(const PlanOptions *options)
 {
-    SweepPolicy policy = options->target->sweeps;
+    ChainPolicy policy = options->target->chains;
     return options->reuse_memory &&
-           (policy == SWEEP_WHEN_CHEAP || (policy == SWEEP_FOR_BUDGET && options->ram));
+           (policy == CHAIN_WHEN_CHEAP || (policy == CHAIN_FOR_BUDGET && options->ram));
 }
 
 /* Bisects for the smallest staging that costs at most `cost`. */
@@ -71,15 +71,15 @@ void plan_memory(Context *cx, Plan *plan, const PlanOptions *options)
 {
     place_others(plan);
     Lifetime *lifetimes = lifetimes_find(cx, plan);
-    if (!plan_may_sweep(options)) {
+    if (!plan_may_chain(options)) {
         arrangement_apply(cx, plan, arrange_whole(cx, plan, lifetimes, options->reuse_memory),
                           NULL);
         return;
     }
-    Sweeper *sweeper = sweeper_new(cx, plan, lifetimes);
-    Search search = {cx, plan, lifetimes, stager_new(cx, plan, lifetimes, sweeper)};
+    ChainPlayer *player = chain_player_new(cx, plan, lifetimes);
+    Search search = {cx, plan, lifetimes, stager_new(cx, plan, lifetimes, player)};
     Arrangement chosen =
         options->ram ? fastest_within(&search, options->ram - plan->state_bytes)
                      : smallest(&search, CALLS_OF_ANY_SIZE, plan_cost(plan) / CHEAP_FRACTION);
-    arrangement_apply(cx, plan, chosen, sweeper);
+    arrangement_apply(cx, plan, chosen, player);
 }

@@ -57,7 +57,7 @@ static void avoid(Lifetime *lifetime, const Lifetime *partner)
 }
 
 /* A tensor and its source must not meet in the occupancy, and whatever else is in use during their
- * sweep must meet both. So times are halved there, and the two hand over within the sweep's first.
+ * chain must meet both. So times are halved there, and the two hand over within the chain's first.
  */
 static void place(Placer *placer, Lifetime *lifetime)
 {

@@ -15,14 +15,14 @@ typedef struct {
 
 typedef struct {
     int64_t cost, bytes; /* of the best way to a step; the cost is negative if there is none */
-    const Stage *sweep;  /* that ends it, or NULL for a whole step */
+    const Stage *chain;  /* that ends it, or NULL for a whole step */
 } Path;
 
 struct Stager {
     Context *cx;
     const Plan *plan;
     Lifetime *lifetimes;
-    Sweeper *sweeper;
+    ChainPlayer *player;
     int64_t *entering; /* by step, with one more: the bytes that earlier steps leave in use */
     int64_t *whole;    /* by step: the bytes in use if it runs whole */
     Table options;     /* by first step, count and band */
@@ -52,14 +52,14 @@ static void count_bytes(Stager *stager)
     }
 }
 
-Stager *stager_new(Context *cx, const Plan *plan, Lifetime *lifetimes, Sweeper *sweeper)
+Stager *stager_new(Context *cx, const Plan *plan, Lifetime *lifetimes, ChainPlayer *player)
 {
     int times = plan->steps.count + 2;
     Stager *stager = NEW(cx, Stager);
     *stager = (Stager){cx,
                        plan,
                        lifetimes,
-                       sweeper,
+                       player,
                        NEW_ARRAY(cx, int64_t, times),
                        NEW_ARRAY(cx, int64_t, times),
                        .paths = NEW_ARRAY(cx, Path, times)};
@@ -105,20 +105,20 @@ static const Option *option_for(Stager *stager, int first, int count, int band)
     if (!option) {
         option = NEW(stager->cx, Option);
         int64_t rows = affordable_band(stager, first, count, bands[band]);
-        option->stage = sweep_measure(stager->sweeper, first, count, rows);
+        option->stage = chain_measure(stager->player, first, count, rows);
         weigh(stager, option);
         table_put(stager->cx, &stager->options, key, sizeof key, option);
     }
     return option;
 }
 
-static void extend(Stager *stager, int first, int end, int64_t bytes, const Stage *sweep)
+static void extend(Stager *stager, int first, int end, int64_t bytes, const Stage *chain)
 {
     const Path *from = &stager->paths[first];
     Path *to = &stager->paths[end];
-    /* Among equals, fewer layers in sweeps make simpler code. */
-    Path path = {from->cost + (sweep ? sweep->cost + sweep->count : 0), larger(from->bytes, bytes),
-                 sweep};
+    /* Among equals, fewer layers in chains make simpler code. */
+    Path path = {from->cost + (chain ? chain->cost + chain->count : 0), larger(from->bytes, bytes),
+                 chain};
     if (to->cost < 0 || path.cost < to->cost)
         *to = path;
 }
@@ -141,7 +141,7 @@ static void try_stages_from(Stager *stager, int first, int64_t limit)
         extend(stager, first, first + 1, stager->whole[first], NULL);
     bool helps = false;
     int end = (int)smaller(first + MAX_CHAIN, stager->plan->steps.count);
-    for (int last = first; last < end && sweep_can_join(stager->sweeper, first, last); last++) {
+    for (int last = first; last < end && chain_can_join(stager->player, first, last); last++) {
         helps |= stager->whole[last] > limit;
         if (helps && stager->entering[last + 1] <= limit &&
             !try_chain(stager, first, last - first + 1, limit))
@@ -162,10 +162,10 @@ bool stager_choose(Stager *stager, int64_t limit, Calls calls, Staging *staging)
         return false;
     *staging = (Staging){.bytes = stager->paths[steps].bytes, .cost = stager->paths[steps].cost};
     for (int step = steps; step > 0;) {
-        const Stage *sweep = stager->paths[step].sweep;
-        if (sweep)
-            list_push(stager->cx, &staging->sweeps, sweep);
-        step -= sweep ? sweep->count : 1;
+        const Stage *chain = stager->paths[step].chain;
+        if (chain)
+            list_push(stager->cx, &staging->chains, chain);
+        step -= chain ? chain->count : 1;
     }
     return true;
 }

@@ -85,41 +85,41 @@ static void print_call(Printer *p, const Emitter *emitter, int position, const c
     print_failure_test(p, emitter, layer, training);
 }
 
-static void print_marks(Printer *p, const Emitter *emitter, const Sweep *sweep)
+static void print_marks(Printer *p, const Emitter *emitter, const Chain *chain)
 {
     Strings trips = {0};
-    for (int trip = 0; trip <= sweep->trips; trip++) {
+    for (int trip = 0; trip <= chain->trips; trip++) {
         Text marks = text_new(p->cx);
-        for (int i = 0; i < sweep->count; i++)
-            text_print(&marks, "%s%" PRId64, i ? ", " : "{", sweep->marks[trip * sweep->count + i]);
+        for (int i = 0; i < chain->count; i++)
+            text_print(&marks, "%s%" PRId64, i ? ", " : "{", chain->marks[trip * chain->count + i]);
         text_add(&marks, "}");
         list_push(p->cx, &trips, text_string(&marks));
     }
     print_line(p, "/* The row that each of layers %d to %d has reached, trip by trip. */",
-               sweep->first, sweep->first + sweep->count - 1);
-    print_open(p, "static const uint%d_t rows_%d[%d][%d] =", 8 * sweep->mark_bytes,
-               emitter->first_number + sweep->first, sweep->trips + 1, sweep->count);
+               chain->first, chain->first + chain->count - 1);
+    print_open(p, "static const uint%d_t rows_%d[%d][%d] =", 8 * chain->mark_bytes,
+               emitter->first_number + chain->first, chain->trips + 1, chain->count);
     print_list(p, "", trips, "");
     p->indent = 0;
     print_line(p, "};\n");
 }
 
-void print_sweep_tables(Printer *p, const Emitter *emitter)
+void print_chain_tables(Printer *p, const Emitter *emitter)
 {
     const Plan *plan = emitter->plan;
     for (int i = 0; i < plan->layers.count; i++) {
-        const Sweep *sweep = plan->layers.items[i]->sweep;
-        if (sweep && sweep->first == i && sweep->mark_bytes)
-            print_marks(p, emitter, sweep);
+        const Chain *chain = plan->layers.items[i]->chain;
+        if (chain && chain->first == i && chain->mark_bytes)
+            print_marks(p, emitter, chain);
     }
 }
 
-static void print_bands(Printer *p, const Emitter *emitter, const Sweep *sweep, bool training)
+static void print_bands(Printer *p, const Emitter *emitter, const Chain *chain, bool training)
 {
-    const Layer *layer = emitter->plan->layers.items[sweep->first];
-    int64_t rows = layer->rows, band = llabs(sweep->marks[1] - sweep->marks[0]);
+    const Layer *layer = emitter->plan->layers.items[chain->first];
+    int64_t rows = layer->rows, band = llabs(chain->marks[1] - chain->marks[0]);
     print_layer_title(p, layer);
-    if (sweep->backward) {
+    if (chain->backward) {
         print_open(p, "for (int last = %" PRId64 "; last > 0; last -= %" PRId64 ")", rows, band);
         print_line(p, "int first = last > %" PRId64 " ? last - %" PRId64 " : 0;", band, band);
     } else {
@@ -127,7 +127,7 @@ static void print_bands(Printer *p, const Emitter *emitter, const Sweep *sweep, 
         print_line(p, "int last = first < %" PRId64 " ? first + %" PRId64 " : %" PRId64 ";",
                    rows - band, band, rows);
     }
-    print_call(p, emitter, sweep->first, "first, last", training);
+    print_call(p, emitter, chain->first, "first, last", training);
     print_close(p);
 }
 
@@ -136,41 +136,41 @@ static bool is_called(const Emitter *emitter, int position, bool training)
     return training || !emitter->plan->layers.items[position]->trains;
 }
 
-static void print_sweep(Printer *p, const Emitter *emitter, const Sweep *sweep, bool training)
+static void print_chain(Printer *p, const Emitter *emitter, const Chain *chain, bool training)
 {
-    int table = emitter->first_number + sweep->first;
+    int table = emitter->first_number + chain->first;
     text_add(&p->text, "\n");
     print_line(p, "/* To save memory, a few rows at a time%s. */",
-               sweep->backward ? ", from the last to the first" : "");
-    print_open(p, "for (int trip = 0; trip < %d; trip++)", sweep->trips);
-    for (int i = 0; i < sweep->count; i++) {
-        if (!is_called(emitter, sweep->first + i, training))
+               chain->backward ? ", from the last to the first" : "");
+    print_open(p, "for (int trip = 0; trip < %d; trip++)", chain->trips);
+    for (int i = 0; i < chain->count; i++) {
+        if (!is_called(emitter, chain->first + i, training))
             continue;
         const char *first =
-            format(p->cx, "rows_%d[trip%s][%d]", table, sweep->backward ? " + 1" : "", i);
+            format(p->cx, "rows_%d[trip%s][%d]", table, chain->backward ? " + 1" : "", i);
         const char *last =
-            format(p->cx, "rows_%d[trip%s][%d]", table, sweep->backward ? "" : " + 1", i);
-        print_layer_title(p, emitter->plan->layers.items[sweep->first + i]);
+            format(p->cx, "rows_%d[trip%s][%d]", table, chain->backward ? "" : " + 1", i);
+        print_layer_title(p, emitter->plan->layers.items[chain->first + i]);
         print_open(p, "if (%s < %s)", first, last);
-        print_call(p, emitter, sweep->first + i, format(p->cx, "%s, %s", first, last), training);
+        print_call(p, emitter, chain->first + i, format(p->cx, "%s, %s", first, last), training);
         print_close(p);
     }
     print_close(p);
 }
 
-/* A sweep is printed with the first of its layers that is called. */
+/* A chain is printed with the first of its layers that is called. */
 static void print_layer_step(Printer *p, const Emitter *emitter, int position, bool training)
 {
     const Layer *layer = emitter->plan->layers.items[position];
-    int first = layer->sweep ? layer->sweep->first : position;
+    int first = layer->chain ? layer->chain->first : position;
     while (first <= position && !is_called(emitter, first, training))
         first++;
     if (first != position)
         return;
-    if (layer->sweep && layer->sweep->count == 1) {
-        print_bands(p, emitter, layer->sweep, training);
-    } else if (layer->sweep) {
-        print_sweep(p, emitter, layer->sweep, training);
+    if (layer->chain && layer->chain->count == 1) {
+        print_bands(p, emitter, layer->chain, training);
+    } else if (layer->chain) {
+        print_chain(p, emitter, layer->chain, training);
     } else {
         print_layer_title(p, layer);
         print_call(p, emitter, position, format(p->cx, "0, %" PRId64, layer->rows), training);

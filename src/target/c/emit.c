@@ -110,7 +110,7 @@ static void print_functions(Printer *p, Emitter *emitters, int count)
 {
     for (int i = 0; i < count; i++)
         if (has_own_plan(emitters, i))
-            print_sweep_tables(p, &emitters[i]);
+            print_chain_tables(p, &emitters[i]);
     print_api(p, emitters);
     for (int i = 1; i < count; i++) {
         emitters[i].weights_are_wrong = emitters->weights_are_wrong;

@@ -44,7 +44,7 @@ void print_layers(Printer *p, Emitter *emitter, Table *printed);
 void print_api(Printer *p, const Emitter *emitter);
 void print_entry_api(Printer *p, const Emitter *emitter);
 /* They belong to a plan, which two entries may have. */
-void print_sweep_tables(Printer *p, const Emitter *emitter);
+void print_chain_tables(Printer *p, const Emitter *emitter);
 /* The parts of NAME_run's body. NAME_train_step has them too, and calls more layers. */
 void print_body_opening(Printer *p, const Emitter *emitter, bool training);
 void print_steps(Printer *p, const Emitter *emitter, bool training);

@@ -13,7 +13,7 @@ enum {
     OPENING_BYTES = 160, /* of the API, and to align the weights file */
     CALL_BYTES = 24,
     ARGUMENT_BYTES = 8,
-    TURN_BYTES = 48, /* to take part in a sweep or a loop */
+    TURN_BYTES = 48, /* to take part in a chain or a loop */
     THREADS_BYTES = 400,
     SLOT_BYTES = 16,
     STATE_BYTES = 32, /* to reset one, and to save it */
@@ -60,7 +60,7 @@ static const char *function_key(CodeTally *tally, const Layer *layer)
 static void tally_layer(CodeTally *tally, const Plan *plan, const Layer *layer)
 {
     int64_t call = CALL_BYTES + ARGUMENT_BYTES * layer->arguments.count +
-                   (layer->sweep || layer->band < layer->rows ? TURN_BYTES : 0) +
+                   (layer->chain || layer->band < layer->rows ? TURN_BYTES : 0) +
                    (layer->threads > 1 ? THREADS_BYTES : 0);
     tally->bytes += plan->training && !layer->trains ? 2 * call : call;
     if (layer->device) {

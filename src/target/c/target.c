@@ -24,7 +24,7 @@ static const Kernel *const vector_kernels[] = {&kernel_depthwise_f32,   &kernel_
                                                   .alignment = 64,            \
                                                   .vectorizes = true,         \
                                                   .details = &(isa),          \
-                                                  .sweeps = SWEEP_FOR_BUDGET, \
+                                                  .chains = CHAIN_FOR_BUDGET, \
                                                   .transposes_constants = true})
 
 static const CrossTools aarch64 = {"aarch64-linux-gnu-gcc", "qemu-aarch64",
@@ -35,7 +35,7 @@ static const Isa portable = {.cflags = WORDS(EXACT_FLAGS)};
 const PlanTarget c_portable_plan = {.kernels = (const Kernel *const[]){NULL},
                                     .alignment = 16,
                                     .details = &portable,
-                                    .sweeps = SWEEP_FOR_BUDGET,
+                                    .chains = CHAIN_FOR_BUDGET,
                                     .transposes_constants = true};
 
 const Target target_c = {

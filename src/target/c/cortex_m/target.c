@@ -19,7 +19,7 @@ static const Kernel *const kernels[] = {
 #define PLAN(kind, runtime_header, ...)                                      \
     (&(const PlanTarget){.kernels = kernels,                                 \
                          .alignment = 8,                                     \
-                         .sweeps = SWEEP_WHEN_CHEAP,                         \
+                         .chains = CHAIN_WHEN_CHEAP,                         \
                          .transposes_constants = true,                       \
                          .details = &(const Isa){.core = (kind),             \
                                                  .header = (runtime_header), \

@@ -1,4 +1,4 @@
-#include "plan/memory/check_sweep.h"
+#include "plan/memory/check_chain.h"
 
 #include "base/integer.h"
 
@@ -122,26 +122,26 @@ static void check_complete(Player *player, const Layer *layer, int64_t first, in
         player->fault = "leaves rows out";
 }
 
-const char *check_sweep(Context *cx, const Plan *plan, const Sweep *sweep, SweptList *swept)
+const char *check_chain(Context *cx, const Plan *plan, const Chain *chain, ChainedList *chained)
 {
     Player player = {.cx = cx};
-    Layer *const *layers = plan->layers.items + sweep->first;
-    for (int i = 0; i < sweep->count; i++) {
+    Layer *const *layers = plan->layers.items + chain->first;
+    for (int i = 0; i < chain->count; i++) {
         for (int j = 0; j < layers[i]->arguments.count; j++)
             if (is_in_arena(&layers[i]->arguments.items[j]))
                 shelf_of(&player, &layers[i]->arguments.items[j]);
-        check_complete(&player, layers[i], sweep->marks[i],
-                       sweep->marks[sweep->trips * sweep->count + i]);
+        check_complete(&player, layers[i], chain->marks[i],
+                       chain->marks[chain->trips * chain->count + i]);
     }
-    for (int at = 0; at < sweep->trips * sweep->count; at++) {
-        int64_t from = sweep->marks[at], to = sweep->marks[at + sweep->count];
-        Range rows = sweep->backward ? (Range){to, from - 1} : (Range){from, to - 1};
-        play_call(&player, layers[at % sweep->count], rows, true);
-        play_call(&player, layers[at % sweep->count], rows, false);
+    for (int at = 0; at < chain->trips * chain->count; at++) {
+        int64_t from = chain->marks[at], to = chain->marks[at + chain->count];
+        Range rows = chain->backward ? (Range){to, from - 1} : (Range){from, to - 1};
+        play_call(&player, layers[at % chain->count], rows, true);
+        play_call(&player, layers[at % chain->count], rows, false);
     }
     for (int i = 0; i < player.shelves.count; i++) {
         const Shelf *shelf = &player.shelves.items[i];
-        list_push(cx, swept, (Swept){shelf->storage, shelf->written, is_intact(shelf)});
+        list_push(cx, chained, (Chained){shelf->storage, shelf->written, is_intact(shelf)});
     }
     return player.fault;
 }

@@ -1,12 +1,12 @@
 /* Plays a chain of layers a few rows at a time, to learn what memory that takes. Each layer runs
  * only when a later one needs its rows, so a tensor inside the chain shrinks to a ring of the rows
  * that are still wanted, and the chain's result can grow over the operand that it uses up. */
-#ifndef INGOT_PLAN_MEMORY_SWEEP_H
-#define INGOT_PLAN_MEMORY_SWEEP_H
+#ifndef INGOT_PLAN_MEMORY_CHAIN_H
+#define INGOT_PLAN_MEMORY_CHAIN_H
 
 #include "plan/memory/lifetime.h"
 
-typedef struct Sweeper Sweeper;
+typedef struct ChainPlayer ChainPlayer;
 
 /* Consecutive steps, and how they run. */
 typedef struct {
@@ -20,13 +20,13 @@ typedef struct {
 } Stage;
 
 /* Also settles the rows of each storage. */
-Sweeper *sweeper_new(Context *cx, const Plan *plan, const Lifetime *lifetimes);
+ChainPlayer *chain_player_new(Context *cx, const Plan *plan, const Lifetime *lifetimes);
 
 /* Whether the step `next` can join a chain that starts at `first` and reaches up to it. */
-bool sweep_can_join(const Sweeper *sweeper, int first, int next);
+bool chain_can_join(const ChainPlayer *player, int first, int next);
 
 /* What it finds holds whether the rows are taken forwards or backwards. */
-Stage sweep_measure(Sweeper *sweeper, int first, int count, int64_t band);
-const Sweep *sweep_record(Sweeper *sweeper, const Stage *stage, bool backward);
+Stage chain_measure(ChainPlayer *player, int first, int count, int64_t band);
+const Chain *chain_record(ChainPlayer *player, const Stage *stage, bool backward);
 
 #endif

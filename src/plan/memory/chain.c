@@ -1,6 +1,6 @@
-/* A backward sweep is a forward one over mirrored rows, so "done" and "spent" count from whichever
- * end the sweep starts at. */
-#include "plan/memory/sweep.h"
+/* A backward chain is a forward one over mirrored rows, so "done" and "spent" count from whichever
+ * end the chain starts at. */
+#include "plan/memory/chain.h"
 
 #include <limits.h>
 
@@ -23,7 +23,7 @@ typedef struct {
     int last_use; /* the time after which nothing wants a result that is read by rows */
 } Member;
 
-struct Sweeper {
+struct ChainPlayer {
     Context *cx;
     const Plan *plan;
     const Lifetime *lifetimes;
@@ -31,7 +31,7 @@ struct Sweeper {
     Readings *readers; /* by storage id */
     int *read_whole;   /* by storage id: the last step that reads it in another way, or -1 */
 
-    /* The sweep being played. */
+    /* The chain being played. */
     Stage *stage;
     bool backward;
     int64_t *done; /* by step */
@@ -82,34 +82,34 @@ static void tabulate(Context *cx, Reading *reading, const RowUse *use, int64_t r
         spent[row] = smaller(spent[row + 1], reached_by(use, rows, row, backward).low);
 }
 
-static void add_operand(Sweeper *sweeper, int step, const Argument *operand, int writer)
+static void add_operand(ChainPlayer *player, int step, const Argument *operand, int writer)
 {
-    Member *member = &sweeper->members[step];
+    Member *member = &player->members[step];
     bool by_rows = goes_by_rows(operand);
-    if (writer >= 0 && !(by_rows && sweeper->members[writer].result))
+    if (writer >= 0 && !(by_rows && player->members[writer].result))
         member->earliest = (int)larger(member->earliest, writer + 1);
     if (!by_rows) {
-        sweeper->read_whole[operand->storage->id] = step;
+        player->read_whole[operand->storage->id] = step;
         return;
     }
-    if (writer >= 0 && sweeper->members[writer].result)
-        sweeper->members[writer].last_use = sweeper->lifetimes[operand->storage->id].last;
-    Reading *reading = NEW(sweeper->cx, Reading);
+    if (writer >= 0 && player->members[writer].result)
+        player->members[writer].last_use = player->lifetimes[operand->storage->id].last;
+    Reading *reading = NEW(player->cx, Reading);
     *reading = (Reading){.reader = step, .writer = writer};
-    tabulate(sweeper->cx, reading, operand->rows, member->layer->rows, false);
-    tabulate(sweeper->cx, reading, operand->rows, member->layer->rows, true);
-    list_push(sweeper->cx, &member->readings, reading);
-    list_push(sweeper->cx, &sweeper->readers[operand->storage->id], reading);
+    tabulate(player->cx, reading, operand->rows, member->layer->rows, false);
+    tabulate(player->cx, reading, operand->rows, member->layer->rows, true);
+    list_push(player->cx, &member->readings, reading);
+    list_push(player->cx, &player->readers[operand->storage->id], reading);
 }
 
-static void add_member(Sweeper *sweeper, int step, bool in_loop, int *writers)
+static void add_member(ChainPlayer *player, int step, bool in_loop, int *writers)
 {
-    Member *member = &sweeper->members[step];
+    Member *member = &player->members[step];
     const Layer *layer = member->layer;
     for (int i = 0; i < layer->arguments.count; i++) {
         const Argument *argument = &layer->arguments.items[i];
         if (!argument->written && argument->storage->space == SPACE_ARENA)
-            add_operand(sweeper, step, argument, writers[argument->storage->id]);
+            add_operand(player, step, argument, writers[argument->storage->id]);
     }
     const Argument *result = layer_result_argument(layer);
     writers[result->storage->id] = step;
@@ -121,35 +121,35 @@ static void add_member(Sweeper *sweeper, int step, bool in_loop, int *writers)
         member->earliest = step + 1;
 }
 
-Sweeper *sweeper_new(Context *cx, const Plan *plan, const Lifetime *lifetimes)
+ChainPlayer *chain_player_new(Context *cx, const Plan *plan, const Lifetime *lifetimes)
 {
     int steps = plan->steps.count, storages = plan->storages.count;
-    Sweeper *sweeper = NEW(cx, Sweeper);
-    *sweeper = (Sweeper){cx,
-                         plan,
-                         lifetimes,
-                         NEW_ARRAY(cx, Member, steps),
-                         NEW_ARRAY(cx, Readings, storages),
-                         NEW_ARRAY(cx, int, storages),
-                         .done = NEW_ARRAY(cx, int64_t, steps)};
+    ChainPlayer *player = NEW(cx, ChainPlayer);
+    *player = (ChainPlayer){cx,
+                            plan,
+                            lifetimes,
+                            NEW_ARRAY(cx, Member, steps),
+                            NEW_ARRAY(cx, Readings, storages),
+                            NEW_ARRAY(cx, int, storages),
+                            .done = NEW_ARRAY(cx, int64_t, steps)};
     int *writers = NEW_ARRAY(cx, int, storages);
     for (int id = 0; id < storages; id++)
-        writers[id] = sweeper->read_whole[id] = -1;
+        writers[id] = player->read_whole[id] = -1;
     for (int step = 0, depth = 0; step < steps; step++) {
         StepKind kind = plan->steps.items[step].kind;
         depth += (kind == STEP_LOOP_BEGIN) - (kind == STEP_LOOP_END);
-        sweeper->members[step].layer = plan_step_layer(plan, step);
+        player->members[step].layer = plan_step_layer(plan, step);
         if (kind == STEP_LAYER)
-            add_member(sweeper, step, depth > 0, writers);
+            add_member(player, step, depth > 0, writers);
         else
-            sweeper->members[step].earliest = step + 1;
+            player->members[step].earliest = step + 1;
     }
-    return sweeper;
+    return player;
 }
 
-bool sweep_can_join(const Sweeper *sweeper, int first, int next)
+bool chain_can_join(const ChainPlayer *player, int first, int next)
 {
-    return sweeper->members[next].earliest <= first;
+    return player->members[next].earliest <= first;
 }
 
 static int stage_end(const Stage *stage)
@@ -158,96 +158,96 @@ static int stage_end(const Stage *stage)
 }
 
 /* Whether nothing after the stage wants the step's result. */
-static bool is_inner(const Sweeper *sweeper, int step)
+static bool is_inner(const ChainPlayer *player, int step)
 {
-    return sweeper->members[step].last_use <= stage_end(sweeper->stage);
+    return player->members[step].last_use <= stage_end(player->stage);
 }
 
-static int64_t spent_rows(const Sweeper *sweeper, const Storage *storage)
+static int64_t spent_rows(const ChainPlayer *player, const Storage *storage)
 {
     int64_t spent = storage->rows;
-    Readings readers = sweeper->readers[storage->id];
-    for (int i = readers.count - 1; i >= 0 && readers.items[i]->reader >= sweeper->stage->first;
+    Readings readers = player->readers[storage->id];
+    for (int i = readers.count - 1; i >= 0 && readers.items[i]->reader >= player->stage->first;
          i--) {
         const Reading *reading = readers.items[i];
-        spent = smaller(spent, reading->spent[sweeper->backward][sweeper->done[reading->reader]]);
+        spent = smaller(spent, reading->spent[player->backward][player->done[reading->reader]]);
     }
     return spent;
 }
 
-static void mark_trip(Sweeper *sweeper)
+static void mark_trip(ChainPlayer *player)
 {
-    for (int step = sweeper->stage->first; step < stage_end(sweeper->stage); step++) {
-        int64_t rows = sweeper->members[step].layer->rows, done = sweeper->done[step];
-        list_push(sweeper->cx, &sweeper->marks, sweeper->backward ? rows - done : done);
+    for (int step = player->stage->first; step < stage_end(player->stage); step++) {
+        int64_t rows = player->members[step].layer->rows, done = player->done[step];
+        list_push(player->cx, &player->marks, player->backward ? rows - done : done);
     }
 }
 
-static void call(Sweeper *sweeper, int step, int64_t end)
+static void call(ChainPlayer *player, int step, int64_t end)
 {
-    Stage *stage = sweeper->stage;
-    const Member *member = &sweeper->members[step];
-    if (is_inner(sweeper, step)) {
+    Stage *stage = player->stage;
+    const Member *member = &player->members[step];
+    if (is_inner(player, step)) {
         int64_t *held = &stage->held[step - stage->first];
-        int64_t oldest = smaller(spent_rows(sweeper, member->result), sweeper->done[step]);
+        int64_t oldest = smaller(spent_rows(player, member->result), player->done[step]);
         *held = larger(*held, end - oldest);
     } else if (stage->born && member->result == stage->born) {
-        int64_t spent = spent_rows(sweeper, stage->dying);
+        int64_t spent = spent_rows(player, stage->dying);
         if (spent < stage->dying->rows)
             stage->lead =
                 larger(stage->lead, end * stage->born->row_bytes - spent * stage->dying->row_bytes);
     }
-    if (sweeper->records && step <= sweeper->previous)
-        mark_trip(sweeper);
-    if (sweeper->done[step] && !sweeper->backward)
+    if (player->records && step <= player->previous)
+        mark_trip(player);
+    if (player->done[step] && !player->backward)
         stage->cost += member->layer->call_cost;
-    sweeper->previous = step;
-    sweeper->done[step] = end;
+    player->previous = step;
+    player->done[step] = end;
 }
 
-static void advance(Sweeper *sweeper, int step, int64_t goal)
+static void advance(ChainPlayer *player, int step, int64_t goal)
 {
-    Readings readings = sweeper->members[step].readings;
-    while (sweeper->done[step] < goal) {
-        int64_t end = smaller(sweeper->done[step] + sweeper->stage->band, goal);
+    Readings readings = player->members[step].readings;
+    while (player->done[step] < goal) {
+        int64_t end = smaller(player->done[step] + player->stage->band, goal);
         for (int i = 0; i < readings.count; i++)
-            if (readings.items[i]->writer >= sweeper->stage->first)
-                advance(sweeper, readings.items[i]->writer,
-                        readings.items[i]->needed[sweeper->backward][end]);
-        call(sweeper, step, end);
+            if (readings.items[i]->writer >= player->stage->first)
+                advance(player, readings.items[i]->writer,
+                        readings.items[i]->needed[player->backward][end]);
+        call(player, step, end);
     }
 }
 
 /* How far a step has come. One whose result stays in the stage only runs when another needs it. */
-static double progress(const Sweeper *sweeper, int step)
+static double progress(const ChainPlayer *player, int step)
 {
-    if (is_inner(sweeper, step))
+    if (is_inner(player, step))
         return 1;
-    return (double)sweeper->done[step] / (double)sweeper->members[step].layer->rows;
+    return (double)player->done[step] / (double)player->members[step].layer->rows;
 }
 
 /* Gives a band to each step that is furthest behind. False if all are done. */
-static bool advance_laggards(Sweeper *sweeper)
+static bool advance_laggards(ChainPlayer *player)
 {
-    const Stage *stage = sweeper->stage;
+    const Stage *stage = player->stage;
     double least = 1;
     for (int step = stage->first; step < stage_end(stage); step++)
-        least = progress(sweeper, step) < least ? progress(sweeper, step) : least;
+        least = progress(player, step) < least ? progress(player, step) : least;
     for (int step = stage_end(stage) - 1; least < 1 && step >= stage->first; step--)
-        if (progress(sweeper, step) == least)
-            advance(sweeper, step,
-                    smaller(sweeper->done[step] + stage->band, sweeper->members[step].layer->rows));
+        if (progress(player, step) == least)
+            advance(player, step,
+                    smaller(player->done[step] + stage->band, player->members[step].layer->rows));
     return least < 1;
 }
 
-static void play(Sweeper *sweeper, bool backward)
+static void play(ChainPlayer *player, bool backward)
 {
-    const Stage *stage = sweeper->stage;
-    sweeper->backward = backward;
-    sweeper->previous = stage_end(stage);
+    const Stage *stage = player->stage;
+    player->backward = backward;
+    player->previous = stage_end(stage);
     for (int step = stage->first; step < stage_end(stage); step++)
-        sweeper->done[step] = 0;
-    while (advance_laggards(sweeper))
+        player->done[step] = 0;
+    while (advance_laggards(player))
         continue;
 }
 
@@ -257,18 +257,18 @@ static const Storage *larger_storage(const Storage *a, const Storage *b)
 }
 
 /* The largest result to outlast the stage may overlap the largest operand to die in it. */
-static void choose_overlap(const Sweeper *sweeper, Stage *stage)
+static void choose_overlap(const ChainPlayer *player, Stage *stage)
 {
     for (int step = stage->first; step < stage_end(stage); step++) {
-        const Member *member = &sweeper->members[step];
-        if (member->result && !is_inner(sweeper, step))
+        const Member *member = &player->members[step];
+        if (member->result && !is_inner(player, step))
             stage->born = larger_storage(stage->born, member->result);
         for (int i = 0; i < member->layer->arguments.count; i++) {
             const Storage *storage = member->layer->arguments.items[i].storage;
-            const Lifetime *lifetime = &sweeper->lifetimes[storage->id];
-            if (sweeper->readers[storage->id].count && lifetime->first <= stage->first &&
+            const Lifetime *lifetime = &player->lifetimes[storage->id];
+            if (player->readers[storage->id].count && lifetime->first <= stage->first &&
                 lifetime->last <= stage_end(stage) &&
-                sweeper->read_whole[storage->id] < stage->first)
+                player->read_whole[storage->id] < stage->first)
                 stage->dying = larger_storage(stage->dying, storage);
         }
     }
@@ -276,48 +276,48 @@ static void choose_overlap(const Sweeper *sweeper, Stage *stage)
         stage->born = stage->dying = NULL;
 }
 
-Stage sweep_measure(Sweeper *sweeper, int first, int count, int64_t band)
+Stage chain_measure(ChainPlayer *player, int first, int count, int64_t band)
 {
-    Stage stage = {first, count, band, .held = NEW_ARRAY(sweeper->cx, int64_t, count)};
-    sweeper->stage = &stage;
-    choose_overlap(sweeper, &stage);
-    play(sweeper, false);
-    play(sweeper, true);
-    sweeper->stage = NULL;
+    Stage stage = {first, count, band, .held = NEW_ARRAY(player->cx, int64_t, count)};
+    player->stage = &stage;
+    choose_overlap(player, &stage);
+    play(player, false);
+    play(player, true);
+    player->stage = NULL;
     /* Going backwards, the lead counts from the result's last byte, not from its padded end. */
     if (stage.born)
         stage.lead =
-            round_up(stage.lead + sweeper->lifetimes[stage.born->id].bytes - stage.born->bytes,
-                     sweeper->plan->alignment);
+            round_up(stage.lead + player->lifetimes[stage.born->id].bytes - stage.born->bytes,
+                     player->plan->alignment);
     return stage;
 }
 
-static int mark_bytes(const Sweeper *sweeper, const Stage *stage)
+static int mark_bytes(const ChainPlayer *player, const Stage *stage)
 {
     int64_t rows = 0;
     for (int step = stage->first; step < stage_end(stage); step++)
-        rows = larger(rows, sweeper->members[step].layer->rows);
+        rows = larger(rows, player->members[step].layer->rows);
     if (stage->count == 1)
         return 0;
     return rows <= UINT8_MAX ? 1 : rows <= UINT16_MAX ? 2 : 4;
 }
 
-const Sweep *sweep_record(Sweeper *sweeper, const Stage *stage, bool backward)
+const Chain *chain_record(ChainPlayer *player, const Stage *stage, bool backward)
 {
     Stage again = *stage;
-    sweeper->stage = &again;
-    sweeper->records = true;
-    sweeper->marks.count = 0;
-    play(sweeper, backward);
-    mark_trip(sweeper);
-    sweeper->records = false;
-    sweeper->stage = NULL;
-    size_t bytes = (size_t)sweeper->marks.count * sizeof(int64_t);
-    Sweep sweep = {sweeper->plan->steps.items[stage->first].layer,
+    player->stage = &again;
+    player->records = true;
+    player->marks.count = 0;
+    play(player, backward);
+    mark_trip(player);
+    player->records = false;
+    player->stage = NULL;
+    size_t bytes = (size_t)player->marks.count * sizeof(int64_t);
+    Chain chain = {player->plan->steps.items[stage->first].layer,
                    stage->count,
-                   sweeper->marks.count / stage->count - 1,
-                   duplicate(sweeper->cx, sweeper->marks.items, bytes),
+                   player->marks.count / stage->count - 1,
+                   duplicate(player->cx, player->marks.items, bytes),
                    backward,
-                   mark_bytes(sweeper, stage)};
-    return duplicate(sweeper->cx, &sweep, sizeof sweep);
+                   mark_bytes(player, stage)};
+    return duplicate(player->cx, &chain, sizeof chain);
 }
