@@ -131,7 +131,9 @@ def model_with_external_data(folder, operator, shape, count, dtype):
             weights.data_type, weights.data_location = element, weights.EXTERNAL
             for key, value in ("location", "data"), ("offset", data.tell()), ("length", len(block)):
                 weights.external_data.add(key=key, value=str(value))
-            data.write(block)
+            # Equal weights would be stored only once.
+            first = dtype(i + 2).tobytes()
+            data.write(first + block[len(first) :])
     return saved(model, folder)
 
 
