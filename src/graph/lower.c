@@ -131,6 +131,11 @@ void lower_store(Lowering *lw, const Buffer *buffer, Index at, Expr *value)
     lower_assign(lw, expr_load(lw->cx, buffer, at), value);
 }
 
+void lower_check(Lowering *lw, Expr *condition, const char *cause)
+{
+    append(lw, (Stmt){STMT_ASSERT, .text = cause, .of_index = true, .condition = condition});
+}
+
 /* Bounds an integer sum that starts from 0, so that it can be printed as plain arithmetic. */
 static void bound_sum(const Lowering *lw, int level, Expr *sum)
 {

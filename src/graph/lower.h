@@ -60,6 +60,8 @@ Expr *lower_let(Lowering *lw, const char *name, Expr *value);
 Expr *lower_variable(Lowering *lw, const char *name, Expr *initial);
 void lower_assign(Lowering *lw, Expr *variable, Expr *value);
 void lower_store(Lowering *lw, const Buffer *buffer, Index at, Expr *value);
+/* Makes the run fail, as at a bad index, unless `condition` holds. */
+void lower_check(Lowering *lw, Expr *condition, const char *cause);
 /* total = total op value, in any order. `total` was declared at `level` with the identity of `op`,
  * and nothing else assigns to it. */
 void lower_accumulate(Lowering *lw, int level, ScalarOp op, Expr *total, Expr *value);

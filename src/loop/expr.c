@@ -177,6 +177,17 @@ Expr *expr_clamp(Context *cx, Expr *a, int64_t low, int64_t high)
     return expr_with(cx, SCALAR_MINIMUM, expr_with(cx, SCALAR_MAXIMUM, a, low), high);
 }
 
+Expr *expr_not(Context *cx, Expr *a)
+{
+    return expr_binary(cx, SCALAR_NOT, a, a);
+}
+
+Expr *expr_within(Context *cx, Expr *a, int64_t low, int64_t high)
+{
+    Expr *reaches = expr_binary(cx, SCALAR_LESS_EQUAL, expr_integer(cx, a->dtype, low), a);
+    return expr_binary(cx, SCALAR_AND, reaches, expr_with(cx, SCALAR_LESS_EQUAL, a, high));
+}
+
 bool expr_is_integer(const Expr *expr, int64_t integer)
 {
     return expr->kind == EXPR_LITERAL && !dtype_is_float(expr->dtype) &&

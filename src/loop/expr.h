@@ -65,6 +65,9 @@ Expr *expr_select(Context *cx, Expr *condition, Expr *if_true, Expr *if_false);
 /* `a op integer`, with the literal in a's type. */
 Expr *expr_with(Context *cx, ScalarOp op, Expr *a, int64_t integer);
 Expr *expr_clamp(Context *cx, Expr *a, int64_t low, int64_t high);
+Expr *expr_not(Context *cx, Expr *a);
+/* Whether low <= a <= high. */
+Expr *expr_within(Context *cx, Expr *a, int64_t low, int64_t high);
 
 bool expr_is_integer(const Expr *expr, int64_t integer);
 bool expr_is(const Expr *expr, ScalarOp op);

@@ -60,9 +60,7 @@ static Expr *is_allowed(Context *cx, Expr *value, Range allowed)
     if (value->dtype == DTYPE_UINT64)
         return expr_with(cx, SCALAR_LESS_EQUAL, value, allowed.high);
     value = expr_cast(cx, value, value->dtype >= DTYPE_UINT32 ? DTYPE_INT64 : DTYPE_INT32);
-    Expr *low = expr_integer(cx, value->dtype, allowed.low);
-    return expr_binary(cx, SCALAR_AND, expr_binary(cx, SCALAR_LESS_EQUAL, low, value),
-                       expr_with(cx, SCALAR_LESS_EQUAL, value, allowed.high));
+    return expr_within(cx, value, allowed.low, allowed.high);
 }
 
 static void checked_fill(Lowering *lw, const Node *node, const Buffer *result)
@@ -75,12 +73,9 @@ static void checked_fill(Lowering *lw, const Node *node, const Buffer *result)
     lower_mark_independent(lw);
     index_unflatten(cx, &at, node->type, 0, at.rank, position);
     Expr *value = lower_let(lw, "given", lower_read(lw, node->in[VALUES], at));
-    Expr *skipped = expr_apply(cx, SCALAR_NOT, (Expr *[MAX_SCALAR_ARITY]){guard, guard, guard});
+    Expr *skipped = expr_not(cx, guard);
     Expr *holds = expr_binary(cx, SCALAR_OR, is_allowed(cx, value, limits.allowed), skipped);
-    Stmt assertion = {STMT_ASSERT, .text = complaint(cx, limits), .of_index = true,
-                      .condition = holds};
-    block_append(cx, lw->open.count ? &lw->open.items[lw->open.count - 1]->body : &lw->program,
-                 assertion);
+    lower_check(lw, holds, complaint(cx, limits));
     if (limits.allowed.low == 0 && value->dtype != DTYPE_UINT64)
         value = expr_with(cx, SCALAR_MAXIMUM, value, 0);
     lower_store(lw, result, at, lower_held_index(lw, value, limits.allowed.high + 1));

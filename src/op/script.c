@@ -101,7 +101,7 @@ static void store_zeros(Lowering *lw, const ScriptTensor *tensor)
 static Block zeros_unless(Context *cx, const Script *script, Expr *runs)
 {
     Lowering *lw = lowering_new(cx, NULL, NULL);
-    lower_if(lw, expr_apply(cx, SCALAR_NOT, (Expr *[MAX_SCALAR_ARITY]){runs, runs, runs}));
+    lower_if(lw, expr_not(cx, runs));
     for (int i = 0; i < script->results.count; i++)
         store_zeros(lw, script->results.items[i]);
     for (int i = 0; i < script->steps.count; i++)

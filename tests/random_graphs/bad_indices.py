@@ -6,7 +6,6 @@ from pathlib import Path
 
 import numpy as np
 
-from harness import ingot, input_options
 from random_graphs.case import Case, NoAnswerError, Value
 
 BY_AXIS = ("Gather", "GatherElements", "ScatterElements", "GATHER")
@@ -46,9 +45,6 @@ def spoiled(case, seed, graph):
 def missed(case, setting):
     """What happened instead, if the run does not stop at an index."""
     with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        model = case.write(case, folder)
-        words = [*input_options([x.data for x in case.inputs()], folder), *setting.options(model)]
-        done = ingot("run", model, *words, "-o", folder, status=None, env=setting.environment())
+        done = setting.run(case, Path(name))
     stopped = done.returncode == 3 and "error: an index is outside" in done.stderr
     return None if stopped else f"exit {done.returncode}: {done.stderr}"

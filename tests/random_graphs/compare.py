@@ -40,14 +40,17 @@ class Setting:
         plans = {"default": [], "no-reuse": ["--no-memory-reuse"], "threads": ["--threads", "2"]}
         return target + plans[self.plan]
 
+    def run(self, case, folder):
+        model = case.write(case, folder)
+        words = [*input_options([x.data for x in case.inputs()], folder), *self.options(model)]
+        return ingot("run", model, *words, "-o", folder, status=None, env=self.environment())
+
 
 def differences(case, setting):
     """What is wrong, by output. If the case does not run at all, the key is None."""
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        model = case.write(case, folder)
-        words = [*input_options([x.data for x in case.inputs()], folder), *setting.options(model)]
-        done = ingot("run", model, *words, "-o", folder, status=None, env=setting.environment())
+        done = setting.run(case, folder)
         if done.returncode:
             return {None: f"exit {done.returncode}: {done.stderr}"}
         found = {}

@@ -67,9 +67,7 @@ static void add_index_check(Copier *copier, const Buffer *buffer, Expr *index, i
 {
     Context *cx = copier->cx;
     int64_t last = buffer->type.dims[axis] - 1;
-    Expr *inside =
-        expr_binary(cx, SCALAR_AND, expr_binary(cx, SCALAR_LESS_EQUAL, index_literal(cx, 0), index),
-                    expr_with(cx, SCALAR_LESS_EQUAL, index, last));
+    Expr *inside = expr_within(cx, index, 0, last);
     const char *cause = format(cx, "an index of '%s' is outside 0 to %" PRId64, buffer->name, last);
     const Stmt *before = copier->block->last;
     if (!before || before->kind != STMT_ASSERT || !expr_equal(before->condition, inside))

@@ -78,7 +78,7 @@ static void convert_assertion(Converter *converter, const Stmt *stmt, Expr *cond
 {
     Context *cx = converter->cx;
     Expr *holds = known(converter, stmt->condition), *failure = converter->failure;
-    Expr *fails = expr_apply(cx, SCALAR_NOT, (Expr *[MAX_SCALAR_ARITY]){holds, holds, holds});
+    Expr *fails = expr_not(cx, holds);
     Expr *is_first = expr_with(cx, SCALAR_EQUAL, failure, 0);
     Expr *number = assertion_record(stmt)->set.value;
     Expr *value = expr_apply(cx, SCALAR_SELECT, (Expr *[]){is_first, number, failure});

@@ -15,8 +15,7 @@ static Stmt flag_raising(Context *cx, const Stmt *assertion)
     const char *name = format(cx, "flag(%s)", record->set.place->load.buffer->name);
     Expr *flag = expr_variable(cx, name, DTYPE_INT32, dtype_range(DTYPE_INT32));
     Expr *holds = assertion->condition;
-    Stmt fails = {STMT_IF, .condition = expr_apply(
-                               cx, SCALAR_NOT, (Expr *[MAX_SCALAR_ARITY]){holds, holds, holds})};
+    Stmt fails = {STMT_IF, .condition = expr_not(cx, holds)};
     Stmt *first = block_append(cx, &fails.body,
                                (Stmt){STMT_IF, .condition = expr_with(cx, SCALAR_EQUAL, flag, 0)});
     block_append(cx, &first->body, (Stmt){STMT_ASSIGN, .set = {flag, record->set.value}});

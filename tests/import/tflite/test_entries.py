@@ -18,6 +18,7 @@ from harness import (
     shared_path,
 )
 from onnx_models import floats
+from test_tflite_state import aligned_junk
 from tflite_builder import Oracle, with_signatures
 from tiny_models import FLOAT_MODEL, STRICT
 
@@ -55,18 +56,13 @@ def assistant(tmp_path_factory):
     return path
 
 
-def aligned(size):
-    block = np.full(size + 64, 0xA5, np.uint8)
-    return block[-block.ctypes.data % 64 :][:size]
-
-
 class Program:
     def __init__(self, path, folder, *options):
         self.report = report_of("compile", path, "-o", folder, *options)
         flags = ["-O2", "-shared", "-fPIC", *STRICT, *self.report["cflags"]]
         subprocess.run(["cc", *flags, "net.c", *self.report["ldflags"]], cwd=folder, check=True)
         self.library = ctypes.CDLL(str(folder / "a.out"))
-        self.memory = [aligned(self.report[part]) for part in ("arena_bytes", "state_bytes")]
+        self.memory = [aligned_junk(self.report[part]) for part in ("arena_bytes", "state_bytes")]
         if self.report["state_bytes"]:
             self.library.net_reset(self.memory[1].ctypes)
         else:

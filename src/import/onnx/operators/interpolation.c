@@ -36,9 +36,14 @@ Node *onnx_held_index(Graph *g, Node *coordinate, int64_t size)
     return build_clamp(g, build_cast(g, coordinate, DTYPE_INT32), 0, (double)size - 1);
 }
 
+Node *onnx_is_within(Graph *g, Node *coordinate, double low, double high)
+{
+    return build_binary(g, SCALAR_EQUAL, coordinate, build_clamp(g, coordinate, low, high));
+}
+
 Node *onnx_where_within(Graph *g, Node *coordinate, double low, double high, Node *value,
                         double otherwise)
 {
-    Node *within = build_binary(g, SCALAR_EQUAL, coordinate, build_clamp(g, coordinate, low, high));
+    Node *within = onnx_is_within(g, coordinate, low, high);
     return build_select(g, within, value, build_like(g, value, otherwise));
 }

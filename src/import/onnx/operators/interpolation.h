@@ -18,5 +18,7 @@ Node *onnx_held_index(Graph *g, Node *coordinate, int64_t size);
 /* `value` where the coordinate is from `low` to `high`, and `otherwise` elsewhere. */
 Node *onnx_where_within(Graph *g, Node *coordinate, double low, double high, Node *value,
                         double otherwise);
+/* Only the condition of that. */
+Node *onnx_is_within(Graph *g, Node *coordinate, double low, double high);
 
 #endif

@@ -31,15 +31,10 @@ static Taps taps_around(Graph *g, Node *at, Interpolation kind)
     return taps;
 }
 
-static Node *is_within(Graph *g, Node *coordinate, double low, double high)
-{
-    return build_binary(g, SCALAR_EQUAL, coordinate, build_clamp(g, coordinate, low, high));
-}
-
 static Taps with_zeros_outside(Graph *g, Taps taps, int64_t size)
 {
     for (int i = 0; i < taps.count; i++)
-        taps.inside[i] = is_within(g, taps.coordinates[i], 0, (double)size - 1);
+        taps.inside[i] = onnx_is_within(g, taps.coordinates[i], 0, (double)size - 1);
     return taps;
 }
 
@@ -200,7 +195,7 @@ static Taps box_taps(Graph *g, BoxAxis box, Node *number, int64_t size)
     at = build_add(g, at, build_divide(g, within, build_cast(g, box.samples, dtype)));
     Taps taps = taps_around(g, build_clamp(g, at, 0, (double)size - 1), INTERPOLATE_LINEAR);
     for (int i = 0; i < taps.count; i++)
-        taps.inside[i] = is_within(g, at, -1, (double)size);
+        taps.inside[i] = onnx_is_within(g, at, -1, (double)size);
     return taps;
 }
 
