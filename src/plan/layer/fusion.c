@@ -6,6 +6,7 @@
 #include "op/join.h"
 #include "op/map.h"
 #include "op/product.h"
+#include "plan/layer/epilogue.h"
 #include "plan/module/sharing.h"
 
 /* These bound the recursion that lowers a layer, and the size of the code. */
@@ -25,31 +26,10 @@ typedef struct {
 } Demand;
 
 typedef struct {
-    const Graph *graph;
     const Uses *uses;
-    const Twin *twins;
-    bool *claimed;
     Fused *fused;
     Demand *demands;
-    Match **matches; /* by the anchor's id */
 } Fusion;
-
-static void choose_kernel(Fusion *fusion, const PlanOptions *options, const Node *node)
-{
-    const Kernel *kernel = fusion->claimed[node->id] ? NULL : kernel_for(options, node);
-    if (!kernel)
-        return;
-    Match *match = NEW(fusion->graph->cx, Match);
-    *match = (Match){fusion->graph->cx, options,          fusion->uses,
-                     fusion->claimed,   .kernel = kernel, .anchor = node};
-    match->sharers = twins_sharers(fusion->twins, node);
-    fusion->matches[node->id] = match;
-    match_take(match, node);
-    kernel->match(match);
-    for (int i = 0; i < match->covered.count; i++)
-        fusion->claimed[match->covered.items[i]->id] = true;
-    fusion->fused[match->result->id].match = match;
-}
 
 static void require_stored(Fusion *fusion, const Node *node)
 {
@@ -189,16 +169,12 @@ const Fused *fuse(const Graph *graph, const PlanOptions *options)
     Context *cx = graph->cx;
     int count = graph->nodes.count;
     const Uses *uses = graph_find_uses(graph);
-    Fusion fusion = {graph,
-                     uses,
-                     twins_find(graph, uses, options->other_entries),
-                     NEW_ARRAY(cx, bool, count),
-                     NEW_ARRAY(cx, Fused, count),
-                     NEW_ARRAY(cx, Demand, count),
-                     NEW_ARRAY(cx, Match *, count)};
+    const Twin *twins = twins_find(graph, uses, options->other_entries);
+    Match *const *matches = epilogues_find(graph, options, uses, twins, FIRST_ANCHOR_CHOOSES);
+    Fusion fusion = {uses, NEW_ARRAY(cx, Fused, count), NEW_ARRAY(cx, Demand, count)};
     for (int id = 0; id < count; id++)
-        if (fusion.uses[id].count)
-            choose_kernel(&fusion, options, graph->nodes.items[id]);
+        if (matches[id] && matches[id]->result->id == id)
+            fusion.fused[id].match = matches[id];
 
     for (int i = 0; i < graph->inputs.count; i++)
         require_stored(&fusion, graph->inputs.items[i].node);
@@ -213,6 +189,6 @@ const Fused *fuse(const Graph *graph, const PlanOptions *options)
     for (int id = 0; id < count; id++)
         if (graph->nodes.items[id]->op == &op_concat && fusion.fused[id].role == ROLE_LAYER)
             join_in_place(&fusion, graph->nodes.items[id]);
-    share_twins(&(Sharing){graph, options, fusion.twins, fusion.matches, fusion.fused});
+    share_twins(&(Sharing){graph, options, twins, matches, fusion.fused});
     return fusion.fused;
 }

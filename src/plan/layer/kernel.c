@@ -8,14 +8,6 @@ const Kernel *kernel_for(const PlanOptions *options, const Node *node)
     return NULL;
 }
 
-const Node *match_next(const Match *match)
-{
-    const Node *result = match->result, *next = only_user(match->uses, result);
-    bool fits = next && !match->claimed[next->id] && next->scope == result->scope &&
-                type_same_shape(next->type, result->type);
-    return fits ? next : NULL;
-}
-
 void match_take(Match *match, const Node *next)
 {
     list_push(match->cx, &match->covered, next);

@@ -33,11 +33,13 @@ struct Packing {
     const void *data; /* NULL unless the product is in another entry */
 };
 
+typedef struct EpilogueSearch EpilogueSearch;
+
 typedef struct {
     Context *cx;
     const PlanOptions *options;
     const Uses *uses;
-    const bool *claimed; /* by node id */
+    EpilogueSearch *search; /* NULL if no other match competes for nodes */
 
     const Kernel *kernel;
     const Node *anchor;

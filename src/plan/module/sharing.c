@@ -15,7 +15,6 @@ static Match *match_elsewhere(const Sharing *sharing, Sharer product, Sharers sh
     *match = (Match){cx,
                      sharing->options,
                      product.uses,
-                     NEW_ARRAY(cx, bool, product.graph->nodes.count),
                      .kernel = kernel,
                      .anchor = product.node,
                      .sharers = sharers};

@@ -9,7 +9,7 @@ typedef struct {
     const Graph *graph;
     const PlanOptions *options;
     const Twin *twins;
-    Match *const *matches; /* by the anchor's id */
+    Match *const *matches; /* by the id of a node that they cover */
     Fused *fused;
 } Sharing;
 

@@ -5,7 +5,7 @@
 #include "op/normalize.h"
 #include "op/product.h"
 #include "op/reduce.h"
-#include "target/cuda/epilogue.h"
+#include "target/cuda/part.h"
 #include "target/cuda/precision.h"
 #include "target/cuda/target.h"
 #include "target/cuda/tile.h"
@@ -13,7 +13,7 @@
 typedef struct {
     Narrowing narrowing;
     Architecture architecture;
-    Epilogue *const *epilogues;
+    Match *const *matches;
     /* The rest are by the ids of the old graph. */
     Node **copies;
     bool *done;
@@ -23,10 +23,10 @@ typedef struct {
 /* One launch while it is put together. */
 typedef struct {
     Preparation *preparation;
-    const Epilogue *epilogue;
+    const Match *match;
     Launch *launch;
     LIST(Node *) in;
-    Expr **values; /* by part */
+    Expr **values; /* by covered node */
     LIST(Type) types;
 } Assembly;
 
@@ -65,16 +65,15 @@ static Expr *load_operand(Assembly *assembly, const Node *operand, Index at)
 
 static Expr *value_of(Assembly *assembly, const Node *node, Index at)
 {
-    const Part *part = epilogue_part(assembly->epilogue, node);
-    return part ? assembly->values[part - assembly->epilogue->parts.items]
-                : load_operand(assembly, node, at);
+    int position = match_position(assembly->match, node);
+    return position >= 0 ? assembly->values[position] : load_operand(assembly, node, at);
 }
 
 /* Views and reductions hand on the value of their input. */
 static Expr *compute_part(Assembly *assembly, int position)
 {
     Context *cx = assembly->preparation->narrowing.g->cx;
-    const Part *part = &assembly->epilogue->parts.items[position];
+    const Part *part = part_of(assembly->match, assembly->match->covered.items[position]);
     const Node *node = part->node;
     Expr *operands[MAX_SCALAR_ARITY] = {0};
     for (int i = 0; i < node->input_count; i++)
@@ -94,7 +93,7 @@ static void store_part(Assembly *assembly, int position)
 {
     const Preparation *preparation = assembly->preparation;
     Context *cx = preparation->narrowing.g->cx;
-    const Part *part = &assembly->epilogue->parts.items[position];
+    const Part *part = part_of(assembly->match, assembly->match->covered.items[position]);
     Type type = part->node->type;
     if (preparation->is_output[part->node->id] ? is_narrowed(type.dtype)
                                                : type.dtype == DTYPE_FLOAT32 && !part->reduction)
@@ -115,43 +114,42 @@ static void store_part(Assembly *assembly, int position)
 static void assemble(Assembly *assembly)
 {
     const Preparation *preparation = assembly->preparation;
-    const Epilogue *epilogue = assembly->epilogue;
+    const Match *match = assembly->match;
     Context *cx = preparation->narrowing.g->cx;
-    const Node *anchor = epilogue->parts.items[0].node;
+    const Node *anchor = match->anchor;
     Launch *launch = assembly->launch;
-    launch->frame = epilogue->frame;
+    launch->frame = frame_of(match);
     for (int i = 0; i < anchor->input_count; i++)
         list_push(cx, &assembly->in, preparation->copies[anchor->in[i]->id]);
     anchor_feed(&preparation->narrowing, preparation->architecture, anchor, launch,
                 assembly->in.items);
     launch->anchor = variable_like(cx, "t0", DTYPE_FLOAT32);
-    for (int i = 0; i < epilogue->parts.count; i++) {
+    for (int i = 0; i < match->covered.count; i++) {
         assembly->values[i] = i ? compute_part(assembly, i) : launch->anchor;
-        if (epilogue->parts.items[i].stored)
+        if (match_must_store(match, match->covered.items[i]))
             store_part(assembly, i);
     }
     if (is_product(anchor))
         launch->tile = tile_for(launch, preparation->architecture);
 }
 
-static void add_launch(Preparation *preparation, const Epilogue *epilogue)
+static void add_launch(Preparation *preparation, const Match *match)
 {
     Graph *g = preparation->narrowing.g;
-    const Part *parts = epilogue->parts.items;
-    Assembly assembly = {preparation, epilogue, NEW(g->cx, Launch),
-                         .values = NEW_ARRAY(g->cx, Expr *, epilogue->parts.count)};
-    g->origin = parts[0].node->origin;
+    Assembly assembly = {preparation, match, NEW(g->cx, Launch),
+                         .values = NEW_ARRAY(g->cx, Expr *, match->covered.count)};
+    g->origin = match->anchor->origin;
     assemble(&assembly);
-    for (int i = 1; i < epilogue->parts.count; i++)
-        graph_absorb(g, parts[i].node);
+    for (int i = 1; i < match->covered.count; i++)
+        graph_absorb(g, match->covered.items[i]);
     Node **results = NEW_ARRAY(g->cx, Node *, assembly.types.count);
     build_launch(g, assembly.launch, assembly.in.items, assembly.in.count, assembly.types.items,
                  results);
     g->origin = NULL;
-    for (int i = 0; i < epilogue->parts.count; i++) {
-        const Node *node = parts[i].node;
+    for (int i = 0; i < match->covered.count; i++) {
+        const Node *node = match->covered.items[i];
         preparation->done[node->id] = true;
-        if (parts[i].stored)
+        if (match_must_store(match, node))
             preparation->copies[node->id] = storage_converted(g, *results++, node->type.dtype);
     }
 }
@@ -176,9 +174,9 @@ static void add_with_inputs(Preparation *preparation, const Node *wanted)
     while (pending.count) {
         int count = pending.count;
         const Node *node = pending.items[count - 1];
-        const Epilogue *epilogue = preparation->epilogues[node->id];
-        for (int i = (epilogue ? epilogue->operands.count : node->input_count) - 1; i >= 0; i--) {
-            const Node *input = epilogue ? epilogue->operands.items[i] : node->in[i];
+        const Match *match = preparation->matches[node->id];
+        for (int i = (match ? match->operands.count : node->input_count) - 1; i >= 0; i--) {
+            const Node *input = match ? match->operands.items[i] : node->in[i];
             if (!preparation->done[input->id])
                 list_push(preparation->narrowing.g->cx, &pending, input);
         }
@@ -187,8 +185,8 @@ static void add_with_inputs(Preparation *preparation, const Node *wanted)
         pending.count--;
         if (preparation->done[node->id])
             continue;
-        if (epilogue)
-            add_launch(preparation, epilogue);
+        if (match)
+            add_launch(preparation, match);
         else
             add_copy_of(preparation, node);
     }
@@ -257,13 +255,14 @@ Graph *cuda_prepare(const Graph *graph, const Graph *imported, const PlanOptions
     Context *cx = graph->cx;
     int count = graph->nodes.count;
     DType dtype = precision_dtype(options->precision, imported);
-    Preparation preparation = {{graph_new(cx), dtype, imported},
-                               architecture_of(options->target),
-                               epilogues_find(graph),
-                               NEW_ARRAY(cx, Node *, count),
-                               NEW_ARRAY(cx, bool, count),
-                               NEW_ARRAY(cx, bool, count),
-                               NEW_ARRAY(cx, bool, count)};
+    Preparation preparation = {
+        {graph_new(cx), dtype, imported},
+        architecture_of(options->target),
+        epilogues_find(graph, options, graph_find_uses(graph), NULL, LAST_ANCHOR_CHOOSES),
+        NEW_ARRAY(cx, Node *, count),
+        NEW_ARRAY(cx, bool, count),
+        NEW_ARRAY(cx, bool, count),
+        NEW_ARRAY(cx, bool, count)};
     const bool *live = graph_find_live(graph);
     for (int i = 0; i < graph->outputs.count; i++)
         mark_behind_views(preparation.is_output, graph->outputs.items[i].node);

@@ -1,8 +1,9 @@
-/* To the planner, the targets have one kernel, which runs any launch. */
+/* Anchors become launches in the last pass, so the planner meets one kernel, which runs any. */
 #include "target/cuda/target.h"
 
 #include "graph/leaf.h"
 #include "plan/layer/layer.h"
+#include "target/cuda/part.h"
 #include "target/cuda/prepare.h"
 #include "target/cuda/run.h"
 
@@ -16,11 +17,10 @@ const Launch *launch_of_layer(const Layer *layer)
     return &((const LaunchCall *)layer->call)->launch;
 }
 
-/* Anchors are asked about only to keep composites whole until they become launches. */
 static bool accepts(const PlanOptions *options, const Node *node)
 {
     (void)options;
-    return node->op == &op_launch || anchor_has_kernel(node);
+    return node->op == &op_launch;
 }
 
 static void match(Match *match)
@@ -28,8 +28,7 @@ static void match(Match *match)
     Kernel *named = duplicate(match->cx, match->kernel, sizeof *named);
     named->name = launch_name(match->cx, launch_of(match->anchor));
     match->kernel = named;
-    for (int i = 0; i < match->anchor->input_count; i++)
-        match_read(match, match->anchor->in[i]);
+    match_read_inputs(match);
 }
 
 static void add_inputs(LayerBuilder *layer, const Node *node)
@@ -69,7 +68,7 @@ static void build(LayerBuilder *layer, const Match *match)
 }
 
 static const Kernel kernel_launch = {"launch", accepts, match, .build = build};
-static const Kernel *const kernels[] = {&kernel_launch, NULL};
+static const Kernel *const kernels[] = {&kernel_anchor, &kernel_launch, NULL};
 
 /* A cache line, and what the loads of a whole warp cover. */
 enum { ALIGNMENT = 128 };
