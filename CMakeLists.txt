@@ -44,7 +44,7 @@ include(cmake/onnx.cmake)
 
 # Each source is compiled once, for both libraries, the command and the unit tests.
 add_library(ingot_objects OBJECT ${LIBRARY_SOURCES})
-target_include_directories(ingot_objects PUBLIC include PRIVATE src)
+target_include_directories(ingot_objects PUBLIC include PRIVATE src runtime)
 target_include_directories(ingot_objects SYSTEM PRIVATE ${GENERATED})
 target_link_libraries(ingot_objects PUBLIC PkgConfig::LIBRARIES m ${CMAKE_DL_LIBS})
 include(cmake/runtime.cmake)

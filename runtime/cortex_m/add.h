@@ -2,24 +2,7 @@
 #pragma once
 
 #include "cortex_m/narrow.h"
-
-typedef struct {
-    int zero, multiplier, shift;
-} Addend;
-
-typedef struct AddShape {
-    void (*add)(const struct AddShape *shape, const int8_t *a, const int8_t *b, int8_t *output,
-                int count);
-    int width; /* elements in a row */
-    int flip, headroom, subtracts;
-    Addend a;
-    int a_rows;
-    Addend b;
-    int b_rows;
-    int multiplier, shift;
-    Narrowing to;
-    int output_rows;
-} AddShape;
+#include "shapes/cortex_m/add.h"
 
 INLINE int32_t addend_term(const AddShape *shape, const Addend *addend, int8_t x)
 {
@@ -83,7 +66,7 @@ SHARED void add_quickly(const AddShape *shape, const int8_t *a, const int8_t *b,
                         int count)
 {
     const Addend *second = &shape->b;
-    const Narrowing *to = &shape->to;
+    const ResultShape *to = &shape->to;
     AddJob job = {-second->zero * (1 << 20),
                   second->multiplier,
                   to->low,

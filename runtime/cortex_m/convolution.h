@@ -39,7 +39,7 @@ INLINE void advance_span(const WindowCall *call, Span *span, int pixels)
  * Such pixels can be staged together. */
 INLINE int pixels_inside(const WindowShape *shape, const Span *span)
 {
-    const Axis *x = &shape->image.x;
+    const AxisShape *x = &shape->image.x;
     int left = source_of(x, span->x, 0), room = x->in - x->taps - left;
     if (left < 0 || room < 0 || x->dilation > 1)
         return 0;
@@ -49,7 +49,7 @@ INLINE int pixels_inside(const WindowShape *shape, const Span *span)
 /* Passes such pixels, and returns where the first one's window starts in its lines. */
 INLINE int pass_inside(const WindowCall *call, Span *span, int pixels)
 {
-    const Image *image = &call->shape->image;
+    const ImageShape *image = &call->shape->image;
     int offset = source_of(&image->x, span->x, 0) * image->channels;
     advance_span(call, span, pixels);
     return offset;
@@ -63,7 +63,7 @@ typedef void *PutPadding(void *place, int value, int count, int spacing);
 INLINE void *gather_with(const WindowCall *call, Span *span, void *place, int spacing, PutRun *put,
                          PutPadding *pad)
 {
-    const Image *image = &call->shape->image;
+    const ImageShape *image = &call->shape->image;
     int x = span->x, channels = image->channels, taps = image->x.taps, zero = call->shape->zero;
     advance_span(call, span, 1);
 

@@ -218,7 +218,7 @@ typedef uint32_t *WidenThree(uint32_t *staged, const int8_t *from, int step, int
 /* Three pixels whose windows are whole words in each line go straight to their place. */
 INLINE void stage_lines(const WindowCall *call, Span *span, uint32_t *staged, WidenThree *widen)
 {
-    const Image *image = &call->shape->image;
+    const ImageShape *image = &call->shape->image;
     int offset = pass_inside(call, span, TILE_PIXELS);
     int run = image->x.taps * image->channels, step = image->x.stride * image->channels;
     for (const int8_t **line = call->lines, **end = line + image->y.taps; line < end; line++)
@@ -304,7 +304,7 @@ INLINE int has_bytes(Run *run)
 SHARED void stage_ragged_lines(const WindowCall *call, Span *span, uint32_t *staged,
                                int8_t *padding)
 {
-    const Image *image = &call->shape->image;
+    const ImageShape *image = &call->shape->image;
     int offset = pass_inside(call, span, TILE_PIXELS);
     int count = image->x.taps * image->channels, step = image->x.stride * image->channels;
     Run run = {NULL,    NULL,   0,    call->lines, call->lines + image->y.taps,
@@ -327,7 +327,7 @@ SHARED void stage_ragged_lines(const WindowCall *call, Span *span, uint32_t *sta
 
 SHARED void stage_bytes(const WindowCall *call, Span *span, uint32_t *staged, int pixels)
 {
-    const Image *image = &call->shape->image;
+    const ImageShape *image = &call->shape->image;
     int depth = call->shape->depth;
     int8_t *patches = patches_in(staged, depth, pixels);
     if (pixels < TILE_PIXELS || pixels_inside(call->shape, span) < TILE_PIXELS) {

@@ -128,7 +128,7 @@ INLINE void copy_runs(int8_t *to, int depth, const int8_t *from, int step, int r
 
 SHARED void stage_inside(const WindowCall *call, Span *span, int8_t *patches, int pixels)
 {
-    const Image *image = &call->shape->image;
+    const ImageShape *image = &call->shape->image;
     int offset = pass_inside(call, span, pixels), depth = call->shape->depth;
     int run = image->x.taps * image->channels, step = image->x.stride * image->channels;
     for (const int8_t **line = call->lines, **end = line + image->y.taps; line < end;
@@ -225,7 +225,7 @@ SHARED void convolution_helium(const WindowShape *shape, const void *input, cons
                                void *scratch, int first, int last)
 {
     const ConvolutionMethod *method = shape->method.convolution;
-    const Narrowing *to = &shape->to;
+    const ResultShape *to = &shape->to;
     WindowCall call = window_call(shape, input, weights, bias, scales, output, scratch);
     TileJob job = {NULL,
                    0,

@@ -26,7 +26,7 @@ INLINE void for_each_stretch(const WindowCall *call, int first, int last, ListTa
                              MultiplyStretch *multiply, void *context)
 {
     const WindowShape *shape = call->shape;
-    const Axis *axis = &shape->image.x;
+    const AxisShape *axis = &shape->image.x;
     Tap *taps = (Tap *)after_lines(call);
     Stretch stretch = {taps, 0, 0, axis->stride * shape->image.channels, NULL};
     for (int row = first; row < last; row++) {
@@ -52,7 +52,7 @@ INLINE void for_each_stretch(const WindowCall *call, int first, int last, ListTa
 /* Leaves out the taps in padding. The detail is the tap's place in a block of weights. */
 INLINE int list_taps_inside(const WindowCall *call, Tap *taps, int left, Columns inside, int block)
 {
-    const Image *image = &call->shape->image;
+    const ImageShape *image = &call->shape->image;
     int step = image->x.dilation * image->channels, width = image->x.taps * block;
     int offset = left * image->channels + inside.first * step;
     int place = inside.first * block, count = inside.end - inside.first;

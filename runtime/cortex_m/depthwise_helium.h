@@ -114,7 +114,7 @@ INLINE int8_t *padding_of(const WindowCall *call)
 
 INLINE int list_all_taps(const WindowCall *call, Tap *taps, int left, Columns inside)
 {
-    const Image *image = &call->shape->image;
+    const ImageShape *image = &call->shape->image;
     int step = image->x.dilation * image->channels, width = image->x.taps;
     int offset = left * image->channels + inside.first * step;
     const Tap padding = {padding_of(call), 0};

@@ -3,21 +3,8 @@
 #pragma once
 
 #include "cortex_m/common.h"
+#include "shapes/cortex_m/result.h"
 #include "simd/isa.h"
-
-typedef enum {
-    ROUND_NOT,    /* the sums are the result */
-    ROUND_TWICE,  /* TensorFlow Lite; a scale is a multiplier and a shift to the left */
-    ROUND_FLOAT,  /* ONNX; a scale is a float's mantissa and a shift to the right */
-    ROUND_RELU,   /* the usual kind, where no negative result gets past the clamp */
-    ROUND_SIGNED, /* the usual kind otherwise */
-} Rounding;
-
-typedef struct {
-    int rounding;
-    int zero, low, high;
-    int stride; /* bytes from one pixel of the result to the next */
-} Narrowing;
 
 INLINE int32_t rescale_twice(int32_t x, int32_t multiplier, int shift)
 {
@@ -62,7 +49,7 @@ INLINE int32_t rescale_float(int32_t x, int32_t mantissa, int shift)
 }
 
 /* Writes `count` results of one pixel, from channel `first` on. Each has two words in `scales`. */
-SHARED void narrow_sums(const Narrowing *to, const int32_t *sums, const int32_t *scales,
+SHARED void narrow_sums(const ResultShape *to, const int32_t *sums, const int32_t *scales,
                         void *pixel, int first, int count)
 {
     if (to->rounding == ROUND_NOT) {
@@ -86,12 +73,12 @@ SHARED void narrow_sums(const Narrowing *to, const int32_t *sums, const int32_t 
 }
 
 /* The quick kernels only saturate, which is all that most layers ask for. */
-INLINE int is_left_to_clamp(const Narrowing *to)
+INLINE int is_left_to_clamp(const ResultShape *to)
 {
     return to->rounding >= ROUND_RELU && to->high - to->low < UINT8_MAX;
 }
 
-SHARED void clamp_pixels(const Narrowing *to, int8_t *pixel, int pixels, int channels)
+SHARED void clamp_pixels(const ResultShape *to, int8_t *pixel, int pixels, int channels)
 {
     if (to->stride == channels) {
         channels *= pixels;

@@ -2,15 +2,14 @@
 #pragma once
 
 #include "cortex_m/window.h"
-
-enum { SUMMED_CHANNELS = 4 };
+#include "shapes/cortex_m/pool.h"
 
 /* The part of one window that lies inside the image. */
 typedef struct {
     int offset, step, count; /* along each line */
 } Reach;
 
-INLINE Reach reach_of(const Image *image, int x)
+INLINE Reach reach_of(const ImageShape *image, int x)
 {
     Columns inside = columns_inside(&image->x, x);
     return (Reach){source_of(&image->x, x, inside.first) * image->channels,
@@ -99,7 +98,7 @@ INLINE int sum_window(const WindowCall *call, Reach reach, int first, int channe
     return taps;
 }
 
-INLINE void store_averages(const Narrowing *to, const int32_t *sums, int taps, int8_t *result,
+INLINE void store_averages(const ResultShape *to, const int32_t *sums, int taps, int8_t *result,
                            int channels)
 {
     for (int i = 0; i < channels; i++) {

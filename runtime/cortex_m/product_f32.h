@@ -5,24 +5,7 @@
 
 #include "cortex_m/window.h"
 #include "exact_math.h"
-
-enum { FLOAT_FILTERS = 8 };
-
-typedef struct FloatShape FloatShape;
-
-/* One pixel's sums for the filters from `first` on. */
-typedef void SumFilters(const FloatShape *shape, const int8_t *const *lines, const float *weights,
-                        int x, int first, float *sums);
-
-struct FloatShape {
-    Image image;
-    int input_rows;
-    int filters, is_depthwise;
-    int stride; /* elements from one pixel of the result to the next */
-    float low, high;
-    SumFilters *sum;
-    int residual_rows, output_rows;
-};
+#include "shapes/cortex_m/product_f32.h"
 
 /* add_dense adds the products of `count` inputs, each with all eight filters, and add_lanes those
  * of eight inputs, each with its own filter. Compilers would load the values one by one. */
@@ -143,7 +126,7 @@ INLINE void add_dense_blocks(FloatBlocks *blocks, float *sums, const float *inpu
 INLINE void sum_taps(const FloatShape *shape, const int8_t *const *lines, const float *weights,
                      int x, int first, float *sums, FloatBlocks *blocks)
 {
-    const Image *image = &shape->image;
+    const ImageShape *image = &shape->image;
     Columns inside = columns_inside(&image->x, x);
     int channels = image->channels, depth = shape->is_depthwise ? 1 : channels;
     int step = image->x.dilation * channels, count = inside.end - inside.first;
@@ -203,7 +186,7 @@ SHARED void product_f32(const FloatShape *shape, const float *input, const float
                         const float *bias, const float *residual, float *output, void *scratch,
                         int first, int last)
 {
-    const Image *image = &shape->image;
+    const ImageShape *image = &shape->image;
     int width = image->x.out, filters = shape->filters;
     for (int row = first; row < last; row++) {
         find_lines(image, input, shape->input_rows, (int)(row_size(image) * sizeof *input), row,

@@ -4,25 +4,7 @@
 
 #include "cortex_m/narrow.h"
 #include "kernels/image.h"
-
-typedef struct {
-    Image image;
-    int flip;       /* -128 for uint8, which makes it an int8; or else 0 */
-    int input_rows; /* that its ring holds */
-    int depth;      /* the packed weights of one filter */
-    int zero;       /* of the input */
-    int filters;
-    int terms; /* weights of nine bits are sums of int8 terms, each a pass over the window */
-    Narrowing to;
-    int staged_pixels; /* that the scratch holds, where the kernel leaves that open */
-    /* The parts of its kernel that the layer needs. */
-    union {
-        const struct ConvolutionMethod *convolution;
-        const struct DepthwiseMethod *depthwise;
-        int is_pointwise;
-    } method;
-    int output_rows;
-} WindowShape;
+#include "shapes/cortex_m/window.h"
 
 typedef struct {
     const WindowShape *shape;
@@ -41,10 +23,10 @@ INLINE WindowCall window_call(const WindowShape *shape, const void *input, const
                         scales, (int8_t *)output,      (const int8_t **)scratch};
 }
 
-SHARED void find_lines(const Image *image, const void *input, int held, int row_bytes, int row,
+SHARED void find_lines(const ImageShape *image, const void *input, int held, int row_bytes, int row,
                        const int8_t **lines)
 {
-    const Axis *y = &image->y;
+    const AxisShape *y = &image->y;
     int before = row / y->out, source = source_of(y, row - before * y->out, 0);
     int height = y->in, dilation = y->dilation;
     before *= height;
@@ -56,7 +38,7 @@ SHARED void find_lines(const Image *image, const void *input, int held, int row_
 
 INLINE void enter_row(const WindowCall *call, int row)
 {
-    const Image *image = &call->shape->image;
+    const ImageShape *image = &call->shape->image;
     find_lines(image, call->input, call->shape->input_rows, (int)row_size(image), row, call->lines);
 }
 
@@ -77,7 +59,7 @@ typedef struct {
     int first, end;
 } Columns;
 
-INLINE Columns columns_inside(const Axis *x, int output)
+INLINE Columns columns_inside(const AxisShape *x, int output)
 {
     int left = source_of(x, output, 0), first = most(-left, 0), end = most(x->in - left, 0);
     if (x->dilation > 1) {

@@ -2,23 +2,7 @@
 #pragma once
 
 #include "kernels/requantize.h"
-
-typedef struct {
-    int zero;
-    int multiplier, shift;
-    float factor;
-} Addend;
-
-typedef struct {
-    int width; /* elements in a row */
-    int is_signed;
-    int headroom, subtracts;
-    Addend a, b;
-    int multiplier, shift;
-    int is_proved; /* the float form equals the fixed-point one for all 65,536 pairs */
-    float offset;
-    Narrowing to;
-} AddI8;
+#include "shapes/add_i8.h"
 
 INLINE VecI32 rescale_all(VecI32 x, int multiplier, int shift)
 {

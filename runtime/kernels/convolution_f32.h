@@ -3,13 +3,7 @@
 
 #include "kernels/stage.h"
 #include "kernels/tile_f32.h"
-
-typedef struct {
-    Image image;
-    Tiling tiling;
-    Finish finish;
-    int is_staged, prefetches, prefetches_output;
-} ConvolutionF32;
+#include "shapes/convolution_f32.h"
 
 typedef struct {
     const float *input, *weights, *bias, *residual;
@@ -34,7 +28,7 @@ INLINE void prefetch_output(const ConvolutionF32 *shape, const BandF32 *band, Ti
 INLINE void convolve_tile_f32(const ConvolutionF32 *shape, const BandF32 *band, Tile tile,
                               int position, int rows, int count)
 {
-    const Image *image = &shape->image;
+    const ImageShape *image = &shape->image;
     int vectors = shape->tiling.vectors, width = vectors * LANES;
     int depth = image->channels / shape->tiling.groups, run = run_taps(image, &shape->tiling);
     size_t pitch = shape->is_staged ? staged_row_size(image) : row_size(image);
@@ -84,8 +78,8 @@ INLINE void convolution_f32(const ConvolutionF32 *shape, const float *input, con
                             int first, int last)
 {
     static const Elements floats = {0, 0, 0};
-    const Image *image = &shape->image;
-    const Tiling *tiling = &shape->tiling;
+    const ImageShape *image = &shape->image;
+    const TilingShape *tiling = &shape->tiling;
     for (int row = first, count; row < last; row += count) {
         count = least(last - row, image->y.out - row % image->y.out);
         BandF32 band = {

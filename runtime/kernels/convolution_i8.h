@@ -5,14 +5,7 @@
 #include "kernels/requantize.h"
 #include "kernels/stage.h"
 #include "kernels/tile.h"
-
-typedef struct {
-    Image image;
-    Elements input;
-    Tiling tiling;
-    int terms; /* the weights are the sum of this many int8 tensors */
-    Requantize requantize;
-} ConvolutionI8;
+#include "shapes/convolution_i8.h"
 
 typedef struct {
     const DotInput *input;
@@ -53,7 +46,7 @@ INLINE void accumulate_i8(VecI32 *sums, int rows, int vectors, const DotInput *c
 INLINE void finish_tile_i8(const ConvolutionI8 *shape, const BandI8 *band, const VecI32 *sums,
                            Tile tile, int rows, int count)
 {
-    const Requantize *requantize = &shape->requantize;
+    const RequantizeShape *requantize = &shape->requantize;
     int vectors = shape->tiling.vectors, width = vectors * LANES;
     size_t lane = (size_t)tile.block * width;
     size_t at = (band->first_pixel + tile.pixel) * requantize->stride + tile.channel;
@@ -69,7 +62,7 @@ INLINE void finish_tile_i8(const ConvolutionI8 *shape, const BandI8 *band, const
 INLINE void convolve_tile_i8(const ConvolutionI8 *shape, const BandI8 *band, Tile tile, int rows,
                              int count)
 {
-    const Image *image = &shape->image;
+    const ImageShape *image = &shape->image;
     int vectors = shape->tiling.vectors, run = run_taps(image, &shape->tiling);
     int channels = image->channels / shape->tiling.groups,
         depth = ceiling(run * channels, DOT_DEPTH) * DOT_DEPTH;
@@ -106,8 +99,8 @@ INLINE void convolution_i8(const ConvolutionI8 *shape, const void *input, const 
                            const int32_t *bias, const int32_t *scales, void *output, void *scratch,
                            int first, int last)
 {
-    const Image *image = &shape->image;
-    const Tiling *tiling = &shape->tiling;
+    const ImageShape *image = &shape->image;
+    const TilingShape *tiling = &shape->tiling;
     for (int row = first, count; row < last; row += count) {
         count = least(last - row, image->y.out - row % image->y.out);
         stage(image, &shape->input, scratch, input, row, count);

@@ -4,17 +4,11 @@
 #include "kernels/finish_f32.h"
 #include "kernels/image.h"
 #include "kernels/strip.h"
-
-typedef struct {
-    Image image;
-    Strips strips;
-    Finish finish;
-    int prefetches;
-} DepthwiseF32;
+#include "shapes/depthwise_f32.h"
 
 /* Asks for what the next output row will read for the first time. Strips cross memory in strides
  * that hardware prefetchers do not follow. */
-INLINE void prefetch_below(const Image *image, const float *line, int x, int length)
+INLINE void prefetch_below(const ImageShape *image, const float *line, int x, int length)
 {
     uintptr_t pixel = image->channels * sizeof(float);
     uintptr_t below =
@@ -28,7 +22,7 @@ INLINE void depthwise_strip_f32(const DepthwiseF32 *shape, const float *input, c
                                 const float *bias, const float *residual, float *output, int row,
                                 Strip strip)
 {
-    const Image *image = &shape->image;
+    const ImageShape *image = &shape->image;
     VecF32 sums[MAX_STRIP];
     UNROLLED (i, shape->strips.length)
         sums[i] = f32_load(bias + strip.channel, LANES);

@@ -5,14 +5,7 @@
 #include "kernels/image.h"
 #include "kernels/requantize.h"
 #include "kernels/strip.h"
-
-typedef struct {
-    Image image;
-    int is_signed, zero; /* of the input */
-    Strips strips;
-    int terms; /* the weights are the sum of this many int8 tensors */
-    Requantize requantize;
-} DepthwiseI8;
+#include "shapes/depthwise_i8.h"
 
 typedef struct {
     const uint8_t *input, *padding; /* the second is one row of zero points */
@@ -25,7 +18,7 @@ typedef struct {
 INLINE void depthwise_lines_i8(const DepthwiseI8 *shape, const DepthwiseRow *row, Strip strip,
                                VecI32 *sums, int term, int tap_y, int depth)
 {
-    const Image *image = &shape->image;
+    const ImageShape *image = &shape->image;
     const uint8_t *lines[DOT_DEPTH], *blank[DOT_DEPTH];
     UNROLLED (i, depth) {
         int y = source_of(&image->y, row->row % image->y.out, tap_y + i);

@@ -4,16 +4,10 @@
 #include <math.h>
 
 #include "exact_math.h"
+#include "shapes/finish.h"
 #include "simd/vector.h"
 
-typedef struct {
-    float low, high; /* the activation, or infinities */
-    int stride;      /* from one pixel of the output to the next */
-    int channels;    /* the same for the residual */
-    int has_residual;
-} Finish;
-
-INLINE void finish_f32(const Finish *finish, VecF32 sum, const float *residual, float *output,
+INLINE void finish_f32(const FinishShape *finish, VecF32 sum, const float *residual, float *output,
                        size_t pixel, int channel, int count)
 {
     if (count <= 0)

@@ -3,11 +3,10 @@
 #pragma once
 
 #include "exact_math.h"
+#include "shapes/sums.h"
 #include "simd/vector.h"
 
-/* The most terms that one total takes. A product's terms differ in sign, and so drift less. */
-enum { SHORT_SUM = 512, SHORT_PRODUCT = 2048 };
-/* The terms in a block of a longer one. */
+/* The terms in a block of a long sum. */
 enum { SUM_BLOCK = 64, PRODUCT_BLOCK = 256 };
 enum { SUM_LEVELS = 5, BLOCKS_IN_LEVEL = 32 };
 

@@ -3,19 +3,7 @@
 #pragma once
 
 #include "kernels/tile_f32.h"
-
-typedef struct {
-    int offset, outer, inner; /* of the first matrix, and along the two batch axes */
-    int row, column;
-} Strides;
-
-typedef struct {
-    int inner_batch, rows, depth;
-    Strides left, right; /* left.column is 1 */
-    Tiling tiling;
-    Finish finish;
-    float scale;
-} MatmulF32;
+#include "shapes/matmul_f32.h"
 
 INLINE const float *matrix_at(const MatmulF32 *shape, const Strides *strides, const float *base,
                               int batch)
@@ -57,7 +45,7 @@ INLINE void matmul_tile_f32(const MatmulF32 *shape, const float *left, const flo
 INLINE void matmul_f32(const MatmulF32 *shape, const float *left, const float *right, float *output,
                        void *scratch, int first, int last)
 {
-    const Tiling *tiling = &shape->tiling;
+    const TilingShape *tiling = &shape->tiling;
     for (int row = first, count; row < last; row += count) {
         int batch = row / shape->rows;
         count = least(last - row, shape->rows - row % shape->rows);

@@ -2,9 +2,8 @@
 #pragma once
 
 #include "kernels/image.h"
+#include "shapes/pool.h"
 #include "simd/vector.h"
-
-enum { POOL_MAXIMUM, POOL_SUM, POOL_AVERAGE };
 
 /* Vectors pooled side by side, to hide the latency of each. */
 enum { POOL_VECTORS = 4, POOL_WIDTH = POOL_VECTORS * LANES };
@@ -14,7 +13,7 @@ typedef struct {
     int first, last;
 } Taps;
 
-INLINE Taps taps_inside(const Axis *axis, int output)
+INLINE Taps taps_inside(const AxisShape *axis, int output)
 {
     int start = source_of(axis, output, 0);
     int first = ceiling(most(-start, 0), axis->dilation);
@@ -27,7 +26,7 @@ typedef struct {
     Taps down, across;
 } PoolWindow;
 
-INLINE PoolWindow pool_window(const Image *image, int row, int x)
+INLINE PoolWindow pool_window(const ImageShape *image, int row, int x)
 {
     return (PoolWindow){row, x, taps_inside(&image->y, row % image->y.out),
                         taps_inside(&image->x, x)};
@@ -38,7 +37,7 @@ INLINE int pool_count(const PoolWindow *window)
     return (window->down.last - window->down.first) * (window->across.last - window->across.first);
 }
 
-INLINE size_t pool_source(const Image *image, const PoolWindow *window, int tap_y, int tap_x)
+INLINE size_t pool_source(const ImageShape *image, const PoolWindow *window, int tap_y, int tap_x)
 {
     return image_start(image, window->row) +
            source_of(&image->y, window->row % image->y.out, tap_y) * row_size(image) +

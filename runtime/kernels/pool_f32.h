@@ -4,12 +4,7 @@
 #include "kernels/finish_f32.h"
 #include "kernels/long_sum.h"
 #include "kernels/pool.h"
-
-typedef struct {
-    Image image;
-    int kind;
-    Finish finish;
-} PoolF32;
+#include "shapes/pool_f32.h"
 
 /* Takes in some of the taps in row `y` of the window. `input` points at the first channel. */
 INLINE void pool_taps_f32(const PoolF32 *shape, VecF32 *totals, const float *input,
@@ -20,7 +15,7 @@ INLINE void pool_taps_f32(const PoolF32 *shape, VecF32 *totals, const float *inp
         UNROLLED (v, ceiling(channels, LANES)) {
             VecF32 value = f32_load(from + (size_t)v * LANES, channels - v * LANES);
             totals[v] =
-                shape->kind == POOL_MAXIMUM ? f32_maximum(totals[v], value) : totals[v] + value;
+                shape->kind == POOLING_MAXIMUM ? f32_maximum(totals[v], value) : totals[v] + value;
         }
     }
 }
@@ -45,13 +40,13 @@ INLINE void pool_channels_f32(const PoolF32 *shape, const float *input, float *o
     int vectors = ceiling(channels, LANES);
     VecF32 totals[POOL_VECTORS];
     UNROLLED (v, vectors)
-        totals[v] = f32_splat(shape->kind == POOL_MAXIMUM ? -INFINITY : 0);
-    if (shape->kind != POOL_MAXIMUM && shape->image.y.taps > SHORT_SUM / shape->image.x.taps)
+        totals[v] = f32_splat(shape->kind == POOLING_MAXIMUM ? -INFINITY : 0);
+    if (shape->kind != POOLING_MAXIMUM && shape->image.y.taps > SHORT_SUM / shape->image.x.taps)
         pool_long_sum_f32(shape, totals, input + channel, window, channels);
     else
         for (int y = window->down.first; y < window->down.last; y++)
             pool_taps_f32(shape, totals, input + channel, window, y, window->across, channels);
-    float count = shape->kind == POOL_AVERAGE ? (float)most(pool_count(window), 1) : 1;
+    float count = shape->kind == POOLING_AVERAGE ? (float)most(pool_count(window), 1) : 1;
     UNROLLED (v, vectors)
         finish_f32(&shape->finish, totals[v] / count, NULL, output,
                    (size_t)window->row * shape->image.x.out + window->x, channel + v * LANES,

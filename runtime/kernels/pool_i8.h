@@ -3,12 +3,7 @@
 
 #include "kernels/pool.h"
 #include "kernels/requantize.h"
-
-typedef struct {
-    Image image;
-    int kind, is_signed;
-    Requantize requantize; /* only clamps: `rescale` just tells bytes from int32 sums */
-} PoolI8;
+#include "shapes/pool_i8.h"
 
 /* Ties go away from zero. The float quotient only has to come within one, so it may be as rough as
  * -ffast-math makes it. */
@@ -28,19 +23,19 @@ INLINE void pool_channels_i8(const PoolI8 *shape, const uint8_t *input, void *ou
     int vectors = ceiling(channels, LANES), lowest = shape->is_signed ? INT8_MIN : 0;
     VecI32 totals[POOL_VECTORS];
     UNROLLED (v, vectors)
-        totals[v] = (VecI32){0} + (shape->kind == POOL_MAXIMUM ? lowest : 0);
+        totals[v] = (VecI32){0} + (shape->kind == POOLING_MAXIMUM ? lowest : 0);
     for (int y = window->down.first; y < window->down.last; y++)
         for (int x = window->across.first; x < window->across.last; x++) {
             const uint8_t *from = input + pool_source(&shape->image, window, y, x) + channel;
             UNROLLED (v, vectors) {
                 VecI32 value = i32_load_bytes(from + (size_t)v * LANES,
                                               least(LANES, channels - v * LANES), shape->is_signed);
-                totals[v] =
-                    shape->kind == POOL_MAXIMUM ? i32_maximum(totals[v], value) : totals[v] + value;
+                totals[v] = shape->kind == POOLING_MAXIMUM ? i32_maximum(totals[v], value)
+                                                           : totals[v] + value;
             }
         }
     UNROLLED (v, vectors)
-        if (shape->kind == POOL_AVERAGE)
+        if (shape->kind == POOLING_AVERAGE)
             totals[v] = average_i8(totals[v], pool_count(window));
     size_t pixel = (size_t)window->row * shape->image.x.out + window->x;
     store_rows(&shape->requantize, totals, 1, 1, vectors, output,

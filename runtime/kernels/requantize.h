@@ -1,31 +1,8 @@
 /* From int32 sums to bytes, with exactly the rounding of the model's own framework. */
 #pragma once
 
+#include "shapes/requantize.h"
 #include "simd/vector.h"
-
-enum {
-    RESCALE_NOT,   /* the sums are the result */
-    RESCALE_FLOAT, /* ONNX: a float product, rounded to even */
-    /* TensorFlow Lite's double rounding, or TVM's single one. The compiler proves for each channel
-     * that one fused multiply-add gives the same for every sum that can occur; a block with a
-     * channel where none does takes the fixed-point form. */
-    RESCALE_PROVED,
-    RESCALE_FIXED,
-    RESCALE_EITHER,
-};
-
-/* An unsigned result is computed as a signed one, 128 lower. */
-typedef struct {
-    int zero, low, high;
-    int is_unsigned;
-} Narrowing;
-
-typedef struct {
-    int rescale;
-    Narrowing to;
-    int stride;      /* from one pixel of the output to the next */
-    int rounds_once; /* the fixed-point form is TVM's */
-} Requantize;
 
 INLINE VecI32 rescale_fixed(VecI32 sum, VecI32 multiplier, VecI32 shift)
 {
@@ -43,14 +20,15 @@ INLINE VecI32 rescale_once(VecI32 sum, VecI32 multiplier, VecI32 shift)
 }
 
 /* Where every negative sum is clamped away, its rounding does not matter. */
-INLINE VecI32 rescale_proved(const Narrowing *to, VecI32 sum, VecF32 factor, VecF32 offset)
+INLINE VecI32 rescale_proved(const NarrowingShape *to, VecI32 sum, VecF32 factor, VecF32 offset)
 {
     return i32_truncate(f32_fma(f32_from_i32(sum), factor,
                                 to->low < to->zero ? f32_with_sign(offset, sum) : offset));
 }
 
 /* `scales` is two vectors: a float factor and an offset, or a multiplier and a shift. */
-INLINE VecI32 rescale(const Requantize *requantize, int form, VecI32 sum, const int32_t *scales)
+INLINE VecI32 rescale(const RequantizeShape *requantize, int form, VecI32 sum,
+                      const int32_t *scales)
 {
     VecI32 first = i32_load(scales), second = i32_load(scales + LANES);
     if (form == RESCALE_FLOAT)
@@ -63,7 +41,7 @@ INLINE VecI32 rescale(const Requantize *requantize, int form, VecI32 sum, const 
 }
 
 /* The first of up to four vectors is at `values`; `available` says how many are left. */
-INLINE VecI8 narrow(const Narrowing *to, const VecI32 *values, int available)
+INLINE VecI8 narrow(const NarrowingShape *to, const VecI32 *values, int available)
 {
     VecI32 four[4];
     UNROLLED (i, 4)
@@ -77,7 +55,7 @@ INLINE VecI8 narrow(const Narrowing *to, const VecI32 *values, int available)
 }
 
 /* Stores the first `count` of values[rows][vectors], `channels` to a row, at element `at`. */
-INLINE void store_rows(const Requantize *requantize, const VecI32 *values, int rows, int count,
+INLINE void store_rows(const RequantizeShape *requantize, const VecI32 *values, int rows, int count,
                        int vectors, void *output, size_t at, int channels)
 {
     size_t stride = (size_t)requantize->stride;
@@ -110,8 +88,8 @@ typedef struct {
     int rows, count, vectors, channels;
 } Sums;
 
-INLINE void requantize_as(const Requantize *requantize, int form, Sums tile, const int32_t *scales,
-                          void *output, size_t at)
+INLINE void requantize_as(const RequantizeShape *requantize, int form, Sums tile,
+                          const int32_t *scales, void *output, size_t at)
 {
     VecI32 values[MAX_TILE];
     UNROLLED (v, tile.vectors)
@@ -126,7 +104,7 @@ INLINE void requantize_as(const Requantize *requantize, int form, Sums tile, con
 
 /* The scales of the tile's first channel start at scales[2 * lane]. The two forms never join again,
  * since gcc would then give their values the sums' registers. */
-INLINE void requantize_sums(const Requantize *requantize, Sums tile, const int32_t *scales,
+INLINE void requantize_sums(const RequantizeShape *requantize, Sums tile, const int32_t *scales,
                             size_t lane, void *output, size_t at)
 {
     enum { LARGEST_SHIFT = 31 }; /* an offset near one half has far larger bits */

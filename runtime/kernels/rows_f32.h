@@ -3,12 +3,7 @@
 
 #include "kernels/long_sum.h"
 #include "kernels/math.h"
-
-typedef struct {
-    int width;
-    float epsilon;
-    float sign; /* of an extreme: 1 for the maximum, -1 for the minimum */
-} RowsF32;
+#include "shapes/rows_f32.h"
 
 /* Several totals hide the latency of addition. */
 enum { ROW_TOTALS = 4, ROW_STEP = ROW_TOTALS * LANES };

@@ -2,12 +2,8 @@
  * from the row's maximum. */
 #pragma once
 
+#include "shapes/softmax_i8.h"
 #include "simd/compiler.h"
-
-typedef struct {
-    int width;
-    int input_flip, output_flip; /* 0x80 for a signed type, which makes its order unsigned */
-} SoftmaxI8;
 
 INLINE int64_t high_product(int64_t a, int64_t b)
 {

@@ -3,13 +3,8 @@
 #pragma once
 
 #include "kernels/image.h"
+#include "shapes/elements.h"
 #include "simd/vector.h"
-
-typedef struct {
-    int is_bytes;  /* 8-bit elements, staged as DotInput; otherwise floats */
-    int is_signed; /* of bytes */
-    int zero;      /* what the padding holds */
-} Elements;
 
 INLINE void stage_padding(const Elements *elements, void *staged, size_t at, int count)
 {
@@ -35,15 +30,15 @@ INLINE void stage_copy(const Elements *elements, void *staged, size_t at, const 
             dot_input(((const uint8_t *)input)[from + i], elements->is_signed);
 }
 
-INLINE size_t staged_row_size(const Image *image)
+INLINE size_t staged_row_size(const ImageShape *image)
 {
     return (size_t)span_of(&image->x, image->x.out) * image->channels;
 }
 
-INLINE void stage_row(const Image *image, const Elements *elements, void *staged, size_t at,
+INLINE void stage_row(const ImageShape *image, const Elements *elements, void *staged, size_t at,
                       const void *input, size_t from)
 {
-    const Axis *x = &image->x;
+    const AxisShape *x = &image->x;
     int channels = image->channels, width = span_of(x, x->out);
     if (x->spread > 1) {
         stage_padding(elements, staged, at, width * channels);
@@ -62,10 +57,10 @@ INLINE void stage_row(const Image *image, const Elements *elements, void *staged
 }
 
 /* Stages for output rows `row` to `row + count - 1`, which belong to one image. */
-INLINE void stage(const Image *image, const Elements *elements, void *staged, const void *input,
-                  int row, int count)
+INLINE void stage(const ImageShape *image, const Elements *elements, void *staged,
+                  const void *input, int row, int count)
 {
-    const Axis *y = &image->y;
+    const AxisShape *y = &image->y;
     size_t start = image_start(image, row), pitch = staged_row_size(image);
     int top = source_of(y, row % y->out, 0), height = span_of(y, count);
     if (y->taps == 1 && y->stride == 1 && y->pad == 0 && y->spread == 1 && y->in == y->out &&

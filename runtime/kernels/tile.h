@@ -7,15 +7,8 @@
 #pragma once
 
 #include "kernels/image.h"
+#include "shapes/tiling.h"
 #include "simd/vector.h"
-
-enum { MAX_TILE_ROWS = 10, MAX_TILE_VECTORS = 12 };
-
-typedef struct {
-    int rows, vectors, panel;
-    int groups, filters; /* output channels in each group */
-    int weights_stay; /* the weights outweigh the pixels, so each block meets every pixel in turn */
-} Tiling;
 
 /* One tile's place. */
 typedef struct {
@@ -24,25 +17,25 @@ typedef struct {
     int channel, channels;
 } Tile;
 
-INLINE int blocks_in_group(const Tiling *tiling)
+INLINE int blocks_in_group(const TilingShape *tiling)
 {
     return ceiling(tiling->filters, tiling->vectors * LANES);
 }
 
-INLINE int outer_trips(const Tiling *tiling, int pixels)
+INLINE int outer_trips(const TilingShape *tiling, int pixels)
 {
     return tiling->weights_stay ? tiling->groups * blocks_in_group(tiling)
                                 : ceiling(pixels, tiling->rows);
 }
 
-INLINE int inner_trips(const Tiling *tiling, int pixels)
+INLINE int inner_trips(const TilingShape *tiling, int pixels)
 {
     return tiling->weights_stay ? ceiling(pixels, tiling->rows)
                                 : tiling->groups * blocks_in_group(tiling);
 }
 
 /* Tiles of `rows` and `rows - 1` pixels cover most counts exactly, with no thin remainder. */
-INLINE Tile tile_at(const Tiling *tiling, int pixels, int outer, int inner)
+INLINE Tile tile_at(const TilingShape *tiling, int pixels, int outer, int inner)
 {
     int position = tiling->weights_stay ? inner : outer,
         block = tiling->weights_stay ? outer : inner;
@@ -72,24 +65,24 @@ INLINE Panels one_panel(int vectors)
     return (Panels){vectors, 0, 0};
 }
 
-INLINE int panels_in_group(const Tiling *tiling)
+INLINE int panels_in_group(const TilingShape *tiling)
 {
     return ceiling(tiling->filters, tiling->panel * LANES);
 }
 
 /* How many panels the last block of a group lacks. */
-INLINE int missing_panels(const Tiling *tiling)
+INLINE int missing_panels(const TilingShape *tiling)
 {
     return blocks_in_group(tiling) * (tiling->vectors / tiling->panel) - panels_in_group(tiling);
 }
 
-INLINE size_t first_panel(const Tiling *tiling, Tile tile)
+INLINE size_t first_panel(const TilingShape *tiling, Tile tile)
 {
     return (size_t)tile.block * (tiling->vectors / tiling->panel) -
            (size_t)tile.group * missing_panels(tiling);
 }
 
-INLINE Panels tile_panels(const Tiling *tiling, Tile tile, size_t size)
+INLINE Panels tile_panels(const TilingShape *tiling, Tile tile, size_t size)
 {
     int missing = tile.channels < tiling->vectors * LANES ? missing_panels(tiling) : 0;
     return (Panels){tiling->panel, tiling->vectors / tiling->panel - 1 - missing, size};
@@ -103,7 +96,7 @@ INLINE size_t vector_start(Panels panels, int v, size_t each)
 }
 
 /* Where the window of a band's pixel starts, in rows of `pitch` elements. */
-INLINE size_t window_start(const Image *image, size_t pitch, unsigned pixel)
+INLINE size_t window_start(const ImageShape *image, size_t pitch, unsigned pixel)
 {
     unsigned width = (unsigned)image->x.out;
     return pixel / width * (image->y.stride * pitch) +
@@ -111,7 +104,7 @@ INLINE size_t window_start(const Image *image, size_t pitch, unsigned pixel)
 }
 
 /* The same for one of a tile's pixels. In a wide image that takes no further division. */
-INLINE size_t tile_window_start(const Image *image, size_t pitch, Tile tile, int row)
+INLINE size_t tile_window_start(const ImageShape *image, size_t pitch, Tile tile, int row)
 {
     unsigned width = (unsigned)image->x.out, column = (unsigned)tile.pixel % width + (unsigned)row;
     size_t step = (size_t)image->x.stride * image->channels,
@@ -121,12 +114,12 @@ INLINE size_t tile_window_start(const Image *image, size_t pitch, Tile tile, int
 }
 
 /* The taps along a row of the window are one run of memory, unless something lies between them. */
-INLINE int run_taps(const Image *image, const Tiling *tiling)
+INLINE int run_taps(const ImageShape *image, const TilingShape *tiling)
 {
     return image->x.dilation == 1 && tiling->groups == 1 ? image->x.taps : 1;
 }
 
-INLINE size_t run_start(const Image *image, size_t pitch, int tap_y, int tap_x)
+INLINE size_t run_start(const ImageShape *image, size_t pitch, int tap_y, int tap_x)
 {
     return tap_y * (image->y.dilation * pitch) +
            tap_x * ((size_t)image->x.dilation * image->channels);

@@ -63,7 +63,7 @@ INLINE void multiply_f32(VecF32 *sums, int rows, int count, int vectors, const f
     long_sum_end(&sum, sums);
 }
 
-INLINE void finish_rows_f32(const Finish *finish, const VecF32 *sums, int rows, int count,
+INLINE void finish_rows_f32(const FinishShape *finish, const VecF32 *sums, int rows, int count,
                             int vectors, const float *residual, float *output, size_t pixel,
                             int channel, int channels)
 {
@@ -75,9 +75,9 @@ INLINE void finish_rows_f32(const Finish *finish, const VecF32 *sums, int rows, 
 }
 
 /* The last block of a group may be narrower. Either width is a constant. */
-INLINE void finish_tile_f32(const Finish *finish, const Tiling *tiling, const VecF32 *sums,
-                            int rows, int count, Tile tile, const float *residual, float *output,
-                            size_t first_pixel)
+INLINE void finish_tile_f32(const FinishShape *finish, const TilingShape *tiling,
+                            const VecF32 *sums, int rows, int count, Tile tile,
+                            const float *residual, float *output, size_t first_pixel)
 {
     int vectors = tiling->vectors, width = vectors * LANES;
     size_t pixel = first_pixel + tile.pixel;

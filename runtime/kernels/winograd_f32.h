@@ -10,17 +10,9 @@
 #include "kernels/patch_f32.h"
 #include "kernels/stage.h"
 #include "kernels/winograd_taps.h"
+#include "shapes/winograd_f32.h"
 
 enum { MAX_POINTS = 6 };
-
-typedef struct {
-    Image patches; /* its stride is n, its window n + 2, and its output counts patches */
-    int height, width;
-    int band; /* the rows of patches that scratch has room for */
-    Tiling tiling;
-    Finish finish;
-    int prefetches;
-} WinogradF32;
 
 /* For n = 4 the polynomials are sampled at 0, +-5/8, +-3/2 and infinity, which loses less to
  * rounding than the usual +-1 and +-2. */
@@ -71,7 +63,7 @@ INLINE size_t point_size(const WinogradF32 *shape)
 /* Transforms one vector of a patch's channels, and returns the sum of their squares. */
 INLINE VecF32 winograd_input(const WinogradF32 *shape, const float *from, float *to)
 {
-    const Image *image = &shape->patches;
+    const ImageShape *image = &shape->patches;
     int n = image->x.stride, points = n + 2;
     VecF32 d[MAX_POINTS], half[MAX_POINTS][MAX_POINTS], squares[2] = {f32_splat(0), f32_splat(0)};
     ROLLED
@@ -160,7 +152,7 @@ INLINE void winograd_tile(const WinogradF32 *shape, const WinogradBand *band, Ti
 
 INLINE void winograd_block(const WinogradF32 *shape, const WinogradBand *band, int block)
 {
-    const Tiling *tiling = &shape->tiling;
+    const TilingShape *tiling = &shape->tiling;
     for (int point = 0; point < shape->patches.x.taps * shape->patches.y.taps; point++)
         for (int position = 0; position < inner_trips(tiling, band->patches); position++) {
             Tile tile = tile_at(tiling, band->patches, block, position);
@@ -236,7 +228,7 @@ INLINE void winograd_inputs(const WinogradF32 *shape, const WinogradBand *band, 
                             float *staged, int row, int count)
 {
     static const Elements floats = {0, 0, 0};
-    const Image *image = &shape->patches;
+    const ImageShape *image = &shape->patches;
     int n = image->x.stride;
     float *to = band->inputs;
     uint8_t *is_done = band->is_done;
@@ -263,7 +255,7 @@ INLINE void winograd_f32(const WinogradF32 *shape, const float *input, const flo
                          const float *bias, const float *residual, float *output, void *scratch,
                          int first, int last)
 {
-    const Image *image = &shape->patches;
+    const ImageShape *image = &shape->patches;
     int n = image->y.stride;
     size_t points = (size_t)shape->band * image->x.out * image->x.taps * image->y.taps;
     float *staged = (float *)scratch, *inputs = staged + image->y.taps * staged_row_size(image);

@@ -4,9 +4,7 @@
 #define INGOT_GRAPH_SUM_H
 
 #include "graph/lower.h"
-
-/* The most terms that one total takes. A product's terms differ in sign, and so drift less. */
-enum { SHORT_SUM = 512, SHORT_PRODUCT = 2048 };
+#include "shapes/sums.h"
 
 typedef struct {
     Expr *total;

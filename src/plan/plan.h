@@ -63,6 +63,7 @@ typedef struct {
     DType dtype;
     Value value;
     const char *symbol; /* a name in the kernel's file, in place of the value; or NULL */
+    int64_t offset;     /* in the struct, which orders its fields */
 } Parameter;
 
 /* A hand-written function in runtime/kernels. It is called with a struct of its parameters, its

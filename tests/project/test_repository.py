@@ -7,7 +7,8 @@ from tiny_models import INT8_MODEL
 
 # A folder includes only itself and those before it. Folders in one group do not see each other.
 # "target" is what targets share, and "target/*" is the targets, each in a folder of its own.
-LAYERS = ["base", "loop", "graph", "op", "import pass", "plan"]
+# "shapes" is runtime/shapes, which the compiler shares with its kernels.
+LAYERS = ["shapes", "base", "loop", "graph", "op", "import pass", "plan"]
 LAYERS += ["target", "host", "target/*", "driver", "api"]
 LEVELS = {folder: level for level, group in enumerate(LAYERS) for folder in group.split()}
 
@@ -23,7 +24,7 @@ def layer_of(file):
 
 
 def test_each_folder_includes_only_those_above_it():
-    folders = set(LEVELS) - {"target/*"}
+    folders = set(LEVELS) - {"target/*", "shapes"}
     assert {path.name for path in (ROOT / "src").iterdir()} == {*folders, "cli"}
     for folder in folders:
         for path, included in includes(f"src/{folder}"):
@@ -66,7 +67,12 @@ def test_the_command_line_uses_only_the_public_header():
 
 def test_the_runtime_includes_nothing_from_the_compiler():
     for path, included in includes("runtime"):
-        assert included.split("/")[0] not in {*LEVELS, ".."}, f"{path}: {included}"
+        assert included.split("/")[0] not in {*LEVELS, ".."} - {"shapes"}, f"{path}: {included}"
+
+
+def test_shapes_include_only_shapes():
+    for path, included in includes("runtime/shapes"):
+        assert included.startswith("shapes/"), f"{path}: {included}"
 
 
 def test_the_list_of_operators_is_current():

@@ -21,30 +21,11 @@ static void pass(LayerBuilder *layer, const char *name)
     list_push(layer->planner->cx, &layer->call->arguments, name);
 }
 
-void layer_call(LayerBuilder *layer, const char *file, const char *function,
-                const char *parameter_type)
+void layer_call(LayerBuilder *layer, const char *file, const char *function)
 {
     layer->call = NEW(layer->planner->cx, KernelCall);
-    *layer->call =
-        (KernelCall){.function = function, .parameter_type = parameter_type, .file = file};
+    *layer->call = (KernelCall){.function = function, .file = file};
     layer->layer->call = layer->call;
-}
-
-void layer_integer(LayerBuilder *layer, const char *name, int64_t value)
-{
-    list_push(layer->planner->cx, &layer->call->parameters,
-              (Parameter){name, DTYPE_INT32, .value = {.integer = value}});
-}
-
-void layer_real(LayerBuilder *layer, const char *name, double value)
-{
-    list_push(layer->planner->cx, &layer->call->parameters,
-              (Parameter){name, DTYPE_FLOAT32, .value = value_of_real(DTYPE_FLOAT32, value)});
-}
-
-void layer_symbol(LayerBuilder *layer, const char *name, const char *symbol)
-{
-    list_push(layer->planner->cx, &layer->call->parameters, (Parameter){name, .symbol = symbol});
 }
 
 void layer_operand(LayerBuilder *layer, const char *name, const Node *operand)
@@ -71,13 +52,13 @@ void layer_overwritable_operand(LayerBuilder *layer, const char *name, const Nod
 }
 
 /* NULL for a layer with so many rows that planning them would be slow. It runs whole. */
-static const RowUse *ring_parameter(LayerBuilder *layer, const char *name, RowWindow window)
+static const RowUse *ring_parameter(LayerBuilder *layer, ShapeField held, RowWindow window)
 {
     enum { MAX_RING_ROWS = 1 << 20 };
     Context *cx = layer->planner->cx;
     int64_t rows = layer->layer->rows, count = rows / window.result_height * window.height;
     int parameter = layer->call->parameters.count;
-    layer_integer(layer, format(cx, "%s_rows", name), count);
+    shape_set_integer(layer, held, count);
     if (rows > MAX_RING_ROWS)
         return NULL;
     Range *reached = NEW_ARRAY(cx, Range, rows);
@@ -91,18 +72,18 @@ static const RowUse *ring_parameter(LayerBuilder *layer, const char *name, RowWi
 }
 
 void layer_ring_operand(LayerBuilder *layer, const char *name, const Node *operand,
-                        RowWindow window)
+                        RowWindow window, ShapeField held)
 {
     layer_operand(layer, name, operand);
     if (operand)
         layer->layer->arguments.items[layer->layer->arguments.count - 1].rows =
-            ring_parameter(layer, name, window);
+            ring_parameter(layer, held, window);
 }
 
-void layer_ring_result(LayerBuilder *layer)
+void layer_ring_result(LayerBuilder *layer, ShapeField held)
 {
     layer_result(layer);
-    layer->result_rows = ring_parameter(layer, "output", (RowWindow){1, 1, 1, 0, 1});
+    layer->result_rows = ring_parameter(layer, held, (RowWindow){1, 1, 1, 0, 1});
 }
 
 void layer_cost(LayerBuilder *layer, int64_t all_rows, int64_t further_call)

@@ -4,11 +4,11 @@
 #define INGOT_PLAN_LAYER_KERNEL_H
 
 #include "graph/uses.h"
+#include "plan/layer/shape.h"
 #include "plan/module/twins.h"
 #include "plan/plan.h"
 
 typedef struct Kernel Kernel;
-typedef struct LayerBuilder LayerBuilder;
 typedef struct PlanTarget PlanTarget;
 
 typedef struct {
@@ -104,14 +104,9 @@ void match_read(Match *match, const Node *operand);
 /* Reads all of the anchor's inputs. */
 void match_read_inputs(Match *match);
 
-/* For `build`. Arguments are added in the order of the kernel function's own. */
-void layer_call(LayerBuilder *layer, const char *file, const char *function,
-                const char *parameter_type);
-void layer_integer(LayerBuilder *layer, const char *name, int64_t value);
-void layer_real(LayerBuilder *layer, const char *name, double value);
-/* One of the kernel's own functions or tables. A kernel that layers share is told its parts so, and
- * those that no layer names take no space. */
-void layer_symbol(LayerBuilder *layer, const char *name, const char *symbol);
+/* For `build`. Arguments are added in the order of the kernel function's own. A function
+ * that takes a shape is named with LAYER_CALL instead. */
+void layer_call(LayerBuilder *layer, const char *file, const char *function);
 /* A NULL operand is passed as a null pointer. */
 void layer_operand(LayerBuilder *layer, const char *name, const Node *operand);
 /* The same, for one that is read at each position just before the result is written there. */
@@ -125,12 +120,12 @@ typedef struct {
 } RowWindow;
 
 /* For kernels that can run row by row. Their rows are image rows, counted through the batch, and
- * layer_rows comes first. These add the parameter NAME_rows (output_rows for the result), whose
- * value is settled later: the kernel finds row r at place r % NAME_rows. A call must touch no other
- * rows than its own, and can keep nothing in scratch, for calls come in any size and order. */
+ * layer_rows comes first. These set the field `held`, whose value is settled later: the kernel
+ * finds row r at place r % held. A call must touch no other rows than its own, and can keep nothing
+ * in scratch, for calls come in any size and order. */
 void layer_ring_operand(LayerBuilder *layer, const char *name, const Node *operand,
-                        RowWindow window);
-void layer_ring_result(LayerBuilder *layer);
+                        RowWindow window, ShapeField held);
+void layer_ring_result(LayerBuilder *layer, ShapeField held);
 /* Says that the operand just added is read at each position before the result is written there. */
 void layer_overwritable(LayerBuilder *layer);
 /* Instructions, roughly: for all rows in one call, and what each further call adds, on average, in

@@ -10,6 +10,8 @@ struct LayerBuilder {
     KernelCall *call;
     Location result;
     const RowUse *result_rows;
+    ShapeBytes shape;
+    LIST(ShapeField) parts; /* of the shape, each named by its whole path */
 };
 
 /* The layer whose result is `root`. */

@@ -3,6 +3,7 @@
 
 #include "base/integer.h"
 #include "graph/sum.h"
+#include "shapes/convolution_f32.h"
 #include "target/c/flash_parts.h"
 
 enum { SHAPE_BYTES = 144, MARGIN_PERCENT = 6 };
@@ -59,8 +60,9 @@ static const struct {
 
 static int64_t window_width(const KernelCall *call)
 {
+    const char *taps = SHAPE_PATH(ConvolutionF32, image.x.taps);
     for (int i = 0; i < call->parameters.count; i++)
-        if (strcmp(call->parameters.items[i].name, "image.x.taps") == 0)
+        if (strcmp(call->parameters.items[i].name, taps) == 0)
             return call->parameters.items[i].value.integer;
     return 1;
 }

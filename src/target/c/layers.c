@@ -1,6 +1,7 @@
 /* A function for each layer. Layers that come out the same, as those of equal shape do, share one.
  */
 #include <inttypes.h>
+#include <stdlib.h>
 
 #include "target/c/device.h"
 #include "target/c/loops.h"
@@ -78,12 +79,20 @@ static const char *field_text(Context *cx, const Parameter *field, const char *b
     return text_string(&text);
 }
 
+static int compare_offsets(const void *a, const void *b)
+{
+    return (int)(((const Parameter *)a)->offset - ((const Parameter *)b)->offset);
+}
+
+/* C++ takes the fields only in the order of their declaration. */
 static void print_shape(Printer *p, const KernelCall *call)
 {
     LIST(Parameter) set = {0};
     for (int i = 0; i < call->parameters.count; i++)
         if (call->parameters.items[i].symbol || call->parameters.items[i].value.integer != 0)
             list_push(p->cx, &set, call->parameters.items[i]);
+    if (set.count)
+        qsort(set.items, set.count, sizeof *set.items, compare_offsets);
     Strings fields = {0};
     for (int i = 0; i < set.count; i++)
         list_push(p->cx, &fields,

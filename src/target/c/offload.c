@@ -166,7 +166,7 @@ static void offload_match(Match *match)
 static void offload_build(LayerBuilder *layer, const Match *match)
 {
     const OffloadCall *call = match->details;
-    layer_call(layer, "offload/ingot_device.h", symbols[call->kernel], NULL);
+    layer_call(layer, "offload/ingot_device.h", symbols[call->kernel]);
     layer->layer->details = call;
 }
 

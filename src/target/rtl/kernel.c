@@ -64,7 +64,7 @@ static void rtl_build(LayerBuilder *layer, const Match *match)
     const Operation *operation = match->details;
     const Lanes *lanes = match->options->target->details;
     const Mapping *mapping = mapping_of(match->cx, operation, *lanes);
-    layer_call(layer, NULL, operation_name(operation), NULL);
+    layer_call(layer, NULL, operation_name(operation));
     if (operation->residual) {
         layer_overwritable_operand(layer, "first", operation->inputs[0]);
         layer_overwritable_operand(layer, "second", operation->inputs[1]);

@@ -142,7 +142,7 @@ def test_both_halves_of_a_kernel_agree_on_its_limits():
     compiler = limits("src/target/c/kernels", "src/target/c/cortex_m")
     runtime = limits("runtime/kernels", "runtime/cortex_m")
     shared = compiler.keys() & runtime.keys()
-    assert {"MAX_TILE_ROWS", "FLOAT_FILTERS"} <= shared
+    assert {"WIDE_BLOCK", "LONG_STRETCH"} <= shared
     assert {name: compiler[name] for name in shared} == {name: runtime[name] for name in shared}
 
 

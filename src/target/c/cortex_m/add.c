@@ -1,4 +1,5 @@
 /* The sum of two 8-bit tensors of one shape, each with its own scale. */
+#include "shapes/cortex_m/add.h"
 #include "target/c/cortex_m/kernels.h"
 #include "target/c/cortex_m/narrowing.h"
 #include "target/c/cortex_m/window.h"
@@ -39,26 +40,27 @@ static void build(LayerBuilder *layer, const Match *match)
     int64_t rows = type_span(node->type, 0, (int)smaller(node->type.rank - 1, 2));
     int64_t count = type_count(node->type);
 
-    layer_call(layer, "cortex_m/add.h", "add_rows", "AddShape");
-    layer_symbol(layer, "add", is_quick ? "add_quickly" : "add_generally");
+    const AddShape *shape = LAYER_CALL(layer, "cortex_m/add.h", "add_rows", AddShape);
+    SHAPE_SET_SYMBOL(layer, shape, add, is_quick ? "add_quickly" : "add_generally");
     layer_rows(layer, rows, rows);
-    layer_integer(layer, "width", count / rows);
-    layer_integer(layer, "flip", node->type.dtype == DTYPE_UINT8 ? INT8_MIN : 0);
-    layer_integer(layer, "headroom", add.headroom);
-    layer_integer(layer, "subtracts", add.subtract);
+    SHAPE_SET(layer, shape, width, count / rows);
+    SHAPE_SET(layer, shape, flip, node->type.dtype == DTYPE_UINT8 ? INT8_MIN : 0);
+    SHAPE_SET(layer, shape, headroom, add.headroom);
+    SHAPE_SET(layer, shape, subtracts, add.subtract);
     for (int i = 0; i < 2; i++) {
-        const char *name = i ? "b" : "a";
+        const Addend *addend = i ? SHAPE_PART(layer, shape, b) : SHAPE_PART(layer, shape, a);
         FixedScale scale = add.scales[a ^ i];
-        layer_integer(layer, format(match->cx, "%s.zero", name), add.zeros[a ^ i]);
-        layer_integer(layer, format(match->cx, "%s.multiplier", name), scale.multiplier);
-        layer_integer(layer, format(match->cx, "%s.shift", name), scale.shift);
-        layer_ring_operand(layer, name, node->in[a ^ i], (RowWindow){1, 1, 1, 0, 1});
+        SHAPE_SET(layer, addend, zero, add.zeros[a ^ i]);
+        SHAPE_SET(layer, addend, multiplier, scale.multiplier);
+        SHAPE_SET(layer, addend, shift, scale.shift);
+        layer_ring_operand(layer, i ? "b" : "a", node->in[a ^ i], (RowWindow){1, 1, 1, 0, 1},
+                           i ? SHAPE_INTEGER(shape, b_rows) : SHAPE_INTEGER(shape, a_rows));
         layer_overwritable(layer);
     }
-    layer_integer(layer, "multiplier", add.output_scale.multiplier);
-    layer_integer(layer, "shift", add.output_scale.shift);
-    layer_narrowing_to(layer, ROUND_TWICE, &add.to, node);
-    layer_ring_result(layer);
+    SHAPE_SET(layer, shape, multiplier, add.output_scale.multiplier);
+    SHAPE_SET(layer, shape, shift, add.output_scale.shift);
+    layer_narrowing_to(layer, SHAPE_PART(layer, shape, to), ROUND_TWICE, &add.to, node);
+    layer_ring_result(layer, SHAPE_INTEGER(shape, output_rows));
     layer_cost(layer, count * (is_quick ? quick_costs[core_of(match)] : GENERAL_COST), CALL_COST);
 }
 

@@ -166,14 +166,15 @@ static Staging choose_staging(const Sums *sums, Core core, DType input)
     return core == CORE_DSP ? STAGE_WORDS : STAGE_BYTES;
 }
 
-static void layer_method(LayerBuilder *layer, const Sums *sums, Core core, Staging staging)
+static void layer_method(LayerBuilder *layer, const WindowShape *shape, const Sums *sums, Core core,
+                         Staging staging)
 {
     if (core == CORE_PORTABLE)
-        layer_integer(layer, "method.is_pointwise", staging <= STAGE_POINTWISE);
+        SHAPE_SET(layer, shape, method.is_pointwise, staging <= STAGE_POINTWISE);
     else
-        layer_symbol(layer, "method.convolution",
-                     format(layer_context(layer), "&%s_%s", sums_variant(sums, core),
-                            staging_names[staging]));
+        SHAPE_SET_SYMBOL(layer, shape, method.convolution,
+                         format(layer_context(layer), "&%s_%s", sums_variant(sums, core),
+                                staging_names[staging]));
 }
 
 /* A Helium tile is over so soon that setting it up would show, so several are staged at once. */
@@ -231,16 +232,17 @@ static void build(LayerBuilder *layer, const Match *match)
                          core == CORE_DSP && sums.is_quick ? 2 : 1,
                          core == CORE_HELIUM && sums.is_quick};
 
-    layer_core_call(layer, "convolution", core);
-    layer_window(layer, image, input);
-    layer_integer(layer, "depth", depth);
+    const WindowShape *shape = layer_core_call(layer, "convolution", core);
+    layer_window(layer, shape, image, input);
+    SHAPE_SET(layer, shape, depth, depth);
     pack_weights(layer, match, &sums, count, depth);
-    layer_sums(layer, match, &sums, core, lanes);
+    layer_sums(layer, shape, match, &sums, core, lanes);
     Staging staging = choose_staging(&sums, core, input->type.dtype);
     if (core == CORE_HELIUM)
-        layer_integer(layer, "staged_pixels", staged_pixels(image, core, staging, depth));
-    layer_method(layer, &sums, core, staging);
-    layer_window_result(layer, image, scratch_bytes(image, core, staging, depth));
+        SHAPE_SET(layer, shape, staged_pixels, staged_pixels(image, core, staging, depth));
+    layer_method(layer, shape, &sums, core, staging);
+    layer_window_result(layer, image, scratch_bytes(image, core, staging, depth),
+                        SHAPE_INTEGER(shape, output_rows));
     estimate_cost(layer, &sums, core, depth);
 }
 

@@ -78,22 +78,21 @@ static Design design_for(const Match *match)
     return design;
 }
 
-static void layer_depthwise_call(LayerBuilder *layer, const Design *design)
+static const WindowShape *layer_depthwise_call(LayerBuilder *layer, const Design *design)
 {
     if (design->in_pairs)
-        layer_call(layer, "cortex_m/depthwise_pairs.h", "depthwise_dsp", "WindowShape");
-    else
-        layer_core_call(layer, "depthwise", design->core);
+        return LAYER_CALL(layer, "cortex_m/depthwise_pairs.h", "depthwise_dsp", WindowShape);
+    return layer_core_call(layer, "depthwise", design->core);
 }
 
-static void layer_method(LayerBuilder *layer, const Design *design)
+static void layer_method(LayerBuilder *layer, const WindowShape *shape, const Design *design)
 {
     const char *variant = sums_variant(&design->sums, design->core);
     if (design->core == CORE_HELIUM && design->sums.is_quick)
         variant = design->block == WIDE_BLOCK ? "wide" : "narrow";
     if (design->core != CORE_PORTABLE)
-        layer_symbol(
-            layer, "method.depthwise",
+        SHAPE_SET_SYMBOL(
+            layer, shape, method.depthwise,
             format(layer_context(layer), "&%s_%s", variant, design->in_pairs ? "pairs" : "blocks"));
 }
 
@@ -113,17 +112,17 @@ static void build(LayerBuilder *layer, const Match *match)
     int64_t block = design.block, depth = design.depth;
     FilterLanes lanes = lanes_of(match, &design.sums, design.core, block);
 
-    layer_depthwise_call(layer, &design);
-    layer_window(layer, image, match->anchor->in[0]);
-    layer_integer(layer, "depth", depth);
+    const WindowShape *shape = layer_depthwise_call(layer, &design);
+    layer_window(layer, shape, image, match->anchor->in[0]);
+    SHAPE_SET(layer, shape, depth, depth);
     int8_t *packed = layer_constant(layer, "weights", USE_WEIGHTS, DTYPE_INT8, lanes.count * depth);
     for (int64_t i = 0; i < lanes.count; i++)
         for (int64_t k = 0; k < depth; k++)
             packed[(i / block * depth + k) * block + i % block] =
                 sums_weight(&design.sums, lanes.filters[i], k);
-    layer_sums(layer, match, &design.sums, design.core, lanes);
-    layer_method(layer, &design);
-    layer_window_result(layer, image, scratch_bytes(&design));
+    layer_sums(layer, shape, match, &design.sums, design.core, lanes);
+    layer_method(layer, shape, &design);
+    layer_window_result(layer, image, scratch_bytes(&design), SHAPE_INTEGER(shape, output_rows));
 
     const BlockKind *kind = &kinds[design.core];
     double each = (double)depth * kind->tap_cost + kind->result_cost;

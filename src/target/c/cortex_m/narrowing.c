@@ -131,19 +131,20 @@ Rounding general_rounding(const Node *requantize)
     return is_fixed(requantize) ? ROUND_TWICE : ROUND_FLOAT;
 }
 
-void layer_narrowing_to(LayerBuilder *layer, Rounding rounding, const Narrowing *to,
-                        const Node *result)
+void layer_narrowing_to(LayerBuilder *layer, const ResultShape *shape, Rounding rounding,
+                        const Narrowing *to, const Node *result)
 {
-    static const char *const names[] = {"ROUND_NOT", "ROUND_TWICE", "ROUND_FLOAT", "ROUND_RELU",
-                                        "ROUND_SIGNED"};
-    layer_symbol(layer, "to.rounding", names[rounding]);
+    static const char *const names[] = {SHAPE_SYMBOL(ROUND_NOT), SHAPE_SYMBOL(ROUND_TWICE),
+                                        SHAPE_SYMBOL(ROUND_FLOAT), SHAPE_SYMBOL(ROUND_RELU),
+                                        SHAPE_SYMBOL(ROUND_SIGNED)};
+    SHAPE_SET_SYMBOL(layer, shape, rounding, names[rounding]);
     if (to) {
-        layer_integer(layer, "to.zero", to->zero);
-        layer_integer(layer, "to.low", to->low);
-        layer_integer(layer, "to.high", to->high);
+        SHAPE_SET(layer, shape, zero, to->zero);
+        SHAPE_SET(layer, shape, low, to->low);
+        SHAPE_SET(layer, shape, high, to->high);
     }
-    layer_integer(layer, "to.stride",
-                  layer_result_stride(layer) * (int64_t)dtype_size(result->type.dtype));
+    SHAPE_SET(layer, shape, stride,
+              layer_result_stride(layer) * (int64_t)dtype_size(result->type.dtype));
 }
 
 static void put_fixed_scale(int32_t *words, FixedScale scale, int64_t spacing)
@@ -227,16 +228,16 @@ static void layer_bias_and_scales(LayerBuilder *layer, const Sums *sums, Core co
         pack_scales(scales, scale_words, sums, core, lanes);
 }
 
-void layer_sums(LayerBuilder *layer, const Match *match, const Sums *sums, Core core,
-                FilterLanes lanes)
+void layer_sums(LayerBuilder *layer, const WindowShape *shape, const Match *match, const Sums *sums,
+                Core core, FilterLanes lanes)
 {
-    layer_integer(layer, "zero", sums->zero);
-    layer_integer(layer, "filters", sums->product.filters.count);
-    layer_integer(layer, "terms", sums->terms);
+    SHAPE_SET(layer, shape, zero, sums->zero);
+    SHAPE_SET(layer, shape, filters, sums->product.filters.count);
+    SHAPE_SET(layer, shape, terms, sums->terms);
     Rounding rounding = general_rounding(sums->requantize);
     if (sums->is_quick)
         rounding = hides_negatives(sums) ? ROUND_RELU : ROUND_SIGNED;
-    layer_narrowing_to(layer, rounding, sums->requantize ? narrowing_of(sums->requantize) : NULL,
-                       match->result);
+    layer_narrowing_to(layer, SHAPE_PART(layer, shape, to), rounding,
+                       sums->requantize ? narrowing_of(sums->requantize) : NULL, match->result);
     layer_bias_and_scales(layer, sums, core, lanes);
 }

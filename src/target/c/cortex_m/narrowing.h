@@ -3,10 +3,8 @@
 #ifndef INGOT_TARGET_C_CORTEX_M_NARROWING_H
 #define INGOT_TARGET_C_CORTEX_M_NARROWING_H
 
+#include "shapes/cortex_m/window.h"
 #include "target/c/kernels/requantize.h"
-
-/* As in runtime/cortex_m/narrow.h. Kernels do the last two in registers. */
-typedef enum { ROUND_NOT, ROUND_TWICE, ROUND_FLOAT, ROUND_RELU, ROUND_SIGNED } Rounding;
 
 /* The DSP kernels shift half a step and the zero point left by this much at most. */
 enum { MAX_DSP_SHIFT = 22 };
@@ -45,9 +43,9 @@ int8_t sums_weight(const Sums *sums, int64_t filter, int64_t k);
 
 /* How narrow_sums does a requantisation, which may be NULL. */
 Rounding general_rounding(const Node *requantize);
-/* Passes the parameter `to`, for a result in the type of `result`. */
-void layer_narrowing_to(LayerBuilder *layer, Rounding rounding, const Narrowing *to,
-                        const Node *result);
+/* Sets `shape`, for a result in the type of `result`. */
+void layer_narrowing_to(LayerBuilder *layer, const ResultShape *shape, Rounding rounding,
+                        const Narrowing *to, const Node *result);
 /* The two words that narrow_sums takes. */
 void put_general_scale(int32_t *words, const Node *requantize, int64_t channel);
 
@@ -62,7 +60,7 @@ typedef struct {
 } FilterLanes;
 
 /* Passes the rest of the shape, and the bias and scales. */
-void layer_sums(LayerBuilder *layer, const Match *match, const Sums *sums, Core core,
-                FilterLanes lanes);
+void layer_sums(LayerBuilder *layer, const WindowShape *shape, const Match *match, const Sums *sums,
+                Core core, FilterLanes lanes);
 
 #endif

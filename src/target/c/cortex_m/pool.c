@@ -1,12 +1,10 @@
 /* 8-bit pools, and sums and means over an image. */
 #include "target/c/kernels/pool.h"
 #include "graph/leaf.h"
+#include "shapes/cortex_m/pool.h"
 #include "target/c/cortex_m/kernels.h"
 #include "target/c/cortex_m/narrowing.h"
 #include "target/c/cortex_m/window.h"
-
-/* As in runtime/cortex_m/pool.h. */
-enum { SUMMED_CHANNELS = 4 };
 
 enum { TAP_COST = 3, RESULT_COST = 20, CALL_COST = 60 };
 
@@ -37,11 +35,11 @@ static void match_pool(Match *match)
     *match = trial;
 }
 
-static void layer_shared_scale(LayerBuilder *layer, const Match *match)
+static void layer_shared_scale(LayerBuilder *layer, const WindowShape *shape, const Match *match)
 {
     const Requantization *details = match->details;
     const Node *requantize = details->requantize;
-    layer_narrowing_to(layer, general_rounding(requantize),
+    layer_narrowing_to(layer, SHAPE_PART(layer, shape, to), general_rounding(requantize),
                        requantize ? narrowing_of(requantize) : NULL, match->result);
     int32_t *bias = layer_constant(layer, "bias", USE_BIAS, DTYPE_INT32, 1);
     *bias = (int32_t)channel_value(details->bias, 0, 0);
@@ -54,18 +52,20 @@ static void layer_shared_scale(LayerBuilder *layer, const Match *match)
 static void build(LayerBuilder *layer, const Match *match)
 {
     Pooling pooling = pooling_for(match->anchor);
-    layer_call(layer, "cortex_m/pool.h", pooling.kind == POOL_MAXIMUM ? "pool_maximum" : "pool_sum",
-               "WindowShape");
-    layer_window(layer, &pooling.image, pooling.input);
+    const WindowShape *shape =
+        LAYER_CALL(layer, "cortex_m/pool.h",
+                   pooling.kind == POOL_MAXIMUM ? "pool_maximum" : "pool_sum", WindowShape);
+    layer_window(layer, shape, &pooling.image, pooling.input);
     if (pooling.kind == POOL_SUM)
-        layer_shared_scale(layer, match);
+        layer_shared_scale(layer, shape, match);
     else
-        layer_narrowing_to(layer, ROUND_NOT, match->details, match->result);
+        layer_narrowing_to(layer, SHAPE_PART(layer, shape, to), ROUND_NOT, match->details,
+                           match->result);
     if (pooling.kind == POOL_AVERAGE) {
         layer_operand(layer, "bias", NULL);
         layer_operand(layer, "scales", NULL);
     }
-    layer_window_result(layer, &pooling.image, 0);
+    layer_window_result(layer, &pooling.image, 0, SHAPE_INTEGER(shape, output_rows));
     int64_t each = image_taps(&pooling.image) * TAP_COST + RESULT_COST;
     layer_cost(layer, type_count(match->anchor->type) * each, CALL_COST);
 }

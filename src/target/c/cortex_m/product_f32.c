@@ -1,13 +1,11 @@
 /* Float convolutions and matrix products with constant weights. */
+#include "shapes/cortex_m/product_f32.h"
 #include "base/integer.h"
 #include "graph/sum.h"
 #include "target/c/cortex_m/kernels.h"
 #include "target/c/cortex_m/window.h"
 #include "target/c/kernels/finish.h"
 #include "target/c/kernels/panels.h"
-
-/* As in runtime/cortex_m/product_f32.h. */
-enum { FLOAT_FILTERS = 8 };
 
 enum { RESULT_COST = 25, CALL_COST = 50 };
 
@@ -64,20 +62,23 @@ static void build(LayerBuilder *layer, const Match *match)
     window_product_of(match->anchor, &product);
     const Image *image = &product.image;
 
-    layer_call(layer, "cortex_m/product_f32.h", "product_f32", "FloatShape");
-    layer_window(layer, image, match->anchor->in[0]);
-    layer_integer(layer, "filters", product.filters.count);
-    layer_integer(layer, "is_depthwise", product.filters.groups > 1);
-    layer_integer(layer, "stride", layer_result_stride(layer));
-    layer_real(layer, "low", finish->low);
-    layer_real(layer, "high", finish->high);
+    const FloatShape *shape =
+        LAYER_CALL(layer, "cortex_m/product_f32.h", "product_f32", FloatShape);
+    layer_image(layer, SHAPE_PART(layer, shape, image), image);
+    layer_window_input(layer, image, match->anchor->in[0], SHAPE_INTEGER(shape, input_rows));
+    SHAPE_SET(layer, shape, filters, product.filters.count);
+    SHAPE_SET(layer, shape, is_depthwise, product.filters.groups > 1);
+    SHAPE_SET(layer, shape, stride, layer_result_stride(layer));
+    SHAPE_SET(layer, shape, low, finish->low);
+    SHAPE_SET(layer, shape, high, finish->high);
     bool is_long = image_taps(image) * product.filters.depth > SHORT_PRODUCT;
-    layer_symbol(layer, "sum", is_long ? "sum_long_filters" : "sum_filters");
+    SHAPE_SET_SYMBOL(layer, shape, sum, is_long ? "sum_long_filters" : "sum_filters");
     pack(layer, match, &product);
-    layer_ring_operand(layer, "residual", finish->residual, (RowWindow){1, 1, 1, 0, 1});
+    layer_ring_operand(layer, "residual", finish->residual, (RowWindow){1, 1, 1, 0, 1},
+                       SHAPE_INTEGER(shape, residual_rows));
     if (finish->residual)
         layer_overwritable(layer);
-    layer_window_result(layer, image, 0);
+    layer_window_result(layer, image, 0, SHAPE_INTEGER(shape, output_rows));
 
     double products = (double)(image_taps(image) * product.filters.depth);
     double each = products * product_costs[core_of(match)] + RESULT_COST;

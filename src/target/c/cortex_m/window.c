@@ -32,29 +32,34 @@ bool image_is_pointwise(const Image *image)
     return image_axis_is_plain(&image->y) && image_axis_is_plain(&image->x);
 }
 
-void layer_core_call(LayerBuilder *layer, const char *family, Core core)
+const WindowShape *layer_core_call(LayerBuilder *layer, const char *family, Core core)
 {
     static const char *const names[] = {
         [CORE_PORTABLE] = "portable", [CORE_DSP] = "dsp", [CORE_HELIUM] = "helium"};
     Context *cx = layer_context(layer);
     const char *function = format(cx, "%s_%s", family, names[core]);
-    layer_call(layer, format(cx, "cortex_m/%s.h", function), function, "WindowShape");
+    return LAYER_CALL(layer, format(cx, "cortex_m/%s.h", function), function, WindowShape);
 }
 
-void layer_window(LayerBuilder *layer, const Image *image, const Node *input)
+void layer_window_input(LayerBuilder *layer, const Image *image, const Node *input, ShapeField held)
 {
     const ImageAxis *y = &image->y;
-    layer_image(layer, "image", image);
-    if (input->type.dtype == DTYPE_UINT8)
-        layer_integer(layer, "flip", INT8_MIN);
+    RowWindow window = {y->in, y->out, y->window.stride, y->window.before, window_reach(y->window)};
     layer_rows(layer, image_rows(image), image_rows(image));
-    layer_ring_operand(
-        layer, "input", input,
-        (RowWindow){y->in, y->out, y->window.stride, y->window.before, window_reach(y->window)});
+    layer_ring_operand(layer, "input", input, window, held);
 }
 
-void layer_window_result(LayerBuilder *layer, const Image *image, int64_t bytes)
+void layer_window(LayerBuilder *layer, const WindowShape *shape, const Image *image,
+                  const Node *input)
 {
-    layer_ring_result(layer);
+    layer_image(layer, SHAPE_PART(layer, shape, image), image);
+    if (input->type.dtype == DTYPE_UINT8)
+        SHAPE_SET(layer, shape, flip, INT8_MIN);
+    layer_window_input(layer, image, input, SHAPE_INTEGER(shape, input_rows));
+}
+
+void layer_window_result(LayerBuilder *layer, const Image *image, int64_t bytes, ShapeField held)
+{
+    layer_ring_result(layer, held);
     layer_scratch(layer, image->y.window.size * POINTER_BYTES + bytes);
 }

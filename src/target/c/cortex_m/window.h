@@ -2,6 +2,7 @@
 #ifndef INGOT_TARGET_C_CORTEX_M_WINDOW_H
 #define INGOT_TARGET_C_CORTEX_M_WINDOW_H
 
+#include "shapes/cortex_m/window.h"
 #include "target/c/kernels/image.h"
 
 /* Scratch leaves this much for a pointer, so that the portable kernels can be tested on a host. */
@@ -17,10 +18,14 @@ int64_t image_rows(const Image *image);
 bool image_is_pointwise(const Image *image);
 
 /* Names the kernel FAMILY_CORE, in the file of that name. */
-void layer_core_call(LayerBuilder *layer, const char *family, Core core);
-/* Passes the image, the rows and the input. */
-void layer_window(LayerBuilder *layer, const Image *image, const Node *input);
+const WindowShape *layer_core_call(LayerBuilder *layer, const char *family, Core core);
+/* Passes the rows and the input. `held` is as for layer_ring_operand. */
+void layer_window_input(LayerBuilder *layer, const Image *image, const Node *input,
+                        ShapeField held);
+/* The same, and sets what `shape` says of an 8-bit input. */
+void layer_window(LayerBuilder *layer, const WindowShape *shape, const Image *image,
+                  const Node *input);
 /* Passes the result, and scratch for the window's lines and `bytes` more. */
-void layer_window_result(LayerBuilder *layer, const Image *image, int64_t bytes);
+void layer_window_result(LayerBuilder *layer, const Image *image, int64_t bytes, ShapeField held);
 
 #endif

@@ -1,4 +1,5 @@
 /* The sum of two 8-bit tensors of one shape, each with its own scale. */
+#include "shapes/add_i8.h"
 #include "target/c/kernels/kernels.h"
 #include "target/c/kernels/proof.h"
 #include "target/c/kernels/requantize.h"
@@ -45,24 +46,24 @@ static void add_build(LayerBuilder *layer, const Match *match)
     bool proved = prove_add(add, node->type.dtype, &fused);
     int64_t width = row_width(node->type), rows = type_count(node->type) / width;
 
-    layer_call(layer, "kernels/add_i8.h", "add_i8", "AddI8");
-    layer_integer(layer, "width", width);
-    layer_integer(layer, "is_signed", node->type.dtype == DTYPE_INT8);
-    layer_integer(layer, "headroom", add->headroom);
-    layer_integer(layer, "subtracts", add->subtract);
+    const AddI8 *shape = LAYER_CALL(layer, "kernels/add_i8.h", "add_i8", AddI8);
+    SHAPE_SET(layer, shape, width, width);
+    SHAPE_SET(layer, shape, is_signed, node->type.dtype == DTYPE_INT8);
+    SHAPE_SET(layer, shape, headroom, add->headroom);
+    SHAPE_SET(layer, shape, subtracts, add->subtract);
     for (int i = 0; i < 2; i++) {
-        const char *name = i ? "b" : "a";
-        layer_integer(layer, format(match->cx, "%s.zero", name), add->zeros[i]);
-        layer_integer(layer, format(match->cx, "%s.multiplier", name), add->scales[i].multiplier);
-        layer_integer(layer, format(match->cx, "%s.shift", name), add->scales[i].shift);
-        layer_real(layer, format(match->cx, "%s.factor", name), fused.factors[i]);
-        layer_overwritable_operand(layer, name, node->in[i]);
+        const Addend *addend = i ? SHAPE_PART(layer, shape, b) : SHAPE_PART(layer, shape, a);
+        SHAPE_SET(layer, addend, zero, add->zeros[i]);
+        SHAPE_SET(layer, addend, multiplier, add->scales[i].multiplier);
+        SHAPE_SET(layer, addend, shift, add->scales[i].shift);
+        SHAPE_SET(layer, addend, factor, fused.factors[i]);
+        layer_overwritable_operand(layer, i ? "b" : "a", node->in[i]);
     }
-    layer_integer(layer, "multiplier", add->output_scale.multiplier);
-    layer_integer(layer, "shift", add->output_scale.shift);
-    layer_integer(layer, "is_proved", proved);
-    layer_real(layer, "offset", fused.offset);
-    layer_narrowing(layer, "to", &add->to);
+    SHAPE_SET(layer, shape, multiplier, add->output_scale.multiplier);
+    SHAPE_SET(layer, shape, shift, add->output_scale.shift);
+    SHAPE_SET(layer, shape, is_proved, proved);
+    SHAPE_SET(layer, shape, offset, fused.offset);
+    layer_narrowing(layer, SHAPE_PART(layer, shape, to), &add->to);
     layer_rows(layer, rows, rows);
     layer_result(layer);
 }

@@ -1,5 +1,7 @@
 /* Float products with constant weights: tiled, and depthwise. */
+#include "shapes/convolution_f32.h"
 #include "graph/sum.h"
+#include "shapes/depthwise_f32.h"
 #include "target/c/kernels/finish.h"
 #include "target/c/kernels/kernels.h"
 #include "target/c/kernels/panels.h"
@@ -45,14 +47,15 @@ static void convolution_build(LayerBuilder *layer, const Match *match)
     Tiling tiling = tiling_for_product(match, &product, sizeof(float), sizeof(float), 0, &band);
     bool staged = image_is_padded(image);
 
-    layer_call(layer, "kernels/convolution_f32.h", "convolution_f32", "ConvolutionF32");
-    layer_image(layer, "image", image);
-    layer_tiling(layer, &tiling);
-    layer_finish(layer, match);
-    layer_integer(layer, "is_staged", staged);
-    layer_integer(layer, "prefetches", tiling.weights_stay && band * image->x.out > tiling.rows);
-    layer_integer(layer, "prefetches_output",
-                  !tiling.weights_stay && is_large(match->result->type));
+    const ConvolutionF32 *shape =
+        LAYER_CALL(layer, "kernels/convolution_f32.h", "convolution_f32", ConvolutionF32);
+    layer_image(layer, SHAPE_PART(layer, shape, image), image);
+    layer_tiling(layer, SHAPE_PART(layer, shape, tiling), &tiling);
+    layer_finish(layer, SHAPE_PART(layer, shape, finish), match);
+    SHAPE_SET(layer, shape, is_staged, staged);
+    SHAPE_SET(layer, shape, prefetches, tiling.weights_stay && band * image->x.out > tiling.rows);
+    SHAPE_SET(layer, shape, prefetches_output,
+              !tiling.weights_stay && is_large(match->result->type));
     layer_rows(layer, image->batch * image->y.out, band);
 
     layer_operand(layer, "input", match->anchor->in[0]);
@@ -98,13 +101,12 @@ static void depthwise_build(LayerBuilder *layer, const Match *match)
     Tiling tiling = tiling_by_vector(isa, image->channels);
     int64_t row_bytes = image->x.out * image->channels * (int64_t)sizeof(float);
 
-    layer_call(layer, "kernels/depthwise_f32.h", "depthwise_f32", "DepthwiseF32");
-    layer_image(layer, "image", image);
-    layer_strips(layer, image, isa->registers / 2);
-    layer_finish(layer, match);
-    layer_integer(layer, "prefetches",
-
-                  is_large(match->anchor->in[0]->type));
+    const DepthwiseF32 *shape =
+        LAYER_CALL(layer, "kernels/depthwise_f32.h", "depthwise_f32", DepthwiseF32);
+    layer_image(layer, SHAPE_PART(layer, shape, image), image);
+    layer_strips(layer, SHAPE_PART(layer, shape, strips), image, isa->registers / 2);
+    layer_finish(layer, SHAPE_PART(layer, shape, finish), match);
+    SHAPE_SET(layer, shape, prefetches, is_large(match->anchor->in[0]->type));
     layer_rows(layer, image->batch * image->y.out, NEAR_CACHE_BYTES / row_bytes);
 
     layer_operand(layer, "input", match->anchor->in[0]);

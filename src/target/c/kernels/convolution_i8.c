@@ -1,6 +1,8 @@
 /* 8-bit products with constant weights: tiled, and depthwise. */
+#include "shapes/convolution_i8.h"
 #include "base/integer.h"
 #include "op/product.h"
+#include "shapes/depthwise_i8.h"
 #include "target/c/kernels/abreast.h"
 #include "target/c/kernels/kernels.h"
 #include "target/c/kernels/panels.h"
@@ -55,20 +57,22 @@ static void convolution_build(LayerBuilder *layer, const Match *match)
     Tiling tiling =
         tiling_for_product(match, &product, staged_size, 1, isa->dot_spare_registers, &band);
 
-    layer_call(layer, "kernels/convolution_i8.h", "convolution_i8", "ConvolutionI8");
-    layer_image(layer, "image", image);
-    layer_integer(layer, "input.is_bytes", true);
-    layer_integer(layer, "input.is_signed", input->type.dtype == DTYPE_INT8);
-    layer_integer(layer, "input.zero", product_input_zero(match->anchor));
-    layer_tiling(layer, &tiling);
+    const ConvolutionI8 *shape =
+        LAYER_CALL(layer, "kernels/convolution_i8.h", "convolution_i8", ConvolutionI8);
+    layer_image(layer, SHAPE_PART(layer, shape, image), image);
+    SHAPE_SET(layer, shape, input.is_bytes, true);
+    SHAPE_SET(layer, shape, input.is_signed, input->type.dtype == DTYPE_INT8);
+    SHAPE_SET(layer, shape, input.zero, product_input_zero(match->anchor));
+    layer_tiling(layer, SHAPE_PART(layer, shape, tiling), &tiling);
     layer_rows(layer, image->batch * image->y.out, band);
 
     layer_operand(layer, "input", input);
     int64_t terms = weight_terms(match->anchor, INT8_MIN);
-    layer_integer(layer, "terms", terms);
+    SHAPE_SET(layer, shape, terms, terms);
     Tiling panels = tiling_by_panel(&tiling);
     pack_runs(layer, match, &product, &panels, terms);
-    layer_requantize_arguments(layer, match, &product, &tiling);
+    layer_requantize_arguments(layer, SHAPE_PART(layer, shape, requantize), match, &product,
+                               &tiling);
     layer_scratch(layer,
                   (image_staged_elements(image, band) + isa->dot_depth) * (int64_t)staged_size);
 }
@@ -131,19 +135,21 @@ static void depthwise_build(LayerBuilder *layer, const Match *match)
     const Image *image = &product.image;
     Tiling tiling = tiling_by_vector(isa, image->channels);
 
-    layer_call(layer, "kernels/depthwise_i8.h", "depthwise_i8", "DepthwiseI8");
-    layer_image(layer, "image", image);
-    layer_integer(layer, "is_signed", input->type.dtype == DTYPE_INT8);
-    layer_integer(layer, "zero", product_input_zero(match->anchor));
-    layer_strips(layer, image, isa->registers / 2);
+    const DepthwiseI8 *shape =
+        LAYER_CALL(layer, "kernels/depthwise_i8.h", "depthwise_i8", DepthwiseI8);
+    layer_image(layer, SHAPE_PART(layer, shape, image), image);
+    SHAPE_SET(layer, shape, is_signed, input->type.dtype == DTYPE_INT8);
+    SHAPE_SET(layer, shape, zero, product_input_zero(match->anchor));
+    layer_strips(layer, SHAPE_PART(layer, shape, strips), image, isa->registers / 2);
     layer_rows(layer, image->batch * image->y.out,
                FAR_CACHE_BYTES / (image->x.out * image->channels));
 
     layer_operand(layer, "input", input);
     int64_t terms = weight_terms(match->anchor, INT8_MIN);
-    layer_integer(layer, "terms", terms);
+    SHAPE_SET(layer, shape, terms, terms);
     pack_columns(layer, isa, &product, &tiling, terms);
-    layer_requantize_arguments(layer, match, &product, &tiling);
+    layer_requantize_arguments(layer, SHAPE_PART(layer, shape, requantize), match, &product,
+                               &tiling);
     layer_scratch(layer, image->x.in * image->channels);
 }
 

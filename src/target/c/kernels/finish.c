@@ -132,14 +132,14 @@ void match_clamp_finish(Match *match)
     match_clamp(match, &finish->low, &finish->high);
 }
 
-void layer_finish(LayerBuilder *layer, const Match *match)
+void layer_finish(LayerBuilder *layer, const FinishShape *shape, const Match *match)
 {
     const Finish *finish = match->details;
-    layer_real(layer, "finish.low", finish->low);
-    layer_real(layer, "finish.high", finish->high);
-    layer_integer(layer, "finish.stride", layer_result_stride(layer));
-    layer_integer(layer, "finish.channels", type_dim(match->result->type, -1));
-    layer_integer(layer, "finish.has_residual", finish->residual != NULL);
+    SHAPE_SET(layer, shape, low, finish->low);
+    SHAPE_SET(layer, shape, high, finish->high);
+    SHAPE_SET(layer, shape, stride, layer_result_stride(layer));
+    SHAPE_SET(layer, shape, channels, type_dim(match->result->type, -1));
+    SHAPE_SET(layer, shape, has_residual, finish->residual != NULL);
 }
 
 static void fill_lanes(float *lanes, const Tensor *values, const Tiling *tiling, double absent)

@@ -2,6 +2,7 @@
 #ifndef INGOT_TARGET_C_KERNELS_FINISH_H
 #define INGOT_TARGET_C_KERNELS_FINISH_H
 
+#include "shapes/finish.h"
 #include "target/c/kernels/tiling.h"
 
 typedef struct {
@@ -21,7 +22,7 @@ double channel_value(const Tensor *tensor, int64_t channel, double absent);
 void match_product_finish(Match *match);
 void match_clamp_finish(Match *match);
 
-void layer_finish(LayerBuilder *layer, const Match *match);
+void layer_finish(LayerBuilder *layer, const FinishShape *shape, const Match *match);
 /* Passes the bias, in the lanes of `tiling`, and then the residual and the result. */
 void layer_finish_arguments(LayerBuilder *layer, const Match *match, const Tiling *tiling);
 

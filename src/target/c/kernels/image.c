@@ -136,34 +136,34 @@ Range image_inside(const ImageAxis *axis)
                    clamped(last, -1, axis->out - 1)};
 }
 
-static void layer_axis(LayerBuilder *layer, const char *image, const char *name,
-                       const ImageAxis *axis)
+static void layer_axis(LayerBuilder *layer, const AxisShape *shape, const ImageAxis *axis)
 {
-    static const char *const fields[] = {"in",       "out", "taps",  "stride",
-                                         "dilation", "pad", "spread"};
-    const WindowAxis *window = &axis->window;
-    const int64_t values[] = {axis->in,         axis->out,      window->size,  window->stride,
-                              window->dilation, window->before, window->spread};
-    for (int i = 0; i < COUNT(fields); i++)
-        layer_integer(layer, format(layer_context(layer), "%s.%s.%s", image, name, fields[i]),
-                      values[i]);
+    SHAPE_SET(layer, shape, in, axis->in);
+    SHAPE_SET(layer, shape, out, axis->out);
+    SHAPE_SET(layer, shape, taps, axis->window.size);
+    SHAPE_SET(layer, shape, stride, axis->window.stride);
+    SHAPE_SET(layer, shape, dilation, axis->window.dilation);
+    SHAPE_SET(layer, shape, pad, axis->window.before);
+    SHAPE_SET(layer, shape, spread, axis->window.spread);
 }
 
-void layer_image(LayerBuilder *layer, const char *name, const Image *image)
+void layer_image(LayerBuilder *layer, const ImageShape *shape, const Image *image)
 {
-    layer_axis(layer, name, "y", &image->y);
-    layer_axis(layer, name, "x", &image->x);
-    layer_integer(layer, format(layer_context(layer), "%s.channels", name), image->channels);
+    layer_axis(layer, SHAPE_PART(layer, shape, y), &image->y);
+    layer_axis(layer, SHAPE_PART(layer, shape, x), &image->x);
+    SHAPE_SET(layer, shape, channels, image->channels);
 }
 
-void layer_strips(LayerBuilder *layer, const Image *image, int64_t longest)
+void layer_strips(LayerBuilder *layer, const Strips *shape, const Image *image, int64_t longest)
 {
     const ImageAxis *x = &image->x;
     int64_t length = divide_up(x->out, divide_up(x->out, longest));
     Range inside = image_inside(x);
     int64_t left = smaller(round_up(inside.low, length), x->out);
     int64_t middle = larger((inside.high + 1) / length * length, left);
-    layer_integer(layer, "strips.length", length);
-    layer_symbol(layer, "strips.ends",
-                 format(layer_context(layer), "{%d, %d, %d}", (int)left, (int)middle, (int)x->out));
+    SHAPE_SET(layer, shape, length, length);
+    _Static_assert(sizeof shape->ends == sizeof(int[3]), "left, middle and right");
+    SHAPE_SET_SYMBOL(
+        layer, shape, ends,
+        format(layer_context(layer), "{%d, %d, %d}", (int)left, (int)middle, (int)x->out));
 }

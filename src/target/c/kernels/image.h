@@ -5,6 +5,8 @@
 #include <string.h>
 
 #include "op/window.h"
+#include "shapes/image.h"
+#include "shapes/strips.h"
 #include "target/c/isa.h"
 
 typedef struct {
@@ -72,9 +74,8 @@ bool image_is_padded(const Image *image);
 /* The outputs whose windows meet no padding; low > high if there are none. */
 Range image_inside(const ImageAxis *axis);
 
-/* Passes the image as the parameter `name`. */
-void layer_image(LayerBuilder *layer, const char *name, const Image *image);
-/* Passes `strips`, the way a depthwise kernel cuts up its rows. */
-void layer_strips(LayerBuilder *layer, const Image *image, int64_t longest);
+void layer_image(LayerBuilder *layer, const ImageShape *shape, const Image *image);
+/* Sets the way a depthwise kernel cuts up its rows. */
+void layer_strips(LayerBuilder *layer, const Strips *shape, const Image *image, int64_t longest);
 
 #endif

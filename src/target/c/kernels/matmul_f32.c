@@ -3,6 +3,7 @@
 
 #include "op/map.h"
 #include "op/product.h"
+#include "shapes/matmul_f32.h"
 #include "target/c/kernels/finish.h"
 #include "target/c/kernels/kernels.h"
 
@@ -96,18 +97,18 @@ static void matmul_match(Match *match)
     match_clamp(match, &details->finish.low, &details->finish.high);
 }
 
-static void layer_matrix(LayerBuilder *layer, const Match *match, const char *name, int input,
+static void layer_matrix(LayerBuilder *layer, const Strides *shape, const Match *match, int input,
                          Operand operand)
 {
-    static const char *const fields[] = {"offset", "outer", "inner", "row", "column"};
     int rank = match->anchor->type.rank;
-    int64_t values[] = {operand.layout.offset, 0, 0, operand.layout.strides[rank - 2],
-                        operand.layout.strides[rank - 1]};
-    batch_strides(match->anchor->type, match->anchor->in[input], operand.layout, &values[1],
-                  &values[2]);
-    for (int i = 0; i < COUNT(fields); i++)
-        layer_integer(layer, format(match->cx, "%s.%s", name, fields[i]), values[i]);
-    layer_operand(layer, name, operand.stored);
+    int64_t outer = 0, inner = 0;
+    batch_strides(match->anchor->type, match->anchor->in[input], operand.layout, &outer, &inner);
+    SHAPE_SET(layer, shape, offset, operand.layout.offset);
+    SHAPE_SET(layer, shape, outer, outer);
+    SHAPE_SET(layer, shape, inner, inner);
+    SHAPE_SET(layer, shape, row, operand.layout.strides[rank - 2]);
+    SHAPE_SET(layer, shape, column, operand.layout.strides[rank - 1]);
+    layer_operand(layer, input ? "right" : "left", operand.stored);
 }
 
 static void matmul_build(LayerBuilder *layer, const Match *match)
@@ -120,15 +121,15 @@ static void matmul_build(LayerBuilder *layer, const Match *match)
                       (Work){rows, 1, type_dim(result, -1), depth * (int64_t)sizeof(float), 0});
     int inner = inner_batch_axis(result);
 
-    layer_call(layer, "kernels/matmul_f32.h", "matmul_f32", "MatmulF32");
-    layer_integer(layer, "inner_batch", inner < 0 ? 1 : result.dims[inner]);
-    layer_integer(layer, "rows", rows);
-    layer_integer(layer, "depth", depth);
-    layer_matrix(layer, match, "left", 0, details->left);
-    layer_matrix(layer, match, "right", 1, details->right);
-    layer_tiling(layer, &tiling);
-    layer_finish(layer, match);
-    layer_real(layer, "scale", details->scale);
+    const MatmulF32 *shape = LAYER_CALL(layer, "kernels/matmul_f32.h", "matmul_f32", MatmulF32);
+    SHAPE_SET(layer, shape, inner_batch, inner < 0 ? 1 : result.dims[inner]);
+    SHAPE_SET(layer, shape, rows, rows);
+    SHAPE_SET(layer, shape, depth, depth);
+    layer_matrix(layer, SHAPE_PART(layer, shape, left), match, 0, details->left);
+    layer_matrix(layer, SHAPE_PART(layer, shape, right), match, 1, details->right);
+    layer_tiling(layer, SHAPE_PART(layer, shape, tiling), &tiling);
+    layer_finish(layer, SHAPE_PART(layer, shape, finish), match);
+    SHAPE_SET(layer, shape, scale, details->scale);
     layer_rows(layer, type_span(result, 0, result.rank - 1), rows);
     layer_result(layer);
     layer_scratch(layer, depth * tiling.width * (int64_t)sizeof(float));

@@ -2,6 +2,9 @@
 
 #include "op/map.h"
 #include "op/reduce.h"
+#include "shapes/pool.h"
+#include "shapes/pool_f32.h"
+#include "shapes/pool_i8.h"
 #include "target/c/kernels/kernels.h"
 #include "target/c/kernels/requantize.h"
 
@@ -39,12 +42,19 @@ static bool pooling_of(const Node *node, Pooling *pooling)
     return true;
 }
 
-static void layer_pooling(LayerBuilder *layer, const Pooling *pooling)
+static const char *kind_symbol(PoolKind kind)
 {
-    static const char *const kinds[] = {"POOL_MAXIMUM", "POOL_SUM", "POOL_AVERAGE"};
+    static const char *const names[] = {SHAPE_SYMBOL(POOLING_MAXIMUM), SHAPE_SYMBOL(POOLING_SUM),
+                                        SHAPE_SYMBOL(POOLING_AVERAGE)};
+    return names[kind == POOL_MAXIMUM ? POOLING_MAXIMUM
+                 : kind == POOL_SUM   ? POOLING_SUM
+                                      : POOLING_AVERAGE];
+}
+
+static void layer_pooling(LayerBuilder *layer, const ImageShape *shape, const Pooling *pooling)
+{
     const Image *image = &pooling->image;
-    layer_image(layer, "image", image);
-    layer_symbol(layer, "kind", kinds[pooling->kind]);
+    layer_image(layer, shape, image);
     layer_rows(layer, image->batch * image->y.out, image->batch * image->y.out);
     layer_operand(layer, "input", pooling->input);
     layer_result(layer);
@@ -61,9 +71,10 @@ static void float_build(LayerBuilder *layer, const Match *match)
 {
     Pooling pooling = {.input = match->anchor->in[0]};
     pooling_of(match->anchor, &pooling);
-    layer_call(layer, "kernels/pool_f32.h", "pool_f32", "PoolF32");
-    layer_pooling(layer, &pooling);
-    layer_finish(layer, match);
+    const PoolF32 *shape = LAYER_CALL(layer, "kernels/pool_f32.h", "pool_f32", PoolF32);
+    layer_pooling(layer, SHAPE_PART(layer, shape, image), &pooling);
+    SHAPE_SET_SYMBOL(layer, shape, kind, kind_symbol(pooling.kind));
+    layer_finish(layer, SHAPE_PART(layer, shape, finish), match);
 }
 
 const Kernel kernel_pool_f32 = {
@@ -115,10 +126,12 @@ static void byte_build(LayerBuilder *layer, const Match *match)
 {
     Pooling pooling = {.input = match->anchor->in[0]};
     byte_pooling_of(match->anchor, &pooling);
-    layer_call(layer, "kernels/pool_i8.h", "pool_i8", "PoolI8");
-    layer_pooling(layer, &pooling);
-    layer_integer(layer, "is_signed", pooling.input->type.dtype == DTYPE_INT8);
-    layer_requantize(layer, pooling.kind == POOL_SUM ? RESCALE_NOT : RESCALE_FIXED, match->details,
+    const PoolI8 *shape = LAYER_CALL(layer, "kernels/pool_i8.h", "pool_i8", PoolI8);
+    layer_pooling(layer, SHAPE_PART(layer, shape, image), &pooling);
+    SHAPE_SET_SYMBOL(layer, shape, kind, kind_symbol(pooling.kind));
+    SHAPE_SET(layer, shape, is_signed, pooling.input->type.dtype == DTYPE_INT8);
+    layer_requantize(layer, SHAPE_PART(layer, shape, requantize),
+                     pooling.kind == POOL_SUM ? RESCALE_NOT : RESCALE_FIXED, match->details,
                      layer_result_stride(layer));
 }
 

@@ -55,23 +55,25 @@ void match_requantize(Match *match)
         match_take(match, details->requantize);
 }
 
-void layer_narrowing(LayerBuilder *layer, const char *name, const Narrowing *to)
+void layer_narrowing(LayerBuilder *layer, const NarrowingShape *shape, const Narrowing *to)
 {
-    static const char *const fields[] = {"zero", "low", "high", "is_unsigned"};
     int64_t lower = to->dtype == DTYPE_UINT8 ? 128 : 0;
-    const int64_t values[] = {to->zero - lower, to->low - lower, to->high - lower, lower != 0};
-    for (int i = 0; i < COUNT(fields); i++)
-        layer_integer(layer, format(layer_context(layer), "%s.%s", name, fields[i]), values[i]);
+    SHAPE_SET(layer, shape, zero, to->zero - lower);
+    SHAPE_SET(layer, shape, low, to->low - lower);
+    SHAPE_SET(layer, shape, high, to->high - lower);
+    SHAPE_SET(layer, shape, is_unsigned, lower != 0);
 }
 
-void layer_requantize(LayerBuilder *layer, Rescale rescale, const Narrowing *to, int64_t stride)
+void layer_requantize(LayerBuilder *layer, const RequantizeShape *shape, Rescale rescale,
+                      const Narrowing *to, int64_t stride)
 {
-    static const char *const names[] = {"RESCALE_NOT", "RESCALE_FLOAT", "RESCALE_PROVED",
-                                        "RESCALE_FIXED", "RESCALE_EITHER"};
-    layer_symbol(layer, "requantize.rescale", names[rescale]);
+    static const char *const names[] = {SHAPE_SYMBOL(RESCALE_NOT), SHAPE_SYMBOL(RESCALE_FLOAT),
+                                        SHAPE_SYMBOL(RESCALE_PROVED), SHAPE_SYMBOL(RESCALE_FIXED),
+                                        SHAPE_SYMBOL(RESCALE_EITHER)};
+    SHAPE_SET_SYMBOL(layer, shape, rescale, names[rescale]);
     if (rescale != RESCALE_NOT)
-        layer_narrowing(layer, "requantize.to", to);
-    layer_integer(layer, "requantize.stride", stride);
+        layer_narrowing(layer, SHAPE_PART(layer, shape, to), to);
+    SHAPE_SET(layer, shape, stride, stride);
 }
 
 Range weight_totals(const Product *product, int64_t filter)
@@ -182,8 +184,8 @@ static Rescale pack_scales(const ScaleBlock *block, const Range *reaches)
     return is_float ? RESCALE_FLOAT : RESCALE_FIXED;
 }
 
-void layer_requantize_arguments(LayerBuilder *layer, const Match *match, const Product *product,
-                                const Tiling *tiling)
+void layer_requantize_arguments(LayerBuilder *layer, const RequantizeShape *shape,
+                                const Match *match, const Product *product, const Tiling *tiling)
 {
     const Node *requantize = ((const Requantization *)match->details)->requantize;
     int lanes = isa_of(match->options->target)->lanes;
@@ -201,9 +203,9 @@ void layer_requantize_arguments(LayerBuilder *layer, const Match *match, const P
         rescale = block == 0 || own == rescale ? own : RESCALE_EITHER;
     }
     /* With outputs abreast, one of the product's pixels is several of the result's. */
-    layer_requantize(layer, rescale, requantize ? narrowing_of(requantize) : NULL,
+    layer_requantize(layer, shape, rescale, requantize ? narrowing_of(requantize) : NULL,
                      larger(layer_result_stride(layer), product->filters.count));
     if (requantize && requantize->op == &op_requantize_once)
-        layer_integer(layer, "requantize.rounds_once", 1);
+        SHAPE_SET(layer, shape, rounds_once, 1);
     layer_result(layer);
 }

@@ -4,10 +4,8 @@
 
 #include "base/integer.h"
 #include "op/quantize.h"
+#include "shapes/requantize.h"
 #include "target/c/kernels/finish.h"
-
-/* As in runtime/kernels/requantize.h. */
-typedef enum { RESCALE_NOT, RESCALE_FLOAT, RESCALE_PROVED, RESCALE_FIXED, RESCALE_EITHER } Rescale;
 
 /* Weights that had a zero point take nine bits. They are packed as a sum of int8 terms, none below
  * `least`, each of which is one more pass over the window. */
@@ -37,13 +35,13 @@ const Node *next_requantize(const Match *match);
 /* Leaves a Requantization in match->details. */
 void match_requantize(Match *match);
 
-/* Passes the narrowing as the parameter `name`. */
-void layer_narrowing(LayerBuilder *layer, const char *name, const Narrowing *to);
-void layer_requantize(LayerBuilder *layer, Rescale rescale, const Narrowing *to, int64_t stride);
+void layer_narrowing(LayerBuilder *layer, const NarrowingShape *shape, const Narrowing *to);
+void layer_requantize(LayerBuilder *layer, const RequantizeShape *shape, Rescale rescale,
+                      const Narrowing *to, int64_t stride);
 
-/* After match_requantize: passes the `requantize` parameter, and then the bias and scales, in the
+/* After match_requantize: sets `shape`, and passes the bias and scales, in the
  * lanes of `tiling`, and the result. */
-void layer_requantize_arguments(LayerBuilder *layer, const Match *match, const Product *product,
-                                const Tiling *tiling);
+void layer_requantize_arguments(LayerBuilder *layer, const RequantizeShape *shape,
+                                const Match *match, const Product *product, const Tiling *tiling);
 
 #endif

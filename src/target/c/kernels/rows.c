@@ -1,16 +1,18 @@
 /* Kernels that work on each row along the last axis: softmax, normalisation and extremes. */
 #include "op/normalize.h"
 #include "op/reduce.h"
+#include "shapes/rows_f32.h"
+#include "shapes/softmax_i8.h"
 #include "target/c/kernels/kernels.h"
 #include "target/c/kernels/requantize.h"
 
 /* Past this, the sum of a fixed-point row could overflow. */
 enum { MAX_FIXED_ROW = 4095 };
 
-static void layer_row_input(LayerBuilder *layer, const Node *node)
+static void layer_row_input(LayerBuilder *layer, ShapeField width_field, const Node *node)
 {
     int64_t width = type_dim(node->type, -1);
-    layer_integer(layer, "width", width);
+    shape_set_integer(layer, width_field, width);
     layer_rows(layer, type_count(node->type) / width,
                NEAR_CACHE_BYTES / (width * (int64_t)sizeof(float)));
     layer_overwritable_operand(layer, "input", node->in[0]);
@@ -30,10 +32,10 @@ static bool normalize_accepts(const PlanOptions *options, const Node *node)
 
 static void float_build(LayerBuilder *layer, const Match *match)
 {
-    layer_call(layer, "kernels/rows_f32.h", match->kernel->name, "RowsF32");
-    layer_row_input(layer, match->anchor);
+    const RowsF32 *shape = LAYER_CALL(layer, "kernels/rows_f32.h", match->kernel->name, RowsF32);
+    layer_row_input(layer, SHAPE_INTEGER(shape, width), match->anchor);
     if (match->anchor->op == &op_normalize)
-        layer_real(layer, "epsilon", normalize_epsilon(match->anchor));
+        SHAPE_SET(layer, shape, epsilon, normalize_epsilon(match->anchor));
     layer_result(layer);
 }
 
@@ -70,9 +72,9 @@ static void extreme_build(LayerBuilder *layer, const Match *match)
 {
     const Node *node = match->anchor;
     int64_t rows = type_count(node->type);
-    layer_call(layer, "kernels/rows_f32.h", "extreme_f32", "RowsF32");
-    layer_integer(layer, "width", type_count(node->in[0]->type) / rows);
-    layer_real(layer, "sign", reduction_of(node)->combine == SCALAR_MAXIMUM ? 1 : -1);
+    const RowsF32 *shape = LAYER_CALL(layer, "kernels/rows_f32.h", "extreme_f32", RowsF32);
+    SHAPE_SET(layer, shape, width, type_count(node->in[0]->type) / rows);
+    SHAPE_SET(layer, shape, sign, reduction_of(node)->combine == SCALAR_MAXIMUM ? 1 : -1);
     layer_rows(layer, rows, rows);
     layer_operand(layer, "input", node->in[0]);
     layer_result(layer);
@@ -95,10 +97,10 @@ static bool fixed_accepts(const PlanOptions *options, const Node *node)
 static void fixed_build(LayerBuilder *layer, const Match *match)
 {
     const Node *node = match->anchor;
-    layer_call(layer, "kernels/softmax_i8.h", "softmax_i8", "SoftmaxI8");
-    layer_row_input(layer, node);
-    layer_integer(layer, "input_flip", -dtype_range(node->in[0]->type.dtype).low);
-    layer_integer(layer, "output_flip", -dtype_range(node->type.dtype).low);
+    const SoftmaxI8 *shape = LAYER_CALL(layer, "kernels/softmax_i8.h", "softmax_i8", SoftmaxI8);
+    layer_row_input(layer, SHAPE_INTEGER(shape, width), node);
+    SHAPE_SET(layer, shape, input_flip, -dtype_range(node->in[0]->type.dtype).low);
+    SHAPE_SET(layer, shape, output_flip, -dtype_range(node->type.dtype).low);
     layer_operand(layer, "exponentials", node->in[1]);
     layer_result(layer);
 }

@@ -6,8 +6,6 @@
 #include "op/product.h"
 
 enum {
-    MAX_TILE_ROWS = 10, /* each may need a general register for its address */
-    MAX_TILE_VECTORS = 12,
     ENOUGH_VECTORS = 8,     /* a tile is wider only if its panels do not add up to this */
     VECTORS_FOR_SPARE = 24, /* of weights, for each one of padding that their panels may have */
     MANY_PIXELS = 2520,     /* which tiles of every height fill exactly */
@@ -152,12 +150,12 @@ int64_t tiling_filter(const Tiling *tiling, int64_t block, int64_t lane)
     return filter < tiling->filters ? block / in_group * tiling->filters + filter : -1;
 }
 
-void layer_tiling(LayerBuilder *layer, const Tiling *tiling)
+void layer_tiling(LayerBuilder *layer, const TilingShape *shape, const Tiling *tiling)
 {
-    layer_integer(layer, "tiling.rows", tiling->rows);
-    layer_integer(layer, "tiling.vectors", tiling->vectors);
-    layer_integer(layer, "tiling.panel", tiling->panel);
-    layer_integer(layer, "tiling.groups", tiling->groups);
-    layer_integer(layer, "tiling.filters", tiling->filters);
-    layer_integer(layer, "tiling.weights_stay", tiling->weights_stay);
+    SHAPE_SET(layer, shape, rows, tiling->rows);
+    SHAPE_SET(layer, shape, vectors, tiling->vectors);
+    SHAPE_SET(layer, shape, panel, tiling->panel);
+    SHAPE_SET(layer, shape, groups, tiling->groups);
+    SHAPE_SET(layer, shape, filters, tiling->filters);
+    SHAPE_SET(layer, shape, weights_stay, tiling->weights_stay);
 }

@@ -2,6 +2,7 @@
 #ifndef INGOT_TARGET_C_KERNELS_TILING_H
 #define INGOT_TARGET_C_KERNELS_TILING_H
 
+#include "shapes/tiling.h"
 #include "target/c/kernels/image.h"
 
 /* Sizes that suit the caches of current x86 and Arm cores alike. */
@@ -44,6 +45,6 @@ int64_t tiling_lanes(const Tiling *tiling, int64_t block);
 /* The filter in one lane of a block, or -1 if that lane is padding. */
 int64_t tiling_filter(const Tiling *tiling, int64_t block, int64_t lane);
 
-void layer_tiling(LayerBuilder *layer, const Tiling *tiling);
+void layer_tiling(LayerBuilder *layer, const TilingShape *shape, const Tiling *tiling);
 
 #endif

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/integer.h"
+#include "shapes/winograd_f32.h"
 #include "target/c/kernels/finish.h"
 #include "target/c/kernels/kernels.h"
 
@@ -210,14 +211,15 @@ static void winograd_build(LayerBuilder *layer, const Match *match)
     Tiling tiling =
         weights_meet_other_sizes(match) ? tiling_choose_rows(isa, work) : tiling_choose(isa, work);
 
-    layer_call(layer, "kernels/winograd_f32.h", "winograd_f32", "WinogradF32");
-    layer_image(layer, "patches", &patches);
-    layer_integer(layer, "height", image->y.out);
-    layer_integer(layer, "width", image->x.out);
-    layer_integer(layer, "band", band);
-    layer_tiling(layer, &tiling);
-    layer_finish(layer, match);
-    layer_integer(layer, "prefetches", weight_bytes > FAR_CACHE_BYTES);
+    const WinogradF32 *shape =
+        LAYER_CALL(layer, "kernels/winograd_f32.h", "winograd_f32", WinogradF32);
+    layer_image(layer, SHAPE_PART(layer, shape, patches), &patches);
+    SHAPE_SET(layer, shape, height, image->y.out);
+    SHAPE_SET(layer, shape, width, image->x.out);
+    SHAPE_SET(layer, shape, band, band);
+    layer_tiling(layer, SHAPE_PART(layer, shape, tiling), &tiling);
+    layer_finish(layer, SHAPE_PART(layer, shape, finish), match);
+    SHAPE_SET(layer, shape, prefetches, weight_bytes > FAR_CACHE_BYTES);
     layer_rows(layer, image->batch * image->y.out, band * size);
     layer_row_unit(layer, size);
 

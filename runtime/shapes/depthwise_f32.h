@@ -1,0 +1,13 @@
+/* The shape of a float depthwise convolution. */
+#pragma once
+
+#include "shapes/finish.h"
+#include "shapes/image.h"
+#include "shapes/strips.h"
+
+typedef struct {
+    ImageShape image;
+    Strips strips;
+    FinishShape finish;
+    int prefetches;
+} DepthwiseF32;

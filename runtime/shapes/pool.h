@@ -1,0 +1,4 @@
+/* What a pool makes of its window. */
+#pragma once
+
+enum { POOLING_MAXIMUM, POOLING_SUM, POOLING_AVERAGE };

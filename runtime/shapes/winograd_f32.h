@@ -1,0 +1,15 @@
+/* The shape of a Winograd convolution. */
+#pragma once
+
+#include "shapes/finish.h"
+#include "shapes/image.h"
+#include "shapes/tiling.h"
+
+typedef struct {
+    ImageShape patches; /* its stride is n, its window n + 2, and its output counts patches */
+    int height, width;
+    int band; /* the rows of patches that scratch has room for */
+    TilingShape tiling;
+    FinishShape finish;
+    int prefetches;
+} WinogradF32;
