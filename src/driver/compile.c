@@ -89,17 +89,11 @@ const Graph *compile_graph(Context *cx, const CompileRequest *request, const cha
 }
 
 /* `deployment` is NULL without a device. */
-static Output emit(Context *cx, Plan *plan, Deployment *deployment, CompileOptions *options)
+static Output emit(Context *cx, const Plan *plan, Deployment *deployment, CompileOptions *options)
 {
     const Target *target = options->target;
-    cx->allowance.given_bytes += plan->constant_bytes; /* which may be printed as text */
     options->emit.device = deployment ? deployment->code : NULL;
     Output output = target->emit(cx, plan, target->plan, &options->emit);
-    if (output.arena_bytes || output.constant_bytes) {
-        plan->arena_bytes = output.arena_bytes;
-        plan->state_bytes = output.state_bytes;
-        plan->constant_bytes = output.constant_bytes;
-    }
     if (deployment) {
         deployment->host_ldflag_count = output.ldflags.count;
         target->device->add_files(cx, &output, deployment, &options->emit);
@@ -119,6 +113,8 @@ static Compiled compile_within_limits(Context *cx, const CompileRequest *request
         options.emit.module = entries_compile(cx, request, others, &options, graph, &left_out);
     Plan *host = others ? options.emit.module->plan : pipeline_plan(graph, &options);
     Deployment *deployment = device_deploy(cx, request, graph, host, &options);
+    cx->allowance.given_bytes += host->constant_bytes; /* which may be printed as text */
+    pipeline_decide(cx, host, &options);
     Output output = emit(cx, host, deployment, &options);
     const Plan *plan = deployment ? region_flatten(cx, host) : host;
     budget_check(cx, plan, host, options.target, &options.emit, request->budget);

@@ -151,3 +151,9 @@ Plan *pipeline_plan(const Graph *graph, const CompileOptions *options)
                          plan_may_chain(&settings) && !graph->training;
     return needs_patches ? patching_plan(graph, &settings, plan) : plan;
 }
+
+void pipeline_decide(Context *cx, Plan *plan, const CompileOptions *options)
+{
+    if (options->target->decide)
+        options->target->decide(cx, plan, &options->emit);
+}

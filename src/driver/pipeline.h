@@ -30,5 +30,7 @@ Graph *pipeline_graph(Graph *imported, const CompileOptions *options, const char
 /* Runs the rest, for a graph that has been through the passes before `first_pass`. */
 Graph *pipeline_resume(Graph *graph, const CompileOptions *options, const char *first_pass);
 Plan *pipeline_plan(const Graph *graph, const CompileOptions *options);
+/* The target's own last step, after which the plan holds every decision. */
+void pipeline_decide(Context *cx, Plan *plan, const CompileOptions *options);
 
 #endif

@@ -107,7 +107,7 @@ static void let_target_place(const Survey *survey, const Level *level)
     json_t **blocks = NEW_ARRAY(survey->cx, json_t *, level->plan->storages.count);
     for (int id = 0; id < level->plan->storages.count; id++)
         blocks[id] = block_of(survey, level, level->plan->storages.items[id]);
-    compiled->target->place_blocks(survey->cx, &compiled->output, blocks);
+    compiled->target->place_blocks(survey->cx, level->plan, blocks);
 }
 
 static void add_blocks(Survey *survey, Level *level)

@@ -21,8 +21,6 @@ typedef struct {
     Files files;
     Strings cflags, ldflags;
     const void *details; /* for the target's runner */
-    /* From a target that lays out memory itself, in place of the plan's figures; else 0. */
-    int64_t arena_bytes, state_bytes, constant_bytes;
 } Output;
 
 void output_add_text_file(Context *cx, Output *output, const char *name, const char *text);

@@ -51,6 +51,9 @@ struct Target {
     /* This target, with the device in the library that the settings name. */
     const Target *(*offload)(Context *cx, const Target *target, const DeviceSettings *settings,
                              Lanes lanes);
+    /* Settles what the planner knows nothing of, such as number formats and schedules, and leaves
+     * it in plan->design. One that lays out memory itself corrects the plan's sizes. */
+    void (*decide)(Context *cx, Plan *plan, const EmitOptions *options);
 
     /* From the plan to files. */
     Output (*emit)(Context *cx, const Plan *plan, const PlanTarget *target,
@@ -62,7 +65,7 @@ struct Target {
     const char *next_step;     /* a command for those files, with @name@ and @cflags@ */
     Packaging packaging;
     /* If it lays out memory itself, corrects the report's blocks, which are by storage or NULL. */
-    void (*place_blocks)(Context *cx, const Output *output, json_t *const *blocks);
+    void (*place_blocks)(Context *cx, const Plan *plan, json_t *const *blocks);
 
     /* From the files to results. The obstacle is what this machine lacks for that and how to get
      * it, or NULL. */

@@ -4,8 +4,6 @@
 
 #include "target/calyx/pipeline.h"
 
-typedef struct Control Control;
-
 /* A pipeline, or else steps that are repeated. */
 struct Control {
     const Pipeline *pipeline;

@@ -108,7 +108,7 @@ static void check_weights(Context *cx, const json_t *all, const Design *design,
 
 const void **calyx_read_inputs(Context *cx, const Compiled *compiled, const char *path)
 {
-    const Design *design = compiled->output.details;
+    const Design *design = compiled->plan->design;
     const Plan *plan = design->plan;
     const char *subject = cx->subject;
     cx->subject = path;

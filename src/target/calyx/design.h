@@ -1,4 +1,4 @@
-/* Where a Calyx design keeps each tensor. This is all that a simulation needs to know of it. */
+/* A plan as Calyx hardware: each tensor's format and memory, and each layer's schedule. */
 #ifndef INGOT_TARGET_CALYX_DESIGN_H
 #define INGOT_TARGET_CALYX_DESIGN_H
 
@@ -28,13 +28,15 @@ typedef struct {
     const Memory *memory; /* NULL if the design never touches it */
 } Placement;
 
+typedef struct Control Control;
+
 typedef struct {
     const Plan *plan;
     Number number;
     Placement *placements; /* by storage id */
     LIST(Memory *) memories;
-    Strings instances;  /* in `main`; each has a port `layer`, which is 0 while it rests */
-    double most_cycles; /* by the schedule, if every loop makes all its trips */
+    Control *const *controls; /* by layer */
+    double most_cycles;       /* by the schedule, if every loop makes all its trips */
     int64_t cycle_limit;
 } Design;
 

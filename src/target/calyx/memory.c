@@ -107,9 +107,10 @@ static void add_shared(Context *cx, Design *design, Pool *pool, Placement *place
     placement->memory = best->memory;
 }
 
-void memory_assign(Context *cx, Design *design, bool reuse, Table *names)
+void memory_assign(Context *cx, Design *design)
 {
     const Plan *plan = design->plan;
+    Table *names = NEW(cx, Table);
     const Lifetime *lifetimes = lifetimes_find(cx, plan);
     const bool *exact = find_exact(cx, plan);
     for (int i = 0; i < plan->inputs.count; i++)
@@ -120,7 +121,8 @@ void memory_assign(Context *cx, Design *design, bool reuse, Table *names)
     for (int own = 1; own >= 0; own--)
         for (int id = 0; id < plan->storages.count; id++) {
             const Storage *storage = plan->storages.items[id];
-            if (lifetimes[id].last >= 0 && !(reuse && storage_is_intermediate(storage)) &&
+            if (lifetimes[id].last >= 0 &&
+                !(plan->reuses_memory && storage_is_intermediate(storage)) &&
                 own == (storage->origin != NULL))
                 add_external(cx, design, storage, names);
         }

@@ -4,9 +4,9 @@
 
 #include "target/calyx/design.h"
 
-/* With `reuse`, intermediates take turns in memories inside the design; without, each has an
- * external one. `names` collects the names that are given. */
-void memory_assign(Context *cx, Design *design, bool reuse, Table *names);
+/* If the plan reuses memory, intermediates take turns in memories inside the design; if not, each
+ * has an external one. */
+void memory_assign(Context *cx, Design *design);
 
 /* What the memories of one space take. */
 int64_t memory_bytes(Context *cx, const Design *design, Space space);

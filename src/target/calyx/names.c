@@ -77,6 +77,12 @@ static bool is_free(Context *cx, const Table *taken, const char *name)
     return !strstr(reserved, format(cx, " %s ", name));
 }
 
+void calyx_name_take(Context *cx, Table *taken, const char *name)
+{
+    for (int i = 0; i < COUNT(suffixes); i++)
+        table_put_named(cx, taken, format(cx, "%s%s", name, suffixes[i]), NEW(cx, int));
+}
+
 const char *calyx_name(Context *cx, Table *taken, const char *wanted)
 {
     const char *stem = legal_name(cx, wanted), *name = stem;
@@ -84,7 +90,6 @@ const char *calyx_name(Context *cx, Table *taken, const char *wanted)
     repeats = repeats ? repeats : NEW(cx, int);
     while (!is_free(cx, taken, name))
         name = format(cx, "%s%d", stem, ++*repeats);
-    for (int i = 0; i < COUNT(suffixes); i++)
-        table_put_named(cx, taken, format(cx, "%s%s", name, suffixes[i]), NEW(cx, int));
+    calyx_name_take(cx, taken, name);
     return name;
 }

@@ -7,5 +7,7 @@
 
 /* A name like `wanted` that clashes with none in `taken`, nor do its ports' wires. */
 const char *calyx_name(Context *cx, Table *taken, const char *wanted);
+/* Enters a name that an earlier call gave in another table. */
+void calyx_name_take(Context *cx, Table *taken, const char *name);
 
 #endif

@@ -273,7 +273,7 @@ static void require_inputs_fit(Context *cx, const Design *design, const RunReque
 
 RunResult calyx_run(Context *cx, const Compiled *compiled, const RunRequest *request)
 {
-    const Design *design = compiled->output.details;
+    const Design *design = compiled->plan->design;
     const Plan *plan = design->plan;
     if (design->most_cycles > (double)design->cycle_limit && !plan_has_conditional_loop(plan))
         exceed_limit(cx, design,
@@ -284,8 +284,7 @@ RunResult calyx_run(Context *cx, const Compiled *compiled, const RunRequest *req
         outputs[i] =
             allocate(cx, (size_t)request->runs, (size_t)type_bytes(plan->outputs.items[i].type));
     Simulation s = {cx, cx, design, request, reference_new(cx, design), .result.outputs = outputs};
-    s.program = calyx_build(cx, design, &compiled->output.files.items[0],
-                            design->most_cycles * (double)request->runs);
+    s.program = calyx_build(cx, &compiled->output, design->most_cycles * (double)request->runs);
     while (s.next_run < request->runs)
         context_run_apart(cx, simulate_batch, &s);
     if (s.reference) {

@@ -1,17 +1,18 @@
 #include "target/calyx/target.h"
 
 #include "target/calyx/data_file.h"
+#include "target/calyx/decide.h"
 #include "target/calyx/design.h"
 #include "target/calyx/emit.h"
 #include "target/calyx/run.h"
 
 /* There is no arena, so the report shows the memories end to end. */
-static void place_blocks(Context *cx, const Output *output, json_t *const *blocks)
+static void place_blocks(Context *cx, const Plan *plan, json_t *const *blocks)
 {
-    const Design *design = output->details;
+    const Design *design = plan->design;
     Table starts = {0}; /* by memory, in bits */
     int64_t ends[SPACE_CONSTANT] = {0};
-    for (int id = 0; id < design->plan->storages.count; id++) {
+    for (int id = 0; id < plan->storages.count; id++) {
         const Placement *placement = &design->placements[id];
         const Memory *memory = placement->memory;
         if (!blocks[id] || !memory)
@@ -38,6 +39,7 @@ const Target target_calyx = {
                                 .alignment = 1,
                                 .sums_exactly = true,
                                 .device = "accelerator"},
+    .decide = calyx_decide,
     .emit = calyx_emit,
     .extensions = {".futil"},
     .next_step = "calyx @name@.futil -b verilog > @name@.sv",

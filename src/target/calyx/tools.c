@@ -49,7 +49,7 @@ static OutputFile derive_verilog(Context *cx, Files sources)
 
 /* `go` and `reset` come from a register, so that no logic hangs on an input and is evaluated at
  * both edges of the clock. */
-static const char *bench_text(Context *cx, const Design *design)
+static const char *bench_text(Context *cx, const Strings *instances)
 {
     Text text = text_new(cx);
     text_add(&text, "module bench(input logic clk, start, output logic done, output int layer);\n"
@@ -57,8 +57,8 @@ static const char *bench_text(Context *cx, const Design *design)
                     "  always_ff @(posedge clk) go <= start;\n"
                     "  main main(.clk, .go, .reset(!go), .done);\n"
                     "  assign layer = 0");
-    for (int i = 0; i < design->instances.count; i++)
-        text_print(&text, "\n    | 32'(main.%s_layer)", design->instances.items[i]);
+    for (int i = 0; i < instances->count; i++)
+        text_print(&text, "\n    | 32'(main.%s_layer)", instances->items[i]);
     text_add(&text, ";\nendmodule\n");
     return text_string(&text);
 }
@@ -68,13 +68,13 @@ const char *calyx_scope(Context *cx, const Memory *memory, int bank)
     return format(cx, "TOP.bench.main.%s", memory->names[bank]);
 }
 
-const char *calyx_build(Context *cx, const Design *design, const OutputFile *program, double cycles)
+const char *calyx_build(Context *cx, const Output *output, double cycles)
 {
     Simulator simulator = {SIMULATOR_PROGRAM, .top = "bench", .derive = derive_verilog};
-    list_push(cx, &simulator.sources, (OutputFile){"design.futil", program->parts});
+    list_push(cx, &simulator.sources, (OutputFile){"design.futil", output->files.items[0].parts});
     list_push(cx, &simulator.sources, calyx_output(cx, "calyx.txt", "--version", (Bytes){0}));
     const char *const sources[][2] = {
-        {"bench.sv", bench_text(cx, design)},
+        {"bench.sv", bench_text(cx, output->details)},
         {"harness.cpp", runtime_file("calyx/harness.cpp")},
         {"memories.vlt", "`verilator_config\npublic_flat_rw -module \"seq_mem_d1\" -var \"mem\"\n"},
     };

@@ -8,10 +8,9 @@
 /* What this machine lacks and how to get it, or NULL. */
 const char *calyx_tools_obstacle(Context *cx);
 
-/* The path of runtime/calyx/harness.cpp around the design. The cycles that it is to simulate decide
- * how long the C++ compiler may take. */
-const char *calyx_build(Context *cx, const Design *design, const OutputFile *program,
-                        double cycles);
+/* The path of runtime/calyx/harness.cpp around the emitted design. The cycles that it is to
+ * simulate decide how long the C++ compiler may take. */
+const char *calyx_build(Context *cx, const Output *output, double cycles);
 
 /* How that program finds one bank of a memory. */
 const char *calyx_scope(Context *cx, const Memory *memory, int bank);

@@ -35,7 +35,7 @@ static void print_layer_step(Printer *p, Emitter *emitter, int position)
     if (layer->call)
         print_launch(p, emitter, layer, addresses);
     else
-        print_loops(p, emitter, layer_raising_flag(emitter, layer), addresses);
+        print_loops(p, emitter, &emitter->plain[position], addresses);
     print_line(p, "INGOT_LAYER_END(%d);", position);
 }
 

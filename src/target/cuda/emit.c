@@ -31,17 +31,6 @@ const char *emitter_define(Emitter *emitter, const char *head, const char *stem,
     return name;
 }
 
-/* Never empty, so that it is an array in C++ and an allocation on the GPU. */
-static Weights lay_out_weights(Context *cx, const Plan *plan, const char *name)
-{
-    Weights weights = weights_lay_out(cx, plan, name);
-    if (!weights.bytes) {
-        size_t bytes = (size_t)(weights.bytes = plan->alignment);
-        list_push(cx, &weights.file.parts, (Bytes){allocate(cx, 1, bytes), bytes});
-    }
-    return weights;
-}
-
 static void print_array(Printer *p, const char *symbol, const OutputFile *weights)
 {
     const char *literals[256];
@@ -107,18 +96,18 @@ static void add_flags(Context *cx, Output *output, Architecture architecture)
 Output cuda_emit(Context *cx, const Plan *plan, const PlanTarget *target,
                  const EmitOptions *options)
 {
+    const GpuDesign *design = plan->design;
     Emitter emitter = {cx,
                        plan,
                        options,
                        architecture_of(target),
-                       lay_out_weights(cx, plan, options->name),
+                       design->weights,
+                       design->plain,
                        .kernels = printer_new(cx, NULL),
                        .runtime = text_new(cx)};
     bool has_array = options->weights == WEIGHTS_ARRAYS ||
                      (options->weights != WEIGHTS_FILE && emitter.weights.bytes <= MAX_ARRAY_BYTES);
-    Output output = {.arena_bytes = plan->arena_bytes,
-                     .state_bytes = plan->state_bytes,
-                     .constant_bytes = emitter.weights.bytes};
+    Output output = {0};
     OutputFile header, source = source_file(&emitter, has_array, &header);
     list_push(cx, &output.files, header);
     list_push(cx, &output.files, source);

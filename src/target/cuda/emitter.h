@@ -3,8 +3,8 @@
 #define INGOT_TARGET_CUDA_EMITTER_H
 
 #include "target/api.h"
+#include "target/cuda/decide.h"
 #include "target/cuda/target.h"
-#include "target/weights.h"
 
 #define STREAM_PARAMETER "struct CUstream_st *stream"
 
@@ -14,6 +14,7 @@ typedef struct {
     const EmitOptions *options;
     Architecture architecture;
     Weights weights;
+    const PlainLayer *plain; /* by layer */
 
     Printer kernels; /* all that comes between the runtime and the API */
     Table known;     /* a definition's text, to its name */
@@ -37,14 +38,12 @@ const char *cuda_comparand(Context *cx, const Expr *expr);
 
 /* These define what a layer needs and print the statements that start it. `addresses` has a
  * pointer for each of its arguments. */
-void print_loops(Printer *p, Emitter *emitter, const Layer *layer, Strings addresses);
+void print_loops(Printer *p, Emitter *emitter, const PlainLayer *plain, Strings addresses);
 void print_launch(Printer *p, Emitter *emitter, const Layer *layer, Strings addresses);
 
 /* The name of a struct whose fields point to the source, the loads, the stores, and the cells. */
 const char *define_visitor(Emitter *emitter, const Launch *launch);
 
-/* The layer, with each assertion as plain statements that set the flag of a failed check. */
-const Layer *layer_raising_flag(Emitter *emitter, const Layer *layer);
 void print_flag_clearing(Printer *p, const Plan *plan);
 /* NAME_read_flag, NAME_status and NAME_failure. */
 void print_flag_declarations(Printer *p, const char *name);

@@ -2,48 +2,8 @@
  * stop: it goes on safely to its end, and leaves a flag in the arena. */
 #include <inttypes.h>
 
-#include "loop/index.h"
-#include "plan/layer/failure.h"
 #include "target/cuda/emitter.h"
 #include "target/macros.h"
-
-/* "if (!condition && !flag) flag = number". The flag becomes a variable, because a store to one
- * element of a tensor would keep the loops around it from being divided among threads. */
-static Stmt flag_raising(Context *cx, const Stmt *assertion)
-{
-    const Stmt *record = assertion_record(assertion);
-    const char *name = format(cx, "flag(%s)", record->set.place->load.buffer->name);
-    Expr *flag = expr_variable(cx, name, DTYPE_INT32, dtype_range(DTYPE_INT32));
-    Expr *holds = assertion->condition;
-    Stmt fails = {STMT_IF, .condition = expr_not(cx, holds)};
-    Stmt *first = block_append(cx, &fails.body,
-                               (Stmt){STMT_IF, .condition = expr_with(cx, SCALAR_EQUAL, flag, 0)});
-    block_append(cx, &first->body, (Stmt){STMT_ASSIGN, .set = {flag, record->set.value}});
-    return fails;
-}
-
-static Block without_assertions(Context *cx, const Block *block)
-{
-    Block copy = {0};
-    for (const Stmt *stmt = block->first; stmt; stmt = stmt->next) {
-        Stmt plain = stmt->kind == STMT_ASSERT ? flag_raising(cx, stmt) : *stmt;
-        if (stmt->kind != STMT_ASSERT)
-            plain.body = without_assertions(cx, &stmt->body);
-        plain.next = NULL;
-        block_append(cx, &copy, plain);
-    }
-    return copy;
-}
-
-const Layer *layer_raising_flag(Emitter *emitter, const Layer *layer)
-{
-    if (!layer->check_count)
-        return layer;
-    emitter_need_file(emitter, "cuda/failure.h");
-    Layer *copy = duplicate(emitter->cx, layer, sizeof *layer);
-    copy->loops = without_assertions(emitter->cx, &layer->loops);
-    return copy;
-}
 
 void print_flag_clearing(Printer *p, const Plan *plan)
 {

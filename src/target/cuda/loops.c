@@ -2,7 +2,6 @@
 #include <inttypes.h>
 
 #include "target/cuda/emitter.h"
-#include "target/cuda/threads.h"
 
 static const char *text_of(const Printer *p, const Expr *expr)
 {
@@ -127,12 +126,14 @@ static void guard_floats(const Expr *expr, void *emitter)
         emitter_need_file(emitter, "cuda/exact_math.h");
 }
 
-void print_loops(Printer *p, Emitter *emitter, const Layer *layer, Strings addresses)
+void print_loops(Printer *p, Emitter *emitter, const PlainLayer *plain, Strings addresses)
 {
+    const Layer *layer = plain->layer;
+    if (layer->check_count)
+        emitter_need_file(emitter, "cuda/failure.h");
     block_visit(&layer->loops, guard_floats, emitter);
-    PlainKernels kernels = threads_divide(p->cx, layer);
-    for (int i = 0; i < kernels.count; i++) {
-        const PlainKernel *kernel = &kernels.items[i];
+    for (int i = 0; i < plain->kernels.count; i++) {
+        const PlainKernel *kernel = &plain->kernels.items[i];
         const char *head =
             format(p->cx, "INGOT_TRY(launch(%s, one_thread_each(%" PRId64 "), stream, ",
                    define_kernel(emitter, layer, kernel),

@@ -3,6 +3,7 @@
 
 #include "graph/leaf.h"
 #include "plan/layer/layer.h"
+#include "target/cuda/decide.h"
 #include "target/cuda/part.h"
 #include "target/cuda/prepare.h"
 #include "target/cuda/run.h"
@@ -79,7 +80,7 @@ enum { ALIGNMENT = 128 };
     .plan =                                                                                      \
         &(const PlanTarget){kernels, ALIGNMENT, .details = &(const Architecture){architecture},  \
                             .device = "gpu", .prepare = cuda_prepare},                           \
-    .emit = cuda_emit, .extensions = {".h", ".cu"},                                              \
+    .decide = cuda_decide, .emit = cuda_emit, .extensions = {".h", ".cu"},                       \
     .next_step = "nvcc -I$CUTLASS_PATH/include@cflags@ -c @name@.cu", .obstacle = cuda_obstacle, \
     .run = cuda_run, .float_error = {1e-2, 8e-2}
 
