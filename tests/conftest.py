@@ -13,10 +13,16 @@ pytest.register_assert_rewrite("harness")
 
 
 @pytest.fixture(scope="session", autouse=True)
-def private_cache(tmp_path_factory):
-    """Keep the suite's builds out of the user's own cache."""
+def shared_builds(tmp_path_factory):
+    """Keep the suite's builds out of the user's own cache, and do no part of one twice."""
+    from toolchains import LEAN_INTRINSICS  # it imports harness, which must be registered first
+
+    own = tmp_path_factory.getbasetemp()
+    of_all_workers = own.parent if "PYTEST_XDIST_WORKER" in os.environ else own
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("INGOT_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("INGOT_CACHE", str(of_all_workers / "cache"))
+        patch.setenv("CC", os.environ.get("CC", f"cc {LEAN_INTRINSICS}"))
+        patch.setenv("OBJCACHE", "ccache")  # for Verilator's own library
         yield
 
 

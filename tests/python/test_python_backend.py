@@ -19,12 +19,18 @@ FIRST = ["test_top_k", "test_clip_example", "test_castlike_FLOAT_to_BFLOAT16", "
 # The suite's own tests of these operators run every case; here it is the adapter that is tried.
 OTHERS = [name for name in CURRENT_CASES[::12] if name not in (*CORRECTED, *FIRST)]
 
+# onnx computes the cases of each operator whose module it imports, and all of them take long.
 RUNNER = """
-import sys, unittest
-from onnx.backend.test import BackendTest
+import importlib, sys, unittest
+from onnx.backend.test import BackendTest, loader
 import ingot.backend
+operators, *names = sys.argv[1:]
+if operators != "all":
+    loader.import_recursive = lambda cases: [
+        importlib.import_module(f"{cases.__name__}.{operator}") for operator in operators.split()
+    ]
 tests = BackendTest(ingot.backend).test_cases["OnnxBackendNodeModelTest"]
-for name in sys.argv[1:]:
+for name in names:
     result = unittest.TestResult()
     tests(name + "_cpu").run(result)
     print(name, result.errors + result.failures + result.skipped or "passed")
@@ -38,10 +44,12 @@ def run_with_newest_onnx(program, *words):
 
 
 @pytest.mark.parametrize(
-    "names", [FIRST, pytest.param(OTHERS, marks=pytest.mark.slow)], ids=["few", "many"]
+    ("operators", "names"),
+    [("topk clip castlike constant", FIRST), pytest.param("all", OTHERS, marks=pytest.mark.slow)],
+    ids=["few", "many"],
 )
-def test_the_runner_passes(names):
-    assert run_with_newest_onnx(RUNNER, *names) == [f"{name} passed" for name in names]
+def test_the_runner_passes(operators, names):
+    assert run_with_newest_onnx(RUNNER, operators, *names) == [f"{name} passed" for name in names]
 
 
 def test_one_node_needs_no_opset_where_onnx_knows_newer_ones():

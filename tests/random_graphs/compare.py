@@ -12,6 +12,7 @@ import numpy as np
 
 from harness import assert_matches, ingot, input_options
 from random_graphs.case import shrink
+from toolchains import LEAN_INTRINSICS
 
 PLANS = ("default", "no-reuse", "threads", "tight")
 STRICT = "-Wall -Wextra -Werror"
@@ -28,7 +29,7 @@ class Setting:
         compiler, _, flags = self.compiler.partition(" ")
         flags = dict.fromkeys(("CFLAGS", "CROSS_CFLAGS", "FIRMWARE_CFLAGS"), f"{flags} {STRICT}")
         # The setting's -O comes last, so that it holds in the sanitized run too.
-        flags["CFLAGS"] = f"{os.environ.get('CFLAGS', '')} {flags['CFLAGS']}"
+        flags["CFLAGS"] = f"{os.environ.get('CFLAGS', '')} {flags['CFLAGS']} {LEAN_INTRINSICS}"
         return {"CC": compiler, "INGOT_CACHE": "off", **flags}
 
     def options(self, model):

@@ -22,13 +22,12 @@ def calyx_program():
 
 
 @pytest.fixture
-def simulator(monkeypatch):
-    """Requires Calyx, and has ccache keep Verilator's own library between builds."""
+def simulator():
+    """Requires Calyx."""
     if not calyx_program():
         reason = "Calyx is missing; with cargo, `scripts/setup test` installs it"
         assert os.environ.get("CI") != "true", reason
         pytest.skip(reason)
-    monkeypatch.setenv("OBJCACHE", "ccache")
 
 
 def model_of(folder, nodes, inputs, opset=17, **weights):

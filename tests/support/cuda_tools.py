@@ -22,9 +22,11 @@ def stand_in(parent):
     """A folder with the interpreter under the driver's name. It is the runtime too."""
     folder = parent / "stand-in"
     folder.mkdir()
-    command = ["g++", "-std=c++17", "-O2", "-Wall", "-Wextra", "-Werror", "-shared", "-fPIC"]
+    # Each worker needs it, and ccache spares all but the first.
+    command = ["ccache", "g++", "-std=c++17", "-O2", "-Wall", "-Wextra", "-Werror", "-fPIC", "-c"]
     command += ["-isystem", TOOLKIT / "include", ROOT / "tests/support/ptx" / "stand_in.cpp"]
-    subprocess.run([*command, "-o", folder / "libcuda.so.1"], check=True)
+    subprocess.run(command, cwd=folder, check=True)
+    subprocess.run(["g++", "-shared", "stand_in.o", "-o", "libcuda.so.1"], cwd=folder, check=True)
     return folder
 
 

@@ -1,12 +1,14 @@
 """Sets up the environment so that any host target builds and runs here, emulated if need be."""
 
 import os
+import shlex
 
 from harness import ROOT, report_of
 
 VECTOR_TARGETS = ("x86-avx2", "x86-avx512", "arm-neon", "arm-neon-dot")
 CROSS_COMPILERS = {"gcc": "aarch64-linux-gnu-gcc", "clang": "clang --target=aarch64-linux-gnu"}
 STRICT = "-Wall -Wextra -Werror"
+LEAN_INTRINSICS = shlex.join(["-isystem", str(ROOT / "tests/support/lean_intrinsics")])
 
 
 def use_toolchain(monkeypatch, target, compiler="gcc"):
@@ -16,6 +18,8 @@ def use_toolchain(monkeypatch, target, compiler="gcc"):
         monkeypatch.setenv("INGOT_EMULATOR", "env")
         flags += f" -isystem {ROOT / 'tests/support/emulated_avx512'} -DINGOT_EMULATED_ISA"
         flags += " -mno-avx512f -Wno-psabi"
+    else:
+        flags += f" {LEAN_INTRINSICS}"
     monkeypatch.setenv("CC", compiler)
     monkeypatch.setenv("CROSS_CC", CROSS_COMPILERS[compiler])
     monkeypatch.setenv("CFLAGS", flags)

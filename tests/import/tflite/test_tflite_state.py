@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+import shlex
 import subprocess
 
 import numpy as np
@@ -26,7 +27,7 @@ class Stream:
     def __init__(self, path, target, folder):
         self.report = report_of("compile", path, "-o", folder, "--name", "net", "--target", target)
         flags = ["-O2", "-shared", "-fPIC", *self.report["cflags"]]
-        compiler = os.environ.get("CC", "cc").split()
+        compiler = shlex.split(os.environ.get("CC", "cc"))
         command = [*compiler, *flags, "net.c", "-o", "net.so", *self.report["ldflags"]]
         subprocess.run(command, cwd=folder, check=True)
         self.library = ctypes.CDLL(str(folder / "net.so"))
