@@ -19,6 +19,10 @@ SANITIZED_FIRST = tests/import/test_bad_input.py \
                   tests/import/test_corner_cases.py \
                   tests/plan/test_memory.py
 
+# These run side by side, since only one of them can use several cores.
+LONG_LINTERS = scripts/lint-rtl '.venv/bin/mypy python runtime/script bench examples' \
+               'scripts/tidy $(JOBS)'
+
 MAKEFLAGS += --no-print-directory
 .NOTPARALLEL:
 .PHONY: all demo deb test test-quick test-full test-sanitized lint format bench clean tools strict sanitized
@@ -58,9 +62,7 @@ lint: strict
 	.venv/bin/ruff format --check
 	.venv/bin/ruff check
 	.venv/biome/node_modules/.bin/biome ci --error-on-warnings
-	.venv/bin/mypy python runtime/script bench examples
-	scripts/tidy $(JOBS)
-	scripts/lint-rtl
+	printf '%s\0' $(LONG_LINTERS) | xargs -0 -n 1 -P $(JOBS) sh -c
 
 format: tools
 	@clang-format -i $(C_FILES)
