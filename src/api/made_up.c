@@ -1,5 +1,7 @@
 #include "api/made_up.h"
 
+#include "plan/module/training.h"
+
 typedef enum { FILL_VARIED, FILL_ZEROS } Fill;
 
 /* Floats and bytes vary as real data does. Wider integers are mostly indices, lengths or masks,
@@ -38,7 +40,7 @@ static void attempt_run(Context *cx, void *data)
     for (int i = 0; i < slots->count; i++)
         inputs[i] = made_up_tensor(cx, slots->items[i].type, attempt->fill, attempt->period);
     /* With a rate of 0, repeats of a training step all do the same. */
-    if (attempt->compiled->trains)
+    if (training_is_step(attempt->compiled->module, attempt->compiled->plan))
         inputs[slots->count - 1] = NEW(cx, float);
     attempt->request->inputs = inputs;
     attempt->result = runner_run(cx, attempt->compiled, attempt->request);

@@ -101,8 +101,8 @@ static const void **given_data(Context *cx, const Plan *plan, GivenInputs inputs
 
 static void profile_training(Context *cx, Ingot *ingot, const Compiled *compiled)
 {
-    Compiled step = training_step_of(cx, compiled);
-    RunRequest run = {1, .profile = true, .state = training_first_state(cx, step.plan)};
+    Compiled step = training_step_of(compiled);
+    RunRequest run = {1, .profile = true, .state = training_first_state(cx, step.module->step)};
     RunResult result = made_up_run(cx, &step, &run, MAX_ELEMENTS);
     ingot->results.compiled = *compiled;
     ingot->results.report = report_text(cx, compiled, &result.measured);
@@ -133,7 +133,7 @@ static void execute(Context *cx, Ingot *ingot, const Model *model, GivenInputs i
     Compiled compiled = compile_to_run(cx, &request);
     const Plan *plan = compiled.plan;
     destination_check_outputs(cx, ingot, plan);
-    if (profile && plan->training) {
+    if (profile && training_step(compiled.module)) {
         profile_training(cx, ingot, &compiled);
         return;
     }

@@ -31,13 +31,13 @@ typedef struct {
 
 static bool has_classes(const Trainer *trainer)
 {
-    return trainer->step.plan->training->about->loss == LOSS_CROSS_ENTROPY;
+    return trainer->step.module->step->about->loss == LOSS_CROSS_ENTROPY;
 }
 
 static const void *class_numbers(const Trainer *trainer, const GivenInput *labels)
 {
     const Plan *plan = trainer->step.plan;
-    Type scores = TYPE(DTYPE_FLOAT32, trainer->samples, plan->training->about->classes);
+    Type scores = TYPE(DTYPE_FLOAT32, trainer->samples, trainer->step.module->step->about->classes);
     const double *classes = samples_classes(trainer->cx, labels, &plan->outputs.items[0], scores);
     int32_t *numbers = NEW_ARRAY(trainer->cx, int32_t, trainer->samples);
     for (int64_t i = 0; i < trainer->samples; i++)
@@ -66,15 +66,15 @@ static Trainer prepare(Context *cx, const Compiled *compiled, GivenInputs inputs
 {
     const Slots *slots = &compiled->plan->inputs;
     const GivenInput **given = run_match_inputs(cx, compiled->plan, inputs);
-    Trainer trainer = {cx, training_step_of(cx, compiled), samples_count(cx, &inputs.items[0]),
+    Trainer trainer = {cx, training_step_of(compiled), samples_count(cx, &inputs.items[0]),
                        NEW_ARRAY(cx, const void *, slots->count + 1),
-                       .state = training_first_state(cx, compiled->plan)};
+                       .state = training_first_state(cx, compiled->module->step)};
     for (int i = 0; i < slots->count; i++)
         trainer.data[i] = one_for_each_step(&trainer, &slots->items[i], given[i]);
     trainer.data[slots->count] =
         has_classes(&trainer)
             ? class_numbers(&trainer, labels)
-            : one_for_each_step(&trainer, &compiled->plan->training->label, labels);
+            : one_for_each_step(&trainer, training_label(compiled->module->step), labels);
     return trainer;
 }
 
@@ -153,7 +153,8 @@ static Totals run_epoch(Trainer *trainer, const Descent *descent, int epoch, con
         part = smaller(part, samples - done);
         take_steps(trainer, order + done, rates + done, part, &totals);
         done += part;
-        if (!isfinite(totals.loss) || !training_state_is_finite(trainer->step.plan, trainer->state))
+        if (!isfinite(totals.loss) ||
+            !training_state_is_finite(trainer->step.module->step, trainer->state))
             refuse_divergence(cx, format(cx, "in epoch %d the loss ran to infinity", epoch + 1),
                               descent->rate);
         progress_report(cx, "training", epoch * samples + done, steps,
@@ -210,7 +211,7 @@ static void train(Context *cx, Ingot *ingot, void *argument)
     trainer.measured.fields = history;
 
     OutputFile file = {.name = format(cx, "%s.checkpoint", compiled.name)};
-    list_push(cx, &file.parts, training_checkpoint(cx, compiled.plan, trainer.state));
+    list_push(cx, &file.parts, training_checkpoint(cx, compiled.module->step, trainer.state));
     list_push(cx, &ingot->results.files, file);
     ingot->results.kind = SAVES_CHECKPOINT;
     compiled.output = (Output){0};

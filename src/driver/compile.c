@@ -11,6 +11,7 @@
 #include "driver/name.h"
 #include "import/format.h"
 #include "plan/device/region.h"
+#include "plan/module/training.h"
 
 bool compile_name_is_valid(const char *name)
 {
@@ -111,7 +112,10 @@ static Compiled compile_within_limits(Context *cx, const CompileRequest *request
     LeftOutEntries left_out = {0};
     if (others)
         options.emit.module = entries_compile(cx, request, others, &options, graph, &left_out);
-    Plan *host = others ? options.emit.module->plan : pipeline_plan(graph, &options);
+    else if (graph->training)
+        options.emit.module =
+            training_module(cx, options.emit.name, pipeline_plan(graph, &options), graph->training);
+    Plan *host = options.emit.module ? options.emit.module->plan : pipeline_plan(graph, &options);
     Deployment *deployment = device_deploy(cx, request, graph, host, &options);
     cx->allowance.given_bytes += host->constant_bytes; /* which may be printed as text */
     pipeline_decide(cx, host, &options);

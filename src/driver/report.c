@@ -5,7 +5,6 @@
 #include "driver/report_device.h"
 #include "driver/template.h"
 #include "driver/training.h"
-#include "plan/module/module.h"
 #include "target/seal.h"
 
 static void set_text(Context *cx, json_t *object, const char *key, const char *text)
@@ -83,8 +82,6 @@ static void describe_layer(Context *cx, json_t *object, const Layer *layer, doub
     set_integer(object, "activation_bytes", layer_bytes(layer, USE_ACTIVATION));
     set_integer(object, "scratch_bytes", layer_bytes(layer, USE_SCRATCH));
     set_integer(object, "live_bytes", layer->live_bytes);
-    if (layer->trains)
-        json_object_set_new(object, "trains", json_true());
     if (layer->chain)
         set_integer(object, "chain", layer->chain->first);
 }
@@ -93,8 +90,7 @@ static double run_macs(const Plan *plan, const double *calls)
 {
     double macs = 0;
     for (int i = 0; i < plan->layers.count; i++)
-        if (!plan->layers.items[i]->trains)
-            macs += calls[i] * (double)plan->layers.items[i]->macs;
+        macs += calls[i] * (double)plan->layers.items[i]->macs;
     return macs;
 }
 
@@ -126,7 +122,7 @@ static void describe_entry(Context *cx, json_t *object, const Entry *entry)
 static void set_entries(Context *cx, json_t *report, const Compiled *compiled)
 {
     const Module *module = compiled->module;
-    json_t *entries = module ? add_array(report, "entries") : NULL;
+    json_t *entries = module && !module->step ? add_array(report, "entries") : NULL;
     for (int i = 0; module && i < module->entries.count; i++)
         describe_entry(cx, add_object(entries), &module->entries.items[i]);
     json_t *missing = compiled->left_out.count ? add_array(report, "entries_left_out") : NULL;
@@ -165,6 +161,23 @@ static void set_layer_measurements(json_t *layer, const Measurements *measured, 
         set_integer(layer, "cycles", measured->layer_cycles[index]);
     if (measured->layer_fields)
         json_object_update(layer, json_array_get(measured->layer_fields, (size_t)index));
+}
+
+static void set_layers(Context *cx, json_t *report, const Compiled *compiled,
+                       const Measurements *measured)
+{
+    const Plan *plan = training_whole_plan(compiled);
+    const double *calls = plan_count_calls(cx, plan);
+    const double *run_calls = plan_count_calls(cx, compiled->plan);
+    json_t *layers = add_array(report, "layers");
+    for (int i = 0; i < plan->layers.count; i++) {
+        json_t *layer = add_object(layers);
+        describe_layer(cx, layer, plan->layers.items[i], calls[i]);
+        if (calls[i] > run_calls[i])
+            json_object_set_new(layer, "trains", json_true());
+        if (measured)
+            set_layer_measurements(layer, measured, i);
+    }
 }
 
 static const char *next_step(Context *cx, const Compiled *compiled)
@@ -209,22 +222,15 @@ const char *report_text(Context *cx, const Compiled *compiled, const Measurement
         set_text(cx, report, "next_step", next_step(cx, compiled));
     add_slots(cx, add_array(report, "inputs"), plan->inputs.items, plan->inputs.count);
     add_slots(cx, add_array(report, "outputs"), plan->outputs.items, compile_output_count(plan));
-    const double *calls = plan_count_calls(cx, plan);
-    set_totals(report, plan, calls);
+    set_totals(report, plan, plan_count_calls(cx, plan));
     set_entries(cx, report, compiled);
-    if (plan->training)
-        json_object_set_new(report, "training", training_report(cx, plan));
+    if (training_step(compiled->module))
+        json_object_set_new(report, "training", training_report(cx, compiled->module));
     if (compiled->quantizing)
         json_object_set_new(report, "quantization", quantizing_report(cx, compiled->quantizing));
     if (measured)
         set_measurements(report, measured);
-    json_t *layers = add_array(report, "layers");
-    for (int i = 0; i < plan->layers.count; i++) {
-        json_t *layer = add_object(layers);
-        describe_layer(cx, layer, plan->layers.items[i], calls[i]);
-        if (measured)
-            set_layer_measurements(layer, measured, i);
-    }
+    set_layers(cx, report, compiled, measured);
     report_device(report, compiled);
     return json_text(cx, report);
 }

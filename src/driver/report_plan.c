@@ -1,8 +1,8 @@
 #include "driver/report_plan.h"
 
+#include "driver/training.h"
 #include "plan/device/region.h"
 #include "plan/memory/lifetime.h"
-#include "plan/module/training.h"
 
 typedef struct {
     Context *cx;
@@ -53,11 +53,6 @@ static Lifetime *find_lifetimes(Context *cx, const Plan *plan)
             lifetime_touch(&lifetimes[id], 0);
             lifetime_touch(&lifetimes[id], plan->steps.count + 1);
         }
-    if (plan->training) {
-        lifetime_touch(&lifetimes[plan->training->label.storage->id], 0);
-        lifetime_touch(&lifetimes[plan->training->rate.storage->id], 0);
-        lifetime_touch(&lifetimes[plan->training->loss.storage->id], plan->steps.count + 1);
-    }
     return lifetimes;
 }
 
@@ -88,14 +83,14 @@ static json_t *block_of(const Survey *survey, const Level *level, const Storage 
     return id < 0 ? NULL : json_array_get(survey->blocks, (size_t)id);
 }
 
-static void mark_slots(Survey *survey, const Level *level, const Slot *slots, int count,
-                       const char *role)
+static void mark_slots(Survey *survey, const Level *level, Slots slots, const char *role)
 {
-    for (int i = 0; i < count; i++) {
-        json_t *block = block_of(survey, level, slots[i].storage);
+    for (int i = 0; i < slots.count; i++) {
+        const Slot *slot = &slots.items[i];
+        json_t *block = block_of(survey, level, slot->storage);
         json_object_set_new(block, "role", json_string(role));
-        json_object_set_new(block, "name", json_string(printable(survey->cx, slots[i].name)));
-        report_set_type(survey->cx, block, type_with_dtype(slots[i].type, slots[i].storage->dtype));
+        json_object_set_new(block, "name", json_string(printable(survey->cx, slot->name)));
+        report_set_type(survey->cx, block, type_with_dtype(slot->type, slot->storage->dtype));
     }
 }
 
@@ -125,13 +120,8 @@ static void add_blocks(Survey *survey, Level *level)
     if (level->host)
         return;
     let_target_place(survey, level);
-    mark_slots(survey, level, plan->inputs.items, plan->inputs.count, "input");
-    mark_slots(survey, level, plan->outputs.items, plan->outputs.count, "output");
-    if (plan->training) {
-        mark_slots(survey, level, (Slot[]){plan->training->label, plan->training->rate}, 2,
-                   "input");
-        mark_slots(survey, level, &plan->training->loss, 1, "output");
-    }
+    mark_slots(survey, level, plan->inputs, "input");
+    mark_slots(survey, level, plan->outputs, "output");
 }
 
 static void add_access(const Survey *survey, const Level *level, json_t *call,
@@ -203,6 +193,7 @@ json_t *report_plan(Context *cx, const Compiled *compiled)
         .loops = json_object_get(all, "loops"),
         .compiled = compiled,
     };
-    add_level(&survey, (Level){.plan = compiled->device ? compiled->device->host : compiled->plan});
+    const Plan *plan = compiled->device ? compiled->device->host : training_whole_plan(compiled);
+    add_level(&survey, (Level){.plan = plan});
     return all;
 }

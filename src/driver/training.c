@@ -9,40 +9,33 @@
 const char *const training_loss_names[] = {
     [LOSS_CROSS_ENTROPY] = "cross-entropy", [LOSS_SQUARED_ERROR] = "squared-error", NULL};
 
-static Slots with_more(Context *cx, Slots slots, const Slot *more, int count)
+Compiled training_step_of(const Compiled *compiled)
 {
-    Slots all = {0};
-    for (int i = 0; i < slots.count + count; i++)
-        list_push(cx, &all, i < slots.count ? slots.items[i] : more[i - slots.count]);
-    return all;
-}
-
-Compiled training_step_of(Context *cx, const Compiled *compiled)
-{
-    Plan *plan = duplicate(cx, compiled->plan, sizeof *plan);
-    const PlanTraining *training = plan->training;
-    plan->inputs = with_more(cx, plan->inputs, (Slot[]){training->label, training->rate}, 2);
-    plan->outputs = with_more(cx, plan->outputs, &training->loss, 1);
     Compiled step = *compiled;
-    step.plan = plan;
-    step.trains = true;
+    step.plan = compiled->module->step->plan;
     return step;
 }
 
-const void *training_first_state(Context *cx, const Plan *plan)
+const Plan *training_whole_plan(const Compiled *compiled)
 {
-    char *state = allocate(cx, 1, (size_t)plan->state_bytes);
-    for (int i = 0; i < plan->training->states.count; i++) {
-        const Storage *storage = plan->training->states.items[i];
+    const TrainingStep *step = training_step(compiled->module);
+    return step ? step->plan : compiled->plan;
+}
+
+const void *training_first_state(Context *cx, const TrainingStep *step)
+{
+    char *state = allocate(cx, 1, (size_t)step->plan->state_bytes);
+    for (int i = 0; i < step->states.count; i++) {
+        const Storage *storage = step->states.items[i];
         memcpy(state + storage->offset, storage->data, (size_t)storage->bytes);
     }
     return state;
 }
 
-bool training_state_is_finite(const Plan *plan, const void *state)
+bool training_state_is_finite(const TrainingStep *step, const void *state)
 {
-    for (int i = 0; i < plan->training->states.count; i++) {
-        const Storage *storage = plan->training->states.items[i];
+    for (int i = 0; i < step->states.count; i++) {
+        const Storage *storage = step->states.items[i];
         const float *values = (const float *)((const char *)state + storage->offset);
         int64_t count = storage->dtype == DTYPE_FLOAT32 ? storage->bytes / 4 : 0;
         for (int64_t at = 0; at < count; at++)
@@ -52,15 +45,13 @@ bool training_state_is_finite(const Plan *plan, const void *state)
     return true;
 }
 
-Bytes training_checkpoint(Context *cx, const Plan *plan, const void *state)
+Bytes training_checkpoint(Context *cx, const TrainingStep *step, const void *state)
 {
-    const PlanTraining *training = plan->training;
     Text file = text_new(cx);
-    text_add_bytes(&file, training->checkpoint_head->data,
-                   (size_t)training->checkpoint_head->bytes);
-    for (int i = 0; i < training->states.count; i++)
-        text_add_bytes(&file, (const char *)state + training->states.items[i]->offset,
-                       (size_t)training->states.items[i]->bytes);
+    text_add_bytes(&file, step->checkpoint_head->data, (size_t)step->checkpoint_head->bytes);
+    for (int i = 0; i < step->states.count; i++)
+        text_add_bytes(&file, (const char *)state + step->states.items[i]->offset,
+                       (size_t)step->states.items[i]->bytes);
     checkpoint_seal(&file);
     return (Bytes){(const uint8_t *)file.data, file.size};
 }
@@ -73,16 +64,18 @@ static json_t *describe_trained(Context *cx, const Trained *trained)
     return object;
 }
 
-json_t *training_report(Context *cx, const Plan *plan)
+json_t *training_report(Context *cx, const Module *module)
 {
-    const Training *about = plan->training->about;
+    const TrainingStep *step = module->step;
     json_t *tensors = json_array();
-    for (int i = 0; i < about->trained.count; i++)
-        json_array_append_new(tensors, describe_trained(cx, &about->trained.items[i]));
+    for (int i = 0; i < step->about->trained.count; i++)
+        json_array_append_new(tensors, describe_trained(cx, &step->about->trained.items[i]));
+    const double *calls = plan_count_calls(cx, step->plan);
+    const double *run_calls = plan_count_calls(cx, module->plan);
     json_int_t macs = 0;
-    for (int i = 0; i < plan->layers.count; i++)
-        macs += plan->layers.items[i]->trains ? plan->layers.items[i]->macs : 0;
-    return json_pack("{s:s, s:I, s:I, s:o}", "loss", training_loss_names[about->loss], "macs", macs,
-                     "checkpoint_bytes", (json_int_t)training_checkpoint_bytes(plan->training),
+    for (int i = 0; i < step->plan->layers.count; i++)
+        macs += calls[i] > run_calls[i] ? step->plan->layers.items[i]->macs : 0;
+    return json_pack("{s:s, s:I, s:I, s:o}", "loss", training_loss_names[step->about->loss], "macs",
+                     macs, "checkpoint_bytes", (json_int_t)training_checkpoint_bytes(step),
                      "tensors", tensors);
 }

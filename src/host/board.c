@@ -7,6 +7,7 @@
 #include "base/integer.h"
 #include "host/process.h"
 #include "plan/layer/failure.h"
+#include "plan/module/training.h"
 #include "target/runtime.h"
 
 Strings board_tool(Context *cx, const char *variable, const char *otherwise)
@@ -23,35 +24,33 @@ static size_t slot_bytes(const Slots *slots, int index)
     return (size_t)type_bytes(slots->items[index].type);
 }
 
-/* A training step's label, rate and loss have no function that gives their place. */
-static void print_slots(Text *text, const char *name, const char *side, Slots slots)
+/* Only those of NAME_run, the first `named`, have a function that gives their place. */
+static void print_slots(Text *text, const char *name, const char *side, Slots slots, int named)
 {
-    for (int i = 0; i < slots.count; i++) {
-        const Storage *storage = slots.items[i].storage;
-        if (storage->input < 0 && storage->output < 0)
-            text_print(text, "(char *)(arena) + %" PRId64 ", ", storage->offset);
-        else
+    for (int i = 0; i < slots.count; i++)
+        if (i < named)
             text_print(text, "%s_%s_%d(arena), ", name, side, i);
-    }
+        else
+            text_print(text, "(char *)(arena) + %" PRId64 ", ", slots.items[i].storage->offset);
 }
 
 /* Through a pointer, so that the model is built as it would be in a file of its own. */
 static void print_call(Text *text, const Compiled *compiled)
 {
     const Plan *plan = compiled->plan;
-    const char *function =
-        format(text->cx, "%s_%s", compiled->name, compiled->trains ? "train_step" : "run");
+    bool trains = training_is_step(compiled->module, plan);
+    const char *function = format(text->cx, "%s_%s", compiled->name, trains ? "train_step" : "run");
     int label = plan->inputs.count - 2, loss = plan->inputs.count + plan->outputs.count - 1;
     text_print(text, "static __typeof__(%s) *volatile board_model = %s;\n", function, function);
     text_add(text, "#define BOARD_RUN(blocks) (");
-    if (compiled->trains)
+    if (trains)
         text_print(text, "*(float *)blocks[%d] = ", loss);
     text_print(text, "board_model(blocks[BOARD_ARENA]%s",
                plan->state_bytes ? ", blocks[BOARD_STATE]" : "");
     for (int i = 0; i <= loss; i++)
-        if (!compiled->trains || (i != label && i != label + 1 && i != loss))
+        if (!trains || (i != label && i != label + 1 && i != loss))
             text_print(text, ", blocks[%d]", i);
-    if (compiled->trains)
+    if (trains)
         text_print(text, ", %sblocks[%d], *(float *)blocks[%d]), 0)\n",
                    plan->inputs.items[label].type.dtype == DTYPE_INT32 ? "*(int32_t *)" : "", label,
                    label + 1);
@@ -75,10 +74,11 @@ static const char *model_header(Context *cx, const Compiled *compiled)
     for (int i = 0; i < plan->outputs.count; i++)
         text_print(&text, "%zu, ", slot_bytes(&plan->outputs, i));
     text_print(&text, "%" PRId64 ", %" PRId64 "\n", plan->state_bytes, plan->arena_bytes);
-    text_print(&text, "#define BOARD_KEEPS_STATE %d\n", compiled->trains);
+    text_print(&text, "#define BOARD_KEEPS_STATE %d\n", training_is_step(compiled->module, plan));
     text_add(&text, "#define BOARD_SLOTS(arena) ");
-    print_slots(&text, name, "input", plan->inputs);
-    print_slots(&text, name, "output", plan->outputs);
+    const Plan *run = compiled->module ? compiled->module->plan : plan;
+    print_slots(&text, name, "input", plan->inputs, run->inputs.count);
+    print_slots(&text, name, "output", plan->outputs, run->outputs.count);
     text_print(&text, "\n#define BOARD_RESET(state) %s\n",
                plan->state_bytes ? format(cx, "%s_reset(state)", name) : "(void)(state)");
     text_print(&text, "#define BOARD_FAILED_CHECK(arena) %s\n",

@@ -114,7 +114,6 @@ typedef struct {
 
     int first_check, check_count; /* in plan->checks; those of indices come first */
 
-    bool trains;        /* only a training step calls it */
     const Chain *chain; /* NULL if one call computes all rows */
 
     int threads;      /* that share the rows; each has its own copy of the scratch */
@@ -147,6 +146,8 @@ typedef struct {
     const PlanLoop *loop;
 } Step;
 
+typedef LIST(Step) Steps;
+
 /* An input or output of the generated code. */
 typedef struct {
     const char *name, *alias;
@@ -160,9 +161,9 @@ typedef LIST(Slot) Slots;
 typedef struct {
     Slots inputs, outputs;
     int dumped_count; /* the last this many outputs are there only for --dump-tensors */
-    LIST(Storage *) storages;
+    LIST(Storage *) storages; /* the states among them are in the graph's order */
     LIST(Layer *) layers;
-    LIST(Step) steps;
+    Steps steps; /* what a run does; it leaves out a layer that only another entry calls */
     LIST(Check) checks;
     /* With checks: an int32 that a run starts by clearing. The first check to fail sets it to its
      * own position plus one. No other tensor ever shares its place. */
@@ -172,7 +173,6 @@ typedef struct {
     bool reuses_memory;
     int64_t arena_bytes, state_bytes, constant_bytes;
     const void *design;                  /* what Target.design decided beyond all this, or NULL */
-    const struct PlanTraining *training; /* or NULL */
     int patches;             /* the strips that an image was cut into to save memory, or 0 */
     int64_t recomputed_macs; /* what their overlap adds */
 } Plan;

@@ -10,7 +10,6 @@
 #include "plan/memory/memory.h"
 #include "plan/module/constants.h"
 #include "plan/module/state.h"
-#include "plan/module/training.h"
 
 typedef LIST(const Node *) Nodes;
 
@@ -282,13 +281,10 @@ Plan *plan_graph(const Graph *graph, const PlanOptions *options)
     finish_run(&schedule);
     name_storages(&schedule.planner);
     plan_share_constants(cx, plan);
-    PlanTraining *training = graph->training ? training_begin(&schedule.planner) : NULL;
     plan_memory(cx, plan, options);
     plan_check(cx, plan);
     for (int i = 0; i < plan->layers.count; i++)
         if (plan->layers.items[i]->chain)
             block_wrap_rings(cx, &plan->layers.items[i]->loops);
-    if (training)
-        training_finish(&schedule.planner, training);
     return plan;
 }

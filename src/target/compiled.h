@@ -28,8 +28,7 @@ typedef struct {
     const struct Quantizing *quantizing; /* or NULL */
     const struct Deployment *device;     /* or NULL */
     const char *package;         /* the build system that its files are laid out for, or NULL */
-    bool trains;                 /* runners call its training step; see training_step_of */
-    const struct Module *module; /* if the code has several entries; `plan` is the first */
+    const struct Module *module; /* if the code has several entries; `plan` is one of theirs */
     LeftOutEntries left_out;
 } Compiled;
 

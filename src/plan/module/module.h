@@ -19,8 +19,9 @@ typedef struct {
 
 typedef struct Module {
     const char *name;
-    Plan *plan;          /* of NAME_run */
-    LIST(Entry) entries; /* the named ones; one of them may have that plan too */
+    Plan *plan;                      /* of NAME_run */
+    LIST(Entry) entries;             /* the named ones; one of them may have that plan too */
+    const struct TrainingStep *step; /* the entry NAME_train_step, or NULL */
     ConstantPool constants;
     Table states, symbols; /* by key; in capitals */
 } Module;

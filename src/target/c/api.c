@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "plan/module/training.h"
 #include "target/c/copies.h"
 #include "target/c/device.h"
 
@@ -70,8 +71,7 @@ static void print_threads(Printer *p, const Emitter *emitter, const Layer *layer
     print_list(p, "static const int shares[] = {", shares, "};");
 }
 
-static void print_call(Printer *p, const Emitter *emitter, int position, const char *rows,
-                       bool training)
+static void print_call(Printer *p, const Emitter *emitter, int position, const char *rows)
 {
     const Layer *layer = emitter->plan->layers.items[position];
     print_line(p, "INGOT_LAYER_BEGIN(%d);", position);
@@ -82,7 +82,7 @@ static void print_call(Printer *p, const Emitter *emitter, int position, const c
     if (layer->threads > 1)
         print_close(p);
     print_line(p, "INGOT_LAYER_END(%d);", position);
-    print_failure_test(p, emitter, layer, training);
+    print_failure_test(p, emitter, layer);
 }
 
 static void print_marks(Printer *p, const Emitter *emitter, const Chain *chain)
@@ -114,7 +114,7 @@ void print_chain_tables(Printer *p, const Emitter *emitter)
     }
 }
 
-static void print_bands(Printer *p, const Emitter *emitter, const Chain *chain, bool training)
+static void print_bands(Printer *p, const Emitter *emitter, const Chain *chain)
 {
     const Layer *layer = emitter->plan->layers.items[chain->first];
     int64_t rows = layer->rows, band = llabs(chain->marks[1] - chain->marks[0]);
@@ -127,53 +127,53 @@ static void print_bands(Printer *p, const Emitter *emitter, const Chain *chain, 
         print_line(p, "int last = first < %" PRId64 " ? first + %" PRId64 " : %" PRId64 ";",
                    rows - band, band, rows);
     }
-    print_call(p, emitter, chain->first, "first, last", training);
+    print_call(p, emitter, chain->first, "first, last");
     print_close(p);
 }
 
-static bool is_called(const Emitter *emitter, int position, bool training)
+static void print_turn(Printer *p, const Emitter *emitter, const Chain *chain, int position)
 {
-    return training || !emitter->plan->layers.items[position]->trains;
+    int table = emitter->first_number + chain->first, i = position - chain->first;
+    const char *first =
+        format(p->cx, "rows_%d[trip%s][%d]", table, chain->backward ? " + 1" : "", i);
+    const char *last =
+        format(p->cx, "rows_%d[trip%s][%d]", table, chain->backward ? "" : " + 1", i);
+    print_layer_title(p, emitter->plan->layers.items[position]);
+    print_open(p, "if (%s < %s)", first, last);
+    print_call(p, emitter, position, format(p->cx, "%s, %s", first, last));
+    print_close(p);
 }
 
-static void print_chain(Printer *p, const Emitter *emitter, const Chain *chain, bool training)
+static bool is_in_chain(const Plan *plan, int step, const Chain *chain)
 {
-    int table = emitter->first_number + chain->first;
-    text_add(&p->text, "\n");
-    print_line(p, "/* To save memory, a few rows at a time%s. */",
-               chain->backward ? ", from the last to the first" : "");
-    print_open(p, "for (int trip = 0; trip < %d; trip++)", chain->trips);
-    for (int i = 0; i < chain->count; i++) {
-        if (!is_called(emitter, chain->first + i, training))
-            continue;
-        const char *first =
-            format(p->cx, "rows_%d[trip%s][%d]", table, chain->backward ? " + 1" : "", i);
-        const char *last =
-            format(p->cx, "rows_%d[trip%s][%d]", table, chain->backward ? "" : " + 1", i);
-        print_layer_title(p, emitter->plan->layers.items[chain->first + i]);
-        print_open(p, "if (%s < %s)", first, last);
-        print_call(p, emitter, chain->first + i, format(p->cx, "%s, %s", first, last), training);
-        print_close(p);
+    const Layer *layer = step >= 0 && step < plan->steps.count ? plan_step_layer(plan, step) : NULL;
+    return layer && layer->chain == chain;
+}
+
+static void print_chain_step(Printer *p, const Emitter *emitter, const Chain *chain, int step)
+{
+    if (!is_in_chain(emitter->plan, step - 1, chain)) {
+        text_add(&p->text, "\n");
+        print_line(p, "/* To save memory, a few rows at a time%s. */",
+                   chain->backward ? ", from the last to the first" : "");
+        print_open(p, "for (int trip = 0; trip < %d; trip++)", chain->trips);
     }
-    print_close(p);
+    print_turn(p, emitter, chain, emitter->plan->steps.items[step].layer);
+    if (!is_in_chain(emitter->plan, step + 1, chain))
+        print_close(p);
 }
 
-/* A chain is printed with the first of its layers that is called. */
-static void print_layer_step(Printer *p, const Emitter *emitter, int position, bool training)
+static void print_layer_step(Printer *p, const Emitter *emitter, int step)
 {
+    int position = emitter->plan->steps.items[step].layer;
     const Layer *layer = emitter->plan->layers.items[position];
-    int first = layer->chain ? layer->chain->first : position;
-    while (first <= position && !is_called(emitter, first, training))
-        first++;
-    if (first != position)
-        return;
     if (layer->chain && layer->chain->count == 1) {
-        print_bands(p, emitter, layer->chain, training);
+        print_bands(p, emitter, layer->chain);
     } else if (layer->chain) {
-        print_chain(p, emitter, layer->chain, training);
+        print_chain_step(p, emitter, layer->chain, step);
     } else {
         print_layer_title(p, layer);
-        print_call(p, emitter, position, format(p->cx, "0, %" PRId64, layer->rows), training);
+        print_call(p, emitter, position, format(p->cx, "0, %" PRId64, layer->rows));
     }
 }
 
@@ -191,10 +191,12 @@ static void print_loop_begin(Printer *p, const Emitter *emitter, const PlanLoop 
 static void print_unused(Printer *p, const Plan *plan)
 {
     bool *used = NEW_ARRAY(p->cx, bool, plan->storages.count);
-    for (int i = 0; i < plan->layers.count; i++)
-        for (int j = 0; j < plan->layers.items[i]->arguments.count; j++)
-            if (plan->layers.items[i]->arguments.items[j].storage->space == SPACE_ARENA)
-                used[plan->layers.items[i]->arguments.items[j].storage->id] = true;
+    for (int step = 0; step < plan->steps.count; step++) {
+        const Layer *layer = plan_step_layer(plan, step);
+        for (int i = 0; layer && i < layer->arguments.count; i++)
+            if (layer->arguments.items[i].storage->space == SPACE_ARENA)
+                used[layer->arguments.items[i].storage->id] = true;
+    }
     print_line(p, "(void)memory%s;", plan->state_bytes ? ", (void)kept" : "");
     for (int i = 0; i < plan->inputs.count; i++)
         if (!used[plan->inputs.items[i].storage->id])
@@ -216,14 +218,14 @@ static void print_tensor(Printer *p, const Emitter *emitter, const Storage *stor
                place_of(p, storage, storage->dtype, 0));
 }
 
-static void print_tensors(Printer *p, const Emitter *emitter, bool training)
+static void print_tensors(Printer *p, const Emitter *emitter)
 {
     const Plan *plan = emitter->plan;
     Table printed = {0};
-    for (int i = 0; i < plan->layers.count; i++) {
-        const Layer *layer = plan->layers.items[i];
-        for (int j = 0; is_called(emitter, i, training) && j < layer->arguments.count; j++)
-            print_tensor(p, emitter, layer->arguments.items[j].storage, &printed);
+    for (int step = 0; step < plan->steps.count; step++) {
+        const Layer *layer = plan_step_layer(plan, step);
+        for (int i = 0; layer && i < layer->arguments.count; i++)
+            print_tensor(p, emitter, layer->arguments.items[i].storage, &printed);
     }
 }
 
@@ -236,7 +238,7 @@ static const char *block_start(Printer *p, const Emitter *emitter, const char *b
                   emitter->plan->alignment);
 }
 
-void print_body_opening(Printer *p, const Emitter *emitter, bool training)
+static void print_body_opening(Printer *p, const Emitter *emitter)
 {
     print_line(p, "{");
     p->indent = 4;
@@ -245,17 +247,17 @@ void print_body_opening(Printer *p, const Emitter *emitter, bool training)
         print_line(p, "unsigned char *kept = %s;", block_start(p, emitter, "state"));
     print_unused(p, emitter->plan);
     print_failure_clearing(p, emitter->plan);
-    print_tensors(p, emitter, training);
+    print_tensors(p, emitter);
 }
 
-void print_steps(Printer *p, const Emitter *emitter, bool training)
+static void print_steps(Printer *p, const Emitter *emitter)
 {
     const Plan *plan = emitter->plan;
     for (int i = 0; i < plan->steps.count; i++) {
         const Step *step = &plan->steps.items[i];
         switch (step->kind) {
         case STEP_LAYER:
-            print_layer_step(p, emitter, step->layer, training);
+            print_layer_step(p, emitter, i);
             break;
         case STEP_LOOP_BEGIN:
             print_loop_begin(p, emitter, step->loop);
@@ -267,12 +269,12 @@ void print_steps(Printer *p, const Emitter *emitter, bool training)
     }
 }
 
-static void print_run(Printer *p, const Emitter *emitter)
+void print_run(Printer *p, const Emitter *emitter)
 {
     print_run_signature(p, emitter, ")");
-    print_body_opening(p, emitter, false);
-    print_weights_test(p, emitter, false);
-    print_steps(p, emitter, false);
+    print_body_opening(p, emitter);
+    print_weights_test(p, emitter);
+    print_steps(p, emitter);
     print_line(p, "return %s;", emitter->options->device ? "device->link.status" : "0");
     print_close(p);
 }
@@ -303,7 +305,7 @@ void print_api(Printer *p, const Emitter *emitter)
     print_entry_api(p, emitter);
     if (emitter->plan->state_bytes)
         print_reset(p, emitter);
-    if (emitter->plan->training)
+    if (training_step(emitter->options->module))
         print_training(p, emitter);
     print_device_functions(p, emitter);
 }

@@ -70,18 +70,23 @@ static void add_flags(Context *cx, Output *output, const Emitter *emitters, int 
         list_push(cx, &output->ldflags, "-lm");
 }
 
+Emitter emitter_renamed(const Emitter *emitter, const char *prefix)
+{
+    Emitter renamed = *emitter;
+    EmitOptions *options = duplicate(emitter->cx, emitter->options, sizeof *options);
+    options->name = prefix;
+    renamed.options = options;
+    return renamed;
+}
+
 static Emitter emitter_for_entry(const Emitter *first, const Entry *entry, int first_number)
 {
-    Context *cx = first->cx;
-    Emitter emitter = *first;
-    EmitOptions *options = duplicate(cx, first->options, sizeof *options);
-    options->name = entry->symbol;
-    emitter.options = options;
+    Emitter emitter = emitter_renamed(first, entry->symbol);
     if (entry->plan == first->plan)
         return emitter;
     emitter.plan = entry->plan;
     emitter.first_number = first_number;
-    emitter.functions = NEW_ARRAY(cx, const char *, entry->plan->layers.count);
+    emitter.functions = NEW_ARRAY(first->cx, const char *, entry->plan->layers.count);
     return emitter;
 }
 

@@ -20,6 +20,9 @@ typedef struct {
     const char *weights_are_wrong; /* a C condition, or NULL without a weights file */
 } Emitter;
 
+/* The same, under another prefix. */
+Emitter emitter_renamed(const Emitter *emitter, const char *prefix);
+
 void print_overview(Printer *p, const Emitter *emitters, int count);
 
 const char *emit_header(const Emitter *emitters, int count);
@@ -45,17 +48,16 @@ void print_api(Printer *p, const Emitter *emitter);
 void print_entry_api(Printer *p, const Emitter *emitter);
 /* They belong to a plan, which two entries may have. */
 void print_chain_tables(Printer *p, const Emitter *emitter);
-/* The parts of NAME_run's body. NAME_train_step has them too, and calls more layers. */
-void print_body_opening(Printer *p, const Emitter *emitter, bool training);
-void print_steps(Printer *p, const Emitter *emitter, bool training);
+/* Only the definition of the entry's NAME_run. */
+void print_run(Printer *p, const Emitter *emitter);
 
 /* For the plan's checks: the start of a run, what follows a layer's call, and NAME_failure. */
 void print_failure_clearing(Printer *p, const Plan *plan);
-void print_weights_test(Printer *p, const Emitter *emitter, bool training);
-void print_failure_test(Printer *p, const Emitter *emitter, const Layer *layer, bool training);
+void print_weights_test(Printer *p, const Emitter *emitter);
+void print_failure_test(Printer *p, const Emitter *emitter, const Layer *layer);
 void print_failure_function(Printer *p, const Emitter *emitter);
 
-/* For a plan that trains. `upper` is the prefix of macros. */
+/* For a module that trains. `upper` is the prefix of macros. */
 void print_training_declarations(Printer *p, const Emitter *emitter, const char *upper);
 void print_training(Printer *p, const Emitter *emitter);
 

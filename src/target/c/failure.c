@@ -11,14 +11,13 @@ void print_failure_clearing(Printer *p, const Plan *plan)
     print_line(p, "*failure = 0; /* or the number of a check that did not hold */");
 }
 
-void print_weights_test(Printer *p, const Emitter *emitter, bool training)
+void print_weights_test(Printer *p, const Emitter *emitter)
 {
     if (!emitter->weights_are_wrong)
         return;
     const char *upper = upper_case(p->cx, emitter->model);
     print_line(p, "if (%s)", emitter->weights_are_wrong);
-    print_line(p, "    return %s;",
-               training ? "-1" : format(p->cx, "%s_STATUS_WRONG_WEIGHTS", upper));
+    print_line(p, "    return %s_STATUS_WRONG_WEIGHTS;", upper);
 }
 
 static const char *status_text(Printer *p, const Emitter *emitter, const Layer *layer)
@@ -36,12 +35,12 @@ static const char *status_text(Printer *p, const Emitter *emitter, const Layer *
                   assertion);
 }
 
-void print_failure_test(Printer *p, const Emitter *emitter, const Layer *layer, bool training)
+void print_failure_test(Printer *p, const Emitter *emitter, const Layer *layer)
 {
     if (!layer->check_count)
         return;
     print_line(p, "if (*failure)");
-    print_line(p, "    return %s;", training ? "-1" : status_text(p, emitter, layer));
+    print_line(p, "    return %s;", status_text(p, emitter, layer));
 }
 
 void print_failure_function(Printer *p, const Emitter *emitter)

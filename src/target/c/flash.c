@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/integer.h"
-#include "plan/module/module.h"
+#include "plan/module/training.h"
 #include "target/c/diagnostics.h"
 #include "target/c/flash_parts.h"
 #include "target/c/loops.h"
@@ -57,12 +57,11 @@ static const char *function_key(CodeTally *tally, const Layer *layer)
     return text_string(&p->text);
 }
 
-static void tally_layer(CodeTally *tally, const Plan *plan, const Layer *layer)
+static void tally_layer(CodeTally *tally, const Layer *layer)
 {
-    int64_t call = CALL_BYTES + ARGUMENT_BYTES * layer->arguments.count +
-                   (layer->chain || layer->band < layer->rows ? TURN_BYTES : 0) +
-                   (layer->threads > 1 ? THREADS_BYTES : 0);
-    tally->bytes += plan->training && !layer->trains ? 2 * call : call;
+    tally->bytes += CALL_BYTES + ARGUMENT_BYTES * layer->arguments.count +
+                    (layer->chain || layer->band < layer->rows ? TURN_BYTES : 0) +
+                    (layer->threads > 1 ? THREADS_BYTES : 0);
     if (layer->device) {
         tally->bytes += DEVICE_ARGUMENT_BYTES * (int64_t)(layer->arguments.count + 1);
     } else if (tally_is_first(tally, function_key(tally, layer))) {
@@ -81,13 +80,18 @@ static void tally_checks(CodeTally *tally, const Plan *plan)
     }
 }
 
-static void tally_entry(CodeTally *tally, const Plan *plan)
+static void tally_steps(CodeTally *tally, const Plan *plan)
 {
     for (int i = 0; i < plan->steps.count; i++)
         if (plan_step_layer(plan, i))
-            tally_layer(tally, plan, plan_step_layer(plan, i));
+            tally_layer(tally, plan_step_layer(plan, i));
         else
             tally->bytes += TURN_BYTES;
+}
+
+static void tally_entry(CodeTally *tally, const Plan *plan)
+{
+    tally_steps(tally, plan);
     tally_checks(tally, plan);
     tally->bytes += SLOT_BYTES * (int64_t)(plan->inputs.count + plan->outputs.count);
 }
@@ -128,9 +132,13 @@ FlashUse c_flash_use(Context *cx, const Plan *plan, const PlanTarget *target,
         tally.bytes += OPENING_BYTES;
         tally_entry(&tally, options->module->entries.items[i].plan);
     }
+    if (training_step(options->module)) {
+        tally_steps(&tally, options->module->step->plan);
+        tally.bytes += CHECKPOINT_BYTES;
+    }
     if (plan->state_bytes || options->device || options->known_answer)
         tally_copying(&tally);
-    tally.bytes += (plan->training ? CHECKPOINT_BYTES : 0) + (options->device ? DRIVER_BYTES : 0);
+    tally.bytes += options->device ? DRIVER_BYTES : 0;
     if (options->known_answer)
         constants += tally_self_test(&tally, plan, options->known_answer);
     return (FlashUse){constants, tally.bytes};

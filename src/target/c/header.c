@@ -1,4 +1,5 @@
 /* NAME.h: the generated API. */
+#include "plan/module/training.h"
 #include "target/c/device.h"
 #include "target/c/diagnostics.h"
 #include "target/macros.h"
@@ -40,9 +41,10 @@ const char *emit_header(const Emitter *emitters, int count)
     Printer printer = printer_new(emitter->cx, NULL), *p = &printer;
     const Plan *plan = emitter->plan;
     const char *name = emitter->options->name, *upper = upper_case(p->cx, name);
+    const TrainingStep *step = training_step(emitter->options->module);
     print_banner(p, emitter->options);
     print_line(p, "#ifndef INGOT_MODEL_%s_H\n#define INGOT_MODEL_%s_H\n\n%s#include <stdint.h>\n",
-               name, name, plan->training ? "#include <stddef.h>\n" : "");
+               name, name, step ? "#include <stddef.h>\n" : "");
     print_macros(p, plan, upper);
     print_status_macros(p, upper);
     print_line(p, "\n#ifdef __cplusplus\nextern \"C\" {\n#endif\n");
@@ -64,7 +66,7 @@ const char *emit_header(const Emitter *emitters, int count)
                   " * there. */");
     print_slot_declarations(p, plan, name);
     print_diagnostics_declarations(p, emitter);
-    if (plan->training)
+    if (step)
         print_training_declarations(p, emitter, upper);
     for (int i = 1; i < count; i++)
         print_entry(p, &emitters[i]);

@@ -25,12 +25,15 @@ static void print_entry(Printer *p, const Emitter *emitter)
     const Plan *plan = emitter->plan;
     print_line(p, " *\n * %s_run", emitter->options->name);
     print_slots(p, emitter, "input", plan->inputs);
-    for (int i = 0; i < plan->layers.count && i < MOST_LISTED; i++) {
-        const Layer *layer = plan->layers.items[i];
-        print_line(p, " *   %-10s %-24s %s, by %s", format(p->cx, "layer %d", i),
-                   type_text(p->cx, layer->type), emitter->functions[i], layer->kernel);
+    int called = 0;
+    for (int step = 0; step < plan->steps.count; step++) {
+        const Layer *layer = plan_step_layer(plan, step);
+        int position = plan->steps.items[step].layer;
+        if (layer && called++ < MOST_LISTED)
+            print_line(p, " *   %-10s %-24s %s, by %s", format(p->cx, "layer %d", position),
+                       type_text(p->cx, layer->type), emitter->functions[position], layer->kernel);
     }
-    print_omitted(p, emitter, plan->layers.count);
+    print_omitted(p, emitter, called);
     print_slots(p, emitter, "output", plan->outputs);
 }
 
