@@ -150,6 +150,9 @@ typedef struct {
 /* After ingot_compile: builds that code with $CC and loads it. It is no action, so the results
  * stay. INGOT_BAD_USAGE if the code is not for this processor alone. */
 IngotStatus ingot_load(Ingot *ingot, const IngotLoaded **loaded);
+/* The same for one of the report's `entries`, by its `name`; NULL is NAME_run. All entries can use
+ * one arena and one state. */
+IngotStatus ingot_load_entry(Ingot *ingot, const char *name, const IngotLoaded **loaded);
 
 /* About Ingot itself. */
 

@@ -6,6 +6,7 @@
 """
 
 from ._cases import check, make_case, verify
+from ._entry import Entry
 from ._errors import BudgetError, Error, ModelError, RunError, UsageError
 from ._library import Progress, Report, targets, version
 from ._model import Evaluation, Model, Training, compile, run
@@ -14,6 +15,7 @@ from ._ports import Port
 __version__ = version()
 __all__ = [
     "BudgetError",
+    "Entry",
     "Error",
     "Evaluation",
     "Model",

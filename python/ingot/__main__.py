@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from . import Error, UsageError, check, make_case, verify
-from ._cases import take_sizes
+from ._cases import case_options
 from ._request import Data
 
 
@@ -33,6 +33,7 @@ def _parser() -> argparse.ArgumentParser:
         help="a .npy file for each input, in order; without any they are made up",
     )
     command.add_argument("-o", "--output", metavar="DIR", help="keep the case, for `ingot verify`")
+    command.add_argument("--entry", metavar="NAME", help="check this signature of a TFLite model")
     command.add_argument("--atol", type=float, help="the outputs' absolute tolerance")
     return parser
 
@@ -60,9 +61,10 @@ def _load(paths: list[str]) -> Data:
 
 def _check(arguments: argparse.Namespace, options: dict[str, Any]) -> str:
     inputs = _load(arguments.input)
+    options["entry"] = arguments.entry
     if arguments.output:
-        sizes = take_sizes(options)
-        make_case(arguments.model, arguments.output, inputs, atol=arguments.atol, **sizes)
+        settings = case_options(options)
+        make_case(arguments.model, arguments.output, inputs, atol=arguments.atol, **settings)
         report = verify(arguments.output, **options)
     else:
         report = check(arguments.model, inputs, atol=arguments.atol, **options)

@@ -28,16 +28,17 @@ def check(
     """Makes a case from an ONNX or TFLite model, and verifies it with these options."""
     with tempfile.TemporaryDirectory() as folder:
         case = Path(folder, "case")
-        make_case(model, case, inputs, atol=atol, **take_sizes(options))
+        make_case(model, case, inputs, atol=atol, **case_options(options))
         try:
             return verify(case, **options)
         except Error as error:
             raise _about(model, case, error) from None
 
 
-def take_sizes(options: dict[str, Any]) -> dict[str, Any]:
-    """Removes the options that are for making a case. Once it is made, its data fixes all sizes."""
-    return {name: options.pop(name, None) for name in ("dim", "shape")}
+def case_options(options: dict[str, Any]) -> dict[str, Any]:
+    """Those for making a case. It removes the sizes, since the data of the case then fixes them."""
+    sizes = {name: options.pop(name, None) for name in ("dim", "shape")}
+    return {**sizes, "entry": options.get("entry")}
 
 
 def _about(model: Source, case: Path, error: Error) -> Error:
@@ -57,22 +58,23 @@ def make_case(
     atol: float | None = None,
     dim: Any = None,
     shape: Any = None,
+    entry: str | None = None,
 ) -> None:
     """Writes a new folder for `verify`, with answers from ONNX Runtime or TensorFlow Lite.
 
     Without inputs it makes some up, and `dim` or `shape` must fix any open size. `atol` replaces
-    the absolute tolerance of the outputs.
+    the absolute tolerance of the outputs. A case for one `entry` needs that option in `verify` too.
     """
     folder = Path(folder)
     if folder.exists() and any(folder.iterdir()):
         raise UsageError(f"{folder}: error: it is not empty\n  help: name a new folder")
-    request = Request(settled(model), {"target": "c", "dim": dim, "shape": shape})
-    ports, arrays = _inputs(request, inputs)
+    request = Request(settled(model), {"target": "c", "dim": dim, "shape": shape, "entry": entry})
+    report, arrays = _inputs(request, inputs)
     folder.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=folder.parent, prefix=".ingot-") as beside:
         draft = Path(beside, "case")
         (draft / "tensors").mkdir(parents=True)
-        _write(draft, arrays, _answers(request.source, draft, ports, arrays), atol)
+        _write(draft, arrays, _answers(request.source, entry, draft, report, arrays), atol)
         draft.rename(folder)
 
 
@@ -88,18 +90,19 @@ def _made_up(port: Port, random: np.random.Generator) -> Array:
     return np.ones(port.shape, port.dtype)
 
 
-def _inputs(request: Request, inputs: Data) -> tuple[tuple[Port, ...], list[Array]]:
+def _inputs(request: Request, inputs: Data) -> tuple[Report, list[Array]]:
     given = named_data(inputs)
     # Only a run lets the data fix open sizes. Either way, Ingot refuses a bad model first.
     handle = request.open(inputs)
     handle.call("run" if given else "compile")
-    ports = ports_of(handle.report()["inputs"])
+    report = handle.report()
+    ports = ports_of(report["inputs"])
     if not given:
         random = np.random.default_rng(0)
-        return ports, [_made_up(port, random) for port in ports]
+        return report, [_made_up(port, random) for port in ports]
     names = [name for name, _ in given if name is not None]  # all have one, or none
     pairs = zip(ports, arrangement(ports, len(given) - len(names), names), strict=True)
-    return ports, [conform(port, given[at][1], quantizes=False) for port, at in pairs]
+    return report, [conform(port, given[at][1], quantizes=False) for port, at in pairs]
 
 
 def _head(source: str | bytes) -> bytes:
@@ -110,17 +113,22 @@ def _head(source: str | bytes) -> bytes:
 
 
 def _answers(
-    source: str | bytes, folder: Path, ports: tuple[Port, ...], inputs: list[Array]
+    source: str | bytes, entry: str | None, folder: Path, report: Report, inputs: list[Array]
 ) -> _oracles.Answers:
     """Puts the model in the folder too."""
     if isinstance(source, str) and source.lower().endswith((".relay", ".py")):
         raise ModelError(f"{source}: error: only ONNX and TFLite models have a runtime to ask")
+    ports = ports_of(report["inputs"])
     is_tflite = _head(source)[4:] == b"TFL3"
     try:
         if is_tflite:
             path = folder / "model.tflite"
             path.write_bytes(source if isinstance(source, bytes) else Path(source).read_bytes())
-            return _oracles.tflite_answers(path, inputs)
+            if entry is None:
+                return _oracles.tflite_answers(path, inputs)
+            return _oracles.signature_answers(
+                path, entry, ports, inputs, ports_of(report["outputs"])
+            )
         model = _oracles.copy_onnx(source, folder / "model.onnx")
         return _oracles.onnx_answers(model, [port.name for port in ports], inputs)
     except Error:

@@ -27,10 +27,15 @@ class Block:
 
 class Code:
     def __init__(
-        self, handle: Handle, inputs: Sequence[Port], outputs: Sequence[Port], quantizes: bool
+        self,
+        handle: Handle,
+        entry: str | None,
+        inputs: Sequence[Port],
+        outputs: Sequence[Port],
+        quantizes: bool,
     ) -> None:
         self._handle = handle  # freeing it unloads the code
-        self._loaded = handle.load()
+        self._loaded = handle.load(entry)
         self._run: Any = cast(self._loaded.run, CFUNCTYPE(c_int))  # so ctypes checks no arguments
         self._ports = inputs
         places = [(at, port.dtype, port.shape) for at, port in enumerate((*inputs, *outputs))]

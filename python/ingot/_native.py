@@ -85,7 +85,7 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "eval": (c_int, POINTER(Tensor)),
     "train": (c_int, POINTER(Tensor)),
     "verify": (c_int, c_char_p),
-    "load": (c_int, POINTER(POINTER(Loaded))),
+    "load_entry": (c_int, c_char_p, POINTER(POINTER(Loaded))),
     "report": (c_char_p,),
     "report_html": (c_int, POINTER(c_char_p)),
     "write_report_html": (c_int, c_char_p),

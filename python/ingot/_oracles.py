@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from ._errors import RunError
-from ._ports import Array
+from ._ports import Array, Port
 
 # Each package's interpreter, and its last version that rounds as microcontrollers' runtimes do.
 _TFLITE_RUNTIMES = {
@@ -132,6 +132,34 @@ def tflite_answers(path: Path, inputs: Sequence[Array]) -> Answers:
     }
     outputs = [interpreter.get_tensor(port["index"]) for port in interpreter.get_output_details()]
     return Answers(outputs, layers)
+
+
+def signature_answers(
+    path: Path,
+    signature: str,
+    ports: Sequence[Port],
+    inputs: Sequence[Array],
+    outputs: Sequence[Port],
+) -> Answers:
+    """Only of the first subgraph does the interpreter tell which tensors its operators write. So
+    the layers here are all the tensors that it has values for."""
+    module, rounds_alike = _choose_runtime()
+    interpreter = _interpreter(module, path)
+    _warn_of_known_differences(interpreter, rounds_alike)
+    runner = interpreter.get_signature_runner(signature)
+    results = runner(
+        **{port.alias or port.name: array for port, array in zip(ports, inputs, strict=True)}
+    )
+    tensors = interpreter.get_tensor_details(runner._subgraph_index)
+    uses = Counter(tensor["name"] for tensor in tensors)
+    values = {}
+    for tensor in tensors:
+        with contextlib.suppress(ValueError):  # it has none
+            if _is_numeric(tensor) and uses[tensor["name"]] == 1:
+                values[tensor["name"]] = interpreter.get_tensor(
+                    tensor["index"], runner._subgraph_index
+                )
+    return Answers([results[port.alias] for port in outputs], values)
 
 
 def _is_numeric(tensor: dict[str, Any]) -> bool:

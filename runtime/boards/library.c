@@ -27,3 +27,17 @@ BOARD_EXPORT const char *board_explain(const void *arena)
 {
     return BOARD_FAILURE(arena);
 }
+
+/* Each named entry gets the same pair, with its prefix at the end of their names. */
+#define BOARD_DEFINE_ENTRY(prefix, ...)                                                   \
+    BOARD_EXPORT int board_entry_##prefix(void *arena, void *state, void *const *tensors) \
+    {                                                                                     \
+        (void)state;                                                                      \
+        return prefix##_run(__VA_ARGS__);                                                 \
+    }                                                                                     \
+    BOARD_EXPORT const char *board_explain_##prefix(const void *arena)                    \
+    {                                                                                     \
+        return prefix##_failure(arena);                                                   \
+    }
+
+BOARD_ENTRIES(BOARD_DEFINE_ENTRY)

@@ -53,7 +53,7 @@ typedef struct {
     Context cx;
     Compiled compiled;
     bool is_code; /* from ingot_compile, and in no package */
-    IngotLoaded loaded;
+    Table loaded; /* by an entry's prefix: its IngotLoaded, once that was asked for */
     const char *report;
     Files files;
     SaveKind kind;   /* of those */

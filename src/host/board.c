@@ -58,6 +58,21 @@ static void print_call(Text *text, const Compiled *compiled)
         text_add(text, "))\n");
 }
 
+/* Each named entry's prefix and arguments, for runtime/boards/library.c. */
+static void print_entries(Text *text, const Module *module)
+{
+    text_add(text, "#define BOARD_ENTRIES(ENTRY)");
+    for (int i = 0; module && i < module->entries.count; i++) {
+        const Plan *plan = module->entries.items[i].plan;
+        text_print(text, " ENTRY(%s, arena%s", module->entries.items[i].symbol,
+                   plan->state_bytes ? ", state" : "");
+        for (int j = 0; j < plan->inputs.count + plan->outputs.count; j++)
+            text_print(text, ", tensors[%d]", j);
+        text_add(text, ")");
+    }
+    text_add(text, "\n");
+}
+
 static const char *model_header(Context *cx, const Compiled *compiled)
 {
     const Plan *plan = compiled->plan;
@@ -86,6 +101,7 @@ static const char *model_header(Context *cx, const Compiled *compiled)
                                       plan->failure->offset)
                              : "0");
     text_print(&text, "#define BOARD_FAILURE %s_failure\n", name);
+    print_entries(&text, compiled->module);
     print_call(&text, compiled);
     return text_string(&text);
 }

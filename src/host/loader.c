@@ -31,7 +31,7 @@ static const char *build(Context *cx, const Compiled *compiled)
     return cache_build(cx, &recipe);
 }
 
-EntryPoints loader_load(Context *cx, const Compiled *compiled)
+EntryPoints loader_load(Context *cx, const Compiled *compiled, const Entry *entry)
 {
     const Target *target = compiled->target;
     if (!target->can.be_loaded || processor_missing_feature(target))
@@ -46,11 +46,12 @@ EntryPoints loader_load(Context *cx, const Compiled *compiled)
     if (!library)
         fail(cx, STATUS_FAILED, "error: cannot load the model's code: %s",
              printable(cx, dlerror()));
-    EntryPoints entry;
-    *(void **)&entry.run = dlsym(library, "board_entry");
-    *(void **)&entry.reset = dlsym(library, "board_restart");
-    *(void **)&entry.failure = dlsym(library, "board_explain");
-    if (!entry.run || !entry.reset || !entry.failure)
+    const char *suffix = entry ? format(cx, "_%s", entry->symbol) : "";
+    EntryPoints points;
+    *(void **)&points.run = dlsym(library, format(cx, "board_entry%s", suffix));
+    *(void **)&points.reset = dlsym(library, "board_restart");
+    *(void **)&points.failure = dlsym(library, format(cx, "board_explain%s", suffix));
+    if (!points.run || !points.reset || !points.failure)
         fail(cx, STATUS_FAILED, "error: the model's library hides its functions; check $CFLAGS");
-    return entry;
+    return points;
 }

@@ -2,6 +2,7 @@
 #ifndef INGOT_HOST_LOADER_H
 #define INGOT_HOST_LOADER_H
 
+#include "plan/module/module.h"
 #include "target/compiled.h"
 
 /* dlopen, for as long as the context lasts. `mode` adds flags. NULL leaves its cause in dlerror. */
@@ -14,7 +15,8 @@ typedef struct {
     const char *(*failure)(const void *arena);
 } EntryPoints;
 
-/* They last as long as the context. Code that this processor cannot execute is bad usage. */
-EntryPoints loader_load(Context *cx, const Compiled *compiled);
+/* Those of a named entry, or of NAME_run for NULL. They last as long as the context. Code that this
+ * processor cannot execute is bad usage. */
+EntryPoints loader_load(Context *cx, const Compiled *compiled, const Entry *entry);
 
 #endif

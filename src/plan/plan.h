@@ -160,7 +160,7 @@ typedef LIST(Slot) Slots;
 
 typedef struct {
     Slots inputs, outputs;
-    int dumped_count; /* the last this many outputs are there only for --dump-tensors */
+    int dumped_count;         /* the last this many outputs are there only for --dump-tensors */
     LIST(Storage *) storages; /* the states among them are in the graph's order */
     LIST(Layer *) layers;
     Steps steps; /* what a run does; it leaves out a layer that only another entry calls */
@@ -172,7 +172,7 @@ typedef struct {
     int64_t alignment;
     bool reuses_memory;
     int64_t arena_bytes, state_bytes, constant_bytes;
-    const void *design;                  /* what Target.design decided beyond all this, or NULL */
+    const void *design;      /* what Target.design decided beyond all this, or NULL */
     int patches;             /* the strips that an image was cut into to save memory, or 0 */
     int64_t recomputed_macs; /* what their overlap adds */
 } Plan;

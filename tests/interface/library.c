@@ -80,6 +80,7 @@ int ingot_output_count(const Ingot *);
 const IngotTensor *ingot_output(const Ingot *, int);
 IngotStatus ingot_compare(Ingot *, int, const IngotTensor *, double, double);
 IngotStatus ingot_load(Ingot *, const IngotLoaded **);
+IngotStatus ingot_load_entry(Ingot *, const char *, const IngotLoaded **);
 IngotStatus ingot_targets(Ingot *, const char **);
 IngotStatus ingot_operators(Ingot *, const char **);
 const IngotOption *ingot_option(int);

@@ -66,8 +66,10 @@ def class_facts(name, kind, instance):
     for base in kind.__mro__[1:-1]:
         yield name, f"<{base.__name__}"
     fields = [f.name for f in dataclasses.fields(kind)] if dataclasses.is_dataclass(kind) else []
-    for member in {*vars(kind), *fields, *getattr(instance, "__dict__", ())}:
-        if inspect.isfunction(vars(kind).get(member)) and not re.match("_(?!_call__)", member):
+    ours = [base for base in reversed(kind.__mro__) if base.__module__.startswith("ingot")]
+    members = {member: value for base in ours for member, value in vars(base).items()}
+    for member in {*members, *fields, *getattr(instance, "__dict__", ())}:
+        if inspect.isfunction(members.get(member)) and not re.match("_(?!_call__)", member):
             yield from ((f"{name}.{member}", word) for word in parameters(getattr(kind, member)))
         elif not member.startswith("_"):
             yield name, member

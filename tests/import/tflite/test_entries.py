@@ -2,13 +2,16 @@
 
 import ctypes
 import subprocess
+import sys
 
 import numpy as np
 import pytest
 import tensorflow as tf
 
+import ingot as package
 from harness import (
     HOST_TARGETS,
+    ROOT,
     assert_all_match,
     check_case,
     ingot,
@@ -93,6 +96,42 @@ def test_entries_take_turns_on_one_state(assistant, target, weights, tmp_path):
     program("recall", np.int32([0, SIZE]), status=16)
     program.library.net_recall_failure.restype = ctypes.c_char_p
     assert b"outside 0 to 47" in program.library.net_recall_failure(program.memory[0].ctypes)
+
+
+def test_python_calls_entries_on_one_state(assistant):
+    model, oracle = package.compile(assistant, target="c"), Oracle(assistant).interpreter
+    assert set(model.entries) == {"note", "recall", "project"}
+    note, recall, at = model.entries["note"], model.entries["recall"], np.int32([3, 40])
+    expected = [oracle.get_signature_runner("recall")(at=at)["values"]]
+    for turn in range(2):
+        x = floats(1, SIZE, seed=turn)
+        assert_all_match([note(x=x)], [oracle.get_signature_runner("note")(x=x)["size"]])
+        expected.append(oracle.get_signature_runner("recall")(at=at)["values"])
+        assert_all_match([recall(at)], expected[-1:])
+    saved = model.state
+    assert_all_match([model.stream().entries["recall"](at)], expected[:1])
+    model.reset()
+    assert_all_match([recall(at)], expected[:1])
+    model.state = saved
+    assert_all_match([recall(at)], expected[-1:])
+    with pytest.raises(package.ModelError, match="outside 0 to 47"):
+        recall([0, SIZE])
+
+
+def test_python_calls_an_entry_in_the_emulator(tmp_path):
+    path = with_signatures(tmp_path, infer="NEG", other="ABS")
+    other = package.compile(path, target="cortex-m4").entries["other"]
+    x = floats(*other.inputs[0].shape)
+    assert_all_match([other(x)], [np.abs(x)])
+
+
+def test_python_checks_any_entry(assistant):
+    for name in ("note", "recall"):
+        assert package.check(assistant, entry=name, target="c")["layers_compared"]
+    words = ["check", assistant, "--entry", "project", "--dim", "batch=3", "--target", "c"]
+    command = [sys.executable, "-m", "ingot", *words]
+    done = subprocess.run(command, cwd=ROOT / "python", capture_output=True, check=False)
+    assert done.stdout.startswith(b"ok"), done.stderr
 
 
 @pytest.mark.parametrize("target", ["c", "cortex-m4"])
