@@ -172,7 +172,7 @@ typedef struct {
     int64_t alignment;
     bool reuses_memory;
     int64_t arena_bytes, state_bytes, constant_bytes;
-    const void *design;      /* what Target.design decided beyond all this, or NULL */
+    const void *design;      /* what Target.decide adds to all this, or NULL */
     int patches;             /* the strips that an image was cut into to save memory, or 0 */
     int64_t recomputed_macs; /* what their overlap adds */
 } Plan;

@@ -12,4 +12,5 @@ const char *model_failure(const void *arena);
 #define BOARD_RESET(state) (void)(state)
 #define BOARD_FAILED_CHECK(arena) (*(const int *)(arena))
 #define BOARD_FAILURE model_failure
+#define BOARD_ENTRIES(ENTRY)
 #define BOARD_RUN(blocks) model_run((blocks)[BOARD_ARENA], (blocks)[0], (blocks)[1])

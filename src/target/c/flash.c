@@ -132,7 +132,7 @@ FlashUse c_flash_use(Context *cx, const Plan *plan, const PlanTarget *target,
         tally.bytes += OPENING_BYTES;
         tally_entry(&tally, options->module->entries.items[i].plan);
     }
-    if (training_step(options->module)) {
+    if (options->module && options->module->step) {
         tally_steps(&tally, options->module->step->plan);
         tally.bytes += CHECKPOINT_BYTES;
     }
