@@ -1,6 +1,8 @@
 # Short names for the usual jobs. CMakeLists.txt is the build.
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 BUILD = cmake --build
+# Ninja spends less on each file than make. A folder that exists keeps its generator.
+CONFIGURE_TESTS = CMAKE_GENERATOR=Ninja cmake -S . --log-level=WARNING -DINGOT_WERROR=ON
 PYTEST = .venv/bin/python -m pytest -q -n $(JOBS) --dist worksteal
 C_FILES = $(shell find $(wildcard include src runtime tests examples bench) -name '*.[ch]' -o -name '*.cpp')
 
@@ -81,9 +83,9 @@ tools:
 	@scripts/setup test
 
 strict: tools
-	@cmake -S . -B build --log-level=WARNING -DINGOT_WERROR=ON
+	@$(CONFIGURE_TESTS) -B build
 	@$(BUILD) build --parallel $(JOBS) --target all checks
 
 sanitized: tools
-	@cmake -S . -B build-sanitize --log-level=WARNING -DINGOT_WERROR=ON -DINGOT_SANITIZE=ON
+	@$(CONFIGURE_TESTS) -B build-sanitize -DINGOT_SANITIZE=ON
 	@$(BUILD) build-sanitize --parallel $(JOBS) --target all checks
