@@ -124,6 +124,8 @@ def lines_from_simulation(program, models, x, out):
     call("cc", *STRICT, *includes, "-c", ROOT / f"tests/programs/rtl/{program}.c", cwd=out)
     design = [f"net/{name}" for name in sources(out / "net") if "testbench" not in name]
     build = ("verilator", "--cc", "--exe", "--build", "--prefix", "Vaccelerator", "-o", program)
+    # The runs are too short to repay the optimiser.
+    build += ("-MAKEFLAGS", "OPT_GLOBAL=-O0", "-MAKEFLAGS", "OPT_FAST=-O0")
     linked = (ROOT / "runtime/rtl/simulator.cpp", *out.glob("*.o"))
     call(*build, "--top-module", "net_accelerator", *design, *linked, cwd=out)
     return call(out / "obj_dir" / program, "input", cwd=out).splitlines()
