@@ -77,10 +77,11 @@ const OptionRow option_table[] = {
                .help = "print this", .letter = 'h', .is_command_line_only = true}},
 
     {.about = {"dim", "NAME=SIZE", INGOT_VALUE_TEXT, MODEL_COMMANDS,
-               .help = "fix an open size, as in batch=1", .heading = "Model options"},
+               .help = "fix or bound an open size: batch=1, length=1..512",
+               .heading = "Model options"},
      .set = option_dim},
     {.about = {"shape", "INPUT=SHAPE", INGOT_VALUE_SIZES, MODEL_COMMANDS,
-               .help = "fix an input's shape, as in x=1x3x8x8"},
+               .help = "the same by input, as in x=1x3x8..64x8..64"},
      .set = option_shape},
     {.about = {"const", "INPUT=FILE", INGOT_VALUE_DATA, MODEL_COMMANDS,
                .help = "make an input a constant"},

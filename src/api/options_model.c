@@ -7,13 +7,27 @@
 #include "host/file.h"
 #include "host/tensor_file.h"
 
+/* SIZE or LOW..HIGH. The low end is negative if the text is neither. */
+static Range take_range(const char **at)
+{
+    Range range = {setting_take_number(at), -1};
+    if (strncmp(*at, "..", 2) != 0)
+        return (Range){range.low, range.low};
+    *at += 2;
+    range.high = setting_take_number(at);
+    return range.low <= range.high && range.high <= MAX_ELEMENTS ? range : (Range){-1, -1};
+}
+
 void option_dim(Context *cx, Ingot *ingot, Setting setting)
 {
     const char *equals = strrchr(setting.value, '=');
-    int64_t size = equals ? setting_whole_number(equals + 1) : -1;
-    if (size < 0 || equals == setting.value)
-        setting_refuse(cx, setting, "a name and a size, as in --dim batch=1");
-    GivenDimension dimension = {setting_text_before(cx, setting.value, equals), size};
+    const char *at = equals ? equals + 1 : "";
+    Range range = take_range(&at);
+    if (range.low < 0 || *at || equals == setting.value)
+        setting_refuse(
+            cx, setting,
+            "a name and a size or its bounds, as in --dim batch=1 or --dim length=1..512");
+    GivenDimension dimension = {setting_text_before(cx, setting.value, equals), range};
     list_push(cx, &ingot->options.dimensions, dimension);
 }
 
@@ -27,18 +41,20 @@ static DType choose_dtype(Context *cx, const char *name)
 
 void option_shape(Context *cx, Ingot *ingot, Setting setting)
 {
-    static const char wanted[] = "an input and its sizes, as in --shape image=1x3x224x224";
+    static const char wanted[] =
+        "an input and its sizes, as in --shape image=1x3x224x224 or text=1x1..512";
     const char *equals = strrchr(setting.value, '=');
     if (!equals)
         setting_refuse(cx, setting, wanted);
-    LIST(int64_t) dims = {0};
+    LIST(int64_t) dims = {0}, slack = {0};
     const char *at = equals + 1;
     while (*at && *at != ':') {
         at += dims.count && strchr("xX,", *at);
-        int64_t size = setting_take_number(&at);
-        if (size < 0)
+        Range range = take_range(&at);
+        if (range.low < 0)
             setting_refuse(cx, setting, wanted);
-        list_push(cx, &dims, size);
+        list_push(cx, &dims, range.high);
+        list_push(cx, &slack, range.high - range.low);
     }
     DType dtype = *at ? choose_dtype(cx, at + 1) : DTYPE_FLOAT32;
     GivenInput given = {
@@ -48,6 +64,8 @@ void option_shape(Context *cx, Ingot *ingot, Setting setting)
     };
     cx->subject = given.source;
     given.tensor.type = type_checked(cx, NULL, dtype, dims.count, dims.items);
+    for (int axis = 0; axis < slack.count; axis++)
+        given.slack[axis] = slack.items[axis];
     list_push(cx, &ingot->options.fixed, given);
 }
 

@@ -59,7 +59,7 @@ Status context_try(Context *cx, void (*body)(Context *cx, void *data), void *dat
 
 Status context_try_apart(Context *cx, void (*body)(Context *cx, void *data), void *data)
 {
-    Context own = {.subject = cx->subject, .allowance = cx->allowance};
+    Context own = {.subject = cx->subject, .allowance = cx->allowance, .sizes = cx->sizes};
     Status status = context_try(&own, body, data);
     if (status)
         cx->message = format(cx, "%s", own.message);

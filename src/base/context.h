@@ -51,6 +51,7 @@ typedef struct {
 
 typedef struct Cleanup Cleanup;
 typedef struct Listener Listener;
+typedef struct Sizes Sizes;
 
 typedef struct {
     Arena arena;
@@ -65,6 +66,7 @@ typedef struct {
     const struct FileRead *files_read; /* for host/file.h */
     const struct Mapping *mappings;    /* this and the next are for base/mapping.h */
     size_t bytes_since_release;
+    Sizes *sizes; /* for base/size.h; NULL until some size varies */
 } Context;
 
 /* Runs `body` in the C locale and catches its failure. Calls may nest. */

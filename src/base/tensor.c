@@ -5,43 +5,57 @@
 
 #include "base/integer.h"
 
-Layout layout_dense(Type type)
+Layout layout_dense(Context *cx, Type type)
 {
     Layout layout = {0};
-    int64_t stride = 1;
+    Size stride = 1;
     for (int axis = type.rank - 1; axis >= 0; axis--) {
         layout.strides[axis] = stride;
-        stride *= type.dims[axis];
+        stride = axis ? size_multiply(cx, stride, type.dims[axis]) : 0;
     }
     return layout;
 }
 
-bool layout_is_dense(Layout layout, Type type)
+bool layout_is_dense(Context *cx, Layout layout, Type type)
 {
-    Layout dense = layout_dense(type);
+    if (type_count(type) == 0)
+        return true;
+    Layout dense = layout_dense(cx, type);
     for (int axis = 0; axis < type.rank; axis++)
-        if (type.dims[axis] > 1 && layout.strides[axis] != dense.strides[axis])
-            return type_count(type) == 0;
+        if (type.dims[axis] != 1 && layout.strides[axis] != dense.strides[axis])
+            return false;
     return true;
 }
 
-bool layout_single_stride(const Layout *layout, Type type, int first, int last, int64_t *stride)
+bool layout_stay_dense(Context *cx, Layout *layout, Type from, Type to)
 {
-    int64_t span = 1;
+    if (!layout_is_dense(cx, *layout, from))
+        return false;
+    Size offset = layout->offset;
+    *layout = layout_dense(cx, to);
+    layout->offset = offset;
+    return true;
+}
+
+bool layout_single_stride(Context *cx, const Layout *layout, Type type, int first, int last,
+                          Size *stride)
+{
+    Size span = 1;
     *stride = 0;
     for (int axis = last - 1; axis >= first; axis--) {
         if (span == 1)
             *stride = layout->strides[axis];
-        else if (type.dims[axis] > 1 && layout->strides[axis] != *stride * span)
+        else if (type.dims[axis] > 1 && layout->strides[axis] != size_multiply(cx, *stride, span))
             return false;
-        span *= type.dims[axis];
+        span = size_multiply(cx, span, type.dims[axis]);
     }
     return true;
 }
 
+/* A tensor that varies has known values only if it is empty. */
 Tensor tensor_view(Type type, const void *data)
 {
-    return (Tensor){type, data ? data : "", .layout = layout_dense(type)};
+    return (Tensor){type, data ? data : "", .layout = layout_dense(NULL, type_at_bounds(type))};
 }
 
 Tensor tensor_distinct(const Tensor *tensor)
@@ -91,7 +105,7 @@ TensorRow tensor_row(const Tensor *tensor, int64_t position)
 
 const void *tensor_bytes(Context *cx, const Tensor *tensor)
 {
-    if (!is_widened(tensor) && layout_is_dense(tensor->layout, tensor->type))
+    if (!is_widened(tensor) && layout_is_dense(cx, tensor->layout, tensor->type))
         return element_address(tensor, 0);
     DType dtype = tensor->type.dtype;
     size_t size = dtype_size(dtype);

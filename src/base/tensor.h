@@ -8,8 +8,8 @@
 
 /* Element (i, j, ...) lies at offset + i * strides[0] + j * strides[1] + ..., in elements. */
 typedef struct {
-    int64_t offset;
-    int64_t strides[MAX_RANK];
+    Size offset;
+    Size strides[MAX_RANK];
 } Layout;
 
 typedef struct {
@@ -19,11 +19,15 @@ typedef struct {
     DType widened_from; /* float16 or bfloat16, if `data` holds that and the type is float32 */
 } Tensor;
 
-Layout layout_dense(Type type);
+/* These use `cx` only for a type that varies. For any other it may be NULL. */
+Layout layout_dense(Context *cx, Type type);
 /* Row-major without gaps, at any offset. */
-bool layout_is_dense(Layout layout, Type type);
+bool layout_is_dense(Context *cx, Layout layout, Type type);
+/* If the layout is dense for `from`, makes it dense for `to`, and says so. */
+bool layout_stay_dense(Context *cx, Layout *layout, Type from, Type to);
 /* Whether axes first to last - 1 can be walked with a single stride, and if so which. */
-bool layout_single_stride(const Layout *layout, Type type, int first, int last, int64_t *stride);
+bool layout_single_stride(Context *cx, const Layout *layout, Type type, int first, int last,
+                          Size *stride);
 
 /* A row-major view of `data`, which must outlive it. */
 Tensor tensor_view(Type type, const void *data);

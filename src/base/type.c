@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/integer.h"
 #include "base/text.h"
 
 static int from_start(int axis, int rank)
@@ -17,7 +18,7 @@ Type type_scalar(DType dtype)
     return (Type){.dtype = dtype};
 }
 
-Type type_checked(Context *cx, const Origin *origin, DType dtype, int64_t rank, const int64_t *dims)
+Type type_checked(Context *cx, const Origin *origin, DType dtype, int64_t rank, const Size *dims)
 {
     if (rank < 0 || rank > MAX_RANK)
         fail_at(cx, origin, "a tensor has %" PRId64 " axes; the limit is %d", rank, MAX_RANK);
@@ -27,7 +28,7 @@ Type type_checked(Context *cx, const Origin *origin, DType dtype, int64_t rank, 
     /* Empty axes count as 1 here, so that no partial product of sizes can overflow either. */
     int64_t count = 1;
     for (int axis = 0; axis < rank; axis++) {
-        int64_t size = type.dims[axis];
+        int64_t size = size_range(cx, type.dims[axis]).high;
         if (size < 0)
             fail_at(cx, origin, "%s has a negative size", type_text(cx, type));
         if (size > MAX_ELEMENTS / count)
@@ -38,17 +39,48 @@ Type type_checked(Context *cx, const Origin *origin, DType dtype, int64_t rank, 
     return type;
 }
 
-int64_t type_dim(Type type, int axis)
+Size type_dim(Type type, int axis)
 {
     return type.dims[from_start(axis, type.rank)];
+}
+
+bool type_varies(Type type)
+{
+    for (int axis = 0; axis < type.rank; axis++)
+        if (size_varies(type.dims[axis]))
+            return true;
+    return false;
+}
+
+Size type_extent(Context *cx, Type type, int first, int last)
+{
+    Size count = 1;
+    for (int axis = first; axis < last; axis++)
+        count = size_multiply(cx, count, type.dims[axis]);
+    return count;
+}
+
+Size type_elements(Context *cx, Type type)
+{
+    return type_extent(cx, type, 0, type.rank);
 }
 
 int64_t type_span(Type type, int first, int last)
 {
     int64_t count = 1;
-    for (int axis = first; axis < last; axis++)
-        count *= type.dims[axis];
-    return count;
+    bool varies = false;
+    for (int axis = first; axis < last; axis++) {
+        varies |= size_varies(type.dims[axis]);
+        count *= larger(size_bound(type.dims[axis]), size_varies(type.dims[axis]));
+    }
+    return count + (varies && count == 1);
+}
+
+Type type_at_bounds(Type type)
+{
+    for (int axis = 0; axis < type.rank; axis++)
+        type.dims[axis] = size_bound(type.dims[axis]);
+    return type;
 }
 
 int64_t type_count(Type type)
@@ -85,7 +117,7 @@ Type type_with_dtype(Type type, DType dtype)
     return type;
 }
 
-Type type_with_dim(Type type, int axis, int64_t size)
+Type type_with_dim(Type type, int axis, Size size)
 {
     type.dims[from_start(axis, type.rank)] = size;
     return type;
@@ -112,7 +144,7 @@ const char *type_text(Context *cx, Type type)
     Text text = text_new(cx);
     text_print(&text, "%s[", dtype_name(type.dtype));
     for (int axis = 0; axis < type.rank; axis++)
-        text_print(&text, "%s%" PRId64, axis ? "," : "", type.dims[axis]);
+        text_print(&text, "%s%s", axis ? "," : "", size_text(cx, type.dims[axis]));
     text_add(&text, "]");
     return text_string(&text);
 }

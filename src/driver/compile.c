@@ -9,6 +9,7 @@
 #include "driver/device.h"
 #include "driver/entries.h"
 #include "driver/name.h"
+#include "graph/varying.h"
 #include "import/format.h"
 #include "plan/device/region.h"
 #include "plan/module/training.h"
@@ -79,12 +80,41 @@ static int64_t given_bytes(const ImportRequest *request)
     return bytes;
 }
 
+/* What cannot work with sizes that vary, or NULL. */
+static const char *needs_fixed_sizes(Context *cx, const CompileRequest *request)
+{
+    const CompileOptions *options = &request->options;
+    if (options->training.scheme)
+        return "--train";
+    if (options->quantizing)
+        return "--quantize";
+    return request->target->can.vary ? NULL : format(cx, "the target %s", request->target->name);
+}
+
+static void refuse_varying_sizes(Context *cx, const CompileRequest *request, const Graph *graph)
+{
+    const char *user = needs_fixed_sizes(cx, request);
+    const Node *node = user ? graph_find_varying(graph) : NULL;
+    if (!node)
+        return;
+    Symbols symbols = node_symbols(cx, node);
+    if (node->op == &op_learn || !symbols.count || !symbols.items[0]->option)
+        fail_at(cx, node->origin,
+                "the data decides a size here, but %s needs fixed sizes\n"
+                "  help: if the size comes from an input, fix that with --const NAME=FILE.npy",
+                user);
+    fail_at(cx, node->origin,
+            "the size '%s' varies, but %s needs fixed sizes\n  help: give it one value in %s",
+            printable(cx, symbols.items[0]->name), user, printable(cx, symbols.items[0]->option));
+}
+
 const Graph *compile_graph(Context *cx, const CompileRequest *request, const char *last_pass)
 {
     CompileOptions options = settled_options(cx, request);
     cx->subject = request->path;
     allowance_begin(cx, given_bytes(&request->import));
     Graph *imported = format_import(cx, &request->import);
+    refuse_varying_sizes(cx, request, imported);
     allowance_admit(cx, imported->nodes.count);
     return pipeline_graph(imported, duplicate(cx, &options, sizeof options), last_pass);
 }

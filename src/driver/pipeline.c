@@ -148,7 +148,7 @@ Plan *pipeline_plan(const Graph *graph, const CompileOptions *options)
         declare_types(plan->outputs, graph->declared->outputs);
     }
     bool needs_patches = settings.ram && plan_ram(plan) > settings.ram &&
-                         plan_may_chain(&settings) && !graph->training;
+                         plan_may_chain(&settings) && !plan->varies && !graph->training;
     return needs_patches ? patching_plan(graph, &settings, plan) : plan;
 }
 

@@ -41,7 +41,7 @@ void report_set_type(Context *cx, json_t *object, Type type)
     set_text(cx, object, "dtype", dtype_name(type.dtype));
     json_t *shape = add_array(object, "shape");
     for (int axis = 0; axis < type.rank; axis++)
-        json_array_append_new(shape, json_integer(type.dims[axis]));
+        json_array_append_new(shape, json_integer(size_bound(type.dims[axis])));
 }
 
 static void add_slots(Context *cx, json_t *array, const Slot *slots, int count)
@@ -220,6 +220,8 @@ const char *report_text(Context *cx, const Compiled *compiled, const Measurement
     set_strings(cx, report, "ldflags", compiled->output.ldflags);
     if (!measured)
         set_text(cx, report, "next_step", next_step(cx, compiled));
+    if (plan->takes_shapes)
+        json_object_set_new(report, "variable_shapes", json_true());
     add_slots(cx, add_array(report, "inputs"), plan->inputs.items, plan->inputs.count);
     add_slots(cx, add_array(report, "outputs"), plan->outputs.items, compile_output_count(plan));
     set_totals(report, plan, plan_count_calls(cx, plan));

@@ -175,11 +175,11 @@ static void add_level(Survey *survey, Level level)
             add_call(survey, &level, layer);
         else if (step->kind == STEP_LOOP_BEGIN)
             list_push(survey->cx, &loop_starts, next);
-        else if (loop_starts.count)
-            json_array_append_new(survey->loops,
-                                  json_pack("{s:i, s:i, s:I}", "first",
-                                            loop_starts.items[--loop_starts.count], "last",
-                                            next - 1, "trips", (json_int_t)step->loop->trips));
+        else if (step->kind == STEP_LOOP_END && loop_starts.count)
+            json_array_append_new(
+                survey->loops,
+                json_pack("{s:i, s:i, s:I}", "first", loop_starts.items[--loop_starts.count],
+                          "last", next - 1, "trips", (json_int_t)size_bound(step->loop->trips)));
     }
 }
 

@@ -6,6 +6,7 @@
 #include "base/integer.h"
 #include "graph/leaf.h"
 #include "graph/lower.h"
+#include "graph/varying.h"
 #include "loop/evaluate.h"
 
 static const Buffer *find_constant(void *owner, const Node *node)
@@ -52,9 +53,9 @@ static bool view_constant(Context *cx, const Node *node, Tensor *value)
 {
     const Tensor *source = constant_of(node->in[0]);
     *value = *source;
-    if (!node->op->view(node, &value->layout)) {
+    if (!node->op->view(cx, node, &value->layout)) {
         *value = tensor_view(source->type, tensor_bytes(cx, source));
-        if (!node->op->view(node, &value->layout))
+        if (!node->op->view(cx, node, &value->layout))
             return false;
     }
     value->type = node->type;
@@ -69,7 +70,7 @@ bool fold_node(Context *cx, const Node *node, Tensor *value)
         *value = tensor_view(node->type, NULL);
         return true;
     }
-    if (node->op->kind == KIND_COMPOSITE)
+    if (node->op->kind == KIND_COMPOSITE || node->varies)
         return false;
     for (int i = 0; i < node->input_count; i++) {
         const Node *input = node->in[i];
@@ -123,7 +124,9 @@ static Node *refold(Graph *scratch, const Node *node, const Table *copies,
         const Tensor *value = given_value(node, input_values);
         return value ? build_constant(scratch, *value) : NULL;
     }
-    if (node->op == &op_iota) {
+    if (node->learner_count && !sizes_of(node))
+        return NULL;
+    if (node->op == &op_iota && !node->varies) {
         Tensor value;
         bool known = allowance_spend_folding(scratch->cx, type_count(node->type)) &&
                      evaluate_node(scratch->cx, node, &value);
@@ -136,10 +139,11 @@ static Node *refold(Graph *scratch, const Node *node, const Table *copies,
     return graph_add_like(scratch, node, in);
 }
 
-const Tensor *fold_deeply(const Graph *g, const Node *node, const Tensor *const *input_values)
+const Node *fold_as_far_as_known(const Graph *g, const Node *node,
+                                 const Tensor *const *input_values)
 {
-    if (constant_of(node))
-        return constant_of(node);
+    if (constant_of(node) || sizes_of(node))
+        return node;
     if (node->unknown && !given_value(node->unknown, input_values))
         return NULL;
     static Rule *const rules[] = {spell_out, NULL};
@@ -154,5 +158,11 @@ const Tensor *fold_deeply(const Graph *g, const Node *node, const Tensor *const 
             return NULL;
         table_put(g->cx, &copies, &nodes.items[i]->id, sizeof node->id, copy);
     }
-    return copy ? constant_of(copy) : NULL;
+    return copy;
+}
+
+const Tensor *fold_deeply(const Graph *g, const Node *node, const Tensor *const *input_values)
+{
+    const Node *folded = fold_as_far_as_known(g, node, input_values);
+    return folded ? constant_of(folded) : NULL;
 }

@@ -13,5 +13,9 @@ const Tensor *fold_deeply(const Graph *g, const Node *node, const Tensor *const 
 
 /* Replaces a composite by its parts. */
 Rule spell_out;
+/* The same, as a node that may belong to no graph of the caller's. It is a constant, or a list of
+ * sizes, if the value is known that well. */
+const Node *fold_as_far_as_known(const Graph *g, const Node *node,
+                                 const Tensor *const *input_values);
 
 #endif

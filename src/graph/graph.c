@@ -3,6 +3,7 @@
 #include <assert.h>
 
 #include "graph/fold.h"
+#include "graph/fold_sizes.h"
 #include "graph/leaf.h"
 
 Graph *graph_new(Context *cx)
@@ -33,14 +34,21 @@ static const Text *identity_key(Graph *g, const Node *node)
     return key;
 }
 
+/* Its inputs, and then its learners. */
+static const Node *needed_by(const Node *node, int position)
+{
+    return position < node->input_count ? node->in[position]
+                                        : node->learners[position - node->input_count];
+}
+
 /* A control node with inputs of its own loop ends that loop; any other one starts in it. */
 static void place_in_scope(Node *node)
 {
     const Scope *deepest = node->binds;
     node->scope_depths = 0;
-    for (int i = 0; i < node->input_count; i++) {
-        const Scope *scope = node->in[i]->scope;
-        node->scope_depths |= node->in[i]->scope_depths;
+    for (int i = 0; i < node->input_count + node->learner_count; i++) {
+        const Scope *scope = needed_by(node, i)->scope;
+        node->scope_depths |= needed_by(node, i)->scope_depths;
         if (scope && (!deepest || scope->depth > deepest->depth))
             deepest = scope;
     }
@@ -63,6 +71,25 @@ static const Node *find_unknown(const Node *node)
     return NULL;
 }
 
+static void note_sizes(Graph *g, Node *node)
+{
+    Symbols symbols = node_symbols(g->cx, node);
+    LIST(Node *) learners = {0};
+    for (int i = 0; i < symbols.count; i++)
+        if (graph_learner(g, symbols.items[i]))
+            list_push(g->cx, &learners, graph_learner(g, symbols.items[i]));
+    node->learners = learners.items;
+    node->learner_count = learners.count;
+    node->varies = symbols.count > 0;
+    for (int i = 0; i < node->input_count; i++)
+        node->varies |= type_varies(node->in[i]->type);
+    for (int axis = 0; axis < node->type.rank; axis++)
+        if (size_range(g->cx, node->type.dims[axis]).low < 0)
+            graph_require_at_most(g, 0, node->type.dims[axis],
+                                  format(g->cx, "its input is too small: the size %s is negative",
+                                         size_text(g->cx, node->type.dims[axis])));
+}
+
 static Node *append(Graph *g, const Node *wanted)
 {
     if (g->nodes.count == MAX_NODES)
@@ -74,6 +101,8 @@ static Node *append(Graph *g, const Node *wanted)
     node->unknown = find_unknown(node);
     place_in_scope(node);
     list_push(g->cx, &g->nodes, node);
+    if (node->op == &op_learn)
+        table_put(g->cx, &g->learners, &learning_of(node)->symbol, sizeof(Size), node);
     return node;
 }
 
@@ -107,13 +136,17 @@ Node *graph_add(Graph *g, Node wanted)
     Node *node = table_get(&g->known, key->data, key->size);
     if (node)
         return node;
+    note_sizes(g, &wanted);
     Tensor value;
+    Size sizes[MAX_LISTED_SIZES];
     if (fold_node(g->cx, &wanted, &value)) {
         /* A weight keeps its name, however it is turned. */
         if (wanted.op->view && constant_of(wanted.in[0]) && wanted.in[0]->origin)
             g->origin = wanted.in[0]->origin;
         node = build_constant(g, value);
         g->origin = wanted.origin;
+    } else if (fold_sizes(g->cx, &wanted, sizes)) {
+        node = build_sizes(g, wanted.type, sizes);
     } else {
         node = apply_rules(g, append(g, &wanted));
     }
@@ -174,8 +207,16 @@ bool *graph_find_live(const Graph *g)
         const State *state = &g->states.items[i];
         live[state->node->id] = live[state->initial->id] = live[state->next->id] = true;
     }
-    for (int id = g->nodes.count - 1; id >= 0; id--)
-        for (int i = 0; live[id] && i < g->nodes.items[id]->input_count; i++)
-            live[g->nodes.items[id]->in[i]->id] = true;
+    Symbols required = {0};
+    for (int i = 0; i < g->requirements.count; i++)
+        requirement_add_symbols(g->cx, &g->requirements.items[i], &required);
+    for (int i = 0; i < required.count; i++)
+        if (graph_learner(g, required.items[i]))
+            live[graph_learner(g, required.items[i])->id] = true;
+    for (int id = g->nodes.count - 1; id >= 0; id--) {
+        const Node *node = g->nodes.items[id];
+        for (int i = 0; live[id] && i < node->input_count + node->learner_count; i++)
+            live[needed_by(node, i)->id] = true;
+    }
     return live;
 }

@@ -37,6 +37,15 @@ typedef struct {
     const char *key;
 } State;
 
+/* What every run checks of its sizes: left == right, or else left <= right. */
+typedef struct {
+    Size left, right;
+    bool is_equality;
+    bool of_state;     /* it fails because a state is full */
+    const char *cause; /* what is wrong if it fails */
+    const Origin *origin;
+} Requirement;
+
 /* Returns a node to stand for `node`, or NULL to keep it. */
 typedef Node *Rule(Graph *g, Node *node);
 
@@ -47,6 +56,7 @@ struct Graph {
     Ports labels; /* the model's intermediate tensors, for reports and --dump-tensors */
     Ports scales; /* integer tensors whose real scale is known, for training; these have no names */
     LIST(State) states;
+    LIST(Requirement) requirements;
     const struct Training *training; /* or NULL */
     /* If a pass narrowed the inputs and outputs for the generated API: the graph before it. */
     const Graph *declared;
@@ -56,9 +66,11 @@ struct Graph {
     Node *guard;             /* for op/checked.h: when the model runs new nodes; NULL is always */
     Rule *const *rules;      /* tried on every new node; the last is NULL */
     const void *rule_data;
-    int rule_depth; /* rules that are running */
-    Table known;    /* nodes by all that decides what they compute */
-    Text key;       /* room for one such key */
+    int rule_depth;                               /* rules that are running */
+    Table known;                                  /* nodes by all that decides what they compute */
+    Text key;                                     /* room for one such key */
+    Table learners, learners_by_scalar, required; /* for graph/varying.h */
+    Table broadcasts;                             /* for op/agree.h */
 };
 
 Graph *graph_new(Context *cx);
@@ -75,7 +87,7 @@ void graph_note_scale(Graph *g, Node *node, double scale);
 /* For rules: new nodes also stand for the source operator that made `node`. */
 void graph_absorb(Graph *g, const Node *node);
 
-/* Flags, by id, for the nodes that an input, output or state depends on. */
+/* Flags, by id, for the nodes that an input, output, state or requirement depends on. */
 bool *graph_find_live(const Graph *g);
 
 /* Refuses the model at the operator being built. */

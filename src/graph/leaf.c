@@ -113,7 +113,7 @@ const Operator op_iota = {
     .element = iota_element,
 };
 
-Node *build_iota(Graph *g, int rank, int axis, int64_t size)
+Node *build_iota(Graph *g, int rank, int axis, Size size)
 {
     if (rank > MAX_RANK)
         graph_fail(g, "a tensor has %d axes; the limit is %d", rank, MAX_RANK);
@@ -121,7 +121,7 @@ Node *build_iota(Graph *g, int rank, int axis, int64_t size)
     for (int i = 0; i < rank; i++)
         type.dims[i] = 1;
     type = type_with_dim(type, axis, size);
-    if (size <= 1)
+    if (!size_varies(size) && size <= 1)
         return build_filled(g, type, (Value){.integer = 0});
     return graph_add(g, (Node){.op = &op_iota, .type = type});
 }

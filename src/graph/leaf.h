@@ -16,7 +16,7 @@ Node *build_integer(Graph *g, DType dtype, int64_t integer);
 
 /* 0, 1, ... as int32 along one axis of a tensor whose other axes have size 1. Unlike a constant, it
  * takes no memory and leaves index arithmetic visible to the loop IR. */
-Node *build_iota(Graph *g, int rank, int axis, int64_t size);
+Node *build_iota(Graph *g, int rank, int axis, Size size);
 int iota_axis(const Node *node);
 
 Node *build_input(Graph *g, const char *name, Type type, Quantization quantization);

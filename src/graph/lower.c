@@ -74,10 +74,10 @@ Expr *lower_for_range(Lowering *lw, const char *name, Expr *first, Expr *last)
     return counter;
 }
 
-Expr *lower_for(Lowering *lw, const char *name, int64_t extent)
+Expr *lower_for(Lowering *lw, const char *name, Size extent)
 {
     Expr *zero = index_literal(lw->cx, 0);
-    return extent == 1 ? zero : lower_for_range(lw, name, zero, index_literal(lw->cx, extent));
+    return extent == 1 ? zero : lower_for_range(lw, name, zero, size_expr(lw->cx, extent));
 }
 
 Index lower_for_each(Lowering *lw, Type type)

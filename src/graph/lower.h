@@ -45,7 +45,7 @@ Expr *lower_read(Lowering *lw, const Node *node, Index at);
 Expr *lower_read_broadcast(Lowering *lw, const Node *node, Index at);
 
 /* Each of these opens a level that lower_close_to ends. A loop of one trip gives a literal. */
-Expr *lower_for(Lowering *lw, const char *name, int64_t extent);
+Expr *lower_for(Lowering *lw, const char *name, Size extent);
 Expr *lower_for_range(Lowering *lw, const char *name, Expr *first, Expr *last);
 Index lower_for_each(Lowering *lw, Type type);
 void lower_if(Lowering *lw, Expr *condition);

@@ -35,6 +35,7 @@ typedef struct {
     const char *name;
     OperatorKind kind;
     size_t attribute_size; /* attributes are compared as bytes, so they have no padding */
+    int size_count;        /* they start with this many Sizes */
 
     /* Checks the inputs and returns the result's type. An operator that is told its type, as a
      * reshape is, finds it in node->type. */
@@ -48,7 +49,7 @@ typedef struct {
 
     Access (*access)(const Node *node, int input);
     /* Optional: turns the input's layout into the result's, if no element has to move. */
-    bool (*view)(const Node *node, Layout *layout);
+    bool (*view)(Context *cx, const Node *node, Layout *layout);
     /* Optional: without it, nothing before the operator can be trained. */
     Gradient *gradient;
     /* Optional: multiply-accumulates. */
@@ -66,7 +67,7 @@ typedef struct {
 typedef struct Scope {
     const struct Scope *parent;
     int depth; /* 1 for an outermost loop */
-    int64_t trips;
+    Size trips;
 } Scope;
 
 struct Node {
@@ -83,6 +84,10 @@ struct Node {
     const Scope *scope;    /* the innermost loop it lies in, or NULL */
     unsigned scope_depths; /* bit d: it depends on the enclosing loop of depth d */
     const Node *unknown;   /* an input, state or control node that it depends on, or NULL */
+    bool varies;           /* some size does: in its type, its attributes or an input's type */
+    /* The nodes that learn the symbols which it mentions. It depends on these as on its inputs. */
+    Node *const *learners;
+    int learner_count;
 };
 
 Access access_once(const Node *node, int input);

@@ -1,12 +1,10 @@
 #include "graph/print.h"
 
-#include <inttypes.h>
-
 void describe_integers(Text *text, const char *name, const int64_t *values, int count)
 {
     text_print(text, "%s%s=[", text->size ? " " : "", name);
     for (int i = 0; i < count; i++)
-        text_print(text, "%s%" PRId64, i ? "," : "", values[i]);
+        text_print(text, "%s%s", i ? "," : "", size_text(text->cx, values[i]));
     text_add(text, "]");
 }
 
@@ -48,6 +46,11 @@ const char *graph_text(const Graph *g)
     for (int id = 0; id < g->nodes.count; id++)
         if (numbers[id] >= 0)
             print_node(&text, g->nodes.items[id], numbers);
+    for (int i = 0; i < g->requirements.count; i++) {
+        const Requirement *requirement = &g->requirements.items[i];
+        text_print(&text, "require %s %s %s\n", size_text(g->cx, requirement->left),
+                   requirement->is_equality ? "==" : "<=", size_text(g->cx, requirement->right));
+    }
     for (int i = 0; i < g->states.count; i++)
         text_print(&text, "state '%s' = %%%d\n", printable(g->cx, g->states.items[i].name),
                    numbers[g->states.items[i].next->id]);

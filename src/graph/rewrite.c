@@ -1,5 +1,7 @@
 #include "graph/rewrite.h"
 
+#include "graph/varying.h"
+
 static Node *copy_node(Graph *g, const Node *node, Node **copies)
 {
     Node **in = NEW_ARRAY(g->cx, Node *, node->input_count);
@@ -27,7 +29,7 @@ static void keep_labelled_views(const Graph *graph, bool *live)
 {
     for (int i = 0; i < graph->labels.count; i++) {
         const Node *named = graph->labels.items[i].node, *source = named;
-        while (!live[source->id] && source->op->view)
+        while (!live[source->id] && source->op->view && !source->learner_count)
             source = source->in[0];
         for (; live[source->id] && named != source; named = named->in[0])
             live[named->id] = true;
@@ -57,6 +59,8 @@ static Graph *rebuild(Graph *g, const Graph *graph, const int *order, Replacemen
 {
     bool *live = graph_find_live(graph);
     keep_labelled_views(graph, live);
+    for (int i = 0; i < graph->requirements.count; i++)
+        graph_require(g, graph->requirements.items[i]);
     Node **copies = NEW_ARRAY(g->cx, Node *, graph->nodes.count);
     for (int i = 0; i < graph->nodes.count; i++) {
         int id = order ? order[i] : i;

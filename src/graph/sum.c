@@ -40,26 +40,28 @@ static void make_room(Sum *sum, int64_t trips, int64_t terms)
 
 /* Opens a loop over `count` things. Loops over groups of `group` of them go around it, if there are
  * more than that. Each thing holds `terms` terms. */
-static Expr *open_grouped(Sum *sum, const char *name, int64_t count, int64_t group, int64_t terms)
+static Expr *open_grouped(Sum *sum, const char *name, Size count, int64_t group, int64_t terms)
 {
     Context *cx = sum->lw->cx;
-    if (count <= group) {
-        make_room(sum, count, terms);
+    if (size_bound(count) <= group) {
+        make_room(sum, size_bound(count), terms);
         return lower_for(sum->lw, name, count);
     }
-    Expr *block = open_grouped(sum, "block", divide_up(count, group), BLOCK_PARTS, terms * group);
+    Expr *block =
+        open_grouped(sum, "block", size_divide_up(cx, count, group), BLOCK_PARTS, terms * group);
     make_room(sum, group, terms);
     Expr *first = index_affine(cx, block, group, 0);
     /* The last group may be short. Adding after the minimum cannot overflow. */
-    Expr *last = index_affine(cx, expr_with(cx, SCALAR_MINIMUM, first, count - group), 1, group);
+    Expr *latest = size_expr(cx, size_subtract(cx, count, group));
+    Expr *last = index_affine(cx, expr_binary(cx, SCALAR_MINIMUM, first, latest), 1, group);
     return lower_for_range(sum->lw, name, first, last);
 }
 
-Expr *sum_for(Sum *sum, const char *name, int64_t extent)
+Expr *sum_for(Sum *sum, const char *name, Size extent)
 {
     if (!sum->is_long || extent == 1)
         return lower_for(sum->lw, name, extent);
-    sum->terms = divide_up(sum->terms, extent);
+    sum->terms = divide_up(sum->terms, larger(size_bound(extent), 1));
     int64_t in_block = BLOCK_TERMS / sum->terms;
     return open_grouped(sum, name, extent, in_block > 1 ? in_block : BLOCK_PARTS, sum->terms);
 }

@@ -20,11 +20,11 @@ typedef struct {
     LIST(Subtotal) totals; /* the whole one first */
 } Sum;
 
-/* Declares the total of `terms` values, which `combine` need not add. */
+/* Declares the total of at most `terms` values, which `combine` need not add. */
 Sum sum_begin(Lowering *lw, const char *name, ScalarOp combine, DType dtype, int64_t terms,
               int64_t most_short);
 /* Opens loops whose counter runs from 0 to `extent`, in order. All extents multiply to `terms`. */
-Expr *sum_for(Sum *sum, const char *name, int64_t extent);
+Expr *sum_for(Sum *sum, const char *name, Size extent);
 /* Adds a term, in any order. Nothing else in the innermost loop may depend on an earlier trip. */
 void sum_add(Sum *sum, Expr *term);
 void sum_add_in_order(Sum *sum, Expr *term);

@@ -205,7 +205,7 @@ void board_require_checks(Context *cx, const Plan *plan, const RunRequest *reque
     if (failure.check < 1 || failure.check > plan->checks.count)
         return;
     const Check *check = &plan->checks.items[failure.check - 1];
-    board_refuse_inputs(cx, layer_origin(cx, check->layer), printable(cx, check->cause), request,
+    board_refuse_inputs(cx, check_origin(cx, check), printable(cx, check->cause), request,
                         failure.run);
 }
 

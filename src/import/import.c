@@ -48,10 +48,19 @@ const Tensor *import_require_value(Import *import, const Node *node, const char 
     const Tensor *value = import_known_value(import, node);
     if (!value)
         graph_fail(import->graph,
-                   "%s must be known at compile time, because shapes are static\n"
+                   "%s must be known at compile time\n"
                    "  help: if it comes from an input, fix that input with --const NAME=FILE.npy",
                    role);
     return value;
+}
+
+void import_require_fixed(Graph *g, Type type)
+{
+    if (type_varies(type))
+        graph_fail(g,
+                   "it needs an input of fixed shape, but is given %s\n"
+                   "  help: fix those sizes with --dim NAME=SIZE or --shape",
+                   type_text(g->cx, type));
 }
 
 void import_note_unsupported(Import *import, const Origin *origin, const char *reason,

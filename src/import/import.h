@@ -20,11 +20,12 @@ typedef struct {
     const char *name;
     const char *source; /* the file or option it came from, for messages */
     Tensor tensor;
+    int64_t slack[MAX_RANK]; /* for a shape with ranges: how much less each size may be */
 } GivenInput;
 
 typedef struct {
-    const char *symbol;
-    int64_t size;
+    const char *symbol; /* a name, or a pattern for import/dimensions.h */
+    Range range;
 } GivenDimension;
 
 typedef struct {
@@ -69,6 +70,9 @@ Graph *import_graph(const Import *import);
 
 /* Settles the type of every input from the request, and returns a node for each. */
 Node **import_inputs(Import *import, const DeclaredInput *declared, int count);
+/* What an operator reads for `node`. If that is an input, its sizes are from here on those of the
+ * other axes with the same names. */
+Node *import_read(Import *import, Node *node);
 /* `data` with elements of `dtype`, or a refusal that names `source` if it does not convert. */
 Tensor tensor_for_input(Context *cx, const Origin *origin, const Tensor *data, DType dtype,
                         const char *source);
@@ -83,6 +87,17 @@ const GivenOperator *import_definition(const Import *import, const char *operato
 const Tensor *import_known_value(Import *import, const Node *node);
 /* The same, but refuses the model. `role` names the operand: "the shape", "the axes". */
 const Tensor *import_require_value(Import *import, const Node *node, const char *role);
+
+/* Whether its elements are known, or are formulas of the sizes so far. */
+bool import_follows_from_sizes(Import *import, const Node *node);
+/* One element of such an operand, which may vary. If only the data tells it, a run learns it. */
+Size import_size(Import *import, Node *list, int64_t position, const char *role);
+/* A size for an integer scalar that only the data tells. Its bound is the lesser of what the model
+ * implies and what --dim gives; with neither, the model is refused. */
+Size import_learn_size(Import *import, Node *scalar, const char *role);
+
+/* For an operator that is not written for sizes that vary. */
+void import_require_fixed(Graph *g, Type type);
 
 /* Notes an operator that cannot be compiled. import_refuse_unsupported then fails, if there were
  * any, with one line for each distinct operator. */

@@ -5,13 +5,13 @@
 #include "graph/leaf.h"
 #include "import/state.h"
 
-static const Origin *input_origin(Context *cx, const DeclaredInput *input)
+const Origin *input_origin(Context *cx, const DeclaredInput *input)
 {
     Origin origin = {.kind = "input", .name = input->name};
     return duplicate(cx, &origin, sizeof origin);
 }
 
-static const char *declared_text(Context *cx, const DeclaredInput *input)
+const char *declared_text(Context *cx, const DeclaredInput *input)
 {
     Text text = text_new(cx);
     text_print(&text, "%s[", dtype_name(input->dtype));
@@ -26,7 +26,7 @@ static const char *declared_text(Context *cx, const DeclaredInput *input)
     return text_string(&text);
 }
 
-static const char *inputs_text(Context *cx, const DeclaredInput *inputs, int count)
+const char *inputs_text(Context *cx, const DeclaredInput *inputs, int count)
 {
     Text text = text_new(cx);
     for (int i = 0; i < count; i++)
@@ -35,16 +35,11 @@ static const char *inputs_text(Context *cx, const DeclaredInput *inputs, int cou
     return count ? text_string(&text) : "none";
 }
 
-/* Everything that the user said about one input. */
-typedef struct {
-    const GivenInput *shape, *constant, *data;
-} Said;
-
 static const GivenInput **slot_for(Said *said, const GivenInput *given)
 {
     if (given->kind == GIVEN_SHAPE || given->kind == GIVEN_TYPE)
-        return &said->shape;
-    return given->kind == GIVEN_CONSTANT ? &said->constant : &said->data;
+        return &said->all[SAID_SHAPE];
+    return given->kind == GIVEN_CONSTANT ? &said->all[SAID_CONSTANT] : &said->all[SAID_DATA];
 }
 
 static int find_by_name(const DeclaredInput *inputs, int count, const char *name)
@@ -61,7 +56,7 @@ static int find_by_name(const DeclaredInput *inputs, int count, const char *name
 static int find_unfilled(const Said *said, int count)
 {
     int i = 0;
-    while (i < count && (said[i].constant || said[i].data))
+    while (i < count && (said[i].all[SAID_CONSTANT] || said[i].all[SAID_DATA]))
         i++;
     return i;
 }
@@ -99,113 +94,51 @@ static Type sample_type(const DeclaredInput *input, Type samples)
     return type_with_dim(samples, 0, input->dims[0] > 0 ? input->dims[0] : 1);
 }
 
-static void bind_symbol(Import *import, const DeclaredInput *input, int axis, const char *source)
+Type given_type(const DeclaredInput *input, const GivenInput *given)
 {
-    Context *cx = import->cx;
-    const char *symbol = input->symbols[axis];
-    const int64_t *known = table_get_named(&import->symbols, symbol);
-    if (known && *known != input->dims[axis])
-        fail_at(cx, input_origin(cx, input),
-                "%s makes '%s' %" PRId64 ", but it is already %" PRId64
-                "\n  help: give it the same size everywhere",
-                printable(cx, source), printable(cx, symbol), input->dims[axis], *known);
-    table_put_named(cx, &import->symbols, symbol, duplicate(cx, &input->dims[axis], sizeof *known));
+    return given->kind == GIVEN_BATCH ? sample_type(input, given->tensor.type) : given->tensor.type;
 }
 
-static void apply_given(Import *import, DeclaredInput *input, const GivenInput *given)
+/* An input that the model gives no shape takes the rank, with every size open. */
+static void require_fit(Context *cx, DeclaredInput *input, const GivenInput *given)
 {
-    Context *cx = import->cx;
-    Type type = given->tensor.type;
-    if (given->kind == GIVEN_BATCH)
-        type = sample_type(input, type);
+    Type type = given_type(input, given);
     bool fits = input->rank < 0 || input->rank == type.rank;
     for (int axis = 0; fits && axis < input->rank; axis++)
-        fits = input->dims[axis] < 0 || input->dims[axis] == type.dims[axis];
-    if (given->kind == GIVEN_SHAPE)
-        type.dtype = input->dtype;
+        fits =
+            input->dims[axis] < 0 || (input->dims[axis] == type.dims[axis] && !given->slack[axis]);
     if (!fits || (given->kind == GIVEN_TYPE && type.dtype != input->dtype))
         fail_at(cx, input_origin(cx, input), "%s is %s, but the model takes %s\n  help: %s",
                 printable(cx, given->source), type_text(cx, given->tensor.type),
                 declared_text(cx, input), "give it that shape and type; see `ingot inspect`");
-    for (int axis = 0; axis < type.rank; axis++) {
-        bool open = axis < input->rank && input->dims[axis] < 0;
-        input->dims[axis] = type.dims[axis];
-        if (open && input->symbols[axis])
-            bind_symbol(import, input, axis, given->source);
-    }
+    for (int axis = 0; input->rank < 0 && axis < type.rank; axis++)
+        input->dims[axis] = -1;
     input->rank = type.rank;
 }
 
-static void apply_dimensions(Import *import, const DeclaredInput *inputs, int count)
-{
-    Context *cx = import->cx;
-    for (int i = 0; i < import->request->dimensions.count; i++) {
-        GivenDimension *given = &import->request->dimensions.items[i];
-        bool found = false;
-        for (int j = 0; j < count; j++)
-            for (int axis = 0; axis < inputs[j].rank; axis++)
-                found = found || (inputs[j].symbols[axis] &&
-                                  strcmp(inputs[j].symbols[axis], given->symbol) == 0);
-        if (!found)
-            fail(cx, STATUS_BAD_USAGE,
-                 "%s: error: --dim names no open size: '%s'\n  help: the model's inputs are %s",
-                 printable(cx, cx->subject), printable(cx, given->symbol),
-                 inputs_text(cx, inputs, count));
-        table_put_named(cx, &import->symbols, given->symbol, &given->size);
-    }
-}
-
-static _Noreturn void refuse_open_shape(Context *cx, const DeclaredInput *input, int axis)
-{
-    Text help = text_new(cx);
-    if (axis < input->rank && input->symbols[axis]) {
-        text_print(&help, "--dim %s=1", printable(cx, input->symbols[axis]));
-    } else {
-        text_print(&help, "--shape %s=%s", printable(cx, input->name),
-                   input->rank < 0 ? "1x3" : "");
-        for (int i = 0; i < input->rank; i++)
-            text_print(&help, "%s%" PRId64, i ? "x" : "", input->dims[i] < 0 ? 1 : input->dims[i]);
-    }
-    fail_at(cx, input_origin(cx, input), "%s has no fixed %s\n  help: choose one, as in %s",
-            declared_text(cx, input),
-            input->rank < 0 ? "shape" : format(cx, "size along axis %d", axis), text_string(&help));
-}
-
-static Type settled_type(Import *import, DeclaredInput *input)
-{
-    if (input->rank < 0)
-        refuse_open_shape(import->cx, input, 0);
-    for (int axis = 0; axis < input->rank; axis++) {
-        if (input->dims[axis] >= 0)
-            continue;
-        const char *symbol = input->symbols[axis];
-        const int64_t *size = symbol ? table_get_named(&import->symbols, symbol) : NULL;
-        if (!size && input->defaults[axis] <= 0)
-            refuse_open_shape(import->cx, input, axis);
-        input->dims[axis] = size ? *size : input->defaults[axis];
-    }
-    return type_checked(import->cx, input_origin(import->cx, input), input->dtype, input->rank,
-                        input->dims);
-}
-
-static Node *add_input(Import *import, DeclaredInput *input, Said said)
+static const Tensor *given_value(Import *import, Type type, Said said)
 {
     Graph *g = import->graph;
-    Type type = settled_type(import, input);
-    g->origin = input_origin(g->cx, input);
-    const GivenInput *given = said.constant ? said.constant : said.data;
-    const Tensor *value = NULL;
-    bool stored = given && !said.constant && import->request->integer_edges &&
+    const GivenInput *constant = said.all[SAID_CONSTANT];
+    const GivenInput *given = constant ? constant : said.all[SAID_DATA];
+    bool stored = given && !constant && import->request->integer_edges &&
                   dtype_is_float(type.dtype) && !dtype_is_float(given->tensor.type.dtype);
-    if (given && given->kind != GIVEN_BATCH && !stored) {
-        Tensor converted =
-            tensor_for_input(g->cx, g->origin, &given->tensor, type.dtype, given->source);
-        value = duplicate(g->cx, &converted, sizeof converted);
-    }
-    if (said.constant && value)
+    if (!given || given->kind == GIVEN_BATCH || stored || (!constant && type_varies(type)))
+        return NULL;
+    Tensor value = tensor_for_input(g->cx, g->origin, &given->tensor, type.dtype, given->source);
+    return duplicate(g->cx, &value, sizeof value);
+}
+
+static Node *add_input(Import *import, const DeclaredInput *input, InputTypes types, Said said)
+{
+    Graph *g = import->graph;
+    g->origin = input_origin(g->cx, input);
+    const Tensor *value = given_value(import, types.given, said);
+    if (said.all[SAID_CONSTANT] && value)
         return build_constant(g, *value);
     list_push(g->cx, &import->examples, value);
-    Node *node = build_input(g, input->name, type, input->quantization);
+    list_push(g->cx, &import->agreed_types, types.agreed);
+    Node *node = build_input(g, input->name, types.given, input->quantization);
     g->inputs.items[g->inputs.count - 1].alias = input->alias;
     return node;
 }
@@ -214,15 +147,13 @@ Node **import_inputs(Import *import, const DeclaredInput *declared, int count)
 {
     DeclaredInput *inputs = duplicate(import->cx, declared, (size_t)count * sizeof *declared);
     const Said *said = match_given(import, inputs, count);
-    apply_dimensions(import, inputs, count);
-    for (int i = 0; i < count; i++) {
-        const GivenInput *all[] = {said[i].shape, said[i].constant, said[i].data};
-        for (int j = 0; j < COUNT(all); j++)
-            if (all[j])
-                apply_given(import, &inputs[i], all[j]);
-    }
+    for (int i = 0; i < count; i++)
+        for (int kind = 0; kind < SAID_COUNT; kind++)
+            if (said[i].all[kind])
+                require_fit(import->cx, &inputs[i], said[i].all[kind]);
+    const InputTypes *types = settle_input_sizes(import, inputs, said, count);
     Node **nodes = NEW_ARRAY(import->cx, Node *, count);
     for (int i = 0; i < count; i++)
-        nodes[i] = add_input(import, &inputs[i], said[i]);
+        nodes[i] = add_input(import, &inputs[i], types[i], said[i]);
     return nodes;
 }

@@ -21,9 +21,17 @@ static Expr *expr_new(Context *cx, ExprKind kind, DType dtype)
 Buffer *buffer_new(Context *cx, const char *name, Type type)
 {
     Buffer *buffer = NEW(cx, Buffer);
-    *buffer = (Buffer){name, type, layout_dense(type), .range = dtype_range(type.dtype),
+    *buffer = (Buffer){name, type, layout_dense(cx, type), .range = dtype_range(type.dtype),
                        .stored = type.dtype};
     return buffer;
+}
+
+bool buffer_varies(const Buffer *buffer)
+{
+    bool varies = type_varies(buffer->type);
+    for (int axis = 0; axis < buffer->type.rank; axis++)
+        varies |= size_varies(buffer->layout.strides[axis]);
+    return varies;
 }
 
 Expr *expr_literal(Context *cx, DType dtype, Value value)

@@ -38,7 +38,10 @@ struct Expr {
     int size;      /* nodes in the tree */
     Value value;   /* of a literal; a variable holds its value here while being evaluated */
     union {
-        const char *name; /* a variable is the one Expr that carries its name */
+        struct {
+            const char *name;     /* a variable is the one Expr that carries its name */
+            const Symbol *symbol; /* the size that it holds throughout the layer, or NULL */
+        };
         struct {
             const Buffer *buffer;
             const Index *index;
@@ -51,6 +54,8 @@ struct Expr {
 };
 
 Buffer *buffer_new(Context *cx, const char *name, Type type);
+/* Whether its sizes or its strides do. */
+bool buffer_varies(const Buffer *buffer);
 
 Expr *expr_literal(Context *cx, DType dtype, Value value);
 Expr *expr_integer(Context *cx, DType dtype, int64_t integer);

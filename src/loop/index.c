@@ -1,5 +1,6 @@
 #include "loop/index.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 #include "base/integer.h"
@@ -17,6 +18,7 @@ typedef struct {
 
 Expr *index_literal(Context *cx, int64_t value)
 {
+    assert(!size_varies(value));
     return expr_integer(cx, DTYPE_INT32, value);
 }
 
@@ -122,17 +124,37 @@ static Expr *sum_expr(Context *cx, Sum *sum)
                      llabs(sum->offset));
 }
 
-Expr *index_scale_add(Context *cx, Expr *a, int64_t scale, Expr *b)
+static void add_scaled(Context *cx, Sum *sum, Expr *expr, Size scale)
 {
+    if (size_varies(scale))
+        sum_add(cx, sum, size_times(cx, expr, scale), 1);
+    else
+        sum_add(cx, sum, expr, scale);
+}
+
+/* Where a size is 0 there is nothing to index, but the division must still be safe. */
+static Expr *by_varying(Context *cx, ScalarOp op, Expr *a, Size divisor)
+{
+    return expr_binary(cx, op, a, expr_with(cx, SCALAR_MAXIMUM, size_expr(cx, divisor), 1));
+}
+
+Expr *index_scale_add(Context *cx, Expr *a, Size scale, Expr *b)
+{
+    if (size_varies(scale) && expr_is(a, SCALAR_DIVIDE)) {
+        Expr *whole = a->apply.operands[0];
+        if (expr_equal(a, by_varying(cx, SCALAR_DIVIDE, whole, scale)) &&
+            expr_equal(b, by_varying(cx, SCALAR_REMAINDER, whole, scale)))
+            return whole;
+    }
     Sum sum = {0};
-    sum_add(cx, &sum, a, scale);
+    add_scaled(cx, &sum, a, scale);
     sum_add(cx, &sum, b, 1);
     return sum_expr(cx, &sum);
 }
 
-Expr *index_affine(Context *cx, Expr *a, int64_t scale, int64_t offset)
+Expr *index_affine(Context *cx, Expr *a, Size scale, Size offset)
 {
-    return index_scale_add(cx, a, scale, index_literal(cx, offset));
+    return index_scale_add(cx, a, scale, size_expr(cx, offset));
 }
 
 /* Writes `a` as whole * divisor + rest, with neither part negative. */
@@ -157,8 +179,10 @@ static void split(Context *cx, Expr *a, int64_t divisor, Expr **whole, Expr **re
     }
 }
 
-Expr *index_divide(Context *cx, Expr *a, int64_t divisor)
+Expr *index_divide(Context *cx, Expr *a, Size divisor)
 {
+    if (size_varies(divisor))
+        return by_varying(cx, SCALAR_DIVIDE, a, divisor);
     Expr *whole, *rest;
     split(cx, a, divisor, &whole, &rest);
     if (is_by_literal(rest, SCALAR_DIVIDE) && !rest->may_wrap && rest->range.high >= divisor) {
@@ -168,8 +192,10 @@ Expr *index_divide(Context *cx, Expr *a, int64_t divisor)
     return index_scale_add(cx, whole, 1, expr_with(cx, SCALAR_DIVIDE, rest, divisor));
 }
 
-Expr *index_remainder(Context *cx, Expr *a, int64_t divisor)
+Expr *index_remainder(Context *cx, Expr *a, Size divisor)
 {
+    if (size_varies(divisor))
+        return by_varying(cx, SCALAR_REMAINDER, a, divisor);
     Expr *whole, *rest;
     split(cx, a, divisor, &whole, &rest);
     if (rest->range.low >= 0 && rest->range.high < divisor)
@@ -180,10 +206,10 @@ Expr *index_remainder(Context *cx, Expr *a, int64_t divisor)
     return expr_with(cx, SCALAR_REMAINDER, rest, divisor);
 }
 
-Expr *index_inside(Context *cx, Expr *a, int64_t size)
+Expr *index_inside(Context *cx, Expr *a, Size size)
 {
     return expr_binary(cx, SCALAR_AND, expr_binary(cx, SCALAR_LESS_EQUAL, index_literal(cx, 0), a),
-                       expr_with(cx, SCALAR_LESS, a, size));
+                       expr_binary(cx, SCALAR_LESS, a, size_expr(cx, size)));
 }
 
 Index index_with(Index index, int axis, Expr *value)
@@ -202,10 +228,28 @@ Index index_broadcast(Context *cx, Index index, Type type)
 
 Expr *index_flatten(Context *cx, Index index, Layout layout)
 {
-    Sum sum = {.offset = layout.offset};
+    Sum sum = {0};
+    sum_add(cx, &sum, size_expr(cx, layout.offset), 1);
     for (int axis = 0; axis < index.rank; axis++)
-        sum_add(cx, &sum, index.at[axis], layout.strides[axis]);
+        add_scaled(cx, &sum, index.at[axis], layout.strides[axis]);
     return sum_expr(cx, &sum);
+}
+
+/* Axes that run on into one another are joined first, as (y * width + x) * channels. That reads
+ * well, and undoes index_unflatten step by step. */
+static Expr *flatten_varying(Context *cx, Index index, Type type, Layout layout)
+{
+    for (int axis = 0, outer = -1; axis < index.rank; axis++) {
+        if (type.dims[axis] == 1)
+            continue;
+        if (outer >= 0 &&
+            layout.strides[outer] == size_multiply(cx, layout.strides[axis], type.dims[axis])) {
+            index.at[axis] = index_scale_add(cx, index.at[outer], type.dims[axis], index.at[axis]);
+            layout.strides[outer] = 0;
+        }
+        outer = axis;
+    }
+    return index_flatten(cx, index, layout);
 }
 
 Expr *index_in_buffer(Context *cx, Index index, const Buffer *buffer)
@@ -213,11 +257,42 @@ Expr *index_in_buffer(Context *cx, Index index, const Buffer *buffer)
     if (buffer->ring_size)
         index.at[buffer->ring_axis] =
             index_remainder(cx, index.at[buffer->ring_axis], buffer->ring_size);
+    if (buffer_varies(buffer))
+        return flatten_varying(cx, index, buffer->type, buffer->layout);
     return index_flatten(cx, index, buffer->layout);
+}
+
+/* Dividing by the least that the inner axes can be would give the outermost too wide a range. */
+static Expr *within_axis(Context *cx, Expr *position, Size size)
+{
+    if (position->kind != EXPR_APPLY)
+        return position;
+    position = duplicate(cx, position, sizeof *position);
+    position->range.high = clamped(size_bound(size) - 1, position->range.low, position->range.high);
+    return position;
+}
+
+static void unflatten_varying(Context *cx, Index *index, Type type, int first, int last,
+                              Expr *position)
+{
+    for (int axis = last - 1; axis >= first; axis--) {
+        if (type.dims[axis] == 1) {
+            index->at[axis] = index_literal(cx, 0);
+        } else if (type_span(type, first, axis) == 1) {
+            index->at[axis] = within_axis(cx, position, type.dims[axis]);
+        } else {
+            index->at[axis] = index_remainder(cx, position, type.dims[axis]);
+            position = index_divide(cx, position, type.dims[axis]);
+        }
+    }
 }
 
 void index_unflatten(Context *cx, Index *index, Type type, int first, int last, Expr *position)
 {
+    if (type_varies(type)) {
+        unflatten_varying(cx, index, type, first, last, position);
+        return;
+    }
     for (int axis = first; axis < last; axis++) {
         Expr *above = index_divide(cx, position, type_span(type, axis + 1, last));
         bool outermost = type_span(type, first, axis) == 1;

@@ -3,17 +3,17 @@
 #ifndef INGOT_LOOP_INDEX_H
 #define INGOT_LOOP_INDEX_H
 
-#include "loop/expr.h"
+#include "loop/size.h"
 
 Expr *index_literal(Context *cx, int64_t value);
 /* a * scale + offset */
-Expr *index_affine(Context *cx, Expr *a, int64_t scale, int64_t offset);
+Expr *index_affine(Context *cx, Expr *a, Size scale, Size offset);
 /* a * scale + b */
-Expr *index_scale_add(Context *cx, Expr *a, int64_t scale, Expr *b);
-Expr *index_divide(Context *cx, Expr *a, int64_t divisor);
-Expr *index_remainder(Context *cx, Expr *a, int64_t divisor);
+Expr *index_scale_add(Context *cx, Expr *a, Size scale, Expr *b);
+Expr *index_divide(Context *cx, Expr *a, Size divisor);
+Expr *index_remainder(Context *cx, Expr *a, Size divisor);
 /* 0 <= a < size */
-Expr *index_inside(Context *cx, Expr *a, int64_t size);
+Expr *index_inside(Context *cx, Expr *a, Size size);
 
 Index index_with(Index index, int axis, Expr *value);
 /* The index into an operand of type `type` that is broadcast along its axes of size 1. */

@@ -2,16 +2,20 @@
 
 #include <inttypes.h>
 
+#include "graph/varying.h"
+
 Node *build_rearranged(Graph *g, Node *x, Type split, AxisOrder order, Type joined)
 {
     return build_reshape(g, build_transpose(g, build_reshape(g, x, split), order), joined);
 }
 
-int64_t whole_blocks(Graph *g, int64_t size, int64_t block)
+Size whole_blocks(Graph *g, Size size, int64_t block)
 {
-    if (block < 1 || size % block)
-        graph_fail(g, "a size of %" PRId64 " does not divide into blocks of %" PRId64, size, block);
-    return size / block;
+    Size excess = block < 1 ? 1 : size_remainder(g->cx, size, size_of_integer(block));
+    graph_require_equal(g, excess, 0,
+                        format(g->cx, "a size of %s does not divide into blocks of %" PRId64,
+                               size_text(g->cx, size), block));
+    return size_divide_down(g->cx, size, size_of_integer(block));
 }
 
 static Type six_axes(Graph *g, const Node *image, const int64_t *dims)
@@ -24,8 +28,9 @@ Node *build_space_to_depth(Graph *g, Node *image, int64_t block)
     const int64_t *dims = image->type.dims;
     int64_t rows = whole_blocks(g, dims[1], block), columns = whole_blocks(g, dims[2], block);
     Type split = six_axes(g, image, (int64_t[]){dims[0], rows, block, columns, block, dims[3]});
-    return build_rearranged(g, image, split, ORDER(0, 1, 3, 2, 4, 5),
-                            TYPE(split.dtype, dims[0], rows, columns, block * block * dims[3]));
+    return build_rearranged(
+        g, image, split, ORDER(0, 1, 3, 2, 4, 5),
+        TYPE(split.dtype, dims[0], rows, columns, size_multiply(g->cx, block * block, dims[3])));
 }
 
 Node *build_depth_to_space(Graph *g, Node *image, int64_t block, bool channels_outermost)
@@ -37,5 +42,6 @@ Node *build_depth_to_space(Graph *g, Node *image, int64_t block, bool channels_o
     Type split = six_axes(g, image, sizes);
     return build_rearranged(g, image, split,
                             channels_outermost ? ORDER(0, 1, 4, 2, 5, 3) : ORDER(0, 1, 3, 2, 4, 5),
-                            TYPE(split.dtype, dims[0], dims[1] * block, dims[2] * block, depth));
+                            TYPE(split.dtype, dims[0], size_multiply(g->cx, dims[1], block),
+                                 size_multiply(g->cx, dims[2], block), depth));
 }

@@ -8,7 +8,7 @@
 Node *build_rearranged(Graph *g, Node *x, Type split, AxisOrder order, Type joined);
 
 /* `size / block`, or a refusal if that is not whole. */
-int64_t whole_blocks(Graph *g, int64_t size, int64_t block);
+Size whole_blocks(Graph *g, Size size, int64_t block);
 
 /* The channels of the deep image count rows, columns and then the other image's channels; with
  * `channels_outermost` they count those first. */

@@ -62,11 +62,21 @@ static Range of_search(const Node *node)
     Type searched = node->in[0]->type;
     for (int axis = 0; axis < searched.rank; axis++)
         if (searched.dims[axis] != node->type.dims[axis])
-            return (Range){0, searched.dims[axis] - 1};
+            return (Range){0, size_bound(searched.dims[axis]) - 1};
     int64_t longest = 1;
     for (int axis = 0; node->op == &op_top_k && axis < searched.rank; axis++)
-        longest = larger(longest, searched.dims[axis]);
+        longest = larger(longest, size_bound(searched.dims[axis]));
     return (Range){0, longest - 1};
+}
+
+static Range of_sizes(Context *cx, const Node *node)
+{
+    Range all = {INT64_MAX, INT64_MIN};
+    for (int64_t i = 0; i < type_count(node->type); i++) {
+        Range one = size_range(cx, sizes_of(node)[i]);
+        all = (Range){smaller(all.low, one.low), larger(all.high, one.high)};
+    }
+    return all;
 }
 
 static Range by_operator(Proof *proof, const Node *node)
@@ -75,10 +85,12 @@ static Range by_operator(Proof *proof, const Node *node)
     if (constant_of(node))
         return type_count(node->type) <= MAX_FOLDED_WORK ? tensor_range(constant_of(node))
                                                          : anything;
+    if (op == &op_sizes)
+        return of_sizes(proof->g->cx, node);
     if (op == &op_iota)
         return (Range){0, type_count(node->type) - 1};
     if (op == &op_counter)
-        return (Range){0, larger(node->binds->trips - 1, 0)};
+        return (Range){0, larger(size_bound(node->binds->trips) - 1, 0)};
     if (op == &op_checked)
         return checked_range(node);
     if (op == &op_arg_reduce || op == &op_top_k)
@@ -101,7 +113,12 @@ static Range bounds_of(Proof *proof, const Node *node)
     return range_within(range, dtype_range(dtype)) ? range : dtype_range(dtype);
 }
 
+Range proved_range(Graph *g, const Node *node)
+{
+    return bounds_of(&(Proof){g, 0}, node);
+}
+
 bool is_proved_within(Graph *g, const Node *node, Range allowed)
 {
-    return range_within(bounds_of(&(Proof){g, 0}, node), allowed);
+    return range_within(proved_range(g, node), allowed);
 }

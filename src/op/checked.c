@@ -38,15 +38,15 @@ static const Limits *limits_of(const Node *node)
 
 Range checked_range(const Node *node)
 {
-    return (Range){0, limits_of(node)->allowed.high};
+    return (Range){0, size_bound(limits_of(node)->allowed.high)};
 }
 
 static const char *complaint(Context *cx, Limits limits)
 {
     if (faults[limits.what])
         return faults[limits.what];
-    return format(cx, "%s is outside %" PRId64 " to %" PRId64, nouns[limits.what],
-                  limits.allowed.low, limits.allowed.high);
+    return format(cx, "%s is outside %s to %s", nouns[limits.what],
+                  size_text(cx, limits.allowed.low), size_text(cx, limits.allowed.high));
 }
 
 static Type checked_infer(Context *cx, const Node *node)
@@ -58,9 +58,12 @@ static Type checked_infer(Context *cx, const Node *node)
 static Expr *is_allowed(Context *cx, Expr *value, Range allowed)
 {
     if (value->dtype == DTYPE_UINT64)
-        return expr_with(cx, SCALAR_LESS_EQUAL, value, allowed.high);
+        value = expr_with(cx, SCALAR_MINIMUM, value, INT64_MAX);
     value = expr_cast(cx, value, value->dtype >= DTYPE_UINT32 ? DTYPE_INT64 : DTYPE_INT32);
-    return expr_within(cx, value, allowed.low, allowed.high);
+    Expr *low = expr_cast(cx, size_expr(cx, allowed.low), value->dtype);
+    Expr *high = expr_cast(cx, size_expr(cx, allowed.high), value->dtype);
+    return expr_binary(cx, SCALAR_AND, expr_binary(cx, SCALAR_LESS_EQUAL, low, value),
+                       expr_binary(cx, SCALAR_LESS_EQUAL, value, high));
 }
 
 static void checked_fill(Lowering *lw, const Node *node, const Buffer *result)
@@ -69,7 +72,7 @@ static void checked_fill(Lowering *lw, const Node *node, const Buffer *result)
     Limits limits = *limits_of(node);
     Expr *guard = lower_read(lw, node->in[GUARD], (Index){0});
     Index at = {.rank = node->type.rank};
-    Expr *position = lower_for(lw, "i", type_count(node->type));
+    Expr *position = lower_for(lw, "i", type_elements(cx, node->type));
     lower_mark_independent(lw);
     index_unflatten(cx, &at, node->type, 0, at.rank, position);
     Expr *value = lower_let(lw, "given", lower_read(lw, node->in[VALUES], at));
@@ -78,7 +81,7 @@ static void checked_fill(Lowering *lw, const Node *node, const Buffer *result)
     lower_check(lw, holds, complaint(cx, limits));
     if (limits.allowed.low == 0 && value->dtype != DTYPE_UINT64)
         value = expr_with(cx, SCALAR_MAXIMUM, value, 0);
-    lower_store(lw, result, at, lower_held_index(lw, value, limits.allowed.high + 1));
+    lower_store(lw, result, at, lower_held_index(lw, value, size_add(cx, limits.allowed.high, 1)));
 }
 
 static Access checked_access(const Node *node, int input)
@@ -90,13 +93,15 @@ static Access checked_access(const Node *node, int input)
 static void checked_describe(Text *text, const Node *node)
 {
     Range allowed = limits_of(node)->allowed;
-    text_print(text, "%" PRId64 " to %" PRId64, allowed.low, allowed.high);
+    text_print(text, "%s to %s", size_text(text->cx, allowed.low),
+               size_text(text->cx, allowed.high));
 }
 
 const Operator op_checked = {
     .name = "check_range",
     .kind = KIND_MOVEMENT,
     .attribute_size = sizeof(Limits),
+    .size_count = sizeof(Range) / sizeof(Size),
     .infer = checked_infer,
     .fill = checked_fill,
     .access = checked_access,
@@ -114,14 +119,40 @@ static void refuse_constant(Graph *g, const Node *values, Limits limits)
                given.high > limits.allowed.high ? given.high : given.low);
 }
 
+/* Values that follow from the sizes are checked with those, and so stay known. */
+static bool require_of_sizes(Graph *g, const Node *values, Limits limits)
+{
+    Range allowed = limits.allowed;
+    bool limits_vary = size_varies(allowed.low) || size_varies(allowed.high);
+    if (g->guard || values->type.dtype == DTYPE_UINT64 ||
+        !(sizes_of(values) || (constant_of(values) && limits_vary)))
+        return false;
+    Range extremes = sizes_of(values) ? (Range){0} : tensor_range(constant_of(values));
+    const Size ends[] = {size_of_integer(extremes.low), size_of_integer(extremes.high)};
+    const Size *sizes = sizes_of(values) ? sizes_of(values) : ends;
+    for (int64_t i = 0; i < (sizes_of(values) ? type_count(values->type) : COUNT(ends)); i++) {
+        graph_require_at_most(g, allowed.low, sizes[i], complaint(g->cx, limits));
+        graph_require_at_most(g, sizes[i], allowed.high, complaint(g->cx, limits));
+    }
+    return true;
+}
+
+/* What is allowed in every run. */
+static Range always_allowed(Context *cx, Range allowed)
+{
+    return (Range){size_range(cx, allowed.low).high, size_range(cx, allowed.high).low};
+}
+
 Node *build_checked(Graph *g, Node *values, Range allowed, Checked what)
 {
     if (dtype_is_float(values->type.dtype))
         graph_fail(g, "%s must be an integer", nouns[what]);
     /* An empty axis is refused where it is indexed. */
-    if (type_count(values->type) == 0 || allowed.high < 0 || is_proved_within(g, values, allowed))
-        return values;
     Limits limits = {allowed, what};
+    if (type_count(values->type) == 0 || allowed.high < 0 ||
+        is_proved_within(g, values, always_allowed(g->cx, allowed)) ||
+        require_of_sizes(g, values, limits))
+        return values;
     if (!g->guard && constant_of(values) && type_count(values->type) <= MAX_FOLDED_WORK)
         refuse_constant(g, values, limits);
     Node *in[] = {values, g->guard ? g->guard : build_integer(g, DTYPE_BOOL, true)};
@@ -129,9 +160,10 @@ Node *build_checked(Graph *g, Node *values, Range allowed, Checked what)
         g, (Node){.op = &op_checked, .input_count = COUNT(in), .in = in, .attributes = &limits});
 }
 
-Node *build_checked_index(Graph *g, Node *indices, int64_t size, Counting counting)
+Node *build_checked_index(Graph *g, Node *indices, Size size, Counting counting)
 {
-    Range allowed = {counting == FROM_EITHER_END ? -size : 0, size - 1};
+    Range allowed = {counting == FROM_EITHER_END ? size_subtract(g->cx, 0, size) : 0,
+                     size_subtract(g->cx, size, 1)};
     return build_checked(g, indices, allowed, CHECKED_INDEX);
 }
 
@@ -141,6 +173,8 @@ static Node *checked_unless(Graph *g, Node *x, Node *is_faulty, Checked what)
     if (constant_equals(is_faulty, false))
         return x;
     Node *zeros = build_checked(g, build_cast(g, is_faulty, DTYPE_INT32), (Range){0, 0}, what);
+    if (sizes_of(zeros))
+        return x;
     return build_add(g, x, build_cast(g, zeros, x->type.dtype));
 }
 

@@ -21,12 +21,12 @@ typedef enum {
 /* Whether a negative index counts from the end of its axis, or is an error. */
 typedef enum { FROM_START_ONLY, FROM_EITHER_END } Counting;
 
-/* `values`, which must lie in `allowed`. If that is proved, the result is `values` itself, and a
- * constant that breaks it is refused. Otherwise the result is int32, with negative values counted
- * back from allowed.high + 1. */
+/* `values`, which must lie in `allowed`, whose ends may be sizes that vary. If that is proved, the
+ * result is `values` itself, and a constant that breaks it is refused. Otherwise the result is
+ * int32, with negative values counted back from allowed.high + 1. */
 Node *build_checked(Graph *g, Node *values, Range allowed, Checked what);
 /* The same, for indices into an axis of this size. */
-Node *build_checked_index(Graph *g, Node *indices, int64_t size, Counting counting);
+Node *build_checked_index(Graph *g, Node *indices, Size size, Counting counting);
 
 /* `divisor`, which as an integer may not be 0. Floats pass unchecked. */
 Node *build_checked_divisor(Graph *g, Node *divisor);

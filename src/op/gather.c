@@ -1,24 +1,39 @@
 #include "op/gather.h"
 
 #include "graph/lower.h"
+#include "op/agree.h"
 #include "op/gradient.h"
 #include "op/map.h"
 #include "op/view.h"
 
-Expr *lower_held_index(Lowering *lw, Expr *index, int64_t size)
+static Expr *with_size(Context *cx, ScalarOp op, Expr *index, Size size)
+{
+    return expr_binary(cx, op, index, expr_cast(cx, size_expr(cx, size), index->dtype));
+}
+
+Expr *lower_held_index(Lowering *lw, Expr *index, Size size)
 {
     Context *cx = lw->cx;
     if (size == 1)
         return index_literal(cx, 0);
     if (index->dtype == DTYPE_UINT64)
-        index = expr_with(cx, SCALAR_MINIMUM, index, size);
+        index = with_size(cx, SCALAR_MINIMUM, index, size);
     index = expr_cast(cx, index, index->dtype >= DTYPE_UINT32 ? DTYPE_INT64 : DTYPE_INT32);
     if (index->range.low < 0) {
-        index = lower_let(lw, "index", expr_with(cx, SCALAR_MAXIMUM, index, -size));
-        Expr *from_end = expr_with(cx, SCALAR_ADD, expr_with(cx, SCALAR_MINIMUM, index, -1), size);
+        index = lower_let(lw, "index",
+                          with_size(cx, SCALAR_MAXIMUM, index, size_subtract(cx, 0, size)));
+        Expr *from_end = with_size(cx, SCALAR_ADD, expr_with(cx, SCALAR_MINIMUM, index, -1), size);
         index = expr_select(cx, expr_with(cx, SCALAR_LESS, index, 0), from_end, index);
     }
-    return expr_cast(cx, expr_clamp(cx, index, 0, size - 1), DTYPE_INT32);
+    Size last = size_maximum(cx, size_subtract(cx, size, 1), size_varies(size) ? 0 : -1);
+    index = with_size(cx, SCALAR_MINIMUM, expr_with(cx, SCALAR_MAXIMUM, index, 0), last);
+    return expr_cast(cx, index, DTYPE_INT32);
+}
+
+/* The ranges of the loop IR cannot tell that one size that varies is at most another. */
+static bool is_carried_over(Context *cx, const Node *index, Size size)
+{
+    return index->op == &op_iota && size_always_at_most(cx, type_elements(cx, index->type), size);
 }
 
 /* The position in the data, input 0, that the index tensors give at `at`. */
@@ -28,7 +43,8 @@ static Index data_index(Lowering *lw, const Node *node, Index at)
     Index position = {.rank = data.rank};
     for (int axis = 0; axis < data.rank; axis++) {
         Expr *index = lower_read_broadcast(lw, node->in[1 + axis], at);
-        position.at[axis] = lower_held_index(lw, index, data.dims[axis]);
+        bool is_inside = is_carried_over(lw->cx, node->in[1 + axis], data.dims[axis]);
+        position.at[axis] = is_inside ? index : lower_held_index(lw, index, data.dims[axis]);
     }
     return position;
 }
@@ -41,7 +57,7 @@ static Type indexed_shape(Context *cx, const Node *node)
         if (dtype_is_float(node->in[1 + axis]->type.dtype))
             fail_at(cx, node->origin, "indices must be integers");
     shape = type_checked(cx, node->origin, data.dtype, shape.rank, shape.dims);
-    if (type_count(data) == 0 && type_count(shape) != 0)
+    if (type_count(data) == 0 && type_count(shape) != 0 && !type_varies(shape))
         fail_at(cx, node->origin, "cannot index the empty tensor %s", type_text(cx, data));
     return shape;
 }
@@ -65,6 +81,20 @@ const Operator op_gather = {
     .gradient = gather_gradient,
 };
 
+/* An index cannot be held inside an axis that is empty. */
+static void require_something_to_index(Graph *g, Type data, Node *const *indices, Type indexed)
+{
+    Context *cx = g->cx;
+    for (int axis = 0; axis < data.rank; axis++)
+        if (size_range(cx, data.dims[axis]).low < 1 &&
+            (type_varies(data) || type_varies(indexed)) &&
+            !is_carried_over(cx, indices[axis], data.dims[axis]))
+            graph_require_at_most(g, size_minimum(cx, type_elements(cx, indexed), 1),
+                                  data.dims[axis],
+                                  format(cx, "cannot index axis %d of %s, which is empty", axis,
+                                         type_text(cx, data)));
+}
+
 Node *build_gather(Graph *g, Node *data, Node *const *indices)
 {
     int rank = data->type.rank;
@@ -73,8 +103,10 @@ Node *build_gather(Graph *g, Node *data, Node *const *indices)
     Node *in[1 + MAX_RANK] = {data};
     for (int axis = 0; axis < rank; axis++)
         in[1 + axis] = indices[axis];
-    align_ranks(g, in + 1, rank);
-    return graph_add(g, (Node){.op = &op_gather, .input_count = 1 + rank, .in = in});
+    align_to_broadcast(g, in + 1, rank);
+    Node *gather = graph_add(g, (Node){.op = &op_gather, .input_count = 1 + rank, .in = in});
+    require_something_to_index(g, data->type, in + 1, gather->type);
+    return gather;
 }
 
 ScalarOp scatter_combine(const Node *node)
@@ -148,18 +180,25 @@ Node *build_scatter(Graph *g, Node *data, Node *const *indices, Node *updates, S
         in[1 + axis] = indices[axis];
     in[1 + rank] = updates;
     align_ranks(g, in + 1, rank + 1);
+    for (int i = 1; i <= rank; i++)
+        for (int axis = 0; axis < in[i]->type.rank; axis++)
+            in[i] = build_stretched(g, in[i], axis, in[1 + rank]->type.dims[axis]);
+    require_something_to_index(g, data->type, in + 1, in[1 + rank]->type);
     return graph_add(
         g, (Node){.op = &op_scatter, .input_count = rank + 2, .in = in, .attributes = &combine});
 }
 
-static void require_batch(Graph *g, Type data, Type indices, int batch_axes, int most)
+static Node *with_batch_of(Graph *g, Type data, Node *indices, int batch_axes, int most)
 {
-    bool fits = batch_axes >= 0 && batch_axes <= most && batch_axes <= indices.rank;
-    for (int axis = 0; fits && axis < batch_axes; axis++)
-        fits = data.dims[axis] == indices.dims[axis];
+    bool fits = batch_axes >= 0 && batch_axes <= most && batch_axes <= indices->type.rank;
+    for (int axis = 0; fits && axis < batch_axes; axis++) {
+        indices = build_same_size(g, indices, axis, data.dims[axis]);
+        fits = data.dims[axis] == indices->type.dims[axis];
+    }
     if (!fits)
         graph_fail(g, "the data %s and the indices %s do not share %d batch axes",
-                   type_text(g->cx, data), type_text(g->cx, indices), batch_axes);
+                   type_text(g->cx, data), type_text(g->cx, indices->type), batch_axes);
+    return indices;
 }
 
 Node **indices_all(Graph *g, Type data)
@@ -173,7 +212,7 @@ Node **indices_all(Graph *g, Type data)
 Node **indices_take(Graph *g, Type data, Node *indices, int axis, int batch_axes)
 {
     axis = checked_axis(g, axis, data.rank);
-    require_batch(g, data, indices->type, batch_axes, axis);
+    indices = with_batch_of(g, data, indices, batch_axes, axis);
     int added = indices->type.rank - batch_axes, rank = data.rank - 1 + added;
     for (int i = batch_axes; i < axis; i++)
         indices = build_unsqueeze(g, indices, batch_axes);
@@ -190,10 +229,12 @@ Node **indices_along_axis(Graph *g, Type data, Node *indices, int axis)
 {
     axis = checked_axis(g, axis, data.rank);
     Node **result = NEW_ARRAY(g->cx, Node *, data.rank);
+    const char *misfit = format(g->cx, "the indices %s do not fit the data %s",
+                                type_text(g->cx, indices->type), type_text(g->cx, data));
+    graph_require_equal(g, indices->type.rank, data.rank, misfit);
     for (int i = 0; i < data.rank; i++) {
-        if (indices->type.rank != data.rank || (i != axis && indices->type.dims[i] > data.dims[i]))
-            graph_fail(g, "the indices %s do not fit the data %s", type_text(g->cx, indices->type),
-                       type_text(g->cx, data));
+        if (i != axis)
+            graph_require_at_most(g, indices->type.dims[i], data.dims[i], misfit);
         result[i] = i == axis ? indices : build_iota(g, data.rank, i, indices->type.dims[i]);
     }
     return result;
@@ -202,7 +243,7 @@ Node **indices_along_axis(Graph *g, Type data, Node *indices, int axis)
 Node **indices_nd(Graph *g, Type data, Node *indices, int batch_axes, Counting counting)
 {
     int last = checked_axis(g, -1, indices->type.rank);
-    require_batch(g, data, indices->type, batch_axes, last < data.rank ? last : data.rank);
+    indices = with_batch_of(g, data, indices, batch_axes, last < data.rank ? last : data.rank);
     if (indices->type.dims[last] < 1 || indices->type.dims[last] > data.rank - batch_axes)
         graph_fail(g, "the indices %s do not fit the data %s", type_text(g->cx, indices->type),
                    type_text(g->cx, data));
@@ -225,19 +266,21 @@ Node **indices_nd(Graph *g, Type data, Node *indices, int batch_axes, Counting c
 Node **indices_block(Graph *g, Type data, Node *const *starts, Type block, Overhang overhang)
 {
     Node **result = NEW_ARRAY(g->cx, Node *, data.rank);
+    const char *misfit = format(g->cx, "the block %s does not fit in %s", type_text(g->cx, block),
+                                type_text(g->cx, data));
     for (int axis = 0; axis < data.rank; axis++) {
-        if (block.rank != data.rank || block.dims[axis] > data.dims[axis])
-            graph_fail(g, "the block %s does not fit in %s", type_text(g->cx, block),
-                       type_text(g->cx, data));
-        int64_t slack = data.dims[axis] - block.dims[axis];
+        graph_require_equal(g, block.rank, data.rank, misfit);
+        graph_require_at_most(g, block.dims[axis], data.dims[axis], misfit);
+        Size slack = size_subtract(g->cx, data.dims[axis], block.dims[axis]);
         result[axis] = build_iota(g, data.rank, axis, block.dims[axis]);
         Node *start = starts[axis];
         if (!start || constant_equals(start, 0) || (slack == 0 && overhang == OVERHANG_MOVES))
             continue;
         start = build_reshape(g, start, type_scalar(DTYPE_INT32));
-        start = overhang == OVERHANG_MOVES
-                    ? build_clamp(g, start, 0, (double)slack)
-                    : build_checked(g, start, (Range){0, slack}, CHECKED_START);
+        start =
+            overhang == OVERHANG_MOVES
+                ? build_with_size(g, SCALAR_MINIMUM, build_with(g, SCALAR_MAXIMUM, start, 0), slack)
+                : build_checked(g, start, (Range){0, slack}, CHECKED_START);
         start = build_cast(g, start, DTYPE_INT32);
         result[axis] = build_add(g, result[axis], start);
     }
@@ -251,6 +294,6 @@ Node *build_take(Graph *g, Node *data, Node *indices, int axis)
 
 Node *build_checked_rows(Graph *g, Node *table, Node *indices, Counting counting)
 {
-    int64_t rows = table->type.dims[checked_axis(g, 0, table->type.rank)];
+    Size rows = table->type.dims[checked_axis(g, 0, table->type.rank)];
     return build_take(g, table, build_checked_index(g, indices, rows, counting), 0);
 }

@@ -12,7 +12,7 @@ extern const Operator op_gather, op_scatter;
 
 ScalarOp scatter_combine(const Node *node);
 /* An int32 from 0 to size - 1. */
-Expr *lower_held_index(Lowering *lw, Expr *index, int64_t size);
+Expr *lower_held_index(Lowering *lw, Expr *index, Size size);
 
 /* result[i] = data[indices[0][i], indices[1][i], ...] */
 Node *build_gather(Graph *g, Node *data, Node *const *indices);

@@ -5,21 +5,25 @@
 #include "op/map.h"
 #include "op/view.h"
 
-static int64_t held_bound(int64_t bound, int64_t size, int64_t step)
+static Size held_bound(Context *cx, Size bound, Size size, int64_t step)
 {
-    return clamped(bound < 0 ? bound + size : bound, -(step < 0), size - (step < 0));
+    bound = size_select(cx, size_is_less(cx, bound, 0), size_add(cx, bound, size), bound);
+    return size_clamp(cx, bound, -(step < 0), size_subtract(cx, size, step < 0));
 }
 
-Node *build_slice_between(Graph *g, Node *x, int axis, int64_t begin, int64_t end, int64_t step)
+Node *build_slice_between(Graph *g, Node *x, int axis, Size begin, Size end, int64_t step)
 {
-    int64_t size = x->type.dims[checked_axis(g, axis, x->type.rank)];
+    Context *cx = g->cx;
+    Size size = x->type.dims[checked_axis(g, axis, x->type.rank)];
     if (step == 0)
         graph_fail(g, "a slice's step is 0");
-    int64_t direction = step < 0 ? -1 : 1, start = held_bound(begin, size, step);
-    int64_t stride = larger(direction * clamped(step, -size, size), 1);
-    int64_t count = divide_up(direction * (held_bound(end, size, step) - start), stride);
-    return build_slice_axis(g, x, axis, count > 0 ? start : 0, direction * stride,
-                            larger(count, 0));
+    int64_t direction = step < 0 ? -1 : 1;
+    int64_t stride = larger(direction * clamped(step, -size_bound(size), size_bound(size)), 1);
+    Size start = held_bound(cx, begin, size, step);
+    Size distance = size_subtract(cx, held_bound(cx, end, size, step), start);
+    distance = size_maximum(cx, size_multiply(cx, distance, direction), 0);
+    Size count = size_divide_up(cx, distance, stride);
+    return build_slice_axis(g, x, axis, count ? start : 0, direction * stride, count);
 }
 
 Node *build_reverse_sequences(Graph *g, Node *x, Node *lengths, int axis, int batch_axis)
@@ -32,7 +36,7 @@ Node *build_reverse_sequences(Graph *g, Node *x, Node *lengths, int axis, int ba
     return build_gather(g, x, indices);
 }
 
-Node *build_one_hot(Graph *g, Node *indices, int axis, int64_t depth)
+Node *build_one_hot(Graph *g, Node *indices, int axis, Size depth)
 {
     indices = build_unsqueeze(g, indices, axis);
     Node *positions = build_iota(g, indices->type.rank, axis, depth);

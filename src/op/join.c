@@ -4,13 +4,20 @@
 #include "graph/leaf.h"
 #include "graph/lower.h"
 #include "graph/print.h"
+#include "op/agree.h"
 #include "op/gather.h"
 #include "op/gradient.h"
+#include "op/map.h"
 #include "op/view.h"
 
 const Padding *padding_of(const Node *node)
 {
     return node->attributes;
+}
+
+static Size padded_size(Context *cx, const Padding *padding, Type type, int axis)
+{
+    return size_add(cx, size_add(cx, padding->before[axis], type.dims[axis]), padding->after[axis]);
 }
 
 static Type pad_infer(Context *cx, const Node *node)
@@ -20,7 +27,7 @@ static Type pad_infer(Context *cx, const Node *node)
         fail_at(cx, node->origin, "cannot pad %s with a %s", type_text(cx, type),
                 dtype_name(node->in[1]->type.dtype));
     for (int axis = 0; axis < type.rank; axis++)
-        type.dims[axis] += padding_of(node)->before[axis] + padding_of(node)->after[axis];
+        type.dims[axis] = padded_size(cx, padding_of(node), type, axis);
     return type;
 }
 
@@ -33,7 +40,7 @@ static Expr *pad_element(Lowering *lw, const Node *node, Index at)
         const Padding *padding = padding_of(node);
         if (!padding->before[axis] && !padding->after[axis])
             continue;
-        at.at[axis] = index_affine(cx, at.at[axis], 1, -padding->before[axis]);
+        at.at[axis] = index_affine(cx, at.at[axis], 1, size_subtract(cx, 0, padding->before[axis]));
         Expr *in_axis = index_inside(cx, at.at[axis], node->in[0]->type.dims[axis]);
         inside = expr_binary(cx, SCALAR_AND, inside, in_axis);
     }
@@ -62,6 +69,7 @@ const Operator op_pad = {
     .name = "pad",
     .kind = KIND_MOVEMENT,
     .attribute_size = sizeof(Padding),
+    .size_count = sizeof(Padding) / sizeof(Size),
     .infer = pad_infer,
     .element = pad_element,
     .access = pad_access,
@@ -72,17 +80,24 @@ const Operator op_pad = {
 /* Does the cutting that negative amounts ask for, and leaves the amounts that remain. */
 static Node *cut(Graph *g, Node *x, Padding *padding)
 {
+    Context *cx = g->cx;
     Padding remaining = {0};
     for (int axis = 0; axis < x->type.rank; axis++) {
-        int64_t before = padding->before[axis], after = padding->after[axis];
-        if (smaller(before, after) < -MAX_ELEMENTS || larger(before, after) > MAX_ELEMENTS)
+        Size before = padding->before[axis], after = padding->after[axis];
+        if (smaller(size_range(cx, before).low, size_range(cx, after).low) < -MAX_ELEMENTS ||
+            larger(size_range(cx, before).high, size_range(cx, after).high) > MAX_ELEMENTS)
             graph_fail(g, "the padding of axis %d is too large", axis);
-        int64_t kept = x->type.dims[axis] + smaller(before, 0) + smaller(after, 0);
+        int64_t cut_before = size_varies(before) ? 0 : larger(-before, 0);
+        int64_t cut_after = size_varies(after) ? 0 : larger(-after, 0);
+        Size kept = size_subtract(cx, x->type.dims[axis], cut_before + cut_after);
         /* A cut that is longer than the axis goes on into the other side's padding. */
-        int64_t excess = larger(before, after) >= -kept ? larger(-kept, 0) : 0;
-        x = build_slice_axis(g, x, axis, excess ? 0 : larger(-before, 0), 1, kept + excess);
-        remaining.before[axis] = larger(before - excess, 0);
-        remaining.after[axis] = larger(after - excess, 0);
+        bool is_fixed = !size_varies(kept) && !size_varies(before) && !size_varies(after);
+        int64_t excess = is_fixed && larger(before, after) >= -kept ? larger(-kept, 0) : 0;
+        x = build_slice_axis(g, x, axis, excess ? 0 : cut_before, 1, excess ? 0 : kept);
+        remaining.before[axis] =
+            is_fixed ? larger(before - excess, 0) : size_add(cx, before, cut_before);
+        remaining.after[axis] =
+            is_fixed ? larger(after - excess, 0) : size_add(cx, after, cut_after);
     }
     *padding = remaining;
     return x;
@@ -99,30 +114,39 @@ Node *build_pad(Graph *g, Node *x, Padding padding, Node *value)
     return x;
 }
 
-static int64_t border_source(Border border, int64_t at, int64_t size)
+/* The element that each position of the padded axis repeats. */
+static Node *border_sources(Graph *g, Border border, Size before, Size size, Size padded)
 {
-    int64_t period = border == BORDER_WRAP ? size : 2 * size - (border == BORDER_REFLECT ? 2 : 0);
-    if (border == BORDER_EDGE || period == 0)
-        return clamped(at, 0, size - 1);
-    at -= divide_down(at, period) * period;
-    return at < size ? at : period - at - (border == BORDER_SYMMETRIC);
+    Context *cx = g->cx;
+    Node *at = build_cast(g, build_iota(g, 1, 0, padded), DTYPE_INT64);
+    at = build_with_size(g, SCALAR_SUBTRACT, at, before);
+    if (border == BORDER_EDGE) {
+        at = build_with_size(g, SCALAR_MINIMUM, at, size_subtract(cx, size, 1));
+        return build_cast(g, build_with(g, SCALAR_MAXIMUM, at, 0), DTYPE_INT32);
+    }
+    Size period =
+        border == BORDER_WRAP ? size : size_affine(cx, size, 2, border == BORDER_REFLECT ? -2 : 0);
+    period = size_maximum(cx, period, 1);
+    at = build_floor_remainder(g, at, build_size(g, DTYPE_INT64, period));
+    Node *turn = build_size(g, DTYPE_INT64, size_subtract(cx, period, border == BORDER_SYMMETRIC));
+    at =
+        build_select(g, build_with_size(g, SCALAR_LESS, at, size), at, build_subtract(g, turn, at));
+    return build_cast(g, at, DTYPE_INT32);
 }
 
 Node *build_pad_border(Graph *g, Node *x, Padding padding, Border border)
 {
     x = cut(g, x, &padding);
     for (int axis = 0; axis < x->type.rank; axis++) {
-        int64_t size = x->type.dims[axis];
-        int64_t padded = padding.before[axis] + size + padding.after[axis];
-        if (padded == size)
+        Size size = x->type.dims[axis], before = padding.before[axis], after = padding.after[axis];
+        if (!before && !after)
             continue;
-        if (size == 0)
-            graph_fail(g, "axis %d is empty, so it has no border to repeat", axis);
-        Type type = type_checked(g->cx, g->origin, DTYPE_INT32, 1, &padded);
-        int32_t *sources = NEW_ARRAY(g->cx, int32_t, padded);
-        for (int64_t i = 0; i < padded; i++)
-            sources[i] = (int32_t)border_source(border, i - padding.before[axis], size);
-        x = build_take(g, x, build_constant(g, tensor_view(type, sources)), axis);
+        graph_require_at_most(
+            g, 1, size, format(g->cx, "axis %d is empty, so it has no border to repeat", axis));
+        graph_require_at_most(g, 0, size_minimum(g->cx, before, after),
+                              "a padding that varies is negative, and repeats a border");
+        Size padded = padded_size(g->cx, &padding, x->type, axis);
+        x = build_take(g, x, border_sources(g, border, before, size, padded), axis);
     }
     return x;
 }
@@ -140,7 +164,7 @@ static Type joined_type(Context *cx, const Origin *origin, Node *const *parts, i
         if (part.rank != type.rank || !type_equal(type_with_dim(part, axis, type.dims[axis]), type))
             fail_at(cx, origin, "cannot join %s and %s along axis %d",
                     type_text(cx, parts[0]->type), type_text(cx, part), axis);
-        type.dims[axis] += part.dims[axis];
+        type.dims[axis] = size_add(cx, type.dims[axis], part.dims[axis]);
     }
     return type;
 }
@@ -153,7 +177,7 @@ static Type concat_infer(Context *cx, const Node *node)
 static void concat_fill(Lowering *lw, const Node *node, const Buffer *result)
 {
     int axis = concat_axis(node), level = lower_level(lw);
-    int64_t start = 0;
+    Size start = 0;
     for (int i = 0; i < node->input_count; i++) {
         const Node *part = node->in[i];
         Index at = lower_for_each(lw, part->type);
@@ -161,7 +185,7 @@ static void concat_fill(Lowering *lw, const Node *node, const Buffer *result)
         Index to = index_with(at, axis, index_affine(lw->cx, at.at[axis], 1, start));
         lower_store(lw, result, to, lower_read(lw, part, at));
         lower_close_to(lw, level);
-        start += part->type.dims[axis];
+        start = size_add(lw->cx, start, part->type.dims[axis]);
     }
 }
 
@@ -181,11 +205,25 @@ const Operator op_concat = {
     .describe = concat_describe,
 };
 
+static Node *const *agreeing_parts(Graph *g, Node *const *parts, int count, int axis)
+{
+    Type shape = parts[0]->type;
+    for (int i = 1; i < count; i++)
+        for (int other = 0; other < shape.rank && other < parts[i]->type.rank; other++)
+            shape.dims[other] = agreed_size(shape.dims[other], parts[i]->type.dims[other]);
+    Node **agreeing = NEW_ARRAY(g->cx, Node *, count);
+    for (int i = 0; i < count; i++)
+        agreeing[i] =
+            build_same_shape(g, parts[i], type_with_dim(shape, axis, parts[i]->type.dims[axis]));
+    return agreeing;
+}
+
 Node *build_concat(Graph *g, Node *const *parts, int count, int axis)
 {
     if (count < 1)
         graph_fail(g, "there is nothing to join");
     axis = checked_axis(g, axis, parts[0]->type.rank);
+    parts = agreeing_parts(g, parts, count, axis);
     (void)joined_type(g->cx, g->origin, parts, count, axis);
     LIST(Node *) filled = {0};
     for (int i = 0; i < count; i++)

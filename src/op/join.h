@@ -7,7 +7,7 @@
 extern const Operator op_pad, op_concat;
 
 typedef struct {
-    int64_t before[MAX_RANK], after[MAX_RANK];
+    Size before[MAX_RANK], after[MAX_RANK];
 } Padding;
 
 typedef enum {
@@ -20,7 +20,8 @@ typedef enum {
 const Padding *padding_of(const Node *node);
 int concat_axis(const Node *node);
 
-/* `value` has one element, and becomes the node's second input. Negative amounts cut. */
+/* `value` has one element, and becomes the node's second input. Negative amounts cut; in
+ * the node, only one that varies can be negative. */
 Node *build_pad(Graph *g, Node *x, Padding padding, Node *value);
 Node *build_pad_border(Graph *g, Node *x, Padding padding, Border border);
 

@@ -10,8 +10,8 @@ Node *build_local_response(Graph *g, Node *x, int axis, LocalResponse response)
     if (!dtype_is_float(type.dtype))
         graph_fail(g, "cannot normalise %s", type_text(g->cx, type));
     axis = checked_axis(g, axis, type.rank);
-    Type rows = TYPE(type.dtype, type_span(type, 0, axis), type.dims[axis],
-                     type_span(type, axis + 1, type.rank));
+    Type rows = TYPE(type.dtype, type_extent(g->cx, type, 0, axis), type.dims[axis],
+                     type_extent(g->cx, type, axis + 1, type.rank));
     Window window = window_for(g, rows);
     window.axes[0].size = response.size;
     window.axes[0].before = (response.size - 1) / 2;

@@ -3,6 +3,8 @@
 #include <assert.h>
 #include <inttypes.h>
 
+#include "op/agree.h"
+
 struct Loop {
     Graph *g;
     const Scope *scope;
@@ -30,7 +32,7 @@ static void position_describe(Text *text, const Node *node)
 
 static void loop_describe(Text *text, const Node *node)
 {
-    text_print(text, "trips=%" PRId64 " carried=%d", node->binds->trips,
+    text_print(text, "trips=%s carried=%d", size_text(text->cx, node->binds->trips),
                loop_shape(node)->carried_count);
     if (loop_shape(node)->condition >= 0)
         text_print(text, " while=%d", loop_shape(node)->condition);
@@ -65,15 +67,15 @@ const Operator op_loop_result = {
     .describe = position_describe,
 };
 
-Loop *loop_begin(Graph *g, int64_t trips)
+Loop *loop_begin(Graph *g, Size trips)
 {
     int depth = g->open_scope ? g->open_scope->depth + 1 : 1;
     if (depth > MAX_NESTING)
         graph_fail(g, "loops are nested too deeply; the limit is %d", MAX_NESTING);
-    if (trips > LOOP_UNBOUNDED)
+    if (size_range(g->cx, trips).high > LOOP_UNBOUNDED)
         graph_fail(g, "a loop has %" PRId64 " trips; the limit is %d", trips, LOOP_UNBOUNDED);
     Scope *scope = NEW(g->cx, Scope);
-    *scope = (Scope){g->open_scope, depth, trips < 0 ? 0 : trips};
+    *scope = (Scope){g->open_scope, depth, size_maximum(g->cx, trips, 0)};
     g->open_scope = scope;
     Loop *loop = NEW(g->cx, Loop);
     *loop = (Loop){.g = g, .scope = scope, .condition = -1};
@@ -103,6 +105,7 @@ Node *loop_carry(Loop *loop, Node *initial)
 void loop_update(Loop *loop, const Node *carried, Node *next)
 {
     Graph *g = loop->g;
+    next = build_same_shape(g, next, carried->type);
     if (!type_equal(carried->type, next->type))
         graph_fail(g,
                    "a loop's value changes from %s to %s between trips\n"

@@ -20,7 +20,7 @@ typedef struct Loop Loop;
 /* For a loop that only its condition ends. */
 enum { LOOP_UNBOUNDED = INT32_MAX };
 
-Loop *loop_begin(Graph *g, int64_t trips);
+Loop *loop_begin(Graph *g, Size trips);
 /* An int32 scalar: 0, 1, ... */
 Node *loop_counter(Loop *loop);
 /* The value at the start of a trip. It stays the same unless it is updated. */

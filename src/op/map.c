@@ -1,6 +1,7 @@
 #include "op/map.h"
 
 #include "graph/lower.h"
+#include "op/agree.h"
 #include "op/gradient.h"
 #include "op/view.h"
 
@@ -67,9 +68,15 @@ void align_ranks(Graph *g, Node **nodes, int count)
         nodes[i] = build_with_rank(g, nodes[i], rank);
 }
 
+void align_to_broadcast(Graph *g, Node **nodes, int count)
+{
+    align_ranks(g, nodes, count);
+    agree_to_broadcast(g, nodes, count, nodes[0]->type.rank);
+}
+
 static Node *add_map(Graph *g, ScalarOp op, DType dtype, Node **in, int count)
 {
-    align_ranks(g, in, count);
+    align_to_broadcast(g, in, count);
     return graph_add(g, (Node){.op = &op_map,
                                .type = {.dtype = dtype},
                                .input_count = count,
@@ -144,6 +151,13 @@ Node *build_like(Graph *g, const Node *like, double real)
 Node *build_with(Graph *g, ScalarOp op, Node *x, double real)
 {
     return build_binary(g, op, x, build_like(g, x, real));
+}
+
+Node *build_with_size(Graph *g, ScalarOp op, Node *x, Size size)
+{
+    if (!size_varies(size))
+        return build_with(g, op, x, (double)size);
+    return build_binary(g, op, x, build_cast(g, build_size(g, DTYPE_INT32, size), x->type.dtype));
 }
 
 Node *build_clamp(Graph *g, Node *x, double low, double high)

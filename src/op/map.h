@@ -4,6 +4,7 @@
 #define INGOT_OP_MAP_H
 
 #include "graph/leaf.h"
+#include "graph/varying.h"
 
 extern const Operator op_map;
 
@@ -24,6 +25,8 @@ Node *build_divide(Graph *g, Node *a, Node *b);
 Node *build_like(Graph *g, const Node *like, double real);
 /* `x op real` */
 Node *build_with(Graph *g, ScalarOp op, Node *x, double real);
+/* `x op size` */
+Node *build_with_size(Graph *g, ScalarOp op, Node *x, Size size);
 /* Leaves out a bound that the type cannot pass, such as an infinite one. */
 Node *build_clamp(Graph *g, Node *x, double low, double high);
 
@@ -36,5 +39,7 @@ Node *build_widened(Graph *g, Node *x);
 
 /* Gives the nodes one rank, by adding leading axes. */
 void align_ranks(Graph *g, Node **nodes, int count);
+/* The same, and gives sizes that vary one formula along each axis. */
+void align_to_broadcast(Graph *g, Node **nodes, int count);
 
 #endif

@@ -198,7 +198,7 @@ Node *build_normalize(Graph *g, Node *x, int first_axis, double epsilon)
 {
     Type shape = x->type;
     first_axis = checked_axis(g, first_axis, shape.rank);
-    shape.dims[first_axis] = type_span(shape, first_axis, shape.rank);
+    shape.dims[first_axis] = type_extent(g->cx, shape, first_axis, shape.rank);
     shape.rank = first_axis + 1;
     Node *rows = build_reshape(g, build_widened(g, x), shape);
     rows = graph_add(

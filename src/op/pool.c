@@ -90,6 +90,7 @@ const Operator op_pool = {
     .name = "pool",
     .kind = KIND_ANCHOR,
     .attribute_size = sizeof(Pool),
+    .size_count = WINDOW_SIZES,
     .infer = pool_infer,
     .element = pool_element,
     .access = access_repeated,

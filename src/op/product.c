@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "op/agree.h"
 #include "op/gradient.h"
 #include "op/map.h"
 #include "op/view.h"
@@ -85,7 +86,8 @@ static Type matmul_infer(Context *cx, const Node *node)
 static Expr *matmul_element(Lowering *lw, const Node *node, Index at)
 {
     Type x = node->in[0]->type, weights = node->in[1]->type;
-    Sum sum = sum_begin(lw, "sum", SCALAR_ADD, node->type.dtype, type_dim(x, -1), SHORT_PRODUCT);
+    Sum sum = sum_begin(lw, "sum", SCALAR_ADD, node->type.dtype, size_bound(type_dim(x, -1)),
+                        SHORT_PRODUCT);
     Expr *k = sum_for(&sum, "k", type_dim(x, -1));
     Index x_at = index_broadcast(lw->cx, index_with(at, -1, k), x);
     Expr *term =
@@ -96,7 +98,7 @@ static Expr *matmul_element(Lowering *lw, const Node *node, Index at)
 
 static int64_t matmul_macs(const Node *node)
 {
-    return type_count(node->type) * type_dim(node->in[0]->type, -1);
+    return type_count(node->type) * size_bound(type_dim(node->in[0]->type, -1));
 }
 
 static void matmul_describe(Text *text, const Node *node)
@@ -125,6 +127,10 @@ Node *build_matmul(Graph *g, Node *x, Node *weights, int64_t input_zero)
     in[0] = x->type.rank == 1 ? build_unsqueeze(g, x, 0) : x;
     in[1] = weights->type.rank == 1 ? build_unsqueeze(g, weights, 1) : weights;
     align_ranks(g, in, 2);
+    agree_to_broadcast(g, in, 2, in[0]->type.rank - 2);
+    Size depth = agreed_size(type_dim(in[0]->type, -1), type_dim(in[1]->type, -2));
+    in[0] = build_same_size(g, in[0], -1, depth);
+    in[1] = build_same_size(g, in[1], -2, depth);
     Node *product = add_product_node(g, &op_matmul, in[0], in[1], &input_zero);
     int rank = product->type.rank;
     AxisSet added = (x->type.rank == 1 ? 1U << (rank - 2) : 0) |
@@ -185,6 +191,7 @@ const Operator op_convolution = {
     .name = "convolution",
     .kind = KIND_ANCHOR,
     .attribute_size = sizeof(Convolution),
+    .size_count = WINDOW_SIZES,
     .infer = convolution_infer,
     .element = convolution_element,
     .access = access_repeated,
@@ -198,6 +205,8 @@ static void take_sizes(Graph *g, Window *window, Type weights)
     if (weights.rank != window->rank + 2)
         graph_fail(g, "the weights %s should have %" PRId64 " axes", type_text(g->cx, weights),
                    window->rank + 2);
+    if (type_varies(weights))
+        graph_fail(g, "the weights %s must have a fixed shape", type_text(g->cx, weights));
     for (int i = 0; i < window->rank; i++)
         window->axes[i].size = weights.dims[1 + i];
 }
@@ -205,6 +214,10 @@ static void take_sizes(Graph *g, Window *window, Type weights)
 Node *build_convolution(Graph *g, Node *image, Node *weights, Convolution convolution)
 {
     take_sizes(g, &convolution.window, weights->type);
+    if (image->type.rank)
+        image = build_same_size(
+            g, image, -1,
+            size_multiply(g->cx, type_dim(weights->type, -1), size_of_integer(convolution.groups)));
     return add_product_node(g, &op_convolution, image, weights, &convolution);
 }
 
@@ -217,8 +230,8 @@ Node *build_transposed_convolution(Graph *g, Node *image, Node *weights, Convolu
         window_axis_check(g->cx, g->origin, *axis);
         axis->spread = axis->stride;
         axis->stride = 1;
-        axis->before = window_reach(*axis) - 1 - axis->before;
-        axis->after = window_reach(*axis) - 1 - axis->after;
+        axis->before = size_subtract(g->cx, window_reach(*axis) - 1, axis->before);
+        axis->after = size_subtract(g->cx, window_reach(*axis) - 1, axis->after);
         weights = build_reverse(g, weights, 1 + i);
     }
     return build_convolution(g, image, weights, convolution);

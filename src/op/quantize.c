@@ -126,7 +126,7 @@ const Operator op_requantize_once = {
 
 static Node *add_aligned(Graph *g, const Operator *op, Node **in, int count, const void *attributes)
 {
-    align_ranks(g, in, count);
+    align_to_broadcast(g, in, count);
     return graph_add(g, (Node){.op = op, .input_count = count, .in = in, .attributes = attributes});
 }
 

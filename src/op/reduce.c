@@ -41,7 +41,7 @@ static Expr *reduce_element(Lowering *lw, const Node *node, Index at)
     const Reduction *reduction = reduction_of(node);
     Type input = node->in[0]->type;
     Sum sum = sum_begin(lw, "total", reduction->combine, node->type.dtype,
-                        reduction_length(input, reduction->axes), SHORT_SUM);
+                        size_bound(reduction_length(lw->cx, input, reduction->axes)), SHORT_SUM);
     for (int axis = 0; axis < at.rank; axis++)
         if (reduction->axes >> axis & 1)
             at.at[axis] = sum_for(&sum, "k", input.dims[axis]);
@@ -79,35 +79,48 @@ Node *build_reduce(Graph *g, Node *x, ScalarOp combine, AxisSet axes)
     return build_cast(g, add_reduction(g, &op_reduce, x, &reduction), x->type.dtype);
 }
 
-int64_t reduction_length(Type type, AxisSet axes)
+Size reduction_length(Context *cx, Type type, AxisSet axes)
 {
-    int64_t count = 1;
+    Size count = 1;
     for (int axis = 0; axis < type.rank; axis++)
-        count *= axes >> axis & 1 ? type.dims[axis] : 1;
+        count = size_multiply(cx, count, axes >> axis & 1 ? type.dims[axis] : 1);
     return count;
 }
 
 Node *build_mean(Graph *g, Node *x, AxisSet axes)
 {
     Node *total = build_reduce(g, build_widened(g, x), SCALAR_ADD, axes);
-    double count = (double)reduction_length(x->type, axes);
-    return build_cast(g, build_with(g, SCALAR_DIVIDE, total, count), x->type.dtype);
+    Size count = reduction_length(g->cx, x->type, axes);
+    return build_cast(g, build_with_size(g, SCALAR_DIVIDE, total, count), x->type.dtype);
 }
 
 /* Arg-reduce and top-k: searches along one axis. */
 
 typedef struct {
-    int axis, greatest, last, count;
+    Size count;
+    int64_t axis, greatest, last;
 } Search;
+
+static int axis_of(const Search *search)
+{
+    return (int)search->axis;
+}
 
 static Type search_infer(Context *cx, const Node *node)
 {
+    (void)cx;
     const Search *search = node->attributes;
     Type type = node->in[0]->type;
-    if (search->count > type.dims[search->axis])
-        fail_at(cx, node->origin, "cannot pick %d elements along axis %d of %s", search->count,
-                search->axis, type_text(cx, type));
-    return type_with_dtype(type_with_dim(type, search->axis, search->count), DTYPE_INT32);
+    return type_with_dtype(type_with_dim(type, axis_of(search), search->count), DTYPE_INT32);
+}
+
+static Node *add_search(Graph *g, const Operator *op, Node *x, Search search)
+{
+    graph_require_at_most(g, search.count, x->type.dims[search.axis],
+                          format(g->cx, "cannot pick %s elements along axis %d of %s",
+                                 size_text(g->cx, search.count), axis_of(&search),
+                                 type_text(g->cx, x->type)));
+    return add_reduction(g, op, x, &search);
 }
 
 static Expr *beats(Context *cx, const Search *search, Expr *challenger, Expr *holder)
@@ -122,11 +135,12 @@ static Expr *arg_reduce_element(Lowering *lw, const Node *node, Index at)
     const Search *search = node->attributes;
     const Node *x = node->in[0];
     Expr *zero = index_literal(lw->cx, 0);
-    Expr *best = lower_variable(lw, "best", lower_read(lw, x, index_with(at, search->axis, zero)));
+    Expr *best =
+        lower_variable(lw, "best", lower_read(lw, x, index_with(at, axis_of(search), zero)));
     Expr *position = lower_variable(lw, "position", zero);
     int level = lower_level(lw);
-    Expr *k = lower_for(lw, "k", x->type.dims[search->axis]);
-    Expr *value = lower_let(lw, "value", lower_read(lw, x, index_with(at, search->axis, k)));
+    Expr *k = lower_for(lw, "k", x->type.dims[axis_of(search)]);
+    Expr *value = lower_let(lw, "value", lower_read(lw, x, index_with(at, axis_of(search), k)));
     lower_if(lw, beats(lw->cx, search, value, best));
     lower_assign(lw, best, value);
     lower_assign(lw, position, k);
@@ -137,7 +151,7 @@ static Expr *arg_reduce_element(Lowering *lw, const Node *node, Index at)
 static void search_describe(Text *text, const Node *node)
 {
     const Search *search = node->attributes;
-    text_print(text, "%s axis=%d%s", search->greatest ? "greatest" : "least", search->axis,
+    text_print(text, "%s axis=%d%s", search->greatest ? "greatest" : "least", axis_of(search),
                search->last ? " last" : "");
 }
 
@@ -145,6 +159,7 @@ const Operator op_arg_reduce = {
     .name = "arg_reduce",
     .kind = KIND_ANCHOR,
     .attribute_size = sizeof(Search),
+    .size_count = 1,
     .infer = search_infer,
     .element = arg_reduce_element,
     .access = access_once,
@@ -153,8 +168,8 @@ const Operator op_arg_reduce = {
 
 Node *build_arg_reduce(Graph *g, Node *x, int axis, bool greatest, bool last)
 {
-    Search search = {checked_axis(g, axis, x->type.rank), greatest, last, 1};
-    return add_reduction(g, &op_arg_reduce, x, &search);
+    Search search = {1, checked_axis(g, axis, x->type.rank), greatest, last};
+    return add_search(g, &op_arg_reduce, x, search);
 }
 
 /* Each candidate sinks through the places filled so far, and pushes down those that it beats. */
@@ -163,38 +178,39 @@ static void top_k_fill(Lowering *lw, const Node *node, const Buffer *result)
     Context *cx = lw->cx;
     const Search *search = node->attributes;
     const Node *x = node->in[0];
-    int64_t size = x->type.dims[search->axis];
-    Index at = lower_for_each(lw, type_with_dim(node->type, search->axis, 1));
+    Size size = x->type.dims[axis_of(search)];
+    Index at = lower_for_each(lw, type_with_dim(node->type, axis_of(search), 1));
     Expr *k = lower_for(lw, "k", size);
-    Expr *value = lower_let(lw, "value", lower_read(lw, x, index_with(at, search->axis, k)));
+    Expr *value = lower_let(lw, "value", lower_read(lw, x, index_with(at, axis_of(search), k)));
     Expr *moving = lower_variable(lw, "moving", k);
     Expr *placed = lower_variable(lw, "placed", expr_integer(cx, DTYPE_BOOL, 0));
     int level = lower_level(lw);
 
-    Expr *filled = expr_with(cx, SCALAR_MINIMUM, k, search->count);
+    Expr *filled = expr_binary(cx, SCALAR_MINIMUM, k, size_expr(cx, search->count));
     Expr *rank = lower_for_range(lw, "rank", index_literal(cx, 0), filled);
-    Index place = index_with(at, search->axis, rank);
+    Index place = index_with(at, axis_of(search), rank);
     Expr *holder = lower_let(lw, "holder", expr_load(cx, result, place));
-    Expr *held = lower_read(lw, x, index_with(at, search->axis, holder));
+    Expr *held = lower_read(lw, x, index_with(at, axis_of(search), holder));
     lower_if(lw, expr_binary(cx, SCALAR_OR, placed, beats(cx, search, value, held)));
     lower_store(lw, result, place, moving);
     lower_assign(lw, moving, holder);
     lower_assign(lw, placed, expr_integer(cx, DTYPE_BOOL, 1));
     lower_close_to(lw, level);
 
-    lower_if(lw, expr_with(cx, SCALAR_LESS, k, search->count));
-    lower_store(lw, result, index_with(at, search->axis, k), moving);
+    lower_if(lw, expr_binary(cx, SCALAR_LESS, k, size_expr(cx, search->count)));
+    lower_store(lw, result, index_with(at, axis_of(search), k), moving);
 }
 
 static int64_t top_k_reads(const Node *node)
 {
-    return type_count(node->in[0]->type) * ((const Search *)node->attributes)->count;
+    return type_count(node->in[0]->type) * size_bound(((const Search *)node->attributes)->count);
 }
 
 const Operator op_top_k = {
     .name = "top_k",
     .kind = KIND_ANCHOR,
     .attribute_size = sizeof(Search),
+    .size_count = 1,
     .infer = search_infer,
     .fill = top_k_fill,
     .access = access_repeated,
@@ -202,12 +218,12 @@ const Operator op_top_k = {
     .describe = search_describe,
 };
 
-Node *build_top_k(Graph *g, Node *x, int axis, int64_t k, bool greatest)
+Node *build_top_k(Graph *g, Node *x, int axis, Size k, bool greatest)
 {
-    if (k < 0 || k > MAX_ELEMENTS)
+    if (k < 0 || size_range(g->cx, k).high > MAX_ELEMENTS)
         graph_fail(g, "cannot pick %" PRId64 " elements", k);
-    Search search = {checked_axis(g, axis, x->type.rank), greatest, false, (int)k};
-    return add_reduction(g, &op_top_k, x, &search);
+    Search search = {k, checked_axis(g, axis, x->type.rank), greatest, false};
+    return add_search(g, &op_top_k, x, search);
 }
 
 /* Cumulative */
@@ -227,11 +243,13 @@ static Type cumulative_infer(Context *cx, const Node *node)
 static void cumulative_fill(Lowering *lw, const Node *node, const Buffer *result)
 {
     const Cumulative *cumulative = node->attributes;
-    int64_t size = node->type.dims[cumulative->axis];
+    Size size = node->type.dims[cumulative->axis];
     Index at = lower_for_each(lw, type_with_dim(node->type, cumulative->axis, 1));
-    Sum sum = sum_begin(lw, "total", cumulative->combine, node->type.dtype, size, SHORT_SUM);
+    Sum sum =
+        sum_begin(lw, "total", cumulative->combine, node->type.dtype, size_bound(size), SHORT_SUM);
     Expr *k = sum_for(&sum, "k", size);
-    at.at[cumulative->axis] = cumulative->reverse ? index_affine(lw->cx, k, -1, size - 1) : k;
+    at.at[cumulative->axis] =
+        cumulative->reverse ? index_affine(lw->cx, k, -1, size_subtract(lw->cx, size, 1)) : k;
     Expr *value = lower_read(lw, node->in[0], at);
     if (cumulative->exclusive)
         lower_store(lw, result, at, sum_so_far(&sum));

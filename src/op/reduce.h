@@ -13,7 +13,7 @@ typedef struct {
 
 const Reduction *reduction_of(const Node *node);
 /* How many elements make each result. */
-int64_t reduction_length(Type type, AxisSet axes);
+Size reduction_length(Context *cx, Type type, AxisSet axes);
 
 /* `combine` is add, multiply, minimum, maximum, and or or. The result has the input's type. */
 Node *build_reduce(Graph *g, Node *x, ScalarOp combine, AxisSet axes);
@@ -26,6 +26,6 @@ Node *build_arg_reduce(Graph *g, Node *x, int axis, bool greatest, bool last);
 Node *build_cumulative(Graph *g, Node *x, ScalarOp combine, int axis, bool exclusive, bool reverse);
 
 /* The int32 positions of the k greatest or least elements, best first; equals keep their order. */
-Node *build_top_k(Graph *g, Node *x, int axis, int64_t k, bool greatest);
+Node *build_top_k(Graph *g, Node *x, int axis, Size k, bool greatest);
 
 #endif

@@ -4,6 +4,7 @@
 
 #include "graph/lower.h"
 #include "graph/print.h"
+#include "op/agree.h"
 #include "op/gradient.h"
 
 int checked_axis(Graph *g, int64_t axis, int rank)
@@ -22,17 +23,25 @@ static Node *add_view(Graph *g, const Operator *op, Node *x, Type shape, const v
 
 /* Reshape */
 
-bool reshape_next_group(Type from, Type to, int *from_end, int *to_end)
+static bool is_shorter(Context *cx, Size have, Size want)
+{
+    if (!size_varies(have) && !size_varies(want))
+        return have < want;
+    return size_divide_exactly(cx, want, have, &(Size){0});
+}
+
+/* Where only a run can tell that the sizes come out even, the last group takes all that is left. */
+bool reshape_next_group(Context *cx, Type from, Type to, int *from_end, int *to_end)
 {
     if (*from_end == from.rank && *to_end == to.rank)
         return false;
-    int64_t have = *from_end < from.rank ? from.dims[(*from_end)++] : 1;
-    int64_t want = *to_end < to.rank ? to.dims[(*to_end)++] : 1;
-    while (have != want) {
-        if (have < want)
-            have *= from.dims[(*from_end)++];
+    Size have = *from_end < from.rank ? from.dims[(*from_end)++] : 1;
+    Size want = *to_end < to.rank ? to.dims[(*to_end)++] : 1;
+    while (have != want && (*from_end < from.rank || *to_end < to.rank)) {
+        if (*to_end == to.rank || (*from_end < from.rank && is_shorter(cx, have, want)))
+            have = size_multiply(cx, have, from.dims[(*from_end)++]);
         else
-            want *= to.dims[(*to_end)++];
+            want = size_multiply(cx, want, to.dims[(*to_end)++]);
     }
     return true;
 }
@@ -40,7 +49,7 @@ bool reshape_next_group(Type from, Type to, int *from_end, int *to_end)
 static Type reshape_infer(Context *cx, const Node *node)
 {
     Type from = node->in[0]->type, to = type_with_dtype(node->type, from.dtype);
-    if (type_count(from) != type_count(to))
+    if (!type_varies(from) && !type_varies(to) && type_count(from) != type_count(to))
         fail_at(cx, node->origin, "cannot reshape %s to %s", type_text(cx, from),
                 type_text(cx, to));
     return to;
@@ -50,7 +59,8 @@ static Expr *reshape_element(Lowering *lw, const Node *node, Index at)
 {
     Type from = node->in[0]->type, to = node->type;
     Index source = {.rank = from.rank};
-    for (int i = 0, j = 0, i_end = 0, j_end = 0; reshape_next_group(from, to, &i_end, &j_end);) {
+    for (int i = 0, j = 0, i_end = 0, j_end = 0;
+         reshape_next_group(lw->cx, from, to, &i_end, &j_end);) {
         Expr *position = index_literal(lw->cx, 0);
         for (; j < j_end; j++)
             position = index_scale_add(lw->cx, position, to.dims[j], at.at[j]);
@@ -60,16 +70,19 @@ static Expr *reshape_element(Lowering *lw, const Node *node, Index at)
     return lower_read(lw, node->in[0], source);
 }
 
-static bool reshape_view(const Node *node, Layout *layout)
+static bool reshape_view(Context *cx, const Node *node, Layout *layout)
 {
     Type from = node->in[0]->type, to = node->type;
+    if (node->varies && layout_stay_dense(cx, layout, from, to))
+        return true;
     Layout result = {.offset = layout->offset};
-    for (int i = 0, j = 0, i_end = 0, j_end = 0; reshape_next_group(from, to, &i_end, &j_end);) {
-        int64_t stride;
-        if (!layout_single_stride(layout, from, i, i_end, &stride))
+    for (int i = 0, j = 0, i_end = 0, j_end = 0;
+         reshape_next_group(cx, from, to, &i_end, &j_end);) {
+        Size stride;
+        if (!layout_single_stride(cx, layout, from, i, i_end, &stride))
             return false;
         for (; j < j_end; j++)
-            result.strides[j] = stride * type_span(to, j + 1, j_end);
+            result.strides[j] = size_multiply(cx, stride, type_extent(cx, to, j + 1, j_end));
         i = i_end;
     }
     *layout = result;
@@ -88,7 +101,16 @@ const Operator op_reshape = {
 
 Node *build_reshape(Graph *g, Node *x, Type shape)
 {
-    return type_same_shape(x->type, shape) ? x : add_view(g, &op_reshape, x, shape, NULL);
+    Context *cx = g->cx;
+    if (type_same_shape(x->type, shape))
+        return x;
+    shape = type_checked(cx, g->origin, x->type.dtype, shape.rank, shape.dims);
+    Size have = type_elements(cx, x->type), want = type_elements(cx, shape);
+    if (have != want && (type_varies(x->type) || type_varies(shape)))
+        graph_require_equal(
+            g, have, want,
+            format(cx, "cannot reshape %s to %s", type_text(cx, x->type), type_text(cx, shape)));
+    return add_view(g, &op_reshape, x, shape, NULL);
 }
 
 Node *build_unsqueeze(Graph *g, Node *x, int axis)
@@ -107,7 +129,8 @@ Node *build_squeeze(Graph *g, Node *x, AxisSet axes)
     for (int axis = shape.rank - 1; axis >= 0; axis--) {
         if (!(axes >> axis & 1))
             continue;
-        if (shape.dims[axis] != 1)
+        x = build_same_size(g, x, axis, 1);
+        if (x->type.dims[axis] != 1)
             graph_fail(g, "cannot squeeze axis %d of %s", axis, type_text(g->cx, x->type));
         shape = type_without_axis(shape, axis);
     }
@@ -129,7 +152,7 @@ Node *build_along_axis(Graph *g, Node *x, int rank, int axis)
     Type shape = {.rank = rank};
     axis = checked_axis(g, axis, rank);
     for (int i = 0; i < rank; i++)
-        shape.dims[i] = i == axis ? type_count(x->type) : 1;
+        shape.dims[i] = i == axis ? type_elements(g->cx, x->type) : 1;
     return build_reshape(g, x, shape);
 }
 
@@ -154,8 +177,9 @@ static Expr *transpose_element(Lowering *lw, const Node *node, Index at)
     return lower_read(lw, node->in[0], source);
 }
 
-static bool transpose_view(const Node *node, Layout *layout)
+static bool transpose_view(Context *cx, const Node *node, Layout *layout)
 {
+    (void)cx;
     Layout source = *layout;
     for (int axis = 0; axis < node->type.rank; axis++)
         layout->strides[axis] = source.strides[transpose_order(node).from[axis]];
@@ -220,8 +244,9 @@ static Expr *broadcast_element(Lowering *lw, const Node *node, Index at)
     return lower_read_broadcast(lw, node->in[0], at);
 }
 
-static bool broadcast_view(const Node *node, Layout *layout)
+static bool broadcast_view(Context *cx, const Node *node, Layout *layout)
 {
+    (void)cx;
     for (int axis = 0; axis < node->type.rank; axis++)
         if (node->in[0]->type.dims[axis] == 1)
             layout->strides[axis] = 0;
@@ -241,28 +266,32 @@ const Operator op_broadcast = {
 Node *build_broadcast(Graph *g, Node *x, Type shape)
 {
     x = build_with_rank(g, x, shape.rank);
+    for (int axis = 0; axis < shape.rank; axis++)
+        x = build_stretched(g, x, axis, shape.dims[axis]);
     return type_same_shape(x->type, shape) ? x : add_view(g, &op_broadcast, x, shape, NULL);
 }
 
 /* Repeats `times` over, the block of axes from `split` on. */
-static Node *repeat_block(Graph *g, Node *x, int axis, int split, int64_t times)
+static Node *repeat_block(Graph *g, Node *x, int axis, int split, Size times)
 {
     if (times == 1)
         return x;
     Type type = x->type;
-    Type blocks = TYPE(type.dtype, type_span(type, 0, split), 1, type_span(type, split, type.rank));
+    Type blocks = TYPE(type.dtype, type_extent(g->cx, type, 0, split), 1,
+                       type_extent(g->cx, type, split, type.rank));
     Node *repeated =
         build_broadcast(g, build_reshape(g, x, blocks), type_with_dim(blocks, 1, times));
-    return build_reshape(g, repeated, type_with_dim(type, axis, type.dims[axis] * times));
+    return build_reshape(g, repeated,
+                         type_with_dim(type, axis, size_multiply(g->cx, type.dims[axis], times)));
 }
 
-Node *build_tile_axis(Graph *g, Node *x, int axis, int64_t times)
+Node *build_tile_axis(Graph *g, Node *x, int axis, Size times)
 {
     axis = checked_axis(g, axis, x->type.rank);
     return repeat_block(g, x, axis, axis, times);
 }
 
-Node *build_repeat_elements(Graph *g, Node *x, int axis, int64_t times)
+Node *build_repeat_elements(Graph *g, Node *x, int axis, Size times)
 {
     axis = checked_axis(g, axis, x->type.rank);
     return repeat_block(g, x, axis, axis + 1, times);
@@ -275,10 +304,18 @@ const Slice *slice_of(const Node *node)
     return node->attributes;
 }
 
+static bool slice_varies(const Slice *slice, Type from, Type to, int axis)
+{
+    return size_varies(slice->start[axis]) || size_varies(slice->step[axis]) ||
+           size_varies(from.dims[axis]) || size_varies(to.dims[axis]);
+}
+
 static Type slice_infer(Context *cx, const Node *node)
 {
     Type from = node->in[0]->type, to = type_with_dtype(node->type, from.dtype);
     for (int axis = 0; axis < to.rank && type_count(to); axis++) {
+        if (slice_varies(slice_of(node), from, to, axis))
+            continue;
         int64_t first = slice_of(node)->start[axis], step = slice_of(node)->step[axis];
         bool inside = first >= 0 && first < from.dims[axis] && step >= -from.dims[axis] &&
                       step <= from.dims[axis];
@@ -297,11 +334,12 @@ static Expr *slice_element(Lowering *lw, const Node *node, Index at)
     return lower_read(lw, node->in[0], at);
 }
 
-static bool slice_view(const Node *node, Layout *layout)
+static bool slice_view(Context *cx, const Node *node, Layout *layout)
 {
     for (int axis = 0; axis < node->type.rank; axis++) {
-        layout->offset += slice_of(node)->start[axis] * layout->strides[axis];
-        layout->strides[axis] *= slice_of(node)->step[axis];
+        Size stride = layout->strides[axis];
+        layout->offset = size_affine(cx, slice_of(node)->start[axis], stride, layout->offset);
+        layout->strides[axis] = size_multiply(cx, stride, slice_of(node)->step[axis]);
     }
     return true;
 }
@@ -316,6 +354,7 @@ const Operator op_slice = {
     .name = "slice",
     .kind = KIND_MOVEMENT,
     .attribute_size = sizeof(Slice),
+    .size_count = sizeof(Slice) / sizeof(Size),
     .infer = slice_infer,
     .element = slice_element,
     .access = access_once,
@@ -323,6 +362,18 @@ const Operator op_slice = {
     .view = slice_view,
     .describe = slice_describe,
 };
+
+/* An empty slice may start just outside its axis. */
+static void require_inside(Graph *g, const Slice *slice, Type from, Type to, int axis)
+{
+    Context *cx = g->cx;
+    Size first = slice->start[axis], step = slice->step[axis];
+    Size last = size_affine(cx, size_subtract(cx, to.dims[axis], 1), step, first);
+    bool falls = size_range(cx, step).low < 0;
+    const char *cause = format(cx, "a slice leaves axis %d of %s", axis, type_text(cx, from));
+    graph_require_at_most(g, 0, falls ? last : first, cause);
+    graph_require_at_most(g, size_add(cx, falls ? first : last, 1), from.dims[axis], cause);
+}
 
 Node *build_slice(Graph *g, Node *x, Slice slice, Type shape)
 {
@@ -334,11 +385,13 @@ Node *build_slice(Graph *g, Node *x, Slice slice, Type shape)
         plain.start[axis] = slice.start[axis];
         plain.step[axis] = shape.dims[axis] > 1 ? slice.step[axis] : 1;
         whole = whole && plain.start[axis] == 0 && plain.step[axis] == 1;
+        if (slice_varies(&plain, x->type, shape, axis) && type_count(shape))
+            require_inside(g, &plain, x->type, shape, axis);
     }
     return whole ? x : add_view(g, &op_slice, x, shape, &plain);
 }
 
-Node *build_slice_axis(Graph *g, Node *x, int axis, int64_t start, int64_t step, int64_t count)
+Node *build_slice_axis(Graph *g, Node *x, int axis, Size start, Size step, Size count)
 {
     axis = checked_axis(g, axis, x->type.rank);
     Slice slice = {0};
@@ -351,6 +404,6 @@ Node *build_slice_axis(Graph *g, Node *x, int axis, int64_t start, int64_t step,
 
 Node *build_reverse(Graph *g, Node *x, int axis)
 {
-    int64_t size = x->type.dims[checked_axis(g, axis, x->type.rank)];
-    return build_slice_axis(g, x, axis, size - 1, -1, size);
+    Size size = x->type.dims[checked_axis(g, axis, x->type.rank)];
+    return build_slice_axis(g, x, axis, size_subtract(g->cx, size, 1), -1, size);
 }

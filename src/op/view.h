@@ -9,7 +9,7 @@ extern const Operator op_reshape, op_transpose, op_broadcast, op_slice;
 
 /* Element i of an axis comes from start + i * step. A step may be negative. */
 typedef struct {
-    int64_t start[MAX_RANK], step[MAX_RANK];
+    Size start[MAX_RANK], step[MAX_RANK];
 } Slice;
 
 AxisOrder transpose_order(const Node *node);
@@ -18,14 +18,15 @@ const Slice *slice_of(const Node *node);
 /* Turns a negative axis into a positive one, and refuses one that is out of range. */
 int checked_axis(Graph *g, int64_t axis, int rank);
 
-/* These take only the sizes from `shape`, not its element type. */
+/* These take only the sizes from `shape`, not its element type. Where sizes vary, each run
+ * checks that they fit. */
 Node *build_reshape(Graph *g, Node *x, Type shape);
 Node *build_broadcast(Graph *g, Node *x, Type shape);
 Node *build_slice(Graph *g, Node *x, Slice slice, Type shape);
 
 Node *build_transpose(Graph *g, Node *x, AxisOrder order);
 Node *build_move_axis(Graph *g, Node *x, int from, int to);
-Node *build_slice_axis(Graph *g, Node *x, int axis, int64_t start, int64_t step, int64_t count);
+Node *build_slice_axis(Graph *g, Node *x, int axis, Size start, Size step, Size count);
 Node *build_reverse(Graph *g, Node *x, int axis);
 
 /* `axis` is a position in the result. */
@@ -36,11 +37,11 @@ Node *build_with_rank(Graph *g, Node *x, int rank);
 /* Lays the elements of `x` along one axis of a tensor whose other axes have size 1. */
 Node *build_along_axis(Graph *g, Node *x, int rank, int axis);
 /* Repeats the whole axis (a b a b), or each of its elements (a a b b). */
-Node *build_tile_axis(Graph *g, Node *x, int axis, int64_t times);
-Node *build_repeat_elements(Graph *g, Node *x, int axis, int64_t times);
+Node *build_tile_axis(Graph *g, Node *x, int axis, Size times);
+Node *build_repeat_elements(Graph *g, Node *x, int axis, Size times);
 
 /* A reshape falls into independent groups of axes. Starting from axes *from_end and *to_end, this
  * advances both past the next group. It returns false when there is none. */
-bool reshape_next_group(Type from, Type to, int *from_end, int *to_end);
+bool reshape_next_group(Context *cx, Type from, Type to, int *from_end, int *to_end);
 
 #endif

@@ -10,14 +10,17 @@ enum { MAX_WINDOW_RANK = MAX_RANK - 2 };
 
 typedef struct {
     int64_t size, stride, dilation;
-    int64_t before, after; /* padding; a negative amount cuts */
-    int64_t spread;        /* the input's elements lie this far apart, with padding between them */
+    Size before, after; /* padding; a negative amount cuts */
+    int64_t spread;     /* the input's elements lie this far apart, with padding between them */
 } WindowAxis;
 
 typedef struct {
     int64_t rank;
     WindowAxis axes[MAX_WINDOW_RANK];
 } Window;
+
+/* For an operator whose attributes start with a window. */
+enum { WINDOW_SIZES = sizeof(Window) / sizeof(Size) };
 
 /* A 1x...x1 window for `image`, which is refused if it has no spatial axis. */
 Window window_for(Graph *g, Type image);
@@ -29,6 +32,8 @@ void window_pad_same(Graph *g, Window *window, Type image, bool extra_first);
 void window_axis_check(Context *cx, const Origin *origin, WindowAxis axis);
 /* The distance that the window covers along an axis. */
 int64_t window_reach(WindowAxis axis);
+/* Whether its padding does, as SAME padding may with a stride. */
+bool window_varies(const Window *window);
 int64_t window_taps(const Window *window);
 /* Checks the window, and returns `image` with the output's spatial sizes. */
 Type window_output(Context *cx, const Origin *origin, const Window *window, Type image);

@@ -94,9 +94,9 @@ Node *as_integer_sums(Graph *g, const Node *node)
     if (!(pools || reduces) || !dequantizes_bytes(node->in[0], &by))
         return NULL;
     Node *x = node->in[0]->in[0];
-    int64_t terms =
-        pools ? window_taps(&pool_of(node)->window) : type_count(x->type) / type_count(node->type);
-    if (terms > INT32_MAX / UINT8_MAX)
+    Size terms = pools ? window_taps(&pool_of(node)->window)
+                       : reduction_length(g->cx, x->type, reduction_of(node)->axes);
+    if (size_varies(terms) || terms > INT32_MAX / UINT8_MAX)
         return NULL;
     Node *sums = pools ? build_pool(g, x, POOL_SUM, pool_of(node)->window)
                        : build_reduce(g, build_cast(g, x, DTYPE_INT32), SCALAR_ADD,

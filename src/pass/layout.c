@@ -1,6 +1,7 @@
 #include "base/integer.h"
 #include "graph/leaf.h"
 #include "graph/rewrite.h"
+#include "op/agree.h"
 #include "op/gather.h"
 #include "op/join.h"
 #include "op/product.h"
@@ -41,7 +42,7 @@ static Node *untransposed(Graph *g, Node *x, AxisOrder order)
 {
     int rank = x->type.rank;
     if (x->op == &op_iota)
-        return build_iota(g, rank, order.from[iota_axis(x)], type_count(x->type));
+        return build_iota(g, rank, order.from[iota_axis(x)], type_elements(g->cx, x->type));
     return build_transpose(g, x, order_inverse(order, rank));
 }
 
@@ -134,6 +135,8 @@ static Node *before_transpose(Graph *g, const Node *node, Node *x, AxisOrder ord
             indices[order.from[axis]] = untransposed(g, node->in[1 + axis], order);
         return build_gather(g, x, indices);
     }
+    if (node->op == &op_same_size)
+        return build_same_shape(g, x, shape);
     return node->op == &op_broadcast ? build_broadcast(g, x, shape) : NULL;
 }
 
@@ -151,7 +154,7 @@ static Node *unreshaped(Graph *g, Node *x, Type from, Type to)
 {
     if (type_same_shape(x->type, to))
         return build_reshape(g, x, from);
-    int64_t count = type_count(x->type);
+    Size count = type_elements(g->cx, x->type);
     bool is_row = count == type_dim(x->type, -1) && count == type_dim(from, -1);
     return count == 1 || is_row ? build_along_axis(g, x, from.rank, -1) : NULL;
 }
@@ -185,13 +188,13 @@ static Node *gather_as_slice(Graph *g, Node *node)
     for (int axis = 0, previous = -1; axis < data.rank; axis++) {
         const Node *index = node->in[1 + axis];
         slice.step[axis] = 1;
-        shape.dims[axis] = type_count(index->type);
+        shape.dims[axis] = type_elements(g->cx, index->type);
         if (index->op == &op_iota && iota_axis(index) > previous &&
-            shape.dims[axis] <= data.dims[axis]) {
+            size_always_at_most(g->cx, shape.dims[axis], data.dims[axis])) {
             previous = iota_axis(index);
             continue;
         }
-        if (!constant_of(index) || shape.dims[axis] != 1)
+        if (!constant_of(index) || shape.dims[axis] != 1 || size_varies(data.dims[axis]))
             return NULL;
         int64_t at =
             clamped(tensor_integer(constant_of(index), 0), -data.dims[axis], data.dims[axis] - 1);
@@ -211,7 +214,8 @@ static Node *move_quantized_weights(Graph *g, Node *node)
 {
     if (node->op == &op_quantize && inputs_are_constant(node))
         return node->op->decompose(g, node, node->in);
-    if (!node->op->view || node->in[0]->op != &op_dequantize || !inputs_are_constant(node->in[0]))
+    if (!node->op->view || node->varies || node->in[0]->op != &op_dequantize ||
+        !inputs_are_constant(node->in[0]))
         return NULL;
     const Node *weights = node->in[0];
     Node *in[3];

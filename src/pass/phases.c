@@ -14,12 +14,13 @@ static int64_t lead(WindowAxis axis)
     return round_up(axis.before + 1, axis.spread) - 1 - axis.before;
 }
 
-static WindowAxis phase_window(WindowAxis axis, int64_t inputs, int64_t outputs)
+static WindowAxis phase_window(Context *cx, WindowAxis axis, Size inputs, Size outputs)
 {
     int64_t taps = divide_up(axis.size, axis.spread),
             before = divide_down(axis.before, axis.spread);
-    int64_t steps = divide_up(outputs + lead(axis), axis.spread);
-    return (WindowAxis){taps, 1, 1, before, steps + taps - 1 - inputs - before, 1};
+    Size steps = size_divide_up(cx, size_add(cx, outputs, lead(axis)), axis.spread);
+    Size after = size_add(cx, size_subtract(cx, steps, inputs), taps - 1 - before);
+    return (WindowAxis){taps, 1, 1, before, after, 1};
 }
 
 /* Tap d of phase p is tap d * s + s - 1 - p. The phase becomes the slowest part of the filter. */
@@ -56,7 +57,8 @@ static Node *convolve_part(Graph *g, Node *image, Node *weights, Convolution pha
 {
     weights = build_slice_axis(g, weights, 0, first, 1, shape.dims[0]);
     for (int i = 0; i < phased.window.rank; i++) {
-        phased.window.axes[i].after -= weights->type.dims[1 + i] - shape.dims[1 + i];
+        phased.window.axes[i].after = size_subtract(g->cx, phased.window.axes[i].after,
+                                                    weights->type.dims[1 + i] - shape.dims[1 + i]);
         weights = build_slice_axis(g, weights, 1 + i, 0, 1, shape.dims[1 + i]);
     }
     return build_convolution(g, image, weights, phased);
@@ -83,11 +85,12 @@ static Node *interleave(Graph *g, Node *x, int axis, int64_t phases)
     Type type = x->type;
     int64_t channels = type_dim(type, -1) / phases;
     x = build_reshape(g, x,
-                      TYPE(type.dtype, type_span(type, 0, axis + 1),
-                           type_span(type, axis + 1, type.rank - 1), phases, channels));
+                      TYPE(type.dtype, type_extent(g->cx, type, 0, axis + 1),
+                           type_extent(g->cx, type, axis + 1, type.rank - 1), phases, channels));
     x = build_move_axis(g, x, 2, 1);
-    return build_reshape(
-        g, x, type_with_dim(type_with_dim(type, -1, channels), axis, type.dims[axis] * phases));
+    return build_reshape(g, x,
+                         type_with_dim(type_with_dim(type, -1, channels), axis,
+                                       size_multiply(g->cx, type.dims[axis], phases)));
 }
 
 /* Integer results would have to be interleaved as int32, which costs more memory than it is worth.
@@ -105,7 +108,7 @@ static bool is_worth_splitting(const Node *node)
             return false;
         spread |= axis.spread > 1;
     }
-    return spread;
+    return spread && !window_varies(window);
 }
 
 Node *split_into_phases(Graph *g, Node *node)
@@ -119,8 +122,8 @@ Node *split_into_phases(Graph *g, Node *node)
         if (window->axes[i].spread == 1)
             continue;
         weights = phase_weights(g, weights, 1 + i, window->axes[i].spread);
-        phased.window.axes[i] =
-            phase_window(window->axes[i], node->in[0]->type.dims[1 + i], node->type.dims[1 + i]);
+        phased.window.axes[i] = phase_window(g->cx, window->axes[i], node->in[0]->type.dims[1 + i],
+                                             node->type.dims[1 + i]);
     }
     Node *x = convolve_phases(g, node, weights, phased);
     for (int i = 0; i < window->rank; i++)

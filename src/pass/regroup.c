@@ -29,11 +29,13 @@ static bool place_run(Run *run, Type near, AxisOrder order)
 
 /* `near` is some tensor transposed by `order`. Finds the order by which `far`, a reshape of `near`,
  * is the transpose of a reshape of that tensor. */
-static bool carry_order(Type near, AxisOrder order, Type far, AxisOrder *carried)
+static bool carry_order(Context *cx, Type near, AxisOrder order, Type far, AxisOrder *carried)
 {
+    if (type_elements(cx, near) != type_elements(cx, far))
+        return false;
     Run runs[2 * MAX_RANK];
     int count = 0;
-    for (Run run = {0}; reshape_next_group(near, far, &run.near_last, &run.far_last); count++) {
+    for (Run run = {0}; reshape_next_group(cx, near, far, &run.near_last, &run.far_last); count++) {
         if (!place_run(&run, near, order))
             return false;
         runs[count] = run;
@@ -55,7 +57,7 @@ Node *sink_transpose_past_reshape(Graph *g, Node *node)
         return NULL;
     const Node *transpose = node->in[0];
     AxisOrder order;
-    if (!carry_order(transpose->type, transpose_order(transpose), node->type, &order))
+    if (!carry_order(g->cx, transpose->type, transpose_order(transpose), node->type, &order))
         return NULL;
     Type shape = type_permuted(node->type, order_inverse(order, node->type.rank));
     Node *reshaped = build_reshape(g, transpose->in[0], shape);
@@ -71,8 +73,8 @@ Node *merge_transposes_around_reshape(Graph *g, Node *node)
         return NULL;
     Node *inner = node->in[0]->in[0];
     AxisOrder order;
-    if (!carry_order(node->in[0]->type, order_inverse(transpose_order(node), node->type.rank),
-                     inner->type, &order))
+    if (!carry_order(g->cx, node->in[0]->type,
+                     order_inverse(transpose_order(node), node->type.rank), inner->type, &order))
         return NULL;
     g->origin = inner->origin;
     return build_reshape(g, build_transpose(g, inner, order_inverse(order, inner->type.rank)),

@@ -30,9 +30,10 @@ static Node *transpose_as_reshape(Graph *g, Node *node)
 {
     if (node->op != &op_transpose)
         return NULL;
-    Layout layout = layout_dense(node->in[0]->type);
-    node->op->view(node, &layout);
-    return layout_is_dense(layout, node->type) ? build_reshape(g, node->in[0], node->type) : NULL;
+    Layout layout = layout_dense(g->cx, node->in[0]->type);
+    node->op->view(g->cx, node, &layout);
+    return layout_is_dense(g->cx, layout, node->type) ? build_reshape(g, node->in[0], node->type)
+                                                      : NULL;
 }
 
 /* A channels-first input may be padded before it is transposed. */
@@ -57,10 +58,11 @@ static Node *pad_into_convolution(Graph *g, Node *node)
         return NULL;
     for (int i = 0; i < convolution.window.rank; i++) {
         WindowAxis *axis = &convolution.window.axes[i];
-        if (axis->spread != 1)
+        if (axis->spread != 1 || size_varies(padding.before[1 + i]) ||
+            size_varies(padding.after[1 + i]))
             return NULL;
-        axis->before += padding.before[1 + i];
-        axis->after += padding.after[1 + i];
+        axis->before = size_add(g->cx, axis->before, padding.before[1 + i]);
+        axis->after = size_add(g->cx, axis->after, padding.after[1 + i]);
     }
     const Origin *origin = g->origin;
     g->origin = image->origin;

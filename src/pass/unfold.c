@@ -14,7 +14,7 @@ enum { MIN_FILTERS = 4, MAX_UNFOLDED_ELEMENTS = 1 << 24 };
 static bool is_worth_unfolding(const Node *node)
 {
     if (node->op != &op_convolution || node->type.dtype != DTYPE_FLOAT32 ||
-        constant_of(node->in[1]) || convolution_of(node)->groups != 1)
+        constant_of(node->in[1]) || node->varies || convolution_of(node)->groups != 1)
         return false;
     const Window *window = &convolution_of(node)->window;
     bool spread = false;

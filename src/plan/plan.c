@@ -57,10 +57,10 @@ const double *plan_count_calls(Context *cx, const Plan *plan)
         const Step *step = &plan->steps.items[i];
         double times = nested.items[nested.count - 1];
         if (step->kind == STEP_LOOP_BEGIN)
-            list_push(cx, &nested, times * (double)step->loop->trips);
+            list_push(cx, &nested, times * (double)size_bound(step->loop->trips));
         else if (step->kind == STEP_LOOP_END)
             nested.count--;
-        else
+        else if (step->kind == STEP_LAYER)
             calls[step->layer] += times;
     }
     return calls;
@@ -82,4 +82,9 @@ const Origin *layer_origin(Context *cx, const Layer *layer)
     Origin origin = {"layer", layer->name,
                      .operator_name = operators.size ? text_string(&operators) : NULL};
     return duplicate(cx, &origin, sizeof origin);
+}
+
+const Origin *check_origin(Context *cx, const Check *check)
+{
+    return check->layer ? layer_origin(cx, check->layer) : check->origin;
 }

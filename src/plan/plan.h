@@ -25,6 +25,7 @@ typedef struct {
     /* The tensor that it holds as a whole, where the model has a name for that; else NULL. */
     const Origin *origin;
     Type type;
+    Size elements;   /* of a tensor that varies, in one run; `bytes` is for the most. Else 0. */
     int id;          /* its position in plan->storages */
     const char *key; /* of a state that entries share, or NULL */
 } Storage;
@@ -107,8 +108,10 @@ typedef struct {
     Block loops;
     const struct ScriptStep *script; /* the loops as a user wrote them, or NULL */
     Expr *first_row, *last_row;      /* the variables that bound `loops` */
-    int64_t rows;
-    int64_t band; /* the most rows for one call; scratch is sized for it */
+    int64_t rows;                    /* the most */
+    Size actual_rows;
+    Symbols symbols; /* of the sizes that vary in it; it is called with their values */
+    int64_t band;    /* the most rows for one call; scratch is sized for it */
 
     int64_t cost, call_cost; /* estimated instructions: for all rows, and more for each call */
 
@@ -116,34 +119,51 @@ typedef struct {
 
     const Chain *chain; /* NULL if one call computes all rows */
 
-    int threads;      /* that share the rows; each has its own copy of the scratch */
-    int64_t row_unit; /* their shares are multiples of this */
+    int threads;          /* that share the rows; each has its own copy of the scratch */
+    int64_t least_shared; /* elements of a result that varies, below which threads do not pay */
+    int64_t row_unit;     /* their shares are multiples of this */
 
     /* An argument that the result may lie exactly on top of, or -1. */
     int overwritable;
     int64_t live_bytes; /* arena in use while it runs */
 } Layer;
 
-/* Something that a layer requires of the data. */
+typedef enum { CHECK_INDEX, CHECK_ASSERTION, CHECK_SHAPE, CHECK_STATE } CheckKind;
+
+/* Something that a run requires of its data or its sizes. */
 typedef struct {
-    const Layer *layer;
-    const char *cause; /* what is wrong if it fails */
-    bool of_index;     /* or else a script's assertion */
+    const Layer *layer; /* NULL for a check of sizes */
+    const char *cause;  /* what is wrong if it fails */
+    CheckKind kind;
+    const Origin *origin; /* without a layer: the place in the model, or NULL */
 } Check;
+
+typedef enum { SIZE_GIVEN, SIZE_LEARNED, SIZE_REQUIRED } SizeStepKind;
+
+/* A run stops here unless a size is inside its range, or a requirement holds. */
+typedef struct {
+    SizeStepKind kind;
+    Size size;       /* a symbol that has its value from here on, or an input's fixed size */
+    int input, axis; /* where it is given */
+    Argument value;  /* where it is learned */
+    const Requirement *requirement;
+    int check; /* a position in plan->checks */
+} SizeStep;
 
 /* The layers of a loop lie between its two steps. */
 typedef struct {
-    int64_t trips;
+    Size trips;
     Storage *counter;   /* an int32 that each trip starts by setting */
     Storage *condition; /* a bool that ends the loop when false, or NULL */
 } PlanLoop;
 
-typedef enum { STEP_LAYER, STEP_LOOP_BEGIN, STEP_LOOP_END } StepKind;
+typedef enum { STEP_LAYER, STEP_LOOP_BEGIN, STEP_LOOP_END, STEP_SIZE } StepKind;
 
 typedef struct {
     StepKind kind;
     int layer; /* a position in plan->layers */
     const PlanLoop *loop;
+    const SizeStep *size;
 } Step;
 
 typedef LIST(Step) Steps;
@@ -160,6 +180,8 @@ typedef LIST(Slot) Slots;
 
 typedef struct {
     Slots inputs, outputs;
+    bool varies;              /* some size does */
+    bool takes_shapes;        /* that of an input or an output does */
     int dumped_count;         /* the last this many outputs are there only for --dump-tensors */
     LIST(Storage *) storages; /* the states among them are in the graph's order */
     LIST(Layer *) layers;
@@ -190,6 +212,8 @@ Layer *plan_step_layer(const Plan *plan, int step);
 const Argument *layer_result_argument(const Layer *layer);
 /* The layer as the place of a message. */
 const Origin *layer_origin(Context *cx, const Layer *layer);
+/* The same for a check, or NULL. */
+const Origin *check_origin(Context *cx, const Check *check);
 bool storage_is_ring(const Storage *storage);
 
 /* The first row of a thread's share; one thread past the last gives the end. */

@@ -14,15 +14,16 @@ Storage *planner_storage(Planner *planner, Space space, DType dtype, int64_t byt
 
 Location planner_allocate(Planner *planner, Type type)
 {
-    return (Location){planner_storage(planner, SPACE_ARENA, type.dtype, type_bytes(type)),
-                      layout_dense(type)};
+    Storage *storage = planner_storage(planner, SPACE_ARENA, type.dtype, type_bytes(type));
+    storage->elements = type_varies(type) ? type_elements(planner->cx, type) : 0;
+    return (Location){storage, layout_dense(planner->cx, type)};
 }
 
 Location planner_constant(Planner *planner, const char *role, Type type)
 {
     Storage *storage = planner_storage(planner, SPACE_CONSTANT, type.dtype, type_bytes(type));
     storage->role = role;
-    return (Location){storage, layout_dense(type)};
+    return (Location){storage, layout_dense(planner->cx, type)};
 }
 
 Location planner_locate_packed(Planner *planner, Packing *packing)
@@ -31,7 +32,7 @@ Location planner_locate_packed(Planner *planner, Packing *packing)
         packing->storage = planner_constant(planner, "weights", packing->type).storage;
         packing->storage->data = packing->data;
     }
-    return (Location){packing->storage, layout_dense(packing->type)};
+    return (Location){packing->storage, layout_dense(planner->cx, packing->type)};
 }
 
 /* A broadcast constant is stored once, and read with a stride of 0. */
@@ -73,7 +74,8 @@ static void locate_parts(Planner *planner, const Node *concat)
     int axis = concat_axis(concat);
     for (int i = 0; i < concat->input_count; i++) {
         planner->locations[concat->in[i]->id] = location;
-        location.layout.offset += concat->in[i]->type.dims[axis] * location.layout.strides[axis];
+        location.layout.offset = size_affine(planner->cx, concat->in[i]->type.dims[axis],
+                                             location.layout.strides[axis], location.layout.offset);
     }
 }
 
@@ -93,7 +95,7 @@ static Location locate_anew(Planner *planner, const Node *node)
     if (fused->role != ROLE_ALIAS)
         return planner_allocate(planner, node->type);
     Location location = planner_locate(planner, node->in[0]);
-    node->op->view(node, &location.layout);
+    node->op->view(planner->cx, node, &location.layout);
     return location;
 }
 

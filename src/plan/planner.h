@@ -16,6 +16,8 @@ typedef struct {
     const Fused *fused;
     Plan *plan;
     Location *locations; /* by node id; filled in as they are needed */
+    Table known_sizes;   /* this and the next are for plan/sizes.h */
+    bool *checked;
 } Planner;
 
 Storage *planner_storage(Planner *planner, Space space, DType dtype, int64_t bytes);

@@ -1,6 +1,7 @@
 #include "plan/schedule.h"
 
 #include "graph/leaf.h"
+#include "graph/varying.h"
 #include "op/loop.h"
 #include "op/product.h"
 #include "op/script.h"
@@ -10,6 +11,7 @@
 #include "plan/memory/memory.h"
 #include "plan/module/constants.h"
 #include "plan/module/state.h"
+#include "plan/sizes.h"
 
 typedef LIST(const Node *) Nodes;
 
@@ -70,7 +72,8 @@ static void stack_values(Schedule *schedule, const Node *loop)
     const LoopShape *shape = loop_shape(loop);
     for (int i = 0; i < shape->stacked_count; i++) {
         const Node *value = loop->in[1 + 2 * shape->carried_count + i];
-        Type all = TYPE(value->type.dtype, loop->binds->trips, type_count(value->type));
+        Type all =
+            TYPE(value->type.dtype, loop->binds->trips, type_elements(planner->cx, value->type));
         Location stack = planner_allocate(planner, all);
         int key[] = {loop->id, shape->carried_count + i};
         table_put(planner->cx, &schedule->stacks, key, sizeof key, stack.storage);
@@ -92,11 +95,11 @@ static void schedule_loop(Schedule *schedule, const Node *node)
     loop->counter = planner_locate(planner, node->in[0]).storage;
     if (shape->condition >= 0)
         loop->condition = planner_locate(planner, carried[shape->condition]).storage;
-    list_push(planner->cx, &planner->plan->steps, (Step){STEP_LOOP_BEGIN, -1, loop});
+    list_push(planner->cx, &planner->plan->steps, (Step){STEP_LOOP_BEGIN, -1, .loop = loop});
     schedule_scope(schedule, node->binds);
     stack_values(schedule, node);
     update_all(planner, carried, carried + shape->carried_count, shape->carried_count);
-    list_push(planner->cx, &planner->plan->steps, (Step){STEP_LOOP_END, -1, loop});
+    list_push(planner->cx, &planner->plan->steps, (Step){STEP_LOOP_END, -1, .loop = loop});
 }
 
 static void locate_loop_result(Schedule *schedule, const Node *node)
@@ -106,7 +109,8 @@ static void locate_loop_result(Schedule *schedule, const Node *node)
     Storage *storage = table_get(&schedule->stacks, key, sizeof key);
     if (!storage)
         storage = planner_locate(&schedule->planner, loop->in[1 + loop_position(node)]).storage;
-    schedule->planner.locations[node->id] = (Location){storage, layout_dense(node->type)};
+    schedule->planner.locations[node->id] =
+        (Location){storage, layout_dense(schedule->planner.cx, node->type)};
 }
 
 static Slot slot_for(const Port *port, Storage *storage)
@@ -151,6 +155,8 @@ static void schedule_scope(Schedule *schedule, const Scope *scope)
             schedule_loop(schedule, node);
         else if (node->op == &op_loop_result)
             locate_loop_result(schedule, node);
+        else if (node->op == &op_learn)
+            sizes_learn(&schedule->planner, node);
         else if (node->op == &op_script)
             add_script(&schedule->planner, node);
         else if (role == ROLE_LAYER)
@@ -185,12 +191,14 @@ static void add_output(Planner *planner, Slot slot)
     list_push(planner->cx, &planner->plan->outputs, slot);
 }
 
-/* An output is written in place when it has a whole block of the arena to itself. */
+/* An output is written in place when it has a whole block of the arena to itself, in every run: the
+ * caller's memory need only hold the actual shape. */
 static Storage *output_storage(Planner *planner, const Node *node)
 {
     Storage *storage = constant_of(node) ? NULL : planner_locate(planner, node).storage;
     if (storage && storage->space == SPACE_ARENA && storage->input < 0 && storage->output < 0 &&
-        storage->bytes == type_bytes(node->type))
+        storage->bytes == type_bytes(node->type) &&
+        storage->elements == (type_varies(node->type) ? type_elements(planner->cx, node->type) : 0))
         return storage;
     Location copy = planner_allocate(planner, node->type);
     add_copy(planner, node, copy, NULL);
@@ -224,7 +232,7 @@ static void name_storage(Planner *planner, const Node *node, const char *name)
     Location location = planner->locations[node->id];
     if (!location.storage || location.storage->origin ||
         location.storage->bytes != type_bytes(node->type) ||
-        !layout_is_dense(location.layout, node->type))
+        !layout_is_dense(planner->cx, location.layout, node->type))
         return;
     Origin origin = {.kind = "tensor", .name = name};
     location.storage->origin = duplicate(planner->cx, &origin, sizeof origin);
@@ -253,6 +261,7 @@ static const PlanOptions *affordable_options(const Graph *graph, const PlanOptio
             bytes += type_bytes(node->in[1]->type);
     }
     PlanOptions *settled = duplicate(graph->cx, options, sizeof *options);
+    settled->sizes_vary = graph_find_varying(graph) != NULL;
     settled->winograd &= bytes <= MAX_WINOGRAD_BYTES;
     return settled;
 }
@@ -262,11 +271,12 @@ Plan *plan_graph(const Graph *graph, const PlanOptions *options)
     Context *cx = graph->cx;
     options = affordable_options(graph, options);
     Plan *plan = NEW(cx, Plan);
+    plan->varies = options->sizes_vary;
     plan->threads = options->threads;
     plan->reuses_memory = options->reuse_memory;
     plan->alignment = options->target->alignment;
     Schedule schedule = {.planner = {cx, graph, options, fuse(graph, options), plan,
-                                     NEW_ARRAY(cx, Location, graph->nodes.count)}};
+                                     .locations = NEW_ARRAY(cx, Location, graph->nodes.count)}};
     for (int id = 0; id < graph->nodes.count; id++) {
         const Node *node = graph->nodes.items[id];
         Nodes *body = body_of(&schedule, node->scope);
@@ -277,6 +287,7 @@ Plan *plan_graph(const Graph *graph, const PlanOptions *options)
         index_labels(&schedule);
 
     place_inputs_and_states(&schedule.planner);
+    sizes_take_from_inputs(&schedule.planner);
     schedule_scope(&schedule, NULL);
     finish_run(&schedule);
     name_storages(&schedule.planner);

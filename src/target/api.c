@@ -5,7 +5,13 @@
 #include "plan/layer/failure.h"
 
 /* Lower ones are those of a device's driver. */
-enum { STATUS_OF_INDEX = 16, STATUS_OF_ASSERTION, STATUS_OF_WEIGHTS };
+enum {
+    STATUS_OF_INDEX = 16,
+    STATUS_OF_ASSERTION,
+    STATUS_OF_WEIGHTS,
+    STATUS_OF_SHAPE,
+    STATUS_OF_STATE
+};
 
 void print_banner(Printer *p, const EmitOptions *options)
 {
@@ -29,19 +35,31 @@ void print_layer_title(Printer *p, const Layer *layer)
                c_comment_text(p->cx, text_string(&operators)));
 }
 
-const char *status_name(Context *cx, const char *upper, bool of_index)
+const char *status_name(Context *cx, const char *upper, CheckKind kind)
 {
-    return format(cx, "%s_STATUS_%s", upper, of_index ? "BAD_INDEX" : "ASSERTION");
+    static const char *const names[] = {[CHECK_INDEX] = "BAD_INDEX",
+                                        [CHECK_ASSERTION] = "ASSERTION",
+                                        [CHECK_SHAPE] = "BAD_SHAPE",
+                                        [CHECK_STATE] = "STATE_FULL"};
+    return format(cx, "%s_STATUS_%s", upper, names[kind]);
 }
 
 void print_status_macros(Printer *p, const char *upper)
 {
     print_line(p, "\n/* Why a run fails: an index in the data is out of range, or a script's "
                   "assertion is false. */");
-    print_line(p, "#define %s %d", status_name(p->cx, upper, true), STATUS_OF_INDEX);
-    print_line(p, "#define %s %d", status_name(p->cx, upper, false), STATUS_OF_ASSERTION);
+    print_line(p, "#define %s %d", status_name(p->cx, upper, CHECK_INDEX), STATUS_OF_INDEX);
+    print_line(p, "#define %s %d", status_name(p->cx, upper, CHECK_ASSERTION), STATUS_OF_ASSERTION);
     print_line(p, "/* Or the code was built with the weights file of another compilation. */");
     print_line(p, "#define %s_STATUS_WRONG_WEIGHTS %d", upper, STATUS_OF_WEIGHTS);
+}
+
+void print_size_status_macros(Printer *p, const char *upper)
+{
+    print_line(
+        p, "/* Or a size is outside its bounds or does not fit another, or a cache is full. */");
+    print_line(p, "#define %s %d", status_name(p->cx, upper, CHECK_SHAPE), STATUS_OF_SHAPE);
+    print_line(p, "#define %s %d", status_name(p->cx, upper, CHECK_STATE), STATUS_OF_STATE);
 }
 
 void print_failure_texts(Printer *p, const Plan *plan, const char *number)

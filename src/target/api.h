@@ -15,7 +15,9 @@ void print_layer_title(Printer *p, const Layer *layer);
 
 /* The statuses of a run whose check fails. `upper` is the prefix of macros. */
 void print_status_macros(Printer *p, const char *upper);
-const char *status_name(Context *cx, const char *upper, bool of_index);
+/* The further ones of a model whose sizes vary. */
+void print_size_status_macros(Printer *p, const char *upper);
+const char *status_name(Context *cx, const char *upper, CheckKind kind);
 /* A switch on `number`, the value of plan->failure, that returns each check's text. */
 void print_failure_texts(Printer *p, const Plan *plan, const char *number);
 

@@ -16,6 +16,7 @@ typedef struct {
 
 typedef struct {
     bool train;
+    bool vary;         /* take sizes that vary */
     bool hold_entries; /* several, in one module */
     bool test_itself;
     bool be_packaged;

@@ -75,7 +75,7 @@ static void a_reshape_and_its_inverse_cancel(void **state)
     Expr *position = expr_variable(*state, "i", DTYPE_INT32, (Range){0, type_count(type) - 1});
     Index index = {.rank = 3};
     index_unflatten(*state, &index, type, 0, 3, position);
-    assert_true(expr_equal(index_flatten(*state, index, layout_dense(type)), position));
+    assert_true(expr_equal(index_flatten(*state, index, layout_dense(NULL, type)), position));
 }
 
 static int64_t apply(ScalarOp op, int64_t a, int64_t b)

@@ -1,5 +1,6 @@
 /* Checked access to a node's inputs and outputs. */
 #include "import/onnx/translation.h"
+#include "op/agree.h"
 
 Node *call_optional(const Call *call, int position)
 {
@@ -34,7 +35,7 @@ Node *call_ranked(const Call *call, int position, int least_rank, int most_rank)
 
 Node *call_shaped(const Call *call, int position, Type shape)
 {
-    Node *input = call_input(call, position);
+    Node *input = build_same_shape(call->g, call_input(call, position), shape);
     shape.dtype = input->type.dtype;
     if (!type_equal(input->type, shape))
         refuse_input(call, position, format(call->cx, "be %s", type_text(call->cx, shape)));
@@ -44,7 +45,7 @@ Node *call_shaped(const Call *call, int position, Type shape)
 Node *call_scalar(const Call *call, int position)
 {
     Node *input = call_input(call, position);
-    if (type_count(input->type) != 1)
+    if (type_count(input->type) != 1 && !type_varies(input->type))
         refuse_input(call, position, "have one element");
     return build_reshape(call->g, input, type_scalar(input->type.dtype));
 }
@@ -93,6 +94,30 @@ Integers call_integers(Call *call, const char *attribute, int position)
     if (!call_optional(call, position))
         return attribute_integers(call, attribute);
     return call_known_integers(call, position, format(call->cx, "the %s", attribute));
+}
+
+Integers call_known_sizes(const Call *call, int position, const char *role)
+{
+    Node *list = call_input(call, position);
+    int64_t count = type_count(list->type);
+    if (count > ANY_COUNT || type_varies(list->type))
+        refuse_input(call, position, "be a short list of fixed length");
+    Size *items = NEW_ARRAY(call->cx, Size, count);
+    for (int64_t i = 0; i < count; i++)
+        items[i] = import_size(call->frame->importer->import, list, i, role);
+    return (Integers){items, (int)count};
+}
+
+Size call_known_size(const Call *call, int position, const char *role)
+{
+    return import_size(call->frame->importer->import, call_scalar(call, position), 0, role);
+}
+
+Integers call_sizes(Call *call, const char *attribute, int position)
+{
+    if (!call_optional(call, position))
+        return attribute_integers(call, attribute);
+    return call_known_sizes(call, position, format(call->cx, "the %s", attribute));
 }
 
 void integers_require_count(const Call *call, Integers list, int count, const char *role)

@@ -17,6 +17,7 @@ typedef struct {
     int inputs;                     /* at most */
     int variant;                    /* tells apart the operators that share a function */
     bool widens;                    /* 16-bit floats come in as float32, and are narrowed after */
+    bool any_size;                  /* it is written for inputs whose sizes vary too */
     bool needs_constant;            /* the shape of its result depends on its input's values */
     const char *notes;              /* for docs/operators.md */
 } Translation;
@@ -75,6 +76,11 @@ Integers call_known_integers(const Call *call, int position, const char *role);
 int64_t call_known_integer(const Call *call, int position, const char *role);
 /* A list that is an attribute in older opsets, and an input in newer ones. */
 Integers call_integers(Call *call, const char *attribute, int position);
+
+/* The same three, for operands whose items may be sizes that vary. */
+Integers call_known_sizes(const Call *call, int position, const char *role);
+Size call_known_size(const Call *call, int position, const char *role);
+Integers call_sizes(Call *call, const char *attribute, int position);
 
 /* Attributes. One that no function here was asked about refuses the model. */
 

@@ -94,7 +94,7 @@ static Node *frame_value(const Frame *frame, const char *name)
     for (; frame; frame = frame->outer) {
         Node *value = table_get_named(&frame->values, name);
         if (value)
-            return value == &omitted ? NULL : value;
+            return value == &omitted ? NULL : import_read(frame->importer->import, value);
     }
     graph_fail(g,
                "nothing defines the tensor '%s' before it is used\n"
@@ -164,6 +164,9 @@ static void translate(Call *call)
     if (call->input_count > translation->inputs)
         graph_fail(call->g, "it has %d inputs, but takes at most %d", call->input_count,
                    translation->inputs);
+    for (int i = 0; i < call->input_count && !translation->any_size; i++)
+        if (call->inputs[i])
+            import_require_fixed(call->g, call->inputs[i]->type);
     call->translation = translation;
     if (translation->widens)
         translate_widened(call);

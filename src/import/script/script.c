@@ -64,7 +64,7 @@ static Item fixed_value(Translator *t, Signature *signature, const Formal *forma
         if (strcmp(given.symbol, formal->name) != 0)
             continue;
         request->dimensions.items[i] = request->dimensions.items[--request->dimensions.count];
-        return item_integer(t->cx, given.size, formal->at);
+        return item_integer(t->cx, given.range.high, formal->at);
     }
     if (formal->fallback && !is_named(signature, formal->name))
         return evaluate_global(t, formal->fallback);

@@ -53,7 +53,7 @@ static Node *keep_or_drop_axes(const Step *step, Node *result)
 
 static int64_t reduced_count(const Step *step)
 {
-    return reduction_length(step_input(step, 0)->type, reduced_axes(step));
+    return reduction_length(step->g->cx, step_input(step, 0)->type, reduced_axes(step));
 }
 
 /* The scale from the input's steps to the output's, over `divisor`. The reference divides the

@@ -73,7 +73,7 @@ static Node *convert_tile(Step *step)
     return x;
 }
 
-static Node *sizes_of(const Step *step, Type type)
+static Node *shape_tensor(const Step *step, Type type)
 {
     Node *sizes = build_array(step->g, TYPE(DTYPE_INT64, type.rank), type.dims);
     return build_cast(step->g, sizes, step_output_dtype(step));
@@ -81,7 +81,7 @@ static Node *sizes_of(const Step *step, Type type)
 
 static Node *convert_shape(Step *step)
 {
-    return sizes_of(step, step_input(step, 0)->type);
+    return shape_tensor(step, step_input(step, 0)->type);
 }
 
 static Node *convert_rank(Step *step)
@@ -97,7 +97,7 @@ static Node *convert_broadcast_arguments(Step *step)
         shaped[i] = build_filled(g, step_shape(step, i, DTYPE_BOOL), (Value){.integer = 0});
     align_ranks(g, shaped, COUNT(shaped));
     Node pair = {.input_count = COUNT(shaped), .in = shaped, .origin = step->origin};
-    return sizes_of(step, infer_broadcast(g->cx, &pair, 0));
+    return shape_tensor(step, infer_broadcast(g->cx, &pair, 0));
 }
 
 static Node *convert_fill(Step *step)

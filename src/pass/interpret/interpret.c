@@ -22,7 +22,7 @@ struct Interpreter {
 static void copy_value(void *to, const Tensor *from)
 {
     size_t size = dtype_size(from->type.dtype);
-    if (layout_is_dense(from->layout, from->type)) {
+    if (layout_is_dense(NULL, from->layout, from->type)) {
         memmove(to, (const char *)from->data + from->layout.offset * (int64_t)size,
                 (size_t)type_bytes(from->type));
         return;

@@ -215,7 +215,7 @@ static bool is_long_sum(const Node *node)
 {
     return node->op == &op_reduce && node->type.dtype == DTYPE_FLOAT32 &&
            reduction_of(node)->combine == SCALAR_ADD &&
-           reduction_length(node->in[0]->type, reduction_of(node)->axes) > SHORT_SUM;
+           reduction_length(NULL, node->in[0]->type, reduction_of(node)->axes) > SHORT_SUM;
 }
 
 static void add_row_to_doubles(const Node *node, const Lane *lanes, int64_t width)
@@ -248,7 +248,7 @@ static bool prepare_view(Context *cx, Task *task)
 {
     Tensor viewed = task->in[0];
     viewed.type = task->node->type;
-    if (!task->node->op->view(task->node, &viewed.layout))
+    if (!task->node->op->view(cx, task->node, &viewed.layout))
         return false;
     task->details = duplicate(cx, &viewed, sizeof viewed);
     return true;

@@ -5,11 +5,24 @@
 
 #include "base/integer.h"
 
+/* In elements. Sizes that vary need not all be at their bounds in the same run, and the checks of a
+ * run keep it inside the storage. */
+static int64_t reach_of(Type type, Location location)
+{
+    int64_t reach = type_count(type) ? 1 : 0;
+    bool varies = type_varies(type);
+    for (int axis = 0; reach && axis < type.rank; axis++) {
+        reach += (size_bound(type.dims[axis]) - 1) * size_bound(location.layout.strides[axis]);
+        varies |= size_varies(location.layout.strides[axis]);
+    }
+    int64_t room =
+        location.storage->bytes / (int64_t)dtype_size(type.dtype) - location.layout.offset;
+    return varies ? clamped(reach, 0, room) : reach;
+}
+
 int layer_argument(LayerBuilder *layer, const char *name, Type type, Location location, Use use)
 {
-    int64_t size = (int64_t)dtype_size(type.dtype), reach = type_count(type) ? 1 : 0;
-    for (int axis = 0; reach && axis < type.rank; axis++)
-        reach += (type.dims[axis] - 1) * location.layout.strides[axis];
+    int64_t size = (int64_t)dtype_size(type.dtype), reach = reach_of(type, location);
     Argument argument = {name,         type.dtype, location.storage, location.layout.offset * size,
                          reach * size, .use = use};
     list_push(layer->planner->cx, &layer->layer->arguments, argument);
@@ -137,10 +150,11 @@ void layer_scratch(LayerBuilder *layer, int64_t bytes)
     layer->layer->arguments.items[position].written = true;
 }
 
-void layer_rows(LayerBuilder *layer, int64_t rows, int64_t band)
+void layer_rows(LayerBuilder *layer, Size rows, int64_t band)
 {
-    layer->layer->rows = rows;
-    layer->layer->band = clamped(band, 1, rows);
+    layer->layer->actual_rows = rows;
+    layer->layer->rows = size_bound(rows);
+    layer->layer->band = clamped(band, 1, size_bound(rows));
 }
 
 void layer_row_unit(LayerBuilder *layer, int64_t rows)
@@ -153,7 +167,7 @@ Context *layer_context(const LayerBuilder *layer)
     return layer->planner->cx;
 }
 
-int64_t layer_result_stride(const LayerBuilder *layer)
+Size layer_result_stride(const LayerBuilder *layer)
 {
     Type type = layer->layer->type;
     for (int axis = type.rank - 2; axis >= 0; axis--)

@@ -16,7 +16,9 @@ static void record(Stmt *stmt, void *data)
         return;
     Context *cx = recorder->planner->cx;
     Plan *plan = recorder->planner->plan;
-    list_push(cx, &plan->checks, (Check){recorder->layer, stmt->text, stmt->of_index});
+    list_push(cx, &plan->checks,
+              (Check){recorder->layer, stmt->text,
+                      .kind = stmt->of_index ? CHECK_INDEX : CHECK_ASSERTION});
     recorder->layer->check_count++;
     Expr *is_first = expr_with(cx, SCALAR_EQUAL, recorder->failure, 0);
     Stmt *first = block_append(cx, &stmt->body, (Stmt){STMT_IF, .condition = is_first});
@@ -62,6 +64,7 @@ void layer_add_checks(LayerBuilder *builder, int later_arguments)
 
 const char *check_text(Context *cx, const Check *check)
 {
-    return format(cx, "%s: %s", origin_text(cx, layer_origin(cx, check->layer)),
-                  printable(cx, check->cause));
+    const Origin *origin = check_origin(cx, check);
+    const char *cause = printable(cx, check->cause);
+    return origin ? format(cx, "%s: %s", origin_text(cx, origin), cause) : cause;
 }

@@ -26,6 +26,7 @@ typedef struct {
 } Demand;
 
 typedef struct {
+    Context *cx;
     const Uses *uses;
     Fused *fused;
     Demand *demands;
@@ -63,10 +64,12 @@ static void demand_inputs(Fusion *fusion, const Node *node, Demand own)
     }
 }
 
-static bool is_dense_view(const Node *node)
+/* A layer's arguments lie at fixed places, so a view at an offset that varies is copied. */
+static bool is_dense_view(Context *cx, const Node *node)
 {
-    Layout layout = layout_dense(node->in[0]->type);
-    return node->op->view(node, &layout) && layout_is_dense(layout, node->type);
+    Layout layout = layout_dense(cx, node->in[0]->type);
+    return node->op->view(cx, node, &layout) && layout_is_dense(cx, layout, node->type) &&
+           !size_varies(layout.offset);
 }
 
 static bool has_one_reader_nearby(const Node *node, const Demand *demand)
@@ -88,7 +91,7 @@ static bool is_free_to_repeat(const Node *node)
     bool widens = map_is(node, SCALAR_CAST) && !dtype_is_float(node->type.dtype) &&
                   dtype_size(node->type.dtype) > dtype_size(node->in[0]->type.dtype) &&
                   !dtype_is_float(node->in[0]->type.dtype);
-    return node->op->view || node->op == &op_iota || widens;
+    return node->op->view || node->op == &op_iota || node->op == &op_sizes || widens;
 }
 
 static bool can_inline(const Fusion *fusion, const Node *node)
@@ -133,7 +136,8 @@ static void decide(Fusion *fusion, const Node *node)
         fusion->demands[demand->root->id].size++;
         fusion->demands[demand->root->id].has_anchor |= is_anchor;
         demand_inputs(fusion, node, *demand);
-    } else if (node->op->view ? !is_dense_view(node) : node->op->element || node->op->fill) {
+    } else if (node->op->view ? !is_dense_view(fusion->cx, node)
+                              : node->op->element || node->op->fill) {
         fused->role = ROLE_LAYER;
         demand->has_anchor = is_anchor;
         demand_inputs(fusion, node, (Demand){.site = node, .root = node});
@@ -149,15 +153,29 @@ static bool can_write_into(const Fusion *fusion, const Node *part, const Node *c
     const Fused *fused = &fusion->fused[part->id];
     if (fused->role != ROLE_LAYER || !only_user(fusion->uses, part) || part->scope != concat->scope)
         return false;
+    /* The part is written with the whole's strides, whose sizes must be known by then. */
+    for (int i = 0; i < concat->learner_count; i++)
+        if (concat->learners[i]->id > part->id)
+            return false;
     int axis = concat_axis(concat);
     return !fused->match || type_span(concat->type, 0, axis) == 1 ||
-           (axis == concat->type.rank - 1 && fused->match->kernel->writes_strided);
+           (axis == concat->type.rank - 1 && !size_varies(concat->type.dims[axis]) &&
+            fused->match->kernel->writes_strided);
+}
+
+/* Whether the place of the next part varies. */
+static bool moves_later_parts(Context *cx, const Node *concat, int part)
+{
+    Type type = concat->in[part]->type;
+    return part + 1 < concat->input_count &&
+           size_varies(type_extent(cx, type, concat_axis(concat), type.rank));
 }
 
 static void join_in_place(Fusion *fusion, const Node *concat)
 {
     for (int i = 0; i < concat->input_count; i++)
-        if (!can_write_into(fusion, concat->in[i], concat))
+        if (!can_write_into(fusion, concat->in[i], concat) ||
+            moves_later_parts(fusion->cx, concat, i))
             return;
     fusion->fused[concat->id].role = ROLE_JOINED;
     for (int i = 0; i < concat->input_count; i++)
@@ -171,7 +189,7 @@ const Fused *fuse(const Graph *graph, const PlanOptions *options)
     const Uses *uses = graph_find_uses(graph);
     const Twin *twins = twins_find(graph, uses, options->other_entries);
     Match *const *matches = epilogues_find(graph, options, uses, twins, FIRST_ANCHOR_CHOOSES);
-    Fusion fusion = {uses, NEW_ARRAY(cx, Fused, count), NEW_ARRAY(cx, Demand, count)};
+    Fusion fusion = {cx, uses, NEW_ARRAY(cx, Fused, count), NEW_ARRAY(cx, Demand, count)};
     for (int id = 0; id < count; id++)
         if (matches[id] && matches[id]->result->id == id)
             fusion.fused[id].match = matches[id];
@@ -182,6 +200,10 @@ const Fused *fuse(const Graph *graph, const PlanOptions *options)
         require_stored(&fusion, graph->outputs.items[i].node);
     for (int i = 0; i < graph->states.count; i++)
         require_stored(&fusion, graph->states.items[i].next);
+    const bool *live = graph_find_live(graph);
+    for (int id = 0; id < count; id++)
+        if (live[id] && graph->nodes.items[id]->op == &op_learn)
+            require_stored(&fusion, graph->nodes.items[id]);
     for (int id = count - 1; id >= 0; id--)
         if (fusion.demands[id].read)
             decide(&fusion, graph->nodes.items[id]);

@@ -51,7 +51,7 @@ static bool runs_on(const Group *group, int outer, int inner)
     return true;
 }
 
-AxisSet group_loop_starts(const Group *group, Type result, Layout layout)
+AxisSet group_loop_starts(Context *cx, const Group *group, Type result, Layout layout)
 {
     bool elementwise = true;
     for (int i = 0; i < group->computed.count; i++)
@@ -61,7 +61,7 @@ AxisSet group_loop_starts(const Group *group, Type result, Layout layout)
         if (result.dims[axis] == 1)
             continue;
         if (outer < 0 || !elementwise || !runs_on(group, outer, axis) ||
-            layout.strides[outer] != layout.strides[axis] * result.dims[axis])
+            layout.strides[outer] != size_multiply(cx, layout.strides[axis], result.dims[axis]))
             starts |= 1U << axis;
         outer = axis;
     }

@@ -19,7 +19,7 @@ Group group_collect(const Planner *planner, const Node *root, bool computes_root
 
 /* Bit i: axis i starts a new loop. Where every operand runs on from one axis into the next, as it
  * does in most elementwise layers, the two share a loop that is long enough to vectorise. */
-AxisSet group_loop_starts(const Group *group, Type result, Layout layout);
+AxisSet group_loop_starts(Context *cx, const Group *group, Type result, Layout layout);
 
 /* Fills in the layer's name, operators and MACs, from the group and the kernel's nodes. */
 void group_describe(Context *cx, const Group *group, const Match *match, Layer *layer);

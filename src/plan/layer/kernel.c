@@ -3,7 +3,7 @@
 const Kernel *kernel_for(const PlanOptions *options, const Node *node)
 {
     for (const Kernel *const *kernel = options->target->kernels; *kernel; kernel++)
-        if ((*kernel)->accepts(options, node))
+        if (((*kernel)->any_size || !node->varies) && (*kernel)->accepts(options, node))
             return *kernel;
     return NULL;
 }

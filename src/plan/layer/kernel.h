@@ -20,6 +20,7 @@ typedef struct {
     int64_t ram; /* the budget for arena and state, or 0 */
     Precision precision;
     Graphs other_entries; /* with which this one should pack and store its constants alike */
+    bool sizes_vary;      /* somewhere in the graph; the planner sets this */
 } PlanOptions;
 
 /* How a kernel packs a constant matrix, so that a gather can read its table from the same bytes. */
@@ -70,6 +71,8 @@ struct Kernel {
     bool takes_epilogue;
     /* It can leave gaps between pixels, and so write straight into a concatenation. */
     bool writes_strided;
+    /* It is written for anchors whose sizes vary too. Otherwise it is not asked about those. */
+    bool any_size;
 };
 
 /* When a target's layers may run a few rows at a time, to save memory. */
@@ -138,11 +141,11 @@ void *layer_constant(LayerBuilder *layer, const char *name, Use use, DType dtype
 void *layer_weights(LayerBuilder *layer, const Match *match, DType dtype, int64_t count);
 void layer_result(LayerBuilder *layer);
 void layer_scratch(LayerBuilder *layer, int64_t bytes);
-void layer_rows(LayerBuilder *layer, int64_t rows, int64_t band);
+void layer_rows(LayerBuilder *layer, Size rows, int64_t band);
 /* Threads divide the rows at multiples of this, where the kernel works on several at once. */
 void layer_row_unit(LayerBuilder *layer, int64_t rows);
 Context *layer_context(const LayerBuilder *layer);
 /* Elements from one pixel of the result to the next. */
-int64_t layer_result_stride(const LayerBuilder *layer);
+Size layer_result_stride(const LayerBuilder *layer);
 
 #endif

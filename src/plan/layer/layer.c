@@ -1,5 +1,7 @@
 #include "plan/layer/layer.h"
 
+#include <assert.h>
+
 #include "base/integer.h"
 #include "graph/leaf.h"
 #include "graph/lower.h"
@@ -99,8 +101,13 @@ static Job *begin(Planner *planner, Type type, Location result)
 {
     Job *job = NEW(planner->cx, Job);
     Layer *layer = NEW(planner->cx, Layer);
-    *layer = (Layer){
-        .type = type, .rows = 1, .band = 1, .threads = 1, .row_unit = 1, .overwritable = -1};
+    *layer = (Layer){.type = type,
+                     .rows = 1,
+                     .actual_rows = 1,
+                     .band = 1,
+                     .threads = 1,
+                     .row_unit = 1,
+                     .overwritable = -1};
     layer->device = planner->options->target->device;
     job->builder = (LayerBuilder){.planner = planner, .layer = layer, .result = result};
     job->result = buffer_at(planner->cx, "output", type, result);
@@ -111,6 +118,8 @@ static void share_rows(Layer *layer, int threads)
 {
     if (layer->macs >= MACS_FOR_THREADS || type_count(layer->type) >= ELEMENTS_FOR_THREADS)
         layer->threads = (int)smaller(threads, divide_up(layer->rows, layer->row_unit));
+    int64_t macs_each = layer->macs / larger(type_count(layer->type), 1);
+    layer->least_shared = smaller(MACS_FOR_THREADS / larger(macs_each, 1), ELEMENTS_FOR_THREADS);
     for (int i = 0; i < layer->arguments.count; i++)
         if (layer->arguments.items[i].use == USE_SCRATCH)
             layer->arguments.items[i].storage->bytes *= layer->threads;
@@ -136,6 +145,14 @@ static void describe_rows(Job *job)
         layer->arguments.items[layer->arguments.count - 1].rows = NULL;
 }
 
+static void find_symbols(Context *cx, Layer *layer)
+{
+    for (int i = 0; layer->call && i < layer->call->parameters.count; i++)
+        if (layer->call->parameters.items[i].dtype == DTYPE_INT32)
+            size_add_symbols(cx, layer->call->parameters.items[i].value.integer, &layer->symbols);
+    block_add_symbols(cx, &layer->loops, &layer->symbols);
+}
+
 static void finish(Job *job, const Match *match)
 {
     Planner *planner = job->builder.planner;
@@ -148,6 +165,8 @@ static void finish(Job *job, const Match *match)
     layer->arguments.items[position].rows = job->builder.result_rows;
     group_describe(planner->cx, &job->group, match, layer);
     share_rows(layer, plan->threads);
+    if (plan->varies)
+        find_symbols(planner->cx, layer);
     if (!layer->cost)
         layer_cost(&job->builder, COST_PER_OPERATION * (layer->macs + type_count(layer->type)),
                    COST_PER_CALL);
@@ -155,12 +174,12 @@ static void finish(Job *job, const Match *match)
         describe_rows(job);
     if (planner->options->target->vectorizes)
         block_vectorize(&layer->loops);
-    list_push(planner->cx, &plan->steps, (Step){STEP_LAYER, plan->layers.count, NULL});
+    list_push(planner->cx, &plan->steps, (Step){STEP_LAYER, .layer = plan->layers.count});
     list_push(planner->cx, &plan->layers, layer);
 }
 
 /* A loop over the rows that a call is given, each of which has `trips` trips. */
-static Expr *open_rows(Lowering *lw, Layer *layer, const char *name, int64_t trips)
+static Expr *open_rows(Lowering *lw, Layer *layer, const char *name, Size trips)
 {
     Context *cx = lw->cx;
     layer->first_row = expr_variable(cx, "first", DTYPE_INT32, (Range){0, layer->rows});
@@ -172,7 +191,7 @@ static Expr *open_rows(Lowering *lw, Layer *layer, const char *name, int64_t tri
 /* For chains, the outermost axis is a loop of its own, so that a layer's rows are its image's. */
 static AxisSet loop_starts(const Job *job, Type type, Layout layout)
 {
-    AxisSet starts = group_loop_starts(&job->group, type, layout);
+    AxisSet starts = group_loop_starts(job->builder.planner->cx, &job->group, type, layout);
     if (!plan_may_chain(job->builder.planner->options))
         return starts;
     for (int axis = 0, outer = 0; axis < type.rank; axis++)
@@ -187,11 +206,12 @@ static Index open_loops(Lowering *lw, Layer *layer, Type type, AxisSet starts)
     for (int first = 0, last = 1, count = 0; first < type.rank; first = last++) {
         while (last < type.rank && !(starts >> last & 1))
             last++;
-        int64_t trips = type_span(type, first, last);
+        Size trips = type_extent(lw->cx, type, first, last);
         const char *name = format(lw->cx, "i%d", count);
         Expr *counter;
         if (count == 0 && trips > 1) {
-            layer->rows = layer->band = trips;
+            layer->actual_rows = trips;
+            layer->rows = layer->band = size_bound(trips);
             counter = open_rows(lw, layer, name, 1);
         } else {
             counter = lower_for(lw, name, trips);
@@ -207,8 +227,11 @@ static Index open_epilogue(Lowering *lw, Layer *layer)
 {
     Type type = layer->type;
     Index at = {.rank = type.rank};
-    int64_t pixels = type_span(type, 0, type.rank - 1);
-    Expr *pixel = open_rows(lw, layer, "pixel", pixels / layer->rows);
+    Size pixels = type_extent(lw->cx, type, 0, type.rank - 1), in_row = 0;
+    bool divides = size_divide_exactly(lw->cx, pixels, layer->actual_rows, &in_row);
+    assert(divides);
+    (void)divides;
+    Expr *pixel = open_rows(lw, layer, "pixel", in_row);
     lower_mark_independent(lw);
     index_unflatten(lw->cx, &at, type, 0, type.rank - 1, pixel);
     at.at[type.rank - 1] = lower_for(lw, "channel", type_dim(type, -1));
@@ -268,9 +291,10 @@ void add_layer(Planner *planner, const Node *root)
 void pack_for_other_entry(const Graph *graph, const Match *match)
 {
     Plan plan = {.alignment = match->options->target->alignment};
-    Planner planner = {match->cx,      graph,
-                       match->options, NEW_ARRAY(match->cx, Fused, graph->nodes.count),
-                       &plan,          NEW_ARRAY(match->cx, Location, graph->nodes.count)};
+    Planner planner = {
+        match->cx,      graph,
+        match->options, NEW_ARRAY(match->cx, Fused, graph->nodes.count),
+        &plan,          .locations = NEW_ARRAY(match->cx, Location, graph->nodes.count)};
     Type type = match->result->type;
     match->kernel->build(&begin(&planner, type, planner_allocate(&planner, type))->builder, match);
     match->packing->data = match->packing->storage->data;
@@ -282,17 +306,18 @@ void add_copy(Planner *planner, const Node *node, Location to, const Node *count
     if (type_count(node->type) == 0)
         return;
     Type type = node->type;
-    Type all = counter ? TYPE(type.dtype, counter->binds->trips, type_count(type)) : type;
-    to.layout = layout_dense(all);
+    Type all =
+        counter ? TYPE(type.dtype, counter->binds->trips, type_elements(planner->cx, type)) : type;
+    to.layout = layout_dense(planner->cx, all);
     Job *job = begin(planner, all, to);
     job->group = group_collect(planner, node, false);
     Lowering *lw = begin_lowering(job);
-    AxisSet starts = loop_starts(job, type, layout_dense(type));
+    AxisSet starts = loop_starts(job, type, layout_dense(planner->cx, type));
     Index at = open_loops(lw, job->builder.layer, type, starts), place = at;
     if (counter) {
         place = (Index){.rank = 2};
         place.at[0] = lower_read(lw, counter, (Index){0});
-        place.at[1] = index_flatten(planner->cx, at, layout_dense(type));
+        place.at[1] = index_flatten(planner->cx, at, layout_dense(planner->cx, type));
     }
     lower_store(lw, job->result, place, lower_read(lw, node, at));
     job->builder.layer->loops = lowering_finish(lw);

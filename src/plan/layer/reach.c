@@ -163,7 +163,7 @@ void reach_find(Context *cx, Layer *layer, Buffer *const *buffers)
     for (int i = 0; i < count; i++)
         if (buffers[i] && buffers[i]->type.rank &&
             layer->arguments.items[i].storage->space == SPACE_ARENA &&
-            layout_is_dense(buffers[i]->layout, buffers[i]->type))
+            layout_is_dense(cx, buffers[i]->layout, buffers[i]->type))
             reach.reached[i] = nothing_reached(cx, layer->rows);
     find_assigned(&reach, &layer->loops);
     block_visit(&layer->loops, find_index, &reach);

@@ -180,7 +180,7 @@ static void add_operand(Placing *placing, LayerBuilder *builder, Copier *copier,
         int64_t dims[] = {hardening->threads, type_count(written->type)};
         buffer->type =
             type_checked(copier->cx, placing->node->origin, written->type.dtype, COUNT(dims), dims);
-        buffer->layout = layout_dense(buffer->type);
+        buffer->layout = layout_dense(NULL, buffer->type);
         location = planner_allocate(placing->planner, buffer->type);
     } else {
         location = locate(placing, operand.tensor);

@@ -157,6 +157,12 @@ static int play_steps(Checker *checker, int position, bool first_trip)
         const Step *step = &plan->steps.items[position];
         if (step->kind == STEP_LOOP_END)
             break;
+        if (step->kind == STEP_SIZE) {
+            checker->place = "a size";
+            if (step->size->kind == SIZE_LEARNED)
+                check_read(checker, step->size->value.storage);
+            continue;
+        }
         if (step->kind == STEP_LAYER) {
             const Layer *layer = plan->layers.items[step->layer];
             if (!layer->chain)

@@ -26,6 +26,11 @@ static void stretch_over_loop(const Plan *plan, Lifetime *lifetimes, int begin, 
 
 static void touch_step(const Plan *plan, Lifetime *lifetimes, const Step *step, int time)
 {
+    if (step->kind == STEP_SIZE) {
+        if (step->size->kind == SIZE_LEARNED)
+            lifetime_touch(&lifetimes[step->size->value.storage->id], time);
+        return;
+    }
     if (step->kind != STEP_LAYER) {
         lifetime_touch(&lifetimes[step->loop->counter->id], time);
         if (step->loop->condition)

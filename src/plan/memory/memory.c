@@ -18,7 +18,7 @@ typedef struct {
 bool plan_may_chain(const PlanOptions *options)
 {
     ChainPolicy policy = options->target->chains;
-    return options->reuse_memory &&
+    return options->reuse_memory && !options->sizes_vary &&
            (policy == CHAIN_WHEN_CHEAP || (policy == CHAIN_FOR_BUDGET && options->ram));
 }
 

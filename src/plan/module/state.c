@@ -57,7 +57,8 @@ static bool redirect(Layer *layer, Storage *state)
 
 void states_write_in_place(Planner *planner, Node *const *holders, Node **next)
 {
-    if (!planner->options->reuse_memory || planner->options->target->chains == CHAIN_NEVER)
+    if (!planner->options->reuse_memory || planner->plan->varies ||
+        planner->options->target->chains == CHAIN_NEVER)
         return;
     const Mentions *mentions = find_mentions(planner, next);
     /* A run that fails must leave the state as it was. */

@@ -24,7 +24,7 @@ static const char *place_of(Printer *p, const Storage *storage, DType dtype, int
                   storage->space == SPACE_STATE ? "kept" : "memory", storage->offset + offset);
 }
 
-static const char *address(Printer *p, const Emitter *emitter, const Argument *argument)
+const char *c_address(Printer *p, const Emitter *emitter, const Argument *argument)
 {
     const char *base = name_of(p, emitter, argument->storage);
     if (!base)
@@ -38,7 +38,7 @@ static const char *address(Printer *p, const Emitter *emitter, const Argument *a
 static const char *scalar_at(Printer *p, const Emitter *emitter, Storage *storage)
 {
     return format(p->cx, "*%s",
-                  address(p, emitter, &(Argument){.dtype = storage->dtype, .storage = storage}));
+                  c_address(p, emitter, &(Argument){.dtype = storage->dtype, .storage = storage}));
 }
 
 static void print_invocation(Printer *p, const Emitter *emitter, int position, const char *rows)
@@ -49,18 +49,36 @@ static void print_invocation(Printer *p, const Emitter *emitter, int position, c
         list_push(p->cx, &arguments, "device");
     for (int i = 0; i < layer->arguments.count; i++) {
         const Argument *argument = &layer->arguments.items[i];
-        const char *text = address(p, emitter, argument);
+        const char *text = c_address(p, emitter, argument);
         if (argument->use == USE_SCRATCH && layer->threads > 1)
             text = format(p->cx, "%s + part * (size_t)%" PRId64, text, argument->bytes);
         list_push(p->cx, &arguments, text);
     }
+    for (int i = 0; i < layer->symbols.count; i++)
+        list_push(p->cx, &arguments, layer->symbols.items[i]->identifier);
     if ((layer->call || layer->first_row) && !device_computes(emitter, layer))
         list_push(p->cx, &arguments, rows);
     print_list(p, format(p->cx, "%s(", emitter->functions[position]), arguments, ");");
 }
 
-static void print_threads(Printer *p, const Emitter *emitter, const Layer *layer)
+/* Returns the rows of one thread. Where they vary, a small run stays on the calling thread. */
+static const char *print_varying_threads(Printer *p, const Emitter *emitter, const Layer *layer)
 {
+    const char *rows = c_size(p, layer->actual_rows);
+    prelude_need_file(p->prelude, "thread_share.h");
+    print_line(
+        p, "#pragma omp parallel for num_threads(%d) schedule(static) if (%s >= %" PRId64 ")",
+        emitter->plan->threads, c_size(p, type_elements(p->cx, layer->type)), layer->least_shared);
+    print_open(p, "for (int part = 0; part < %d; part++)", layer->threads);
+    const char *start = format(p->cx, "share_start(%s, %" PRId64 ", part", rows, layer->row_unit);
+    return format(p->cx, "%s, %d), %s + 1, %d)", start, layer->threads, start, layer->threads);
+}
+
+/* Returns the rows of one thread. */
+static const char *print_threads(Printer *p, const Emitter *emitter, const Layer *layer)
+{
+    if (size_varies(layer->actual_rows))
+        return print_varying_threads(p, emitter, layer);
     /* A team of one size throughout keeps the same threads from layer to layer. */
     print_line(p, "#pragma omp parallel for num_threads(%d) schedule(static)",
                emitter->plan->threads);
@@ -69,16 +87,15 @@ static void print_threads(Printer *p, const Emitter *emitter, const Layer *layer
     for (int part = 0; part <= layer->threads; part++)
         list_push(p->cx, &shares, format(p->cx, "%" PRId64, layer_share_start(layer, part)));
     print_list(p, "static const int shares[] = {", shares, "};");
+    return "shares[part], shares[part + 1]";
 }
 
 static void print_call(Printer *p, const Emitter *emitter, int position, const char *rows)
 {
     const Layer *layer = emitter->plan->layers.items[position];
     print_line(p, "INGOT_LAYER_BEGIN(%d);", position);
-    if (layer->threads > 1)
-        print_threads(p, emitter, layer);
     print_invocation(p, emitter, position,
-                     layer->threads > 1 ? "shares[part], shares[part + 1]" : rows);
+                     layer->threads > 1 ? print_threads(p, emitter, layer) : rows);
     if (layer->threads > 1)
         print_close(p);
     print_line(p, "INGOT_LAYER_END(%d);", position);
@@ -173,7 +190,8 @@ static void print_layer_step(Printer *p, const Emitter *emitter, int step)
         print_chain_step(p, emitter, layer->chain, step);
     } else {
         print_layer_title(p, layer);
-        print_call(p, emitter, position, format(p->cx, "0, %" PRId64, layer->rows));
+        Size rows = size_varies(layer->actual_rows) ? layer->actual_rows : layer->rows;
+        print_call(p, emitter, position, format(p->cx, "0, %s", c_size(p, rows)));
     }
 }
 
@@ -183,7 +201,7 @@ static void print_loop_begin(Printer *p, const Emitter *emitter, const PlanLoop 
     const char *condition =
         loop->condition ? format(p->cx, " && %s", scalar_at(p, emitter, loop->condition)) : "";
     text_add(&p->text, "\n");
-    print_open(p, "for (int32_t %s = 0; %s < %" PRId64 "%s; %s++)", trip, trip, loop->trips,
+    print_open(p, "for (int32_t %s = 0; %s < %s%s; %s++)", trip, trip, c_size(p, loop->trips),
                condition, trip);
     print_line(p, "%s = %s;", scalar_at(p, emitter, loop->counter), trip);
 }
@@ -262,6 +280,9 @@ static void print_steps(Printer *p, const Emitter *emitter)
         case STEP_LOOP_BEGIN:
             print_loop_begin(p, emitter, step->loop);
             break;
+        case STEP_SIZE:
+            print_size_step(p, emitter, step->size);
+            break;
         case STEP_LOOP_END:
             print_close(p);
             break;
@@ -275,6 +296,7 @@ void print_run(Printer *p, const Emitter *emitter)
     print_body_opening(p, emitter);
     print_weights_test(p, emitter);
     print_steps(p, emitter);
+    print_output_shapes(p, emitter->plan);
     print_line(p, "return %s;", emitter->options->device ? "device->link.status" : "0");
     print_close(p);
 }

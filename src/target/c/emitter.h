@@ -51,6 +51,14 @@ void print_chain_tables(Printer *p, const Emitter *emitter);
 /* Only the definition of the entry's NAME_run. */
 void print_run(Printer *p, const Emitter *emitter);
 
+/* For sizes that vary: one as C, the header's struct, and their parts of NAME_run's body. */
+const char *c_size(Printer *p, Size size);
+void print_shapes_type(Printer *p, const Emitter *emitter);
+void print_size_step(Printer *p, const Emitter *emitter, const SizeStep *step);
+void print_output_shapes(Printer *p, const Plan *plan);
+/* A pointer to the argument, inside NAME_run. */
+const char *c_address(Printer *p, const Emitter *emitter, const Argument *argument);
+
 /* For the plan's checks: the start of a run, what follows a layer's call, and NAME_failure. */
 void print_failure_clearing(Printer *p, const Plan *plan);
 void print_weights_test(Printer *p, const Emitter *emitter);

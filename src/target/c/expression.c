@@ -30,6 +30,11 @@ const char *c_expression(Printer *p, const Expr *expr)
     return piece_of(p, expr).text;
 }
 
+const char *c_operand(Printer *p, const Expr *expr)
+{
+    return operand(p, expr, BINDS_AS_SUM);
+}
+
 static Piece call(Printer *p, const char *function, const Expr *expr)
 {
     Text text = text_new(p->cx);

@@ -25,10 +25,10 @@ static const char *status_text(Printer *p, const Emitter *emitter, const Layer *
     const char *upper = upper_case(p->cx, emitter->model);
     const Check *checks = emitter->plan->checks.items + layer->first_check;
     int of_indices = 0;
-    while (of_indices < layer->check_count && checks[of_indices].of_index)
+    while (of_indices < layer->check_count && checks[of_indices].kind == CHECK_INDEX)
         of_indices++;
-    const char *index = status_name(p->cx, upper, true);
-    const char *assertion = status_name(p->cx, upper, false);
+    const char *index = status_name(p->cx, upper, CHECK_INDEX);
+    const char *assertion = status_name(p->cx, upper, CHECK_ASSERTION);
     if (of_indices == 0 || of_indices == layer->check_count)
         return of_indices ? index : assertion;
     return format(p->cx, "*failure <= %d ? %s : %s", layer->first_check + of_indices, index,

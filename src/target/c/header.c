@@ -14,6 +14,8 @@ Strings run_parameters(const Emitter *emitter)
         list_push(cx, &parameters, "void *state");
     if (emitter->options->device)
         list_push(cx, &parameters, format(cx, "%s_device *device", emitter->options->name));
+    if (plan->takes_shapes)
+        list_push(cx, &parameters, format(cx, "%s_shapes *shapes", emitter->options->name));
     add_slot_pointers(cx, &parameters, plan, true);
     return parameters;
 }
@@ -27,6 +29,9 @@ void print_run_signature(Printer *p, const Emitter *emitter, const char *tail)
 static void print_entry(Printer *p, const Emitter *emitter)
 {
     const char *name = emitter->options->name;
+    if (emitter->plan->takes_shapes)
+        text_add(&p->text, "\n");
+    print_shapes_type(p, emitter);
     print_line(p, "\n/* A signature of the model. It shares the arena%s with the others. */",
                emitter->plan->state_bytes ? ", the state and the weights" : " and the weights");
     print_run_signature(p, emitter, ");");
@@ -47,8 +52,14 @@ const char *emit_header(const Emitter *emitters, int count)
                name, name, step ? "#include <stddef.h>\n" : "");
     print_macros(p, plan, upper);
     print_status_macros(p, upper);
+    bool varies = false;
+    for (int i = 0; i < count; i++)
+        varies |= emitters[i].plan->varies;
+    if (varies)
+        print_size_status_macros(p, upper);
     print_line(p, "\n#ifdef __cplusplus\nextern \"C\" {\n#endif\n");
     print_device_declarations(p, emitter);
+    print_shapes_type(p, emitter);
     if (plan->state_bytes)
         print_line(p,
                    "/* Call this before the first run, and to start a new stream. */\n"

@@ -48,6 +48,8 @@ static void print_parameters(Printer *p, const Layer *layer)
                          argument->use == USE_SCRATCH ? "void" : c_type(argument->dtype),
                          may_overlap ? "" : "restrict ", argument->name));
     }
+    for (int i = 0; i < layer->symbols.count; i++)
+        list_push(p->cx, &parameters, format(p->cx, "int %s", layer->symbols.items[i]->identifier));
     if (layer->call || layer->first_row)
         list_push(p->cx, &parameters,
                   layer->band < layer->rows ? "int begin, int end" : "int first, int last");
@@ -63,17 +65,28 @@ static size_t shared_path(const char *a, const char *b)
     return length;
 }
 
+static bool field_varies(const Parameter *field)
+{
+    return field->dtype == DTYPE_INT32 && size_varies(field->value.integer);
+}
+
+static const char *value_text(Printer *p, const Parameter *field)
+{
+    if (field_varies(field))
+        return c_size(p, field->value.integer);
+    return field->symbol ? field->symbol : c_literal(p->cx, field->dtype, field->value);
+}
+
 /* Opens the structures that the field before was not in, and closes those that the next is not in.
  * C would take ".image.y.in = 3", but C++ takes only ".image = {.y = {.in = 3}}". */
-static const char *field_text(Context *cx, const Parameter *field, const char *before,
+static const char *field_text(Printer *p, const Parameter *field, const char *before,
                               const char *after)
 {
-    Text text = text_new(cx);
+    Text text = text_new(p->cx);
     text_add(&text, ".");
     for (const char *at = field->name + shared_path(field->name, before); *at; at++)
         text_print(&text, *at == '.' ? " = {%c" : "%c", *at);
-    text_print(&text, " = %s",
-               field->symbol ? field->symbol : c_literal(cx, field->dtype, field->value));
+    text_print(&text, " = %s", value_text(p, field));
     for (const char *at = field->name + shared_path(field->name, after); *at; at++)
         text_add(&text, *at == '.' ? "}" : "");
     return text_string(&text);
@@ -96,9 +109,14 @@ static void print_shape(Printer *p, const KernelCall *call)
     Strings fields = {0};
     for (int i = 0; i < set.count; i++)
         list_push(p->cx, &fields,
-                  field_text(p->cx, &set.items[i], i > 0 ? set.items[i - 1].name : "",
+                  field_text(p, &set.items[i], i > 0 ? set.items[i - 1].name : "",
                              i + 1 < set.count ? set.items[i + 1].name : ""));
-    print_list(p, format(p->cx, "static const %s shape = {", call->parameter_type), fields, "};");
+    bool varies = false;
+    for (int i = 0; i < set.count; i++)
+        varies |= field_varies(&set.items[i]);
+    print_list(p,
+               format(p->cx, "%sconst %s shape = {", varies ? "" : "static ", call->parameter_type),
+               fields, "};");
 }
 
 static void print_call(Printer *p, const KernelCall *call)
@@ -153,7 +171,8 @@ void print_layers(Printer *p, Emitter *emitter, Table *printed)
         emitter->functions[i] =
             names_make(emitter->names, layer->name, "layer", emitter->first_number + i);
         table_put_named(p->cx, printed, text, (void *)emitter->functions[i]);
-        print_line(p, "/* %s, giving %s */", layer->kernel, type_text(p->cx, layer->type));
+        print_line(p, "/* %s, giving %s */", layer->kernel,
+                   c_comment_text(p->cx, type_text(p->cx, layer->type)));
         print_line(p, "static %svoid %s(\n%s",
                    stays_apart(emitter->prelude->isa, layer) ? "NOINLINE " : "",
                    emitter->functions[i], text);

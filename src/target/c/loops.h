@@ -5,6 +5,8 @@
 #include "target/c/printer.h"
 
 const char *c_expression(Printer *p, const Expr *expr);
+/* The same, in parentheses if a comparison would need them. */
+const char *c_operand(Printer *p, const Expr *expr);
 void print_block(Printer *p, const Block *block);
 
 #endif

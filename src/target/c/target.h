@@ -18,8 +18,8 @@
     .next_step = compiler " -O2@cflags@ -c @name@.c"
 
 /* The abilities of C that runs on a processor alone. */
-#define C_ABILITIES                                                                \
-    .train = true, .hold_entries = true, .test_itself = true, .be_packaged = true, \
+#define C_ABILITIES                                                                              \
+    .train = true, .vary = true, .hold_entries = true, .test_itself = true, .be_packaged = true, \
     .verify_layers = true
 
 /* Plain loops, with no tuned kernels. */

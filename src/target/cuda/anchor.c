@@ -43,7 +43,7 @@ static bool batches_are_rows(const Node *product)
     Layout layout = storage_strided(product->in[0]).layout;
     int64_t stride;
     return type_span(product->in[1]->type, 0, x.rank - 2) == 1 &&
-           layout_single_stride(&layout, x, 0, x.rank - 1, &stride);
+           layout_single_stride(NULL, &layout, x, 0, x.rank - 1, &stride);
 }
 
 static Expr *coordinate(Context *cx, const char *name, int64_t size)
@@ -109,7 +109,7 @@ static bool find_strides(Factor *factor, int first, int64_t alignment)
     const Layout *layout = &factor->place.layout;
     int last = type.rank - 1;
     int64_t side = type_span(type, first, last), side_stride;
-    if (!layout_single_stride(layout, type, first, last, &side_stride))
+    if (!layout_single_stride(NULL, layout, type, first, last, &side_stride))
         return false;
     bool along_depth = layout->strides[last] == 1;
     int64_t leading = !along_depth ? layout->strides[last]
@@ -148,8 +148,8 @@ static Factor packed_factor(const Narrowing *narrowing, const Launch *launch, co
 static bool split_at(Factor *factor, Type result, int split, int end)
 {
     const Layout *layout = &factor->place.layout;
-    return layout_single_stride(layout, result, 0, split, &factor->matrices.outer_batch) &&
-           layout_single_stride(layout, result, split, end, &factor->matrices.inner_batch);
+    return layout_single_stride(NULL, layout, result, 0, split, &factor->matrices.outer_batch) &&
+           layout_single_stride(NULL, layout, result, split, end, &factor->matrices.inner_batch);
 }
 
 /* Two levels of batch serve attention, whose heads lie within each sequence's rows. */

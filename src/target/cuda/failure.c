@@ -55,7 +55,7 @@ static void print_status(Printer *p, const Plan *plan, const char *name)
         print_open(p, "switch (flag)");
         for (int i = 0; i < plan->checks.count; i++)
             print_line(p, "case %d: return %s;", i + 1,
-                       status_name(p->cx, upper, plan->checks.items[i].of_index));
+                       status_name(p->cx, upper, plan->checks.items[i].kind));
         print_close(p);
     }
     print_line(p, "return 0;");

@@ -73,7 +73,8 @@ static bool place_view(Context *cx, const Part *input, Part *part)
             part->at.at[axis] = input->at.at[transpose_order(part->node).from[axis]];
         return true;
     }
-    for (int i = 0, j = 0, i_end = 0, j_end = 0; reshape_next_group(from, to, &i_end, &j_end);) {
+    for (int i = 0, j = 0, i_end = 0, j_end = 0;
+         reshape_next_group(cx, from, to, &i_end, &j_end);) {
         Expr *position = index_literal(cx, 0);
         for (; i < i_end; i++)
             position = index_scale_add(cx, position, from.dims[i], input->at.at[i]);
@@ -96,7 +97,7 @@ static bool place_reduction(const Match *match, const Part *input, Part *part)
     part->at = index_broadcast(match->cx, input->at, type);
     part->reduction = part->node;
     Transfer result =
-        transfer_at(&all->frame, index_flatten(match->cx, part->at, layout_dense(type)));
+        transfer_at(&all->frame, index_flatten(match->cx, part->at, layout_dense(match->cx, type)));
     return !result.by_row || !result.by_column;
 }
 

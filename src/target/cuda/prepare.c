@@ -99,7 +99,7 @@ static void store_part(Assembly *assembly, int position)
                                                : type.dtype == DTYPE_FLOAT32 && !part->reduction)
         type.dtype = preparation->narrowing.dtype;
     Transfer store =
-        transfer_at(&assembly->launch->frame, index_flatten(cx, part->at, layout_dense(type)));
+        transfer_at(&assembly->launch->frame, index_flatten(cx, part->at, layout_dense(cx, type)));
     store.value = assembly->values[position];
     store.is_logit = preparation->is_logit[part->node->id] &&
                      !preparation->is_output[part->node->id] && dtype_is_half(type.dtype);

@@ -14,9 +14,9 @@ static Expr *widen_element(Lowering *lw, const Node *node, Index at)
     return expr_cast(lw->cx, lower_read(lw, node->in[0], at), node->type.dtype);
 }
 
-static bool widen_view(const Node *node, Layout *layout)
+static bool widen_view(Context *cx, const Node *node, Layout *layout)
 {
-    (void)node, (void)layout;
+    (void)cx, (void)node, (void)layout;
     return false;
 }
 
@@ -142,11 +142,11 @@ static Strided without_unit_strides(Strided strided, Type type)
 /* The planner makes a row-major view an alias, so its offset has to be followed. */
 Strided storage_dense(Node *x)
 {
-    Strided strided = {x, layout_dense(x->type)};
+    Strided strided = {x, layout_dense(NULL, x->type)};
     while (strided.base->op->view) {
         const Node *view = strided.base;
-        Layout layout = layout_dense(view->in[0]->type);
-        if (!view->op->view(view, &layout) || !layout_is_dense(layout, view->type))
+        Layout layout = layout_dense(NULL, view->in[0]->type);
+        if (!view->op->view(NULL, view, &layout) || !layout_is_dense(NULL, layout, view->type))
             break;
         strided.base = view->in[0];
         strided.layout.offset += layout.offset;
@@ -162,8 +162,8 @@ static Strided look_through(Node *x, int views)
     if (!x->op->view || views == MAX_VIEWS)
         return storage_dense(x);
     Strided strided = look_through(x->in[0], views + 1);
-    return x->op->view(x, &strided.layout) ? without_unit_strides(strided, x->type)
-                                           : storage_dense(x);
+    return x->op->view(NULL, x, &strided.layout) ? without_unit_strides(strided, x->type)
+                                                 : storage_dense(x);
 }
 
 Strided storage_strided(Node *x)

@@ -41,7 +41,8 @@ static Type stored_type(const Buffer *buffer)
 static bool covers_storage(const Buffer *buffer, const Argument *argument)
 {
     Type type = stored_type(buffer);
-    return type_bytes(type) == argument->storage->bytes && layout_is_dense(buffer->layout, type);
+    return type_bytes(type) == argument->storage->bytes &&
+           layout_is_dense(NULL, buffer->layout, type);
 }
 
 static void give_shape(Array *array, Type type)
@@ -50,7 +51,7 @@ static void give_shape(Array *array, Type type)
         return;
     array->has_shape = true;
     array->buffer.type = type;
-    array->buffer.layout = layout_dense(type);
+    array->buffer.layout = layout_dense(NULL, type);
 }
 
 static const char *name_from_layer(Context *cx, const Layer *layer, const Argument *argument)

@@ -4,6 +4,7 @@
 #include "base/integer.h"
 #include "graph/fold.h"
 #include "import/onnx/translation.h"
+#include "op/checked.h"
 
 static Node *constant(Call *call)
 {
@@ -32,7 +33,7 @@ static Node *constant_of_shape(Call *call)
     Graph *g = call->g;
     Node *value = attribute_tensor(call, "value");
     value = value ? value : build_real(g, DTYPE_FLOAT32, 0);
-    Type type = integers_as_shape(call, call_known_integers(call, 0, "the shape"), DTYPE_BOOL);
+    Type type = integers_as_shape(call, call_known_sizes(call, 0, "the shape"), DTYPE_BOOL);
     return build_broadcast(g, build_reshape(g, value, type_scalar(DTYPE_BOOL)), type);
 }
 
@@ -47,24 +48,50 @@ static Node *shape(Call *call)
     Type type = call_input(call, 0)->type;
     int64_t start = shape_bound(call, "start", 0, type.rank);
     int64_t end = shape_bound(call, "end", type.rank, type.rank);
-    return build_array(call->g, TYPE(DTYPE_INT64, larger(end - start, 0)), type.dims + start);
+    return build_sizes(call->g, TYPE(DTYPE_INT64, larger(end - start, 0)), type.dims + start);
 }
 
 static Node *size(Call *call)
 {
-    return build_integer(call->g, DTYPE_INT64, type_count(call_input(call, 0)->type));
+    return build_size(call->g, DTYPE_INT64, type_elements(call->cx, call_input(call, 0)->type));
+}
+
+static Size range_length(Call *call, Node *distance, Node *step)
+{
+    Graph *g = call->g;
+    Import *import = call->frame->importer->import;
+    const Tensor *known = import_known_value(import, distance),
+                 *by = import_known_value(import, step);
+    if (known && by) {
+        double count = ceil(tensor_real(known, 0) / tensor_real(by, 0));
+        if (!(count <= MAX_ELEMENTS) || isinf(count))
+            graph_fail(g, "the range is endless or too long; the limit is %d elements",
+                       MAX_ELEMENTS);
+        return (Size)fmax(count, 0);
+    }
+    Node *count;
+    if (dtype_is_float(step->type.dtype)) {
+        count = build_unary(g, SCALAR_CEIL, build_divide(g, distance, step));
+    } else if (by && tensor_integer(by, 0) > 0) {
+        Node *rounded_up = build_add(g, distance, build_with(g, SCALAR_SUBTRACT, step, 1));
+        count = constant_equals(step, 1)
+                    ? distance
+                    : build_divide(g, build_with(g, SCALAR_MAXIMUM, rounded_up, 0), step);
+    } else {
+        Node *backward = build_unary(g, SCALAR_NEGATE, distance);
+        count = build_unary(g, SCALAR_NEGATE,
+                            build_floor_divide(g, backward, build_checked_divisor(g, step)));
+    }
+    count = build_with(g, SCALAR_MAXIMUM, build_cast(g, count, DTYPE_INT64), 0);
+    return import_size(import, count, 0, "the range's length");
 }
 
 static Node *range(Call *call)
 {
     Graph *g = call->g;
     Node *start = call_scalar(call, 0), *limit = call_scalar(call, 1), *step = call_scalar(call, 2);
-    const Tensor *distance = import_require_value(
-        call->frame->importer->import, build_subtract(g, limit, start), "the start and limit");
-    double count = ceil(tensor_real(distance, 0) / tensor_real(call_known(call, 2, "the step"), 0));
-    if (!(count <= MAX_ELEMENTS) || isinf(count))
-        graph_fail(g, "the range is endless or too long; the limit is %d elements", MAX_ELEMENTS);
-    Node *steps = build_cast(g, build_iota(g, 1, 0, (int64_t)fmax(count, 0)), start->type.dtype);
+    Size count = range_length(call, build_subtract(g, limit, start), step);
+    Node *steps = build_cast(g, build_iota(g, 1, 0, count), start->type.dtype);
     return build_add(g, start, build_multiply(g, steps, step));
 }
 
@@ -115,13 +142,14 @@ static Node *nonzero(Call *call)
 }
 
 const Translation onnx_constants[] = {
-    {"Constant", constant, .inputs = 0},
-    {"ConstantOfShape", constant_of_shape, .inputs = 1},
-    {"EyeLike", eye_like, .inputs = 1},
-    {"NonZero", nonzero, .inputs = 1, .needs_constant = true, .notes = "of a constant only"},
-    {"Range", range, .inputs = 3},
-    {"Shape", shape, .inputs = 1},
-    {"Size", size, .inputs = 1},
-    {"Trilu", triangle, .inputs = 2},
+    {"Constant", constant, .inputs = 0, .any_size = true},
+    {"ConstantOfShape", constant_of_shape, .inputs = 1, .any_size = true},
+    {"EyeLike", eye_like, .inputs = 1, .any_size = true},
+    {"NonZero", nonzero, .inputs = 1, .any_size = true, .needs_constant = true,
+     .notes = "of a constant only"},
+    {"Range", range, .inputs = 3, .any_size = true},
+    {"Shape", shape, .inputs = 1, .any_size = true},
+    {"Size", size, .inputs = 1, .any_size = true},
+    {"Trilu", triangle, .inputs = 2, .any_size = true},
     {0},
 };

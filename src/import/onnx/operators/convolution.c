@@ -116,8 +116,8 @@ static Node *columns_to_image(Call *call)
 
 const Translation onnx_convolutions[] = {
     {"Col2Im", columns_to_image, .inputs = 3, .widens = true},
-    {"Conv", convolution, .inputs = 3, .widens = true},
+    {"Conv", convolution, .inputs = 3, .any_size = true, .widens = true},
     {"ConvTranspose", transposed_convolution, .inputs = 3, .widens = true},
-    {"com.microsoft.FusedConv", fused_convolution, .inputs = 4, .widens = true},
+    {"com.microsoft.FusedConv", fused_convolution, .inputs = 4, .any_size = true, .widens = true},
     {0},
 };

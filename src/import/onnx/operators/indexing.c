@@ -25,7 +25,8 @@ static Node *gather(Call *call)
     if (!constant_of(indices) || type_count(indices->type) != 1 || indices->type.rank > 1)
         return build_take(g, x, indices, axis);
     int64_t index = tensor_integer(constant_of(indices), 0);
-    x = build_slice_axis(g, x, axis, index < 0 ? index + x->type.dims[axis] : index, 1, 1);
+    x = build_slice_axis(g, x, axis, index < 0 ? size_add(g->cx, index, x->type.dims[axis]) : index,
+                         1, 1);
     return indices->type.rank ? x : build_squeeze(g, x, 1U << axis);
 }
 
@@ -122,14 +123,14 @@ static Node *one_hot(Call *call)
 }
 
 const Translation onnx_indexing[] = {
-    {"Gather", gather, .inputs = 2},
-    {"GatherElements", gather_elements, .inputs = 2},
-    {"GatherND", gather_elements, .inputs = 2, .variant = BY_COORDINATES},
+    {"Gather", gather, .inputs = 2, .any_size = true},
+    {"GatherElements", gather_elements, .inputs = 2, .any_size = true},
+    {"GatherND", gather_elements, .inputs = 2, .any_size = true, .variant = BY_COORDINATES},
     {"OneHot", one_hot, .inputs = 3},
-    {"ReverseSequence", reverse_sequence, .inputs = 2},
-    {"Scatter", scatter, .inputs = 3},
-    {"ScatterElements", scatter, .inputs = 3},
-    {"ScatterND", scatter, .inputs = 3, .variant = BY_COORDINATES},
+    {"ReverseSequence", reverse_sequence, .inputs = 2, .any_size = true},
+    {"Scatter", scatter, .inputs = 3, .any_size = true},
+    {"ScatterElements", scatter, .inputs = 3, .any_size = true},
+    {"ScatterND", scatter, .inputs = 3, .any_size = true, .variant = BY_COORDINATES},
     {"TensorScatter", tensor_scatter, .inputs = 3},
     {0},
 };

@@ -113,9 +113,9 @@ static Node *determinant(Call *call)
 
 const Translation onnx_matrices[] = {
     {"Det", determinant, .inputs = 1, .widens = true},
-    {"Gemm", gemm, .inputs = 3, .widens = true},
-    {"MatMul", matmul, .inputs = 2},
-    {"com.microsoft.FusedGemm", fused_gemm, .inputs = 3, .widens = true},
-    {"com.microsoft.FusedMatMul", fused_matmul, .inputs = 2, .widens = true},
+    {"Gemm", gemm, .inputs = 3, .any_size = true, .widens = true},
+    {"MatMul", matmul, .inputs = 2, .any_size = true},
+    {"com.microsoft.FusedGemm", fused_gemm, .inputs = 3, .any_size = true, .widens = true},
+    {"com.microsoft.FusedMatMul", fused_matmul, .inputs = 2, .any_size = true, .widens = true},
     {0},
 };

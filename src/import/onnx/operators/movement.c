@@ -1,6 +1,4 @@
 /* Operators that cut, join and pad. */
-#include <inttypes.h>
-
 #include "base/integer.h"
 #include "import/onnx/translation.h"
 #include "op/bounds.h"
@@ -24,28 +22,32 @@ static Node *split(Call *call)
     Graph *g = call->g;
     Node *x = call_input(call, 0);
     int axis = attribute_axis(call, "axis", 0, x->type.rank), count = call->output_count;
-    Integers sizes = call_integers(call, "split", 1);
+    Integers sizes = call_sizes(call, "split", 1);
     if (count == 0 || attribute_integer(call, "num_outputs", count) != count ||
         (sizes.count && sizes.count != count))
         graph_fail(g, "the number of parts is not that of its %d outputs", count);
-    int64_t total = x->type.dims[axis], start = 0;
+    Context *cx = call->cx;
+    Size total = x->type.dims[axis], start = 0, even = size_divide_up(cx, total, count);
     for (int i = 0; i < count; i++) {
-        int64_t size =
-            sizes.count ? sizes.items[i] : smaller(divide_up(total, count), total - start);
+        Size size =
+            sizes.count ? sizes.items[i] : size_minimum(cx, even, size_subtract(cx, total, start));
         call_set_output(call, i, build_slice_axis(g, x, axis, start, 1, size));
-        start += size;
+        start = size_add(cx, start, size);
     }
-    if (start != total)
-        graph_fail(g, "the parts add up to %" PRId64 ", not %" PRId64, start, total);
+    graph_require_equal(
+        g, start, total,
+        format(cx, "the parts add up to %s, not %s", size_text(cx, start), size_text(cx, total)));
     return call->outputs[0];
 }
 
 /* Slice */
 
 /* Unlike Python, the standard moves a start from before the axis to its first element. */
-static Node *slice_axis(Graph *g, Node *x, int axis, int64_t start, int64_t end, int64_t step)
+static Node *slice_axis(Graph *g, Node *x, int axis, Size start, Size end, int64_t step)
 {
-    return build_slice_between(g, x, axis, larger(start, -x->type.dims[axis]), end, step);
+    if (step < 0)
+        start = size_maximum(g->cx, start, size_subtract(g->cx, 0, x->type.dims[axis]));
+    return build_slice_between(g, x, axis, start, end, step);
 }
 
 /* One element of a list of bounds, as `source[position] + offset`. A constant has no source. */
@@ -108,7 +110,7 @@ static Node *slice_moving(Call *call, Node *x, int axis, int entry, int64_t step
     if (start.source != end.source || start.position != end.position || step != 1)
         return NULL;
     Node *first = build_slice_axis(g, call_input(call, 1), 0, entry, 1, 1);
-    Node *from_end = build_with(g, SCALAR_ADD, first, (double)x->type.dims[axis]);
+    Node *from_end = build_with_size(g, SCALAR_ADD, first, x->type.dims[axis]);
     Node *starts[MAX_RANK] = {0};
     int64_t length = larger(end.offset - start.offset, 0);
     /* Only if the end is negative too do both count from the end. */
@@ -133,8 +135,8 @@ static Node *slice(Call *call)
     integers_require_count(call, axes, (int)count, "axes");
     integers_require_count(call, steps, (int)count, "steps");
     Import *import = call->frame->importer->import;
-    bool known = call->opset < 10 || (import_known_value(import, call_input(call, 1)) &&
-                                      import_known_value(import, call_input(call, 2)));
+    bool known = call->opset < 10 || (import_follows_from_sizes(import, call_input(call, 1)) &&
+                                      import_follows_from_sizes(import, call_input(call, 2)));
     for (int i = 0; i < count; i++) {
         int axis = integers_axis_at(call, axes, i, x->type.rank);
         int64_t step = steps.items ? steps.items[i] : 1;
@@ -143,7 +145,7 @@ static Node *slice(Call *call)
             x = moved;
             continue;
         }
-        Integers starts = call_integers(call, "starts", 1), ends = call_integers(call, "ends", 2);
+        Integers starts = call_sizes(call, "starts", 1), ends = call_sizes(call, "ends", 2);
         if (starts.count != count || ends.count != count)
             graph_fail(call->g, "it has %d starts and %d ends", starts.count, ends.count);
         x = slice_axis(call->g, x, axis, starts.items[i], ends.items[i], step);
@@ -157,7 +159,7 @@ static Node *pad(Call *call)
 {
     static const Border borders[] = {[1] = BORDER_REFLECT, BORDER_EDGE, BORDER_WRAP};
     Node *x = call_input(call, 0), *value = call_optional(call, 2);
-    Integers pads = call_integers(call, "pads", 1), axes = call_integers(call, "axes", 3);
+    Integers pads = call_sizes(call, "pads", 1), axes = call_integers(call, "axes", 3);
     int count = axes.items ? axes.count : x->type.rank;
     if (pads.count != 2 * count)
         graph_fail(call->g, "'pads' has %d entries, but should have %d", pads.count, 2 * count);
@@ -193,11 +195,11 @@ static Node *center_crop_pad(Call *call)
 
 const Translation onnx_movement[] = {
     {"CenterCropPad", center_crop_pad, .inputs = 2},
-    {"Concat", concat, .inputs = ANY_COUNT},
-    {"Pad", pad, .inputs = 4},
-    {"Slice", slice, .inputs = 5,
+    {"Concat", concat, .inputs = ANY_COUNT, .any_size = true},
+    {"Pad", pad, .inputs = 4, .any_size = true},
+    {"Slice", slice, .inputs = 5, .any_size = true,
      .notes = "a start known only at run time needs an end of that start plus a constant; the "
               "block is then kept inside the tensor"},
-    {"Split", split, .inputs = 2},
+    {"Split", split, .inputs = 2, .any_size = true},
     {0},
 };

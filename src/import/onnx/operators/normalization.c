@@ -16,7 +16,8 @@ static Node *over_rows(Call *call, Node *x, int64_t opset, RowFunction *function
     int axis = attribute_axis(call, "axis", opset < 13 && rank > 1 ? 1 : -1, rank);
     if (opset >= 13 || axis == rank - 1)
         return function(g, x, axis);
-    Type rows = TYPE(x->type.dtype, type_span(x->type, 0, axis), type_span(x->type, axis, rank));
+    Type rows = TYPE(x->type.dtype, type_extent(call->cx, x->type, 0, axis),
+                     type_extent(call->cx, x->type, axis, rank));
     return build_reshape(g, function(g, build_reshape(g, x, rows), 1), x->type);
 }
 
@@ -273,14 +274,14 @@ const Translation onnx_normalizations[] = {
     {"Hardmax", hardmax, .inputs = 1},
     {"InstanceNormalization", instance_normalization, .inputs = 3, .widens = true},
     {"LRN", local_response_normalization, .inputs = 1, .widens = true},
-    {"LayerNormalization", layer_normalization, .inputs = 3},
-    {"LogSoftmax", log_softmax, .inputs = 1},
+    {"LayerNormalization", layer_normalization, .inputs = 3, .any_size = true},
+    {"LogSoftmax", log_softmax, .inputs = 1, .any_size = true},
     {"LpNormalization", lp_normalization, .inputs = 1, .widens = true},
     {"MeanVarianceNormalization", mean_variance_normalization, .inputs = 1, .widens = true},
     {"RMSNormalization", rms_normalization, .inputs = 2},
     {"SimplifiedLayerNormalization", rms_normalization, .inputs = 2,
      .notes = "ONNX Runtime's name for RMSNormalization"},
-    {"Softmax", softmax, .inputs = 1},
+    {"Softmax", softmax, .inputs = 1, .any_size = true},
     {"com.microsoft.EmbedLayerNormalization", embedding_normalization, .inputs = 9},
     {"com.microsoft.SkipLayerNormalization", skip_normalization, .inputs = 5, .widens = true},
     {"com.microsoft.SkipSimplifiedLayerNormalization", skip_normalization, .inputs = 4,

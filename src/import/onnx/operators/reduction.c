@@ -29,11 +29,11 @@ static Node *log_sum_exp(Graph *g, Node *x, AxisSet axes)
 }
 
 /* The sum of 64-bit integers may overflow, so quotients and remainders are summed apart. */
-static Node *wide_integer_mean(Graph *g, Node *x, AxisSet axes, double count)
+static Node *wide_integer_mean(Graph *g, Node *x, AxisSet axes, Size count)
 {
-    Node *whole = build_reduce(g, build_with(g, SCALAR_DIVIDE, x, count), SCALAR_ADD, axes);
-    Node *rest = build_reduce(g, build_with(g, SCALAR_REMAINDER, x, count), SCALAR_ADD, axes);
-    Node *divisor = build_like(g, x, count);
+    Node *whole = build_reduce(g, build_with_size(g, SCALAR_DIVIDE, x, count), SCALAR_ADD, axes);
+    Node *rest = build_reduce(g, build_with_size(g, SCALAR_REMAINDER, x, count), SCALAR_ADD, axes);
+    Node *divisor = build_size(g, x->type.dtype, count);
     Node *lower = build_add(g, whole, build_floor_divide(g, rest, divisor));
     Node *has_fraction =
         build_with(g, SCALAR_NOT_EQUAL, build_binary(g, SCALAR_REMAINDER, rest, divisor), 0);
@@ -46,15 +46,15 @@ static Node *wide_integer_mean(Graph *g, Node *x, AxisSet axes, double count)
 static Node *mean(Graph *g, Node *x, AxisSet axes)
 {
     DType dtype = x->type.dtype;
-    int64_t count = reduction_length(x->type, axes);
+    Size count = reduction_length(g->cx, x->type, axes);
     /* The standard leaves the mean of nothing undefined, and ONNX Runtime makes it 0. */
     if (count == 0)
         return build_reduce(g, build_widened(g, x), SCALAR_ADD, axes);
-    if (dtype_is_float(dtype))
-        return build_mean(g, x, axes);
-    if (dtype_size(dtype) < 8)
-        return build_mean(g, build_cast(g, x, DTYPE_INT64), axes);
-    return wide_integer_mean(g, x, axes, (double)count);
+    count = size_maximum(g->cx, count, 1);
+    if (dtype_size(dtype) == 8 && !dtype_is_float(dtype))
+        return wide_integer_mean(g, x, axes, count);
+    x = dtype_is_float(dtype) ? build_widened(g, x) : build_cast(g, x, DTYPE_INT64);
+    return build_with_size(g, SCALAR_DIVIDE, build_reduce(g, x, SCALAR_ADD, axes), count);
 }
 
 static Node *reduced(Graph *g, Reducer reducer, Node *x, AxisSet axes)
@@ -118,7 +118,7 @@ static Node *top_k(Call *call)
     Graph *g = call->g;
     Node *x = call_input(call, 0);
     int axis = attribute_axis(call, "axis", -1, x->type.rank);
-    int64_t k = call->opset < 10 ? attribute_count(call, "k", 0) : call_known_integer(call, 1, "k");
+    Size k = call->opset < 10 ? attribute_count(call, "k", 0) : call_known_size(call, 1, "k");
     /* Sorted results are also a valid answer where any order will do. */
     (void)attribute_given(call, "sorted");
     Node *positions = build_top_k(g, x, axis, k, attribute_flag(call, "largest", true));
@@ -136,19 +136,22 @@ static Node *cumulative_sum(Call *call)
 }
 
 const Translation onnx_reductions[] = {
-    {"ArgMax", arg_reduce, .inputs = 1, .variant = REDUCE_MAXIMUM},
-    {"ArgMin", arg_reduce, .inputs = 1, .variant = REDUCE_MINIMUM},
-    {"CumSum", cumulative_sum, .inputs = 2},
-    {"ReduceL1", reduce, .inputs = 2, .variant = REDUCE_L1, .widens = true},
-    {"ReduceL2", reduce, .inputs = 2, .variant = REDUCE_L2, .widens = true},
-    {"ReduceLogSum", reduce, .inputs = 2, .variant = REDUCE_LOG_SUM, .widens = true},
-    {"ReduceLogSumExp", reduce, .inputs = 2, .variant = REDUCE_LOG_SUM_EXP, .widens = true},
-    {"ReduceMax", reduce, .inputs = 2, .variant = REDUCE_MAXIMUM},
-    {"ReduceMean", reduce, .inputs = 2, .variant = REDUCE_MEAN},
-    {"ReduceMin", reduce, .inputs = 2, .variant = REDUCE_MINIMUM},
-    {"ReduceProd", reduce, .inputs = 2, .variant = REDUCE_PRODUCT},
-    {"ReduceSum", reduce, .inputs = 2, .variant = REDUCE_SUM},
-    {"ReduceSumSquare", reduce, .inputs = 2, .variant = REDUCE_SUM_SQUARE, .widens = true},
-    {"TopK", top_k, .inputs = 2},
+    {"ArgMax", arg_reduce, .inputs = 1, .any_size = true, .variant = REDUCE_MAXIMUM},
+    {"ArgMin", arg_reduce, .inputs = 1, .any_size = true, .variant = REDUCE_MINIMUM},
+    {"CumSum", cumulative_sum, .inputs = 2, .any_size = true},
+    {"ReduceL1", reduce, .inputs = 2, .any_size = true, .variant = REDUCE_L1, .widens = true},
+    {"ReduceL2", reduce, .inputs = 2, .any_size = true, .variant = REDUCE_L2, .widens = true},
+    {"ReduceLogSum", reduce, .inputs = 2, .any_size = true, .variant = REDUCE_LOG_SUM,
+     .widens = true},
+    {"ReduceLogSumExp", reduce, .inputs = 2, .any_size = true, .variant = REDUCE_LOG_SUM_EXP,
+     .widens = true},
+    {"ReduceMax", reduce, .inputs = 2, .any_size = true, .variant = REDUCE_MAXIMUM},
+    {"ReduceMean", reduce, .inputs = 2, .any_size = true, .variant = REDUCE_MEAN},
+    {"ReduceMin", reduce, .inputs = 2, .any_size = true, .variant = REDUCE_MINIMUM},
+    {"ReduceProd", reduce, .inputs = 2, .any_size = true, .variant = REDUCE_PRODUCT},
+    {"ReduceSum", reduce, .inputs = 2, .any_size = true, .variant = REDUCE_SUM},
+    {"ReduceSumSquare", reduce, .inputs = 2, .any_size = true, .variant = REDUCE_SUM_SQUARE,
+     .widens = true},
+    {"TopK", top_k, .inputs = 2, .any_size = true},
     {0},
 };

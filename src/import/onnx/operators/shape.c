@@ -1,10 +1,36 @@
 /* Operators that keep every element and change only the shape or the order of axes. */
 #include "import/onnx/translation.h"
+#include "op/agree.h"
 #include "op/blocks.h"
 
 static Node *identity(Call *call)
 {
     return call_input(call, 0);
+}
+
+/* The size that makes the elements come out even. */
+static Size missing_size(Context *cx, Size elements, Size others)
+{
+    Size exact;
+    if (!size_varies(elements) && !size_varies(others))
+        return others ? elements / others : 1;
+    return size_divide_exactly(cx, elements, others, &exact)
+               ? exact
+               : size_divide_down(cx, elements, others);
+}
+
+/* A 0 in the shape stands for the input's size along that axis. */
+static Size size_or_copy(Graph *g, const Node *x, int axis, Size wanted)
+{
+    if (!size_varies(wanted))
+        return wanted ? wanted : x->type.dims[checked_axis(g, axis, x->type.rank)];
+    /* Letting one that varies turn into another would spoil every formula after it. */
+    if (axis < x->type.rank && x->type.dims[axis] != wanted)
+        graph_require_equal(
+            g, size_multiply(g->cx, size_is_equal(g->cx, wanted, 0), x->type.dims[axis]), 0,
+            format(g->cx, "the size %s is 0, which stands for another size here",
+                   size_text(g->cx, wanted)));
+    return wanted;
 }
 
 static Node *reshape(Call *call)
@@ -13,22 +39,22 @@ static Node *reshape(Call *call)
     Node *x = call_input(call, 0);
     if (call->opset >= 5)
         (void)call_input(call, 1);
-    Integers wanted = call_integers(call, "shape", 1);
+    Integers wanted = call_sizes(call, "shape", 1);
     bool zero_is_size = attribute_flag(call, "allowzero", false);
-    int64_t *sizes = NEW_ARRAY(call->cx, int64_t, wanted.count);
+    Size *sizes = NEW_ARRAY(call->cx, Size, wanted.count);
     int open = -1;
     for (int axis = 0; axis < wanted.count; axis++) {
-        sizes[axis] = wanted.items[axis];
-        if (sizes[axis] == 0 && !zero_is_size) {
-            sizes[axis] = x->type.dims[checked_axis(g, axis, x->type.rank)];
-        } else if (sizes[axis] == -1 && open < 0) {
+        sizes[axis] =
+            zero_is_size ? wanted.items[axis] : size_or_copy(g, x, axis, wanted.items[axis]);
+        if (sizes[axis] == -1 && open < 0) {
             open = axis;
             sizes[axis] = 1;
         }
     }
     Type type = integers_as_shape(call, (Integers){sizes, wanted.count}, x->type.dtype);
-    if (open >= 0 && type_count(type))
-        type.dims[open] = type_count(x->type) / type_count(type);
+    if (open >= 0)
+        type.dims[open] =
+            missing_size(g->cx, type_elements(g->cx, x->type), type_elements(g->cx, type));
     return build_reshape(g, x, type);
 }
 
@@ -38,7 +64,8 @@ static Node *flatten(Call *call)
     int rank = x->type.rank;
     bool at_end = attribute_integer(call, "axis", 1) == rank;
     int axis = at_end ? rank : attribute_axis(call, "axis", 1, rank);
-    Type matrix = TYPE(x->type.dtype, type_span(x->type, 0, axis), type_span(x->type, axis, rank));
+    Type matrix = TYPE(x->type.dtype, type_extent(call->cx, x->type, 0, axis),
+                       type_extent(call->cx, x->type, axis, rank));
     return build_reshape(call->g, x, matrix);
 }
 
@@ -47,6 +74,10 @@ static Node *squeeze(Call *call)
     Node *x = call_input(call, 0);
     Integers given = call_integers(call, "axes", 1);
     AxisSet axes = integers_as_axes(call, given, x->type.rank);
+    for (int axis = 0; !given.count && axis < x->type.rank; axis++)
+        if (size_varies(x->type.dims[axis]))
+            graph_require_equal(call->g, size_is_equal(call->cx, x->type.dims[axis], 1), 0,
+                                "a size that varies is 1, which would change the result's rank");
     return build_squeeze(call->g, x, given.count ? axes : type_unit_axes(x->type));
 }
 
@@ -78,23 +109,35 @@ static Node *transpose(Call *call)
     return build_transpose(call->g, x, order);
 }
 
+static Size expanded_size(Graph *g, Size own, Size wanted)
+{
+    Size both = broadcast_size(g, wanted, own);
+    if (wanted != 1 && wanted != both)
+        graph_require_at_most(
+            g, 1,
+            size_add(g->cx, size_is_equal(g->cx, wanted, 1), size_is_equal(g->cx, wanted, both)),
+            format(g->cx, "cannot expand a size of %s to %s", size_text(g->cx, own),
+                   size_text(g->cx, wanted)));
+    return both;
+}
+
 static Node *expand(Call *call)
 {
     Node *x = call_input(call, 0);
-    Type type = integers_as_shape(call, call_known_integers(call, 1, "the shape"), x->type.dtype);
+    Type type = integers_as_shape(call, call_known_sizes(call, 1, "the shape"), x->type.dtype);
     if (type.rank > x->type.rank)
         x = build_with_rank(call->g, x, type.rank);
     Type result = x->type;
     for (int axis = -type.rank; axis < 0; axis++)
-        if (type_dim(type, axis) != 1)
-            result = type_with_dim(result, axis, type_dim(type, axis));
+        result = type_with_dim(
+            result, axis, expanded_size(call->g, type_dim(result, axis), type_dim(type, axis)));
     return build_broadcast(call->g, x, result);
 }
 
 static Node *tile(Call *call)
 {
     Node *x = call_input(call, 0);
-    Integers repeats = call_known_integers(call, 1, "the repeats");
+    Integers repeats = call_known_sizes(call, 1, "the repeats");
     integers_require_count(call, repeats, x->type.rank, "repeats");
     Type times = integers_as_shape(call, repeats, x->type.dtype);
     for (int axis = times.rank - 1; axis >= 0; axis--)
@@ -123,15 +166,15 @@ static Node *space_to_depth(Call *call)
 }
 
 const Translation onnx_shapes[] = {
-    {"DepthToSpace", depth_to_space, .inputs = 1},
-    {"Expand", expand, .inputs = 2},
-    {"Flatten", flatten, .inputs = 1},
-    {"Identity", identity, .inputs = 1},
-    {"Reshape", reshape, .inputs = 2},
-    {"SpaceToDepth", space_to_depth, .inputs = 1},
-    {"Squeeze", squeeze, .inputs = 2},
-    {"Tile", tile, .inputs = 2},
-    {"Transpose", transpose, .inputs = 1},
-    {"Unsqueeze", unsqueeze, .inputs = 2},
+    {"DepthToSpace", depth_to_space, .inputs = 1, .any_size = true},
+    {"Expand", expand, .inputs = 2, .any_size = true},
+    {"Flatten", flatten, .inputs = 1, .any_size = true},
+    {"Identity", identity, .inputs = 1, .any_size = true},
+    {"Reshape", reshape, .inputs = 2, .any_size = true},
+    {"SpaceToDepth", space_to_depth, .inputs = 1, .any_size = true},
+    {"Squeeze", squeeze, .inputs = 2, .any_size = true},
+    {"Tile", tile, .inputs = 2, .any_size = true},
+    {"Transpose", transpose, .inputs = 1, .any_size = true},
+    {"Unsqueeze", unsqueeze, .inputs = 2, .any_size = true},
     {0},
 };

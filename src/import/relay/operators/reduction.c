@@ -38,7 +38,8 @@ static Node *variance(RelayCall *call)
     AxisSet axes = reduced_axes(call, x->type);
     Node *distance = build_subtract(g, x, operand(call, 1));
     Node *sums = build_reduce(g, build_multiply(g, distance, distance), SCALAR_ADD, axes);
-    int64_t count = reduction_length(x->type, axes) - attr_flag(call, "unbiased", false);
+    int64_t count =
+        reduction_length(call->g->cx, x->type, axes) - attr_flag(call, "unbiased", false);
     return reduced_shape(call, build_with(g, SCALAR_DIVIDE, sums, (double)count), axes);
 }
 
@@ -49,7 +50,7 @@ static Node *arg_reduce(RelayCall *call)
     Node *x = operand(call, 0);
     Type kept = x->type;
     AxisSet axes = reduced_axes(call, kept);
-    int64_t length = reduction_length(kept, axes);
+    int64_t length = reduction_length(call->g->cx, kept, axes);
     for (int axis = 0, moved = 0; axis < kept.rank; axis++)
         if (axes >> axis & 1) {
             x = build_move_axis(g, x, axis - moved++, -1);

@@ -23,7 +23,7 @@ enum { MAX_VIEWS = 8 };
 
 static Operand plain_operand(const Node *node)
 {
-    return (Operand){node, layout_dense(node->type)};
+    return (Operand){node, layout_dense(NULL, node->type)};
 }
 
 static Operand through_views(const Node *node, int most)
@@ -31,7 +31,7 @@ static Operand through_views(const Node *node, int most)
     if (!most || !node->op->view)
         return plain_operand(node);
     Operand operand = through_views(node->in[0], most - 1);
-    return node->op->view(node, &operand.layout) ? operand : plain_operand(node);
+    return node->op->view(NULL, node, &operand.layout) ? operand : plain_operand(node);
 }
 
 /* The kernel walks two batch axes: the last one longer than 1, and all before it as one. */
@@ -50,7 +50,7 @@ static bool batch_strides(Type result, const Node *node, Layout layout, int64_t 
         layout.strides[axis] = node->type.dims[axis] == 1 ? 0 : layout.strides[axis];
     int last = inner_batch_axis(result);
     *inner = last < 0 ? 0 : layout.strides[last];
-    return layout_single_stride(&layout, result, 0, last, outer);
+    return layout_single_stride(NULL, &layout, result, 0, last, outer);
 }
 
 static bool is_walkable(const Node *matmul, int input, Operand operand)

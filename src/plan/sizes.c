@@ -1,0 +1,95 @@
+#include "plan/sizes.h"
+
+#include <inttypes.h>
+
+#include "graph/varying.h"
+
+static void add_step(Planner *planner, SizeStep step, Check check)
+{
+    Context *cx = planner->cx;
+    Plan *plan = planner->plan;
+    if (!plan->failure && !planner->options->target->stops_at_assertions)
+        plan->failure = planner_allocate(planner, TYPE(DTYPE_INT32, 1)).storage;
+    step.check = plan->checks.count;
+    list_push(cx, &plan->checks, check);
+    list_push(cx, &plan->steps,
+              (Step){STEP_SIZE, .layer = -1, .size = duplicate(cx, &step, sizeof step)});
+    if (step.kind != SIZE_REQUIRED)
+        table_put(cx, &planner->known_sizes, &step.size, sizeof step.size, planner);
+}
+
+static bool can_be_checked(const Planner *planner, const Requirement *requirement)
+{
+    Symbols symbols = {0};
+    requirement_add_symbols(planner->cx, requirement, &symbols);
+    for (int i = 0; i < symbols.count; i++)
+        if (!table_get(&planner->known_sizes, &symbols.items[i]->size, sizeof(Size)))
+            return false;
+    return true;
+}
+
+static void check_requirements(Planner *planner)
+{
+    const Graph *graph = planner->graph;
+    if (!planner->checked)
+        planner->checked = NEW_ARRAY(planner->cx, bool, graph->requirements.count);
+    for (int i = 0; i < graph->requirements.count; i++) {
+        const Requirement *requirement = &graph->requirements.items[i];
+        if (planner->checked[i] || !can_be_checked(planner, requirement))
+            continue;
+        planner->checked[i] = true;
+        add_step(planner, (SizeStep){SIZE_REQUIRED, .requirement = requirement},
+                 (Check){.cause = requirement->cause,
+                         .kind = requirement->of_state ? CHECK_STATE : CHECK_SHAPE,
+                         .origin = requirement->origin});
+    }
+}
+
+static const char *axis_cause(Context *cx, Size size, int axis)
+{
+    const Symbol *symbol = size_as_symbol(cx, size);
+    if (!symbol)
+        return format(cx, "its size along axis %d is not %" PRId64, axis, size);
+    return format(cx, "its size along axis %d is outside %" PRId64 "..%" PRId64 "; %s sets that",
+                  axis, symbol->range.low, symbol->range.high, symbol->option);
+}
+
+static bool any_varies(Ports ports)
+{
+    for (int i = 0; i < ports.count; i++)
+        if (type_varies(ports.items[i].node->type))
+            return true;
+    return false;
+}
+
+void sizes_take_from_inputs(Planner *planner)
+{
+    const Graph *graph = planner->graph;
+    Plan *plan = planner->plan;
+    plan->takes_shapes = any_varies(graph->inputs) || any_varies(graph->outputs);
+    for (int i = 0; plan->takes_shapes && i < graph->inputs.count; i++) {
+        const Port *input = &graph->inputs.items[i];
+        const Origin origin = {.kind = "input", .name = input->name};
+        for (int axis = 0; axis < input->node->type.rank; axis++) {
+            Size size = input->node->type.dims[axis];
+            add_step(planner, (SizeStep){SIZE_GIVEN, size, .input = i, .axis = axis},
+                     (Check){.cause = axis_cause(planner->cx, size, axis),
+                             .kind = CHECK_SHAPE,
+                             .origin = duplicate(planner->cx, &origin, sizeof origin)});
+        }
+    }
+    check_requirements(planner);
+}
+
+void sizes_learn(Planner *planner, const Node *node)
+{
+    const Node *scalar = node->in[0];
+    Location location = planner_locate(planner, scalar);
+    int64_t bytes = type_bytes(scalar->type);
+    Argument value = {"size", scalar->type.dtype, location.storage, location.layout.offset * bytes,
+                      .bytes = bytes};
+    add_step(
+        planner, (SizeStep){SIZE_LEARNED, learning_of(node)->symbol, .value = value},
+        (Check){.cause = learning_of(node)->cause, .kind = CHECK_SHAPE, .origin = node->origin});
+    check_requirements(planner);
+}

@@ -1,0 +1,13 @@
+/* The steps by which a run takes its sizes, and checks them. Each check comes as soon as all that
+ * it reads is known, so before any layer that relies on it. */
+#ifndef INGOT_PLAN_SIZES_H
+#define INGOT_PLAN_SIZES_H
+
+#include "plan/planner.h"
+
+/* At the start of a run. It does nothing for a model whose sizes are fixed. */
+void sizes_take_from_inputs(Planner *planner);
+/* For a node of op_learn. */
+void sizes_learn(Planner *planner, const Node *node);
+
+#endif
