@@ -34,10 +34,12 @@ INLINE void convolve_tile_f32(const ConvolutionF32 *shape, const BandF32 *band, 
     size_t pitch = shape->is_staged ? staged_row_size(image) : row_size(image);
     size_t steps = (size_t)image->y.taps * image->x.taps * depth;
     size_t panel_width = (size_t)shape->tiling.panel * LANES;
-    Panels panels = tile_panels(&shape->tiling, tile, steps * panel_width);
-    const float *weights = band->weights + first_panel(&shape->tiling, tile) * panels.size;
-    Prefetch prefetch = prefetch_share(weights + steps * width, width * sizeof(float), steps,
-                                       position, ceiling(band->pixels, shape->tiling.rows));
+    size_t starts[MAX_TILE_VECTORS];
+    Panels panels = tile_panels(&shape->tiling, tile, steps * panel_width, LANES, starts);
+    const float *weights = band->weights + panels.first;
+    const float *next = weights + steps * next_block_vectors(&shape->tiling) * LANES;
+    Prefetch prefetch = prefetch_share(next, width * sizeof(float), steps, position,
+                                       ceiling(band->pixels, shape->tiling.rows));
 
     if (shape->prefetches_output)
         prefetch_output(shape, band, tile);

@@ -68,9 +68,11 @@ INLINE void convolve_tile_i8(const ConvolutionI8 *shape, const BandI8 *band, Til
         depth = ceiling(run * channels, DOT_DEPTH) * DOT_DEPTH;
     size_t pitch = staged_row_size(image),
            run_weights = (size_t)depth * shape->tiling.panel * LANES;
-    Panels panels = tile_panels(&shape->tiling, tile,
-                                run_weights * shape->terms * image->y.taps * (image->x.taps / run));
-    const int8_t *weights = band->weights + first_panel(&shape->tiling, tile) * panels.size;
+    size_t panel_size = run_weights * shape->terms * image->y.taps * (image->x.taps / run);
+    size_t starts[MAX_TILE_VECTORS];
+    Panels panels =
+        tile_panels(&shape->tiling, tile, panel_size, (size_t)LANES * DOT_DEPTH, starts);
+    const int8_t *weights = band->weights + panels.first;
 
     const int32_t *bias = band->bias + (size_t)tile.block * vectors * LANES;
     OPAQUE(bias);

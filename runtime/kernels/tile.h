@@ -2,8 +2,8 @@
  * each of which stays in registers. The channels of one tile are a block.
  *
  * Weights are packed in panels of `panel` vectors of channels, in the order that a tile reads them.
- * A tall tile is one panel wide, and a tile of few rows takes several at once. So one copy of a
- * matrix serves any number of rows. */
+ * A tall tile is one panel wide. A tile of few rows may have any width, and so take several panels
+ * or start inside one. So one copy of a matrix serves any number of rows. */
 #pragma once
 
 #include "kernels/image.h"
@@ -55,14 +55,16 @@ INLINE Tile tile_at(const TilingShape *tiling, int pixels, int outer, int inner)
 
 /* The panels that a tile reads. */
 typedef struct {
-    int vectors; /* in each */
-    int last;    /* counted from the tile's first; any after it repeat it */
-    size_t size; /* weights from one to the next */
+    size_t first;         /* where its first vector of weights starts */
+    int vectors;          /* in each */
+    int last;             /* counted from the tile's first; any after it repeat it */
+    size_t size;          /* weights from one to the next */
+    const size_t *starts; /* of each vector, from the first, if the tile splits panels; or NULL */
 } Panels;
 
 INLINE Panels one_panel(int vectors)
 {
-    return (Panels){vectors, 0, 0};
+    return (Panels){0, vectors, 0, 0, NULL};
 }
 
 INLINE int panels_in_group(const TilingShape *tiling)
@@ -70,29 +72,63 @@ INLINE int panels_in_group(const TilingShape *tiling)
     return ceiling(tiling->filters, tiling->panel * LANES);
 }
 
-/* How many panels the last block of a group lacks. */
-INLINE int missing_panels(const TilingShape *tiling)
+INLINE int splits_panels(const TilingShape *tiling)
 {
-    return blocks_in_group(tiling) * (tiling->vectors / tiling->panel) - panels_in_group(tiling);
+    return tiling->vectors % tiling->panel != 0;
 }
 
-INLINE size_t first_panel(const TilingShape *tiling, Tile tile)
+/* A panel is `size` weights. */
+INLINE Panels whole_panels(const TilingShape *tiling, Tile tile, size_t size)
 {
-    return (size_t)tile.block * (tiling->vectors / tiling->panel) -
-           (size_t)tile.group * missing_panels(tiling);
+    int in_block = tiling->vectors / tiling->panel;
+    int missing = blocks_in_group(tiling) * in_block - panels_in_group(tiling); /* from the last */
+    size_t first = (size_t)tile.block * in_block - (size_t)tile.group * missing;
+    int last = in_block - 1 - (tile.channels < tiling->vectors * LANES ? missing : 0);
+    return (Panels){first * size, tiling->panel, last, size, NULL};
 }
 
-INLINE Panels tile_panels(const TilingShape *tiling, Tile tile, size_t size)
+/* The same where the tile splits them. A vector is `each` weights. */
+INLINE Panels split_panels(const TilingShape *tiling, Tile tile, size_t size, size_t each,
+                           size_t *starts)
 {
-    int missing = tile.channels < tiling->vectors * LANES ? missing_panels(tiling) : 0;
-    return (Panels){tiling->panel, tiling->vectors / tiling->panel - 1 - missing, size};
+    unsigned panel = (unsigned)tiling->panel;
+    unsigned before =
+        (unsigned)(tile.block - tile.group * blocks_in_group(tiling)) * tiling->vectors;
+    size_t gap = size - panel * each;
+    UNROLLED (v, tiling->vectors) {
+        /* Vectors past the last filter read the first again. */
+        size_t start =
+            v * LANES < tile.channels ? v * each + (before % panel + v) / panel * gap : 0;
+        if (v > 0)
+            OPAQUE(start);
+        starts[v] = v > 0 ? start : 0;
+    }
+    size_t first = (size_t)tile.group * panels_in_group(tiling) + before / panel;
+    return (Panels){first * size + before % panel * each, tiling->panel, 0, size, starts};
+}
+
+/* `starts` is room for MAX_TILE_VECTORS. */
+INLINE Panels tile_panels(const TilingShape *tiling, Tile tile, size_t size, size_t each,
+                          size_t *starts)
+{
+    return splits_panels(tiling) ? split_panels(tiling, tile, size, each, starts)
+                                 : whole_panels(tiling, tile, size);
 }
 
 /* Where a step of the tile finds vector `v` of its weights, each of which has `each`. */
 INLINE size_t vector_start(Panels panels, int v, size_t each)
 {
+    if (panels.starts)
+        return panels.starts[v];
     size_t panel = v < panels.vectors ? 0 : least(v / panels.vectors, panels.last);
     return panel * panels.size + v % panels.vectors * each;
+}
+
+/* The weights that the next block is the first to read, in vectors from the tile's own first. Where
+ * panels are split, that is about right on average. */
+INLINE size_t next_block_vectors(const TilingShape *tiling)
+{
+    return (size_t)tiling->vectors + (splits_panels(tiling) ? tiling->panel - 1 : 0);
 }
 
 /* Where the window of a band's pixel starts, in rows of `pitch` elements. */

@@ -9,8 +9,14 @@ enum {
     ENOUGH_VECTORS = 8,     /* a tile is wider only if its panels do not add up to this */
     VECTORS_FOR_SPARE = 24, /* of weights, for each one of padding that their panels may have */
     MANY_PIXELS = 2520,     /* which tiles of every height fill exactly */
-    SUMS_IN_FLIGHT = 10,    /* two multipliers with a latency of four or five cycles */
+    MAX_ADDRESSES = 11,  /* in general registers: over split panels, each row and vector has one */
+    SUMS_IN_FLIGHT = 10, /* two multipliers with a latency of four or five cycles */
 };
+
+static bool splits_panels(const Tiling *tiling)
+{
+    return tiling->vectors % tiling->panel != 0;
+}
 
 /* Relative time for one step of depth over all pixels and filters. A load is charged even where it
  * would hide behind the multiplications, and much more so for weights that outgrow the first cache.
@@ -22,7 +28,9 @@ static double tile_cost(const Isa *isa, const Tiling *tiling, const Work *work)
     double vectors = (double)tiling->vectors;
     double weight_cost = work->filter_bytes * 2 * isa->lanes > NEAR_CACHE_BYTES ? 4 : 1;
     double step = fmax(fmax(rows * vectors, SUMS_IN_FLIGHT), rows + vectors);
-    return (double)(tiles * tiling->blocks) * (step + (rows + weight_cost * vectors) / 4);
+    step += (rows + weight_cost * vectors) / 4;
+    /* The cache lines of a split panel are fetched for two blocks. */
+    return (double)(tiles * tiling->blocks) * step * (splits_panels(tiling) ? 1.02 : 1);
 }
 
 static Tiling tiling_of_width(const Isa *isa, const Work *work, int64_t vectors, int64_t panel)
@@ -35,14 +43,20 @@ static Tiling tiling_of_width(const Isa *isa, const Work *work, int64_t vectors,
     return (Tiling){rows, vectors, work->groups, work->filters, true, width, blocks, panel};
 }
 
-/* The best tile that is a whole number of panels wide. */
+static bool is_allowed(const Tiling *tiling)
+{
+    if (splits_panels(tiling))
+        return tiling->vectors <= ENOUGH_VECTORS && tiling->rows + tiling->vectors <= MAX_ADDRESSES;
+    return tiling->vectors <= ENOUGH_VECTORS || ENOUGH_VECTORS % tiling->panel;
+}
+
+/* The best tile over panels of this width. */
 static Tiling choose_panels(const Isa *isa, const Work *work, int64_t panel)
 {
-    int64_t widest = ENOUGH_VECTORS % panel ? MAX_TILE_VECTORS : ENOUGH_VECTORS;
-    Tiling best = tiling_of_width(isa, work, panel, panel);
-    for (int64_t vectors = 2 * panel; vectors <= widest; vectors += panel) {
+    Tiling best = tiling_of_width(isa, work, 1, panel);
+    for (int64_t vectors = 2; vectors <= MAX_TILE_VECTORS; vectors++) {
         Tiling tiling = tiling_of_width(isa, work, vectors, panel);
-        if (tile_cost(isa, &tiling, work) < tile_cost(isa, &best, work))
+        if (is_allowed(&tiling) && tile_cost(isa, &tiling, work) < tile_cost(isa, &best, work))
             best = tiling;
     }
     return best;

@@ -13,7 +13,7 @@ typedef struct {
     int64_t groups, filters;
     bool weights_stay;
     int64_t width, blocks; /* channels in a block, and blocks in all */
-    int64_t panel;         /* the vectors that are packed side by side; it divides `vectors` */
+    int64_t panel;         /* the vectors that are packed side by side */
 } Tiling;
 
 typedef struct {
