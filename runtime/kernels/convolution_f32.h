@@ -95,7 +95,7 @@ INLINE void convolution_f32(const ConvolutionF32 *shape, const float *input, con
         for (int outer = 0; outer < outer_trips(tiling, band.pixels); outer++)
             for (int inner = 0; inner < inner_trips(tiling, band.pixels); inner++) {
                 Tile tile = tile_at(tiling, band.pixels, outer, inner);
-                if (tiling->rows == 1 || tile.pixels == tiling->rows)
+                if (tiling->rows == 1 || tiling->is_short || tile.pixels == tiling->rows)
                     convolve_tile_f32(shape, &band, tile, inner, tiling->rows, tiling->rows);
                 else
                     convolve_tile_f32(shape, &band, tile, inner, tiling->rows - 1, tile.pixels);

@@ -112,7 +112,7 @@ INLINE void convolution_i8(const ConvolutionI8 *shape, const void *input, const 
         for (int outer = 0; outer < outer_trips(tiling, pixels); outer++)
             for (int inner = 0; inner < inner_trips(tiling, pixels); inner++) {
                 Tile tile = tile_at(tiling, pixels, outer, inner);
-                if (tiling->rows == 1 || tile.pixels == tiling->rows)
+                if (tiling->rows == 1 || tiling->is_short || tile.pixels == tiling->rows)
                     convolve_tile_i8(shape, &band, tile, tiling->rows, tiling->rows);
                 else
                     convolve_tile_i8(shape, &band, tile, tiling->rows - 1, tile.pixels);

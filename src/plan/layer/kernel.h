@@ -144,6 +144,8 @@ void layer_scratch(LayerBuilder *layer, int64_t bytes);
 void layer_rows(LayerBuilder *layer, Size rows, int64_t band);
 /* Threads divide the rows at multiples of this, where the kernel works on several at once. */
 void layer_row_unit(LayerBuilder *layer, int64_t rows);
+/* Whether threads will share the rows of such a layer. */
+bool is_worth_threads(int64_t macs, Type result);
 Context *layer_context(const LayerBuilder *layer);
 /* Elements from one pixel of the result to the next. */
 Size layer_result_stride(const LayerBuilder *layer);

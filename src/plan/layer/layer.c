@@ -114,9 +114,14 @@ static Job *begin(Planner *planner, Type type, Location result)
     return job;
 }
 
+bool is_worth_threads(int64_t macs, Type result)
+{
+    return macs >= MACS_FOR_THREADS || type_count(result) >= ELEMENTS_FOR_THREADS;
+}
+
 static void share_rows(Layer *layer, int threads)
 {
-    if (layer->macs >= MACS_FOR_THREADS || type_count(layer->type) >= ELEMENTS_FOR_THREADS)
+    if (is_worth_threads(layer->macs, layer->type))
         layer->threads = (int)smaller(threads, divide_up(layer->rows, layer->row_unit));
     int64_t macs_each = layer->macs / larger(type_count(layer->type), 1);
     layer->least_shared = smaller(MACS_FOR_THREADS / larger(macs_each, 1), ELEMENTS_FOR_THREADS);

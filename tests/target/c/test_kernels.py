@@ -9,8 +9,8 @@ import pytest
 
 from harness import SAMPLED, assert_matches, report_of, run_model, sample
 from layer_graph import LayerGraph
-from tflite_builder import SAME, VALID, Model, check_model
-from tflite_samples import SAMPLES, activation, convolve, some_input
+from tflite_builder import SAME, VALID, Model, Oracle, check_model
+from tflite_samples import SAMPLES, activation, convolve, some_input, weights_and_bias
 from toolchains import STRICT, VECTOR_TARGETS, use_toolchain
 
 
@@ -200,6 +200,42 @@ def test_threads_change_no_bit(family, tmp_path):
         check_family(family, 6, tmp_path, "--threads", 3).outputs, alone.outputs, strict=True
     ):
         np.testing.assert_array_equal(got, want)
+
+
+def check_few_rows(rows, threads, dtype, target, folder):
+    model = Model([rows, threads])
+    g = model.main
+    for depth, filters in ((250, 96), (131, 197), (300, 1000)):
+        x = some_input(g, dtype, (rows, depth))
+        weights, bias = weights_and_bias(g, x, (filters, depth), 0, True)
+        g.apply("FULLY_CONNECTED", [x, weights, bias], g.kind(dtype))
+    path, options = model.save(folder), ("--target", target, "--threads", threads)
+    result = run_model(path, g.data, *options)
+    for got, want in zip(result.outputs, Oracle(path)(g.data), strict=True):
+        assert_matches(got, want)
+    report_of("compile", path, *options, "-o", folder, "--name", "m")
+    return (folder / "m.c").read_text()
+
+
+@pytest.mark.parametrize("dtype", sample(("float32", "int8"), 2))
+def test_a_tile_of_few_rows_splits_panels(dtype, tmp_path, monkeypatch):
+    use_toolchain(monkeypatch, "x86-avx2")
+    code = check_few_rows(3, 1, dtype, "x86-avx2", tmp_path)
+    tiles = re.findall(r"\.vectors = (\d+),\s+\.panel = (\d+)", code)
+    assert any(int(vectors) % int(panel) for vectors, panel in tiles)
+
+
+@pytest.mark.parametrize("dtype", sample(("int8", "float32"), 2))
+def test_short_tiles_take_the_few_rows_of_a_thread(dtype, tmp_path, monkeypatch):
+    use_toolchain(monkeypatch, "x86-avx2")
+    assert ".short_vectors = {" in check_few_rows(12, 8, dtype, "x86-avx2", tmp_path)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("rows", "threads"), [(1, 1), (5, 1), (30, 4), (30, 8)])
+@pytest.mark.parametrize("dtype", ["float32", "int8"])
+def test_products_of_few_rows(rows, threads, dtype, target, tmp_path):
+    check_few_rows(rows, threads, dtype, target, tmp_path)
 
 
 def test_winograd_can_be_turned_off(tmp_path):

@@ -48,7 +48,9 @@ static void convolution_build(LayerBuilder *layer, const Match *match)
     bool staged = image_is_padded(image);
 
     const ConvolutionF32 *shape =
-        LAYER_CALL(layer, "kernels/convolution_f32.h", "convolution_f32", ConvolutionF32);
+        tiling_has_short(&tiling)
+            ? LAYER_CALL(layer, "kernels/any_rows_f32.h", "any_rows_f32", ConvolutionF32)
+            : LAYER_CALL(layer, "kernels/convolution_f32.h", "convolution_f32", ConvolutionF32);
     layer_image(layer, SHAPE_PART(layer, shape, image), image);
     layer_tiling(layer, SHAPE_PART(layer, shape, tiling), &tiling);
     layer_finish(layer, SHAPE_PART(layer, shape, finish), match);
@@ -61,7 +63,8 @@ static void convolution_build(LayerBuilder *layer, const Match *match)
     layer_operand(layer, "input", match->anchor->in[0]);
     Tiling panels = tiling_by_panel(&tiling);
     pack_weights(layer, match, &product, &panels);
-    layer_finish_arguments(layer, match, &tiling);
+    Tiling tables = tiling_for_tables(&tiling);
+    layer_finish_arguments(layer, match, &tables);
     layer_scratch(layer, staged ? image_staged_elements(image, band) * (int64_t)sizeof(float) : 0);
 }
 

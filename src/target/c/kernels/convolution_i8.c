@@ -58,7 +58,9 @@ static void convolution_build(LayerBuilder *layer, const Match *match)
         tiling_for_product(match, &product, staged_size, 1, isa->dot_spare_registers, &band);
 
     const ConvolutionI8 *shape =
-        LAYER_CALL(layer, "kernels/convolution_i8.h", "convolution_i8", ConvolutionI8);
+        tiling_has_short(&tiling)
+            ? LAYER_CALL(layer, "kernels/any_rows_i8.h", "any_rows_i8", ConvolutionI8)
+            : LAYER_CALL(layer, "kernels/convolution_i8.h", "convolution_i8", ConvolutionI8);
     layer_image(layer, SHAPE_PART(layer, shape, image), image);
     SHAPE_SET(layer, shape, input.is_bytes, true);
     SHAPE_SET(layer, shape, input.is_signed, input->type.dtype == DTYPE_INT8);
@@ -71,8 +73,9 @@ static void convolution_build(LayerBuilder *layer, const Match *match)
     SHAPE_SET(layer, shape, terms, terms);
     Tiling panels = tiling_by_panel(&tiling);
     pack_runs(layer, match, &product, &panels, terms);
+    Tiling tables = tiling_for_tables(&tiling);
     layer_requantize_arguments(layer, SHAPE_PART(layer, shape, requantize), match, &product,
-                               &tiling);
+                               &tables);
     layer_scratch(layer,
                   (image_staged_elements(image, band) + isa->dot_depth) * (int64_t)staged_size);
 }

@@ -40,7 +40,7 @@ static Tiling tiling_of_width(const Isa *isa, const Work *work, int64_t vectors,
         clamped((isa->registers - work->spare - vectors - 1) / vectors, 1, MAX_TILE_ROWS);
     int64_t rows = divide_up(work->pixels, divide_up(work->pixels, room));
     int64_t width = vectors * isa->lanes, blocks = work->groups * divide_up(work->filters, width);
-    return (Tiling){rows, vectors, work->groups, work->filters, true, width, blocks, panel};
+    return (Tiling){rows, vectors, work->groups, work->filters, true, width, blocks, panel, {0}};
 }
 
 static bool is_allowed(const Tiling *tiling)
@@ -50,13 +50,18 @@ static bool is_allowed(const Tiling *tiling)
     return tiling->vectors <= ENOUGH_VECTORS || ENOUGH_VECTORS % tiling->panel;
 }
 
+static bool is_better(const Isa *isa, const Work *work, const Tiling *tiling, const Tiling *best)
+{
+    return is_allowed(tiling) && tile_cost(isa, tiling, work) < tile_cost(isa, best, work);
+}
+
 /* The best tile over panels of this width. */
 static Tiling choose_panels(const Isa *isa, const Work *work, int64_t panel)
 {
     Tiling best = tiling_of_width(isa, work, 1, panel);
     for (int64_t vectors = 2; vectors <= MAX_TILE_VECTORS; vectors++) {
         Tiling tiling = tiling_of_width(isa, work, vectors, panel);
-        if (is_allowed(&tiling) && tile_cost(isa, &tiling, work) < tile_cost(isa, &best, work))
+        if (is_better(isa, work, &tiling, &best))
             best = tiling;
     }
     return best;
@@ -110,6 +115,42 @@ static int64_t rows_within(const Image *image, size_t element_size, int64_t byte
     return divide_up(image->y.out, divide_up(image->y.out, larger(rows, 1)));
 }
 
+/* The best width for one tile that takes all of the work's pixels. */
+static int64_t short_width(const Isa *isa, const Work *work, int64_t panel)
+{
+    Tiling best = tiling_of_width(isa, work, 1, panel);
+    for (int64_t vectors = 2; vectors <= MAX_TILE_VECTORS; vectors++) {
+        Tiling tiling = tiling_of_width(isa, work, vectors, panel);
+        if (tiling.rows == work->pixels && is_better(isa, work, &tiling, &best))
+            best = tiling;
+    }
+    return best.vectors;
+}
+
+/* Whether tiles of `rows` and `rows - 1` cover every number of pixels in `calls` exactly. */
+static bool covers_exactly(int64_t rows, Range calls)
+{
+    for (int64_t pixels = calls.low; pixels <= smaller(calls.high, rows * rows); pixels++)
+        if (pixels < divide_up(pixels, rows) * (rows - 1))
+            return false;
+    return true;
+}
+
+/* The rows of a matrix that one call may get. */
+static Range rows_of_calls(const Match *match, int64_t rows, int64_t band)
+{
+    const Node *node = match->anchor;
+    int64_t threads =
+        is_worth_threads(node->op->macs(node), node->type) ? match->options->threads : 1;
+    return (Range){clamped(rows / threads, 1, band), smaller(divide_up(rows, threads), band)};
+}
+
+static void add_short_tiles(const Isa *isa, Work work, Tiling *tiling)
+{
+    for (work.pixels = 1; work.pixels <= smaller(tiling->rows - 2, SHORT_TILES); work.pixels++)
+        tiling->short_vectors[work.pixels - 1] = short_width(isa, &work, tiling->panel);
+}
+
 Tiling tiling_for_product(const Match *match, const Product *product, size_t input_size,
                           size_t weight_size, int spare, int64_t *band)
 {
@@ -134,12 +175,38 @@ Tiling tiling_for_product(const Match *match, const Product *product, size_t inp
     tiling.weights_stay = weights_stay;
     if (image->x.out == 1 && *band < image->y.out)
         *band = round_up(*band, tiling.rows);
+    if (match->anchor->op == &op_matmul &&
+        !covers_exactly(tiling.rows, rows_of_calls(match, image->y.out, *band)))
+        add_short_tiles(isa, work, &tiling);
     return tiling;
+}
+
+bool tiling_has_short(const Tiling *tiling)
+{
+    return tiling->short_vectors[0] != 0;
+}
+
+Tiling tiling_for_tables(const Tiling *tiling)
+{
+    if (!tiling_has_short(tiling))
+        return *tiling;
+    int64_t lanes = tiling->width / tiling->vectors, all = divide_up(tiling->filters, lanes);
+    int64_t multiple = tiling->vectors, padded = round_up(all, tiling->vectors);
+    for (int i = 0; i < SHORT_TILES && tiling->short_vectors[i]; i++) {
+        for (int64_t step = multiple; multiple % tiling->short_vectors[i];)
+            multiple += step;
+        padded = larger(padded, round_up(all, tiling->short_vectors[i]));
+    }
+    Tiling tables = *tiling;
+    tables.vectors = smaller(multiple, padded);
+    tables.width = tables.vectors * lanes;
+    tables.blocks = divide_up(all, tables.vectors);
+    return tables;
 }
 
 Tiling tiling_by_vector(const Isa *isa, int64_t channels)
 {
-    return (Tiling){1, 1, 1, channels, false, isa->lanes, divide_up(channels, isa->lanes), 1};
+    return (Tiling){1, 1, 1, channels, false, isa->lanes, divide_up(channels, isa->lanes), 1, {0}};
 }
 
 Tiling tiling_by_panel(const Tiling *tiling)
@@ -172,4 +239,11 @@ void layer_tiling(LayerBuilder *layer, const TilingShape *shape, const Tiling *t
     SHAPE_SET(layer, shape, groups, tiling->groups);
     SHAPE_SET(layer, shape, filters, tiling->filters);
     SHAPE_SET(layer, shape, weights_stay, tiling->weights_stay);
+    _Static_assert(SHORT_TILES == 4,
+                   "each is printed here, and called in any_rows_f32 and any_rows_i8");
+    const int64_t *widths = tiling->short_vectors;
+    if (tiling_has_short(tiling))
+        SHAPE_SET_SYMBOL(layer, shape, short_vectors,
+                         format(layer_context(layer), "{%d, %d, %d, %d}", (int)widths[0],
+                                (int)widths[1], (int)widths[2], (int)widths[3]));
 }

@@ -12,8 +12,9 @@ typedef struct {
     int64_t rows, vectors;
     int64_t groups, filters;
     bool weights_stay;
-    int64_t width, blocks; /* channels in a block, and blocks in all */
-    int64_t panel;         /* the vectors that are packed side by side */
+    int64_t width, blocks;              /* channels in a block, and blocks in all */
+    int64_t panel;                      /* the vectors that are packed side by side */
+    int64_t short_vectors[SHORT_TILES]; /* as runtime/kernels/any_rows.h uses them, or all 0 */
 } Tiling;
 
 typedef struct {
@@ -34,6 +35,10 @@ bool weights_meet_other_sizes(const Match *match);
 /* The tile for a product, and in `band` the output rows for one call. */
 Tiling tiling_for_product(const Match *match, const Product *product, size_t input_size,
                           size_t weight_size, int spare, int64_t *band);
+bool tiling_has_short(const Tiling *tiling);
+/* The tiling in which to lay out the bias and scales: no tile, tall or short, crosses its blocks.
+ */
+Tiling tiling_for_tables(const Tiling *tiling);
 /* The tiling whose blocks are the panels of this one. */
 Tiling tiling_by_panel(const Tiling *tiling);
 
