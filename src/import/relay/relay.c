@@ -78,6 +78,15 @@ static void bind_weights(Job *job, const Object **arguments)
                 printable(evaluator->cx, request->params_path));
 }
 
+static void require_fixed(Context *cx, const Node *input)
+{
+    if (type_varies(input->type))
+        fail_at(cx, input->origin,
+                "the sizes of a Relay model cannot vary, but it is given %s\n"
+                "  help: give each size as one number with --shape",
+                type_text(cx, input->type));
+}
+
 static const Object **make_arguments(Job *job)
 {
     Evaluator *evaluator = &job->evaluator;
@@ -90,6 +99,8 @@ static const Object **make_arguments(Job *job)
         if (!arguments[i])
             declare_inputs(job, &inputs, parameters.items[i]->name, parameters.items[i]->type);
     Node **next = import_inputs(evaluator->import, inputs.items, inputs.count);
+    for (int i = 0; i < inputs.count; i++)
+        require_fixed(evaluator->cx, next[i]);
     for (int i = 0; i < parameters.count; i++)
         if (!arguments[i])
             arguments[i] = take_inputs(evaluator, &next, parameters.items[i]->type);

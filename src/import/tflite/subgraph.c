@@ -68,6 +68,13 @@ static void label_outputs(const Step *step)
     }
 }
 
+static void require_fixed_inputs(const Step *step)
+{
+    for (int i = 0; i < step->source->inputs.count; i++)
+        if (step_has_input(step, i) && step_input_binding(step, i)->node)
+            import_require_fixed(step->g, step_input_binding(step, i)->node->type);
+}
+
 static void translate_operator(Frame *frame, const ModelOperator *source)
 {
     Translation *translation = frame->translation;
@@ -77,6 +84,7 @@ static void translate_operator(Frame *frame, const ModelOperator *source)
         (Step){g, frame, source,
                .origin = step_origin(g->cx, frame->subgraph, source, translation->step_count++)};
     g->origin = step->origin;
+    require_fixed_inputs(step);
     const GivenOperator *definition =
         import_definition(translation->import, g->origin->operator_name);
     if (definition)

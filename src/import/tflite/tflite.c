@@ -51,7 +51,7 @@ static Binding *bind_inputs(const Translation *translation, const Subgraph *subg
     Node **nodes = import_inputs(translation->import, declared, count);
     Binding *bindings = NEW_ARRAY(cx, Binding, count);
     for (int i = 0; i < count; i++)
-        bindings[i].node = nodes[i];
+        bindings[i].node = import_read(translation->import, nodes[i]);
     return bindings;
 }
 

@@ -124,6 +124,7 @@ def test_open_sizes_and_missing_types_come_from_options(tmp_path):
     (tmp_path / "w.params").write_bytes(params_bytes({"w": seeded((3, 4), np.int8), "unused": X}))
     params = ("--params", tmp_path / "w.params")
     assert "--shape x=1x4" in refusal(model, *params)
+    assert "cannot vary" in refusal(model, *params, "--shape", "x=1..4x4", "--shape", "y=3:int8")
     report = report_of("inspect", model, *params, "--shape", "x=2x4", "--shape", "y=3:int8")
     assert report["outputs"][0]["shape"] == [2, 3]
 
