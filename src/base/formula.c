@@ -11,7 +11,7 @@ enum { MAX_FORMULAS = 1 << (SIZE_MARK_SHIFT - SIZE_NUMBER_SHIFT) };
 enum { MAX_TRIED_VALUES = 1 << 12 };
 /* Printing a formula spells out every factor, however often it repeats. */
 enum { MAX_SPELLED_FACTORS = 1 << 12 };
-enum { MAX_IDENTIFIER_LENGTH = 48 };
+enum { MAX_WORD_LENGTH = 48 };
 
 typedef struct {
     Size handle;
@@ -308,11 +308,16 @@ Size factor_size(Context *cx, FactorKind kind, Size left, Size right, Range rang
     return size;
 }
 
-static const char *new_identifier(Sizes *sizes, const char *name)
+static const char *word_for(Context *cx, const char *name)
 {
-    const char *words = identifier_characters(sizes->cx, name);
-    const char *plain =
-        format(sizes->cx, "dim_%.*s", MAX_IDENTIFIER_LENGTH, words + (*words == '_'));
+    const char *word = identifier_characters(cx, name);
+    word += *word == '_';
+    return *word ? format(cx, "%.*s", MAX_WORD_LENGTH, word) : "size";
+}
+
+static const char *new_identifier(Sizes *sizes, const char *word)
+{
+    const char *plain = format(sizes->cx, "dim_%s", word);
     const char *identifier = plain;
     for (int count = 2; table_get_named(&sizes->identifiers, identifier); count++)
         identifier = format(sizes->cx, "%s_%d", plain, count);
@@ -325,9 +330,11 @@ Size size_new_symbol(Context *cx, const char *name, Range range)
     if (range.low >= range.high)
         return range.high;
     Sizes *sizes = all_sizes(cx);
+    const char *word = word_for(sizes->cx, name);
     Symbol *symbol = NEW(sizes->cx, Symbol);
     *symbol = (Symbol){.name = format(sizes->cx, "%s", name),
-                       .identifier = new_identifier(sizes, name),
+                       .word = word,
+                       .identifier = new_identifier(sizes, word),
                        .range = range,
                        .value = range.high};
     Factor factor = {FACTOR_SYMBOL, .symbol = symbol, .range = range};

@@ -250,7 +250,7 @@ static const char *operand_text(Context *cx, Size size)
 static const char *factor_text(Context *cx, const Factor *factor, bool is_alone)
 {
     if (factor->symbol)
-        return printable(cx, factor->symbol->name);
+        return factor->symbol->word;
     if (factor->kind == FACTOR_QUOTIENT)
         return format(cx, is_alone ? "%s/%s" : "(%s/%s)", operand_text(cx, factor->left),
                       operand_text(cx, factor->right));

@@ -33,6 +33,7 @@ static inline int64_t size_bound(Size size)
 typedef struct {
     Size size;
     const char *name;       /* as the user knows it */
+    const char *word;       /* the name in letters, digits and underscores, for formulas */
     const char *identifier; /* for code; no other symbol has it */
     Range range;
     const char *option;    /* for one that an input gives: what sets its range */
@@ -84,6 +85,7 @@ Size size_select(Context *cx, Size condition, Size if_true, Size if_false);
 bool size_always_at_most(Context *cx, Size a, Size b);
 bool size_always_equal(Context *cx, Size a, Size b);
 
-const char *size_text(Context *cx, Size size); /* 2*length+1 */
+/* As in 2*length+1. It is safe in any comment or string of generated code. */
+const char *size_text(Context *cx, Size size);
 
 #endif

@@ -5,9 +5,8 @@
 
 static void print_slot_macros(Printer *p, const char *prefix, const Slot *slot)
 {
-    print_line(
-        p, "\n/* %s: %s */", c_comment_text(p->cx, slot->name),
-        c_comment_text(p->cx, type_text(p->cx, type_with_dtype(slot->type, slot->storage->dtype))));
+    print_line(p, "\n/* %s: %s */", c_comment_text(p->cx, slot->name),
+               type_text(p->cx, type_with_dtype(slot->type, slot->storage->dtype)));
     print_line(p, "#define %s_COUNT %" PRId64, prefix, type_count(slot->type));
     print_line(p, "#define %s_RANK %d", prefix, slot->type.rank);
     for (int axis = 0; axis < slot->type.rank; axis++)

@@ -1,7 +1,9 @@
 /* A function for each layer. Layers that come out the same, as those of equal shape do, share one.
  */
+#include <ctype.h>
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "target/c/device.h"
 #include "target/c/loops.h"
@@ -130,14 +132,10 @@ static void print_call(Printer *p, const KernelCall *call)
     print_list(p, format(p->cx, "%s(", call->function), arguments, ");");
 }
 
-/* Everything after the function's name and opening parenthesis. */
-static const char *function_text(Emitter *emitter, const Layer *layer)
+static const char *body_text(Emitter *emitter, const Layer *layer)
 {
     Printer printer = printer_new(emitter->cx, emitter->prelude), *p = &printer;
-    print_parameters(p, layer);
-    print_line(p, "{");
     p->indent = 4;
-    print_unused(p, layer);
     if (layer->call)
         print_shape(p, layer->call);
     if (layer->band < layer->rows) {
@@ -150,6 +148,31 @@ static const char *function_text(Emitter *emitter, const Layer *layer)
     print_block(p, &layer->loops);
     while (p->indent)
         print_close(p);
+    return text_string(&p->text);
+}
+
+static bool has_word(const char *text, const char *word)
+{
+    for (const char *at = text; (at = strstr(at, word)); at++)
+        if (!isalnum((unsigned char)at[strlen(word)]) && at[strlen(word)] != '_')
+            return true;
+    return false;
+}
+
+/* Everything after the function's name and opening parenthesis. A size may cancel out of the loops
+ * when their indices become addresses. */
+static const char *function_text(Emitter *emitter, const Layer *layer)
+{
+    Printer printer = printer_new(emitter->cx, emitter->prelude), *p = &printer;
+    const char *body = body_text(emitter, layer);
+    print_parameters(p, layer);
+    print_line(p, "{");
+    p->indent = 4;
+    print_unused(p, layer);
+    for (int i = 0; i < layer->symbols.count; i++)
+        if (!has_word(body, layer->symbols.items[i]->identifier))
+            print_line(p, "(void)%s;", layer->symbols.items[i]->identifier);
+    text_add(&p->text, body);
     return text_string(&p->text);
 }
 
@@ -171,8 +194,7 @@ void print_layers(Printer *p, Emitter *emitter, Table *printed)
         emitter->functions[i] =
             names_make(emitter->names, layer->name, "layer", emitter->first_number + i);
         table_put_named(p->cx, printed, text, (void *)emitter->functions[i]);
-        print_line(p, "/* %s, giving %s */", layer->kernel,
-                   c_comment_text(p->cx, type_text(p->cx, layer->type)));
+        print_line(p, "/* %s, giving %s */", layer->kernel, type_text(p->cx, layer->type));
         print_line(p, "static %svoid %s(\n%s",
                    stays_apart(emitter->prelude->isa, layer) ? "NOINLINE " : "",
                    emitter->functions[i], text);

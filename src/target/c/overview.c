@@ -14,8 +14,7 @@ static void print_slots(Printer *p, const Emitter *emitter, const char *side, Sl
     for (int i = 0; i < slots.count && i < MOST_LISTED; i++) {
         const Slot *slot = &slots.items[i];
         print_line(p, " *   %-10s %-24s %s", format(p->cx, "%s_%d", side, i),
-                   c_comment_text(
-                       p->cx, type_text(p->cx, type_with_dtype(slot->type, slot->storage->dtype))),
+                   type_text(p->cx, type_with_dtype(slot->type, slot->storage->dtype)),
                    c_comment_text(p->cx, slot->name));
     }
     print_omitted(p, emitter, slots.count);
@@ -32,8 +31,7 @@ static void print_entry(Printer *p, const Emitter *emitter)
         int position = plan->steps.items[step].layer;
         if (layer && called++ < MOST_LISTED)
             print_line(p, " *   %-10s %-24s %s, by %s", format(p->cx, "layer %d", position),
-                       c_comment_text(p->cx, type_text(p->cx, layer->type)),
-                       emitter->functions[position], layer->kernel);
+                       type_text(p->cx, layer->type), emitter->functions[position], layer->kernel);
     }
     print_omitted(p, emitter, called);
     print_slots(p, emitter, "output", plan->outputs);
