@@ -95,11 +95,14 @@ INLINE Panels split_panels(const TilingShape *tiling, Tile tile, size_t size, si
     unsigned before =
         (unsigned)(tile.block - tile.group * blocks_in_group(tiling)) * tiling->vectors;
     size_t gap = size - panel * each;
+    int in_pairs = panel % 2 == 0 && tiling->vectors % 2 == 0; /* which share an address */
     UNROLLED (v, tiling->vectors) {
         /* Vectors past the last filter read the first again. */
         size_t start =
             v * LANES < tile.channels ? v * each + (before % panel + v) / panel * gap : 0;
-        if (v > 0)
+        if (in_pairs && v % 2)
+            start = starts[v - 1] + each;
+        else if (v > 0)
             OPAQUE(start);
         starts[v] = v > 0 ? start : 0;
     }

@@ -30,7 +30,7 @@ static double tile_cost(const Isa *isa, const Tiling *tiling, const Work *work)
     double step = fmax(fmax(rows * vectors, SUMS_IN_FLIGHT), rows + vectors);
     step += (rows + weight_cost * vectors) / 4;
     /* The cache lines of a split panel are fetched for two blocks. */
-    return (double)(tiles * tiling->blocks) * step * (splits_panels(tiling) ? 1.02 : 1);
+    return (double)(tiles * tiling->blocks) * step * (splits_panels(tiling) ? 1.01 : 1);
 }
 
 static Tiling tiling_of_width(const Isa *isa, const Work *work, int64_t vectors, int64_t panel)
