@@ -81,6 +81,15 @@ const Operator op_gather = {
     .gradient = gather_gradient,
 };
 
+/* 0 in a run where a loop around `index` has no trips, and otherwise 1. */
+static Size is_reached(Context *cx, const Node *index)
+{
+    Size reached = 1;
+    for (const Scope *scope = index->scope; scope; scope = scope->parent)
+        reached = size_minimum(cx, reached, scope->trips);
+    return reached;
+}
+
 /* An index cannot be held inside an axis that is empty. */
 static void require_something_to_index(Graph *g, Type data, Node *const *indices, Type indexed)
 {
@@ -89,10 +98,11 @@ static void require_something_to_index(Graph *g, Type data, Node *const *indices
         if (size_range(cx, data.dims[axis]).low < 1 &&
             (type_varies(data) || type_varies(indexed)) &&
             !is_carried_over(cx, indices[axis], data.dims[axis]))
-            graph_require_at_most(g, size_minimum(cx, type_elements(cx, indexed), 1),
-                                  data.dims[axis],
-                                  format(cx, "cannot index axis %d of %s, which is empty", axis,
-                                         type_text(cx, data)));
+            graph_require_at_most(
+                g, size_minimum(cx, type_elements(cx, indexed), is_reached(cx, indices[axis])),
+                data.dims[axis],
+                format(cx, "cannot index axis %d of %s, which is empty", axis,
+                       type_text(cx, data)));
 }
 
 Node *build_gather(Graph *g, Node *data, Node *const *indices)

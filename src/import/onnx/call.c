@@ -55,6 +55,16 @@ Node *call_optional_scalar(const Call *call, int position)
     return call_optional(call, position) ? call_scalar(call, position) : NULL;
 }
 
+int64_t call_fixed_size(const Call *call, Size size, const char *role)
+{
+    if (size_varies(size))
+        graph_fail(call->g,
+                   "%s must be fixed, but is %s\n"
+                   "  help: fix that size with --dim NAME=SIZE or --shape",
+                   role, size_text(call->cx, size));
+    return size;
+}
+
 bool call_wants(const Call *call, int position)
 {
     return position < call->output_count && call->node->outputs[position][0];

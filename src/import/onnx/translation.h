@@ -66,6 +66,8 @@ Node *call_shaped(const Call *call, int position, Type shape);
 /* An input of one element, as a scalar. NULL if it is left out. */
 Node *call_optional_scalar(const Call *call, int position);
 Node *call_scalar(const Call *call, int position);
+/* Returns a size that the operator cannot let vary. `role` names it: "the number of heads". */
+int64_t call_fixed_size(const Call *call, Size size, const char *role);
 
 bool call_wants(const Call *call, int position);
 void call_set_output(Call *call, int position, Node *value);

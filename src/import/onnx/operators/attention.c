@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "import/onnx/translation.h"
+#include "op/agree.h"
 #include "op/gather.h"
 #include "op/join.h"
 #include "op/normalize.h"
@@ -13,10 +14,14 @@ static Node *split_heads(Call *call, Node *x, const char *attribute)
 {
     if (x->type.rank == 4) {
         (void)attribute_given(call, attribute);
+        (void)call_fixed_size(call, x->type.dims[1], "the number of heads");
+        (void)call_fixed_size(call, x->type.dims[3], "the size of the heads");
         return x;
     }
-    int64_t heads = attribute_count(call, attribute, 0), *dims = x->type.dims;
-    x = build_reshape(call->g, x, TYPE(x->type.dtype, dims[0], dims[1], heads, dims[2] / heads));
+    const Size *dims = x->type.dims;
+    int64_t heads = attribute_count(call, attribute, 0);
+    int64_t width = call_fixed_size(call, dims[2], "the size of the heads");
+    x = build_reshape(call->g, x, TYPE(x->type.dtype, dims[0], dims[1], heads, width / heads));
     return build_move_axis(call->g, x, 2, 1);
 }
 
@@ -25,9 +30,10 @@ static Node *merge_heads(const Call *call, Node *x)
 {
     if (call_input(call, 0)->type.rank == 4)
         return x;
-    const int64_t *dims = x->type.dims;
-    return build_reshape(call->g, build_move_axis(call->g, x, 1, 2),
-                         TYPE(x->type.dtype, dims[0], dims[2], dims[1] * dims[3]));
+    const Size *dims = x->type.dims;
+    return build_reshape(
+        call->g, build_move_axis(call->g, x, 1, 2),
+        TYPE(x->type.dtype, dims[0], dims[2], size_multiply(call->cx, dims[1], dims[3])));
 }
 
 enum { QUERY, KEY, VALUE, MASK, PAST_KEY, PAST_VALUE, KEY_COUNTS };
@@ -37,7 +43,11 @@ static Node *with_past(Call *call, int position)
 {
     Node *x = split_heads(call, call_ranked(call, position, 3, 4), "kv_num_heads");
     Node *past = call_optional(call, position + PAST_KEY - KEY);
-    x = past ? build_concat(call->g, (Node *[]){past, x}, 2, 2) : x;
+    if (past) {
+        past = call_ranked(call, position + PAST_KEY - KEY, 4, 4);
+        past = build_same_shape(call->g, past, type_with_dim(x->type, 2, past->type.dims[2]));
+        x = build_concat(call->g, (Node *[]){past, x}, 2, 2);
+    }
     call_set_output(call, position, x);
     return x;
 }
@@ -47,11 +57,12 @@ static Node *grouped_product(Graph *g, Node *x, Node *shared)
 {
     Type type = x->type;
     int64_t groups = shared->type.dims[1];
+    shared = build_same_size(g, shared, 0, type.dims[0]);
     if (groups == 0 || type.dims[1] % groups || shared->type.dims[0] != type.dims[0])
         graph_fail(g, "the batch and heads of %s do not fit those of %s", type_text(g->cx, type),
                    type_text(g->cx, shared->type));
-    Type grouped =
-        TYPE(type.dtype, type.dims[0], groups, type.dims[1] / groups * type.dims[2], type.dims[3]);
+    Size rows = size_multiply(g->cx, type.dims[1] / groups, type.dims[2]);
+    Type grouped = TYPE(type.dtype, type.dims[0], groups, rows, type.dims[3]);
     Node *product = build_matmul(g, build_reshape(g, x, grouped), shared, 0);
     return build_reshape(g, product, type_with_dim(type, 3, shared->type.dims[3]));
 }
@@ -61,13 +72,26 @@ static Node *keep_where(Graph *g, Node *kept, Node *scores)
     return build_select(g, kept, scores, build_like(g, scores, -INFINITY));
 }
 
+/* Gives sizes that vary the formulas of `shape`, which `x` must broadcast to. */
+static Node *build_stretched_to(Graph *g, Node *x, Type shape)
+{
+    x = build_with_rank(g, x, shape.rank);
+    for (int axis = 0; axis < shape.rank; axis++)
+        x = build_stretched(g, x, axis, shape.dims[axis]);
+    return x;
+}
+
 static Node *apply_mask(Graph *g, Node *scores, Node *mask)
 {
     bool is_bool = mask->type.dtype == DTYPE_BOOL;
     mask = build_with_rank(g, is_bool ? mask : build_cast(g, mask, scores->type.dtype), 4);
-    Padding missing = {.after[3] = scores->type.dims[3] - mask->type.dims[3]};
-    if (missing.after[3] > 0)
+    Size keys = scores->type.dims[3];
+    if (!size_always_at_most(g->cx, keys, mask->type.dims[3])) {
+        graph_require_at_most(g, mask->type.dims[3], keys, "the mask is longer than the keys");
+        Padding missing = {.after[3] = size_subtract(g->cx, keys, mask->type.dims[3])};
         mask = build_pad(g, mask, missing, build_like(g, mask, is_bool ? 0 : -INFINITY));
+    }
+    mask = build_stretched_to(g, mask, scores->type);
     Node *masked = is_bool ? keep_where(g, mask, scores) : build_add(g, scores, mask);
     return build_broadcast(g, masked, scores->type);
 }
@@ -97,9 +121,9 @@ static Node *earlier_keys(const Call *call, Type scores)
     Graph *g = call->g;
     const Node *past = call_optional(call, PAST_KEY);
     if (past || !call_optional(call, KEY_COUNTS))
-        return build_integer(g, DTYPE_INT32, past ? past->type.dims[2] : 0);
-    return build_with(g, SCALAR_SUBTRACT, key_counts(call, KEY_COUNTS, scores),
-                      (double)scores.dims[2]);
+        return build_size(g, DTYPE_INT32, past ? past->type.dims[2] : 0);
+    return build_with_size(g, SCALAR_SUBTRACT, key_counts(call, KEY_COUNTS, scores),
+                           scores.dims[2]);
 }
 
 static Node *masked_scores(Call *call, Node *scores)
@@ -172,7 +196,8 @@ static Node *self_attention_mask(Call *call, Type scores)
         return is_counted(g, scores, key_counts(call, SELF_MASK, scores));
     while (mask->type.rank < 4)
         mask = build_unsqueeze(g, mask, 1);
-    return build_binary(g, SCALAR_LESS, build_like(g, mask, 0), mask);
+    return build_binary(g, SCALAR_LESS, build_like(g, mask, 0),
+                        build_stretched_to(g, mask, scores));
 }
 
 static Node *self_attention_scores(Call *call, Node *query, Node *key)
@@ -185,7 +210,8 @@ static Node *self_attention_scores(Call *call, Node *query, Node *key)
     scale = scale != 0 ? scale : 1 / sqrt((double)query->type.dims[3]);
     scores = build_with(g, SCALAR_MULTIPLY, scores, scale);
     if (call_optional(call, SELF_SCORE_BIAS))
-        scores = build_add(g, scores, call_input(call, SELF_SCORE_BIAS));
+        scores =
+            build_add(g, scores, build_stretched_to(g, call_input(call, SELF_SCORE_BIAS), type));
     if (call_optional(call, SELF_MASK)) {
         Node *penalised = build_with(g, SCALAR_ADD, scores, penalty);
         scores = build_select(g, self_attention_mask(call, type), scores, penalised);
@@ -205,11 +231,12 @@ static Node *self_attention(Call *call)
     Node *all = build_matmul(g, x, call_ranked(call, SELF_WEIGHTS, 2, 2), 0), *parts[3];
     if (call_optional(call, SELF_BIAS))
         all = build_add(g, all, call_shaped(call, SELF_BIAS, TYPE(DTYPE_BOOL, all->type.dims[2])));
+    int64_t width = call_fixed_size(call, all->type.dims[2], "the width of the weights");
     Integers sizes = attribute_integers(call, "qkv_hidden_sizes");
     integers_require_count(call, sizes, COUNT(parts), "qkv_hidden_sizes");
     int64_t start = 0;
     for (int i = 0; i < COUNT(parts); i++) {
-        int64_t size = sizes.items ? sizes.items[i] : all->type.dims[2] / COUNT(parts);
+        int64_t size = sizes.items ? size_of_integer(sizes.items[i]) : width / COUNT(parts);
         parts[i] = split_heads(call, build_slice_axis(g, all, 2, start, 1, size), "num_heads");
         start += size;
     }
@@ -220,14 +247,15 @@ static Node *self_attention(Call *call)
 /* Rotary embedding */
 
 /* Cosines or sines, as [batch, 1, sequence, pairs]. */
-static Node *rotation_table(const Call *call, int position, int64_t pairs)
+static Node *rotation_table(const Call *call, int position, Type pairs)
 {
     Graph *g = call->g;
     int rank = call_optional(call, 3) ? 2 : 3;
     Node *table = call_ranked(call, position, rank, rank);
     if (call_optional(call, 3))
         table = build_checked_rows(g, table, call_ranked(call, 3, 2, 2), FROM_START_ONLY);
-    return build_unsqueeze(g, build_slice_axis(g, table, 2, 0, 1, pairs), 1);
+    table = build_unsqueeze(g, build_slice_axis(g, table, 2, 0, 1, pairs.dims[3]), 1);
+    return build_stretched_to(g, table, pairs);
 }
 
 static Node *rotary_embedding(Call *call)
@@ -240,7 +268,8 @@ static Node *rotary_embedding(Call *call)
         graph_fail(g, "it must rotate an even number of each head's elements");
     int64_t pairs = rotated / 2;
     bool interleaved = attribute_flag(call, "interleaved", false);
-    Node *cosine = rotation_table(call, 1, pairs), *sine = rotation_table(call, 2, pairs);
+    Type half = type_with_dim(x->type, 3, pairs);
+    Node *cosine = rotation_table(call, 1, half), *sine = rotation_table(call, 2, half);
     Node *real = build_slice_axis(g, x, 3, 0, 1 + interleaved, pairs);
     Node *imaginary = build_slice_axis(g, x, 3, interleaved ? 1 : pairs, 1 + interleaved, pairs);
 
@@ -257,9 +286,9 @@ static Node *rotary_embedding(Call *call)
 }
 
 const Translation onnx_attention[] = {
-    {"Attention", attention, .inputs = 7, .widens = true},
-    {"RotaryEmbedding", rotary_embedding, .inputs = 4, .widens = true},
-    {"com.microsoft.Attention", self_attention, .inputs = 6, .widens = true,
+    {"Attention", attention, .inputs = 7, .any_size = true, .widens = true},
+    {"RotaryEmbedding", rotary_embedding, .inputs = 4, .any_size = true, .widens = true},
+    {"com.microsoft.Attention", self_attention, .inputs = 6, .any_size = true, .widens = true,
      .notes = "without a past state"},
     {0},
 };

@@ -2,6 +2,7 @@
 #include "base/integer.h"
 #include "import/onnx/operators/activation.h"
 #include "import/onnx/operators/window.h"
+#include "op/agree.h"
 #include "op/gather.h"
 
 static Node *add_bias(Call *call, Node *sum)
@@ -51,6 +52,7 @@ static Node *transposed_weights(Graph *g, Node *weights, int64_t groups)
 /* Sets how much is cut from each end of the output. */
 static void set_cuts(Call *call, Window *window, Type image)
 {
+    Context *cx = call->cx;
     int rank = (int)window->rank;
     AutoPad automatic = onnx_auto_pad(call);
     Integers extra = attribute_integers(call, "output_padding");
@@ -63,17 +65,18 @@ static void set_cuts(Call *call, Window *window, Type image)
     Type wanted = integers_as_shape(call, sizes, image.dtype);
     for (int i = 0; i < rank; i++) {
         WindowAxis *axis = &window->axes[i];
-        int64_t input = image.dims[1 + i];
         if (sizes.items || automatic >= AUTO_PAD_SAME_UPPER) {
-            int64_t full = (input - 1) * axis->stride + window_reach(*axis) + added.dims[i];
-            int64_t total =
-                sizes.items ? full - wanted.dims[i] : larger(full - input * axis->stride, 0);
-            axis->before = (larger(total, 0) + (automatic != AUTO_PAD_SAME_UPPER)) / 2;
-            axis->after = total - axis->before;
+            /* The whole output is this much longer than the input times the stride. */
+            int64_t excess = window_reach(*axis) + added.dims[i] - axis->stride;
+            Size full = size_affine(cx, image.dims[1 + i], axis->stride, excess);
+            Size total = sizes.items ? size_subtract(cx, full, wanted.dims[i]) : larger(excess, 0);
+            Size cut = size_add(cx, size_maximum(cx, total, 0), automatic != AUTO_PAD_SAME_UPPER);
+            axis->before = size_divide_down(cx, cut, 2);
+            axis->after = size_subtract(cx, total, axis->before);
         } else if (automatic == AUTO_PAD_VALID) {
             axis->before = axis->after = 0;
         }
-        axis->after -= added.dims[i];
+        axis->after = size_subtract(cx, axis->after, added.dims[i]);
     }
 }
 
@@ -81,6 +84,7 @@ static Node *transposed_convolution(Call *call)
 {
     Graph *g = call->g;
     Node *image = onnx_image(call, 0), *stored = call_ranked(call, 1, 3, MAX_RANK);
+    import_require_fixed(g, stored->type);
     Integers sizes = {stored->type.dims + 2, stored->type.rank - 2};
     Convolution how = {.window = onnx_stated_window(call, image->type, sizes)};
     how.groups = attribute_count(call, "group", 1);
@@ -95,18 +99,21 @@ static Node *columns_to_image(Call *call)
     Graph *g = call->g;
     Node *columns = call_ranked(call, 0, 3, 3);
     DType dtype = columns->type.dtype;
-    Type spatial = integers_as_shape(call, call_known_integers(call, 1, "the image shape"), dtype);
-    Node *image = build_filled(g, spatial, value_of_real(dtype, 0));
+    Type spatial = integers_as_shape(call, call_known_sizes(call, 1, "the image shape"), dtype);
+    Node *image = build_broadcast(g, build_like(g, columns, 0), spatial);
     image = build_unsqueeze(g, build_unsqueeze(g, image, 0), -1);
     Window window =
-        onnx_stated_window(call, image->type, call_known_integers(call, 2, "the block shape"));
+        onnx_stated_window(call, image->type, call_known_sizes(call, 2, "the block shape"));
     WindowTaps taps = onnx_window_taps(g, &window, image->type);
 
-    int64_t batch = columns->type.dims[0], channels = columns->type.dims[1] / window_taps(&window);
-    Type blocks = TYPE(dtype, batch * channels, window_taps(&window), taps.position->type.dims[0]);
+    Size batch = columns->type.dims[0];
+    Size channels = size_divide_down(g->cx, columns->type.dims[1], window_taps(&window));
+    Size planes = size_multiply(g->cx, batch, channels);
+    Type blocks = TYPE(dtype, planes, window_taps(&window), taps.position->type.dims[0]);
+    columns = build_same_size(g, columns, 2, blocks.dims[2]);
     Node *updates = build_move_axis(g, build_reshape(g, columns, blocks), 1, 2);
     updates = build_select(g, taps.inside, updates, build_like(g, updates, 0));
-    Type flat = TYPE(dtype, batch * channels, type_count(spatial));
+    Type flat = TYPE(dtype, planes, type_elements(g->cx, spatial));
     Node *zeros = build_broadcast(g, build_like(g, updates, 0), flat);
     Node *sums =
         build_scatter(g, zeros, indices_take(g, flat, taps.position, 1, 0), updates, SCALAR_ADD);
@@ -115,9 +122,9 @@ static Node *columns_to_image(Call *call)
 }
 
 const Translation onnx_convolutions[] = {
-    {"Col2Im", columns_to_image, .inputs = 3, .widens = true},
+    {"Col2Im", columns_to_image, .inputs = 3, .any_size = true, .widens = true},
     {"Conv", convolution, .inputs = 3, .any_size = true, .widens = true},
-    {"ConvTranspose", transposed_convolution, .inputs = 3, .widens = true},
+    {"ConvTranspose", transposed_convolution, .inputs = 3, .any_size = true, .widens = true},
     {"com.microsoft.FusedConv", fused_convolution, .inputs = 4, .any_size = true, .widens = true},
     {0},
 };

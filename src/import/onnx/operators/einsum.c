@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "import/onnx/translation.h"
+#include "op/agree.h"
 #include "op/gather.h"
 #include "op/product.h"
 #include "op/reduce.h"
@@ -162,7 +163,7 @@ static Node *arranged(Graph *g, Operand x, Labels labels)
 
 /* `x` as [batch, rows, columns], with its axes in the order of `labels` and broadcast to `sizes`.
  */
-static Node *as_matrices(Graph *g, Operand x, Labels labels, const int64_t *sizes, LabelSet batch,
+static Node *as_matrices(Graph *g, Operand x, Labels labels, const Size *sizes, LabelSet batch,
                          LabelSet rows)
 {
     Type full = {.dtype = x.value->type.dtype, .rank = labels.rank};
@@ -171,16 +172,16 @@ static Node *as_matrices(Graph *g, Operand x, Labels labels, const int64_t *size
     Node *value = build_broadcast(g, arranged(g, x, labels), full);
     int first_row = __builtin_popcountll(batch), first_column = __builtin_popcountll(batch | rows);
     return build_reshape(g, value,
-                         TYPE(full.dtype, type_span(full, 0, first_row),
-                              type_span(full, first_row, first_column),
-                              type_span(full, first_column, full.rank)));
+                         TYPE(full.dtype, type_extent(g->cx, full, 0, first_row),
+                              type_extent(g->cx, full, first_row, first_column),
+                              type_extent(g->cx, full, first_column, full.rank)));
 }
 
-static void note_sizes(int64_t *sizes, Operand x)
+static void note_sizes(Graph *g, Size *sizes, Operand x)
 {
     for (int axis = 0; axis < x.labels.rank; axis++)
-        if (sizes[x.labels.of[axis]] == 1)
-            sizes[x.labels.of[axis]] = x.value->type.dims[axis];
+        sizes[x.labels.of[axis]] =
+            broadcast_size(g, sizes[x.labels.of[axis]], x.value->type.dims[axis]);
 }
 
 /* The product of two operands, summed over the labels that are not `needed` afterwards. */
@@ -188,11 +189,11 @@ static Operand contract(Graph *g, Operand a, Operand b, LabelSet needed)
 {
     a = summed_to(g, a, needed | set_of(b.labels));
     b = summed_to(g, b, needed | set_of(a.labels));
-    int64_t sizes[LABEL_COUNT];
+    Size sizes[LABEL_COUNT];
     for (int label = 0; label < LABEL_COUNT; label++)
         sizes[label] = 1;
-    note_sizes(sizes, a);
-    note_sizes(sizes, b);
+    note_sizes(g, sizes, a);
+    note_sizes(g, sizes, b);
     LabelSet shared = set_of(a.labels) & set_of(b.labels), batch = shared & needed;
     LabelSet rows = set_of(a.labels) & ~shared, inner = shared & ~needed;
 
@@ -233,6 +234,6 @@ static Node *einsum(Call *call)
 }
 
 const Translation onnx_einsum[] = {
-    {"Einsum", einsum, .inputs = ANY_COUNT, .widens = true},
+    {"Einsum", einsum, .inputs = ANY_COUNT, .any_size = true, .widens = true},
     {0},
 };

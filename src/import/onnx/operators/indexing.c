@@ -11,7 +11,7 @@ static Node *integer_input(const Call *call, int position)
     return input;
 }
 
-static Node *checked_indices(const Call *call, int64_t size)
+static Node *checked_indices(const Call *call, Size size)
 {
     return build_checked_index(call->g, integer_input(call, 1), size, FROM_EITHER_END);
 }
@@ -68,13 +68,15 @@ static Node *per_batch(const Call *call, int position, Type data, int axis)
 }
 
 /* Where each batch's update starts in a cache. In a circular one, any start is good. */
-static Node *write_starts(Call *call, Type cache, int axis, int64_t length, bool circular)
+static Node *write_starts(Call *call, Type cache, int axis, Size length, bool circular)
 {
     Graph *g = call->g;
     Node *starts = per_batch(call, 2, cache, 0);
-    int64_t size = cache.dims[axis];
-    starts = circular ? build_floor_remainder(g, starts, build_like(g, starts, (double)size))
-                      : build_checked(g, starts, (Range){0, size - length}, CHECKED_START);
+    Size size = cache.dims[axis];
+    Node *whole = build_cast(g, build_size(g, DTYPE_INT64, size), starts->type.dtype);
+    starts = circular ? build_floor_remainder(g, starts, whole)
+                      : build_checked(g, starts, (Range){0, size_subtract(g->cx, size, length)},
+                                      CHECKED_START);
     return build_along_axis(g, build_cast(g, starts, DTYPE_INT32), cache.rank, 0);
 }
 
@@ -83,18 +85,16 @@ static Node *tensor_scatter(Call *call)
     Graph *g = call->g;
     Node *cache = call_ranked(call, 0, 2, MAX_RANK);
     int rank = cache->type.rank, axis = attribute_axis(call, "axis", -2, rank);
-    int64_t length = call_ranked(call, 1, rank, rank)->type.dims[axis];
+    Size length = call_ranked(call, 1, rank, rank)->type.dims[axis];
     Node *update = call_shaped(call, 1, type_with_dim(cache->type, axis, length));
     Node **indices = indices_all(g, update->type);
     bool circular = attribute_choice(call, "mode", CHOICES("linear", "circular"));
-    if (length > cache->type.dims[axis])
-        graph_fail(g, "the update is longer than the cache");
+    graph_require_at_most(g, length, cache->type.dims[axis], "the update is longer than the cache");
     if (call_optional(call, 2))
         indices[axis] =
             build_add(g, indices[axis], write_starts(call, cache->type, axis, length, circular));
     if (circular)
-        indices[axis] =
-            build_with(g, SCALAR_REMAINDER, indices[axis], (double)cache->type.dims[axis]);
+        indices[axis] = build_with_size(g, SCALAR_REMAINDER, indices[axis], cache->type.dims[axis]);
     return build_scatter(g, cache, indices, update, SCALAR_SELECT);
 }
 
@@ -111,10 +111,10 @@ static Node *one_hot(Call *call)
     Graph *g = call->g;
     Node *indices = build_cast(g, call_input(call, 0), DTYPE_INT64);
     int axis = attribute_axis(call, "axis", -1, indices->type.rank + 1);
-    int64_t depth = call_known_integer(call, 1, "the depth");
+    Size depth = call_known_size(call, 1, "the depth");
     Node *values = call_shaped(call, 2, TYPE(DTYPE_BOOL, 2));
     if (call->opset >= 11) {
-        Node *from_end = build_with(g, SCALAR_ADD, indices, (double)depth);
+        Node *from_end = build_with_size(g, SCALAR_ADD, indices, depth);
         indices = build_select(g, build_with(g, SCALAR_LESS, indices, 0), from_end, indices);
     }
     Node *off = build_slice_axis(g, values, 0, 0, 1, 1);
@@ -126,11 +126,11 @@ const Translation onnx_indexing[] = {
     {"Gather", gather, .inputs = 2, .any_size = true},
     {"GatherElements", gather_elements, .inputs = 2, .any_size = true},
     {"GatherND", gather_elements, .inputs = 2, .any_size = true, .variant = BY_COORDINATES},
-    {"OneHot", one_hot, .inputs = 3},
+    {"OneHot", one_hot, .inputs = 3, .any_size = true},
     {"ReverseSequence", reverse_sequence, .inputs = 2, .any_size = true},
     {"Scatter", scatter, .inputs = 3, .any_size = true},
     {"ScatterElements", scatter, .inputs = 3, .any_size = true},
     {"ScatterND", scatter, .inputs = 3, .any_size = true, .variant = BY_COORDINATES},
-    {"TensorScatter", tensor_scatter, .inputs = 3},
+    {"TensorScatter", tensor_scatter, .inputs = 3, .any_size = true},
     {0},
 };

@@ -31,19 +31,29 @@ Node *onnx_interpolation_weight(Graph *g, Interpolation kind, Node *distance, do
     return build_subtract(g, build_like(g, distance, 1), distance);
 }
 
-Node *onnx_held_index(Graph *g, Node *coordinate, int64_t size)
+static Node *held_near(Graph *g, Node *coordinate, Size size, int margin)
 {
-    return build_clamp(g, build_cast(g, coordinate, DTYPE_INT32), 0, (double)size - 1);
+    coordinate = build_with(g, SCALAR_MAXIMUM, coordinate, -margin);
+    return build_with_size(g, SCALAR_MINIMUM, coordinate, size_add(g->cx, size, margin - 1));
 }
 
-Node *onnx_is_within(Graph *g, Node *coordinate, double low, double high)
+Node *onnx_held_coordinate(Graph *g, Node *coordinate, Size size)
 {
-    return build_binary(g, SCALAR_EQUAL, coordinate, build_clamp(g, coordinate, low, high));
+    return held_near(g, coordinate, size, 0);
 }
 
-Node *onnx_where_within(Graph *g, Node *coordinate, double low, double high, Node *value,
-                        double otherwise)
+Node *onnx_held_index(Graph *g, Node *coordinate, Size size)
 {
-    Node *within = onnx_is_within(g, coordinate, low, high);
+    return onnx_held_coordinate(g, build_cast(g, coordinate, DTYPE_INT32), size);
+}
+
+Node *onnx_is_within(Graph *g, Node *coordinate, Size size, int margin)
+{
+    return build_binary(g, SCALAR_EQUAL, coordinate, held_near(g, coordinate, size, margin));
+}
+
+Node *onnx_where_within(Graph *g, Node *coordinate, Size size, Node *value, double otherwise)
+{
+    Node *within = onnx_is_within(g, coordinate, size, 0);
     return build_select(g, within, value, build_like(g, value, otherwise));
 }

@@ -13,12 +13,13 @@ Interpolation onnx_interpolation(Call *call, Interpolation otherwise);
 /* The weight of a sample at `distance`. `sharpness` is the cubic kernel's free coefficient. */
 Node *onnx_interpolation_weight(Graph *g, Interpolation kind, Node *distance, double sharpness);
 
-/* A whole float coordinate as an int32 index, held inside an axis of `size`. */
-Node *onnx_held_index(Graph *g, Node *coordinate, int64_t size);
-/* `value` where the coordinate is from `low` to `high`, and `otherwise` elsewhere. */
-Node *onnx_where_within(Graph *g, Node *coordinate, double low, double high, Node *value,
-                        double otherwise);
-/* Only the condition of that. */
-Node *onnx_is_within(Graph *g, Node *coordinate, double low, double high);
+/* A coordinate, held from 0 to the last position of an axis of `size`. */
+Node *onnx_held_coordinate(Graph *g, Node *coordinate, Size size);
+/* The same for a whole one, as an int32 index. */
+Node *onnx_held_index(Graph *g, Node *coordinate, Size size);
+/* Whether a coordinate is at most `margin` outside the first and last positions of such an axis. */
+Node *onnx_is_within(Graph *g, Node *coordinate, Size size, int margin);
+/* `value` where the coordinate is within the axis, and `otherwise` elsewhere. */
+Node *onnx_where_within(Graph *g, Node *coordinate, Size size, Node *value, double otherwise);
 
 #endif

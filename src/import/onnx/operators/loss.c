@@ -29,7 +29,8 @@ static Node *loss_of(Call *call, Node *log_likelihoods)
     Node *ignored = find_ignored(call, labels);
     if (ignored)
         labels = build_select(g, ignored, build_like(g, labels, 0), labels);
-    labels = build_checked(g, labels, (Range){0, type.dims[1] - 1}, CHECKED_LABEL);
+    labels =
+        build_checked(g, labels, (Range){0, size_subtract(g->cx, type.dims[1], 1)}, CHECKED_LABEL);
     Node **indices = indices_along_axis(g, type, build_unsqueeze(g, labels, 1), 1);
     Node *losses = build_squeeze(g, build_gather(g, log_likelihoods, indices), 1U << 1);
     losses = build_unary(g, SCALAR_NEGATE, losses);
@@ -62,7 +63,8 @@ static Node *cross_entropy(Call *call)
 }
 
 const Translation onnx_losses[] = {
-    {"NegativeLogLikelihoodLoss", negative_log_likelihood, .inputs = 3, .widens = true},
-    {"SoftmaxCrossEntropyLoss", cross_entropy, .inputs = 3, .widens = true},
+    {"NegativeLogLikelihoodLoss", negative_log_likelihood, .inputs = 3, .any_size = true,
+     .widens = true},
+    {"SoftmaxCrossEntropyLoss", cross_entropy, .inputs = 3, .any_size = true, .widens = true},
     {0},
 };

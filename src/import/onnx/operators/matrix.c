@@ -1,5 +1,6 @@
 /* Matrix products and the determinant. */
 #include "import/onnx/operators/activation.h"
+#include "op/agree.h"
 #include "op/gather.h"
 #include "op/loop.h"
 #include "op/product.h"
@@ -99,7 +100,8 @@ static Node *determinant(Call *call)
     Graph *g = call->g;
     Node *x = call_ranked(call, 0, 2, MAX_RANK);
     Type batch = type_without_axis(type_without_axis(x->type, -1), -1);
-    int64_t count = type_count(batch), size = type_dim(x->type, -1);
+    Size count = type_elements(g->cx, batch), size = type_dim(x->type, -1);
+    x = build_same_size(g, x, -2, size);
     x = build_reshape(g, x, TYPE(batch.dtype, count, size, size));
     Node *ones = build_broadcast(g, build_like(g, x, 1), TYPE(batch.dtype, count, 1, 1));
 
@@ -112,7 +114,7 @@ static Node *determinant(Call *call)
 }
 
 const Translation onnx_matrices[] = {
-    {"Det", determinant, .inputs = 1, .widens = true},
+    {"Det", determinant, .inputs = 1, .any_size = true, .widens = true},
     {"Gemm", gemm, .inputs = 3, .any_size = true, .widens = true},
     {"MatMul", matmul, .inputs = 2, .any_size = true},
     {"com.microsoft.FusedGemm", fused_gemm, .inputs = 3, .any_size = true, .widens = true},

@@ -178,23 +178,26 @@ static Node *pad(Call *call)
 
 static Node *center_crop_pad(Call *call)
 {
+    Context *cx = call->cx;
     Node *x = call_input(call, 0);
-    Integers sizes = call_known_integers(call, 1, "the shape");
+    Integers sizes = call_known_sizes(call, 1, "the shape");
     Integers axes = attribute_integers(call, "axes");
     integers_require_count(call, sizes, axes.items ? axes.count : x->type.rank, "shape");
     Type wanted = integers_as_shape(call, sizes, x->type.dtype);
     Padding padding = {0};
     for (int i = 0; i < wanted.rank; i++) {
         int axis = integers_axis_at(call, axes, i, x->type.rank);
-        int64_t growth = wanted.dims[i] - x->type.dims[axis];
-        padding.before[axis] = growth / 2;
-        padding.after[axis] = growth - growth / 2;
+        Size growth = size_subtract(cx, wanted.dims[i], x->type.dims[axis]);
+        /* Half of it, rounded toward zero. */
+        Size nudged = size_add(cx, growth, size_is_less(cx, growth, 0));
+        padding.before[axis] = size_divide_down(cx, nudged, 2);
+        padding.after[axis] = size_subtract(cx, growth, padding.before[axis]);
     }
     return build_pad(call->g, x, padding, build_like(call->g, x, 0));
 }
 
 const Translation onnx_movement[] = {
-    {"CenterCropPad", center_crop_pad, .inputs = 2},
+    {"CenterCropPad", center_crop_pad, .inputs = 2, .any_size = true},
     {"Concat", concat, .inputs = ANY_COUNT, .any_size = true},
     {"Pad", pad, .inputs = 4, .any_size = true},
     {"Slice", slice, .inputs = 5, .any_size = true,

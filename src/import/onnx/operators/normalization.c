@@ -135,13 +135,15 @@ static Node *group_normalization(Call *call)
 {
     Graph *g = call->g;
     Node *x = call_ranked(call, 0, 2, MAX_RANK);
-    int64_t groups = attribute_count(call, "num_groups", 0), batch = x->type.dims[0];
-    Type grouped = TYPE(x->type.dtype, batch, groups,
-                        x->type.dims[1] / groups * type_span(x->type, 2, x->type.rank));
+    int64_t groups = attribute_count(call, "num_groups", 0);
+    int64_t channels = call_fixed_size(call, x->type.dims[1], "the number of channels");
+    Size area = type_extent(g->cx, x->type, 2, x->type.rank);
+    Type grouped =
+        TYPE(x->type.dtype, x->type.dims[0], groups, size_multiply(g->cx, channels / groups, area));
     Node *rows = build_normalize(g, build_reshape(g, stashed(call, x), grouped), 2, epsilon(call));
     rows = build_cast(g, rows, x->type.dtype);
     /* Opset 18 has a scale and a bias for each group; later ones, for each channel. */
-    if (call->opset < 21 && type_count(call_input(call, 1)->type) == groups)
+    if (call->opset < 21 && type_elements(g->cx, call_input(call, 1)->type) == groups)
         return build_reshape(g, scaled_and_shifted(call, rows), x->type);
     return scaled_and_shifted(call, build_reshape(g, rows, x->type));
 }
@@ -221,8 +223,9 @@ static Node *embedding_normalization(Call *call)
     sum = build_add(g, sum, embedded(call, PLACE_TABLE, places));
     if (call_optional(call, SEGMENTS))
         sum = build_add(g, sum, embedded(call, SEGMENT_TABLE, call_input(call, SEGMENTS)));
-    Node *mask = call_optional(call, MASK) ? call_shaped(call, MASK, words->type)
-                                           : build_filled(g, words->type, (Value){.integer = 0});
+    Node *mask = call_optional(call, MASK)
+                     ? call_shaped(call, MASK, words->type)
+                     : build_broadcast(g, build_like(g, words, 0), words->type);
     /* This only says whether there is a mask. */
     (void)attribute_given(call, "mask_index_type");
     call_set_output(call, 1, build_squeeze(g, build_reduce(g, mask, SCALAR_ADD, 1U << 1), 1U << 1));
@@ -269,22 +272,26 @@ static Node *local_response_normalization(Call *call)
 }
 
 const Translation onnx_normalizations[] = {
-    {"BatchNormalization", batch_normalization, .inputs = 5, .widens = true},
-    {"GroupNormalization", group_normalization, .inputs = 3, .widens = true},
-    {"Hardmax", hardmax, .inputs = 1},
-    {"InstanceNormalization", instance_normalization, .inputs = 3, .widens = true},
-    {"LRN", local_response_normalization, .inputs = 1, .widens = true},
+    {"BatchNormalization", batch_normalization, .inputs = 5, .any_size = true, .widens = true},
+    {"GroupNormalization", group_normalization, .inputs = 3, .any_size = true, .widens = true},
+    {"Hardmax", hardmax, .inputs = 1, .any_size = true},
+    {"InstanceNormalization", instance_normalization, .inputs = 3, .any_size = true,
+     .widens = true},
+    {"LRN", local_response_normalization, .inputs = 1, .any_size = true, .widens = true},
     {"LayerNormalization", layer_normalization, .inputs = 3, .any_size = true},
     {"LogSoftmax", log_softmax, .inputs = 1, .any_size = true},
-    {"LpNormalization", lp_normalization, .inputs = 1, .widens = true},
-    {"MeanVarianceNormalization", mean_variance_normalization, .inputs = 1, .widens = true},
-    {"RMSNormalization", rms_normalization, .inputs = 2},
-    {"SimplifiedLayerNormalization", rms_normalization, .inputs = 2,
+    {"LpNormalization", lp_normalization, .inputs = 1, .any_size = true, .widens = true},
+    {"MeanVarianceNormalization", mean_variance_normalization, .inputs = 1, .any_size = true,
+     .widens = true},
+    {"RMSNormalization", rms_normalization, .inputs = 2, .any_size = true},
+    {"SimplifiedLayerNormalization", rms_normalization, .inputs = 2, .any_size = true,
      .notes = "ONNX Runtime's name for RMSNormalization"},
     {"Softmax", softmax, .inputs = 1, .any_size = true},
-    {"com.microsoft.EmbedLayerNormalization", embedding_normalization, .inputs = 9},
-    {"com.microsoft.SkipLayerNormalization", skip_normalization, .inputs = 5, .widens = true},
+    {"com.microsoft.EmbedLayerNormalization", embedding_normalization, .inputs = 9,
+     .any_size = true},
+    {"com.microsoft.SkipLayerNormalization", skip_normalization, .inputs = 5, .any_size = true,
+     .widens = true},
     {"com.microsoft.SkipSimplifiedLayerNormalization", skip_normalization, .inputs = 4,
-     .variant = true, .widens = true},
+     .any_size = true, .variant = true, .widens = true},
     {0},
 };

@@ -22,13 +22,13 @@ static Node *spread_parameter(Call *call, int position)
     if (type_count(call_input(call, position)->type) == 1)
         return call_scalar(call, position);
     int axis = attribute_axis(call, "axis", 1, type.rank);
-    int64_t size = type.dims[axis];
+    Size size = type.dims[axis];
     if (!blocked)
         return build_along_axis(g, call_shaped(call, position, TYPE(type.dtype, size)), type.rank,
                                 axis);
     int64_t block = attribute_count(call, "block_size", 0);
     Node *blocks =
-        call_shaped(call, position, type_with_dim(type, axis, (size + block - 1) / block));
+        call_shaped(call, position, type_with_dim(type, axis, size_divide_up(g->cx, size, block)));
     return build_slice_axis(g, build_repeat_elements(g, blocks, axis, block), axis, 0, 1, size);
 }
 
@@ -316,26 +316,29 @@ static Node *linear_where(Call *call)
 }
 
 const Translation onnx_quantized[] = {
-    {"ConvInteger", integer_convolution, .inputs = 4},
-    {"DequantizeLinear", dequantize, .inputs = 3},
-    {"DynamicQuantizeLinear", dynamic_quantize, .inputs = 1},
-    {"MatMulInteger", integer_matmul, .inputs = 4},
-    {"QLinearConv", linear_convolution, .inputs = 9},
-    {"QLinearMatMul", linear_matmul, .inputs = 8},
-    {"QuantizeLinear", quantize, .inputs = 3},
-    {"com.microsoft.DequantizeLinear", dequantize, .inputs = 3},
-    {"com.microsoft.DynamicQuantizeMatMul", dynamic_matmul, .inputs = 5},
-    {"com.microsoft.MatMulIntegerToFloat", matmul_to_float, .inputs = 7},
-    {"com.microsoft.QGemm", linear_gemm, .inputs = 9},
-    {"com.microsoft.QLinearAdd", linear_binary, .inputs = 8, .variant = SCALAR_ADD},
-    {"com.microsoft.QLinearAveragePool", linear_average_pool, .inputs = 5},
-    {"com.microsoft.QLinearConcat", linear_concat, .inputs = ANY_COUNT},
-    {"com.microsoft.QLinearGlobalAveragePool", linear_average_pool, .inputs = 5, .variant = true},
-    {"com.microsoft.QLinearLeakyRelu", linear_leaky_relu, .inputs = 5},
-    {"com.microsoft.QLinearMul", linear_binary, .inputs = 8, .variant = SCALAR_MULTIPLY},
-    {"com.microsoft.QLinearSigmoid", linear_sigmoid, .inputs = 5},
-    {"com.microsoft.QLinearSoftmax", linear_softmax, .inputs = 5},
-    {"com.microsoft.QLinearWhere", linear_where, .inputs = 9},
-    {"com.microsoft.QuantizeLinear", quantize, .inputs = 3},
+    {"ConvInteger", integer_convolution, .inputs = 4, .any_size = true},
+    {"DequantizeLinear", dequantize, .inputs = 3, .any_size = true},
+    {"DynamicQuantizeLinear", dynamic_quantize, .inputs = 1, .any_size = true},
+    {"MatMulInteger", integer_matmul, .inputs = 4, .any_size = true},
+    {"QLinearConv", linear_convolution, .inputs = 9, .any_size = true},
+    {"QLinearMatMul", linear_matmul, .inputs = 8, .any_size = true},
+    {"QuantizeLinear", quantize, .inputs = 3, .any_size = true},
+    {"com.microsoft.DequantizeLinear", dequantize, .inputs = 3, .any_size = true},
+    {"com.microsoft.DynamicQuantizeMatMul", dynamic_matmul, .inputs = 5, .any_size = true},
+    {"com.microsoft.MatMulIntegerToFloat", matmul_to_float, .inputs = 7, .any_size = true},
+    {"com.microsoft.QGemm", linear_gemm, .inputs = 9, .any_size = true},
+    {"com.microsoft.QLinearAdd", linear_binary, .inputs = 8, .any_size = true,
+     .variant = SCALAR_ADD},
+    {"com.microsoft.QLinearAveragePool", linear_average_pool, .inputs = 5, .any_size = true},
+    {"com.microsoft.QLinearConcat", linear_concat, .inputs = ANY_COUNT, .any_size = true},
+    {"com.microsoft.QLinearGlobalAveragePool", linear_average_pool, .inputs = 5, .any_size = true,
+     .variant = true},
+    {"com.microsoft.QLinearLeakyRelu", linear_leaky_relu, .inputs = 5, .any_size = true},
+    {"com.microsoft.QLinearMul", linear_binary, .inputs = 8, .any_size = true,
+     .variant = SCALAR_MULTIPLY},
+    {"com.microsoft.QLinearSigmoid", linear_sigmoid, .inputs = 5, .any_size = true},
+    {"com.microsoft.QLinearSoftmax", linear_softmax, .inputs = 5, .any_size = true},
+    {"com.microsoft.QLinearWhere", linear_where, .inputs = 9, .any_size = true},
+    {"com.microsoft.QuantizeLinear", quantize, .inputs = 3, .any_size = true},
     {0},
 };

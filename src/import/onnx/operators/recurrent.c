@@ -4,6 +4,7 @@
 
 #include "import/onnx/operators/activation.h"
 #include "import/onnx/operators/quantized.h"
+#include "op/agree.h"
 #include "op/gather.h"
 #include "op/join.h"
 #include "op/loop.h"
@@ -21,7 +22,8 @@ typedef struct {
     Graph *g;
     CellKind kind;
     int direction, directions;
-    int64_t size, batch;
+    int64_t size;
+    Size batch;
     bool batch_first;
     double clip;
     Activation activations[MAX_ACTIVATIONS];
@@ -170,7 +172,7 @@ static Node *reaches(const Cell *cell, Node *time)
     if (!call_optional(cell->call, INPUT_LENGTHS))
         return NULL;
     Node *lengths = call_shaped(cell->call, INPUT_LENGTHS, TYPE(DTYPE_INT32, cell->batch));
-    int64_t steps = call_input(cell->call, INPUT_X)->type.dims[cell->batch_first ? 1 : 0];
+    Size steps = call_input(cell->call, INPUT_X)->type.dims[cell->batch_first ? 1 : 0];
     lengths = build_checked(g, lengths, (Range){0, steps}, CHECKED_LENGTH);
     return build_binary(g, SCALAR_LESS, time, build_unsqueeze(g, lengths, 1));
 }
@@ -186,12 +188,12 @@ static void run_direction(const Cell *cell, Node *x, bool backward, Node **resul
 {
     Graph *g = cell->g;
     int gates = kinds[cell->kind].gates, count = kinds[cell->kind].states;
-    int64_t steps = x->type.dims[0];
+    Size steps = x->type.dims[0];
     Node *inputs = biased(cell, project(cell, x, INPUT_W, 0, gates), INPUT_W, 0, gates);
     Loop *loop = loop_begin(g, steps);
     Node *time = loop_counter(loop), *carried[MAX_STATES] = {0}, *next[MAX_STATES] = {0};
     if (backward)
-        time = build_subtract(g, build_integer(g, DTYPE_INT32, steps - 1), time);
+        time = build_subtract(g, build_size(g, DTYPE_INT32, size_subtract(g->cx, steps, 1)), time);
     for (int i = 0; i < count; i++)
         next[i] = carried[i] = loop_carry(loop, initial_state(cell, i, x->type.dtype));
     kinds[cell->kind].step(cell, build_take(g, inputs, time, 0), next);
@@ -254,6 +256,10 @@ static Node *recurrent_layer(Call *call)
                       .batch_first = attribute_flag(call, "layout", false),
                       .clip = attribute_real(call, "clip", INFINITY)}};
     Node *x = build_move_axis(call->g, call_ranked(call, INPUT_X, 3, 3), cells->batch_first, 0);
+    Type weights = call_ranked(call, INPUT_W, 3, 3)->type;
+    import_require_fixed(call->g, weights);
+    import_require_fixed(call->g, call_input(call, INPUT_R)->type);
+    x = build_same_size(call->g, x, 2, weights.dims[cells->kind == CELL_QUANTIZED_LSTM ? 1 : 2]);
     cells->batch = x->type.dims[1];
     cells->size =
         attribute_count(call, "hidden_size", call_ranked(call, INPUT_R, 3, 3)->type.dims[2]);
@@ -274,10 +280,10 @@ static Node *recurrent_layer(Call *call)
 }
 
 const Translation onnx_recurrent[] = {
-    {"GRU", recurrent_layer, .inputs = 6, .variant = CELL_GRU, .widens = true},
-    {"LSTM", recurrent_layer, .inputs = 8, .variant = CELL_LSTM, .widens = true},
-    {"RNN", recurrent_layer, .inputs = 6, .variant = CELL_RNN, .widens = true},
-    {"com.microsoft.DynamicQuantizeLSTM", recurrent_layer, .inputs = 12,
+    {"GRU", recurrent_layer, .inputs = 6, .any_size = true, .variant = CELL_GRU, .widens = true},
+    {"LSTM", recurrent_layer, .inputs = 8, .any_size = true, .variant = CELL_LSTM, .widens = true},
+    {"RNN", recurrent_layer, .inputs = 6, .any_size = true, .variant = CELL_RNN, .widens = true},
+    {"com.microsoft.DynamicQuantizeLSTM", recurrent_layer, .inputs = 12, .any_size = true,
      .variant = CELL_QUANTIZED_LSTM},
     {0},
 };

@@ -31,10 +31,10 @@ static Taps taps_around(Graph *g, Node *at, Interpolation kind)
     return taps;
 }
 
-static Taps with_zeros_outside(Graph *g, Taps taps, int64_t size)
+static Taps with_zeros_outside(Graph *g, Taps taps, Size size)
 {
     for (int i = 0; i < taps.count; i++)
-        taps.inside[i] = onnx_is_within(g, taps.coordinates[i], 0, (double)size - 1);
+        taps.inside[i] = onnx_is_within(g, taps.coordinates[i], size, 0);
     return taps;
 }
 
@@ -78,34 +78,45 @@ static Node *sample(Graph *g, Node *x, Node *batch, const Taps *axes, ScalarOp c
 
 typedef enum { OUTSIDE_ZEROS, OUTSIDE_BORDER, OUTSIDE_REFLECTION } Outside;
 
-static Node *reflected(Graph *g, Node *at, double low, double high)
+/* size * scale + offset, worked out in float64, as a scalar in the element type of `like`. */
+static Node *real_of_size(Graph *g, const Node *like, Size size, double scale, double offset)
 {
-    double span = high - low;
+    Node *real = build_cast(g, build_size(g, DTYPE_INT32, size), DTYPE_FLOAT64);
+    real = build_with(g, SCALAR_ADD, build_with(g, SCALAR_MULTIPLY, real, scale), offset);
+    return build_cast(g, real, like->type.dtype);
+}
+
+/* Mirrors `at` into the span that starts at `low`. */
+static Node *reflected(Graph *g, Node *at, double low, Size span)
+{
     if (span <= 0)
         return build_like(g, at, 0);
+    span = size_maximum(g->cx, span, 1);
     at = build_unary(g, SCALAR_ABSOLUTE, build_with(g, SCALAR_SUBTRACT, at, low));
-    at = build_with(g, SCALAR_SUBTRACT, build_with(g, SCALAR_REMAINDER, at, 2 * span), span);
-    at = build_unary(g, SCALAR_ABSOLUTE, at);
-    return build_subtract(g, build_like(g, at, high), at);
+    at = build_with_size(g, SCALAR_REMAINDER, at, size_multiply(g->cx, span, 2));
+    at = build_unary(g, SCALAR_ABSOLUTE, build_with_size(g, SCALAR_SUBTRACT, at, span));
+    return build_subtract(g, real_of_size(g, at, span, 1, low), at);
 }
 
 /* `at` runs from -1 to 1 across the axis. */
-static Taps grid_taps(Call *call, Node *at, int64_t size)
+static Taps grid_taps(Call *call, Node *at, Size size)
 {
     Graph *g = call->g;
     Outside outside =
         (Outside)attribute_choice(call, "padding_mode", CHOICES("zeros", "border", "reflection"));
-    double low = attribute_flag(call, "align_corners", false) ? 0 : -0.5;
-    double last = (double)size - 1, high = last - low;
-    at = build_with(g, SCALAR_MULTIPLY, build_with(g, SCALAR_ADD, at, 1), (high - low) / 2);
+    bool corners = attribute_flag(call, "align_corners", false);
+    double low = corners ? 0 : -0.5;
+    Size span = size_subtract(g->cx, size, corners);
+    at = build_with(g, SCALAR_ADD, at, 1);
+    at = build_multiply(g, at, real_of_size(g, at, span, 0.5, 0));
     at = build_with(g, SCALAR_ADD, at, low);
     Interpolation kind = onnx_interpolation(call, INTERPOLATE_LINEAR);
     /* A cubic kernel holds each of its taps to the border, and not its centre. */
     if (outside == OUTSIDE_BORDER && kind != INTERPOLATE_CUBIC)
-        at = build_clamp(g, at, 0, last);
+        at = onnx_held_coordinate(g, at, size);
     Taps taps = taps_around(g, at, kind);
     for (int i = 0; i < taps.count && outside == OUTSIDE_REFLECTION; i++)
-        taps.coordinates[i] = reflected(g, taps.coordinates[i], low, high);
+        taps.coordinates[i] = reflected(g, taps.coordinates[i], low, span);
     return outside == OUTSIDE_ZEROS ? with_zeros_outside(g, taps, size) : taps;
 }
 
@@ -131,7 +142,7 @@ static Node *affine_grid(Call *call)
 {
     Graph *g = call->g;
     DType dtype = call_input(call, 0)->type.dtype;
-    Type size = integers_as_shape(call, call_known_integers(call, 1, "the size"), dtype);
+    Type size = integers_as_shape(call, call_known_sizes(call, 1, "the size"), dtype);
     if (size.rank != 4 && size.rank != 5)
         graph_fail(g, "the size should have 4 or 5 entries");
     int spatial = size.rank - 2;
@@ -143,10 +154,12 @@ static Node *affine_grid(Call *call)
         while (term->type.rank < size.rank)
             term = build_unsqueeze(g, term, 1);
         if (i < spatial) {
-            double count = (double)size.dims[size.rank - 1 - i];
-            Node *at = build_iota(g, size.rank, spatial - i, (int64_t)count);
-            at = build_with(g, SCALAR_ADD, build_cast(g, at, DTYPE_FLOAT64), corners ? 0 : 0.5);
-            at = build_with(g, SCALAR_MULTIPLY, at, 2 / fmax(count - corners, 1));
+            Size count = size.dims[size.rank - 1 - i];
+            Size gaps = size_maximum(g->cx, size_subtract(g->cx, count, corners), 1);
+            Node *at = build_cast(g, build_iota(g, size.rank, spatial - i, count), DTYPE_FLOAT64);
+            at = build_with(g, SCALAR_ADD, at, corners ? 0 : 0.5);
+            at = build_multiply(g, at,
+                                build_with_size(g, SCALAR_DIVIDE, build_like(g, at, 2), gaps));
             at = build_cast(g, build_with(g, SCALAR_SUBTRACT, at, 1), dtype);
             term = build_multiply(g, term, at);
         }
@@ -186,16 +199,16 @@ static BoxAxis box_axis(Call *call, Node *boxes, int axis, const char *size_name
     return box;
 }
 
-static Taps box_taps(Graph *g, BoxAxis box, Node *number, int64_t size)
+static Taps box_taps(Graph *g, BoxAxis box, Node *number, Size size)
 {
     DType dtype = box.bin->type.dtype;
     Node *at = build_add(g, box.start, build_multiply(g, box.place, box.bin));
     Node *within = build_with(g, SCALAR_ADD, build_cast(g, number, dtype), 0.5);
     within = build_multiply(g, within, box.bin);
     at = build_add(g, at, build_divide(g, within, build_cast(g, box.samples, dtype)));
-    Taps taps = taps_around(g, build_clamp(g, at, 0, (double)size - 1), INTERPOLATE_LINEAR);
+    Taps taps = taps_around(g, onnx_held_coordinate(g, at, size), INTERPOLATE_LINEAR);
     for (int i = 0; i < taps.count; i++)
-        taps.inside[i] = onnx_is_within(g, at, -1, (double)size);
+        taps.inside[i] = onnx_is_within(g, at, size, 1);
     return taps;
 }
 
@@ -205,7 +218,7 @@ static Node *roi_align(Call *call)
     Graph *g = call->g;
     Node *x = call_ranked(call, 0, 4, 4);
     DType dtype = x->type.dtype;
-    int64_t count = call_ranked(call, 2, 1, 1)->type.dims[0];
+    Size count = call_ranked(call, 2, 1, 1)->type.dims[0];
     Node *batch = build_checked_index(g, call_input(call, 2), x->type.dims[0], FROM_START_ONLY);
     batch = build_along_axis(g, batch, 4, 0);
     Node *boxes = call_shaped(call, 1, TYPE(dtype, count, 4));
@@ -249,10 +262,12 @@ static Node *deformed_columns(Call *call, Node *x, const Window *window, Type ou
 {
     Graph *g = call->g;
     int64_t groups = attribute_count(call, "offset_group", 1), spatial = window->rank;
-    Type split = type_with_dim(x->type, 0, x->type.dims[0] * groups);
+    Type split = type_with_dim(x->type, 0, size_multiply(g->cx, x->type.dims[0], groups));
     WindowTaps regular = onnx_window_taps(g, window, onnx_image(call, 0)->type);
-    x = build_reshape(g, x, type_with_dim(split, 1, x->type.dims[1] / groups));
-    int64_t taps = window_taps(window), places = type_span(output, 2, output.rank);
+    x = build_reshape(g, x,
+                      type_with_dim(split, 1, size_divide_down(g->cx, x->type.dims[1], groups)));
+    int64_t taps = window_taps(window);
+    Size places = type_extent(g->cx, output, 2, output.rank);
     Type each = TYPE(output.dtype, split.dims[0], 1, taps, places);
     Node *offsets = build_reshape(g, call_input(call, 2),
                                   TYPE(each.dtype, split.dims[0], taps, spatial, places));
@@ -273,13 +288,15 @@ static Node *deformable_convolution(Call *call)
     Graph *g = call->g;
     Node *x = call_ranked(call, 0, 3, 2 + MAX_SAMPLED_AXES), *image = onnx_image(call, 0);
     Type filters = onnx_image(call, 1)->type;
+    import_require_fixed(g, filters);
     Convolution how = onnx_convolution(call, image->type, filters);
     int rank = x->type.rank;
     Type output = window_output(call->cx, g->origin, &how.window, image->type);
     output = type_with_dim(type_permuted(output, order_moving(rank, -1, 1)), 1, filters.dims[0]);
     output = type_checked(call->cx, g->origin, output.dtype, rank, output.dims);
 
-    int64_t depth = type_span(filters, 1, rank), places = type_span(output, 2, rank);
+    int64_t depth = type_span(filters, 1, rank);
+    Size places = type_extent(g->cx, output, 2, rank);
     Node *columns = build_reshape(g, deformed_columns(call, x, &how.window, output),
                                   TYPE(output.dtype, output.dims[0], how.groups, depth, places));
     Node *weights = build_reshape(
@@ -290,10 +307,11 @@ static Node *deformable_convolution(Call *call)
 }
 
 const Translation onnx_sampling[] = {
-    {"AffineGrid", affine_grid, .inputs = 2, .widens = true},
-    {"DeformConv", deformable_convolution, .inputs = 5, .widens = true,
+    {"AffineGrid", affine_grid, .inputs = 2, .any_size = true, .widens = true},
+    {"DeformConv", deformable_convolution, .inputs = 5, .any_size = true, .widens = true,
      .notes = "up to 3 spatial axes"},
-    {"GridSample", grid_sample, .inputs = 2, .widens = true, .notes = "up to 3 spatial axes"},
-    {"RoiAlign", roi_align, .inputs = 3, .widens = true},
+    {"GridSample", grid_sample, .inputs = 2, .any_size = true, .widens = true,
+     .notes = "up to 3 spatial axes"},
+    {"RoiAlign", roi_align, .inputs = 3, .any_size = true, .widens = true},
     {0},
 };

@@ -2,9 +2,9 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "base/integer.h"
 #include "import/onnx/translation.h"
 #include "op/gather.h"
+#include "op/join.h"
 #include "op/product.h"
 
 enum { MAX_TRANSFORM_LENGTH = 4096, MAX_TABLE_ELEMENTS = 1 << 24 };
@@ -37,21 +37,58 @@ static Node *fourier_matrix(Graph *g, Type signal, int64_t length, int64_t bins,
     return build_constant(g, tensor_view(type, data));
 }
 
+/* The same for a length that varies, which each run works out. */
+static Node *varying_fourier_matrix(Graph *g, Type signal, Size length, Size bins, bool inverse)
+{
+    enum { SAMPLE, SAMPLE_PART, BIN, BIN_PART, RANK };
+    Size samples = type_dim(signal, -2), parts = type_dim(signal, -1);
+    Node *steps =
+        build_multiply(g, build_iota(g, RANK, SAMPLE, samples), build_iota(g, RANK, BIN, bins));
+    steps = build_cast(g, build_with_size(g, SCALAR_REMAINDER, steps, length), signal.dtype);
+    Node *angle = build_with(g, SCALAR_MULTIPLY, steps, (inverse ? 2 : -2) * M_PI);
+    angle = build_with_size(g, SCALAR_DIVIDE, angle, length);
+    /* A sine is the cosine of a quarter turn less. */
+    Node *quarters = build_subtract(g, build_iota(g, RANK, SAMPLE_PART, parts),
+                                    build_iota(g, RANK, BIN_PART, 2));
+    Node *shift = build_with(g, SCALAR_MULTIPLY, build_cast(g, quarters, signal.dtype), M_PI_2);
+    Node *matrix = build_unary(g, SCALAR_COS, build_add(g, angle, shift));
+    matrix = inverse ? build_with_size(g, SCALAR_DIVIDE, matrix, length) : matrix;
+    return build_reshape(
+        g, matrix,
+        TYPE(signal.dtype, size_multiply(g->cx, samples, parts), size_multiply(g->cx, bins, 2)));
+}
+
+/* The samples that count. Where only their number varies, zeros fill them up to the length, so that
+ * the matrix is a constant. */
+static Node *first_samples(Graph *g, Node *x, Size length)
+{
+    Size samples = size_minimum(g->cx, length, type_dim(x->type, -2));
+    x = build_slice_axis(g, x, -2, 0, 1, samples);
+    if (size_varies(length) || !size_varies(samples))
+        return x;
+    Padding zeros = {0};
+    zeros.after[x->type.rank - 2] = size_subtract(g->cx, length, samples);
+    return build_pad(g, x, zeros, build_like(g, x, 0));
+}
+
 /* From [..., samples, 1 or 2] to [..., bins, 2], as one matrix product. It sums in float64, since
  * a plain sum loses far more to rounding than a fast transform does. */
-static Node *transform(Graph *g, Node *x, int64_t length, bool one_sided, bool inverse)
+static Node *transform(Graph *g, Node *x, Size length, bool one_sided, bool inverse)
 {
+    Context *cx = g->cx;
     DType dtype = x->type.dtype;
-    int64_t parts = type_dim(x->type, -1), bins = one_sided ? length / 2 + 1 : length;
+    Size parts = type_dim(x->type, -1);
+    Size bins = one_sided ? size_add(cx, size_divide_down(cx, length, 2), 1) : length;
     if (parts != 1 && parts != 2)
         graph_fail(g, "the last axis of a signal should have size 1, or 2 if it is complex");
-    if (length < 1 || length > MAX_TRANSFORM_LENGTH)
-        graph_fail(g, "a transform has length %" PRId64 "; the limit is %d", length,
+    if (size_bound(length) < 1 || size_bound(length) > MAX_TRANSFORM_LENGTH)
+        graph_fail(g, "a transform has length %" PRId64 "; the limit is %d", size_bound(length),
                    MAX_TRANSFORM_LENGTH);
-    int64_t samples = smaller(length, type_dim(x->type, -2));
-    x = build_cast(g, build_slice_axis(g, x, -2, 0, 1, samples), DTYPE_FLOAT64);
-    Node *matrix = fourier_matrix(g, x->type, length, bins, inverse);
-    Type rows = type_with_dim(type_without_axis(x->type, -1), -1, samples * parts);
+    graph_require_at_most(g, 1, length, "a transform has length 0");
+    x = build_cast(g, first_samples(g, x, length), DTYPE_FLOAT64);
+    Node *matrix = (size_varies(length) ? varying_fourier_matrix
+                                        : fourier_matrix)(g, x->type, length, bins, inverse);
+    Type rows = type_with_dim(type_without_axis(x->type, -1), -1, matrix->type.dims[0]);
     Node *spectrum = build_cast(g, build_matmul(g, build_reshape(g, x, rows), matrix, 0), dtype);
     return build_reshape(g, spectrum, type_with_dim(type_with_dim(x->type, -2, bins), -1, 2));
 }
@@ -71,8 +108,8 @@ static Node *fourier(Call *call)
     if (one_sided && inverse)
         graph_fail(g, "a one-sided inverse transform is not supported\n"
                       "  help: mirror the spectrum first, and transform all of it");
-    int64_t length =
-        call_optional(call, 1) ? call_known_integer(call, 1, "the length") : x->type.dims[axis];
+    Size length =
+        call_optional(call, 1) ? call_known_size(call, 1, "the length") : x->type.dims[axis];
     x = transform(g, build_move_axis(g, x, axis, -2), length, one_sided, inverse);
     return build_move_axis(g, x, -2, axis);
 }
@@ -82,11 +119,13 @@ static Node *short_time_fourier(Call *call)
     Graph *g = call->g;
     Node *x = call_ranked(call, 0, 2, 3), *window = call_optional(call, 2);
     x = x->type.rank == 2 ? build_unsqueeze(g, x, 2) : x;
-    int64_t samples = x->type.dims[1], step = known_size(call, 1, "the frame step", MAX_ELEMENTS);
-    int64_t length = window ? type_count(window->type) : samples;
+    int64_t step = known_size(call, 1, "the frame step", MAX_ELEMENTS);
+    Size samples = x->type.dims[1], length = window ? type_elements(g->cx, window->type) : samples;
     if (call_optional(call, 3))
-        length = known_size(call, 3, "the frame length", samples);
-    Node *start = build_iota(g, 2, 0, divide_down(samples - length, step) + 1);
+        length = known_size(call, 3, "the frame length", size_bound(samples));
+    graph_require_at_most(g, length, samples, "the signal is shorter than one frame");
+    Size steps = size_divide_down(g->cx, size_subtract(g->cx, samples, length), step);
+    Node *start = build_iota(g, 2, 0, size_add(g->cx, steps, 1));
     start = build_with(g, SCALAR_MULTIPLY, start, (double)step);
     Node *frames = build_take(g, x, build_add(g, start, build_iota(g, 2, 1, length)), 1);
     if (window) {
@@ -157,11 +196,12 @@ static Node *mel_weights(Call *call)
 
 const Translation onnx_signals[] = {
     {"BlackmanWindow", cosine_window, .inputs = 1, .variant = BLACKMAN},
-    {"DFT", fourier, .inputs = 3, .widens = true, .notes = "a matrix product, up to length 4096"},
+    {"DFT", fourier, .inputs = 3, .any_size = true, .widens = true,
+     .notes = "a matrix product, up to length 4096"},
     {"HammingWindow", cosine_window, .inputs = 1, .variant = HAMMING},
     {"HannWindow", cosine_window, .inputs = 1, .variant = HANN},
     {"MelWeightMatrix", mel_weights, .inputs = 5},
-    {"STFT", short_time_fourier, .inputs = 4, .widens = true,
+    {"STFT", short_time_fourier, .inputs = 4, .any_size = true, .widens = true,
      .notes = "a matrix product, up to length 4096"},
     {0},
 };

@@ -1,5 +1,7 @@
 #include "import/onnx/operators/window.h"
 
+#include "import/onnx/operators/interpolation.h"
+
 Node *onnx_image(const Call *call, int position)
 {
     return build_move_axis(call->g, call_ranked(call, position, 3, MAX_RANK), 1, -1);
@@ -35,12 +37,13 @@ Window onnx_stated_window(Call *call, Type image, Integers sizes)
         graph_fail(call->g, "the kernel has %d spatial axes, but the input %d", sizes.count, rank);
     for (int i = 0; i < rank; i++) {
         WindowAxis *axis = &window.axes[i];
-        axis->size = window_entry(call, "kernel_shape", rank, i, sizes.items ? sizes.items[i] : 0);
+        int64_t size = sizes.items ? call_fixed_size(call, sizes.items[i], "the kernel's size") : 0;
+        axis->size = window_entry(call, "kernel_shape", rank, i, size);
         axis->stride = window_entry(call, "strides", rank, i, 1);
         axis->dilation = window_entry(call, "dilations", rank, i, 1);
-        axis->before = window_entry(call, "pads", 2 * rank, i, 0);
-        axis->after = window_entry(call, "pads", 2 * rank, rank + i, 0);
-        if (sizes.items && axis->size != sizes.items[i])
+        axis->before = size_of_integer(window_entry(call, "pads", 2 * rank, i, 0));
+        axis->after = size_of_integer(window_entry(call, "pads", 2 * rank, rank + i, 0));
+        if (sizes.items && axis->size != size)
             graph_fail(call->g, "'kernel_shape' does not match the weights");
         window_axis_check(call->cx, call->g->origin, *axis);
     }
@@ -65,10 +68,10 @@ Convolution onnx_convolution(Call *call, Type image, Type weights)
 }
 
 /* Takes the fastest-moving coordinate, of `size`, off flat positions. */
-static Node *take_coordinate(Graph *g, Node **flat, int64_t size)
+static Node *take_coordinate(Graph *g, Node **flat, Size size)
 {
-    Node *coordinate = build_with(g, SCALAR_REMAINDER, *flat, (double)size);
-    *flat = build_with(g, SCALAR_DIVIDE, *flat, (double)size);
+    Node *coordinate = build_with_size(g, SCALAR_REMAINDER, *flat, size);
+    *flat = build_with_size(g, SCALAR_DIVIDE, *flat, size);
     return coordinate;
 }
 
@@ -77,7 +80,7 @@ WindowTaps onnx_window_taps(Graph *g, const Window *window, Type image)
     Type output = window_output(g->cx, g->origin, window, image);
     int last = image.rank - 1;
     output = type_checked(g->cx, g->origin, output.dtype, output.rank, output.dims);
-    Node *place = build_iota(g, 2, 0, type_span(output, 1, last));
+    Node *place = build_iota(g, 2, 0, type_extent(g->cx, output, 1, last));
     Node *tap = build_iota(g, 2, 1, window_taps(window));
     WindowTaps taps = {.position = build_integer(g, DTYPE_INT32, 0)};
     taps.inside = build_integer(g, DTYPE_BOOL, true);
@@ -85,14 +88,14 @@ WindowTaps onnx_window_taps(Graph *g, const Window *window, Type image)
         WindowAxis axis = window->axes[i - 1];
         Node *start = take_coordinate(g, &place, output.dims[i]);
         start = build_with(g, SCALAR_MULTIPLY, start, (double)axis.stride);
-        start = build_with(g, SCALAR_SUBTRACT, start, (double)axis.before);
+        start = build_with_size(g, SCALAR_SUBTRACT, start, axis.before);
         Node *at = take_coordinate(g, &tap, axis.size);
         at = build_add(g, start, build_with(g, SCALAR_MULTIPLY, at, (double)axis.dilation));
         taps.coordinates[i - 1] = at;
-        Node *held = build_clamp(g, at, 0, (double)image.dims[i] - 1);
+        Node *held = onnx_held_index(g, at, image.dims[i]);
         taps.inside =
             build_binary(g, SCALAR_AND, taps.inside, build_binary(g, SCALAR_EQUAL, at, held));
-        held = build_with(g, SCALAR_MULTIPLY, held, (double)type_span(image, i + 1, last));
+        held = build_with_size(g, SCALAR_MULTIPLY, held, type_extent(g->cx, image, i + 1, last));
         taps.position = build_add(g, taps.position, held);
     }
     return taps;
