@@ -20,6 +20,10 @@ class Value:
     kind: object = None  # TFLite's type and quantisation
     constant: bool = False
     shaken: list = None  # what `data` might be after other roundings; None if it is exact
+    # Where sizes vary: the value in each run, its graph, and whether its axes share no names.
+    twins: list = None
+    graph: object = None
+    has_own_names: bool = False
 
     def __post_init__(self):
         self.shape = self.data.shape

@@ -64,7 +64,7 @@ def differences(case, setting):
         return found
 
 
-def failures(cases, setting):
+def failures(cases, setting, differences=differences):
     """The cases that fail, by name. Those that fail only in each other's company stay together."""
     whole = reduce(add, cases.values())
     wrong = differences(whole, setting)
@@ -74,7 +74,7 @@ def failures(cases, setting):
     groups = [[name] for name in names if wrong.keys() & cases[name].outputs]
     found = {}
     for group in groups or (names[: len(names) // 2], names[len(names) // 2 :]):
-        found |= failures({name: cases[name] for name in group}, setting)
+        found |= failures({name: cases[name] for name in group}, setting, differences)
     return found or {f"{names[0]}-and-others": whole}
 
 

@@ -11,12 +11,16 @@ EXACT = """Abs Add ArgMax ArgMin Cast Ceil Clip Concat DepthToSpace DequantizeLi
     Expand Floor Gather GatherElements GatherND GlobalMaxPool Greater GreaterOrEqual Identity IsInf
     IsNaN Less LessOrEqual Max MaxPool Min Mod Mul Neg Pad Reciprocal ReduceMax ReduceMin Relu
     Reshape Round ScatterElements ScatterND Sign Slice SpaceToDepth Split Sqrt Sub Tile TopK
-    Transpose Trilu Unsqueeze Where""".split()
+    Transpose Trilu Unsqueeze Where Compress ConstantOfShape If NonZero Range Shape Size Squeeze
+    Unique""".split()
 # The standard does not say where these put a NaN. ONNX Runtime's answer depends on where it lies.
 ORDERING = "ArgMax ArgMin TopK MaxPool GlobalMaxPool ReduceMax ReduceMin".split()
 SUMMING = """AveragePool BatchNormalization Conv ConvTranspose CumSum Einsum Gemm GlobalAveragePool
     GRU InstanceNormalization LayerNormalization LSTM MatMul Mean ReduceL2 ReduceMean ReduceProd
     ReduceSum Resize RNN Sum""".split()
+WINDOWS = "Conv MaxPool AveragePool".split()
+UNSAFE_IF_EMPTY = """ConvTranspose Einsum GlobalAveragePool GlobalMaxPool GRU InstanceNormalization
+    LayerNormalization LSTM MatMulInteger Resize RNN Scan""".split()
 
 
 def rounds(step):
@@ -76,6 +80,28 @@ def check_onnx(step):
         # The processor traps on these.
         divisor = step.operands[1].data
         leave_out((divisor == 0) | ((divisor == -1) & (x == np.iinfo(x.dtype).min)))
+
+
+def check_onnx_sizes(step):
+    """For runs at sizes that the moves did not choose."""
+    shapes = [x.shape for x in step.operands if x]
+    if step.operator in WINDOWS:
+        # For an image that is smaller than the window, ONNX Runtime rounds a negative size to 0 or 1.
+        leave_out(is_smaller_than_window(step))
+    if step.operator == "Reshape" and not step.options.get("allowzero"):
+        # Ingot stops where a size that varies is 0, and so stands for another size.
+        wanted = zip(step.operands[1].data, shapes[0], strict=False)
+        leave_out([size == 0 and own != 0 for size, own in wanted])
+    if any(0 in shape for shape in shapes):
+        # ONNX Runtime crashes on empty tensors here, or leaves the result unwritten.
+        leave_out(step.operator in UNSAFE_IF_EMPTY)
+
+
+def is_smaller_than_window(step):
+    options, sizes = step.options, np.array(step.operands[0].shape[2:])
+    taps = np.array(options.get("kernel_shape") or step.operands[1].shape[2:])
+    padded = sizes + np.reshape(options.get("pads", [0, 0] * len(sizes)), (2, -1)).sum(0)
+    return (padded <= (taps - 1) * options.get("dilations", 1)) | (sizes == 0)
 
 
 def departs_from_the_standard(step):
