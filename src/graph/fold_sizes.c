@@ -58,6 +58,8 @@ static Value as_value(Folding *folding, Size size, DType dtype)
 static Size truncated_quotient(Folding *folding, Size a, Size b)
 {
     Context *cx = folding->cx;
+    if (size_range(cx, b).high < 0)
+        return truncated_quotient(folding, size_subtract(cx, 0, a), size_subtract(cx, 0, b));
     if (size_range(cx, b).low < 0 || b == 0)
         return give_up(folding).integer;
     Size above = size_maximum(cx, a, 0), below = size_maximum(cx, size_subtract(cx, 0, a), 0);

@@ -91,6 +91,11 @@ static Node *cut(Graph *g, Node *x, Padding *padding)
         int64_t cut_after = size_varies(after) ? 0 : larger(-after, 0);
         Size kept = size_subtract(cx, x->type.dims[axis], cut_before + cut_after);
         /* A cut that is longer than the axis goes on into the other side's padding. */
+        if (size_varies(kept) && size_range(cx, kept).low < 0) {
+            remaining.before[axis] = before;
+            remaining.after[axis] = after;
+            continue;
+        }
         bool is_fixed = !size_varies(kept) && !size_varies(before) && !size_varies(after);
         int64_t excess = is_fixed && larger(before, after) >= -kept ? larger(-kept, 0) : 0;
         x = build_slice_axis(g, x, axis, excess ? 0 : cut_before, 1, excess ? 0 : kept);
@@ -144,7 +149,7 @@ Node *build_pad_border(Graph *g, Node *x, Padding padding, Border border)
         graph_require_at_most(
             g, 1, size, format(g->cx, "axis %d is empty, so it has no border to repeat", axis));
         graph_require_at_most(g, 0, size_minimum(g->cx, before, after),
-                              "a padding that varies is negative, and repeats a border");
+                              "a border cannot be repeated where a padding that varies cuts");
         Size padded = padded_size(g->cx, &padding, x->type, axis);
         x = build_take(g, x, border_sources(g, border, before, size, padded), axis);
     }

@@ -21,7 +21,7 @@ const Padding *padding_of(const Node *node);
 int concat_axis(const Node *node);
 
 /* `value` has one element, and becomes the node's second input. Negative amounts cut; in
- * the node, only one that varies can be negative. */
+ * the node, one is negative only if it or its axis varies. */
 Node *build_pad(Graph *g, Node *x, Padding padding, Node *value);
 Node *build_pad_border(Graph *g, Node *x, Padding padding, Border border);
 

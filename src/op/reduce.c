@@ -116,7 +116,10 @@ static Type search_infer(Context *cx, const Node *node)
 
 static Node *add_search(Graph *g, const Operator *op, Node *x, Search search)
 {
-    graph_require_at_most(g, search.count, x->type.dims[search.axis],
+    Size searches = type_elements(g->cx, type_with_dim(x->type, axis_of(&search), 1));
+    Size needed = size_multiply(g->cx, search.count,
+                                size_varies(searches) ? size_minimum(g->cx, searches, 1) : 1);
+    graph_require_at_most(g, needed, x->type.dims[search.axis],
                           format(g->cx, "cannot pick %s elements along axis %d of %s",
                                  size_text(g->cx, search.count), axis_of(&search),
                                  type_text(g->cx, x->type)));

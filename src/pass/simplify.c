@@ -36,6 +36,11 @@ static Node *transpose_as_reshape(Graph *g, Node *node)
                                                       : NULL;
 }
 
+static bool only_adds(Size amount)
+{
+    return !size_varies(amount) && amount >= 0;
+}
+
 /* A channels-first input may be padded before it is transposed. */
 static Node *pad_into_convolution(Graph *g, Node *node)
 {
@@ -58,8 +63,8 @@ static Node *pad_into_convolution(Graph *g, Node *node)
         return NULL;
     for (int i = 0; i < convolution.window.rank; i++) {
         WindowAxis *axis = &convolution.window.axes[i];
-        if (axis->spread != 1 || size_varies(padding.before[1 + i]) ||
-            size_varies(padding.after[1 + i]))
+        if (axis->spread != 1 || !only_adds(padding.before[1 + i]) ||
+            !only_adds(padding.after[1 + i]))
             return NULL;
         axis->before = size_add(g->cx, axis->before, padding.before[1 + i]);
         axis->after = size_add(g->cx, axis->after, padding.after[1 + i]);

@@ -32,7 +32,9 @@ def arguments():
 
     parser = argparse.ArgumentParser(prog="python -m random_graphs")
     parser.add_argument("--seeds", default="0:100", help="FIRST:END; each gives a graph per format")
-    parser.add_argument("--formats", type=words, default="onnx,tflite", help="or onnx-rare, or varying")
+    parser.add_argument(
+        "--formats", type=words, default="onnx,tflite", help="or onnx-rare, or varying"
+    )
     parser.add_argument("--targets", type=words, default="c,native", help="each runs every graph")
     parser.add_argument("--plans", type=words, default=",".join(PLANS[:3]), help="taken in turn")
     parser.add_argument("--compilers", type=words, default="gcc -O1", help="taken in turn")

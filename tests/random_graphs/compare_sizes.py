@@ -1,4 +1,4 @@
-"""Runs cases whose sizes vary through one build, in fenced memory, and shrinks those that differ."""
+"""Runs cases whose sizes vary through one build, in fenced memory, and shrinks failures."""
 
 import shlex
 import tempfile
@@ -29,12 +29,13 @@ def compare_run(build, case, run, found):
 
 
 def try_unanswered(build, case):
-    """Sizes that the oracle refuses may give a status or a result, but must stay in their memory."""
+    """Sizes that the oracle refuses may give a status or a result, but must stay in bounds."""
     inputs = case.inputs()
     for graph in dict.fromkeys(x.graph for x in inputs):
         for run in sorted(set(range(RUNS)) - graph.answered):
+            chosen = [(in_run(x, run) or x) if x.graph is graph else x for x in inputs]
             with suppress(RunError):
-                build(*((x.graph is graph and in_run(x, run) or x).data for x in inputs))
+                build(*(x.data for x in chosen))
 
 
 def options_for(case, setting, model):
@@ -49,7 +50,9 @@ def differences(case, setting):
     with tempfile.TemporaryDirectory() as name:
         model = case.write(case, Path(name))
         try:
-            with Build(model, *options_for(case, setting, model), compiler=setting.compiler) as build:
+            with Build(
+                model, *options_for(case, setting, model), compiler=setting.compiler
+            ) as build:
                 for run in range(RUNS):
                     compare_run(build, case, run, found)
                 try_unanswered(build, case)

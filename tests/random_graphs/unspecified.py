@@ -86,12 +86,15 @@ def check_onnx_sizes(step):
     """For runs at sizes that the moves did not choose."""
     shapes = [x.shape for x in step.operands if x]
     if step.operator in WINDOWS:
-        # For an image that is smaller than the window, ONNX Runtime rounds a negative size to 0 or 1.
+        # Where the image is smaller than the window, ONNX Runtime rounds a negative size up.
         leave_out(is_smaller_than_window(step))
     if step.operator == "Reshape" and not step.options.get("allowzero"):
         # Ingot stops where a size that varies is 0, and so stands for another size.
         wanted = zip(step.operands[1].data, shapes[0], strict=False)
         leave_out([size == 0 and own != 0 for size, own in wanted])
+    if step.operator == "Concat":
+        # ONNX Runtime lets an empty part have any shape, which the standard does not.
+        leave_out(len({tuple(np.delete(shape, step.options["axis"])) for shape in shapes}) > 1)
     if any(0 in shape for shape in shapes):
         # ONNX Runtime crashes on empty tensors here, or leaves the result unwritten.
         leave_out(step.operator in UNSAFE_IF_EMPTY)

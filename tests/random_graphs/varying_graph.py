@@ -134,6 +134,9 @@ class VaryingGraph(OnnxGraph):
 
     def add(self, operator, *operands, count=1, **options):
         step = Step(operator, [self.value_of(x) for x in operands], options)
+        if operator == "Conv":  # Ingot refuses weights whose shape varies
+            weights = step.operands[1]
+            require(all(len(set(sizes_along(weights, i))) == 1 for i in range(len(weights.shape))))
         step.results = [Value(np.zeros(())) for _ in range(count)]
         alone = model_of(Case(None, [step], step.results), lambda x, _: [None] * len(x.shape))
         try:
