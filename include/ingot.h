@@ -88,7 +88,9 @@ void ingot_set_progress(Ingot *ingot, IngotProgressFunction *function, void *use
 IngotStatus ingot_compile(Ingot *ingot);
 /* The graph as "graph" or "dot" text, after the named pass or, for NULL, after all of them. */
 IngotStatus ingot_dump(Ingot *ingot, const char *form, const char *after_pass, const char **text);
-/* Compiles, builds and runs once. The files are then output_0.npy and so on. */
+/* Compiles, builds and runs once. The files are then output_0.npy and so on. The option "then"
+ * starts the inputs of a further run, which has the state that the one before left. Outputs and
+ * files then come run by run, and the files are run_0/output_0.npy and so on. */
 IngotStatus ingot_run(Ingot *ingot);
 /* Adds the time of each layer to the report. Without inputs it runs on made-up data. */
 IngotStatus ingot_profile(Ingot *ingot);
@@ -137,14 +139,18 @@ IngotStatus ingot_compare(Ingot *ingot, int index, const IngotTensor *expected, 
 /* Compiled code in this process. Any number of threads may call it, each with an arena and a
  * state of its own. */
 typedef struct {
-    /* As NAME_run, with the inputs and then the outputs in `tensors`. Without state it ignores
-     * `state`. Returns 0, or a status for data that the model rejects. */
+    /* As NAME_run, with the inputs and then the outputs in `tensors`. If the report has
+     * `variable_shapes`, NAME_shapes follows them. Without state it ignores `state`. Returns 0, or
+     * a status for data that the model rejects. */
     int (*run)(void *arena, void *state, void *const *tensors);
     void (*reset)(void *state);
     size_t arena_bytes, state_bytes;
     size_t alignment; /* of both */
     /* As NAME_failure: after a run in this arena, the layer that failed and why, or "". */
     const char *(*failure)(const void *arena);
+    /* After this thread's run in this arena: if the data put one of the report's `sizes` outside
+     * its range, its name, with the value in `needed`. Otherwise NULL. */
+    const char *(*outgrown)(const void *arena, int64_t *needed);
 } IngotLoaded;
 
 /* After ingot_compile: builds that code with $CC and loads it. It is no action, so the results

@@ -1,6 +1,7 @@
 /* The firmware around a model when Ingot runs it in QEMU. Through semihosting it reads the number
- * of runs and each run's inputs, and writes each run's outputs. Then come the last run's counts,
- * and last of all, also after a fault, a BoardReport.
+ * of runs, whether they are in sequence, and each run's inputs, and writes each run's outputs. Any
+ * sizes go before their tensors. Then come the last run's counts, and last of all, also after a
+ * fault, the sizes that it learned and a BoardReport.
  *
  * "board-model.h" includes the model's code and defines most of the BOARD_ macros. The others come
  * from src/target/c/cortex_m/run.c, as does the linker script. Nothing here calls a library, and
@@ -11,9 +12,12 @@ BOARD_CODE static void board_charge(int next);
 #define INGOT_LAYER_BEGIN(layer) board_charge(1 + (layer))
 #define INGOT_LAYER_END(layer) board_charge(0)
 
-#include "board-model.h"
-
 #include <stdint.h>
+
+extern int64_t board_sizes[];
+#define INGOT_SIZE_LEARNED(check, value) (board_sizes[(check)-1] = (value))
+
+#include "board-model.h"
 
 /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
 #define BOARD_REGISTER(address) (*(volatile uint32_t *)(address))
@@ -59,6 +63,14 @@ static BoardReport board_report = {.layer = BOARD_OUTSIDE};
 static BoardCount board_counts[BOARD_OUTSIDE + 1];
 static uint32_t board_ticks, board_hundredths, board_overhead;
 
+/* Volatile, so that they stay out of the model's flash. */
+static volatile struct {
+    uint32_t unit, rank;
+} board_forms[] = {BOARD_FORMS};
+
+static int32_t board_shapes[BOARD_INPUT_AXES + BOARD_OUTPUT_AXES + 1];
+int64_t board_sizes[BOARD_SIZES + 1];
+
 /* Semihosting */
 
 enum { BOARD_OPEN = 1, BOARD_WRITE = 5, BOARD_READ = 6, BOARD_EXIT = 0x20 };
@@ -76,6 +88,8 @@ BOARD_CODE __attribute__((noreturn)) static void board_finish(BoardEnd end)
 {
     enum { APPLICATION_EXIT = 0x20026 };
     board_report.end = end;
+    if (BOARD_SIZES)
+        board_ask(BOARD_WRITE, board_output, (uintptr_t)board_sizes, BOARD_SIZES * sizeof(int64_t));
     board_ask(BOARD_WRITE, board_output, (uintptr_t)&board_report, sizeof board_report);
     for (;;)
         board_ask(BOARD_EXIT, APPLICATION_EXIT, 0, 0);
@@ -86,6 +100,20 @@ BOARD_CODE static void board_transfer(uint32_t operation, void *data, uint32_t b
     uint32_t stream = operation == BOARD_READ ? board_input : board_output;
     if (bytes && board_ask(operation, stream, (uintptr_t)data, bytes) != 0)
         board_finish(BOARD_NO_STREAM);
+}
+
+BOARD_CODE static void board_transfer_tensors(uint32_t operation, void *const *blocks)
+{
+    int reads = operation == BOARD_READ;
+    int32_t *sizes = reads ? board_shapes : board_shapes + BOARD_INPUT_AXES;
+    uint32_t axes = reads * BOARD_INPUT_AXES + !reads * BOARD_OUTPUT_AXES;
+    board_transfer(operation, sizes, axes * sizeof *sizes);
+    for (int i = reads ? 0 : BOARD_INPUTS; i < (reads ? BOARD_INPUTS : BOARD_STATE); i++) {
+        uint32_t bytes = board_forms[i].unit;
+        for (uint32_t axis = 0; axis < board_forms[i].rank; axis++)
+            bytes *= (uint32_t)*sizes++;
+        board_transfer(operation, blocks[i], bytes);
+    }
 }
 
 /* Counting */
@@ -130,7 +158,7 @@ BOARD_CODE static void board_measure_run(void)
     for (volatile uint32_t *word = board_stack; word < top; word++)
         *word = BOARD_JUNK;
     board_charge(0);
-    int status = BOARD_RUN(board_blocks);
+    int status = BOARD_RUN(board_blocks, board_shapes);
     board_charge(BOARD_OUTSIDE);
     const uint32_t *lowest = board_stack;
     while (*(const volatile uint32_t *)lowest == BOARD_JUNK)
@@ -166,21 +194,20 @@ BOARD_CODE static void board_place_blocks(void)
         board_blocks[i] = slots[i];
 }
 
-BOARD_CODE static void board_run_once(void)
+BOARD_CODE static void board_run_once(int resets)
 {
-    board_fill(BOARD_KEEPS_STATE ? board_after(BOARD_STATE) : board_free_ram,
+    board_fill(resets ? board_free_ram : board_after(BOARD_STATE),
                board_after(BOARD_ARENA) + BOARD_FENCE_WORDS, BOARD_JUNK);
-    for (int i = 0; i < BOARD_INPUTS; i++)
-        board_transfer(BOARD_READ, board_blocks[i], board_bytes[i]);
-    if (!BOARD_KEEPS_STATE)
+    board_transfer_tensors(BOARD_READ, board_blocks);
+    board_fill((uint32_t *)board_sizes, board_sizes + BOARD_SIZES, 0);
+    if (resets)
         BOARD_RESET(board_blocks[BOARD_STATE]);
     board_fill((uint32_t *)board_counts, board_counts + BOARD_OUTSIDE, 0);
     board_measure_run();
     board_check_fence(board_free_ram);
     board_check_fence(board_after(BOARD_STATE));
     board_check_fence(board_after(BOARD_ARENA));
-    for (int i = BOARD_INPUTS; i < BOARD_STATE; i++)
-        board_transfer(BOARD_WRITE, board_blocks[i], board_bytes[i]);
+    board_transfer_tensors(BOARD_WRITE, board_blocks);
 }
 
 /* Start-up. QEMU has loaded every section where it is linked. */
@@ -212,13 +239,14 @@ BOARD_CODE __attribute__((used)) void board_start(void)
     board_report.flash_bytes = (uintptr_t)board_flash_end - (uintptr_t)board_flash_start;
     board_place_blocks();
     board_calibrate();
-    uint32_t runs = 0;
+    uint32_t runs = 0, in_sequence = 0;
     board_transfer(BOARD_READ, &runs, sizeof runs);
+    board_transfer(BOARD_READ, &in_sequence, sizeof in_sequence);
     uint32_t kept = BOARD_KEEPS_STATE ? board_bytes[BOARD_STATE] : 0;
     board_fill(board_free_ram, board_blocks[BOARD_STATE], BOARD_JUNK);
     board_transfer(BOARD_READ, board_blocks[BOARD_STATE], kept);
     for (; board_report.run < runs; board_report.run++)
-        board_run_once();
+        board_run_once(!BOARD_KEEPS_STATE && !(in_sequence && board_report.run));
     board_transfer(BOARD_WRITE, board_blocks[BOARD_STATE], kept);
     board_transfer(BOARD_WRITE, board_counts, BOARD_OUTSIDE * sizeof(BoardCount));
     board_finish(BOARD_DONE);

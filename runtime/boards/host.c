@@ -1,8 +1,12 @@
-/* The program around a model when Ingot runs it on the host: PROGRAM RUNS < inputs > results.
- * It reads each run's inputs and writes its outputs, as raw bytes. Then it writes microseconds as
- * doubles: those of one run and, in a profile, those of each layer. In training, the state comes
- * before the first input and after the last output. Last come two int32s: the number of a check
- * that failed, or 0, and the run that it ended.
+/* The program around a model when Ingot runs it on the host:
+ *
+ *     PROGRAM RUNS IN_SEQUENCE < inputs > results
+ *
+ * It reads each run's inputs and writes its outputs, as raw bytes after any sizes of theirs. Then
+ * it writes microseconds as doubles: those of one run and, in a profile, those of each layer. In
+ * training, the state comes before the first input and after the last output. Last come the sizes
+ * that the last run learned, and two int32s: the number of a check that failed, or 0, and the run
+ * that it ended.
  *
  * "board-model.h" includes the model's code and defines the BOARD_ macros. */
 #define _POSIX_C_SOURCE 200809L /* NOLINT: the C library's own switch */
@@ -13,9 +17,13 @@ static void board_clock_layer(int layer, double sign);
 #define INGOT_LAYER_END(layer) board_clock_layer(layer, 1)
 #endif
 
+#include <stdint.h>
+
+extern int64_t board_sizes[];
+#define INGOT_SIZE_LEARNED(check, value) (board_sizes[(check)-1] = (value))
+
 #include "board-model.h"
 
-#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -26,6 +34,23 @@ enum { BOARD_STATE = BOARD_INPUTS + BOARD_OUTPUTS, BOARD_ARENA, BOARD_BLOCKS };
 
 static const size_t board_bytes[BOARD_BLOCKS] = {BOARD_BYTES};
 static void *board_blocks[BOARD_BLOCKS];
+
+static const struct {
+    size_t unit;
+    int rank;
+} board_forms[] = {BOARD_FORMS};
+
+static int32_t board_shapes[BOARD_INPUT_AXES + BOARD_OUTPUT_AXES + 1];
+int64_t board_sizes[BOARD_SIZES + 1];
+
+/* Moves `sizes` on to those of the next tensor. */
+static size_t board_tensor_bytes(int tensor, const int32_t **sizes)
+{
+    size_t bytes = board_forms[tensor].unit;
+    for (int axis = 0; axis < board_forms[tensor].rank; axis++)
+        bytes *= (size_t) * (*sizes)++;
+    return bytes;
+}
 
 static void board_require(int holds, const char *complaint)
 {
@@ -45,6 +70,7 @@ static int32_t board_runs_done;
 static void board_finish(int32_t check)
 {
     const int32_t ending[] = {check, board_runs_done};
+    board_write(board_sizes, BOARD_SIZES * sizeof *board_sizes);
     board_write(ending, sizeof ending);
     exit(fflush(stdout) != 0);
 }
@@ -61,7 +87,7 @@ static double board_microseconds(void)
 static double board_time_run(void)
 {
     double start = board_microseconds();
-    int status = BOARD_RUN(board_blocks);
+    int status = BOARD_RUN(board_blocks, board_shapes);
     double time = board_microseconds() - start;
     if (BOARD_FAILED_CHECK(board_blocks[BOARD_ARENA]))
         board_finish(BOARD_FAILED_CHECK(board_blocks[BOARD_ARENA]));
@@ -79,6 +105,23 @@ static void board_clock_layer(int layer, double sign)
         board_spent[1 + layer] += sign * board_microseconds();
 }
 
+/* Every repeat starts from the state that the last run had, or a cache would fill up. */
+static void *board_earlier_state;
+
+static void board_save_state(void)
+{
+    board_earlier_state = malloc(board_bytes[BOARD_STATE] + 1);
+    board_require(board_earlier_state != NULL, "out of memory");
+    memcpy(board_earlier_state, board_blocks[BOARD_STATE], board_bytes[BOARD_STATE]);
+}
+
+static double board_repeat_run(void)
+{
+    if (!BOARD_KEEPS_STATE)
+        memcpy(board_blocks[BOARD_STATE], board_earlier_state, board_bytes[BOARD_STATE]);
+    return board_time_run();
+}
+
 /* Keeps the least of each time, which other work on the machine disturbs least. The whole is
  * timed apart from the layers, so that it does not include reading the clock. */
 static void board_profile(void)
@@ -87,9 +130,9 @@ static void board_profile(void)
     double deadline = board_microseconds() + 3e5;
     for (long repeat = 0; repeat < 3 || board_microseconds() < deadline; repeat++) {
         memset(board_spent, 0, sizeof board_spent);
-        board_spent[0] = board_time_run();
+        board_spent[0] = board_repeat_run();
         board_clocking = 1;
-        board_time_run();
+        board_repeat_run();
         board_clocking = 0;
         for (int i = 0; i <= BOARD_LAYERS; i++)
             least[i] = repeat && least[i] < board_spent[i] ? least[i] : board_spent[i];
@@ -107,45 +150,68 @@ static void board_fill_with_junk(unsigned char *block, size_t bytes)
         memcpy(block + done, block, done < bytes - done ? done : bytes - done);
 }
 
-static void board_read(int block)
+static void board_read(void *data, size_t bytes)
 {
-    board_require(fread(board_blocks[block], 1, board_bytes[block], stdin) == board_bytes[block],
-                  "cannot read the inputs");
-}
-
-/* Whatever the model may not rely on starts as junk. */
-static void board_prepare_run(void)
-{
-    for (int i = 0; i < BOARD_BLOCKS; i++)
-        if (i < BOARD_INPUTS)
-            board_read(i);
-        else if (i != BOARD_STATE || !BOARD_KEEPS_STATE)
-            board_fill_with_junk(board_blocks[i], board_bytes[i]);
-    if (!BOARD_KEEPS_STATE)
-        BOARD_RESET(board_blocks[BOARD_STATE]);
+    board_require(fread(data, 1, bytes, stdin) == bytes, "cannot read the inputs");
 }
 
 /* Blocks have their exact size, so that a sanitizer sees any overrun. */
-static void board_allocate(void)
+static void board_allocate(int block, size_t bytes)
 {
-    for (int i = 0; i < BOARD_BLOCKS; i++)
-        board_require(
-            !posix_memalign(&board_blocks[i], BOARD_ALIGN, board_bytes[i] ? board_bytes[i] : 1),
-            "out of memory");
+    free(board_blocks[block]);
+    board_require(!posix_memalign(&board_blocks[block], BOARD_ALIGN, bytes ? bytes : 1),
+                  "out of memory");
+}
+
+static void board_read_inputs(void)
+{
+    const int32_t *sizes = board_shapes;
+    board_read(board_shapes, BOARD_INPUT_AXES * sizeof *board_shapes);
+    for (int i = 0; i < BOARD_INPUTS; i++) {
+        size_t bytes = board_tensor_bytes(i, &sizes);
+        if (BOARD_TAKES_SHAPES)
+            board_allocate(i, bytes);
+        board_read(board_blocks[i], bytes);
+    }
+}
+
+static void board_write_outputs(void)
+{
+    const int32_t *sizes = board_shapes + BOARD_INPUT_AXES;
+    board_write(sizes, BOARD_OUTPUT_AXES * sizeof *sizes);
+    for (int i = BOARD_INPUTS; i < BOARD_STATE; i++)
+        board_write(board_blocks[i], board_tensor_bytes(i, &sizes));
+}
+
+/* Whatever the model may not rely on starts as junk. */
+static void board_prepare_run(int resets)
+{
+    board_read_inputs();
+    for (int i = BOARD_INPUTS; i < BOARD_BLOCKS; i++)
+        if (i != BOARD_STATE || resets)
+            board_fill_with_junk(board_blocks[i], board_bytes[i]);
+    if (resets)
+        BOARD_RESET(board_blocks[BOARD_STATE]);
+    memset(board_sizes, 0, sizeof board_sizes);
 }
 
 int main(int count, char **words)
 {
     long runs = count > 1 ? strtol(words[1], NULL, 10) : 1;
+    long in_sequence = count > 2 ? strtol(words[2], NULL, 10) : 0;
     double mean = 0;
-    board_allocate();
+    for (int i = 0; i < BOARD_BLOCKS; i++)
+        board_allocate(i, board_bytes[i]);
     if (BOARD_KEEPS_STATE)
-        board_read(BOARD_STATE);
+        board_read(board_blocks[BOARD_STATE], board_bytes[BOARD_STATE]);
     for (; board_runs_done < runs; board_runs_done++) {
-        board_prepare_run();
+        board_prepare_run(!BOARD_KEEPS_STATE && !(in_sequence && board_runs_done));
+#ifdef BOARD_PROFILE
+        if (board_runs_done == runs - 1)
+            board_save_state();
+#endif
         mean += board_time_run() / (double)runs;
-        for (int i = BOARD_INPUTS; i < BOARD_STATE; i++)
-            board_write(board_blocks[i], board_bytes[i]);
+        board_write_outputs();
     }
     if (BOARD_KEEPS_STATE)
         board_write(board_blocks[BOARD_STATE], board_bytes[BOARD_STATE]);

@@ -2,6 +2,12 @@
  * every model, so that a caller need not know its name or the number of its tensors.
  *
  * "board-model.h" includes the model's code and defines the BOARD_ macros. */
+#include <stdint.h>
+
+/* A run that stops at a learned size stops at the last. */
+static _Thread_local int64_t board_last_learned;
+#define INGOT_SIZE_LEARNED(check, value) (board_last_learned = (value))
+
 #include "board-model.h"
 
 #define BOARD_EXPORT __attribute__((visibility("default")))
@@ -15,7 +21,7 @@ BOARD_EXPORT int board_entry(void *arena, void *state, void *const *tensors)
         blocks[i] = tensors[i];
     blocks[BOARD_STATE] = state;
     blocks[BOARD_ARENA] = arena;
-    return BOARD_RUN(blocks);
+    return BOARD_RUN(blocks, BOARD_TAKES_SHAPES ? tensors[BOARD_STATE] : 0);
 }
 
 BOARD_EXPORT void board_restart(void *state)
@@ -28,7 +34,13 @@ BOARD_EXPORT const char *board_explain(const void *arena)
     return BOARD_FAILURE(arena);
 }
 
-/* Each named entry gets the same pair, with its prefix at the end of their names. */
+BOARD_EXPORT const char *board_outgrown(const void *arena, int64_t *needed)
+{
+    *needed = board_last_learned;
+    return BOARD_OUTGROWN(arena);
+}
+
+/* Each named entry gets the same functions, with its prefix at the end of their names. */
 #define BOARD_DEFINE_ENTRY(prefix, ...)                                                   \
     BOARD_EXPORT int board_entry_##prefix(void *arena, void *state, void *const *tensors) \
     {                                                                                     \
@@ -38,6 +50,11 @@ BOARD_EXPORT const char *board_explain(const void *arena)
     BOARD_EXPORT const char *board_explain_##prefix(const void *arena)                    \
     {                                                                                     \
         return prefix##_failure(arena);                                                   \
+    }                                                                                     \
+    BOARD_EXPORT const char *board_outgrown_##prefix(const void *arena, int64_t *needed)  \
+    {                                                                                     \
+        *needed = board_last_learned;                                                     \
+        return board_failed_size_##prefix(arena);                                         \
     }
 
 BOARD_ENTRIES(BOARD_DEFINE_ENTRY)

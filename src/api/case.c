@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 #include "base/contents.h"
 #include "host/file.h"
@@ -115,43 +116,91 @@ static Model find_model(Context *cx, const char *folder)
     return (Model){.path = find_file(cx, folder, "model", formats)};
 }
 
+static _Noreturn void refuse_case(Context *cx, const char *folder, const char *cause)
+{
+    cx->subject = folder;
+    fail_at(cx, NULL,
+            "%s\n  help: a case is a folder with model.onnx, .tflite, .relay or .py, input_0.npy, "
+            "... and output_0.npy, ...",
+            cause);
+}
+
+static CaseRun read_run(Context *cx, const char *folder)
+{
+    CaseRun run = {folder, .answers = read_numbered(cx, folder, "output")};
+    if (!run.answers.count)
+        refuse_case(cx, folder, "the case has no answers");
+    run.inputs = read_numbered(cx, folder, "input");
+    const char *index = path_join(cx, folder, "tensors/index.json");
+    const char *checksums = path_join(cx, folder, "tensors.crc32");
+    if (path_exists(index))
+        run.tensor_files = read_tensor_index(cx, index);
+    else if (path_exists(checksums))
+        run.checksums = read_checksums(cx, checksums);
+    return run;
+}
+
+/* A run that is missing would leave those after it unchecked, or give them the wrong state. */
+static int count_runs(Context *cx, const char *folder)
+{
+    Strings names = folder_names(cx, folder);
+    int count = 0;
+    for (int i = 0; i < names.count; i++) {
+        const char *name = names.items[i];
+        count += strncasecmp(name, "run_", 4) == 0 && name[4] &&
+                 !name[4 + strspn(name + 4, "0123456789")];
+    }
+    for (int run = 0; run < count; run++)
+        if (!folder_find(cx, folder, format(cx, "run_%d", run)))
+            fail_at(cx, NULL,
+                    "the case has no folder run_%d\n  help: number its runs from 0, without gaps",
+                    run);
+    return count;
+}
+
 const Case *case_read(Context *cx, const char *folder)
 {
     cx->subject = folder = format(cx, "%s", folder);
     Case *self = NEW(cx, Case);
-    *self = (Case){folder, find_model(cx, folder), .answers = read_numbered(cx, folder, "output")};
-    if (!self->model.path || !self->answers.count)
-        fail_at(
-            cx, NULL,
-            "%s\n  help: a case is a folder with model.onnx, .tflite, .relay or .py, input_0.npy, "
-            "... and output_0.npy, ...",
-            self->model.path ? "the case has no answers" : "there is no case here");
-    self->inputs = read_numbered(cx, folder, "input");
+    *self = (Case){folder, .model = find_model(cx, folder)};
+    if (!self->model.path)
+        refuse_case(cx, folder, "there is no case here");
+    int runs = count_runs(cx, folder);
+    for (int run = 0; run < runs; run++)
+        list_push(cx, &self->runs,
+                  read_run(cx, folder_find(cx, folder, format(cx, "run_%d", run))));
+    if (!runs)
+        list_push(cx, &self->runs, read_run(cx, folder));
     const char *tolerance = path_join(cx, folder, "tolerance.json");
-    const char *index = path_join(cx, folder, "tensors/index.json");
-    const char *checksums = path_join(cx, folder, "tensors.crc32");
     if (path_exists(tolerance))
-        self->tolerances = read_tolerances(cx, tolerance, self->answers.count);
-    if (path_exists(index))
-        self->tensor_files = read_tensor_index(cx, index);
-    else if (path_exists(checksums))
-        self->checksums = read_checksums(cx, checksums);
+        self->tolerances = read_tolerances(cx, tolerance, self->runs.items[0].answers.count);
     return self;
+}
+
+Runs case_inputs(Context *cx, const Case *self)
+{
+    Runs runs = {0};
+    for (int run = 0; run < self->runs.count; run++)
+        list_push(cx, &runs, self->runs.items[run].inputs);
+    return runs;
 }
 
 bool case_has_layers(const Case *self)
 {
-    return self->tensor_files || self->checksums.count;
+    for (int run = 0; run < self->runs.count; run++)
+        if (self->runs.items[run].tensor_files || self->runs.items[run].checksums.count)
+            return true;
+    return false;
 }
 
-const Tensor *case_layer_answer(Context *cx, const Case *self, const char *name)
+const Tensor *case_layer_answer(Context *cx, const CaseRun *run, const char *name)
 {
-    const json_t *file = json_object_get(self->tensor_files, name);
+    const json_t *file = json_object_get(run->tensor_files, name);
     /* So --dump-tensors spells it. */
-    file = file ? file : json_object_get(self->tensor_files, printable(cx, name));
+    file = file ? file : json_object_get(run->tensor_files, printable(cx, name));
     if (!file)
         return NULL;
-    const char *folder = path_join(cx, self->folder, "tensors");
+    const char *folder = path_join(cx, run->folder, "tensors");
     Tensor answer = tensor_file_read(cx, path_join(cx, folder, json_string_value(file)));
     return duplicate(cx, &answer, sizeof answer);
 }

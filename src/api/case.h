@@ -6,12 +6,17 @@
 
 typedef struct {
     const char *folder;
-    Model model;
     GivenInputs inputs, answers;
-    const double *tolerances; /* the absolute one that it states for each output, or NULL */
     /* Answers for its layers, in either form or in none. */
     const json_t *tensor_files; /* by a tensor's name, a file in the folder "tensors" */
     Table checksums;            /* a set of Checksum */
+} CaseRun;
+
+typedef struct {
+    const char *folder;
+    Model model;
+    LIST(CaseRun) runs;       /* those of the folders run_N, or else the one of its own */
+    const double *tolerances; /* the absolute one that it states for each output, or NULL */
 } Case;
 
 /* Of a tensor's row-major bytes. */
@@ -20,8 +25,9 @@ typedef struct {
 } Checksum;
 
 const Case *case_read(Context *cx, const char *folder);
+Runs case_inputs(Context *cx, const Case *self);
 bool case_has_layers(const Case *self);
 /* The stored answer for the model's tensor of this name, or NULL. */
-const Tensor *case_layer_answer(Context *cx, const Case *self, const char *name);
+const Tensor *case_layer_answer(Context *cx, const CaseRun *run, const char *name);
 
 #endif

@@ -49,11 +49,15 @@ const char *compare_tensors(Context *cx, const Tensor *got, Tensor want, Toleran
 const char *compare_output(Context *cx, const Results *results, int index, Tensor want,
                            Tolerance tolerance)
 {
-    const char *fault = compare_tensors(cx, &results->tensors[index], want, tolerance);
+    const Plan *plan = results->compiled.plan;
+    int run = index / compile_output_count(plan), output = index % compile_output_count(plan);
+    const Tensor *got = &results->tensors[run * plan->outputs.count + output];
+    const char *fault = compare_tensors(cx, got, want, tolerance);
     if (!fault)
         return NULL;
-    return format(cx, "%s: output '%s': error: output_%d %s", printable(cx, cx->subject),
-                  printable(cx, results->compiled.plan->outputs.items[index].name), index, fault);
+    return format(cx, "%s: output '%s': error: %soutput_%d %s", printable(cx, cx->subject),
+                  printable(cx, plan->outputs.items[output].name),
+                  results->runs > 1 ? format(cx, "run_%d/", run) : "", output, fault);
 }
 
 typedef struct {

@@ -10,7 +10,7 @@ typedef struct {
 
 /* How `got` differs from `want`, as a phrase that follows its name; or NULL. */
 const char *compare_tensors(Context *cx, const Tensor *got, Tensor want, Tolerance tolerance);
-/* A whole message about one output of the last run, or NULL. */
+/* A whole message about one of the results' outputs, or NULL. */
 const char *compare_output(Context *cx, const Results *results, int index, Tensor want,
                            Tolerance tolerance);
 

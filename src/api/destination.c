@@ -56,22 +56,27 @@ void destination_check_code(Context *cx, const Ingot *ingot, const CompileReques
         guard_foresee_file(cx, SAVES_DEPFILE, options->depfile, options->force);
 }
 
-void destination_check_outputs(Context *cx, const Ingot *ingot, const Plan *plan)
+static void check_run(Context *cx, const Options *options, const Plan *plan, int run, int runs)
 {
-    const Options *options = &ingot->options;
-    if (!options->folder)
-        return;
+    const char *folder = results_run_folder(cx, options->folder, run, runs);
     Strings outputs = {0};
     for (int i = 0; i < (plan ? compile_output_count(plan) : 1); i++)
         list_push(cx, &outputs, format(cx, "output_%d.npy", i));
-    guard_foresee(cx, SAVES_OUTPUTS, options->folder, outputs, options->force);
+    guard_foresee(cx, SAVES_OUTPUTS, folder, outputs, options->force);
     if (!options->tensor_folder || !plan)
         return;
-    Files files = results_tensor_files(cx, plan, NULL, options->folder, options->tensor_folder);
+    const char *tensor_folder = results_run_folder(cx, options->tensor_folder, run, runs);
+    Files files = results_tensor_files(cx, plan, NULL, folder, tensor_folder);
     Strings names = {0};
     for (int i = 0; i < files.count; i++)
         list_push(cx, &names, files.items[i].name);
-    guard_foresee(cx, SAVES_TENSORS, options->tensor_folder, names, options->force);
+    guard_foresee(cx, SAVES_TENSORS, tensor_folder, names, options->force);
+}
+
+void destination_check_outputs(Context *cx, const Ingot *ingot, const Plan *plan, int runs)
+{
+    for (int run = 0; ingot->options.folder && run < runs; run++)
+        check_run(cx, &ingot->options, plan, run, runs);
 }
 
 void destination_check_checkpoint(Context *cx, const Ingot *ingot, const CompileRequest *request)

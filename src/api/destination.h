@@ -8,7 +8,7 @@
 void destination_check_extras(Context *cx, const Ingot *ingot);
 void destination_check_code(Context *cx, const Ingot *ingot, const CompileRequest *request);
 /* `plan` is NULL before the model is compiled. */
-void destination_check_outputs(Context *cx, const Ingot *ingot, const Plan *plan);
+void destination_check_outputs(Context *cx, const Ingot *ingot, const Plan *plan, int runs);
 void destination_check_checkpoint(Context *cx, const Ingot *ingot, const CompileRequest *request);
 
 /* Refuses a page that cannot be written. Returns its path, with a link followed. */

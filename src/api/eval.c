@@ -228,15 +228,15 @@ static void evaluate(Context *cx, Ingot *ingot, void *argument)
     CompileRequest request = handle_request(cx, ingot, &ingot->model, inputs, GIVEN_BATCH);
     for (int i = 0; request.options.quantizing && i < inputs.count; i++)
         quantizing_require_finite(cx, &inputs.items[i].tensor, inputs.items[i].source);
-    destination_check_outputs(cx, ingot, NULL);
+    destination_check_outputs(cx, ingot, NULL, 1);
     Trial trial = prepare_trial(cx, &request, inputs);
-    destination_check_outputs(cx, ingot, trial.compiled.plan);
+    destination_check_outputs(cx, ingot, trial.compiled.plan, 1);
     if (ingot->options.threshold)
         trial.threshold = *ingot->options.threshold;
     score_trial(cx, &trial, &labels, "evaluating");
     if (request.options.quantizing)
         compare_with_float(cx, &request, inputs, &labels, &trial);
-    run_publish(cx, ingot, &trial.compiled, trial.outputs, &trial.measured);
+    run_publish(cx, ingot, &trial.compiled, trial.outputs, 1, &trial.measured);
 }
 
 IngotStatus ingot_eval(Ingot *ingot, const IngotTensor *labels)

@@ -37,6 +37,15 @@ Ingot *ingot_new(void)
 /* A list that is full moves on its next push, so the original's memory is never written. */
 #define BORROW(list) ((list).capacity = (list).count)
 
+void handle_borrow_lists(Options *options)
+{
+    BORROW(options->fixed);
+    BORROW(options->dimensions);
+    BORROW(options->definitions);
+    BORROW(options->quantizing.calibration);
+    BORROW(options->quantizing.options.kept);
+}
+
 Ingot *ingot_branch(const Ingot *original)
 {
     Ingot *ingot = calloc(1, sizeof *ingot);
@@ -46,15 +55,12 @@ Ingot *ingot_branch(const Ingot *original)
     ingot->inputs = original->inputs;
     ingot->inputs.cx = (Context){.files_read = original->inputs.cx.files_read};
     BORROW(ingot->inputs.given);
+    BORROW(ingot->inputs.earlier);
     Options *options = &ingot->options;
     *options = original->options;
     options->cx = (Context){.files_read = original->options.cx.files_read};
     options->kept.keeper = NULL;
-    BORROW(options->fixed);
-    BORROW(options->dimensions);
-    BORROW(options->definitions);
-    BORROW(options->quantizing.calibration);
-    BORROW(options->quantizing.options.kept);
+    handle_borrow_lists(options);
     return ingot;
 }
 

@@ -10,6 +10,8 @@
 #include "ingot.h"
 
 typedef LIST(GivenInput) GivenInputs;
+/* The inputs of consecutive runs of one build. */
+typedef LIST(GivenInputs) Runs;
 
 /* Each part has the context that its memory lives in, since they are replaced at different times.
  */
@@ -27,6 +29,7 @@ typedef struct {
 typedef struct {
     Context cx;
     const Target *target;
+    bool has_target; /* that is not just the default */
     CompileOptions compile;
     Budget budget;
     DeviceSettings device;
@@ -46,6 +49,7 @@ typedef struct {
 typedef struct {
     Context cx;
     GivenInputs given;
+    Runs earlier;          /* those before each --then */
     const char *data_file; /* in Calyx's format, in place of them */
 } Inputs;
 
@@ -58,7 +62,8 @@ typedef struct {
     Files files;
     SaveKind kind;   /* of those */
     Strings sources; /* the files that ingot_compile read */
-    Tensor *tensors; /* one for each of the plan's outputs, after a run */
+    int runs;        /* whose outputs these are */
+    Tensor *tensors; /* for each run, one for each of the plan's outputs */
     LIST(IngotTensor) outputs;
 } Results;
 
@@ -86,10 +91,15 @@ IngotStatus handle_call(Ingot *ingot, Context *cx, Body *body, void *data);
 /* Clears the results, and runs `body` in their context. */
 IngotStatus handle_act(Ingot *ingot, Body *body, void *data);
 
+/* Lets a copy of some options be added to, while the original's memory stays as it is. */
+void handle_borrow_lists(Options *options);
+
 /* What to compile: the options, and this model with these inputs taken as `kind`. */
 CompileRequest handle_request(Context *cx, const Ingot *ingot, const Model *model,
                               GivenInputs inputs, GivenKind kind);
 
+/* Where one run's files go: the folder itself if there is no other run. */
+const char *results_run_folder(Context *cx, const char *folder, int run, int runs);
 /* What --dump-tensors writes. Without `tensors`, only the index has contents. */
 Files results_tensor_files(Context *cx, const Plan *plan, const Tensor *tensors, const char *folder,
                            const char *tensor_folder);

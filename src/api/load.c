@@ -31,7 +31,8 @@ static const IngotLoaded *load_anew(Context *cx, Results *results, const Entry *
                           .arena_bytes = (size_t)plan->arena_bytes,
                           .state_bytes = (size_t)plan->state_bytes,
                           .alignment = (size_t)plan->alignment,
-                          .failure = points.failure};
+                          .failure = points.failure,
+                          .outgrown = points.outgrown};
     return duplicate(cx, &loaded, sizeof loaded);
 }
 

@@ -35,12 +35,14 @@ typedef struct {
 static void attempt_run(Context *cx, void *data)
 {
     Attempt *attempt = data;
-    const Slots *slots = &attempt->compiled->plan->inputs;
+    const Plan *plan = attempt->compiled->plan;
+    const Slots *slots = &plan->inputs;
     const void **inputs = NEW_ARRAY(cx, const void *, slots->count);
     for (int i = 0; i < slots->count; i++)
-        inputs[i] = made_up_tensor(cx, slots->items[i].type, attempt->fill, attempt->period);
+        inputs[i] = made_up_tensor(cx, run_input_type(plan, attempt->request, 0, i), attempt->fill,
+                                   attempt->period);
     /* With a rate of 0, repeats of a training step all do the same. */
-    if (training_is_step(attempt->compiled->module, attempt->compiled->plan))
+    if (training_is_step(attempt->compiled->module, plan))
         inputs[slots->count - 1] = NEW(cx, float);
     attempt->request->inputs = inputs;
     attempt->result = runner_run(cx, attempt->compiled, attempt->request);

@@ -43,12 +43,14 @@ static void set_option(Context *cx, Ingot *ingot, void *data)
     if (setting.value)
         setting.value = format(cx, "%s", setting.value);
     setting.row->set(cx, ingot, setting);
+    ingot->options.has_target |= setting.row->set == option_target;
 }
 
 IngotStatus ingot_set_option(Ingot *ingot, const char *name, const char *value)
 {
     Setting setting = {.name = name ? name : "", .value = value};
-    Context *cx = strcmp(setting.name, "input") == 0 ? &ingot->inputs.cx : &ingot->options.cx;
+    bool is_input = strcmp(setting.name, "input") == 0 || strcmp(setting.name, "then") == 0;
+    Context *cx = is_input ? &ingot->inputs.cx : &ingot->options.cx;
     return handle_call(ingot, cx, set_option, &setting);
 }
 

@@ -21,6 +21,9 @@ struct OptionRow {
     Setter *set;          /* NULL if only the command line has the option */
     DataSetter *set_data; /* for INGOT_VALUE_DATA */
 
+    /* A case's options.txt may give it. It takes a value, which names no file or program. */
+    bool suits_cases;
+
     /* For the setters that store a plain value. */
     size_t field; /* its offset in Options */
     int least, most;
@@ -39,7 +42,8 @@ const OptionRow *options_find_for_data(Context *cx, const char *name);
 Setter option_store_true, option_store_false, option_store_number, option_store_text;
 
 /* options_model.c */
-Setter option_dim, option_shape, option_const, option_op, option_io, option_input, option_threshold;
+Setter option_dim, option_shape, option_const, option_op, option_io, option_input, option_then,
+    option_threshold;
 /* options_code.c */
 Setter option_target, option_name, option_lanes, option_fixed_point, option_max_cycles, option_ram,
     option_flash, option_precision, option_weights, option_package;

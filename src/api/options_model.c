@@ -106,6 +106,14 @@ void option_input(Context *cx, Ingot *ingot, Setting setting)
         list_push(cx, &inputs->given, setting_named_file(cx, setting.value));
 }
 
+void option_then(Context *cx, Ingot *ingot, Setting setting)
+{
+    (void)setting;
+    Inputs *inputs = &ingot->inputs;
+    list_push(cx, &inputs->earlier, inputs->given);
+    inputs->given = (GivenInputs){0};
+}
+
 void option_threshold(Context *cx, Ingot *ingot, Setting setting)
 {
     char *end;

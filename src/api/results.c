@@ -97,30 +97,59 @@ Files results_tensor_files(Context *cx, const Plan *plan, const Tensor *tensors,
     return files;
 }
 
+const char *results_run_folder(Context *cx, const char *folder, int run, int runs)
+{
+    return runs > 1 ? path_join(cx, folder, format(cx, "run_%d", run)) : folder;
+}
+
+/* Each run's files are a set of their own, in a folder of their own. */
+static FileSet set_of_run(Context *cx, const Results *results, const char *folder, int run)
+{
+    if (results->runs <= 1)
+        return (FileSet){folder, results->files.items, results->files.count, results->kind};
+    int count = results->files.count / results->runs;
+    OutputFile *files = NEW_ARRAY(cx, OutputFile, count);
+    for (int i = 0; i < count; i++) {
+        files[i] = results->files.items[run * count + i];
+        files[i].name = path_name(files[i].name);
+    }
+    return (FileSet){results_run_folder(cx, folder, run, results->runs), files, count,
+                     results->kind};
+}
+
+static FileSet tensors_of_run(Context *cx, const Ingot *ingot, const char *folder, int run)
+{
+    const Results *results = &ingot->results;
+    const Plan *plan = results->compiled.plan;
+    const char *to = results_run_folder(cx, ingot->options.tensor_folder, run, results->runs);
+    Files files =
+        results_tensor_files(cx, plan, results->tensors + (ptrdiff_t)run * plan->outputs.count,
+                             results_run_folder(cx, folder, run, results->runs), to);
+    return (FileSet){to, files.items, files.count, SAVES_TENSORS};
+}
+
 static void write_files(Context *cx, Ingot *ingot, void *data)
 {
     const Results *results = &ingot->results;
-    const char *folder = *(const char **)data, *tensor_folder = ingot->options.tensor_folder;
+    const char *folder = *(const char **)data;
     if (!folder || !folder[0])
         fail(cx, STATUS_BAD_USAGE, "error: the output folder has no name");
     if (!results->report)
         fail(cx, STATUS_BAD_USAGE,
              "error: there is nothing to write\n  help: compile or run first");
-    FileSet sets[3] = {{folder, results->files.items, results->files.count, results->kind}};
     file_require_parts_unchanged(cx, results->files.items, results->files.count);
-    int count = 1;
-    if (tensor_folder && results->tensors) {
-        Files files = results_tensor_files(cx, results->compiled.plan, results->tensors, folder,
-                                           tensor_folder);
-        sets[count++] = (FileSet){tensor_folder, files.items, files.count, SAVES_TENSORS};
-    }
+    LIST(FileSet) sets = {0};
+    for (int run = 0; run == 0 || run < results->runs; run++)
+        list_push(cx, &sets, set_of_run(cx, results, folder, run));
+    for (int run = 0; ingot->options.tensor_folder && run < results->runs; run++)
+        list_push(cx, &sets, tensors_of_run(cx, ingot, folder, run));
     if (ingot->options.depfile && results->sources.count) {
         const char *report = path_join(cx, folder, format(cx, "%s.json", results->compiled.name));
         const char *path =
             guard_foresee_file(cx, SAVES_DEPFILE, ingot->options.depfile, ingot->options.force);
-        sets[count++] = build_system_depfile(cx, path, report, results->sources);
+        list_push(cx, &sets, build_system_depfile(cx, path, report, results->sources));
     }
-    guard_save(cx, sets, count, ingot->options.force);
+    guard_save(cx, sets.items, sets.count, ingot->options.force);
 }
 
 IngotStatus ingot_write_files(Ingot *ingot, const char *folder)

@@ -5,9 +5,11 @@
 
 #include "api/destination.h"
 #include "api/made_up.h"
+#include "api/runs.h"
 #include "driver/training.h"
 #include "host/npy.h"
 #include "host/runner.h"
+#include "plan/actual.h"
 
 static int find_slot(const Slots *slots, const char *name)
 {
@@ -74,29 +76,25 @@ const void *run_input_scaled(Context *cx, const Slot *slot, const GivenInput *gi
     return quantize ? quantized(cx, slot, &given->tensor) : run_input_data(cx, slot, given);
 }
 
-void run_publish(Context *cx, Ingot *ingot, const Compiled *compiled, Tensor *tensors,
+void run_publish(Context *cx, Ingot *ingot, const Compiled *compiled, Tensor *tensors, int runs,
                  const Measurements *measured)
 {
     Results *results = &ingot->results;
-    for (int i = 0; i < compile_output_count(compiled->plan); i++) {
-        const Type *type = &tensors[i].type;
-        IngotTensor output = {dtype_name(type->dtype), type->rank, type->dims, tensors[i].data};
-        list_push(cx, &results->outputs, output);
-        list_push(cx, &results->files, npy_encode(cx, format(cx, "output_%d.npy", i), &tensors[i]));
-    }
+    const Plan *plan = compiled->plan;
+    for (int run = 0; run < runs; run++)
+        for (int i = 0; i < compile_output_count(plan); i++) {
+            const Tensor *tensor = &tensors[run * plan->outputs.count + i];
+            const Type *type = &tensor->type;
+            IngotTensor output = {dtype_name(type->dtype), type->rank, type->dims, tensor->data};
+            const char *name = runs > 1 ? format(cx, "run_%d/output_%d.npy", run, i)
+                                        : format(cx, "output_%d.npy", i);
+            list_push(cx, &results->outputs, output);
+            list_push(cx, &results->files, npy_encode(cx, name, tensor));
+        }
     results->compiled = *compiled;
     results->tensors = tensors;
+    results->runs = runs;
     results->report = report_text(cx, compiled, measured);
-}
-
-static const void **given_data(Context *cx, const Plan *plan, GivenInputs inputs, bool scaled)
-{
-    const GivenInput **matched = run_match_inputs(cx, plan, inputs);
-    const void **data = NEW_ARRAY(cx, const void *, plan->inputs.count);
-    for (int i = 0; i < plan->inputs.count; i++)
-        data[i] =
-            (scaled ? run_input_scaled : run_input_data)(cx, &plan->inputs.items[i], matched[i]);
-    return data;
 }
 
 static void profile_training(Context *cx, Ingot *ingot, const Compiled *compiled)
@@ -108,14 +106,6 @@ static void profile_training(Context *cx, Ingot *ingot, const Compiled *compiled
     ingot->results.report = report_text(cx, compiled, &result.measured);
 }
 
-static Tensor *output_tensors(Context *cx, const Plan *plan, const RunResult *result)
-{
-    Tensor *tensors = NEW_ARRAY(cx, Tensor, plan->outputs.count);
-    for (int i = 0; i < plan->outputs.count; i++)
-        tensors[i] = tensor_view(plan->outputs.items[i].type, result->outputs[i]);
-    return tensors;
-}
-
 static const void **read_data_file(Context *cx, const Compiled *compiled, const char *path)
 {
     if (!compiled->target->read_inputs)
@@ -125,48 +115,50 @@ static const void **read_data_file(Context *cx, const Compiled *compiled, const 
     return compiled->target->read_inputs(cx, compiled, path);
 }
 
-static void execute(Context *cx, Ingot *ingot, const Model *model, GivenInputs inputs, bool profile)
+static void execute(Context *cx, Ingot *ingot, const Model *model, Runs runs, bool profile)
 {
-    CompileRequest request = handle_request(cx, ingot, model, inputs, GIVEN_EXAMPLE);
+    GivenInputs outline = runs_outline(cx, runs);
+    CompileRequest request = handle_request(cx, ingot, model, outline, GIVEN_EXAMPLE);
     request.options.dump_tensors = ingot->options.tensor_folder && !profile;
-    destination_check_outputs(cx, ingot, NULL);
+    destination_check_outputs(cx, ingot, NULL, runs.count);
     Compiled compiled = compile_to_run(cx, &request);
     const Plan *plan = compiled.plan;
-    destination_check_outputs(cx, ingot, plan);
+    destination_check_outputs(cx, ingot, plan, runs.count);
     if (profile && training_step(compiled.module)) {
         profile_training(cx, ingot, &compiled);
         return;
     }
-    RunRequest run = {.runs = 1, .profile = profile};
-    if (model == &ingot->model && ingot->inputs.data_file)
+    RunRequest run = {.runs = 1};
+    if (model == &ingot->model && ingot->inputs.data_file && runs.count == 1)
         run.inputs = read_data_file(cx, &compiled, ingot->inputs.data_file);
-    else if (!profile || inputs.count)
-        run.inputs = given_data(cx, plan, inputs, request.options.integer_edges);
+    else if (!profile || outline.count)
+        run = runs_request(cx, plan, runs, request.options.integer_edges);
+    else if (plan->takes_shapes)
+        run.input_types = plan_choose_inputs(cx, plan, CHOOSE_LARGE);
+    run.profile = profile;
     RunResult result = run.inputs ? runner_run(cx, &compiled, &run)
                                   : made_up_run(cx, &compiled, &run, MAX_ELEMENTS);
-    run_publish(cx, ingot, &compiled, output_tensors(cx, plan, &result), &result.measured);
-    for (int i = 0; i < result.files.count; i++)
+    run_publish(cx, ingot, &compiled, runner_outputs(cx, plan, &result, run.runs), (int)run.runs,
+                &result.measured);
+    for (int i = 0; run.runs == 1 && i < result.files.count; i++)
         list_push(cx, &ingot->results.files, result.files.items[i]);
 }
 
-void run_model(Context *cx, Ingot *ingot, const Model *model, GivenInputs inputs)
+void run_model(Context *cx, Ingot *ingot, const Model *model, Runs runs)
 {
-    execute(cx, ingot, model, inputs, false);
+    execute(cx, ingot, model, runs, false);
 }
 
-Tensor *run_apart(Context *cx, const Compiled *compiled, const CompileRequest *request,
-                  GivenInputs inputs)
+Tensor *run_apart(Context *cx, const Compiled *compiled, const CompileRequest *request, Runs runs)
 {
-    const Plan *plan = compiled->plan;
-    RunRequest run = {.runs = 1,
-                      .inputs = given_data(cx, plan, inputs, request->options.integer_edges)};
+    RunRequest run = runs_request(cx, compiled->plan, runs, request->options.integer_edges);
     RunResult result = runner_run(cx, compiled, &run);
-    return output_tensors(cx, plan, &result);
+    return runner_outputs(cx, compiled->plan, &result, run.runs);
 }
 
 static void execute_own(Context *cx, Ingot *ingot, void *profile)
 {
-    execute(cx, ingot, &ingot->model, ingot->inputs.given, *(const bool *)profile);
+    execute(cx, ingot, &ingot->model, runs_given(cx, ingot), *(const bool *)profile);
 }
 
 IngotStatus ingot_run(Ingot *ingot)

@@ -11,15 +11,14 @@ const void *run_input_data(Context *cx, const Slot *slot, const GivenInput *give
 /* The same, but floats for a quantised slot are converted by its scale. */
 const void *run_input_scaled(Context *cx, const Slot *slot, const GivenInput *given);
 
-/* Makes these the results: a tensor for each of the plan's outputs, and the measurements. */
-void run_publish(Context *cx, Ingot *ingot, const Compiled *compiled, Tensor *tensors,
+/* Makes these the results: each run's tensors for the plan's outputs, and the measurements. */
+void run_publish(Context *cx, Ingot *ingot, const Compiled *compiled, Tensor *tensors, int runs,
                  const Measurements *measured);
 
-/* Compiles this model, runs it once on these inputs, and publishes the results. */
-void run_model(Context *cx, Ingot *ingot, const Model *model, GivenInputs inputs);
-/* Runs what came of `request` once, and returns a tensor for each of its plan's outputs. The
- * handle's results stay as they are. */
-Tensor *run_apart(Context *cx, const Compiled *compiled, const CompileRequest *request,
-                  GivenInputs inputs);
+/* Compiles this model, makes these runs, and publishes the results. */
+void run_model(Context *cx, Ingot *ingot, const Model *model, Runs runs);
+/* Runs what came of `request`, and returns each run's tensors for its plan's outputs. The handle's
+ * results stay as they are. */
+Tensor *run_apart(Context *cx, const Compiled *compiled, const CompileRequest *request, Runs runs);
 
 #endif

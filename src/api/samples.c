@@ -76,6 +76,8 @@ GivenInput samples_labels(Context *cx, const Ingot *ingot, const IngotTensor *la
     if (!ingot->inputs.given.count || (!labels && !path))
         fail(cx, STATUS_BAD_USAGE,
              "error: samples and their labels are needed\n  help: add --data X.npy --labels Y.npy");
+    if (ingot->inputs.earlier.count)
+        fail(cx, STATUS_BAD_USAGE, "error: --then is for `run` and `profile`");
     if (labels)
         return (GivenInput){.source = "the labels", .tensor = handle_tensor(cx, labels)};
     return (GivenInput){.source = path, .tensor = tensor_file_read(cx, path)};

@@ -1,6 +1,7 @@
 /* Runs a case, and judges its outputs and its layers. */
 #include <math.h>
 
+#include "api/case_options.h"
 #include "api/run.h"
 #include "api/verify_layers.h"
 
@@ -30,14 +31,21 @@ static Tolerance tolerance_for(const Ingot *ingot, const double *stated, bool is
 static const char *first_wrong_output(Context *cx, const Ingot *ingot, const Case *given)
 {
     const Results *results = &ingot->results;
-    if (given->answers.count != results->outputs.count)
-        fail_at(cx, NULL, "the model has %d outputs, but the case has answers for %d",
-                results->outputs.count, given->answers.count);
+    const Plan *plan = results->compiled.plan;
+    int count = compile_output_count(plan);
     const char *fault = NULL;
-    for (int i = 0; i < given->answers.count && !fault; i++) {
-        Tolerance tolerance = tolerance_for(ingot, given->tolerances ? &given->tolerances[i] : NULL,
-                                            dtype_is_float(results->tensors[i].type.dtype));
-        fault = compare_output(cx, results, i, given->answers.items[i].tensor, tolerance);
+    for (int run = 0; run < given->runs.count && !fault; run++) {
+        GivenInputs answers = given->runs.items[run].answers;
+        if (answers.count != count)
+            fail_at(cx, NULL, "the model has %d outputs, but the case has answers for %d%s", count,
+                    answers.count, given->runs.count > 1 ? format(cx, " in run_%d", run) : "");
+        for (int i = 0; i < count && !fault; i++) {
+            Tolerance tolerance =
+                tolerance_for(ingot, given->tolerances ? &given->tolerances[i] : NULL,
+                              dtype_is_float(plan->outputs.items[i].type.dtype));
+            fault =
+                compare_output(cx, results, run * count + i, answers.items[i].tensor, tolerance);
+        }
     }
     return fault;
 }
@@ -54,7 +62,7 @@ static void search_layers(Context *cx, void *data)
     Search *search = data;
     const double *stated = search->given->tolerances;
     double widest = 0;
-    for (int i = 0; stated && i < search->given->answers.count; i++)
+    for (int i = 0; stated && i < search->given->runs.items[0].answers.count; i++)
         widest = fmax(widest, stated[i]);
     Tolerance floats = tolerance_for(search->ingot, stated ? &widest : NULL, true);
     search->verdict = verify_layers(cx, search->ingot, search->given, floats, ceil(widest));
@@ -108,18 +116,36 @@ static const char *judge_layers(Context *cx, Ingot *ingot, const Case *given, co
                   printable(cx, given->model.path), search.verdict.fault);
 }
 
-static void verify(Context *cx, Ingot *ingot, void *data)
+typedef struct {
+    Ingot *ingot;
+    const Case *given;
+} Trial;
+
+static void try_case(Context *cx, void *data)
 {
-    const char *folder = *(const char **)data;
-    if (!folder || !folder[0])
-        fail(cx, STATUS_BAD_USAGE, "error: the case folder has no name");
-    const Case *given = case_read(cx, folder);
-    run_model(cx, ingot, &given->model, given->inputs);
+    Ingot *ingot = ((Trial *)data)->ingot;
+    const Case *given = ((Trial *)data)->given;
+    run_model(cx, ingot, &given->model, case_inputs(cx, given));
     const char *fault = first_wrong_output(cx, ingot, given);
     if (case_has_layers(given) && (fault || layers_must_match(ingot, given)))
         fault = judge_layers(cx, ingot, given, fault);
     if (fault)
         fail(cx, STATUS_FAILED, "%s", fault);
+}
+
+/* The case's options hold for this case only. */
+static void verify(Context *cx, Ingot *ingot, void *data)
+{
+    const char *folder = *(const char **)data;
+    if (!folder || !folder[0])
+        fail(cx, STATUS_BAD_USAGE, "error: the case folder has no name");
+    Trial trial = {ingot, case_read(cx, folder)};
+    Options own = ingot->options;
+    ingot->options = case_options(cx, ingot, trial.given->folder);
+    Status status = context_try(cx, try_case, &trial);
+    ingot->options = own;
+    if (status)
+        fail(cx, status, "%s", cx->message);
 }
 
 IngotStatus ingot_verify(Ingot *ingot, const char *case_folder)

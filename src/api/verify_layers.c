@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "api/run.h"
+#include "api/runs.h"
 #include "base/checksum.h"
 
 /* The position of the last layer before `end` that writes `storage`, or -1. */
@@ -55,17 +56,18 @@ static bool is_listed(const Table *checksums, const Tensor *tensor)
     return table_get(checksums, &checksum, sizeof checksum);
 }
 
-LayerVerdict verify_layers(Context *cx, const Ingot *ingot, const Case *given, Tolerance floats,
-                           double steps)
+typedef struct {
+    const Plan *plan;
+    Tolerance floats;
+    double steps;
+    LayerVerdict verdict;
+} Judge;
+
+static void judge_run(Context *cx, Judge *judge, const CaseRun *given, const Tensor *results)
 {
-    CompileRequest request = handle_request(cx, ingot, &given->model, given->inputs, GIVEN_EXAMPLE);
-    request.options.dump_tensors = true;
-    request.budget = (Budget){.ram = -1, .flash = -1};
-    Compiled compiled = compile_to_run(cx, &request);
-    const Plan *plan = compiled.plan;
-    const Tensor *results = run_apart(cx, &compiled, &request, given->inputs);
-    LayerVerdict verdict = {0};
-    for (int i = compile_output_count(plan); i < plan->outputs.count; i++) {
+    const Plan *plan = judge->plan;
+    LayerVerdict *verdict = &judge->verdict;
+    for (int i = compile_output_count(plan); i < plan->outputs.count && !verdict->fault; i++) {
         const Slot *slot = &plan->outputs.items[i];
         const Tensor *answer = case_layer_answer(cx, given, slot->name);
         const Layer *layer = layer_behind(plan, slot);
@@ -74,18 +76,36 @@ LayerVerdict verify_layers(Context *cx, const Ingot *ingot, const Case *given, T
         /* --quantize and --io leave a name on a tensor of another type. */
         if (layer && answer && answer->type.dtype == dtype)
             fault = compare_tensors(cx, &results[i], *answer,
-                                    dtype_is_float(dtype) ? widened(floats, answer)
-                                                          : (Tolerance){steps, 0});
+                                    dtype_is_float(dtype) ? widened(judge->floats, answer)
+                                                          : (Tolerance){judge->steps, 0});
         else if (layer && given->checksums.count && dtype == DTYPE_INT8)
             fault = is_listed(&given->checksums, &results[i]) ? NULL : "has another checksum";
         else
             continue;
-        verdict.compared++;
+        verdict->compared++;
         if (fault) {
-            verdict.layer = layer->name;
-            verdict.fault = format(cx, "%s %s", result_text(cx, layer, slot), fault);
-            break;
+            verdict->layer = layer->name;
+            verdict->fault = format(cx, "%s %s", result_text(cx, layer, slot), fault);
         }
     }
-    return verdict;
+}
+
+LayerVerdict verify_layers(Context *cx, const Ingot *ingot, const Case *given, Tolerance floats,
+                           double steps)
+{
+    Runs runs = case_inputs(cx, given);
+    CompileRequest request =
+        handle_request(cx, ingot, &given->model, runs_outline(cx, runs), GIVEN_EXAMPLE);
+    request.options.dump_tensors = true;
+    request.budget = (Budget){.ram = -1, .flash = -1};
+    Compiled compiled = compile_to_run(cx, &request);
+    const Tensor *results = run_apart(cx, &compiled, &request, runs);
+    Judge judge = {compiled.plan, floats, .steps = steps};
+    for (int run = 0; run < runs.count && !judge.verdict.fault; run++) {
+        judge_run(cx, &judge, &given->runs.items[run], results);
+        results += compiled.plan->outputs.count;
+        if (judge.verdict.fault && runs.count > 1)
+            judge.verdict.fault = format(cx, "%s, in run_%d", judge.verdict.fault, run);
+    }
+    return judge.verdict;
 }

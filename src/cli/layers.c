@@ -83,6 +83,12 @@ static Phrase count_cell(Row row, const char *key)
     return count ? phrase_count(count) : phrase("-");
 }
 
+static Phrase macs_cell(Row row, const char *key)
+{
+    (void)key;
+    return count_cell(row, field_of_macs(row.layer));
+}
+
 static Phrase time_cell(Row row, const char *key)
 {
     return phrase_time(field_real(row.layer, key));
@@ -97,7 +103,7 @@ static Phrase share_cell(Row row, const char *key)
 
 static Phrase per_mac_cell(Row row, const char *key)
 {
-    double macs = field_real(row.layer, "macs");
+    double macs = field_real(row.layer, field_of_macs(row.layer));
     return macs > 0 ? phrase("%.3f", field_real(row.layer, key) / macs) : phrase("-");
 }
 
@@ -109,7 +115,8 @@ static Phrase percent_cell(Row row, const char *key)
 
 static Phrase rate_cell(Row row, const char *key)
 {
-    double time = field_real(row.layer, key), macs = field_real(row.layer, "macs");
+    double time = field_real(row.layer, key),
+           macs = field_real(row.layer, field_of_macs(row.layer));
     return time > 0 && macs > 0 ? phrase("%.2f", macs / time / 1e3) : phrase("-");
 }
 
@@ -127,7 +134,7 @@ static const Column columns[] = {
     {"per MAC", per_mac_cell, "instructions", MEASURED},
     {"per MAC", per_mac_cell, "cycles", MEASURED},
     {"utilisation", percent_cell, "utilization", MEASURED},
-    {"MACs", count_cell, "macs", RIGHT},
+    {"MACs", macs_cell, NULL, RIGHT},
     {"weights", count_cell, "weight_bytes", RIGHT},
     {"biases", count_cell, "bias_bytes", RIGHT},
     {"scales", count_cell, "scale_bytes", RIGHT},
@@ -220,4 +227,6 @@ void layers_print(const json_t *report)
                   (Row){json_array_get(layers, i), i, titles.cost, all, titles.has_utilization});
     device_print_reasons(report);
     printf("\nSizes are in bytes. Live RAM is the part of the arena in use during the layer.\n");
+    if (json_object_get(report, "sizes"))
+        printf("Memory is planned for the largest sizes.\n");
 }

@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <stdarg.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "calyx.h"
 #include "device.h"
@@ -35,13 +36,22 @@ Phrase phrase_time(double microseconds)
     return phrase("%.2f s", microseconds / 1e6);
 }
 
+/* As the last run had it, if there was one; else with the name or formula of each that varies. */
+static Phrase phrase_size(const json_t *tensor, size_t axis)
+{
+    const json_t *actual = json_object_get(tensor, "actual_shape");
+    const char *name = json_string_value(json_array_get(json_object_get(tensor, "axes"), axis));
+    if (name && !actual)
+        return phrase("%.24s%s", name, strlen(name) > 24 ? "..." : "");
+    const json_t *shape = actual ? actual : json_object_get(tensor, "shape");
+    return phrase("%" JSON_INTEGER_FORMAT, json_integer_value(json_array_get(shape, axis)));
+}
+
 Phrase phrase_type(const json_t *tensor)
 {
-    const json_t *shape = json_object_get(tensor, "shape");
     Phrase sizes = {""};
-    for (size_t i = 0; i < json_array_size(shape); i++)
-        sizes = phrase("%s%s%" JSON_INTEGER_FORMAT, sizes.text, i ? "," : "",
-                       json_integer_value(json_array_get(shape, i)));
+    for (size_t i = 0; i < json_array_size(json_object_get(tensor, "shape")); i++)
+        sizes = phrase("%s%s%s", sizes.text, i ? "," : "", phrase_size(tensor, i).text);
     return phrase("%s[%s]", field_text(tensor, "dtype"), sizes.text);
 }
 
@@ -114,6 +124,11 @@ Phrase field_count(const json_t *object, const char *key)
     return phrase_count(field_integer(object, key));
 }
 
+const char *field_of_macs(const json_t *object)
+{
+    return json_object_get(object, "actual_macs") ? "actual_macs" : "macs";
+}
+
 void print_json(const json_t *value)
 {
     json_dumpf(value, stdout, JSON_INDENT(2));
@@ -142,15 +157,33 @@ static void print_entries(const json_t *report)
                field_text(entry, "reason"));
 }
 
+static void print_sizes(const json_t *report)
+{
+    size_t i;
+    const json_t *size;
+    json_array_foreach(json_object_get(report, "sizes"), i, size)
+    {
+        printf("  size '%s', from the %s: %s to %s", field_text(size, "name"),
+               field_text(size, "source"), field_count(size, "min").text,
+               field_count(size, "max").text);
+        if (json_object_get(size, "value"))
+            printf("; %s in this run", field_count(size, "value").text);
+        printf("\n");
+    }
+}
+
 void print_totals(const json_t *report)
 {
     json_int_t state = field_integer(report, "state_bytes");
-    printf("%s for %s: %s MACs, %s bytes of RAM", field_text(report, "name"),
-           field_text(report, "target"), field_count(report, "macs").text,
+    bool is_bound = json_object_get(report, "sizes") && !json_object_get(report, "actual_macs");
+    printf("%s for %s: %s%s MACs, %s bytes of RAM", field_text(report, "name"),
+           field_text(report, "target"), is_bound ? "at most " : "",
+           field_count(report, field_of_macs(report)).text,
            phrase_count(field_integer(report, "arena_bytes") + state).text);
     if (state)
         printf(" (%s of it state)", phrase_count(state).text);
     printf(", %s bytes of constants (flash)\n", field_count(report, "weight_bytes").text);
+    print_sizes(report);
     print_entries(report);
     quantization_print_summary(report);
     calyx_print_totals(report);

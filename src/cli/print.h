@@ -34,6 +34,8 @@ json_t *parse_json(const char *text);
 const char *field_text(const json_t *object, const char *key);
 json_int_t field_integer(const json_t *object, const char *key);
 double field_real(const json_t *object, const char *key);
+/* The key of the MACs that go with its measurements. */
+const char *field_of_macs(const json_t *object);
 Phrase field_count(const json_t *object, const char *key);
 
 void print_json(const json_t *value);

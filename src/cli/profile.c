@@ -9,7 +9,8 @@ static void describe(const json_t *report)
     if (!json_object_get(report, "time_us"))
         return;
     printf("One run takes %s, at %.2f GMAC/s. Each time is the least of its repeats.\n",
-           phrase_time(time).text, time > 0 ? field_real(report, "macs") / time / 1e3 : 0);
+           phrase_time(time).text,
+           time > 0 ? field_real(report, field_of_macs(report)) / time / 1e3 : 0);
 }
 
 static IngotStatus run(Ingot *ingot, const Arguments *arguments)
@@ -28,7 +29,8 @@ const Command command_profile = {
     .summary = "the same, with each layer's measured cost",
     .details =
         "Runs the model, on your inputs or on made-up ones, and measures each layer: time on\n"
-        "a processor or GPU, instructions on a Cortex-M, and cycles in hardware.",
+        "a processor or GPU, instructions on a Cortex-M, and cycles in hardware.\n"
+        "Made-up inputs are as large as the bounds of their sizes allow.",
     .example = "ingot profile examples/digits/int8/model.tflite",
     .operands = OPERANDS_MODEL,
     .run = run,

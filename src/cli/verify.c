@@ -61,8 +61,9 @@ static bool holds(struct dirent *const *entries, int count, const char *stem, co
 /* Without answers, a model.py is more likely a program that makes the cases below it. */
 static bool holds_case(struct dirent *const *entries, int count)
 {
-    bool has_answers =
-        holds(entries, count, "output_0", ".npy") || holds(entries, count, "output_0", ".pb");
+    bool has_answers = holds(entries, count, "output_0", ".npy") ||
+                       holds(entries, count, "output_0", ".pb") ||
+                       holds(entries, count, "run_0", "");
     return holds(entries, count, "model", ".onnx") || holds(entries, count, "model", ".tflite") ||
            holds(entries, count, "model", ".relay") ||
            (holds(entries, count, "model", ".py") && has_answers);
@@ -122,7 +123,9 @@ const Command command_verify = {
     .details =
         "A case is a folder with model.onnx, .tflite, .relay or .py, input_N.npy and\n"
         "output_N.npy. Other folders are searched for cases. Integers must be equal, and\n"
-        "floats within 1e-5 + 1e-4 * |answer|; {\"atol\": X} in tolerance.json replaces\nthe 1e-5.",
+        "floats within 1e-5 + 1e-4 * |answer|; {\"atol\": X} in tolerance.json replaces\n"
+        "the 1e-5. Folders run_0, run_1, ... hold the inputs and outputs of consecutive runs\n"
+        "of one build, and options.txt the model's options, such as --dim.",
     .example = "ingot verify examples/digits --target c",
     .operands = OPERANDS_FOLDERS,
     .prints_errors = true,

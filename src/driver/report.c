@@ -3,6 +3,7 @@
 #include "base/integer.h"
 #include "driver/package.h"
 #include "driver/report_device.h"
+#include "driver/report_sizes.h"
 #include "driver/template.h"
 #include "driver/training.h"
 #include "target/seal.h"
@@ -42,6 +43,7 @@ void report_set_type(Context *cx, json_t *object, Type type)
     json_t *shape = add_array(object, "shape");
     for (int axis = 0; axis < type.rank; axis++)
         json_array_append_new(shape, json_integer(size_bound(type.dims[axis])));
+    report_set_axes(cx, object, type);
 }
 
 static void add_slots(Context *cx, json_t *array, const Slot *slots, int count)
@@ -114,6 +116,7 @@ static void describe_entry(Context *cx, json_t *object, const Entry *entry)
     const double *calls = plan_count_calls(cx, plan);
     set_text(cx, object, "name", entry->name);
     set_text(cx, object, "function", format(cx, "%s_run", entry->symbol));
+    report_set_sizes(cx, object, plan);
     add_slots(cx, add_array(object, "inputs"), plan->inputs.items, plan->inputs.count);
     add_slots(cx, add_array(object, "outputs"), plan->outputs.items, plan->outputs.count);
     set_count(object, "macs", run_macs(plan, calls));
@@ -141,6 +144,8 @@ static void set_measurements(json_t *report, const Measurements *measured)
         set_integer(report, "instructions", measured->instructions);
     if (measured->cycles)
         set_integer(report, "cycles", measured->cycles);
+    if (measured->runs_in_sequence)
+        set_integer(report, "runs", measured->runs_in_sequence);
     if (measured->fields)
         json_object_update(report, measured->fields);
     if (!measured->samples)
@@ -220,8 +225,7 @@ const char *report_text(Context *cx, const Compiled *compiled, const Measurement
     set_strings(cx, report, "ldflags", compiled->output.ldflags);
     if (!measured)
         set_text(cx, report, "next_step", next_step(cx, compiled));
-    if (plan->takes_shapes)
-        json_object_set_new(report, "variable_shapes", json_true());
+    report_set_sizes(cx, report, plan);
     add_slots(cx, add_array(report, "inputs"), plan->inputs.items, plan->inputs.count);
     add_slots(cx, add_array(report, "outputs"), plan->outputs.items, compile_output_count(plan));
     set_totals(report, plan, plan_count_calls(cx, plan));
@@ -233,6 +237,8 @@ const char *report_text(Context *cx, const Compiled *compiled, const Measurement
     if (measured)
         set_measurements(report, measured);
     set_layers(cx, report, compiled, measured);
+    if (measured)
+        report_set_actual(cx, report, plan, measured);
     report_device(report, compiled);
     return json_text(cx, report);
 }

@@ -11,7 +11,7 @@ enum { REPORT_FORMAT = 1 };
 /* `measured` may be NULL. */
 const char *report_text(Context *cx, const Compiled *compiled, const Measurements *measured);
 
-/* Sets `dtype` and `shape`. */
+/* Sets `dtype` and `shape`, and what tells how that varies. */
 void report_set_type(Context *cx, json_t *object, Type type);
 
 #endif

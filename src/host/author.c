@@ -38,7 +38,9 @@ static bool is_case(Context *cx, const char *folder)
     static const char *const models[] = {"model.onnx", "model.tflite", "model.relay", "model.py",
                                          NULL};
     static const char *const data[] = {"input_0.npy", "input_0.pb", "tolerance.json", NULL};
-    return has_any(cx, folder, models) && has_any(cx, folder, data);
+    bool is_run = strncmp(path_name(folder), "run_", strlen("run_")) == 0;
+    return has_any(cx, folder, data) && (has_any(cx, folder, models) ||
+                                         (is_run && has_any(cx, path_folder(cx, folder), models)));
 }
 
 static bool holds_answers(Context *cx, FileSet set)

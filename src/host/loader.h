@@ -13,6 +13,7 @@ typedef struct {
     int (*run)(void *arena, void *state, void *const *tensors);
     void (*reset)(void *state);
     const char *(*failure)(const void *arena);
+    const char *(*outgrown)(const void *arena, int64_t *needed);
 } EntryPoints;
 
 /* Those of a named entry, or of NAME_run for NULL. They last as long as the context. Code that this

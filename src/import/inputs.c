@@ -123,7 +123,8 @@ static const Tensor *given_value(Import *import, Type type, Said said)
     const GivenInput *given = constant ? constant : said.all[SAID_DATA];
     bool stored = given && !constant && import->request->integer_edges &&
                   dtype_is_float(type.dtype) && !dtype_is_float(given->tensor.type.dtype);
-    if (!given || given->kind == GIVEN_BATCH || stored || (!constant && type_varies(type)))
+    if (!given || given->kind == GIVEN_BATCH || !given->tensor.data || stored ||
+        (!constant && type_varies(type)))
         return NULL;
     Tensor value = tensor_for_input(g->cx, g->origin, &given->tensor, type.dtype, given->source);
     return duplicate(g->cx, &value, sizeof value);

@@ -98,9 +98,10 @@ typedef struct {
     const char *name;
     Strings operators; /* the source operators fused in it */
     const char *kernel;
-    const char *device; /* as the report names it; NULL is the processor */
-    Type type;          /* of its result */
-    int64_t macs;
+    const char *device;  /* as the report names it; NULL is the processor */
+    Type type;           /* of its result */
+    int64_t macs;        /* the most */
+    const Node *product; /* that does them, or NULL */
     const void *details; /* from a device's kernel to its emitter */
 
     LIST(Argument) arguments; /* the result is the last */

@@ -48,6 +48,7 @@ typedef struct DeviceCode DeviceCode;
 /* One run's tensors, from a fresh state. Each input is its pattern, repeated. */
 typedef struct {
     const Tensor *patterns, *outputs;
+    const Type *input_types;
 } KnownAnswer;
 
 /* --fixed-point: the sign is one of the integer bits. Both are 0 if it was not given. */

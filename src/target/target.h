@@ -16,8 +16,9 @@ typedef struct {
 
 typedef struct {
     bool train;
-    bool vary;         /* take sizes that vary */
-    bool hold_entries; /* several, in one module */
+    bool vary;            /* take sizes that vary */
+    bool run_in_sequence; /* its `run` can keep the state from run to run */
+    bool hold_entries;    /* several, in one module */
     bool test_itself;
     bool be_packaged;
     bool be_loaded;     /* into this process, if the processor has its features */

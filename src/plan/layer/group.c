@@ -72,7 +72,10 @@ typedef LIST(const Origin *) Origins;
 
 static void describe_node(Context *cx, const Node *node, Layer *layer, Origins *origins)
 {
-    layer->macs += node->op->macs ? node->op->macs(node) : 0;
+    if (node->op->macs) {
+        layer->macs += node->op->macs(node);
+        layer->product = node;
+    }
     for (const Origin *origin = node->origin; origin; origin = origin->absorbed)
         if (origin->operator_name)
             list_push(cx, origins, origin);

@@ -4,6 +4,9 @@
 #include <math.h>
 #include <string.h>
 
+#include "graph/actual.h"
+#include "plan/actual.h"
+
 /* A line of the profile, without its time. At most 160 characters, as runtime/profile.h has it. */
 #define PROFILE_LINE "\"%5s  %-24.24s  %-24.24s  %-26.60s %12.20s\""
 
@@ -25,12 +28,15 @@ void print_diagnostics_declarations(Printer *p, const Emitter *emitter)
 {
     if (emitter->options->device)
         return;
-    print_line(p, "\n#ifdef INGOT_PROFILE\n"
-                  "/* Runs the model `repeats` times on zeros, and logs a line for each layer: its "
-                  "shape, its MACs and\n"
-                  " * its mean time, in ticks of a clock that counts up and may wrap. If a run "
-                  "fails, it logs "
-                  "why. */");
+    print_line(p,
+               "\n#ifdef INGOT_PROFILE\n"
+               "/* Runs the model `repeats` times on zeros, and logs a line for each layer: its "
+               "shape, its MACs and\n"
+               " * its mean time, in ticks of a clock that counts up and may wrap. If a run "
+               "fails, it logs "
+               "why.%s */",
+               emitter->plan->takes_shapes ? "\n * The inputs are as large as the model allows."
+                                           : "");
     print_profile_head(p, emitter, ";\n#endif");
     if (emitter->options->known_answer)
         print_line(
@@ -57,12 +63,25 @@ static const char *slot_text(Printer *p, const Emitter *emitter, const char *sid
     return format(p->cx, "%s_%s_%d(arena)", emitter->options->name, side, index);
 }
 
+static void print_shapes(Printer *p, const Emitter *emitter, const Type *inputs)
+{
+    const Plan *plan = emitter->plan;
+    if (!plan->takes_shapes)
+        return;
+    print_line(p, "%s_shapes shapes;", emitter->options->name);
+    for (int i = 0; i < plan->inputs.count; i++)
+        for (int axis = 0; axis < inputs[i].rank; axis++)
+            print_line(p, "shapes.input_%d[%d] = %" PRId64 ";", i, axis, inputs[i].dims[axis]);
+}
+
 /* Prints the head of an `if` that is taken when the run fails. */
 static void print_run_in_slots(Printer *p, const Emitter *emitter)
 {
     const Plan *plan = emitter->plan;
     Strings arguments = {0};
     list_push(p->cx, &arguments, plan->state_bytes ? "arena, state" : "arena");
+    if (plan->takes_shapes)
+        list_push(p->cx, &arguments, "&shapes");
     for (int i = 0; i < plan->inputs.count; i++)
         list_push(p->cx, &arguments, slot_text(p, emitter, "input", i));
     for (int i = 0; i < plan->outputs.count; i++)
@@ -81,15 +100,15 @@ static const char *short_name(Context *cx, const char *name)
 static void print_profile_lines(Printer *p, const Plan *plan)
 {
     Context *cx = p->cx;
-    const double *calls = plan_count_calls(cx, plan);
+    const double *macs = plan_actual_macs(cx, plan);
     double total = 0;
     print_open(p, "static const char *const lines[] =");
     for (int i = 0; i < plan->layers.count; i++) {
         const Layer *layer = plan->layers.items[i];
-        double macs = calls[i] * (double)layer->macs;
         print_line(p, PROFILE_LINE ",", format(cx, "%d", i), short_name(cx, layer->name),
-                   layer->kernel, type_text(cx, layer->type), format(cx, "%.0f", macs));
-        total += macs;
+                   layer->kernel, type_text(cx, type_actual(cx, layer->type)),
+                   format(cx, "%.0f", macs[i]));
+        total += macs[i];
     }
     print_line(p, PROFILE_LINE ",", "total", "", "", "", format(cx, "%.0f", total));
     p->indent -= 4;
@@ -102,14 +121,19 @@ static void print_profile(Printer *p, const Emitter *emitter)
     print_line(p, "\n#ifdef INGOT_PROFILE");
     print_profile_head(p, emitter, "\n{");
     p->indent = 4;
+    const Type *inputs = plan_choose_inputs(p->cx, plan, CHOOSE_LARGE);
     print_profile_lines(p, plan);
+    print_shapes(p, emitter, inputs);
     print_line(p, "repeats = repeats < 1 ? 1 : repeats;");
     print_line(p, "memset(profile_ticks, 0, sizeof profile_ticks);");
     print_line(p, "profile_clock = read_clock;");
     print_open(p, "for (int repeat = 0; repeat < repeats; repeat++)");
+    /* A cache would fill up. */
+    if (plan->varies && plan->state_bytes)
+        print_line(p, "%s_reset(state);", emitter->options->name);
     for (int i = 0; i < plan->inputs.count; i++)
         print_line(p, "memset(%s, 0, %" PRId64 ");", slot_text(p, emitter, "input", i),
-                   type_bytes(plan->inputs.items[i].type));
+                   type_bytes(inputs[i]));
     print_run_in_slots(p, emitter);
     print_line(p, "    break;");
     print_close(p);
@@ -175,6 +199,18 @@ static void print_comparison(Printer *p, const Emitter *emitter, const Tensor *a
     print_line(p, "        return 2;");
 }
 
+static void print_shape_comparisons(Printer *p, const Plan *plan, const Tensor *answers)
+{
+    for (int i = 0; i < plan->outputs.count; i++)
+        for (int axis = 0; axis < answers[i].type.rank; axis++) {
+            if (!size_varies(plan->outputs.items[i].type.dims[axis]))
+                continue;
+            print_line(p, "if (shapes.output_%d[%d] != %" PRId64 ")", i, axis,
+                       answers[i].type.dims[axis]);
+            print_line(p, "    return 2;");
+        }
+}
+
 static void print_known(Printer *p, const Tensor *tensors, int count, const char *role)
 {
     for (int i = 0; i < count; i++)
@@ -193,15 +229,17 @@ static void print_self_test(Printer *p, const Emitter *emitter, const KnownAnswe
     print_line(p, "int %s_self_test(%s)\n{", emitter->options->name, memory_parameters(plan));
     p->indent = 4;
     print_checksum(p, emitter);
+    print_shapes(p, emitter, known->input_types);
     if (plan->state_bytes)
         print_line(p, "%s_reset(state);", emitter->options->name);
     for (int i = 0; i < plan->inputs.count; i++)
         if (type_count(known->patterns[i].type))
-            print_line(
-                p, "repeat_pattern(%s, %" PRId64 ", test_pattern_%d, sizeof test_pattern_%d);",
-                slot_text(p, emitter, "input", i), type_bytes(plan->inputs.items[i].type), i, i);
+            print_line(p,
+                       "repeat_pattern(%s, %" PRId64 ", test_pattern_%d, sizeof test_pattern_%d);",
+                       slot_text(p, emitter, "input", i), type_bytes(known->input_types[i]), i, i);
     print_run_in_slots(p, emitter);
     print_line(p, "    return 2;");
+    print_shape_comparisons(p, plan, known->outputs);
     for (int i = 0; i < plan->outputs.count; i++)
         if (type_count(known->outputs[i].type))
             print_comparison(p, emitter, &known->outputs[i], i);

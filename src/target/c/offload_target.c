@@ -79,7 +79,7 @@ const Target *offload_target(Context *cx, const Target *host, const DeviceSettin
     };
     Target *target = duplicate(cx, host, sizeof *host);
     target->takes.lanes = true;
-    target->can = (TargetAbilities){0};
+    target->can = (TargetAbilities){.run_in_sequence = true};
     target->device = duplicate(cx, &kind, sizeof kind);
     target->obstacle = obstacle;
     target->run = run;

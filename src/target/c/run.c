@@ -58,8 +58,11 @@ static RunResult read_results(Context *cx, const Plan *plan, const RunRequest *r
                               Bytes stream)
 {
     const BoardFailure *failure = board_take_last(cx, &stream, sizeof *failure);
+    const int64_t *sizes = board_take_sizes(cx, &stream, plan);
+    board_require_sizes(cx, plan, request, *failure, sizes);
     board_require_checks(cx, plan, request, *failure);
     RunResult result = board_take_results(cx, &stream, plan, request);
+    result.measured.sizes = sizes;
     result.measured.time_us = *(const double *)board_take(cx, &stream, sizeof(double));
     if (request->profile)
         result.measured.layer_us =
@@ -81,8 +84,9 @@ RunResult c_run(Context *cx, const Compiled *compiled, const RunRequest *request
     Process process = {.role = "the model's program", .words = tools.emulator, .input = input};
     list_push(cx, &process.words, build(cx, compiled, &tools, request->profile));
     list_push(cx, &process.words, format(cx, "%" PRId64, request->runs));
+    list_push(cx, &process.words, request->in_sequence ? "1" : "0");
     RunResult result = read_results(cx, compiled->plan, request, process_run(cx, &process));
     if (tools.emulator.count)
-        result.measured = (Measurements){0};
+        result.measured = (Measurements){.sizes = result.measured.sizes};
     return result;
 }

@@ -44,6 +44,8 @@ static void print_refusal(Printer *p, const Emitter *emitter, const SizeStep *st
 static void print_taken(Printer *p, const Emitter *emitter, const SizeStep *step, const char *value)
 {
     const Symbol *symbol = size_as_symbol(p->cx, step->size);
+    if (step->kind != SIZE_GIVEN)
+        print_line(p, "INGOT_SIZE_LEARNED(%d, %s);", step->check + 1, value);
     if (!symbol) {
         print_refusal(p, emitter, step, format(p->cx, "%s != %" PRId64, value, step->size));
         return;

@@ -5,8 +5,9 @@
 #include "target/c/offload_target.h"
 #include "target/c/run.h"
 
-#define ON_HOST                                                                          \
-    WRITES_C("cc"), .takes = {.threads = true}, .can = {C_ABILITIES, .be_loaded = true}, \
+#define ON_HOST                                                                       \
+    WRITES_C("cc"), .takes = {.threads = true},                                       \
+                    .can = {C_ABILITIES, .run_in_sequence = true, .be_loaded = true}, \
                     .offload = offload_target, .obstacle = c_obstacle, .run = c_run
 
 #define VECTOR_FLAGS EXACT_FLAGS, "-fopenmp-simd", "-fno-math-errno", "-fno-trapping-math"

@@ -133,7 +133,8 @@ static Bytes emulate(Context *cx, const Compiled *compiled, const Board *board,
 {
     Bytes tensors = board_input_stream(cx, compiled->plan, request);
     Text input = text_new(cx);
-    text_add_bytes(&input, &(uint32_t){(uint32_t)request->runs}, sizeof(uint32_t));
+    const uint32_t opening[] = {(uint32_t)request->runs, request->in_sequence};
+    text_add_bytes(&input, opening, sizeof opening);
     text_add_bytes(&input, tensors.data, tensors.size);
 
     Process process = {.role = "the firmware",
@@ -236,10 +237,13 @@ RunResult firmware_run(Context *cx, const Compiled *compiled, const RunRequest *
     require_room(cx, plan, board);
     Bytes stream = emulate(cx, compiled, board, request);
     const Report *report = board_take_last(cx, &stream, sizeof *report);
+    const int64_t *sizes = board_take_sizes(cx, &stream, plan);
+    board_require_sizes(cx, plan, request, report->failure, sizes);
     board_require_checks(cx, plan, request, report->failure);
     require_success(cx, plan, report);
     require_fit(cx, compiled->budget, report);
     RunResult result = board_take_results(cx, &stream, plan, request);
     result.measured = measurements(cx, plan, board, report, &stream);
+    result.measured.sizes = sizes;
     return result;
 }

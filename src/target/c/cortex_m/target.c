@@ -31,11 +31,11 @@ static bool names_core(const char *flag)
 }
 
 /* The emitter refuses --threads, and says why. */
-#define FIRMWARE                                                                          \
-    WRITES_C("arm-none-eabi-gcc"),                                                        \
-        .takes = {.threads = true}, .can = {C_ABILITIES}, .packaging.suits_boards = true, \
-        .packaging.needs_toolchain = true, .packaging.names_core = names_core,            \
-        .obstacle = firmware_obstacle, .run = firmware_run
+#define FIRMWARE                                                                   \
+    WRITES_C("arm-none-eabi-gcc"),                                                 \
+        .takes = {.threads = true}, .can = {C_ABILITIES, .run_in_sequence = true}, \
+        .packaging.suits_boards = true, .packaging.needs_toolchain = true,         \
+        .packaging.names_core = names_core, .obstacle = firmware_obstacle, .run = firmware_run
 
 const Target target_cortex_m0 = {
     .name = "cortex-m0",
