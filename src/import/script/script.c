@@ -63,6 +63,8 @@ static Item fixed_value(Translator *t, Signature *signature, const Formal *forma
         GivenDimension given = request->dimensions.items[i];
         if (strcmp(given.symbol, formal->name) != 0)
             continue;
+        if (given.range.low != given.range.high)
+            refuse(t, formal->at, "a parameter cannot vary\n  help: give it one value with --dim");
         request->dimensions.items[i] = request->dimensions.items[--request->dimensions.count];
         return item_integer(t->cx, given.range.high, formal->at);
     }
@@ -86,6 +88,7 @@ static void import_entry(Translator *t, void *data)
     for (int i = 0, position = 0; i < entry->formals.count; i++) {
         t->at = entry->formals.items[i].at;
         if (!items[i].at) {
+            import_require_fixed(import_graph(t->import), inputs[position]->type);
             items[i] = tensor_of_input(t, entry->formals.items[i].name, inputs[position], position);
             position++;
         }
