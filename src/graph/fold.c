@@ -117,15 +117,23 @@ static const Tensor *given_value(const Node *unknown, const Tensor *const *input
     return unknown->op == &op_input && input_values ? input_values[leaf_position(unknown)] : NULL;
 }
 
+/* Asked first, since folding all that comes before such a node can take long. */
+static bool any_needs_a_run(Nodes nodes, const Tensor *const *input_values)
+{
+    for (int i = 0; i < nodes.count; i++) {
+        const Node *node = nodes.items[i];
+        if (node->unknown == node ? !given_value(node, input_values)
+                                  : node->learner_count && !sizes_of(node))
+            return true;
+    }
+    return false;
+}
+
 static Node *refold(Graph *scratch, const Node *node, const Table *copies,
                     const Tensor *const *input_values)
 {
-    if (node->unknown == node) {
-        const Tensor *value = given_value(node, input_values);
-        return value ? build_constant(scratch, *value) : NULL;
-    }
-    if (node->learner_count && !sizes_of(node))
-        return NULL;
+    if (node->unknown == node)
+        return build_constant(scratch, *given_value(node, input_values));
     if (node->op == &op_iota && !node->varies) {
         Tensor value;
         bool known = allowance_spend_folding(scratch->cx, type_count(node->type)) &&
@@ -150,6 +158,8 @@ const Node *fold_as_far_as_known(const Graph *g, const Node *node,
     Graph *scratch = graph_new(g->cx);
     scratch->rules = rules;
     Nodes nodes = dependencies(g->cx, node);
+    if (any_needs_a_run(nodes, input_values))
+        return NULL;
     Table copies = {0};
     Node *copy = NULL;
     for (int i = 0; i < nodes.count; i++) {

@@ -4,6 +4,9 @@
 
 #include "import/import.h"
 
+/* Starts the name of every size that data decides. */
+#define DATA_PREFIX "data."
+
 /* In a pattern, `*` matches any text. A size with no name has NULL, which only `*` alone matches.
  */
 bool dimension_matches(const char *pattern, const char *name);

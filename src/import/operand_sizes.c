@@ -1,31 +1,22 @@
 /* Operands that determine a shape. Each element becomes a number, a formula of the sizes so far, or
  * else a new size that a run learns from its data. */
+#include "import/operand_sizes.h"
+
+#include <ctype.h>
+#include <string.h>
+
 #include "base/integer.h"
 #include "graph/fold.h"
 #include "import/dimensions.h"
+#include "import/relations.h"
 #include "import/state.h"
 #include "loop/range.h"
-#include "op/bounds.h"
-#include "op/join.h"
+#include "op/extremes.h"
 #include "op/map.h"
 #include "op/view.h"
 
-/* The scalar at a row-major position. Lists are taken apart, since some parts may be known. */
-static Node *build_element(Graph *g, Node *list, int64_t position)
-{
-    if (list->op == &op_reshape)
-        return build_element(g, list->in[0], position);
-    if (list->op == &op_concat && list->type.rank == 1) {
-        int part = 0;
-        for (; position >= list->in[part]->type.dims[0]; part++)
-            position -= list->in[part]->type.dims[0];
-        return build_element(g, list->in[part], position);
-    }
-    if (map_is(list, SCALAR_CAST))
-        return build_cast(g, build_element(g, list->in[0], position), list->type.dtype);
-    Node *flat = build_along_axis(g, list, 1, 0);
-    return build_squeeze(g, build_slice_axis(g, flat, 0, position, 1, 1), 1);
-}
+/* Sums of two such sizes still fit. */
+static const Range usable = {-MAX_ELEMENTS / 2, MAX_ELEMENTS / 2};
 
 bool import_follows_from_sizes(Import *import, const Node *node)
 {
@@ -46,33 +37,142 @@ static bool known_size(Import *import, const Node *list, int64_t position, Size 
     return true;
 }
 
+/* After the operator that needs it: data.range, data.range_2. */
+static const char *new_name(const Graph *g)
+{
+    const char *operator_name = g->origin ? g->origin->operator_name : NULL;
+    char *stem =
+        (char *)format(g->cx, DATA_PREFIX "%s",
+                       identifier_characters(g->cx, operator_name ? operator_name : "size"));
+    for (char *letter = stem; *letter; letter++)
+        *letter = (char)tolower((unsigned char)*letter);
+    const char *name = stem;
+    for (int id = 0, count = 1; id < g->nodes.count; id++) {
+        const Node *node = g->nodes.items[id];
+        if (node->op == &op_learn &&
+            strcmp(size_as_symbol(g->cx, learning_of(node)->symbol)->name, name) == 0)
+            name = format(g->cx, "%s_%d", stem, ++count);
+    }
+    return name;
+}
+
+/* `--dim '*=1'` fixes the inputs' sizes. It is not meant for what the data decides. */
+static const GivenDimension *bound_given(const Import *import, const char *name)
+{
+    const GivenDimension *given = dimension_given(import->request, name);
+    bool fixes_all =
+        given && given->range.low == given->range.high && dimension_matches(given->symbol, NULL);
+    return fixes_all ? NULL : given;
+}
+
+static Range within_given(Range range, const GivenDimension *given)
+{
+    int64_t low = range.low < usable.low ? 0 : range.low;
+    if (!dimension_matches(given->symbol, NULL) && given->range.low > 0)
+        low = larger(low, given->range.low);
+    int64_t high = smaller(range.high, given->range.high);
+    return (Range){smaller(low, high), high};
+}
+
+/* `range` holds what the model allows. */
+static Size learn_within(Import *import, Node *scalar, Range range, bool takes_bound,
+                         const char *role)
+{
+    Graph *g = import->graph;
+    const Node *earlier = graph_earlier_learner(g, scalar);
+    if (earlier)
+        return learning_of(earlier)->symbol;
+    const char *name = new_name(g), *option = format(g->cx, "--dim '%s=LOW..HIGH'", name);
+    const GivenDimension *given = takes_bound ? bound_given(import, name) : NULL;
+    if (!given && range.high > usable.high)
+        graph_fail(g,
+                   "%s depends on the data, and nothing in the model bounds it\n"
+                   "  help: give a bound, as in --dim %s=0..1000, or if it comes from an input, "
+                   "fix that with --const NAME=FILE.npy",
+                   role, name);
+    Range bounds = within_given(range, given ? given : &(GivenDimension){"*", usable});
+    bool is_given = given && (bounds.high < range.high || bounds.low > larger(range.low, 0));
+    const char *cause =
+        format(g->cx, "the data puts %s, '%s', outside %s%s", role, name, range_text(g->cx, bounds),
+               is_given ? format(g->cx, "; %s sets that", option) : "");
+    Size size = graph_learn_size(g, scalar, name, bounds, cause);
+    size_as_symbol(g->cx, size)->option = takes_bound ? option : NULL;
+    return size;
+}
+
+/* A Range learns max(n, 0), since it takes a negative n as 0. Its bound serves for n too. */
+static Size learn_source(Import *import, Node *source, const char *role)
+{
+    Graph *g = import->graph;
+    Node *held = build_with(g, SCALAR_MAXIMUM, build_cast(g, source, DTYPE_INT64), 0);
+    const Node *earlier = graph_earlier_learner(g, held);
+    Range range = expected_range(g, source);
+    if (earlier && range.low < usable.low)
+        range = size_range(g->cx, learning_of(earlier)->symbol);
+    return learn_within(import, source, range, true, role);
+}
+
 Size import_learn_size(Import *import, Node *scalar, const char *role)
 {
     Graph *g = import->graph;
-    const char *name = g->origin ? g->origin->name : "size";
-    const GivenDimension *given = dimension_given(import->request, NULL);
-    Range range = proved_range(g, scalar);
-    bool is_proved = range_within(range, (Range){-MAX_ELEMENTS / 2, MAX_ELEMENTS / 2});
-    if (!is_proved && !given)
-        graph_fail(g,
-                   "%s depends on the data, and nothing in the model bounds it\n"
-                   "  help: give a bound, as in --dim '*=0..1000', or if it comes from an input, "
-                   "fix that with --const NAME=FILE.npy",
-                   role);
-    if (given && given->range.high >= range.low)
-        range = (Range){is_proved ? range.low : larger(range.low, 0),
-                        smaller(range.high, given->range.high)};
-    const char *cause = format(g->cx, "the data puts %s outside %s; --dim '*=LOW..HIGH' sets that",
-                               role, range_text(g->cx, range));
-    return graph_learn_size(g, scalar, name, range, cause);
+    Size size;
+    if (find_formula(g, scalar, &size))
+        return size;
+    learn_source(import, find_source(g, scalar), role);
+    return find_formula(g, scalar, &size) ? size : learn_source(import, scalar, role);
+}
+
+/* Gives NULL and the size, or else the scalar that only the data tells. */
+static Node *unknown_element(Import *import, Node *list, int64_t position, Size *size)
+{
+    Graph *g = import->graph;
+    if (known_size(import, list, position, size))
+        return NULL;
+    Node *scalar = build_cast(g, build_element(g, list, position), DTYPE_INT64);
+    return known_size(import, scalar, 0, size) || find_formula(g, scalar, size) ? NULL : scalar;
 }
 
 Size import_size(Import *import, Node *list, int64_t position, const char *role)
 {
     Size size;
-    if (known_size(import, list, position, &size))
+    Node *scalar = unknown_element(import, list, position, &size);
+    return scalar ? import_learn_size(import, scalar, role) : size;
+}
+
+Size import_count(Import *import, Node *list, int64_t position, Size most, const char *role)
+{
+    Size size;
+    Node *scalar = unknown_element(import, list, position, &size);
+    if (!scalar)
         return size;
+    Range range = expected_range(import->graph, scalar);
+    if (range_within(range, (Range){0, size_bound(most)}))
+        return import_learn_size(import, scalar, role);
+    /* The symbol is not for the scalar itself, which another operator may allow to be more. */
+    range = (Range){larger(range.low, 0), smaller(range.high, size_bound(most))};
+    scalar = build_clamp(import->graph, scalar, -1, (double)size_bound(most) + 2);
+    return learn_within(import, scalar, range, true, role);
+}
+
+Size import_place(Import *import, Node *list, int64_t position, Size size, const char *role)
+{
     Graph *g = import->graph;
-    Node *scalar = build_cast(g, build_element(g, list, position), DTYPE_INT64);
-    return known_size(import, scalar, 0, &size) ? size : import_learn_size(import, scalar, role);
+    Size place;
+    Node *scalar = unknown_element(import, list, position, &place);
+    if (!scalar)
+        return place;
+    scalar = build_clamp(g, scalar, -(double)size_bound(size) - 1, (double)size_bound(size));
+    return learn_within(import, scalar, expected_range(g, scalar), false, role);
+}
+
+Node *import_selected(Import *import, Selection selection, const char *role)
+{
+    Graph *g = import->graph;
+    /* Example data is left out: it tells nothing of what the next run selects. */
+    const Tensor *known = fold_deeply(g, selection.count, NULL);
+    Range range = {0, size_bound(selection.items->type.dims[0])};
+    Size count = known ? tensor_integer(known, 0) : 0;
+    if (!known && range.high > 0)
+        count = learn_within(import, selection.count, range, true, role);
+    return build_slice_axis(g, selection.items, 0, 0, 1, count);
 }

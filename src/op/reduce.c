@@ -5,6 +5,7 @@
 #include "graph/sum.h"
 #include "op/gradient.h"
 #include "op/map.h"
+#include "op/sort.h"
 #include "op/view.h"
 
 static Node *add_reduction(Graph *g, const Operator *op, Node *x, const void *attributes)
@@ -221,20 +222,35 @@ const Operator op_top_k = {
     .describe = search_describe,
 };
 
+enum { MAX_INSERTED = 8 };
+
+static Node *top_k_by_sorting(Graph *g, Node *x, int axis, Size k, bool greatest)
+{
+    x = build_move_axis(g, x, axis, -1);
+    Type lists = TYPE(DTYPE_BOOL, type_extent(g->cx, x->type, 0, x->type.rank - 1),
+                      type_dim(x->type, -1), 1);
+    Node *positions = build_sorted_positions(g, build_reshape(g, x, lists), k, greatest);
+    return build_move_axis(g, build_reshape(g, positions, type_with_dim(x->type, -1, k)), -1, axis);
+}
+
 Node *build_top_k(Graph *g, Node *x, int axis, Size k, bool greatest)
 {
     if (k < 0 || size_range(g->cx, k).high > MAX_ELEMENTS)
         graph_fail(g, "cannot pick %" PRId64 " elements", k);
     Search search = {k, checked_axis(g, axis, x->type.rank), greatest, false};
+    /* Inserting costs k steps for each element, which a fixed k at least makes predictable. */
+    bool varies = size_varies(k) || size_varies(type_dim(x->type, axis_of(&search)));
+    if (varies && size_bound(k) > MAX_INSERTED)
+        return top_k_by_sorting(g, x, axis_of(&search), k, greatest);
     return add_search(g, &op_top_k, x, search);
 }
 
 /* Cumulative */
 
-typedef struct {
-    ScalarOp combine;
-    int axis, exclusive, reverse;
-} Cumulative;
+const Cumulative *cumulative_of(const Node *node)
+{
+    return node->attributes;
+}
 
 static Type cumulative_infer(Context *cx, const Node *node)
 {

@@ -11,7 +11,13 @@ typedef struct {
     AxisSet axes;
 } Reduction;
 
+typedef struct {
+    ScalarOp combine;
+    int axis, exclusive, reverse;
+} Cumulative;
+
 const Reduction *reduction_of(const Node *node);
+const Cumulative *cumulative_of(const Node *node);
 /* How many elements make each result. */
 Size reduction_length(Context *cx, Type type, AxisSet axes);
 

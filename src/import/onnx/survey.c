@@ -10,10 +10,6 @@ typedef struct {
 } Refusal;
 
 static const Refusal refusals[] = {
-    {" NonZero Compress Unique ", "the shape of its result depends on data",
-     "keep the full size and mask it with Where, or do this step after the model", true},
-    {" NonMaxSuppression ", "the shape of its result depends on data",
-     "export the model without its post-processing, and select the boxes afterwards", true},
     {" SequenceAt SequenceConstruct SequenceEmpty SequenceErase SequenceInsert SequenceLength"
      " SequenceMap SplitToSequence ConcatFromSequence ",
      "sequences are not supported", "use tensors, with Split, Concat or a loop's scan outputs",
@@ -39,8 +35,8 @@ static const Refusal unknown_custom = {
 
 typedef struct {
     Importer *importer;
-    /* A first look skips what the import may yet get around: branches that are never taken, and
-     * operators that work on constants. It notes nothing. */
+    /* A first look skips what the import may yet get around: branches that are never taken. It
+     * notes nothing. */
     bool thorough;
     bool found;
     Table seen_functions;
@@ -110,7 +106,7 @@ static void survey_node(Survey *survey, const Onnx__Node *node, int depth)
         return;
     if (function) {
         survey_function(survey, function, depth + 1);
-    } else if (!translation || (translation->needs_constant && survey->thorough)) {
+    } else if (!translation) {
         const Refusal *refusal = refusal_for(importer->cx, origin->operator_name);
         const char *remedy = refusal->remedy;
         if (refusal->suits_script)

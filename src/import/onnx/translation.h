@@ -18,7 +18,6 @@ typedef struct {
     int variant;                    /* tells apart the operators that share a function */
     bool widens;                    /* 16-bit floats come in as float32, and are narrowed after */
     bool any_size;                  /* it is written for inputs whose sizes vary too */
-    bool needs_constant;            /* the shape of its result depends on its input's values */
     const char *notes;              /* for docs/operators.md */
 } Translation;
 
@@ -26,8 +25,8 @@ typedef struct {
 extern const Translation onnx_activations[], onnx_arithmetic[], onnx_attention[], onnx_constants[],
     onnx_control[], onnx_convolutions[], onnx_einsum[], onnx_indexing[], onnx_losses[],
     onnx_matrices[], onnx_movement[], onnx_normalizations[], onnx_pools[], onnx_quantized[],
-    onnx_recurrent[], onnx_reductions[], onnx_resizes[], onnx_sampling[], onnx_shapes[],
-    onnx_signals[];
+    onnx_recurrent[], onnx_reductions[], onnx_resizes[], onnx_sampling[], onnx_selections[],
+    onnx_shapes[], onnx_signals[];
 
 /* All of them, by name. */
 Table onnx_translations(Context *cx);

@@ -94,7 +94,7 @@ def test_weights_of_every_type_in_lists(tmp_path):
 
 def test_all_that_is_unsupported_is_listed_at_once(tmp_path):
     text = """bad (float[2,3] x, string[1] words, seq(float[2]) many) => (float[2,3] y) {
-        a = NonZero(x)
+        a = Optional(x)
         b = SequenceConstruct(x)
         c = StringConcat(words, words)
         d = acme.Warp(x)
@@ -107,7 +107,7 @@ def test_all_that_is_unsupported_is_listed_at_once(tmp_path):
     named = [
         "'words'",
         "'many'",
-        "NonZero",
+        "Optional",
         "SequenceConstruct",
         "StringConcat",
         "RandomNormalLike",
@@ -132,8 +132,7 @@ def test_all_that_is_unsupported_is_listed_at_once(tmp_path):
         ("a = Relu(y) y = Relu(a)", "nothing defines"),
         ("y = Relu(x) y = Neg(x)", "'y' is defined twice"),
         ("y = Cast<to=8>(x)", "the element type string is not supported"),
-        ("y = Reshape(x, n)", "must be known at compile time"),
-        ("y = NonZero(x)", "depends on data"),
+        ("y = Reshape(x, n)", "nothing in the model bounds it"),
         ("y = Transpose<perm=[0,0]>(x)", "named twice"),
         ("y = MatMul(x, x)", "sizes do not match"),
         ("i = Constant<value_int=2>() y = Gather(x, i)", "outside -2 to 1: it is 2"),

@@ -102,8 +102,8 @@ def check_suite_case(case, *options):
 
 
 def test_no_case_is_left_out():
-    assert (len({*CURRENT_CASES}), len(REFUSED_CASES)) == (1405, 823)
-    assert len({*EARLIER_CASES} - {*CURRENT_CASES}) == 121
+    assert (len({*CURRENT_CASES}), len(REFUSED_CASES)) == (1417, 811)
+    assert len({*EARLIER_CASES} - {*CURRENT_CASES}) == 131
     assert len(PYTORCH_CASES) == 117
 
 

@@ -2,7 +2,6 @@
 #include <math.h>
 
 #include "base/integer.h"
-#include "graph/fold.h"
 #include "import/onnx/translation.h"
 #include "op/checked.h"
 
@@ -71,7 +70,8 @@ static Size range_length(Call *call, Node *distance, Node *step)
     }
     Node *count;
     if (dtype_is_float(step->type.dtype)) {
-        count = build_unary(g, SCALAR_CEIL, build_divide(g, distance, step));
+        count = constant_equals(step, 1) ? distance : build_divide(g, distance, step);
+        count = build_unary(g, SCALAR_CEIL, count);
     } else if (by && tensor_integer(by, 0) > 0) {
         Node *rounded_up = build_add(g, distance, build_with(g, SCALAR_SUBTRACT, step, 1));
         count = constant_equals(step, 1)
@@ -90,7 +90,8 @@ static Node *range(Call *call)
 {
     Graph *g = call->g;
     Node *start = call_scalar(call, 0), *limit = call_scalar(call, 1), *step = call_scalar(call, 2);
-    Size count = range_length(call, build_subtract(g, limit, start), step);
+    bool from_zero = constant_equals(start, 0) && start->type.dtype == limit->type.dtype;
+    Size count = range_length(call, from_zero ? limit : build_subtract(g, limit, start), step);
     Node *steps = build_cast(g, build_iota(g, 1, 0, count), start->type.dtype);
     return build_add(g, start, build_multiply(g, steps, step));
 }
@@ -124,29 +125,10 @@ static Node *triangle(Call *call)
     return build_select(g, kept, x, build_like(g, x, 0));
 }
 
-/* Older PyTorch writes `arange` and constant masks this way. */
-static Node *nonzero(Call *call)
-{
-    const Tensor *x = fold_deeply(call->g, call_input(call, 0), NULL);
-    if (!x || type_count(x->type) > MAX_FOLDED_WORK / MAX_RANK)
-        onnx_refuse_unsupported(call->frame->importer);
-    Type type = x->type.rank ? x->type : TYPE(x->type.dtype, 1);
-    LIST(int64_t) coordinates = {0};
-    for (int64_t i = 0; i < type_count(type); i++)
-        for (int axis = 0; axis < type.rank && tensor_real(x, i) != 0; axis++)
-            list_push(call->cx, &coordinates,
-                      i / type_span(type, axis + 1, type.rank) % type.dims[axis]);
-    Type rows = TYPE(DTYPE_INT64, coordinates.count / type.rank, type.rank);
-    return build_move_axis(call->g, build_constant(call->g, tensor_view(rows, coordinates.items)),
-                           0, 1);
-}
-
 const Translation onnx_constants[] = {
     {"Constant", constant, .inputs = 0, .any_size = true},
     {"ConstantOfShape", constant_of_shape, .inputs = 1, .any_size = true},
     {"EyeLike", eye_like, .inputs = 1, .any_size = true},
-    {"NonZero", nonzero, .inputs = 1, .any_size = true, .needs_constant = true,
-     .notes = "of a constant only"},
     {"Range", range, .inputs = 3, .any_size = true},
     {"Shape", shape, .inputs = 1, .any_size = true},
     {"Size", size, .inputs = 1, .any_size = true},

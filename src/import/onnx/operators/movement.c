@@ -1,6 +1,7 @@
 /* Operators that cut, join and pad. */
 #include "base/integer.h"
 #include "import/onnx/translation.h"
+#include "import/operand_sizes.h"
 #include "op/bounds.h"
 #include "op/gather.h"
 #include "op/indexing.h"
@@ -17,12 +18,23 @@ static Node *concat(Call *call)
                         attribute_axis(call, "axis", 1, rank));
 }
 
+static Integers part_sizes(Call *call, Size total)
+{
+    Node *list = call_optional(call, 1);
+    if (!list || type_elements(call->cx, list->type) != call->output_count)
+        return call_sizes(call, "split", 1);
+    Size *sizes = NEW_ARRAY(call->cx, Size, call->output_count);
+    for (int i = 0; i < call->output_count; i++)
+        sizes[i] = import_count(call->frame->importer->import, list, i, total, "a part's size");
+    return (Integers){sizes, call->output_count};
+}
+
 static Node *split(Call *call)
 {
     Graph *g = call->g;
     Node *x = call_input(call, 0);
     int axis = attribute_axis(call, "axis", 0, x->type.rank), count = call->output_count;
-    Integers sizes = call_sizes(call, "split", 1);
+    Integers sizes = part_sizes(call, x->type.dims[axis]);
     if (count == 0 || attribute_integer(call, "num_outputs", count) != count ||
         (sizes.count && sizes.count != count))
         graph_fail(g, "the number of parts is not that of its %d outputs", count);
@@ -122,12 +134,24 @@ static Node *slice_moving(Call *call, Node *x, int axis, int entry, int64_t step
     return build_gather(g, x, indices_block(g, x->type, starts, block, OVERHANG_FAILS));
 }
 
+static Size slice_bound(Call *call, const char *name, int position, int entry, Size size)
+{
+    if (call->opset >= 10)
+        return import_place(call->frame->importer->import, call_input(call, position), entry, size,
+                            format(call->cx, "one of the %s", name));
+    Integers bounds = attribute_integers(call, name);
+    integers_require_count(call, bounds, attribute_integers(call, "starts").count, name);
+    return size_of_integer(bounds.items[entry]);
+}
+
 static Node *slice(Call *call)
 {
     Node *x = call_input(call, 0);
     Integers axes = call_integers(call, "axes", 3), steps = call_integers(call, "steps", 4);
     int64_t count = call->opset < 10 ? attribute_integers(call, "starts").count
                                      : call_ranked(call, 1, 1, 1)->type.dims[0];
+    if (size_varies(count))
+        import_require_fixed(call->g, call_input(call, 1)->type);
     if (call->opset < 10)
         attribute_require(call, "ends");
     else
@@ -145,10 +169,9 @@ static Node *slice(Call *call)
             x = moved;
             continue;
         }
-        Integers starts = call_sizes(call, "starts", 1), ends = call_sizes(call, "ends", 2);
-        if (starts.count != count || ends.count != count)
-            graph_fail(call->g, "it has %d starts and %d ends", starts.count, ends.count);
-        x = slice_axis(call->g, x, axis, starts.items[i], ends.items[i], step);
+        Size start = slice_bound(call, "starts", 1, i, x->type.dims[axis]);
+        x = slice_axis(call->g, x, axis, start, slice_bound(call, "ends", 2, i, x->type.dims[axis]),
+                       step);
     }
     return x;
 }

@@ -2,6 +2,7 @@
 #include <float.h>
 
 #include "import/onnx/translation.h"
+#include "import/operand_sizes.h"
 #include "op/gather.h"
 #include "op/reduce.h"
 
@@ -118,7 +119,9 @@ static Node *top_k(Call *call)
     Graph *g = call->g;
     Node *x = call_input(call, 0);
     int axis = attribute_axis(call, "axis", -1, x->type.rank);
-    Size k = call->opset < 10 ? attribute_count(call, "k", 0) : call_known_size(call, 1, "k");
+    Size k = call->opset < 10 ? attribute_count(call, "k", 0)
+                              : import_count(call->frame->importer->import, call_scalar(call, 1), 0,
+                                             x->type.dims[axis], "k");
     /* Sorted results are also a valid answer where any order will do. */
     (void)attribute_given(call, "sorted");
     Node *positions = build_top_k(g, x, axis, k, attribute_flag(call, "largest", true));

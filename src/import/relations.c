@@ -1,0 +1,278 @@
+#include "import/relations.h"
+
+#include <math.h>
+
+#include "base/integer.h"
+#include "loop/range.h"
+#include "op/extremes.h"
+#include "op/gather.h"
+#include "op/join.h"
+#include "op/map.h"
+#include "op/view.h"
+
+/* A search gives up after this many nodes, and the size is then learned as a whole. */
+enum { MAX_VISITS = 512 };
+
+typedef struct {
+    Graph *g;
+    int visits;
+} Search;
+
+static bool is_integer(const Node *node)
+{
+    DType dtype = node->type.dtype;
+    return !dtype_is_float(dtype) && dtype != DTYPE_BOOL && dtype != DTYPE_UINT64;
+}
+
+/* Elements of lists */
+
+static Node *element_of(Search *search, Node *list, int64_t position);
+
+static bool is_short(const Node *node)
+{
+    return !type_varies(node->type) && type_count(node->type) <= MAX_LISTED_SIZES;
+}
+
+/* Float arithmetic on data is not repeated, since it might round differently the second time. */
+static bool can_go_by_element(const Node *map)
+{
+    for (int i = 0; i < map->input_count; i++)
+        if (type_count(map->in[i]->type) != 1 && !type_same_shape(map->in[i]->type, map->type))
+            return false;
+    return !map->unknown || !dtype_is_float(map->type.dtype) || type_count(map->type) == 1 ||
+           map_is(map, SCALAR_CAST);
+}
+
+static Node *element_of_map(Search *search, Node *map, int64_t position)
+{
+    Node *in[MAX_SCALAR_ARITY];
+    for (int i = 0; i < map->input_count; i++)
+        in[i] = element_of(search, map->in[i], position % type_count(map->in[i]->type));
+    return graph_add_like(search->g, map, in);
+}
+
+/* The input that an element is copied from, or NULL. Updates `position`. */
+static Node *copied_from(const Node *list, int64_t *position)
+{
+    if (list->op == &op_reshape)
+        return list->in[0];
+    if (!list->input_count || list->in[0]->type.rank != 1 || !is_short(list->in[0]))
+        return NULL;
+    if (list->op == &op_concat) {
+        int part = 0;
+        for (; *position >= list->in[part]->type.dims[0]; part++)
+            *position -= list->in[part]->type.dims[0];
+        return list->in[part];
+    }
+    if (list->op == &op_slice && !list->varies)
+        *position = slice_of(list)->start[0] + *position * slice_of(list)->step[0];
+    else if (list->op == &op_gather && constant_of(list->in[1]) &&
+             tensor_integer(constant_of(list->in[1]), *position) >= 0)
+        *position = smaller(tensor_integer(constant_of(list->in[1]), *position),
+                            list->in[0]->type.dims[0] - 1);
+    else
+        return NULL;
+    return list->in[0];
+}
+
+static Node *element_of(Search *search, Node *list, int64_t position)
+{
+    Graph *g = search->g;
+    if (search->visits++ < MAX_VISITS && is_short(list)) {
+        Node *source = copied_from(list, &position);
+        if (source)
+            return element_of(search, source, position);
+        if (list->op == &op_map && can_go_by_element(list))
+            return element_of_map(search, list, position);
+    }
+    if (list->type.rank == 0)
+        return list;
+    Node *flat = build_along_axis(g, list, 1, 0);
+    return build_squeeze(g, build_slice_axis(g, flat, 0, position, 1, 1), 1);
+}
+
+Node *build_element(Graph *g, Node *list, int64_t position)
+{
+    return element_of(&(Search){g, 0}, list, position);
+}
+
+/* Sizes through float arithmetic, such as floor(height * 0.5). Trying every value of the size
+ * shows whether some (size * scale + offset) / divisor gives the same. */
+
+enum { MAX_STEPS = 16, MAX_TRIED = 1 << 20, MAX_DIVISOR = 1000 };
+
+/* Elementwise steps, each with one operand that is not constant. The last comes first. */
+typedef struct {
+    const Node *steps[MAX_STEPS];
+    int count;
+    const Node *start;
+} Chain;
+
+static const Node *only_variable_operand(const Node *map)
+{
+    const Node *found = NULL;
+    for (int i = 0; map->op == &op_map && i < map->input_count; i++) {
+        if (!constant_of(map->in[i]) && found && found != map->in[i])
+            return NULL;
+        found = constant_of(map->in[i]) ? found : map->in[i];
+    }
+    return found;
+}
+
+static bool find_chain(const Node *node, Chain *chain)
+{
+    for (; node && !sizes_of(node) && chain->count < MAX_STEPS; node = only_variable_operand(node))
+        chain->steps[chain->count++] = node;
+    chain->start = node;
+    return node && sizes_of(node);
+}
+
+static int64_t run_chain(const Chain *chain, int64_t size)
+{
+    Value value = value_of_integer(chain->start->type.dtype, size);
+    for (int step = chain->count - 1; step >= 0; step--) {
+        const Node *map = chain->steps[step];
+        Value operands[MAX_SCALAR_ARITY] = {0};
+        for (int i = 0; i < map->input_count; i++)
+            operands[i] =
+                constant_of(map->in[i]) ? tensor_value(constant_of(map->in[i]), 0) : value;
+        DType dtype = map->in[map->input_count - 1]->type.dtype;
+        value = map_is(map, SCALAR_CAST) ? value_cast(value, dtype, map->type.dtype)
+                                         : scalar_apply(map_operation(map), dtype, operands);
+    }
+    return value.integer;
+}
+
+/* The offsets with which the formula gives every result; none if low > high. */
+static Range fitting_offsets(const Chain *chain, Range sizes, int64_t scale, int64_t divisor)
+{
+    Range offsets = {INT64_MIN, INT64_MAX};
+    for (int64_t size = sizes.low; size <= sizes.high && offsets.low <= offsets.high; size++) {
+        int64_t result = clamped(run_chain(chain, size), INT32_MIN, INT32_MAX);
+        int64_t least = result * divisor - size * scale;
+        offsets = (Range){larger(offsets.low, least), smaller(offsets.high, least + divisor - 1)};
+    }
+    return offsets;
+}
+
+static Node *fit_formula(Graph *g, Node *node)
+{
+    Context *cx = g->cx;
+    Chain chain = {0};
+    if (!find_chain(node, &chain))
+        return node;
+    Size size = sizes_of(chain.start)[0];
+    Range sizes = size_range(cx, size);
+    double rise = (double)run_chain(&chain, sizes.high) - (double)run_chain(&chain, sizes.low);
+    double slope = rise / (double)larger(sizes.high - sizes.low, 1);
+    if (sizes.high - sizes.low > MAX_TRIED || fabs(slope) > MAX_TRIED)
+        return node;
+    for (int64_t divisor = 1; divisor <= MAX_DIVISOR; divisor++) {
+        int64_t scale = llround(slope * (double)divisor);
+        Range offsets = fitting_offsets(&chain, sizes, scale, divisor);
+        if (offsets.low > offsets.high)
+            continue;
+        Size dividend = size_affine(cx, size, scale, clamped(0, offsets.low, offsets.high));
+        if (range_within(size_range(cx, dividend), (Range){-MAX_ELEMENTS, MAX_ELEMENTS - 1}))
+            return build_size(g, node->type.dtype, size_divide_down(cx, dividend, divisor));
+        break;
+    }
+    return node;
+}
+
+/* Formulas */
+
+const Node *graph_earlier_learner(const Graph *g, const Node *scalar)
+{
+    return table_get(&g->learners_by_scalar, &scalar, sizeof scalar);
+}
+
+static bool is_known(const Node *node)
+{
+    return constant_of(node) || sizes_of(node);
+}
+
+/* (x + a) - (x + b) is known without x. */
+static Node *without_common_term(Graph *g, Node *difference)
+{
+    Node *rests[2], *terms[2];
+    for (int side = 0; side < 2; side++) {
+        Node *node = difference->in[side];
+        rests[side] = build_like(g, node, 0);
+        while ((map_is(node, SCALAR_ADD) && is_known(node->in[0])) ||
+               ((map_is(node, SCALAR_ADD) || map_is(node, SCALAR_SUBTRACT)) &&
+                is_known(node->in[1]))) {
+            int known = is_known(node->in[1]);
+            rests[side] = build_binary(g, map_operation(node), rests[side], node->in[known]);
+            node = node->in[!known];
+        }
+        terms[side] = node;
+    }
+    return terms[0] == terms[1] ? build_subtract(g, rests[0], rests[1]) : difference;
+}
+
+/* Builds it again with a symbol for each scalar that is learned, and the graph folds the rest. */
+static Node *with_formulas(Search *search, Node *scalar)
+{
+    Graph *g = search->g;
+    const Node *learner = graph_earlier_learner(g, scalar);
+    if (learner)
+        return build_size(g, scalar->type.dtype, learning_of(learner)->symbol);
+    if (scalar->op != &op_map || search->visits++ >= MAX_VISITS)
+        return scalar;
+    Node *in[MAX_SCALAR_ARITY];
+    for (int i = 0; i < scalar->input_count; i++)
+        in[i] = with_formulas(search, scalar->in[i]);
+    Node *node = graph_add_like(g, scalar, in);
+    if (is_known(node) || !is_integer(node))
+        return node;
+    return map_is(node, SCALAR_SUBTRACT) ? without_common_term(g, node) : fit_formula(g, node);
+}
+
+bool find_formula(Graph *g, Node *scalar, Size *size)
+{
+    const Node *node = with_formulas(&(Search){g, 0}, scalar);
+    if (is_known(node))
+        *size = sizes_of(node) ? sizes_of(node)[0]
+                               : size_of_integer(tensor_integer(constant_of(node), 0));
+    return is_known(node);
+}
+
+/* Sources */
+
+static bool keeps_value(const Node *map)
+{
+    ScalarOp op = map_operation(map);
+    DType to = map->type.dtype;
+    bool is_wide = to == DTYPE_INT32 || to == DTYPE_INT64 || to >= DTYPE_FLOAT32;
+    return op == SCALAR_CAST ? is_wide : op >= SCALAR_FLOOR && op <= SCALAR_ROUND_AWAY;
+}
+
+/* The operand that this node only adds to or multiplies, or NULL. */
+static Node *grown_operand(Graph *g, const Node *node)
+{
+    if (node->op != &op_map || node->input_count > 2)
+        return NULL;
+    if (node->input_count == 1)
+        return keeps_value(node) ? node->in[0] : NULL;
+    for (int side = 0; side < 2 && is_integer(node); side++) {
+        Node *operand = node->in[side];
+        Size other;
+        if (!find_formula(g, node->in[!side], &other))
+            continue;
+        Range range = size_range(g->cx, other);
+        if (map_is(node, SCALAR_ADD) || (map_is(node, SCALAR_SUBTRACT) && side == 0) ||
+            (map_is(node, SCALAR_MULTIPLY) && range.low > 0) ||
+            (map_is(node, SCALAR_MAXIMUM) && expected_range(g, operand).low > INT32_MIN))
+            return operand;
+    }
+    return NULL;
+}
+
+Node *find_source(Graph *g, Node *scalar)
+{
+    Node *source = scalar;
+    for (int steps = 0; scalar && steps < MAX_STEPS; steps++, scalar = grown_operand(g, scalar))
+        source = is_integer(scalar) ? scalar : source;
+    return source;
+}
