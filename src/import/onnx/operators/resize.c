@@ -70,18 +70,21 @@ static Node *cropped_coordinates(Graph *g, Node *x, ResizedAxis axis)
 
 static Node *scaled_centres(Graph *g, Node *x, ResizedAxis axis)
 {
-    return build_divide(g, build_with(g, SCALAR_ADD, x, 0.5), axis.scale);
+    return build_divide(g, build_with(g, SCALAR_ADD, x, 0.5), build_cast(g, axis.scale, x->type.dtype));
 }
 
-/* Shares between both ends what was lost by rounding the size down, and takes off half a pixel. */
-static Node *symmetric_offset(Graph *g, ResizedAxis axis)
+/* Shares between both ends what was lost by rounding the size down. Here alone, ONNX Runtime works
+ * partly in float64. */
+static Node *symmetric_coordinates(Graph *g, Node *x, ResizedAxis axis)
 {
-    Node *from = build_real_size(g, DTYPE_FLOAT64, axis.from);
-    Node *exact = build_multiply(g, from, build_cast(g, axis.scale, DTYPE_FLOAT64));
-    Node *kept = build_divide(g, build_real_size(g, DTYPE_FLOAT64, axis.to), exact);
+    Node *from = build_real_size(g, DTYPE_FLOAT32, axis.from);
+    Node *kept = build_divide(g, build_real_size(g, DTYPE_FLOAT32, axis.to),
+                              build_multiply(g, axis.scale, from));
     Node *lost = build_subtract(g, build_like(g, kept, 1), kept);
     Node *offset = build_multiply(g, build_with(g, SCALAR_DIVIDE, from, 2), lost);
-    return build_cast(g, build_with(g, SCALAR_SUBTRACT, offset, 0.5), DTYPE_FLOAT32);
+    x = scaled_centres(g, build_cast(g, x, DTYPE_FLOAT64), axis);
+    x = build_add(g, build_cast(g, offset, DTYPE_FLOAT64), x);
+    return build_cast(g, build_with(g, SCALAR_SUBTRACT, x, 0.5), DTYPE_FLOAT32);
 }
 
 /* Where each element of the resized axis lies in the original. */
@@ -94,7 +97,7 @@ static Node *source_coordinates(const Resize *resize, ResizedAxis axis)
     case PYTORCH_HALF_PIXEL:
         break;
     case HALF_PIXEL_SYMMETRIC:
-        return build_add(g, scaled_centres(g, x, axis), symmetric_offset(g, axis));
+        return symmetric_coordinates(g, x, axis);
     case ALIGN_CORNERS:
         return between_corners(g, x, axis);
     case ASYMMETRIC:
@@ -110,11 +113,18 @@ static Node *source_coordinates(const Resize *resize, ResizedAxis axis)
     return resize->mapping == HALF_PIXEL ? centres : if_single(g, axis, x, centres);
 }
 
+/* As in ONNX Runtime, a coordinate this near to halfway is taken to have missed it by rounding. */
+static const double tie_margin = 1e-6;
+
 static Node *rounded(Graph *g, Node *at, NearestRule rule)
 {
-    if (rule == PREFER_FLOOR || rule == PREFER_CEIL)
-        at = build_with(g, SCALAR_ADD, at, rule == PREFER_CEIL ? 0.5 : -0.5);
-    return build_unary(g, rule == PREFER_FLOOR || rule == CEIL ? SCALAR_CEIL : SCALAR_FLOOR, at);
+    Node *whole = build_unary(g, rule == CEIL ? SCALAR_CEIL : SCALAR_FLOOR, at);
+    if (rule == CEIL || rule == FLOOR)
+        return whole;
+    Node *past_half = build_with(g, SCALAR_SUBTRACT, build_subtract(g, at, whole), 0.5);
+    Node *stays =
+        build_with(g, SCALAR_LESS, past_half, rule == PREFER_FLOOR ? tie_margin : -tie_margin);
+    return build_select(g, stays, whole, build_with(g, SCALAR_ADD, whole, 1));
 }
 
 static Node *nearest_index(const Resize *resize, ResizedAxis axis, Node *at)
