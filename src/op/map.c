@@ -3,6 +3,7 @@
 #include "graph/lower.h"
 #include "op/agree.h"
 #include "op/gradient.h"
+#include "op/rounded_sizes.h"
 #include "op/view.h"
 
 ScalarOp map_operation(const Node *node)
@@ -77,11 +78,12 @@ void align_to_broadcast(Graph *g, Node **nodes, int count)
 static Node *add_map(Graph *g, ScalarOp op, DType dtype, Node **in, int count)
 {
     align_to_broadcast(g, in, count);
-    return graph_add(g, (Node){.op = &op_map,
-                               .type = {.dtype = dtype},
-                               .input_count = count,
-                               .in = in,
-                               .attributes = &op});
+    Node *node = graph_add(g, (Node){.op = &op_map,
+                                     .type = {.dtype = dtype},
+                                     .input_count = count,
+                                     .in = in,
+                                     .attributes = &op});
+    return fold_rounded_sizes(g, node);
 }
 
 Node *build_cast(Graph *g, Node *x, DType dtype)

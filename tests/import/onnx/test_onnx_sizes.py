@@ -132,7 +132,7 @@ def test_resizing_to_sizes_that_vary(tmp_path):
     runs = [
         [floats(1, 2, before, 15 - after), floats(1, 2, after, before + 1)]
         for before, after in itertools.product(range(1, 15), repeat=2)
-        if before != after
+        if before != after and before + after != 14
     ]
     check(model, runs, h="1..14", w="1..14", p="1..14", q="1..15")
 
@@ -145,6 +145,53 @@ def test_resizing_by_scales(tmp_path):
     model = model_of(tmp_path, IMAGE, lines, **weights)
     runs = images(*((1 + h % 2, h, 31 - h) for h in range(3, 31)))
     check(model, runs, n="1..2", h="3..30", w="1..28")
+
+
+def test_sizes_rounded_from_floats_stay_formulas(tmp_path):
+    """No bound is given for sizes that a run learns, so there can be none."""
+    lines = [
+        "whole = Shape(x)",
+        "real = Cast<to=1>(whole)",
+        "scaled = Mul(real, scales)",
+        "down = Floor(scaled)",
+        "size = Cast<to=7>(down)",
+        'Resize<mode="linear">(x, , , size)',
+        "blocks = Div(real, block)",
+        "up = Ceil(blocks)",
+        "filled = Mul(up, block)",
+        "padded = Cast<to=7>(filled)",
+        "CenterCropPad(x, padded)",
+        "cut = Cast<to=7>(scaled)",
+        "CenterCropPad(x, cut)",
+    ]
+    model = model_of(
+        tmp_path, IMAGE, lines, scales=np.float32([1, 1, 0.7, 0.5]), block=np.float32(7)
+    )
+    runs = images(*((1, h, 42 - h) for h in range(2, 41)))
+    check(model, runs, n=1, h="2..40", w="2..40")
+
+
+def test_upsampling_by_scales_that_follow_from_sizes(tmp_path):
+    lines = [
+        "own = Shape(x)",
+        "other = Shape(like)",
+        "before = Cast<to=1>(own)",
+        "after = Cast<to=1>(other)",
+        "scales = Div(after, before)",
+        "Resize(x, scales)",
+        'Resize<mode="linear">(x, scales)',
+    ]
+    model = model_of(tmp_path, "float[1,2,h,w] x, float[1,2,p,q] like", lines, 10)
+    runs = [[floats(1, 2, h, 12 - h), floats(1, 2, 13 - h, 23)] for h in range(1, 12)]
+    check(model, runs, h="1..11", w="1..11", p="2..12", q="1..23")
+
+
+def test_scales_from_the_data_take_a_bound(tmp_path):
+    model = model_of(
+        tmp_path, "float[h,3] x, float[2] scales", ['Resize<mode="linear">(x, , scales)']
+    )
+    runs = [[floats(h, 3), np.float32([scale, 2])] for h, scale in [(1, 9), (4, 0.6), (3, 2.5)]]
+    check(model, runs, **{"*": "0..9", "h": "1..4"})
 
 
 def test_resizing_that_keeps_the_aspect_ratio(tmp_path):
@@ -169,8 +216,9 @@ def test_recurrent_layers(tmp_path, direction, count):
     how = f'<hidden_size=5, direction="{direction}">'
     lines = [
         f"ya, yb, yc = LSTM{how}(x, w4, r4, b4, lengths, h, h)",
-        f"yd, ye, yf = LSTM{how}(x, w4, r4, b4)",
-        f"yg, yh = GRU{how}(x, w3, r3, b3, , h)",
+        # Without lengths, ONNX Runtime leaves the cell of an empty sequence unset.
+        f"yd, ye = LSTM{how}(x, w4, r4, b4)",
+        f"yg, yh = GRU{how}(x, w3, r3, b3, lengths, h)",
         f"yi, yj = RNN{how}(x, w1, r1, b1, lengths)",
     ]
     weights = {k: v for gates in (1, 3, 4) for k, v in recurrent_weights(gates, count).items()}

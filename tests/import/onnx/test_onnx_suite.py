@@ -85,13 +85,17 @@ def tolerance_of(case):
 
 
 def check_suite_case(case, *options):
+    inputs = numbered(case / "test_data_set_0", "input", "pb")
+    assert_stored_answers(case, run_model(case / "model.onnx", inputs, *options).outputs)
+
+
+def assert_stored_answers(case, results):
     data = case / "test_data_set_0"
     inputs = numbered(data, "input", "pb")
-    result = run_model(case / "model.onnx", inputs, *options)
     answers = map(stored_tensor, numbered(data, "output", "pb"))
     if case.name in CORRECTED:
         answers = CORRECTED[case.name](case / "model.onnx", [*map(stored_tensor, inputs)])
-    for got, want in zip(result.outputs, answers, strict=True):
+    for got, want in zip(results, answers, strict=True):
         if want.dtype.name == "bfloat16":
             got, want = from_bfloat16(got), from_bfloat16(want)
         assert (got.dtype, got.shape) == (want.dtype, want.shape)

@@ -31,6 +31,11 @@ Node *onnx_interpolation_weight(Graph *g, Interpolation kind, Node *distance, do
     return build_subtract(g, build_like(g, distance, 1), distance);
 }
 
+Node *onnx_float_size(Graph *g, Size size)
+{
+    return build_cast(g, build_size(g, DTYPE_INT32, size), DTYPE_FLOAT32);
+}
+
 static Node *held_near(Graph *g, Node *coordinate, Size size, int margin)
 {
     coordinate = build_with(g, SCALAR_MAXIMUM, coordinate, -margin);

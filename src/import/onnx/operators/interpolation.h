@@ -13,6 +13,8 @@ Interpolation onnx_interpolation(Call *call, Interpolation otherwise);
 /* The weight of a sample at `distance`. `sharpness` is the cubic kernel's free coefficient. */
 Node *onnx_interpolation_weight(Graph *g, Interpolation kind, Node *distance, double sharpness);
 
+/* A float32 scalar. */
+Node *onnx_float_size(Graph *g, Size size);
 /* A coordinate, held from 0 to the last position of an axis of `size`. */
 Node *onnx_held_coordinate(Graph *g, Node *coordinate, Size size);
 /* The same for a whole one, as an int32 index. */

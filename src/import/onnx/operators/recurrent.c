@@ -177,6 +177,15 @@ static Node *reaches(const Cell *cell, Node *time)
     return build_binary(g, SCALAR_LESS, time, build_unsqueeze(g, lengths, 1));
 }
 
+/* Whether each sequence has a step at all. NULL if that is so in every run. */
+static Node *has_begun(const Cell *cell, Size steps)
+{
+    Graph *g = cell->g;
+    Node *begun = reaches(cell, build_integer(g, DTYPE_INT32, 0));
+    Size any = size_minimum(g->cx, steps, 1);
+    return begun || any == 1 ? begun : build_size(g, DTYPE_BOOL, any);
+}
+
 static Node *zero_unless(Graph *g, Node *reached, Node *x)
 {
     return reached ? build_select(g, reached, x, build_like(g, x, 0)) : x;
@@ -209,8 +218,7 @@ static void run_direction(const Cell *cell, Node *x, bool backward, Node **resul
     if (stacks)
         results[0] = backward ? build_reverse(g, loop_stacked(loop, 0), 0) : loop_stacked(loop, 0);
     for (int i = 0; i < count; i++)
-        results[1 + i] = zero_unless(g, reaches(cell, build_integer(g, DTYPE_INT32, 0)),
-                                     loop_final(loop, carried[i]));
+        results[1 + i] = zero_unless(g, has_begun(cell, steps), loop_final(loop, carried[i]));
 }
 
 /* Each activation takes the next of the parameters that it needs. */
