@@ -72,6 +72,13 @@ static bool came_from(const Graph *g, Size size, Size part)
            (parts && (came_from(g, parts[0], part) || came_from(g, parts[1], part)));
 }
 
+/* A selection would be a sum of three terms, and those of a tensor's axes multiply. */
+static Size greater_unless_empty(Context *cx, Size a, Size b)
+{
+    Size greater = size_maximum(cx, a, b), any = size_minimum(cx, size_minimum(cx, a, b), 1);
+    return size_minimum(cx, greater, size_multiply(cx, any, size_bound(greater)));
+}
+
 Size broadcast_size(Graph *g, Size a, Size b)
 {
     Context *cx = g->cx;
@@ -84,7 +91,7 @@ Size broadcast_size(Graph *g, Size a, Size b)
     if (came_from(g, b, a) || !may_stretch(cx, b, a))
         return b;
     const Size parts[] = {a, b};
-    Size both = size_select(cx, size_is_equal(cx, a, 1), b, a);
+    Size both = greater_unless_empty(cx, a, b);
     if (!came_from(g, a, both) && !came_from(g, b, both))
         table_put(cx, &g->broadcasts, &both, sizeof both, duplicate(cx, parts, sizeof parts));
     return both;

@@ -80,7 +80,9 @@ static Node *transform(Graph *g, Node *x, Size length, bool one_sided, bool inve
     Size parts = type_dim(x->type, -1);
     Size bins = one_sided ? size_add(cx, size_divide_down(cx, length, 2), 1) : length;
     if (parts != 1 && parts != 2)
-        graph_fail(g, "the last axis of a signal should have size 1, or 2 if it is complex");
+        graph_fail(
+            g, "the last axis of a signal has size %s, but should have 1, or 2 if it is complex",
+            size_text(cx, parts));
     if (size_bound(length) < 1 || size_bound(length) > MAX_TRANSFORM_LENGTH)
         graph_fail(g, "a transform has length %" PRId64 "; the limit is %d", size_bound(length),
                    MAX_TRANSFORM_LENGTH);
