@@ -108,12 +108,21 @@ static void refuse_varying_sizes(Context *cx, const CompileRequest *request, con
             printable(cx, symbols.items[0]->name), user, printable(cx, symbols.items[0]->option));
 }
 
+static bool computes_both_sides(const CompileRequest *request)
+{
+    const CompileOptions *options = &request->options;
+    return !request->target->can.branch || options->training.scheme ||
+           options->training.checkpoint_path || options->quantizing;
+}
+
 const Graph *compile_graph(Context *cx, const CompileRequest *request, const char *last_pass)
 {
     CompileOptions options = settled_options(cx, request);
     cx->subject = request->path;
     allowance_begin(cx, given_bytes(&request->import));
-    Graph *imported = format_import(cx, &request->import);
+    ImportRequest *import = duplicate(cx, &request->import, sizeof *import);
+    import->computes_both_sides = computes_both_sides(request);
+    Graph *imported = format_import(cx, import);
     refuse_varying_sizes(cx, request, imported);
     allowance_admit(cx, imported->nodes.count);
     return pipeline_graph(imported, duplicate(cx, &options, sizeof options), last_pass);

@@ -5,6 +5,7 @@
 #include "graph/fold.h"
 #include "graph/fold_sizes.h"
 #include "graph/leaf.h"
+#include "graph/scope.h"
 
 Graph *graph_new(Context *cx)
 {
@@ -15,11 +16,11 @@ Graph *graph_new(Context *cx)
 }
 
 /* It lasts until the next node is added. */
-static const Text *identity_key(Graph *g, const Node *node)
+static const Text *identity_key(Graph *g, const Node *node, const Scope *pin)
 {
     Text *key = &g->key;
     key->size = 0;
-    const void *pointers[] = {node->op, node->binds};
+    const void *pointers[] = {node->op, node->binds, pin};
     text_add_bytes(key, pointers, sizeof pointers);
     text_add_bytes(key, &node->type,
                    offsetof(Type, dims) + (size_t)node->type.rank * sizeof node->type.dims[0]);
@@ -32,33 +33,6 @@ static const Text *identity_key(Graph *g, const Node *node)
     else /* without the padding at its end */
         text_add_bytes(key, node->attributes, offsetof(Tensor, widened_from) + sizeof(DType));
     return key;
-}
-
-/* Its inputs, and then its learners. */
-static const Node *needed_by(const Node *node, int position)
-{
-    return position < node->input_count ? node->in[position]
-                                        : node->learners[position - node->input_count];
-}
-
-/* A control node with inputs of its own loop ends that loop; any other one starts in it. */
-static void place_in_scope(Node *node)
-{
-    const Scope *deepest = node->binds;
-    node->scope_depths = 0;
-    for (int i = 0; i < node->input_count + node->learner_count; i++) {
-        const Scope *scope = needed_by(node, i)->scope;
-        node->scope_depths |= needed_by(node, i)->scope_depths;
-        if (scope && (!deepest || scope->depth > deepest->depth))
-            deepest = scope;
-    }
-    if (node->binds) {
-        unsigned own = 1U << node->binds->depth;
-        node->scope_depths = (node->scope_depths & ~own) | (node->scope_depths & own ? 0 : own);
-    }
-    while (deepest && !(node->scope_depths >> deepest->depth & 1))
-        deepest = deepest->parent;
-    node->scope = deepest;
 }
 
 static const Node *find_unknown(const Node *node)
@@ -74,13 +48,15 @@ static const Node *find_unknown(const Node *node)
 static void note_sizes(Graph *g, Node *node)
 {
     Symbols symbols = node_symbols(g->cx, node);
+    node->varies = symbols.count > 0;
+    if (node->op->ends_scope)
+        scope_add_required_symbols(g, node->binds, &symbols);
     LIST(Node *) learners = {0};
     for (int i = 0; i < symbols.count; i++)
         if (graph_learner(g, symbols.items[i]))
             list_push(g->cx, &learners, graph_learner(g, symbols.items[i]));
     node->learners = learners.items;
     node->learner_count = learners.count;
-    node->varies = symbols.count > 0;
     for (int i = 0; i < node->input_count; i++)
         node->varies |= type_varies(node->in[i]->type);
     for (int axis = 0; axis < node->type.rank; axis++)
@@ -90,7 +66,7 @@ static void note_sizes(Graph *g, Node *node)
                                          size_text(g->cx, node->type.dims[axis])));
 }
 
-static Node *append(Graph *g, const Node *wanted)
+static Node *append(Graph *g, const Node *wanted, const Scope *pin)
 {
     if (g->nodes.count == MAX_NODES)
         graph_fail(g, "the model is too large; the limit is %d nodes", MAX_NODES);
@@ -99,7 +75,7 @@ static Node *append(Graph *g, const Node *wanted)
     node->attributes = duplicate(g->cx, wanted->attributes, wanted->op->attribute_size);
     node->id = g->nodes.count;
     node->unknown = find_unknown(node);
-    place_in_scope(node);
+    scope_place(node, pin);
     list_push(g->cx, &g->nodes, node);
     if (node->op == &op_learn)
         table_put(g->cx, &g->learners, &learning_of(node)->symbol, sizeof(Size), node);
@@ -114,9 +90,12 @@ static Node *apply_rules(Graph *g, Node *node)
     if (g->rule_depth == MAX_RULE_DEPTH)
         return node;
     for (Rule *const *rule = g->rules; rule && *rule; rule++) {
+        const Scope *around = g->open_scope;
+        g->open_scope = scope_deeper(around, node->scope);
         g->rule_depth++;
         Node *better = (*rule)(g, node);
         g->rule_depth--;
+        g->open_scope = around;
         g->origin = node->origin;
         if (better) {
             assert(type_equal(better->type, node->type));
@@ -129,10 +108,13 @@ static Node *apply_rules(Graph *g, Node *node)
 Node *graph_add(Graph *g, Node wanted)
 {
     wanted.origin = g->origin;
+    g->blames_shapes = true;
     Type type = wanted.op->infer(g->cx, &wanted);
+    g->blames_shapes = false;
     wanted.type = type_checked(g->cx, g->origin, type.dtype, type.rank, type.dims);
 
-    const Text *key = identity_key(g, &wanted);
+    const Scope *pin = scope_pinning(g, &wanted);
+    const Text *key = identity_key(g, &wanted, pin);
     Node *node = table_get(&g->known, key->data, key->size);
     if (node)
         return node;
@@ -148,9 +130,9 @@ Node *graph_add(Graph *g, Node wanted)
     } else if (fold_sizes(g->cx, &wanted, sizes)) {
         node = build_sizes(g, wanted.type, sizes);
     } else {
-        node = apply_rules(g, append(g, &wanted));
+        node = apply_rules(g, append(g, &wanted, pin));
     }
-    key = identity_key(g, &wanted);
+    key = identity_key(g, &wanted, pin);
     table_put(g->cx, &g->known, key->data, key->size, node);
     return node;
 }
@@ -159,7 +141,11 @@ Node *graph_add_like(Graph *g, const Node *node, Node *const *in)
 {
     Node wanted = *node;
     wanted.in = in;
-    return graph_add(g, wanted);
+    const Scope *around = g->open_scope;
+    g->open_scope = scope_deeper(around, node->scope);
+    Node *added = graph_add(g, wanted);
+    g->open_scope = around;
+    return added;
 }
 
 void graph_add_output(Graph *g, const char *name, Node *node, Quantization quantization)
@@ -208,15 +194,14 @@ bool *graph_find_live(const Graph *g)
         live[state->node->id] = live[state->initial->id] = live[state->next->id] = true;
     }
     Symbols required = {0};
-    for (int i = 0; i < g->requirements.count; i++)
-        requirement_add_symbols(g->cx, &g->requirements.items[i], &required);
+    scope_add_required_symbols(g, NULL, &required);
     for (int i = 0; i < required.count; i++)
         if (graph_learner(g, required.items[i]))
             live[graph_learner(g, required.items[i])->id] = true;
     for (int id = g->nodes.count - 1; id >= 0; id--) {
         const Node *node = g->nodes.items[id];
         for (int i = 0; live[id] && i < node->input_count + node->learner_count; i++)
-            live[needed_by(node, i)->id] = true;
+            live[node_needed(node, i)->id] = true;
     }
     return live;
 }

@@ -44,6 +44,7 @@ typedef struct {
     bool of_state;     /* it fails because a state is full */
     const char *cause; /* what is wrong if it fails */
     const Origin *origin;
+    const Scope *scope; /* it need only hold where a run gets there; the graph sets this */
 } Requirement;
 
 /* Returns a node to stand for `node`, or NULL to keep it. */
@@ -61,10 +62,12 @@ struct Graph {
     /* If a pass narrowed the inputs and outputs for the generated API: the graph before it. */
     const Graph *declared;
 
-    const Origin *origin;    /* given to new nodes */
-    const Scope *open_scope; /* the loop that an importer is building */
-    Node *guard;             /* for op/checked.h: when the model runs new nodes; NULL is always */
-    Rule *const *rules;      /* tried on every new node; the last is NULL */
+    const Origin *origin;     /* given to new nodes */
+    const Scope *open_scope;  /* the loop or the side that new nodes are made in */
+    Node *guard;              /* for op/checked.h: when the model runs new nodes; NULL is always */
+    bool computes_both_sides; /* for op/branch.h, as is the next */
+    bool blames_shapes;       /* a failure now means that shapes do not fit */
+    Rule *const *rules;       /* tried on every new node; the last is NULL */
     const void *rule_data;
     int rule_depth;                               /* rules that are running */
     Table known;                                  /* nodes by all that decides what they compute */
@@ -92,5 +95,7 @@ bool *graph_find_live(const Graph *g);
 
 /* Refuses the model at the operator being built. */
 #define graph_fail(g, ...) fail_at((g)->cx, (g)->origin, __VA_ARGS__)
+/* The same, because shapes do not fit. In a branch, that only fails the runs which take it. */
+#define graph_fail_shapes(g, ...) ((g)->blames_shapes = true, graph_fail(g, __VA_ARGS__))
 
 #endif

@@ -2,6 +2,12 @@
 
 #include <assert.h>
 
+const Node *node_needed(const Node *node, int position)
+{
+    return position < node->input_count ? node->in[position]
+                                        : node->learners[position - node->input_count];
+}
+
 Access access_once(const Node *node, int input)
 {
     (void)node, (void)input;

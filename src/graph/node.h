@@ -36,6 +36,7 @@ typedef struct {
     OperatorKind kind;
     size_t attribute_size; /* attributes are compared as bytes, so they have no padding */
     int size_count;        /* they start with this many Sizes */
+    bool ends_scope;       /* it lies outside the scope that it binds; any other lies inside */
 
     /* Checks the inputs and returns the result's type. An operator that is told its type, as a
      * reshape is, finds it in node->type. */
@@ -62,12 +63,16 @@ typedef struct {
     void (*draw)(Text *text, const Node *node, const char *prefix);
 } Operator;
 
-/* The body of a loop: the nodes that depend on its counter or on what it carries. All others lie
- * outside it, so invariant work is hoisted by construction. */
+/* The body of a loop, or one side of a branch. A body has the nodes that depend on its counter or
+ * on what it carries; others lie outside it, so invariant work is hoisted by construction. A side
+ * keeps all that is made while it is open. */
 typedef struct Scope {
     const struct Scope *parent;
     int depth; /* 1 for an outermost loop */
     Size trips;
+    bool is_side;
+    /* Then it keeps the requirements made in it, and the nodes that may rely on those. */
+    bool may_be_skipped;
 } Scope;
 
 struct Node {
@@ -76,19 +81,22 @@ struct Node {
     int input_count;
     Node *const *in;
     const void *attributes;
-    const Scope *binds; /* the loop that a control node belongs to */
+    const Scope *binds; /* the scope that a control node belongs to */
 
     /* Set by the graph. */
     int id; /* inputs have lower ones */
     const Origin *origin;
-    const Scope *scope;    /* the innermost loop it lies in, or NULL */
-    unsigned scope_depths; /* bit d: it depends on the enclosing loop of depth d */
+    const Scope *scope;    /* the innermost that it lies in, or NULL */
+    unsigned scope_depths; /* bit d: it depends on the enclosing scope of depth d */
     const Node *unknown;   /* an input, state or control node that it depends on, or NULL */
     bool varies;           /* some size does: in its type, its attributes or an input's type */
     /* The nodes that learn the symbols which it mentions. It depends on these as on its inputs. */
     Node *const *learners;
     int learner_count;
 };
+
+/* Its inputs, and then its learners. */
+const Node *node_needed(const Node *node, int position);
 
 Access access_once(const Node *node, int input);
 Access access_repeated(const Node *node, int input);

@@ -48,7 +48,9 @@ const char *graph_text(const Graph *g)
             print_node(&text, g->nodes.items[id], numbers);
     for (int i = 0; i < g->requirements.count; i++) {
         const Requirement *requirement = &g->requirements.items[i];
-        text_print(&text, "require %s %s %s\n", size_text(g->cx, requirement->left),
+        text_print(&text, "%*srequire %s %s %s\n",
+                   requirement->scope ? 2 * requirement->scope->depth : 0, "",
+                   size_text(g->cx, requirement->left),
                    requirement->is_equality ? "==" : "<=", size_text(g->cx, requirement->right));
     }
     for (int i = 0; i < g->states.count; i++)

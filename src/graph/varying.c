@@ -6,6 +6,7 @@
 
 #include "graph/leaf.h"
 #include "graph/lower.h"
+#include "graph/scope.h"
 
 /* Sizes as a tensor */
 
@@ -103,10 +104,20 @@ const Operator op_learn = {
     .describe = learn_describe,
 };
 
+const Node *graph_earlier_learner(const Graph *g, const Node *scalar)
+{
+    for (const Scope *scope = g->open_scope;; scope = scope->parent) {
+        const void *key[] = {scalar, scope};
+        const Node *known = table_get(&g->learners_by_scalar, key, sizeof key);
+        if (known || !scope)
+            return known;
+    }
+}
+
 Size graph_learn_size(Graph *g, Node *scalar, const char *name, Range range, const char *cause)
 {
     assert(scalar->type.rank == 0 && !dtype_is_float(scalar->type.dtype));
-    const Node *known = table_get(&g->learners_by_scalar, &scalar, sizeof scalar);
+    const Node *known = graph_earlier_learner(g, scalar);
     if (known)
         return learning_of(known)->symbol;
     /* A range of one value would make no symbol, and so leave the data unchecked. */
@@ -119,7 +130,8 @@ Size graph_learn_size(Graph *g, Node *scalar, const char *name, Range range, con
                                      .input_count = 1,
                                      .in = &scalar,
                                      .attributes = &learning});
-    table_put(g->cx, &g->learners_by_scalar, &scalar, sizeof scalar, node);
+    const void *key[] = {scalar, node->scope};
+    table_put(g->cx, &g->learners_by_scalar, key, sizeof key, node);
     return learning.symbol;
 }
 
@@ -159,6 +171,13 @@ void requirement_add_symbols(Context *cx, const Requirement *requirement, Symbol
     size_add_symbols(cx, requirement->right, symbols);
 }
 
+void scope_add_required_symbols(const Graph *g, const Scope *scope, Symbols *symbols)
+{
+    for (int i = 0; i < g->requirements.count; i++)
+        if (g->requirements.items[i].scope == scope)
+            requirement_add_symbols(g->cx, &g->requirements.items[i], symbols);
+}
+
 static bool always_holds(Context *cx, Requirement requirement)
 {
     return (requirement.is_equality ? size_always_equal : size_always_at_most)(cx, requirement.left,
@@ -171,21 +190,60 @@ static bool never_holds(Context *cx, Requirement requirement)
     return excess.low > 0 || (requirement.is_equality && excess.high < 0);
 }
 
+/* The innermost that a run may skip, or in which it learns one of the symbols. */
+static const Scope *scope_of_requirement(const Graph *g, const Requirement *requirement)
+{
+    const Scope *scope = scope_skippable(g->open_scope);
+    Symbols symbols = {0};
+    requirement_add_symbols(g->cx, requirement, &symbols);
+    for (int i = 0; i < symbols.count; i++)
+        if (graph_learner(g, symbols.items[i]))
+            scope = scope_deeper(scope, graph_learner(g, symbols.items[i])->scope);
+    return scope;
+}
+
+typedef struct {
+    Size left, right, is_equality;
+    const Scope *scope;
+} RequirementKey;
+
+static bool is_required(const Graph *g, RequirementKey key)
+{
+    while (!table_get(&g->required, &key, sizeof key)) {
+        if (!key.scope)
+            return false;
+        key.scope = key.scope->parent;
+    }
+    return true;
+}
+
 void graph_require(Graph *g, Requirement requirement)
 {
     Context *cx = g->cx;
-    const Size key[] = {requirement.left, requirement.right, requirement.is_equality};
-    if (always_holds(cx, requirement) || table_get(&g->required, key, sizeof key))
+    if (always_holds(cx, requirement))
+        return;
+    bool is_new = !requirement.scope;
+    requirement.scope = is_new ? scope_of_requirement(g, &requirement) : requirement.scope;
+    RequirementKey key = {requirement.left, requirement.right, requirement.is_equality,
+                          requirement.scope};
+    if (is_required(g, key))
         return;
     if (!requirement.cause)
         requirement.cause = format(
             cx, requirement.is_equality ? "the sizes %s and %s differ" : "%s is more than %s",
             size_text(cx, requirement.left), size_text(cx, requirement.right));
     requirement.origin = requirement.origin ? requirement.origin : g->origin;
-    if (never_holds(cx, requirement))
-        fail_at(cx, requirement.origin, "%s", requirement.cause);
-    table_put(cx, &g->required, key, sizeof key, g);
+    if (is_new && never_holds(cx, requirement)) {
+        g->origin = requirement.origin;
+        graph_fail_shapes(g, "%s", requirement.cause);
+    }
+    table_put(cx, &g->required, &key, sizeof key, g);
     list_push(cx, &g->requirements, requirement);
+}
+
+void graph_require_skipped(Graph *g, const char *cause)
+{
+    graph_require(g, (Requirement){1, 0, .cause = cause, .scope = g->open_scope});
 }
 
 void graph_require_equal(Graph *g, Size a, Size b, const char *cause)

@@ -28,13 +28,20 @@ typedef struct {
 /* A size with the value of this integer scalar. A run fails if that is outside `range`. The same
  * scalar gives the same size again. */
 Size graph_learn_size(Graph *g, Node *scalar, const char *name, Range range, const char *cause);
+/* The node that has learned this scalar, or NULL. What one side of a branch learns is unknown to
+ * the other, and after it. */
+const Node *graph_earlier_learner(const Graph *g, const Node *scalar);
 const Learning *learning_of(const Node *node);
 
 /* Each makes a run fail unless it holds, before anything relies on it. One that holds in no run
- * refuses the model. `cause` may be NULL, to show the two sizes. */
+ * refuses the model, or the side of a branch. `cause` may be NULL, to show the two sizes. */
 void graph_require(Graph *g, Requirement requirement);
 void graph_require_equal(Graph *g, Size a, Size b, const char *cause);
 void graph_require_at_most(Graph *g, Size a, Size b, const char *cause);
+/* Fails every run that gets to the open scope. */
+void graph_require_skipped(Graph *g, const char *cause);
+/* Adds the symbols of the requirements that are checked in exactly this scope. */
+void scope_add_required_symbols(const Graph *g, const Scope *scope, Symbols *symbols);
 void requirement_add_symbols(Context *cx, const Requirement *requirement, Symbols *symbols);
 
 /* The symbols of its type, its attributes and its loop's trips. */

@@ -1,17 +1,11 @@
 #include "graph/verify.h"
 
 #include "graph/leaf.h"
+#include "graph/scope.h"
 
 static bool owns(const Graph *g, const Node *node)
 {
     return node && node->id < g->nodes.count && g->nodes.items[node->id] == node;
-}
-
-static bool encloses(const Scope *outer, const Scope *inner)
-{
-    while (inner && inner != outer)
-        inner = inner->parent;
-    return inner == outer;
 }
 
 static const char *node_fault(const Graph *g, const Node *node)
@@ -22,8 +16,8 @@ static const char *node_fault(const Graph *g, const Node *node)
         const Node *input = node->in[i];
         if (!owns(g, input) || input->id >= node->id)
             return "a node's input does not come before it";
-        if (!encloses(input->scope, node->binds ? node->binds : node->scope))
-            return "a value is used outside its loop";
+        if (!scope_encloses(input->scope, node->binds ? node->binds : node->scope))
+            return "a value is used outside its loop or branch";
     }
     if (!type_equal(node->op->infer(g->cx, node), node->type))
         return "a node's type is not the one that its operator infers";

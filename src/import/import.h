@@ -36,7 +36,8 @@ typedef struct {
     LIST(GivenInput) inputs;
     LIST(GivenDimension) dimensions;
     LIST(GivenOperator) definitions;
-    bool integer_edges; /* --io int8: the data for a float input may be integers */
+    bool integer_edges;       /* --io int8: the data for a float input may be integers */
+    bool computes_both_sides; /* of a branch, since what follows cannot run only one */
     /* Reads a file that the model names, relative to its folder. It refuses any path that leads out
      * of that folder. NULL when the model did not come from a file. */
     Bytes (*read_beside)(Context *cx, const void *owner, const Origin *origin, const char *path);

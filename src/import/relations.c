@@ -182,11 +182,6 @@ static Node *fit_formula(Graph *g, Node *node)
 
 /* Formulas */
 
-const Node *graph_earlier_learner(const Graph *g, const Node *scalar)
-{
-    return table_get(&g->learners_by_scalar, &scalar, sizeof scalar);
-}
-
 static bool is_known(const Node *node)
 {
     return constant_of(node) || sizes_of(node);

@@ -9,8 +9,6 @@
  * whichever list it is in. */
 Node *build_element(Graph *g, Node *list, int64_t position);
 
-const Node *graph_earlier_learner(const Graph *g, const Node *scalar);
-
 /* Whether an integer scalar is a formula of what is given or learned already, and if so which. */
 bool find_formula(Graph *g, Node *scalar, Size *size);
 /* The integer scalar that `scalar` only adds known sizes to, or multiplies by them. */

@@ -2,6 +2,7 @@
 
 #include "base/integer.h"
 #include "loop/range.h"
+#include "op/branch.h"
 #include "op/checked.h"
 #include "op/gather.h"
 #include "op/join.h"
@@ -79,6 +80,17 @@ static Range of_sizes(Context *cx, const Node *node)
     return all;
 }
 
+static Range of_either_side(Proof *proof, const Node *result)
+{
+    Range all = {INT64_MAX, INT64_MIN};
+    for (int i = BRANCH_IF_TRUE; i <= BRANCH_IF_FALSE; i++) {
+        const Node *side = result->in[0]->in[i];
+        Range one = side->input_count ? bounds_of(proof, side->in[branch_position(result)]) : all;
+        all = (Range){smaller(all.low, one.low), larger(all.high, one.high)};
+    }
+    return all;
+}
+
 static Range by_operator(Proof *proof, const Node *node)
 {
     const Operator *op = node->op;
@@ -91,6 +103,8 @@ static Range by_operator(Proof *proof, const Node *node)
         return (Range){0, type_count(node->type) - 1};
     if (op == &op_counter)
         return (Range){0, larger(size_bound(node->binds->trips) - 1, 0)};
+    if (op == &op_branch_result)
+        return of_either_side(proof, node);
     if (op == &op_checked)
         return checked_range(node);
     if (op == &op_arg_reduce || op == &op_top_k)

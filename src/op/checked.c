@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "graph/lower.h"
+#include "graph/scope.h"
 #include "loop/range.h"
 #include "op/bounds.h"
 #include "op/gather.h"
@@ -153,7 +154,8 @@ Node *build_checked(Graph *g, Node *values, Range allowed, Checked what)
         is_proved_within(g, values, always_allowed(g->cx, allowed)) ||
         require_of_sizes(g, values, limits))
         return values;
-    if (!g->guard && constant_of(values) && type_count(values->type) <= MAX_FOLDED_WORK)
+    if (!g->guard && !scope_is_in_branch(g->open_scope) && constant_of(values) &&
+        type_count(values->type) <= MAX_FOLDED_WORK)
         refuse_constant(g, values, limits);
     Node *in[] = {values, g->guard ? g->guard : build_integer(g, DTYPE_BOOL, true)};
     return graph_add(

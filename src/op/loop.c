@@ -1,17 +1,26 @@
 #include "op/loop.h"
 
 #include <assert.h>
-#include <inttypes.h>
 
+#include "graph/leaf.h"
+#include "graph/scope.h"
 #include "op/agree.h"
+#include "op/map.h"
+#include "op/view.h"
+
+/* A carried or stacked value. */
+typedef struct {
+    Node *node, *next;
+    Node *sizes[MAX_RANK]; /* carried scalars, for the axes whose size a trip decides */
+    const Resizing *resizing;
+} Kept;
 
 struct Loop {
     Graph *g;
     const Scope *scope;
-    LIST(Node *) carried;
-    LIST(Node *) next;
-    LIST(Node *) stacked;
+    LIST(Kept) carried, stacked;
     int condition;
+    Node *count; /* of the trips so far, where a condition decides how many are stacked */
     Node *node;
 };
 
@@ -53,6 +62,7 @@ const Operator op_loop = {
     .name = "loop",
     .kind = KIND_CONTROL,
     .attribute_size = sizeof(LoopShape),
+    .ends_scope = true,
     .infer = infer_given,
     .access = access_repeated,
     .describe = loop_describe,
@@ -67,19 +77,25 @@ const Operator op_loop_result = {
     .describe = position_describe,
 };
 
+static Loop *begin(Graph *g, Size trips, bool may_be_skipped)
+{
+    if (size_range(g->cx, trips).high > LOOP_UNBOUNDED)
+        graph_fail(g, "a loop has %s trips; the limit is %d", size_text(g->cx, trips),
+                   LOOP_UNBOUNDED);
+    Scope body = {.trips = size_maximum(g->cx, trips, 0), .may_be_skipped = may_be_skipped};
+    Loop *loop = NEW(g->cx, Loop);
+    *loop = (Loop){.g = g, .scope = scope_open(g, body), .condition = -1};
+    return loop;
+}
+
 Loop *loop_begin(Graph *g, Size trips)
 {
-    int depth = g->open_scope ? g->open_scope->depth + 1 : 1;
-    if (depth > MAX_NESTING)
-        graph_fail(g, "loops are nested too deeply; the limit is %d", MAX_NESTING);
-    if (size_range(g->cx, trips).high > LOOP_UNBOUNDED)
-        graph_fail(g, "a loop has %" PRId64 " trips; the limit is %d", trips, LOOP_UNBOUNDED);
-    Scope *scope = NEW(g->cx, Scope);
-    *scope = (Scope){g->open_scope, depth, size_maximum(g->cx, trips, 0)};
-    g->open_scope = scope;
-    Loop *loop = NEW(g->cx, Loop);
-    *loop = (Loop){.g = g, .scope = scope, .condition = -1};
-    return loop;
+    return begin(g, trips, size_range(g->cx, trips).low < 1);
+}
+
+Loop *loop_begin_conditional(Graph *g, Size trips)
+{
+    return begin(g, trips, true);
 }
 
 Node *loop_counter(Loop *loop)
@@ -88,30 +104,75 @@ Node *loop_counter(Loop *loop)
         loop->g, (Node){.op = &op_counter, .type = type_scalar(DTYPE_INT32), .binds = loop->scope});
 }
 
-Node *loop_carry(Loop *loop, Node *initial)
+/* Of a size that the loop decides. */
+static Size learn(const Loop *loop, Node *scalar, Range range, const char *cause)
+{
+    Graph *g = loop->g;
+    return graph_learn_size(g, scalar, g->origin ? g->origin->name : "loop", range,
+                            cause ? cause : "a size in the loop is out of range");
+}
+
+static Node *carry(Loop *loop, Node *initial, Type type, Kept kept)
 {
     assert(initial->scope != loop->scope);
-    Node *carried = graph_add(loop->g, (Node){.op = &op_carried,
-                                              .type = initial->type,
-                                              .input_count = 1,
-                                              .in = &initial,
-                                              .attributes = &loop->carried.count,
-                                              .binds = loop->scope});
-    list_push(loop->g->cx, &loop->carried, carried);
-    list_push(loop->g->cx, &loop->next, carried);
-    return carried;
+    kept.node = kept.next = graph_add(loop->g, (Node){.op = &op_carried,
+                                                      .type = type,
+                                                      .input_count = 1,
+                                                      .in = &initial,
+                                                      .attributes = &loop->carried.count,
+                                                      .binds = loop->scope});
+    list_push(loop->g->cx, &loop->carried, kept);
+    return kept.node;
+}
+
+Node *loop_carry(Loop *loop, Node *initial)
+{
+    return carry(loop, initial, initial->type, (Kept){0});
+}
+
+Node *loop_carry_resized(Loop *loop, Node *initial, const Resizing *resizing)
+{
+    Kept kept = {.resizing = resizing};
+    Type type = initial->type;
+    for (int axis = 0; axis < type.rank; axis++) {
+        if (!(resizing->axes >> axis & 1))
+            continue;
+        kept.sizes[axis] = loop_carry(loop, build_size(loop->g, DTYPE_INT32, type.dims[axis]));
+        type.dims[axis] =
+            learn(loop, kept.sizes[axis], resizing->ranges[axis], resizing->causes[axis]);
+    }
+    /* The planner keeps memory from its first write on, and copying nothing would be none. */
+    if (type_count(initial->type) == 0 && type_count(type) > 0)
+        initial = build_filled(loop->g, type_scalar(type.dtype), (Value){0});
+    return carry(loop, initial, type, kept);
+}
+
+/* `next`, with a size along this axis for which there is room. */
+static Node *update_size(Loop *loop, const Kept *kept, int axis, Node *next)
+{
+    Graph *g = loop->g;
+    Range room = kept->resizing->ranges[axis], wanted = size_range(g->cx, next->type.dims[axis]);
+    Node *size = build_size(g, DTYPE_INT32, next->type.dims[axis]);
+    loop_update(loop, kept->sizes[axis], size);
+    if (wanted.high <= room.high)
+        return next;
+    return build_same_size(g, next, axis, learn(loop, size, room, kept->resizing->causes[axis]));
 }
 
 void loop_update(Loop *loop, const Node *carried, Node *next)
 {
     Graph *g = loop->g;
-    next = build_same_shape(g, next, carried->type);
-    if (!type_equal(carried->type, next->type))
-        graph_fail(g,
-                   "a loop's value changes from %s to %s between trips\n"
-                   "  help: shapes must be static; give the value its final size from the start",
-                   type_text(g->cx, carried->type), type_text(g->cx, next->type));
-    loop->next.items[loop_position(carried)] = next;
+    Kept *kept = &loop->carried.items[loop_position(carried)];
+    Type type = carried->type;
+    for (int axis = 0; axis < type.rank && next->type.rank == type.rank; axis++)
+        if (kept->sizes[axis]) {
+            next = update_size(loop, kept, axis, next);
+            type.dims[axis] = next->type.dims[axis];
+        }
+    kept->next = build_same_shape(g, next, type);
+    if (!type_equal(type, kept->next->type))
+        graph_fail_shapes(g, "a loop's value changes from %s to %s between trips",
+                          type_text(g->cx, carried->type), type_text(g->cx, next->type));
 }
 
 void loop_while(Loop *loop, const Node *carried)
@@ -122,26 +183,47 @@ void loop_while(Loop *loop, const Node *carried)
     loop->condition = loop_position(carried);
 }
 
+/* Hands a size that each trip learns out of the loop, and requires all trips to agree on it. */
+static Node *carry_stacked_size(Loop *loop, Node *scalar, Size size)
+{
+    Graph *g = loop->g;
+    Node *before = loop_carry(loop, build_integer(g, DTYPE_INT32, 0));
+    Node *is_first = build_with(g, SCALAR_EQUAL, loop_counter(loop), 0);
+    Size first =
+        learn(loop, build_select(g, is_first, scalar, before), (Range){0, size_bound(size)}, NULL);
+    graph_require_equal(g, first, size, "its trips give results of different shapes to stack");
+    loop_update(loop, before, scalar);
+    return before;
+}
+
 int loop_stack(Loop *loop, Node *value)
 {
-    list_push(loop->g->cx, &loop->stacked, value);
+    Kept kept = {.node = value};
+    for (int axis = 0; axis < value->type.rank; axis++) {
+        Size size = value->type.dims[axis];
+        Node *scalar = size_varies(size) ? build_size(loop->g, DTYPE_INT32, size) : NULL;
+        if (scalar && scalar->scope == loop->scope)
+            kept.sizes[axis] = carry_stacked_size(loop, scalar, size);
+    }
+    list_push(loop->g->cx, &loop->stacked, kept);
     return loop->stacked.count - 1;
 }
 
 void loop_end(Loop *loop)
 {
     Graph *g = loop->g;
-    if (loop->condition >= 0 && loop->stacked.count)
-        graph_fail(g, "the number of trips, and so the shape of a loop's output, depends on data\n"
-                      "  help: export the loop with a fixed trip count and no condition");
+    if (loop->condition >= 0 && loop->stacked.count && size_bound(loop->scope->trips)) {
+        loop->count = loop_carry(loop, build_integer(g, DTYPE_INT32, 0));
+        loop_update(loop, loop->count, build_with(g, SCALAR_ADD, loop_counter(loop), 1));
+    }
     LIST(Node *) in = {0};
     list_push(g->cx, &in, loop_counter(loop));
     for (int i = 0; i < loop->carried.count; i++)
-        list_push(g->cx, &in, loop->carried.items[i]);
-    for (int i = 0; i < loop->next.count; i++)
-        list_push(g->cx, &in, loop->next.items[i]);
+        list_push(g->cx, &in, loop->carried.items[i].node);
+    for (int i = 0; i < loop->carried.count; i++)
+        list_push(g->cx, &in, loop->carried.items[i].next);
     for (int i = 0; i < loop->stacked.count; i++)
-        list_push(g->cx, &in, loop->stacked.items[i]);
+        list_push(g->cx, &in, loop->stacked.items[i].node);
     LoopShape shape = {loop->carried.count, loop->stacked.count, loop->condition};
     loop->node = graph_add(g, (Node){.op = &op_loop,
                                      .type = TYPE(DTYPE_BOOL, 0),
@@ -150,6 +232,11 @@ void loop_end(Loop *loop)
                                      .attributes = &shape,
                                      .binds = loop->scope});
     g->open_scope = loop->scope->parent;
+}
+
+void loop_abandon(Loop *loop)
+{
+    loop->g->open_scope = loop->scope->parent;
 }
 
 static Node *add_result(Loop *loop, int position, Type type)
@@ -161,15 +248,41 @@ static Node *add_result(Loop *loop, int position, Type type)
                                      .attributes = &position});
 }
 
+/* Its type after the last trip. */
+static Type final_type(Loop *loop, const Kept *kept)
+{
+    Type type = kept->node->type;
+    for (int axis = 0; axis < type.rank; axis++) {
+        if (!kept->sizes[axis])
+            continue;
+        Range range =
+            kept->resizing ? kept->resizing->ranges[axis] : (Range){0, size_bound(type.dims[axis])};
+        type.dims[axis] = learn(loop, loop_final(loop, kept->sizes[axis]), range, NULL);
+    }
+    return type;
+}
+
 Node *loop_final(Loop *loop, const Node *carried)
 {
-    return add_result(loop, loop_position(carried), carried->type);
+    int position = loop_position(carried);
+    return add_result(loop, position, final_type(loop, &loop->carried.items[position]));
+}
+
+void loop_require_finished(Loop *loop, const char *cause)
+{
+    Graph *g = loop->g;
+    Node *condition = loop_final(loop, loop->carried.items[loop->condition].node);
+    Node *runs_on =
+        build_reshape(g, build_cast(g, condition, DTYPE_INT32), type_scalar(DTYPE_INT32));
+    graph_require_at_most(g, learn(loop, runs_on, (Range){0, 1}, NULL), 0, cause);
 }
 
 Node *loop_stacked(Loop *loop, int position)
 {
-    Type one = loop->stacked.items[position]->type;
-    int64_t dims[MAX_RANK + 1] = {loop->scope->trips};
+    Type one = final_type(loop, &loop->stacked.items[position]);
+    Size dims[MAX_RANK + 1] = {loop->scope->trips};
+    if (loop->count)
+        dims[0] = learn(loop, loop_final(loop, loop->count), (Range){0, size_bound(dims[0])}, NULL);
     for (int axis = 0; axis < one.rank; axis++)
         dims[1 + axis] = one.dims[axis];
     Type all = type_checked(loop->g->cx, loop->g->origin, one.dtype, one.rank + 1, dims);

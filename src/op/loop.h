@@ -5,9 +5,7 @@
  *     Node *next = ... hidden ... loop_counter(loop) ... any node from outside ...;
  *     loop_update(loop, hidden, next);
  *     loop_end(loop);
- *     Node *last = loop_final(loop, hidden);
- *
- * A branch on run-time data needs no operator: both sides are pure, so it is a select. */
+ *     Node *last = loop_final(loop, hidden); */
 #ifndef INGOT_OP_LOOP_H
 #define INGOT_OP_LOOP_H
 
@@ -21,20 +19,36 @@ typedef struct Loop Loop;
 enum { LOOP_UNBOUNDED = INT32_MAX };
 
 Loop *loop_begin(Graph *g, Size trips);
+/* For one whose condition may be false from the start. */
+Loop *loop_begin_conditional(Graph *g, Size trips);
 /* An int32 scalar: 0, 1, ... */
 Node *loop_counter(Loop *loop);
 /* The value at the start of a trip. It stays the same unless it is updated. */
 Node *loop_carry(Loop *loop, Node *initial);
+/* The axes along which a carried value may change its size between trips. */
+typedef struct {
+    AxisSet axes;
+    Range ranges[MAX_RANK];
+    const char *causes[MAX_RANK]; /* what is wrong if a size leaves its range */
+} Resizing;
+
+/* Each of those sizes is carried too, as a scalar, from which every trip learns it. The value lies
+ * dense at its actual size, in room for its largest. */
+Node *loop_carry_resized(Loop *loop, Node *initial, const Resizing *resizing);
 void loop_update(Loop *loop, const Node *carried, Node *next);
 /* Runs a trip only while this carried bool, of one element, is true. */
 void loop_while(Loop *loop, const Node *carried);
-/* Keeps the value of every trip, and returns a position for loop_stacked. A loop with a condition
- * cannot stack, since the result's shape would depend on data. */
+/* Keeps the value of every trip, and returns a position for loop_stacked. All trips of a run must
+ * give it one shape. */
 int loop_stack(Loop *loop, Node *value);
 void loop_end(Loop *loop);
+/* Instead of loop_end, for one that was only built to see what it does. */
+void loop_abandon(Loop *loop);
 
+/* Makes a run fail if the condition still holds after the last trip. */
+void loop_require_finished(Loop *loop, const char *cause);
 Node *loop_final(Loop *loop, const Node *carried);
-/* [trips, ...] */
+/* [the trips that were made, ...] */
 Node *loop_stacked(Loop *loop, int position);
 
 /* The inputs of a loop node: the counter, the carried nodes, their next values, and the stacked

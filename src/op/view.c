@@ -10,7 +10,8 @@
 int checked_axis(Graph *g, int64_t axis, int rank)
 {
     if (axis < -rank || axis >= rank)
-        graph_fail(g, "axis %" PRId64 " is out of range for a tensor with %d axes", axis, rank);
+        graph_fail_shapes(g, "axis %" PRId64 " is out of range for a tensor with %d axes", axis,
+                          rank);
     return (int)(axis < 0 ? axis + rank : axis);
 }
 
@@ -131,7 +132,7 @@ Node *build_squeeze(Graph *g, Node *x, AxisSet axes)
             continue;
         x = build_same_size(g, x, axis, 1);
         if (x->type.dims[axis] != 1)
-            graph_fail(g, "cannot squeeze axis %d of %s", axis, type_text(g->cx, x->type));
+            graph_fail_shapes(g, "cannot squeeze axis %d of %s", axis, type_text(g->cx, x->type));
         shape = type_without_axis(shape, axis);
     }
     return build_reshape(g, x, shape);
@@ -140,7 +141,7 @@ Node *build_squeeze(Graph *g, Node *x, AxisSet axes)
 Node *build_with_rank(Graph *g, Node *x, int rank)
 {
     if (rank < x->type.rank || rank > MAX_RANK)
-        graph_fail(g, "cannot broadcast %s to %d axes", type_text(g->cx, x->type), rank);
+        graph_fail_shapes(g, "cannot broadcast %s to %d axes", type_text(g->cx, x->type), rank);
     Type shape = {.rank = rank};
     for (int axis = 0, added = rank - x->type.rank; axis < rank; axis++)
         shape.dims[axis] = axis < added ? 1 : x->type.dims[axis - added];

@@ -21,6 +21,12 @@ Layer *plan_step_layer(const Plan *plan, int step)
     return chosen->kind == STEP_LAYER ? plan->layers.items[chosen->layer] : NULL;
 }
 
+const Argument *step_scalar(const Step *step)
+{
+    return step->kind == STEP_SIZE && step->size->kind == SIZE_LEARNED ? &step->size->value
+                                                                       : step->condition;
+}
+
 const Argument *layer_result_argument(const Layer *layer)
 {
     return &layer->arguments.items[layer->arguments.count - 1];

@@ -158,13 +158,23 @@ typedef struct {
     Storage *condition; /* a bool that ends the loop when false, or NULL */
 } PlanLoop;
 
-typedef enum { STEP_LAYER, STEP_LOOP_BEGIN, STEP_LOOP_END, STEP_SIZE } StepKind;
+/* A branch always has all three of its steps. Both sides leave their results in the same places. */
+typedef enum {
+    STEP_LAYER,
+    STEP_LOOP_BEGIN,
+    STEP_LOOP_END,
+    STEP_SIZE,
+    STEP_IF,
+    STEP_ELSE,
+    STEP_END_IF
+} StepKind;
 
 typedef struct {
     StepKind kind;
     int layer; /* a position in plan->layers */
     const PlanLoop *loop;
     const SizeStep *size;
+    const Argument *condition; /* of STEP_IF: one bool */
 } Step;
 
 typedef LIST(Step) Steps;
@@ -181,7 +191,7 @@ typedef LIST(Slot) Slots;
 
 typedef struct {
     Slots inputs, outputs;
-    bool varies;              /* some size does */
+    bool varies;              /* some size does, or shapes can fail a run */
     bool takes_shapes;        /* that of an input or an output does */
     int dumped_count;         /* the last this many outputs are there only for --dump-tensors */
     LIST(Storage *) storages; /* the states among them are in the graph's order */
@@ -210,6 +220,8 @@ bool plan_has_conditional_loop(const Plan *plan);
 int64_t plan_cost(const Plan *plan);
 /* NULL for a step that is no layer. */
 Layer *plan_step_layer(const Plan *plan, int step);
+/* The size that a step learns or the condition that it tests, or NULL. */
+const Argument *step_scalar(const Step *step);
 const Argument *layer_result_argument(const Layer *layer);
 /* The layer as the place of a message. */
 const Origin *layer_origin(Context *cx, const Layer *layer);

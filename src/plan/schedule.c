@@ -1,10 +1,14 @@
 #include "plan/schedule.h"
 
+#include "base/integer.h"
 #include "graph/leaf.h"
 #include "graph/varying.h"
+#include "op/agree.h"
+#include "op/branch.h"
 #include "op/loop.h"
 #include "op/product.h"
 #include "op/script.h"
+#include "op/view.h"
 #include "plan/layer/layer.h"
 #include "plan/layer/script.h"
 #include "plan/memory/check.h"
@@ -17,9 +21,10 @@ typedef LIST(const Node *) Nodes;
 
 typedef struct {
     Planner planner;
-    Table bodies; /* by scope: the nodes directly in it */
-    Table stacks; /* by loop id and position: the location of a stacked result */
-    Table labels; /* by the id of a stored node: the labels to dump after its layer */
+    Table bodies;  /* by scope: the nodes directly in it */
+    Table stacks;  /* by loop id and position: the location of a stacked result */
+    Table results; /* by branch id and position: the result, if anything uses it */
+    Table labels;  /* by the id of a stored node: the labels to dump after its layer */
     Slots dumped;
 } Schedule;
 
@@ -31,6 +36,22 @@ static Nodes *body_of(Schedule *schedule, const Scope *scope)
         table_put(schedule->planner.cx, &schedule->bodies, &scope, sizeof scope, body);
     }
     return body;
+}
+
+static void index_nodes(Schedule *schedule)
+{
+    Planner *planner = &schedule->planner;
+    for (int id = 0; id < planner->graph->nodes.count; id++) {
+        Node *node = planner->graph->nodes.items[id];
+        if (planner->fused[id].role == ROLE_DEAD)
+            continue;
+        Nodes *body = body_of(schedule, node->scope);
+        list_push(planner->cx, body, node);
+        if (node->op == &op_branch_result) {
+            int key[] = {node->in[0]->id, branch_position(node)};
+            table_put(planner->cx, &schedule->results, key, sizeof key, node);
+        }
+    }
 }
 
 /* Gives every holder its next value at once: one that is still in a holder is set aside first. */
@@ -75,6 +96,9 @@ static void stack_values(Schedule *schedule, const Node *loop)
         Type all =
             TYPE(value->type.dtype, loop->binds->trips, type_elements(planner->cx, value->type));
         Location stack = planner_allocate(planner, all);
+        /* The result's axes each have a bound, which together can be more than that of all. */
+        stack.storage->bytes =
+            larger(stack.storage->bytes, size_bound(loop->binds->trips) * type_bytes(value->type));
         int key[] = {loop->id, shape->carried_count + i};
         table_put(planner->cx, &schedule->stacks, key, sizeof key, stack.storage);
         if (loop->binds->trips)
@@ -96,6 +120,7 @@ static void schedule_loop(Schedule *schedule, const Node *node)
     if (shape->condition >= 0)
         loop->condition = planner_locate(planner, carried[shape->condition]).storage;
     list_push(planner->cx, &planner->plan->steps, (Step){STEP_LOOP_BEGIN, -1, .loop = loop});
+    sizes_check(planner, node->binds);
     schedule_scope(schedule, node->binds);
     stack_values(schedule, node);
     update_all(planner, carried, carried + shape->carried_count, shape->carried_count);
@@ -111,6 +136,50 @@ static void locate_loop_result(Schedule *schedule, const Node *node)
         storage = planner_locate(&schedule->planner, loop->in[1 + loop_position(node)]).storage;
     schedule->planner.locations[node->id] =
         (Location){storage, layout_dense(schedule->planner.cx, node->type)};
+}
+
+/* Has the layer that computes a side's value write it where the branch's result lies, if it can. */
+static void compute_into(Planner *planner, const Node *side, const Node *value, Storage *storage)
+{
+    while (planner->fused[value->id].role == ROLE_ALIAS &&
+           (value->op == &op_reshape || value->op == &op_same_size))
+        value = value->in[0];
+    const Fused *fused = &planner->fused[value->id];
+    if ((fused->role == ROLE_LAYER || fused->role == ROLE_JOINED) && value->scope == side->binds &&
+        !planner->locations[value->id].storage && type_bytes(value->type) <= storage->bytes)
+        planner->locations[value->id] = (Location){storage, layout_dense(planner->cx, value->type)};
+}
+
+static void schedule_side(Schedule *schedule, const Node *branch, const Node *side)
+{
+    Planner *planner = &schedule->planner;
+    Location *results = NEW_ARRAY(planner->cx, Location, side->input_count);
+    for (int i = 0; i < side->input_count; i++) {
+        int key[] = {branch->id, i};
+        const Node *result = table_get(&schedule->results, key, sizeof key);
+        if (!result)
+            continue;
+        results[i] = planner_locate(planner, result);
+        compute_into(planner, side, side->in[i], results[i].storage);
+    }
+    sizes_check(planner, side->binds);
+    schedule_scope(schedule, side->binds);
+    for (int i = 0; i < side->input_count; i++)
+        if (results[i].storage && planner->locations[side->in[i]->id].storage != results[i].storage)
+            add_copy(planner, side->in[i], results[i], NULL);
+}
+
+static void schedule_branch(Schedule *schedule, const Node *node)
+{
+    Context *cx = schedule->planner.cx;
+    Steps *steps = &schedule->planner.plan->steps;
+    Argument condition = scalar_for_step(&schedule->planner, node->in[BRANCH_CONDITION]);
+    list_push(cx, steps,
+              (Step){STEP_IF, -1, .condition = duplicate(cx, &condition, sizeof condition)});
+    schedule_side(schedule, node, node->in[BRANCH_IF_TRUE]);
+    list_push(cx, steps, (Step){STEP_ELSE, .layer = -1});
+    schedule_side(schedule, node, node->in[BRANCH_IF_FALSE]);
+    list_push(cx, steps, (Step){STEP_END_IF, .layer = -1});
 }
 
 static Slot slot_for(const Port *port, Storage *storage)
@@ -155,6 +224,8 @@ static void schedule_scope(Schedule *schedule, const Scope *scope)
             schedule_loop(schedule, node);
         else if (node->op == &op_loop_result)
             locate_loop_result(schedule, node);
+        else if (node->op == &op_branch)
+            schedule_branch(schedule, node);
         else if (node->op == &op_learn)
             sizes_learn(&schedule->planner, node);
         else if (node->op == &op_script)
@@ -271,18 +342,13 @@ Plan *plan_graph(const Graph *graph, const PlanOptions *options)
     Context *cx = graph->cx;
     options = affordable_options(graph, options);
     Plan *plan = NEW(cx, Plan);
-    plan->varies = options->sizes_vary;
+    plan->varies = options->sizes_vary || graph->requirements.count;
     plan->threads = options->threads;
     plan->reuses_memory = options->reuse_memory;
     plan->alignment = options->target->alignment;
     Schedule schedule = {.planner = {cx, graph, options, fuse(graph, options), plan,
                                      .locations = NEW_ARRAY(cx, Location, graph->nodes.count)}};
-    for (int id = 0; id < graph->nodes.count; id++) {
-        const Node *node = graph->nodes.items[id];
-        Nodes *body = body_of(&schedule, node->scope);
-        if (schedule.planner.fused[id].role != ROLE_DEAD)
-            list_push(cx, body, node);
-    }
+    index_nodes(&schedule);
     if (options->dump_tensors)
         index_labels(&schedule);
 

@@ -2,7 +2,9 @@
 
 #include <inttypes.h>
 
+#include "graph/leaf.h"
 #include "graph/varying.h"
+#include "plan/layer/layer.h"
 
 static void add_step(Planner *planner, SizeStep step, Check check)
 {
@@ -28,14 +30,15 @@ static bool can_be_checked(const Planner *planner, const Requirement *requiremen
     return true;
 }
 
-static void check_requirements(Planner *planner)
+void sizes_check(Planner *planner, const Scope *scope)
 {
     const Graph *graph = planner->graph;
     if (!planner->checked)
         planner->checked = NEW_ARRAY(planner->cx, bool, graph->requirements.count);
     for (int i = 0; i < graph->requirements.count; i++) {
         const Requirement *requirement = &graph->requirements.items[i];
-        if (planner->checked[i] || !can_be_checked(planner, requirement))
+        if (planner->checked[i] || requirement->scope != scope ||
+            !can_be_checked(planner, requirement))
             continue;
         planner->checked[i] = true;
         add_step(planner, (SizeStep){SIZE_REQUIRED, .requirement = requirement},
@@ -78,18 +81,26 @@ void sizes_take_from_inputs(Planner *planner)
                              .origin = duplicate(planner->cx, &origin, sizeof origin)});
         }
     }
-    check_requirements(planner);
+    sizes_check(planner, NULL);
+}
+
+Argument scalar_for_step(Planner *planner, const Node *scalar)
+{
+    /* Only layers read constants. */
+    Location location = constant_of(scalar) ? planner_allocate(planner, scalar->type)
+                                            : planner_locate(planner, scalar);
+    if (constant_of(scalar))
+        add_copy(planner, scalar, location, NULL);
+    int64_t bytes = type_bytes(scalar->type);
+    return (Argument){"scalar", scalar->type.dtype, location.storage,
+                      location.layout.offset * bytes, .bytes = bytes};
 }
 
 void sizes_learn(Planner *planner, const Node *node)
 {
-    const Node *scalar = node->in[0];
-    Location location = planner_locate(planner, scalar);
-    int64_t bytes = type_bytes(scalar->type);
-    Argument value = {"size", scalar->type.dtype, location.storage, location.layout.offset * bytes,
-                      .bytes = bytes};
+    Argument value = scalar_for_step(planner, node->in[0]);
     add_step(
         planner, (SizeStep){SIZE_LEARNED, learning_of(node)->symbol, .value = value},
         (Check){.cause = learning_of(node)->cause, .kind = CHECK_SHAPE, .origin = node->origin});
-    check_requirements(planner);
+    sizes_check(planner, node->scope);
 }

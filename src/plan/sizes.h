@@ -9,5 +9,9 @@
 void sizes_take_from_inputs(Planner *planner);
 /* For a node of op_learn. */
 void sizes_learn(Planner *planner, const Node *node);
+/* Checks the requirements of this scope whose symbols are known by now. */
+void sizes_check(Planner *planner, const Scope *scope);
+/* A scalar that a step reads: a size, or a branch's condition. */
+Argument scalar_for_step(Planner *planner, const Node *scalar);
 
 #endif

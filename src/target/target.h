@@ -18,6 +18,7 @@ typedef struct {
     bool train;
     bool vary;            /* take sizes that vary */
     bool run_in_sequence; /* its `run` can keep the state from run to run */
+    bool branch;          /* run only one side; other targets compute both, and select */
     bool hold_entries;    /* several, in one module */
     bool test_itself;
     bool be_packaged;

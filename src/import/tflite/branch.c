@@ -1,6 +1,7 @@
 /* Operators that run a subgraph at most once. */
+#include "import/control.h"
 #include "import/tflite/variable.h"
-#include "op/checked.h"
+#include "op/agree.h"
 
 /* Passes the inputs from `first` on to the subgraph that a field of the options names. */
 static Binding *call(const Step *step, int field, int first)
@@ -14,14 +15,6 @@ static Binding *call(const Step *step, int field, int first)
                               step->source->inputs.count - first);
 }
 
-static Binding *call_branch(const Step *step, int field, Node *condition)
-{
-    Node *outer = guard_enter(step->g, condition);
-    Binding *results = call(step, field, 1);
-    guard_leave(step->g, outer);
-    return results;
-}
-
 static Node *bind_results(Step *step, const Binding *results)
 {
     for (int i = 0; i < step->source->outputs.count; i++)
@@ -29,42 +22,85 @@ static Node *bind_results(Step *step, const Binding *results)
     return NULL;
 }
 
-static Node *either(Graph *g, Node *condition, Node *if_true, Node *if_false)
-{
-    if (if_true == if_false)
-        return if_true;
-    if (!if_true || !if_false || !type_equal(if_true->type, if_false->type))
-        graph_fail(g, "its branches give values of different types or shapes\n"
-                      "  help: shapes must be static; pad both results to one size");
-    return build_select(g, condition, if_true, if_false);
-}
-
-/* Both branches are computed, and each result and variable is then chosen from one of them. */
-static Node *convert_if(Step *step)
+static Binding *call_side(const Step *step, bool side)
 {
     enum { THEN, ELSE };
-    Graph *g = step->g;
-    Translation *translation = step->frame->translation;
-    Node *condition = build_reshape(g, step_input(step, 0), type_scalar(DTYPE_BOOL));
-    if (constant_of(condition))
-        return bind_results(step, call(step, constant_equals(condition, 0) ? ELSE : THEN, 1));
+    return call(step, side ? THEN : ELSE, 1);
+}
 
-    Snapshot before = variables_save(translation);
-    Binding *results = call_branch(step, THEN, condition);
-    Snapshot after_then = variables_save(translation);
-    variables_restore(translation, before);
-    const Binding *others = call_branch(step, ELSE, build_unary(g, SCALAR_NOT, condition));
-    for (int i = 0; i < translation->variables.count; i++) {
-        Variable *variable = translation->variables.items[i];
-        Node *assigned = variables_saved(translation, after_then, i);
-        variable->value = either(g, condition, assigned, variable->value);
-    }
-    for (int i = 0; i < step->source->outputs.count; i++) {
-        if (results[i].variable != others[i].variable)
+/* The arrays go by the condition's value. */
+typedef struct {
+    const Step *step;
+    Snapshot before, after[2];
+    int depth;
+    Binding *results[2];
+} If;
+
+/* A side whose shapes do not fit is left in the middle. */
+static void return_to_start(const If *choice)
+{
+    Translation *translation = choice->step->frame->translation;
+    variables_restore(translation, choice->before);
+    translation->depth = choice->depth;
+}
+
+static SideResults translate_side(void *owner, bool side)
+{
+    If *choice = owner;
+    return_to_start(choice);
+    choice->results[side] = call_side(choice->step, side);
+    choice->after[side] = variables_save(choice->step->frame->translation);
+    return (SideResults){0};
+}
+
+/* Its outputs, and then every variable. Either side may be the first to use one. */
+static SideResults results_of_side(const If *choice, bool side)
+{
+    const Translation *translation = choice->step->frame->translation;
+    int outputs = choice->step->source->outputs.count;
+    int count = outputs + translation->variables.count;
+    Node **nodes = NEW_ARRAY(choice->step->g->cx, Node *, count);
+    for (int i = 0; choice->results[side] && i < count; i++)
+        nodes[i] = i < outputs ? choice->results[side][i].node
+                               : variables_saved(translation, choice->after[side], i - outputs);
+    return (SideResults){nodes, count};
+}
+
+static Node *bind_joined(Step *step, const If *choice, SideResults joined)
+{
+    Translation *translation = step->frame->translation;
+    int outputs = step->source->outputs.count;
+    Binding *results = choice->results[choice->results[true] != NULL];
+    for (int i = 0; i < outputs; i++) {
+        if (choice->results[false] && results[i].variable != choice->results[false][i].variable)
             step_refuse_option(step, "choosing a variable at run time");
-        results[i].node = either(g, condition, results[i].node, others[i].node);
+        results[i].node = joined.items[i];
+    }
+    for (int i = outputs; i < joined.count; i++) {
+        Variable *variable = translation->variables.items[i - outputs];
+        variable->value = joined.items[i] && variable->start
+                              ? build_same_shape(step->g, joined.items[i], variable->start->type)
+                              : joined.items[i];
     }
     return bind_results(step, results);
+}
+
+static Node *convert_if(Step *step)
+{
+    Translation *translation = step->frame->translation;
+    Node *condition = build_reshape(step->g, step_input(step, 0), type_scalar(DTYPE_BOOL));
+    if (constant_of(condition))
+        return bind_results(step, call_side(step, !constant_equals(condition, 0)));
+
+    If choice = {step, variables_save(translation), .depth = translation->depth};
+    Branch both = branch_begin(step->g, condition, translate_side, &choice);
+    return_to_start(&choice);
+    both.sides[true].results = results_of_side(&choice, true);
+    both.sides[false].results = results_of_side(&choice, false);
+    bool side;
+    if (!branch_can_join(&both) && import_settle_branch(translation->import, &both, &side))
+        return bind_results(step, call_side(step, side));
+    return bind_joined(step, &choice, branch_end(&both));
 }
 
 static Node *convert_composite(Step *step)
@@ -74,7 +110,8 @@ static Node *convert_composite(Step *step)
 }
 
 const Builtin tflite_branches[] = {
-    {"IF", convert_if, 0, OPTIONS_IF, "both branches are computed"},
-    {"STABLEHLO_COMPOSITE", convert_composite, 0, OPTIONS_COMPOSITE, "as its decomposition"},
+    {"IF", convert_if, 0, OPTIONS_IF, .notes = "its branches may differ in shape, but not in rank"},
+    {"STABLEHLO_COMPOSITE", convert_composite, 0, OPTIONS_COMPOSITE,
+     .notes = "as its decomposition"},
     {0},
 };

@@ -3,7 +3,8 @@
  * only collect a row on each trip. */
 #include "op/loop.h"
 
-#include "base/integer.h"
+#include "graph/varying.h"
+#include "import/control.h"
 #include "import/tflite/rows.h"
 #include "import/tflite/variable.h"
 
@@ -20,7 +21,7 @@ typedef struct {
 
 /* A loop makes at most `trips`, or exactly that many. */
 typedef struct {
-    int64_t trips;
+    Size trips;
     bool exact;
 } Bound;
 
@@ -34,6 +35,7 @@ typedef struct {
     Bound bound;
     bool *assigns; /* by variable */
     int variable_count;
+    CarriedSizes sizes;
 } While;
 
 static Node *test(const While *w, const Binding *values)
@@ -82,23 +84,35 @@ static const Slot *counter_of(const While *w, const Node *node)
     return NULL;
 }
 
+static bool follows_from_sizes(const Node *scalar, Size *size)
+{
+    if (constant_of(scalar))
+        *size = tensor_integer(constant_of(scalar), 0);
+    else if (sizes_of(scalar))
+        *size = sizes_of(scalar)[0];
+    return constant_of(scalar) || sizes_of(scalar);
+}
+
 static Bound find_bound(const While *w, const Node *condition, int depth)
 {
+    Context *cx = w->step->g->cx;
     const Bound unknown = {LOOP_UNBOUNDED, false};
     if (map_is(condition, SCALAR_AND) && depth < MAX_CONDITION_DEPTH) {
         Bound a = find_bound(w, condition->in[0], depth + 1);
         Bound b = find_bound(w, condition->in[1], depth + 1);
-        return (Bound){smaller(a.trips, b.trips), a.exact && b.exact};
+        return (Bound){size_minimum(cx, a.trips, b.trips), a.exact && b.exact};
     }
     bool inclusive = map_is(condition, SCALAR_LESS_EQUAL);
     if (!inclusive && !map_is(condition, SCALAR_LESS))
         return unknown;
     const Slot *counter = counter_of(w, condition->in[0]);
-    if (!counter || counter->stride < 1 || !constant_of(condition->in[1]))
+    Size limit = 0;
+    if (!counter || counter->stride < 1 || !follows_from_sizes(condition->in[1], &limit))
         return unknown;
-    int64_t limit = tensor_integer(constant_of(condition->in[1]), 0) + inclusive;
-    int64_t trips = larger(divide_up(limit - counter->start, counter->stride), 0);
-    bool wraps = counter->start + trips * counter->stride > INT32_MAX || trips >= LOOP_UNBOUNDED;
+    Size distance = size_add(cx, limit, inclusive - counter->start);
+    Size trips = size_maximum(cx, size_divide_up(cx, distance, counter->stride), 0);
+    int64_t most = size_bound(trips);
+    bool wraps = counter->start + most * counter->stride > INT32_MAX || most >= LOOP_UNBOUNDED;
     return wraps ? unknown : (Bound){trips, true};
 }
 
@@ -149,7 +163,7 @@ static void try_loop(While *w)
 {
     Translation *translation = w->translation;
     Snapshot before = variables_save(translation);
-    Loop *loop = loop_begin(w->step->g, LOOP_UNBOUNDED);
+    Loop *loop = loop_begin_conditional(w->step->g, LOOP_UNBOUNDED);
     Binding *values = copy_initial(w);
     for (int i = 0; i < w->count; i++) {
         if (!values[i].node || model_index(w->body->inputs, i) == model_index(w->body->outputs, i))
@@ -171,7 +185,7 @@ static void try_loop(While *w)
     for (int i = 0; i < w->variable_count; i++)
         w->assigns[i] =
             translation->variables.items[i]->value != variables_saved(translation, given, i);
-    loop_end(loop);
+    loop_abandon(loop);
     variables_restore(translation, before);
 }
 
@@ -192,7 +206,8 @@ static Binding *begin_trip(const While *w, Loop *loop)
     for (int i = 0; i < w->count; i++) {
         Slot *slot = &w->slots[i];
         if (slot->role == ROLE_CARRIED)
-            values[i].node = slot->carried = loop_carry(loop, values[i].node);
+            values[i].node = slot->carried =
+                loop_carry_resized(loop, values[i].node, &w->sizes.resizings[i]);
         else if (slot->role == ROLE_COUNTER)
             values[i].node =
                 counter_value(w->step->g, slot, loop_counter(loop), values[i].node->type);
@@ -224,7 +239,7 @@ static Binding final_value(const While *w, Loop *loop, int position)
         break;
     case ROLE_COUNTER:
         value.node =
-            counter_value(g, slot, build_integer(g, DTYPE_INT32, w->bound.trips), value.node->type);
+            counter_value(g, slot, build_size(g, DTYPE_INT32, w->bound.trips), value.node->type);
         break;
     case ROLE_COLLECTED:
         value.node = loop_stacked(loop, slot->stack);
@@ -235,11 +250,25 @@ static Binding final_value(const While *w, Loop *loop, int position)
     return value;
 }
 
-static void build_loop(const While *w)
+static bool widen_sizes(While *w, const Binding *next)
+{
+    bool changed = false;
+    for (int i = 0; i < w->count; i++)
+        if (w->slots[i].role == ROLE_CARRIED)
+            changed |=
+                carried_sizes_widen(&w->sizes, i,
+                                    (CarriedTypes){w->initial[i].node->type,
+                                                   w->slots[i].carried->type, next[i].node->type});
+    return changed;
+}
+
+/* False if the body shows that a carried value needs other bounds. */
+static bool build_loop(While *w)
 {
     Graph *g = w->step->g;
     Node *first_test = test(w, w->initial);
-    Loop *loop = loop_begin(g, w->bound.trips);
+    Loop *loop =
+        (w->bound.exact && !g->guard ? loop_begin : loop_begin_conditional)(g, w->bound.trips);
     Node *running = w->bound.exact ? NULL : loop_carry(loop, guard_and(g, first_test));
     Node **carried = NEW_ARRAY(g->cx, Node *, w->variable_count);
     for (int i = 0; i < w->variable_count; i++) {
@@ -251,6 +280,11 @@ static void build_loop(const While *w)
     }
     Node *outer = guard_enter(g, first_test);
     Binding *next = advance(w, begin_trip(w, loop));
+    if (widen_sizes(w, next)) {
+        guard_leave(g, outer);
+        loop_abandon(loop);
+        return false;
+    }
     end_trip(w, loop, next);
     Node *next_test = test(w, next);
     guard_leave(g, outer);
@@ -268,6 +302,7 @@ static void build_loop(const While *w)
             w->translation->variables.items[i]->value = loop_final(loop, carried[i]);
     for (int i = 0; i < w->count; i++)
         step_bind_output(w->step, i, final_value(w, loop, i));
+    return true;
 }
 
 static Node *convert_while(Step *step)
@@ -281,11 +316,15 @@ static Node *convert_while(Step *step)
     w.initial = step_arguments(step, 0);
     w.slots = NEW_ARRAY(step->g->cx, Slot, w.count);
     try_loop(&w);
-    build_loop(&w);
+    w.sizes = carried_sizes_begin(w.translation->import, w.count, size_bound(w.bound.trips));
+    Snapshot before = variables_save(w.translation);
+    while (!build_loop(&w))
+        variables_restore(w.translation, before);
     return NULL;
 }
 
 const Builtin tflite_loops[] = {
-    {"WHILE", convert_while, 0, OPTIONS_WHILE, "carried values keep their shapes"},
+    {"WHILE", convert_while, 0, OPTIONS_WHILE,
+     .notes = "carried values may change their shape, but not their rank"},
     {0},
 };

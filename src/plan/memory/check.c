@@ -157,10 +157,13 @@ static int play_steps(Checker *checker, int position, bool first_trip)
         const Step *step = &plan->steps.items[position];
         if (step->kind == STEP_LOOP_END)
             break;
-        if (step->kind == STEP_SIZE) {
-            checker->place = "a size";
-            if (step->size->kind == SIZE_LEARNED)
-                check_read(checker, step->size->value.storage);
+        /* What is intact after both sides in turn is intact after either. */
+        if (step->kind == STEP_ELSE || step->kind == STEP_END_IF)
+            continue;
+        if (step->kind == STEP_IF || step->kind == STEP_SIZE) {
+            checker->place = step->kind == STEP_IF ? "a branch" : "a size";
+            if (step_scalar(step))
+                check_read(checker, step_scalar(step)->storage);
             continue;
         }
         if (step->kind == STEP_LAYER) {

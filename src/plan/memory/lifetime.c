@@ -8,35 +8,37 @@ void lifetime_touch(Lifetime *lifetime, int time)
     lifetime->last = (int)larger(lifetime->last, time);
 }
 
+static void stretch(Lifetime *lifetime, int begin, int end)
+{
+    if (lifetime->first < begin || lifetime->last > end) {
+        lifetime_touch(lifetime, begin);
+        lifetime_touch(lifetime, end);
+    }
+}
+
 /* A value that crosses either end of a loop must survive all of its trips. */
 static void stretch_over_loop(const Plan *plan, Lifetime *lifetimes, int begin, int end)
 {
     for (int time = begin; time <= end; time++) {
-        const Step *step = &plan->steps.items[time - 1];
-        const Layer *layer = step->kind == STEP_LAYER ? plan->layers.items[step->layer] : NULL;
-        for (int i = 0; layer && i < layer->arguments.count; i++) {
-            Lifetime *lifetime = &lifetimes[layer->arguments.items[i].storage->id];
-            if (lifetime->first < begin || lifetime->last > end) {
-                lifetime_touch(lifetime, begin);
-                lifetime_touch(lifetime, end);
-            }
-        }
+        const Layer *layer = plan_step_layer(plan, time - 1);
+        for (int i = 0; layer && i < layer->arguments.count; i++)
+            stretch(&lifetimes[layer->arguments.items[i].storage->id], begin, end);
+        const Argument *scalar = step_scalar(&plan->steps.items[time - 1]);
+        if (scalar)
+            stretch(&lifetimes[scalar->storage->id], begin, end);
     }
 }
 
 static void touch_step(const Plan *plan, Lifetime *lifetimes, const Step *step, int time)
 {
-    if (step->kind == STEP_SIZE) {
-        if (step->size->kind == SIZE_LEARNED)
-            lifetime_touch(&lifetimes[step->size->value.storage->id], time);
-        return;
-    }
-    if (step->kind != STEP_LAYER) {
+    if (step_scalar(step))
+        lifetime_touch(&lifetimes[step_scalar(step)->storage->id], time);
+    if (step->loop)
         lifetime_touch(&lifetimes[step->loop->counter->id], time);
-        if (step->loop->condition)
-            lifetime_touch(&lifetimes[step->loop->condition->id], time);
+    if (step->loop && step->loop->condition)
+        lifetime_touch(&lifetimes[step->loop->condition->id], time);
+    if (step->kind != STEP_LAYER)
         return;
-    }
     const Layer *layer = plan->layers.items[step->layer];
     for (int i = 0; i < layer->arguments.count; i++)
         lifetime_touch(&lifetimes[layer->arguments.items[i].storage->id], time);

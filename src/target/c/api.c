@@ -283,6 +283,15 @@ static void print_steps(Printer *p, const Emitter *emitter)
         case STEP_SIZE:
             print_size_step(p, emitter, step->size);
             break;
+        case STEP_IF:
+            text_add(&p->text, "\n");
+            print_open(p, "if (*(%s))", c_address(p, emitter, step->condition));
+            break;
+        case STEP_ELSE:
+            p->indent -= 4;
+            print_open(p, "} else");
+            break;
+        case STEP_END_IF:
         case STEP_LOOP_END:
             print_close(p);
             break;

@@ -1,6 +1,10 @@
 /* If, Loop and Scan. */
+#include "import/control.h"
+#include "base/integer.h"
 #include "graph/fold.h"
 #include "import/onnx/translation.h"
+#include "op/agree.h"
+#include "op/bounds.h"
 #include "op/gather.h"
 #include "op/loop.h"
 
@@ -35,37 +39,45 @@ static Node *set_outputs(Call *call, Values outputs)
 
 /* If */
 
+static SideResults import_side(void *owner, bool side)
+{
+    Call *call = owner;
+    const Onnx__Graph *body = attribute_graph(call, side ? "then_branch" : "else_branch");
+    Values outputs = import_body(call, body, (Values){0}, call->output_count);
+    return (SideResults){outputs.items, call->output_count};
+}
+
+static Node *set_results(Call *call, SideResults results)
+{
+    return set_outputs(call, (Values){results.items, results.count, results.count});
+}
+
 static Node *branch(Call *call)
 {
-    Graph *g = call->g;
     Node *condition = call_scalar(call, 0);
-    const Onnx__Graph *bodies[2];
-    bodies[true] = attribute_graph(call, "then_branch");
-    bodies[false] = attribute_graph(call, "else_branch");
-    const Tensor *known = fold_deeply(g, condition, NULL);
-    if (known)
-        return set_outputs(call,
-                           import_body(call, bodies[tensor_real(known, 0) != 0], (Values){0}, 0));
-
-    Node *otherwise = build_unary(g, SCALAR_NOT, condition);
-    Values taken = import_guarded(call, condition, bodies[true], (Values){0}, 0);
-    Values other = import_guarded(call, otherwise, bodies[false], (Values){0}, taken.count);
-    for (int i = 0; i < taken.count; i++) {
-        if (type_same_shape(taken.items[i]->type, other.items[i]->type))
-            taken.items[i] = build_select(g, condition, taken.items[i], other.items[i]);
-        else if (!call_known_integer(call, 0, "a condition whose branches differ in shape"))
-            taken.items[i] = other.items[i];
+    const Tensor *known = fold_deeply(call->g, condition, NULL);
+    if (known) {
+        bool side = tensor_real(known, 0) != 0;
+        (void)attribute_graph(call, side ? "else_branch" : "then_branch");
+        return set_results(call, import_side(call, side));
     }
-    return set_outputs(call, taken);
+    Branch both = branch_begin(call->g, condition, import_side, call);
+    bool side;
+    if (!branch_can_join(&both) &&
+        import_settle_branch(call->frame->importer->import, &both, &side))
+        return set_results(call, import_side(call, side));
+    return set_results(call, branch_end(&both));
 }
 
 /* Loop */
 
 /* How a Loop decides to run another trip. */
 typedef struct {
-    int64_t trips;
-    Node *limit;   /* the trip count, if it is known only at run time */
-    Node *initial; /* the condition before the first trip */
+    Size trips;
+    int64_t most_trips;
+    const char *excess; /* if `trips` is only the room in its stacks: what is wrong past that */
+    Node *limit;        /* the trip count, unless `trips` stands for it */
+    Node *initial;      /* the condition before the first trip */
     bool obeys_body;
 } Bounds;
 
@@ -77,38 +89,72 @@ static Node *below_limit(Graph *g, Node *condition, Node *trip, Node *limit)
     return constant_equals(condition, true) ? below : build_binary(g, SCALAR_AND, condition, below);
 }
 
-/* With outputs that stack, the trip count and the first condition determine a shape. */
+/* False if only the data tells it. With outputs that stack, it determines a shape. */
+static bool find_trip_count(Call *call, Node *limit, bool stacks, Size *trips)
+{
+    Import *import = call->frame->importer->import;
+    const Tensor *known =
+        stacks ? import_known_value(import, limit) : fold_deeply(call->g, limit, NULL);
+    const Node *folded = known ? NULL : fold_as_far_as_known(call->g, limit, NULL);
+    /* PyTorch writes `while` with the largest int64 as its trip count. */
+    if (known)
+        *trips = clamped(tensor_integer(known, 0), 0, LOOP_UNBOUNDED);
+    else if (folded && sizes_of(folded) && !dtype_is_float(limit->type.dtype))
+        *trips = size_maximum(call->cx, sizes_of(folded)[0], 0);
+    else
+        return false;
+    return true;
+}
+
 static Bounds loop_bounds(Call *call, bool stacks)
 {
     Graph *g = call->g;
     Node *limit = call_optional_scalar(call, 0), *initial = call_optional_scalar(call, 1);
     Bounds bounds = {.trips = LOOP_UNBOUNDED, .obeys_body = initial || !limit};
-    bounds.initial = initial && !stacks ? initial : build_integer(g, DTYPE_BOOL, true);
-    const Tensor *known = limit ? fold_deeply(g, limit, NULL) : NULL;
-    if (limit && stacks)
-        known = call_known(call, 0, "the trip count of a loop that stacks its results");
-    /* PyTorch writes `while` with the largest int64 as its trip count. */
-    if (known && tensor_integer(known, 0) < LOOP_UNBOUNDED)
-        bounds.trips = tensor_integer(known, 0) < 0 ? 0 : tensor_integer(known, 0);
-    if (stacks && initial && !call_known_integer(call, 1, "the first condition of a loop"))
+    if (limit && !find_trip_count(call, limit, stacks, &bounds.trips))
+        bounds.limit = limit;
+    const Tensor *starts =
+        stacks && initial ? import_known_value(call->frame->importer->import, initial) : NULL;
+    if (starts && !tensor_integer(starts, 0))
         bounds.trips = 0;
-    bounds.limit = known ? NULL : limit;
-    bounds.initial = below_limit(g, bounds.initial, build_integer(g, DTYPE_INT32, 0), bounds.limit);
+    bounds.most_trips = size_bound(bounds.trips);
+    if (bounds.limit)
+        bounds.most_trips = clamped(proved_range(g, limit).high, 0, bounds.most_trips);
+    bounds.initial = initial && !starts ? initial : build_integer(g, DTYPE_BOOL, true);
     return bounds;
 }
 
-static void set_condition(Graph *g, Loop *loop, Bounds bounds, Node *from_body)
+/* For a loop that stacks results until its condition ends it. Returns whether `bounds` changed. */
+static bool make_room_to_stack(Call *call, Bounds *bounds)
+{
+    Graph *g = call->g;
+    Size before = bounds->trips;
+    if (bounds->excess)
+        return false;
+    int64_t capacity =
+        import_stack_capacity(call->frame->importer->import, bounds->most_trips, &bounds->excess);
+    if (bounds->limit || bounds->excess)
+        bounds->trips = capacity;
+    if (bounds->excess && !bounds->limit && before != LOOP_UNBOUNDED)
+        bounds->limit = build_size(g, DTYPE_INT32, before);
+    return bounds->trips != before;
+}
+
+/* Returns whether the loop needs one. */
+static bool set_condition(Graph *g, Loop *loop, Bounds bounds, Node *from_body)
 {
     Node *next = bounds.obeys_body ? build_reshape(g, from_body, type_scalar(DTYPE_BOOL))
                                    : build_integer(g, DTYPE_BOOL, true);
     next = below_limit(g, next, build_with(g, SCALAR_ADD, loop_counter(loop), 1), bounds.limit);
     if (constant_equals(next, true) && bounds.trips == LOOP_UNBOUNDED)
         graph_fail(g, "the loop never ends\n  help: give it a trip count or a condition");
-    if (bounds.trips == 0 || (constant_equals(next, true) && constant_equals(bounds.initial, true)))
-        return;
+    if ((bounds.trips == 0 && !bounds.excess) ||
+        (constant_equals(next, true) && constant_equals(bounds.initial, true)))
+        return false;
     Node *condition = loop_carry(loop, guard_and(g, bounds.initial));
     loop_update(loop, condition, next);
     loop_while(loop, condition);
+    return true;
 }
 
 /* Ends a loop whose body turned `carried` into the first of `results`; the others are stacked.
@@ -129,26 +175,77 @@ static Values finish_loop(Graph *g, Loop *loop, Node *const *carried, int carrie
     return outputs;
 }
 
-static Node *general_loop(Call *call)
+static Node *has_trips(Graph *g, Size trips)
 {
-    Graph *g = call->g;
-    const Onnx__Graph *body = attribute_graph(call, "body");
-    int carried = call->input_count > 2 ? call->input_count - 2 : 0;
-    Bounds bounds = loop_bounds(call, call->output_count > carried);
+    return build_cast(g, build_size(g, DTYPE_INT32, size_is_less(g->cx, 0, trips)), DTYPE_BOOL);
+}
 
-    Loop *loop = loop_begin(g, bounds.trips);
+typedef struct {
+    Call *call;
+    int carried, count; /* of its results; the others are stacked */
+    Bounds bounds;
+    CarriedSizes sizes;
+} GeneralLoop;
+
+static Values begin_trip(const GeneralLoop *l, Loop *loop)
+{
+    Graph *g = l->call->g;
     Values inputs = {0};
     list_push(g->cx, &inputs, build_cast(g, loop_counter(loop), DTYPE_INT64));
     /* A trip only runs if the condition holds, so one that is passed through is a constant. */
     list_push(g->cx, &inputs, build_integer(g, DTYPE_BOOL, true));
-    for (int i = 0; i < carried; i++)
-        list_push(g->cx, &inputs, loop_carry(loop, call_input(call, 2 + i)));
-    int count = call->output_count > carried ? call->output_count : carried;
+    for (int i = 0; i < l->carried; i++)
+        list_push(g->cx, &inputs,
+                  loop_carry_resized(loop, call_input(l->call, 2 + i), &l->sizes.resizings[i]));
+    return inputs;
+}
+
+/* Gives no results if the body shows that the loop needs other bounds. */
+static Values try_loop(GeneralLoop *l)
+{
+    Call *call = l->call;
+    Graph *g = call->g;
+    Bounds bounds = l->bounds;
+    bounds.initial = below_limit(g, bounds.initial, build_integer(g, DTYPE_INT32, 0), bounds.limit);
     Node *starts = bounds.trips ? bounds.initial : build_integer(g, DTYPE_BOOL, false);
-    Values results = import_guarded(call, starts, body, inputs, 1 + count);
-    set_condition(g, loop, bounds, results.items[0]);
-    return set_outputs(call,
-                       finish_loop(g, loop, inputs.items + 2, carried, results.items + 1, count));
+    if (size_varies(bounds.trips))
+        starts = build_binary(g, SCALAR_AND, starts, has_trips(g, bounds.trips));
+    bool is_conditional = !constant_equals(starts, true) || g->guard;
+    Loop *loop = (is_conditional ? loop_begin_conditional : loop_begin)(g, bounds.trips);
+    Values inputs = begin_trip(l, loop);
+    Values results =
+        import_guarded(call, starts, attribute_graph(call, "body"), inputs, 1 + l->count);
+    bool has_condition = set_condition(g, loop, bounds, results.items[0]);
+    bool changed = false;
+    for (int i = 0; i < l->carried; i++)
+        changed |= carried_sizes_widen(&l->sizes, i,
+                                       (CarriedTypes){call_input(call, 2 + i)->type,
+                                                      inputs.items[2 + i]->type,
+                                                      results.items[1 + i]->type});
+    if (has_condition && l->count > l->carried)
+        changed |= make_room_to_stack(call, &l->bounds);
+    if (changed) {
+        loop_abandon(loop);
+        return (Values){0};
+    }
+    Values outputs =
+        finish_loop(g, loop, inputs.items + 2, l->carried, results.items + 1, l->count);
+    if (bounds.excess && has_condition)
+        loop_require_finished(loop, bounds.excess);
+    return outputs;
+}
+
+static Node *general_loop(Call *call)
+{
+    int carried = call->input_count > 2 ? call->input_count - 2 : 0;
+    GeneralLoop l = {call, carried, (int)larger(call->output_count, carried),
+                     .bounds = loop_bounds(call, call->output_count > carried)};
+    l.sizes = carried_sizes_begin(call->frame->importer->import, carried, l.bounds.most_trips);
+    Values outputs;
+    do
+        outputs = try_loop(&l);
+    while (!outputs.items);
+    return set_outputs(call, outputs);
 }
 
 /* Scan */
@@ -160,14 +257,21 @@ static int64_t entry(Call *call, const char *attribute, int i, int count)
     return list.items ? list.items[i] : 0;
 }
 
-static int64_t common_length(Graph *g, Node *const *sequences, int count)
+/* Gives them all one formula for it. */
+static Size common_length(Graph *g, Node **sequences, int count)
 {
-    for (int i = 0; i < count; i++)
-        if (sequences[i]->type.rank == 0 ||
-            sequences[i]->type.dims[0] != sequences[0]->type.dims[0])
-            graph_fail(g, "its inputs %s and %s differ in length",
-                       type_text(g->cx, sequences[0]->type), type_text(g->cx, sequences[i]->type));
-    return sequences[0]->type.dims[0];
+    Size length = sequences[0]->type.dims[0];
+    for (int i = 1; i < count && sequences[i]->type.rank; i++)
+        length = agreed_size(length, sequences[i]->type.dims[0]);
+    for (int i = 0; i < count; i++) {
+        if (sequences[i]->type.rank)
+            sequences[i] = build_same_size(g, sequences[i], 0, length);
+        if (sequences[i]->type.rank == 0 || sequences[i]->type.dims[0] != length)
+            graph_fail_shapes(g, "its inputs %s and %s differ in length",
+                              type_text(g->cx, sequences[0]->type),
+                              type_text(g->cx, sequences[i]->type));
+    }
+    return length;
 }
 
 /* `operands` are the states and then `scanned` sequences. */
@@ -183,14 +287,15 @@ static Values scan_operands(Call *call, Values operands, int scanned)
         x = build_move_axis(g, x, checked_axis(g, axis, x->type.rank), 0);
         sequences[i] = entry(call, directions, i, scanned) ? build_reverse(g, x, 0) : x;
     }
-    int64_t length = common_length(g, sequences, scanned);
+    Size length = common_length(g, sequences, scanned);
     if (length == 0)
         graph_fail(g, "it scans an empty sequence");
     Loop *loop = loop_begin(g, length);
     for (int i = 0; i < operands.count; i++)
         operands.items[i] = i < states ? loop_carry(loop, operands.items[i])
                                        : build_take(g, operands.items[i], loop_counter(loop), 0);
-    Values results = import_body(call, attribute_graph(call, "body"), operands, states);
+    Values results =
+        import_guarded(call, has_trips(g, length), attribute_graph(call, "body"), operands, states);
     Values outputs = finish_loop(g, loop, operands.items, states, results.items, results.count);
     for (int i = 0, count = outputs.count - states; i < count; i++) {
         Node *y = outputs.items[states + i];
@@ -228,9 +333,10 @@ static Node *scan(Call *call)
 }
 
 const Translation onnx_control[] = {
-    {"If", branch, .inputs = 1, .notes = "on a run-time condition, both branches are computed"},
-    {"Loop", general_loop, .inputs = ANY_COUNT,
-     .notes = "carried values keep their shape; scan outputs need a fixed trip count"},
-    {"Scan", scan, .inputs = ANY_COUNT},
+    {"If", branch, .inputs = 1, .any_size = true,
+     .notes = "its branches may differ in shape, but not in rank"},
+    {"Loop", general_loop, .inputs = ANY_COUNT, .any_size = true,
+     .notes = "carried values may change their shape, but not their rank"},
+    {"Scan", scan, .inputs = ANY_COUNT, .any_size = true},
     {0},
 };
