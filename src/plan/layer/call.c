@@ -150,11 +150,15 @@ void layer_scratch(LayerBuilder *layer, int64_t bytes)
     layer->layer->arguments.items[position].written = true;
 }
 
-void layer_rows(LayerBuilder *layer, Size rows, int64_t band)
+void layer_rows(LayerBuilder *layer, Size rows, Size band)
 {
+    Context *cx = layer->planner->cx;
     layer->layer->actual_rows = rows;
     layer->layer->rows = size_bound(rows);
-    layer->layer->band = clamped(band, 1, size_bound(rows));
+    bool is_own = size_varies(band) && band != rows;
+    layer->layer->band =
+        is_own ? size_maximum(cx, band, 1) : clamped(size_bound(band), 1, size_bound(rows));
+    size_add_symbols(cx, layer->layer->band, &layer->layer->symbols);
 }
 
 void layer_row_unit(LayerBuilder *layer, int64_t rows)

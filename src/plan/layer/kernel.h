@@ -141,7 +141,8 @@ void *layer_constant(LayerBuilder *layer, const char *name, Use use, DType dtype
 void *layer_weights(LayerBuilder *layer, const Match *match, DType dtype, int64_t count);
 void layer_result(LayerBuilder *layer);
 void layer_scratch(LayerBuilder *layer, int64_t bytes);
-void layer_rows(LayerBuilder *layer, Size rows, int64_t band);
+/* No call gets more rows than `band`. Nor is the kernel called if its result is empty. */
+void layer_rows(LayerBuilder *layer, Size rows, Size band);
 /* Threads divide the rows at multiples of this, where the kernel works on several at once. */
 void layer_row_unit(LayerBuilder *layer, int64_t rows);
 /* Whether threads will share the rows of such a layer. */

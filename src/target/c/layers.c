@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "loop/size.h"
 #include "target/c/device.h"
 #include "target/c/loops.h"
 
@@ -38,6 +39,11 @@ static void print_unused(Printer *p, const Layer *layer)
             print_line(p, "(void)%s;", layer->arguments.items[i].name);
 }
 
+static bool has_bands(const Layer *layer)
+{
+    return size_varies(layer->band) || layer->band < layer->rows;
+}
+
 static void print_parameters(Printer *p, const Layer *layer)
 {
     Strings parameters = {0};
@@ -54,7 +60,7 @@ static void print_parameters(Printer *p, const Layer *layer)
         list_push(p->cx, &parameters, format(p->cx, "int %s", layer->symbols.items[i]->identifier));
     if (layer->call || layer->first_row)
         list_push(p->cx, &parameters,
-                  layer->band < layer->rows ? "int begin, int end" : "int first, int last");
+                  has_bands(layer) ? "int begin, int end" : "int first, int last");
     print_list(p, "    ", parameters, ")");
 }
 
@@ -132,17 +138,55 @@ static void print_call(Printer *p, const KernelCall *call)
     print_list(p, format(p->cx, "%s(", call->function), arguments, ");");
 }
 
+static bool is_given(Context *cx, const Layer *layer, Size size)
+{
+    Symbols symbols = {0};
+    for (int i = 0; i < layer->symbols.count; i++)
+        list_push(cx, &symbols, layer->symbols.items[i]);
+    size_add_symbols(cx, size, &symbols);
+    return symbols.count == layer->symbols.count;
+}
+
+/* Spares kernels the case of an empty result. A size that the layer is not given only counts its
+ * rows. */
+static void print_if_empty(Printer *p, const Layer *layer)
+{
+    Text test = text_new(p->cx);
+    for (int axis = 0; axis < layer->type.rank; axis++) {
+        Size size = layer->type.dims[axis];
+        if (size_varies(size) && size_range(p->cx, size).low < 1 && is_given(p->cx, layer, size))
+            text_print(&test, "%s%s < 1", test.size ? " || " : "",
+                       c_operand(p, size_expr(p->cx, size)));
+    }
+    if (!test.size)
+        return;
+    print_line(p, "if (%s)", text_string(&test));
+    print_line(p, "    return;");
+}
+
+static void open_bands(Printer *p, const Layer *layer)
+{
+    const char *band = c_size(p, layer->band);
+    if (size_varies(layer->band) || size_varies(layer->actual_rows)) {
+        prelude_need_file(p->prelude, "even_band.h");
+        print_line(p, "const int band = even_band(end - begin, %s, %" PRId64 ");", band,
+                   layer->row_unit);
+        band = "band";
+    }
+    print_open(p, "for (int first = begin; first < end; first += %s)", band);
+    print_line(p, "int last = end - first > %s ? first + %s : end;", band, band);
+}
+
 static const char *body_text(Emitter *emitter, const Layer *layer)
 {
     Printer printer = printer_new(emitter->cx, emitter->prelude), *p = &printer;
     p->indent = 4;
-    if (layer->call)
+    if (layer->call) {
+        print_if_empty(p, layer);
         print_shape(p, layer->call);
-    if (layer->band < layer->rows) {
-        print_open(p, "for (int first = begin; first < end; first += %" PRId64 ")", layer->band);
-        print_line(p, "int last = end - first > %" PRId64 " ? first + %" PRId64 " : end;",
-                   layer->band, layer->band);
     }
+    if (has_bands(layer))
+        open_bands(p, layer);
     if (layer->call)
         print_call(p, layer->call);
     print_block(p, &layer->loops);

@@ -63,8 +63,9 @@ static Filters shifted_copies(Context *cx, const Product *product, int64_t outpu
 Product product_abreast(Context *cx, const Isa *isa, const Product *product)
 {
     const WindowAxis *x = &product->image.x.window;
-    int64_t outputs =
-        product->filters.groups == 1 && x->dilation == 1 ? best_outputs(isa, product) : 1;
+    bool may_widen =
+        product->filters.groups == 1 && x->dilation == 1 && !size_varies(product->image.x.out);
+    int64_t outputs = may_widen ? best_outputs(isa, product) : 1;
     if (outputs == 1)
         return *product;
     Product wide = {product->image, shifted_copies(cx, product, outputs)};

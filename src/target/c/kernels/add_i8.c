@@ -29,13 +29,13 @@ void byte_add_match(Match *match)
 }
 
 /* Rows are made long, so that little of the work falls in their partial vectors. */
-static int64_t row_width(Type type)
+static int first_row_axis(Type type)
 {
     enum { LONG_ROW = 1024 };
     int axis = type.rank - 1;
     while (axis > 0 && type_span(type, axis, type.rank) < LONG_ROW)
         axis--;
-    return type_span(type, axis, type.rank);
+    return axis;
 }
 
 static void add_build(LayerBuilder *layer, const Match *match)
@@ -44,7 +44,9 @@ static void add_build(LayerBuilder *layer, const Match *match)
     const RescaledAdd *add = rescaled_add_of(node);
     FusedAdd fused;
     bool proved = prove_add(add, node->type.dtype, &fused);
-    int64_t width = row_width(node->type), rows = type_count(node->type) / width;
+    int axis = first_row_axis(node->type);
+    Size width = type_extent(match->cx, node->type, axis, node->type.rank);
+    Size rows = type_extent(match->cx, node->type, 0, axis);
 
     const AddI8 *shape = LAYER_CALL(layer, "kernels/add_i8.h", "add_i8", AddI8);
     SHAPE_SET(layer, shape, width, width);
@@ -73,4 +75,5 @@ const Kernel kernel_add_i8 = {
     .accepts = byte_add_accepts,
     .match = byte_add_match,
     .build = add_build,
+    .any_size = true,
 };

@@ -40,10 +40,9 @@ static bool convolution_accepts(const PlanOptions *options, const Node *node)
 
 static void convolution_build(LayerBuilder *layer, const Match *match)
 {
-    Product product;
-    product_of(match->anchor, &product);
+    Product product = product_actual(match->cx, match->anchor);
     const Image *image = &product.image;
-    int64_t band;
+    Band band;
     Tiling tiling = tiling_for_product(match, &product, sizeof(float), sizeof(float), 0, &band);
     bool staged = image_is_padded(image);
 
@@ -55,24 +54,25 @@ static void convolution_build(LayerBuilder *layer, const Match *match)
     layer_tiling(layer, SHAPE_PART(layer, shape, tiling), &tiling);
     layer_finish(layer, SHAPE_PART(layer, shape, finish), match);
     SHAPE_SET(layer, shape, is_staged, staged);
-    SHAPE_SET(layer, shape, prefetches, tiling.weights_stay && band * image->x.out > tiling.rows);
+    SHAPE_SET(layer, shape, prefetches,
+              tiling.weights_stay &&
+                  size_bound(band.rows) * size_bound(image->x.out) > tiling.rows);
     SHAPE_SET(layer, shape, prefetches_output,
               !tiling.weights_stay && is_large(match->result->type));
-    layer_rows(layer, image->batch * image->y.out, band);
+    layer_rows(layer, image_all_rows(match->cx, image), band.rows);
 
     layer_operand(layer, "input", match->anchor->in[0]);
     Tiling panels = tiling_by_panel(&tiling);
     pack_weights(layer, match, &product, &panels);
     Tiling tables = tiling_for_tables(&tiling);
     layer_finish_arguments(layer, match, &tables);
-    layer_scratch(layer, staged ? image_staged_elements(image, band) * (int64_t)sizeof(float) : 0);
+    layer_scratch(layer, staged ? band.staged * (int64_t)sizeof(float) : 0);
 }
 
 static Packing *convolution_packing(const Match *match)
 {
-    Product product;
-    product_of(match->anchor, &product);
-    int64_t band;
+    Product product = product_actual(match->cx, match->anchor);
+    Band band;
     Tiling tiling = tiling_for_product(match, &product, sizeof(float), sizeof(float), 0, &band);
     return packing_in_panels(match, tiling_by_panel(&tiling).width, 1);
 }
@@ -85,32 +85,37 @@ const Kernel kernel_convolution_f32 = {
     .packing = convolution_packing,
     .takes_epilogue = true,
     .writes_strided = true,
+    .any_size = true,
 };
 
 static bool depthwise_accepts(const PlanOptions *options, const Node *node)
 {
     (void)options;
     Product product;
-    return node->type.dtype == DTYPE_FLOAT32 && product_is_depthwise(node, &product) &&
+    return node->type.dtype == DTYPE_FLOAT32 && product_is_depthwise(node) &&
+           product_of(node, &product) &&
            product.image.y.window.size * product.image.x.window.size <= SHORT_PRODUCT;
 }
 
 static void depthwise_build(LayerBuilder *layer, const Match *match)
 {
     const Isa *isa = isa_of(match->options->target);
-    Product product;
-    product_is_depthwise(match->anchor, &product);
+    Product product = depthwise_actual(match->cx, match->anchor);
     const Image *image = &product.image;
     Tiling tiling = tiling_by_vector(isa, image->channels);
-    int64_t row_bytes = image->x.out * image->channels * (int64_t)sizeof(float);
+    Size row_bytes =
+        size_multiply(match->cx, image->x.out, image->channels * (int64_t)sizeof(float));
 
     const DepthwiseF32 *shape =
-        LAYER_CALL(layer, "kernels/depthwise_f32.h", "depthwise_f32", DepthwiseF32);
+        image_axis_varies(&image->x)
+            ? LAYER_CALL(layer, "kernels/any_width_f32.h", "any_width_f32", DepthwiseF32)
+            : LAYER_CALL(layer, "kernels/depthwise_f32.h", "depthwise_f32", DepthwiseF32);
     layer_image(layer, SHAPE_PART(layer, shape, image), image);
     layer_strips(layer, SHAPE_PART(layer, shape, strips), image, isa->registers / 2);
     layer_finish(layer, SHAPE_PART(layer, shape, finish), match);
     SHAPE_SET(layer, shape, prefetches, is_large(match->anchor->in[0]->type));
-    layer_rows(layer, image->batch * image->y.out, NEAR_CACHE_BYTES / row_bytes);
+    layer_rows(layer, image_all_rows(match->cx, image),
+               size_divide_down(match->cx, NEAR_CACHE_BYTES, row_bytes));
 
     layer_operand(layer, "input", match->anchor->in[0]);
     pack_weights(layer, match, &product, &tiling);
@@ -124,4 +129,5 @@ const Kernel kernel_depthwise_f32 = {
     .build = depthwise_build,
     .takes_epilogue = true,
     .writes_strided = true,
+    .any_size = true,
 };

@@ -47,13 +47,12 @@ static void convolution_build(LayerBuilder *layer, const Match *match)
 {
     const Isa *isa = isa_of(match->options->target);
     const Node *input = match->anchor->in[0];
-    Product product;
-    product_of(match->anchor, &product);
+    Product product = product_actual(match->cx, match->anchor);
     if (layer_result_stride(layer) == product.filters.count)
         product = product_abreast(match->cx, isa, &product);
     const Image *image = &product.image;
     size_t staged_size = dtype_size(isa->dot_input);
-    int64_t band;
+    Band band;
     Tiling tiling =
         tiling_for_product(match, &product, staged_size, 1, isa->dot_spare_registers, &band);
 
@@ -66,7 +65,7 @@ static void convolution_build(LayerBuilder *layer, const Match *match)
     SHAPE_SET(layer, shape, input.is_signed, input->type.dtype == DTYPE_INT8);
     SHAPE_SET(layer, shape, input.zero, product_input_zero(match->anchor));
     layer_tiling(layer, SHAPE_PART(layer, shape, tiling), &tiling);
-    layer_rows(layer, image->batch * image->y.out, band);
+    layer_rows(layer, image_all_rows(match->cx, image), band.rows);
 
     layer_operand(layer, "input", input);
     int64_t terms = weight_terms(match->anchor, INT8_MIN);
@@ -76,8 +75,7 @@ static void convolution_build(LayerBuilder *layer, const Match *match)
     Tiling tables = tiling_for_tables(&tiling);
     layer_requantize_arguments(layer, SHAPE_PART(layer, shape, requantize), match, &product,
                                &tables);
-    layer_scratch(layer,
-                  (image_staged_elements(image, band) + isa->dot_depth) * (int64_t)staged_size);
+    layer_scratch(layer, (band.staged + isa->dot_depth) * (int64_t)staged_size);
 }
 
 static Packing *convolution_packing(const Match *match)
@@ -85,9 +83,8 @@ static Packing *convolution_packing(const Match *match)
     const Isa *isa = isa_of(match->options->target);
     if (match->anchor->in[1]->type.dtype != DTYPE_INT8)
         return NULL;
-    Product product;
-    product_of(match->anchor, &product);
-    int64_t band;
+    Product product = product_actual(match->cx, match->anchor);
+    Band band;
     Tiling tiling = tiling_for_product(match, &product, dtype_size(isa->dot_input), 1,
                                        isa->dot_spare_registers, &band);
     return packing_in_panels(match, tiling_by_panel(&tiling).width, isa->dot_depth);
@@ -101,12 +98,12 @@ const Kernel kernel_convolution_i8 = {
     .packing = convolution_packing,
     .takes_epilogue = true,
     .writes_strided = true,
+    .any_size = true,
 };
 
 static bool depthwise_accepts(const PlanOptions *options, const Node *node)
 {
-    Product product;
-    return convolution_accepts(options, node) && product_is_depthwise(node, &product);
+    return convolution_accepts(options, node) && product_is_depthwise(node);
 }
 
 /* [term][channel vector][rows / DOT_DEPTH][column][lane][DOT_DEPTH] */
@@ -133,19 +130,21 @@ static void depthwise_build(LayerBuilder *layer, const Match *match)
 {
     const Isa *isa = isa_of(match->options->target);
     const Node *input = match->anchor->in[0];
-    Product product;
-    product_is_depthwise(match->anchor, &product);
+    Product product = depthwise_actual(match->cx, match->anchor);
     const Image *image = &product.image;
     Tiling tiling = tiling_by_vector(isa, image->channels);
 
     const DepthwiseI8 *shape =
-        LAYER_CALL(layer, "kernels/depthwise_i8.h", "depthwise_i8", DepthwiseI8);
+        image_axis_varies(&image->x)
+            ? LAYER_CALL(layer, "kernels/any_width_i8.h", "any_width_i8", DepthwiseI8)
+            : LAYER_CALL(layer, "kernels/depthwise_i8.h", "depthwise_i8", DepthwiseI8);
     layer_image(layer, SHAPE_PART(layer, shape, image), image);
     SHAPE_SET(layer, shape, is_signed, input->type.dtype == DTYPE_INT8);
     SHAPE_SET(layer, shape, zero, product_input_zero(match->anchor));
     layer_strips(layer, SHAPE_PART(layer, shape, strips), image, isa->registers / 2);
-    layer_rows(layer, image->batch * image->y.out,
-               FAR_CACHE_BYTES / (image->x.out * image->channels));
+    Size row_bytes = size_multiply(match->cx, image->x.out, image->channels);
+    layer_rows(layer, image_all_rows(match->cx, image),
+               size_divide_down(match->cx, FAR_CACHE_BYTES, row_bytes));
 
     layer_operand(layer, "input", input);
     int64_t terms = weight_terms(match->anchor, INT8_MIN);
@@ -153,7 +152,7 @@ static void depthwise_build(LayerBuilder *layer, const Match *match)
     pack_columns(layer, isa, &product, &tiling, terms);
     layer_requantize_arguments(layer, SHAPE_PART(layer, shape, requantize), match, &product,
                                &tiling);
-    layer_scratch(layer, image->x.in * image->channels);
+    layer_scratch(layer, size_bound(image->x.in) * image->channels);
 }
 
 const Kernel kernel_depthwise_i8 = {
@@ -163,4 +162,5 @@ const Kernel kernel_depthwise_i8 = {
     .build = depthwise_build,
     .takes_epilogue = true,
     .writes_strided = true,
+    .any_size = true,
 };

@@ -7,7 +7,7 @@
 /* A depthwise kernel unrolls the columns of its window. */
 enum { MAX_DEPTHWISE_COLUMNS = 32 };
 
-ImageAxis image_plain_axis(int64_t size)
+ImageAxis image_plain_axis(Size size)
 {
     return (ImageAxis){size, size, {.size = 1, .stride = 1, .dilation = 1, .spread = 1}};
 }
@@ -29,6 +29,31 @@ bool image_axis_is_plain(const ImageAxis *axis)
            axis->window.spread == 1 && axis->window.before == 0;
 }
 
+static ImageAxis axis_at_bounds(ImageAxis axis)
+{
+    axis.in = size_bound(axis.in);
+    axis.out = size_bound(axis.out);
+    axis.window.before = size_bound(axis.window.before);
+    axis.window.after = size_bound(axis.window.after);
+    return axis;
+}
+
+Image image_at_bounds(const Image *image)
+{
+    return (Image){size_bound(image->batch), image->channels, axis_at_bounds(image->y),
+                   axis_at_bounds(image->x)};
+}
+
+bool image_axis_varies(const ImageAxis *axis)
+{
+    return size_varies(axis->in) || size_varies(axis->out) || size_varies(axis->window.before);
+}
+
+Size image_all_rows(Context *cx, const Image *image)
+{
+    return size_multiply(cx, image->batch, image->y.out);
+}
+
 static Filters filters_in(const Tensor *weights, int filter_axis, int channel_axis)
 {
     int64_t size = (int64_t)dtype_size(tensor_stored_dtype(weights));
@@ -42,25 +67,39 @@ static Filters filters_in(const Tensor *weights, int filter_axis, int channel_ax
 }
 
 /* A matrix is one tall image, one pixel wide. */
-static Image matrix_image(Type input)
+static Image matrix_image(Context *cx, Type input)
 {
-    return (Image){1, type_dim(input, -1), image_plain_axis(type_span(input, 0, input.rank - 1)),
+    return (Image){1, type_dim(input, -1),
+                   image_plain_axis(type_extent(cx, input, 0, input.rank - 1)),
                    image_plain_axis(1)};
 }
 
-static Product convolution_product(const Node *node)
+static Product convolution_product(Context *cx, const Node *node, Type input, Type output)
 {
     const Convolution *convolution = convolution_of(node);
     const Tensor *weights = constant_of(node->in[1]);
     int64_t size = (int64_t)dtype_size(tensor_stored_dtype(weights));
-    Product product = {image_of_window(&convolution->window, node->in[0]->type, node->type),
+    Product product = {image_of_window(&convolution->window, input, output),
                        filters_in(weights, 0, weights->type.rank - 1)};
     product.filters.groups = convolution->groups;
     product.filters.y_step = weights->layout.strides[1] * size;
     product.filters.x_step = weights->layout.strides[2] * size;
     if (image_axis_is_plain(&product.image.y) && image_axis_is_plain(&product.image.x))
-        product.image = matrix_image(node->in[0]->type);
+        product.image = matrix_image(cx, input);
     return product;
+}
+
+static Product product_between(Context *cx, const Node *node, Type input, Type output)
+{
+    if (node->op == &op_convolution)
+        return convolution_product(cx, node, input, output);
+    return (Product){matrix_image(cx, input),
+                     filters_in(constant_of(node->in[1]), output.rank - 1, output.rank - 2)};
+}
+
+Product product_actual(Context *cx, const Node *node)
+{
+    return product_between(cx, node, node->in[0]->type, node->type);
 }
 
 bool product_of(const Node *node, Product *product)
@@ -71,14 +110,13 @@ bool product_of(const Node *node, Product *product)
     int rank = node->type.rank;
     if (!tensor || type_count(node->in[0]->type) == 0)
         return false;
-    if (node->op == &op_matmul) {
-        *product =
-            (Product){matrix_image(node->in[0]->type), filters_in(tensor, rank - 1, rank - 2)};
-        return type_span(tensor->type, 0, rank - 2) == 1;
-    }
-    if (rank > 4)
+    if (node->op == &op_convolution && rank > 4)
         return false;
-    *product = convolution_product(node);
+    *product =
+        product_between(NULL, node, type_at_bounds(node->in[0]->type), type_at_bounds(node->type));
+    product->image = image_at_bounds(&product->image);
+    if (node->op == &op_matmul)
+        return type_span(tensor->type, 0, rank - 2) == 1;
     /* Kernels index a staged row with an int. */
     const Image *image = &product->image;
     return image_span(&image->x, image->x.out) * image->channels <=
@@ -90,37 +128,57 @@ bool filters_are_depthwise(const Filters *filters)
     return filters->depth == 1 && filters->count == filters->groups && filters->groups > 1;
 }
 
-bool product_is_depthwise(const Node *node, Product *product)
+/* Strips run along rows, so an image that is one column is better seen as one row. */
+static Product laid_flat(Product product)
 {
-    if (node->op != &op_convolution || !product_of(node, product))
-        return false;
-    Image *image = &product->image;
-    Filters *filters = &product->filters;
-    /* Strips run along rows, so an image that is one column is better seen as one row. */
+    Image *image = &product.image;
     if (image_axis_is_plain(&image->x) && image->x.in == 1) {
         image->x = image->y;
         image->y = image_plain_axis(1);
-        filters->x_step = filters->y_step;
+        product.filters.x_step = product.filters.y_step;
     }
-    return filters_are_depthwise(filters) && image->y.window.spread == 1 &&
-           image->x.window.spread == 1 && image->x.window.size <= MAX_DEPTHWISE_COLUMNS;
+    return product;
 }
 
-int64_t image_span(const ImageAxis *axis, int64_t outputs)
+bool product_is_depthwise(const Node *node)
 {
-    return (outputs - 1) * axis->window.stride + window_reach(axis->window);
+    Product product;
+    if (node->op != &op_convolution || !product_of(node, &product))
+        return false;
+    Image image = laid_flat(product).image;
+    return filters_are_depthwise(&product.filters) && image.y.window.spread == 1 &&
+           image.x.window.spread == 1 && image.x.window.size <= MAX_DEPTHWISE_COLUMNS;
 }
 
-int64_t image_staged_elements(const Image *image, int64_t rows)
+Product depthwise_actual(Context *cx, const Node *node)
 {
-    return image_span(&image->y, smaller(rows, image->y.out)) *
+    return laid_flat(product_actual(cx, node));
+}
+
+int64_t image_span(const ImageAxis *axis, Size outputs)
+{
+    return (size_bound(outputs) - 1) * axis->window.stride + window_reach(axis->window);
+}
+
+int64_t image_staged_elements(const Image *image, Size rows)
+{
+    return image_span(&image->y, smaller(size_bound(rows), size_bound(image->y.out))) *
            image_span(&image->x, image->x.out) * image->channels;
+}
+
+Size image_staged_row(Context *cx, const Image *image)
+{
+    WindowAxis x = image->x.window;
+    Size span = size_affine(cx, image->x.out, x.stride, window_reach(x) - x.stride);
+    return size_multiply(cx, span, image->channels);
 }
 
 static bool axis_is_padded(const ImageAxis *axis)
 {
-    return axis->window.before != 0 || axis->window.spread != 1 ||
-           image_span(axis, axis->out) > axis->in;
+    if (axis->window.before != 0 || axis->window.spread != 1)
+        return true;
+    return image_axis_varies(axis) ? size_bound(axis->window.after) > 0
+                                   : image_span(axis, axis->out) > axis->in;
 }
 
 bool image_is_padded(const Image *image)
@@ -157,6 +215,10 @@ void layer_image(LayerBuilder *layer, const ImageShape *shape, const Image *imag
 void layer_strips(LayerBuilder *layer, const Strips *shape, const Image *image, int64_t longest)
 {
     const ImageAxis *x = &image->x;
+    if (image_axis_varies(x)) {
+        SHAPE_SET(layer, shape, length, smaller(size_bound(x->out), longest));
+        return;
+    }
     int64_t length = divide_up(x->out, divide_up(x->out, longest));
     Range inside = image_inside(x);
     int64_t left = smaller(round_up(inside.low, length), x->out);

@@ -10,12 +10,13 @@
 #include "target/c/isa.h"
 
 typedef struct {
-    int64_t in, out;
+    Size in, out;
     WindowAxis window;
 } ImageAxis;
 
 typedef struct {
-    int64_t batch, channels;
+    Size batch;
+    int64_t channels;
     ImageAxis y, x;
 } Image;
 
@@ -32,15 +33,24 @@ typedef struct {
     Filters filters;
 } Product;
 
-ImageAxis image_plain_axis(int64_t size);
+ImageAxis image_plain_axis(Size size);
 bool image_axis_is_plain(const ImageAxis *axis);
 /* The window has one or two axes. */
 Image image_of_window(const Window *window, Type input, Type output);
+Image image_at_bounds(const Image *image);
+/* Whether a row's width or padding does. */
+bool image_axis_varies(const ImageAxis *axis);
+/* The output rows of all images. */
+Size image_all_rows(Context *cx, const Image *image);
 
-/* Whether `node` is a convolution or matrix product that the tiled kernels can do. */
+/* Whether `node` is a convolution or matrix product that the tiled kernels can do. Sizes that vary
+ * are given at their bounds. */
 bool product_of(const Node *node, Product *product);
 bool filters_are_depthwise(const Filters *filters);
-bool product_is_depthwise(const Node *node, Product *product);
+bool product_is_depthwise(const Node *node);
+/* A product that passed one of those, with its sizes as they are in each run. */
+Product product_actual(Context *cx, const Node *node);
+Product depthwise_actual(Context *cx, const Node *node);
 
 static inline const char *filter_at(const Filters *filters, int64_t filter, int64_t y, int64_t x,
                                     int64_t channel)
@@ -67,15 +77,17 @@ static inline int64_t filter_integer(const Filters *filters, int64_t filter, int
     return filters->dtype == DTYPE_INT8 ? (int)(int8_t)*at : value_load(filters->dtype, at).integer;
 }
 
-/* These mirror runtime/kernels/image.h and stage.h. */
-int64_t image_span(const ImageAxis *axis, int64_t outputs);
-int64_t image_staged_elements(const Image *image, int64_t rows);
+/* These mirror runtime/kernels/image.h and stage.h, and give the most that any run needs. */
+int64_t image_span(const ImageAxis *axis, Size outputs);
+int64_t image_staged_elements(const Image *image, Size rows);
 bool image_is_padded(const Image *image);
-/* The outputs whose windows meet no padding; low > high if there are none. */
+/* The elements in one staged row of this run. */
+Size image_staged_row(Context *cx, const Image *image);
+/* For a fixed axis, the outputs whose windows meet no padding; low > high if there are none. */
 Range image_inside(const ImageAxis *axis);
 
 void layer_image(LayerBuilder *layer, const ImageShape *shape, const Image *image);
-/* Sets the way a depthwise kernel cuts up its rows. */
+/* Sets the way a depthwise kernel cuts up its rows. If they vary, a run finds the ends. */
 void layer_strips(LayerBuilder *layer, const Strips *shape, const Image *image, int64_t longest);
 
 #endif

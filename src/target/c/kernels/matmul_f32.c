@@ -21,17 +21,17 @@ typedef struct {
 
 enum { MAX_VIEWS = 8 };
 
-static Operand plain_operand(const Node *node)
+static Operand plain_operand(Context *cx, const Node *node)
 {
-    return (Operand){node, layout_dense(NULL, node->type)};
+    return (Operand){node, layout_dense(cx, node->type)};
 }
 
-static Operand through_views(const Node *node, int most)
+static Operand through_views(Context *cx, const Node *node, int most)
 {
     if (!most || !node->op->view)
-        return plain_operand(node);
-    Operand operand = through_views(node->in[0], most - 1);
-    return node->op->view(NULL, node, &operand.layout) ? operand : plain_operand(node);
+        return plain_operand(cx, node);
+    Operand operand = through_views(cx, node->in[0], most - 1);
+    return node->op->view(cx, node, &operand.layout) ? operand : plain_operand(cx, node);
 }
 
 /* The kernel walks two batch axes: the last one longer than 1, and all before it as one. */
@@ -43,38 +43,50 @@ static int inner_batch_axis(Type result)
     return axis;
 }
 
-static bool batch_strides(Type result, const Node *node, Layout layout, int64_t *outer,
-                          int64_t *inner)
+static bool batch_strides(Context *cx, Type result, const Node *node, Layout layout, Size *outer,
+                          Size *inner)
 {
     for (int axis = 0; axis < result.rank; axis++)
         layout.strides[axis] = node->type.dims[axis] == 1 ? 0 : layout.strides[axis];
     int last = inner_batch_axis(result);
     *inner = last < 0 ? 0 : layout.strides[last];
-    return layout_single_stride(NULL, &layout, result, 0, last, outer);
+    return layout_single_stride(cx, &layout, result, 0, last, outer);
 }
 
-static bool is_walkable(const Node *matmul, int input, Operand operand)
+static bool is_walkable(Context *cx, const Node *matmul, int input, Operand operand)
 {
     const Node *node = matmul->in[input];
-    int64_t outer, inner, *strides = operand.layout.strides + node->type.rank - 2;
-    bool rows_are_runs = strides[0] >= 0 && (strides[1] == 1 || type_dim(node->type, -1) == 1);
+    Size outer, inner, *strides = operand.layout.strides + node->type.rank - 2;
+    bool rows_are_runs = size_always_at_most(cx, 0, strides[0]) &&
+                         (strides[1] == 1 || type_dim(node->type, -1) == 1);
     return (input == 1 || rows_are_runs) &&
-           batch_strides(matmul->type, node, operand.layout, &outer, &inner);
+           batch_strides(cx, matmul->type, node, operand.layout, &outer, &inner);
+}
+
+/* The outer batch axes must all be the operand's own, or all repeat it. */
+static bool is_walkable_when_dense(const Node *matmul, int input)
+{
+    Type own = matmul->in[input]->type;
+    int last = inner_batch_axis(matmul->type);
+    bool repeats = false;
+    for (int axis = 0; axis < last; axis++)
+        repeats |= own.dims[axis] != matmul->type.dims[axis];
+    return !repeats || type_span(own, 0, last) == 1;
 }
 
 static bool matmul_accepts(const PlanOptions *options, const Node *node)
 {
     (void)options;
     return node->op == &op_matmul && node->type.dtype == DTYPE_FLOAT32 &&
-           type_count(node->in[0]->type) && is_walkable(node, 0, plain_operand(node->in[0])) &&
-           is_walkable(node, 1, plain_operand(node->in[1]));
+           type_count(node->in[0]->type) && is_walkable_when_dense(node, 0) &&
+           is_walkable_when_dense(node, 1);
 }
 
 static Operand match_operand(Match *match, int input)
 {
-    Operand operand = through_views(match->anchor->in[input], MAX_VIEWS);
-    if (!is_walkable(match->anchor, input, operand))
-        operand = plain_operand(match->anchor->in[input]);
+    Operand operand = through_views(match->cx, match->anchor->in[input], MAX_VIEWS);
+    if (!is_walkable(match->cx, match->anchor, input, operand))
+        operand = plain_operand(match->cx, match->anchor->in[input]);
     match_read(match, operand.stored);
     return operand;
 }
@@ -101,8 +113,9 @@ static void layer_matrix(LayerBuilder *layer, const Strides *shape, const Match 
                          Operand operand)
 {
     int rank = match->anchor->type.rank;
-    int64_t outer = 0, inner = 0;
-    batch_strides(match->anchor->type, match->anchor->in[input], operand.layout, &outer, &inner);
+    Size outer = 0, inner = 0;
+    batch_strides(match->cx, match->anchor->type, match->anchor->in[input], operand.layout, &outer,
+                  &inner);
     SHAPE_SET(layer, shape, offset, operand.layout.offset);
     SHAPE_SET(layer, shape, outer, outer);
     SHAPE_SET(layer, shape, inner, inner);
@@ -111,17 +124,28 @@ static void layer_matrix(LayerBuilder *layer, const Strides *shape, const Match 
     layer_operand(layer, input ? "right" : "left", operand.stored);
 }
 
+static Tiling choose_tile(const Match *match, Size rows, Size depth, Size columns)
+{
+    const Isa *isa = isa_of(match->options->target);
+    Work work = {tiling_pixels(rows), 1, size_bound(columns),
+                 size_bound(depth) * (int64_t)sizeof(float), 0};
+    Tiling tiling = tiling_choose(isa, work);
+    tiling.filters = columns;
+    return tiling;
+}
+
 static void matmul_build(LayerBuilder *layer, const Match *match)
 {
     const Details *details = match->details;
     Type result = match->anchor->type;
-    int64_t rows = type_dim(result, -2), depth = type_dim(match->anchor->in[0]->type, -1);
-    Tiling tiling =
-        tiling_choose(isa_of(match->options->target),
-                      (Work){rows, 1, type_dim(result, -1), depth * (int64_t)sizeof(float), 0});
+    Size rows = type_dim(result, -2), depth = type_dim(match->anchor->in[0]->type, -1);
+    Tiling tiling = choose_tile(match, rows, depth, type_dim(result, -1));
     int inner = inner_batch_axis(result);
 
-    const MatmulF32 *shape = LAYER_CALL(layer, "kernels/matmul_f32.h", "matmul_f32", MatmulF32);
+    const MatmulF32 *shape =
+        match->anchor->varies
+            ? LAYER_CALL(layer, "kernels/any_matmul_f32.h", "any_matmul_f32", MatmulF32)
+            : LAYER_CALL(layer, "kernels/matmul_f32.h", "matmul_f32", MatmulF32);
     SHAPE_SET(layer, shape, inner_batch, inner < 0 ? 1 : result.dims[inner]);
     SHAPE_SET(layer, shape, rows, rows);
     SHAPE_SET(layer, shape, depth, depth);
@@ -130,9 +154,9 @@ static void matmul_build(LayerBuilder *layer, const Match *match)
     layer_tiling(layer, SHAPE_PART(layer, shape, tiling), &tiling);
     layer_finish(layer, SHAPE_PART(layer, shape, finish), match);
     SHAPE_SET(layer, shape, scale, details->scale);
-    layer_rows(layer, type_span(result, 0, result.rank - 1), rows);
+    layer_rows(layer, type_extent(match->cx, result, 0, result.rank - 1), rows);
     layer_result(layer);
-    layer_scratch(layer, depth * tiling.width * (int64_t)sizeof(float));
+    layer_scratch(layer, size_bound(depth) * tiling.width * (int64_t)sizeof(float));
 }
 
 const Kernel kernel_matmul_f32 = {
@@ -142,4 +166,5 @@ const Kernel kernel_matmul_f32 = {
     .build = matmul_build,
     .takes_epilogue = true,
     .writes_strided = true,
+    .any_size = true,
 };

@@ -11,7 +11,10 @@ typedef struct {
     const Node *input;
 } Pooling;
 
+/* Sizes that vary are given at their bounds. */
 bool byte_pooling_of(const Node *node, Pooling *pooling);
+/* With its sizes as they are in each run. */
+Image pool_actual_image(Context *cx, const Node *node);
 bool byte_pool_accepts(const PlanOptions *options, const Node *node);
 /* Takes a clamp, and leaves a Narrowing in match->details. */
 void byte_pool_match(Match *match);

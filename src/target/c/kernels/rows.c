@@ -11,11 +11,20 @@ enum { MAX_FIXED_ROW = 4095 };
 
 static void layer_row_input(LayerBuilder *layer, ShapeField width_field, const Node *node)
 {
-    int64_t width = type_dim(node->type, -1);
+    Context *cx = layer_context(layer);
+    Size width = type_dim(node->type, -1);
     shape_set_integer(layer, width_field, width);
-    layer_rows(layer, type_count(node->type) / width,
-               NEAR_CACHE_BYTES / (width * (int64_t)sizeof(float)));
+    layer_rows(layer, type_extent(cx, node->type, 0, node->type.rank - 1),
+               size_divide_down(cx, NEAR_CACHE_BYTES / sizeof(float), width));
     layer_overwritable_operand(layer, "input", node->in[0]);
+}
+
+static const RowsF32 *layer_float_rows(LayerBuilder *layer, const char *job, Size width)
+{
+    bool varies = size_varies(width);
+    return LAYER_CALL(layer, varies ? "kernels/any_length_f32.h" : "kernels/rows_f32.h",
+                      format(layer_context(layer), varies ? "%s_any_length" : "%s_f32", job),
+                      RowsF32);
 }
 
 static bool softmax_accepts(const PlanOptions *options, const Node *node)
@@ -32,7 +41,9 @@ static bool normalize_accepts(const PlanOptions *options, const Node *node)
 
 static void float_build(LayerBuilder *layer, const Match *match)
 {
-    const RowsF32 *shape = LAYER_CALL(layer, "kernels/rows_f32.h", match->kernel->name, RowsF32);
+    const RowsF32 *shape =
+        layer_float_rows(layer, match->anchor->op == &op_softmax ? "softmax" : "normalize",
+                         type_dim(match->anchor->type, -1));
     layer_row_input(layer, SHAPE_INTEGER(shape, width), match->anchor);
     if (match->anchor->op == &op_normalize)
         SHAPE_SET(layer, shape, epsilon, normalize_epsilon(match->anchor));
@@ -45,6 +56,7 @@ const Kernel kernel_softmax_f32 = {
     .match = match_read_inputs,
     .build = float_build,
     .takes_epilogue = true,
+    .any_size = true,
 };
 
 const Kernel kernel_normalize_f32 = {
@@ -53,6 +65,7 @@ const Kernel kernel_normalize_f32 = {
     .match = match_read_inputs,
     .build = float_build,
     .takes_epilogue = true,
+    .any_size = true,
 };
 
 /* Generated loops vectorise sums, but no compiler does so for a maximum that passes on a NaN. */
@@ -62,18 +75,20 @@ static bool extreme_accepts(const PlanOptions *options, const Node *node)
         return false;
     const Reduction *reduction = reduction_of(node);
     Type input = node->in[0]->type;
-    int64_t width = type_span(input, __builtin_ctz(reduction->axes), input.rank);
+    int first = __builtin_ctz(reduction->axes);
     return (reduction->combine == SCALAR_MAXIMUM || reduction->combine == SCALAR_MINIMUM) &&
-           width >= 4 * (int64_t)isa_of(options->target)->lanes &&
-           type_count(node->type) * width == type_count(input);
+           type_span(input, first, input.rank) >= 4 * (int64_t)isa_of(options->target)->lanes &&
+           type_span(node->type, first, input.rank) == 1;
 }
 
 static void extreme_build(LayerBuilder *layer, const Match *match)
 {
     const Node *node = match->anchor;
-    int64_t rows = type_count(node->type);
-    const RowsF32 *shape = LAYER_CALL(layer, "kernels/rows_f32.h", "extreme_f32", RowsF32);
-    SHAPE_SET(layer, shape, width, type_count(node->in[0]->type) / rows);
+    Type input = node->in[0]->type;
+    Size rows = type_elements(match->cx, node->type);
+    Size width = type_extent(match->cx, input, __builtin_ctz(reduction_of(node)->axes), input.rank);
+    const RowsF32 *shape = layer_float_rows(layer, "extreme", width);
+    SHAPE_SET(layer, shape, width, width);
     SHAPE_SET(layer, shape, sign, reduction_of(node)->combine == SCALAR_MAXIMUM ? 1 : -1);
     layer_rows(layer, rows, rows);
     layer_operand(layer, "input", node->in[0]);
@@ -85,13 +100,14 @@ const Kernel kernel_extreme_f32 = {
     .accepts = extreme_accepts,
     .match = match_read_inputs,
     .build = extreme_build,
+    .any_size = true,
 };
 
 static bool fixed_accepts(const PlanOptions *options, const Node *node)
 {
     (void)options;
     return node->op == &op_fixed_softmax && dtype_is_8_bit(node->type.dtype) &&
-           type_dim(node->type, -1) <= MAX_FIXED_ROW;
+           size_bound(type_dim(node->type, -1)) <= MAX_FIXED_ROW;
 }
 
 static void fixed_build(LayerBuilder *layer, const Match *match)
@@ -110,4 +126,5 @@ const Kernel kernel_softmax_i8 = {
     .accepts = fixed_accepts,
     .match = match_read_inputs,
     .build = fixed_build,
+    .any_size = true,
 };

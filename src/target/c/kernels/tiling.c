@@ -106,13 +106,49 @@ bool weights_meet_other_sizes(const Match *match)
     return match->anchor->op == &op_matmul;
 }
 
-/* The most rows whose input fits in `bytes`, evened out over the image. */
-static int64_t rows_within(const Image *image, size_t element_size, int64_t bytes)
+int64_t tiling_pixels(Size pixels)
 {
-    int64_t row_bytes =
-        image_span(&image->x, image->x.out) * image->channels * (int64_t)element_size;
-    int64_t rows = (bytes / row_bytes - window_reach(image->y.window)) / image->y.window.stride + 1;
-    return divide_up(image->y.out, divide_up(image->y.out, larger(rows, 1)));
+    return size_varies(pixels) && size_bound(pixels) > MAX_TILE_ROWS ? MANY_PIXELS
+                                                                     : size_bound(pixels);
+}
+
+/* A run does this for rows that vary. */
+static int64_t evened_out(int64_t band, Size rows)
+{
+    return size_varies(rows) ? smaller(band, size_bound(rows))
+                             : divide_up(rows, divide_up(rows, band));
+}
+
+/* The most rows whose input has at most this many elements, and at least one. */
+static Size rows_within(Context *cx, const Image *image, int64_t elements)
+{
+    int64_t reach = window_reach(image->y.window);
+    Size input =
+        size_maximum(cx, size_divide_down(cx, elements, image_staged_row(cx, image)), reach);
+    return size_add(
+        cx, size_divide_down(cx, size_subtract(cx, input, reach), image->y.window.stride), 1);
+}
+
+/* For rows of a fixed width. */
+static int64_t choose_band(const Image *image, int64_t input_size, bool weights_stay)
+{
+    int64_t far = evened_out(rows_within(NULL, image, FAR_CACHE_BYTES / input_size), image->y.out);
+    if (weights_stay)
+        return far;
+    int64_t near =
+        evened_out(rows_within(NULL, image, NEAR_CACHE_BYTES / input_size), image->y.out);
+    /* Short bands would stage the rows that they share again and again. */
+    int64_t fewest = larger(4 * (window_reach(image->y.window) - 1), divide_up(64, image->x.out));
+    return evened_out(smaller(far, larger(near, fewest)), image->y.out);
+}
+
+/* The narrower that a run's rows are, the more of them go in a band. */
+static Band band_by_width(Context *cx, const Image *image, int64_t input_size, bool weights_stay)
+{
+    int64_t room = FAR_CACHE_BYTES / input_size / (weights_stay ? 1 : 2);
+    return (Band){
+        rows_within(cx, image, room),
+        clamped(room, image_staged_elements(image, 1), image_staged_elements(image, image->y.out))};
 }
 
 /* The best width for one tile that takes all of the work's pixels. */
@@ -151,32 +187,43 @@ static void add_short_tiles(const Isa *isa, Work work, Tiling *tiling)
         tiling->short_vectors[work.pixels - 1] = short_width(isa, &work, tiling->panel);
 }
 
-Tiling tiling_for_product(const Match *match, const Product *product, size_t input_size,
-                          size_t weight_size, int spare, int64_t *band)
+static bool needs_short_tiles(const Match *match, const Product *product, const Tiling *tiling,
+                              Size band)
 {
+    const Image *image = &product->image;
+    bool is_matrix = image_axis_is_plain(&image->y) && image_axis_is_plain(&image->x) &&
+                     product->filters.groups == 1;
+    if (is_matrix && size_varies(image->y.out))
+        return !covers_exactly(tiling->rows, (Range){1, band});
+    return match->anchor->op == &op_matmul &&
+           !covers_exactly(tiling->rows, rows_of_calls(match, image->y.out, band));
+}
+
+Tiling tiling_for_product(const Match *match, const Product *product, size_t input_size,
+                          size_t weight_size, int spare, Band *band)
+{
+    Context *cx = match->cx;
     const Isa *isa = isa_of(match->options->target);
     const Image *image = &product->image;
     const Filters *filters = &product->filters;
     int64_t weight_bytes = filters->count * filters->depth * image->y.window.size *
                            image->x.window.size * (int64_t)weight_size;
-    bool weights_stay = weight_bytes > FAR_CACHE_BYTES;
-    /* Short bands would stage the rows that they share again and again. */
-    int64_t fewest = larger(4 * (window_reach(image->y.window) - 1), divide_up(64, image->x.out));
-    *band = rows_within(image, input_size, FAR_CACHE_BYTES);
-    if (!weights_stay)
-        *band = smaller(*band, larger(rows_within(image, input_size, NEAR_CACHE_BYTES), fewest));
-    *band = divide_up(image->y.out, divide_up(image->y.out, *band));
+    bool weights_stay = weight_bytes > FAR_CACHE_BYTES, by_width = size_varies(image->x.out);
+    *band = by_width ? band_by_width(cx, image, (int64_t)input_size, weights_stay)
+                     : (Band){.rows = choose_band(image, (int64_t)input_size, weights_stay)};
 
-    Work work = {*band * image->x.out, filters->groups, filters->count / filters->groups,
-                 weight_bytes / filters->count, spare};
+    Size rows = by_width ? image->y.out : size_minimum(cx, band->rows, image->y.out);
+    Work work = {tiling_pixels(size_multiply(cx, rows, image->x.out)), filters->groups,
+                 filters->count / filters->groups, weight_bytes / filters->count, spare};
     Tiling tiling = weights_meet_other_sizes(match)
                         ? choose_panels(isa, &work, panel_for_any_size(isa, work))
                         : tiling_choose(isa, work);
     tiling.weights_stay = weights_stay;
-    if (image->x.out == 1 && *band < image->y.out)
-        *band = round_up(*band, tiling.rows);
-    if (match->anchor->op == &op_matmul &&
-        !covers_exactly(tiling.rows, rows_of_calls(match, image->y.out, *band)))
+    if (image->x.out == 1 && band->rows < size_bound(image->y.out))
+        band->rows = round_up(band->rows, tiling.rows);
+    if (!by_width)
+        band->staged = image_staged_elements(image, band->rows);
+    if (needs_short_tiles(match, product, &tiling, band->rows))
         add_short_tiles(isa, work, &tiling);
     return tiling;
 }

@@ -10,7 +10,8 @@ enum { NEAR_CACHE_BYTES = 24 * 1024, FAR_CACHE_BYTES = 256 * 1024 };
 
 typedef struct {
     int64_t rows, vectors;
-    int64_t groups, filters;
+    int64_t groups;
+    Size filters; /* of each group; only matmul_f32 lets them vary */
     bool weights_stay;
     int64_t width, blocks;              /* channels in a block, and blocks in all */
     int64_t panel;                      /* the vectors that are packed side by side */
@@ -23,6 +24,9 @@ typedef struct {
     int spare; /* registers kept free for the multiplication itself */
 } Work;
 
+/* What to choose a tile for: the pixels, or plenty if they vary. */
+int64_t tiling_pixels(Size pixels);
+
 Tiling tiling_choose(const Isa *isa, Work work);
 
 /* The same, for weights that are packed alike however many pixels they meet. */
@@ -32,9 +36,14 @@ Tiling tiling_choose_rows(const Isa *isa, Work work);
  * as if it did, so that its bytes never depend on its rows. */
 bool weights_meet_other_sizes(const Match *match);
 
-/* The tile for a product, and in `band` the output rows for one call. */
+typedef struct {
+    Size rows;      /* of output, for one call */
+    int64_t staged; /* the most elements of input that those need */
+} Band;
+
+/* The tile and the band for a product, whose sizes may vary. */
 Tiling tiling_for_product(const Match *match, const Product *product, size_t input_size,
-                          size_t weight_size, int spare, int64_t *band);
+                          size_t weight_size, int spare, Band *band);
 bool tiling_has_short(const Tiling *tiling);
 /* The tiling in which to lay out the bias and scales: no tile, tall or short, crosses its blocks.
  */
