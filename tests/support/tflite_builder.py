@@ -54,6 +54,7 @@ OPTIONS = {
     "SVDF": "SVDF",
     "TRANSPOSE_CONV": "TransposeConv",
     "UNIDIRECTIONAL_SEQUENCE_LSTM": "UnidirectionalSequenceLSTM",
+    "UNIQUE": "Unique",
     "UNPACK": "Unpack",
     "VAR_HANDLE": "VarHandle",
     "WHILE": "While",
@@ -292,14 +293,21 @@ class Oracle:
         self.outputs = self.interpreter.get_output_details()
 
     def __call__(self, inputs):
-        for port, data in zip(self.inputs, inputs, strict=True):
-            if tuple(port["shape"]) != data.shape:
-                self.interpreter.resize_tensor_input(port["index"], data.shape)
-                self.interpreter.allocate_tensors()
+        shapes = [data.shape for data in inputs]
+        if shapes != [tuple(port["shape"]) for port in self.interpreter.get_input_details()]:
+            for port, shape in zip(self.inputs, shapes, strict=True):
+                self.interpreter.resize_tensor_input(port["index"], shape)
+            self.interpreter.allocate_tensors()
         for port, data in zip(self.inputs, inputs, strict=True):
             self.interpreter.set_tensor(port["index"], data)
         self.interpreter.invoke()
-        return [self.interpreter.get_tensor(port["index"]) for port in self.outputs]
+        return [self.result(port) for port in self.interpreter.get_output_details()]
+
+    def result(self, port):
+        """The interpreter refuses to hand over an empty tensor."""
+        if 0 in port["shape"]:
+            return np.empty(port["shape"], port["dtype"])
+        return self.interpreter.get_tensor(port["index"])
 
 
 def check_against_oracle(path, inputs, targets=HOST_TARGETS):

@@ -242,16 +242,16 @@ static Node *convert_gelu(Step *step)
 enum { OPTIONS_LEAKY_RELU = OPTIONS(75, 1), OPTIONS_GELU = OPTIONS(116, 1) };
 
 const Builtin tflite_activations[] = {
-    {"RELU", convert_relu, RELU, NO_OPTIONS, NULL},
-    {"RELU6", convert_relu, RELU6, NO_OPTIONS, NULL},
-    {"RELU_N1_TO_1", convert_relu, RELU_N1_TO_1, NO_OPTIONS, NULL},
-    {"RELU_0_TO_1", convert_relu, RELU_0_TO_1, NO_OPTIONS, NULL},
-    {"LEAKY_RELU", convert_leaky_relu, 0, OPTIONS_LEAKY_RELU, NULL},
-    {"PRELU", convert_prelu, 0, NO_OPTIONS, NULL},
-    {"HARD_SWISH", convert_hard_swish, 0, NO_OPTIONS, "not int16"},
-    {"LOGISTIC", convert_logistic, 0, NO_OPTIONS, NULL},
-    {"TANH", convert_tanh, 0, NO_OPTIONS, NULL},
-    {"ELU", convert_elu, 0, NO_OPTIONS, NULL},
-    {"GELU", convert_gelu, 0, OPTIONS_GELU, NULL},
+    {"RELU", convert_relu, RELU, NO_OPTIONS, .any_size = true},
+    {"RELU6", convert_relu, RELU6, NO_OPTIONS, .any_size = true},
+    {"RELU_N1_TO_1", convert_relu, RELU_N1_TO_1, NO_OPTIONS, .any_size = true},
+    {"RELU_0_TO_1", convert_relu, RELU_0_TO_1, NO_OPTIONS, .any_size = true},
+    {"LEAKY_RELU", convert_leaky_relu, 0, OPTIONS_LEAKY_RELU, .any_size = true},
+    {"PRELU", convert_prelu, 0, NO_OPTIONS, .any_size = true},
+    {"HARD_SWISH", convert_hard_swish, 0, NO_OPTIONS, .any_size = true, .notes = "not int16"},
+    {"LOGISTIC", convert_logistic, 0, NO_OPTIONS, .any_size = true},
+    {"TANH", convert_tanh, 0, NO_OPTIONS, .any_size = true},
+    {"ELU", convert_elu, 0, NO_OPTIONS, .any_size = true},
+    {"GELU", convert_gelu, 0, OPTIONS_GELU, .any_size = true},
     {0},
 };

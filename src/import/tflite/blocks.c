@@ -29,11 +29,11 @@ static Blocks read_blocks(const Step *step, int sequence_axis)
         graph_fail(step->g, "%s should have 3 or 4 axes", type_text(step->g->cx, type));
     int count = type.rank - 2, first = count == 1 ? sequence_axis : 1;
     KnownIntegers sizes = step_exactly(step, 1, count, "the block shape");
-    KnownIntegers border = step_exactly(step, 2, 2 * count, "the border");
+    KnownIntegers border = step_exact_sizes(step, 2, 2 * count, "the border");
     Blocks blocks = {.sizes = {1, 1}};
     for (int i = 0; i < border.count; i++) {
-        if (border.values[i] < 0 || sizes.values[i / 2] < 1)
-            graph_fail(step->g, "a block is empty or a border is negative");
+        graph_require_at_most(step->g, 1, sizes.values[i / 2], "a block is empty");
+        graph_require_at_most(step->g, 0, border.values[i], "a border is negative");
         blocks.sizes[first - 1 + i / 2] = sizes.values[i / 2];
         (i % 2 ? blocks.border.after : blocks.border.before)[first + i / 2] = border.values[i];
     }
@@ -52,11 +52,11 @@ static Node *from_image(const Step *step, Node *image, int sequence_axis)
     return build_squeeze(step->g, image, is_sequence ? 1U << (3 - sequence_axis) : 0);
 }
 
-static Padding less(Padding padding, Padding cropped)
+static Padding less(Context *cx, Padding padding, Padding cropped)
 {
     for (int axis = 1; axis <= 2; axis++) {
-        padding.before[axis] -= cropped.before[axis];
-        padding.after[axis] -= cropped.after[axis];
+        padding.before[axis] = size_subtract(cx, padding.before[axis], cropped.before[axis]);
+        padding.after[axis] = size_subtract(cx, padding.after[axis], cropped.after[axis]);
     }
     return padding;
 }
@@ -68,12 +68,12 @@ static Node *convert_space_to_batch(Step *step)
     Node *x = as_image(g, step_input(step, 0), 1);
     x = build_pad(g, x, blocks.border, step_input_zero(step, 0));
     const int64_t *dims = x->type.dims, *sizes = blocks.sizes;
-    int64_t height = whole_blocks(g, dims[1], sizes[0]), width = whole_blocks(g, dims[2], sizes[1]);
+    Size height = whole_blocks(g, dims[1], sizes[0]), width = whole_blocks(g, dims[2], sizes[1]);
     Type split = type_checked(g->cx, step->origin, x->type.dtype, 6,
                               (int64_t[]){dims[0], height, sizes[0], width, sizes[1], dims[3]});
-    x = build_rearranged(
-        g, x, split, ORDER(2, 4, 0, 1, 3, 5),
-        TYPE(x->type.dtype, sizes[0] * sizes[1] * dims[0], height, width, dims[3]));
+    Size batch = size_multiply(g->cx, sizes[0] * sizes[1], dims[0]);
+    x = build_rearranged(g, x, split, ORDER(2, 4, 0, 1, 3, 5),
+                         TYPE(x->type.dtype, batch, height, width, dims[3]));
     return from_image(step, x, 1);
 }
 
@@ -120,7 +120,7 @@ static Node *dilated_convolution(const Step *gather)
 
     g->origin = convolution->origin;
     Node *x = as_image(g, step_input(scatter, 0), axis);
-    x = build_pad(g, x, less(out.border, back.border), step_input_zero(scatter, 0));
+    x = build_pad(g, x, less(g->cx, out.border, back.border), step_input_zero(scatter, 0));
     return from_image(gather, product_dilated(convolution, x, out.sizes), axis);
 }
 
@@ -130,12 +130,13 @@ static Node *convert_batch_to_space(Step *step)
     Blocks blocks = read_blocks(step, 1);
     Node *x = as_image(g, step_input(step, 0), 1);
     const int64_t *dims = x->type.dims, *sizes = blocks.sizes;
-    int64_t batch = whole_blocks(g, whole_blocks(g, dims[0], sizes[0]), sizes[1]);
-    x = build_rearranged(
-        g, x, TYPE(x->type.dtype, sizes[0], sizes[1], batch, dims[1], dims[2], dims[3]),
-        ORDER(2, 3, 0, 4, 1, 5),
-        TYPE(x->type.dtype, batch, dims[1] * sizes[0], dims[2] * sizes[1], dims[3]));
-    x = build_pad(g, x, less((Padding){0}, blocks.border), build_like(g, x, 0));
+    Size batch = whole_blocks(g, whole_blocks(g, dims[0], sizes[0]), sizes[1]);
+    x = build_rearranged(g, x,
+                         TYPE(x->type.dtype, sizes[0], sizes[1], batch, dims[1], dims[2], dims[3]),
+                         ORDER(2, 3, 0, 4, 1, 5),
+                         TYPE(x->type.dtype, batch, size_multiply(g->cx, dims[1], sizes[0]),
+                              size_multiply(g->cx, dims[2], sizes[1]), dims[3]));
+    x = build_pad(g, x, less(g->cx, (Padding){0}, blocks.border), build_like(g, x, 0));
     Node *dilated = type_count(x->type) ? dilated_convolution(step) : NULL;
     return dilated ? dilated : from_image(step, x, 1);
 }
@@ -143,10 +144,10 @@ static Node *convert_batch_to_space(Step *step)
 enum { OPTIONS_SPACE_TO_DEPTH = OPTIONS(19, 1), OPTIONS_DEPTH_TO_SPACE = OPTIONS(94, 1) };
 
 const Builtin tflite_blocks[] = {
-    {"SPACE_TO_DEPTH", convert_space_to_depth, 0, OPTIONS_SPACE_TO_DEPTH, NULL},
-    {"DEPTH_TO_SPACE", convert_depth_to_space, 0, OPTIONS_DEPTH_TO_SPACE, NULL},
-    {"SPACE_TO_BATCH_ND", convert_space_to_batch, 0, NO_OPTIONS,
-     "around a convolution, the pair becomes a dilation"},
-    {"BATCH_TO_SPACE_ND", convert_batch_to_space, 0, NO_OPTIONS, NULL},
+    {"SPACE_TO_DEPTH", convert_space_to_depth, 0, OPTIONS_SPACE_TO_DEPTH, .any_size = true},
+    {"DEPTH_TO_SPACE", convert_depth_to_space, 0, OPTIONS_DEPTH_TO_SPACE, .any_size = true},
+    {"SPACE_TO_BATCH_ND", convert_space_to_batch, 0, NO_OPTIONS, .any_size = true,
+     .notes = "around a convolution, the pair becomes a dilation"},
+    {"BATCH_TO_SPACE_ND", convert_batch_to_space, 0, NO_OPTIONS, .any_size = true},
     {0},
 };

@@ -42,8 +42,8 @@ static Node *convert_cast(Step *step)
 enum { OPTIONS_CAST = OPTIONS(37, 2) };
 
 const Builtin tflite_conversions[] = {
-    {"QUANTIZE", convert_quantize, 0, NO_OPTIONS, NULL},
-    {"DEQUANTIZE", convert_dequantize, 0, NO_OPTIONS, NULL},
-    {"CAST", convert_cast, 0, OPTIONS_CAST, NULL},
+    {"QUANTIZE", convert_quantize, 0, NO_OPTIONS, .any_size = true},
+    {"DEQUANTIZE", convert_dequantize, 0, NO_OPTIONS, .any_size = true},
+    {"CAST", convert_cast, 0, OPTIONS_CAST, .any_size = true},
     {0},
 };

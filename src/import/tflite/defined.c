@@ -79,7 +79,7 @@ void step_apply_definition(Step *step, const GivenOperator *definition)
     for (int i = 0; i < call.output_count; i++)
         offer_tensor(cx, &call, format(cx, "output_%d", i), step_output_tensor(step, i));
     pass_options(step, &call);
-    Ports results = definition_apply(step->frame->translation->import, definition, &call);
+    Ports results = definition_apply(step_import(step), definition, &call);
     for (int i = 0; i < call.output_count; i++)
         step_set_output(step, i, results.items[i].node);
 }

@@ -3,6 +3,7 @@
 
 #include "import/tflite/quantized.h"
 #include "op/indexing.h"
+#include "op/shapes.h"
 
 static Node *convert_gather(Step *step)
 {
@@ -28,7 +29,7 @@ static Node *convert_scatter_nd(Step *step)
     Graph *g = step->g;
     Node *indices = step_input(step, 0), *updates = step_input(step, 1);
     Type type = step_shape(step, 2, updates->type.dtype);
-    Node *zeros = build_filled(g, type, (Value){.integer = 0});
+    Node *zeros = build_zeros(g, type);
     ScalarOp combine = type.dtype == DTYPE_BOOL ? SCALAR_OR : SCALAR_ADD;
     return build_scatter(g, zeros, indices_nd(g, type, indices, 0, FROM_START_ONLY), updates,
                          combine);
@@ -57,7 +58,7 @@ static Node *convert_one_hot(Step *step)
     Graph *g = step->g;
     Node *indices = step_input(step, 0);
     int axis = checked_axis(g, step_option_int(step, 0), indices->type.rank + 1);
-    Node *hot = build_one_hot(g, indices, axis, step_integer(step, 1, "the depth"));
+    Node *hot = build_one_hot(g, indices, axis, step_size(step, 1, "the depth"));
     Node *on = step_input(step, 2), *off = step_input(step, 3);
     return build_select(g, hot, on, off);
 }
@@ -79,11 +80,11 @@ enum {
 };
 
 const Builtin tflite_gathers[] = {
-    {"GATHER", convert_gather, 0, OPTIONS_GATHER, NULL},
-    {"GATHER_ND", convert_gather_nd, 0, NO_OPTIONS, NULL},
-    {"SCATTER_ND", convert_scatter_nd, 0, NO_OPTIONS, NULL},
-    {"EMBEDDING_LOOKUP", convert_embedding_lookup, 0, NO_OPTIONS, NULL},
-    {"ONE_HOT", convert_one_hot, 0, OPTIONS_ONE_HOT, NULL},
-    {"REVERSE_SEQUENCE", convert_reverse_sequence, 0, OPTIONS_REVERSE_SEQUENCE, NULL},
+    {"GATHER", convert_gather, 0, OPTIONS_GATHER, .any_size = true},
+    {"GATHER_ND", convert_gather_nd, 0, NO_OPTIONS, .any_size = true},
+    {"SCATTER_ND", convert_scatter_nd, 0, NO_OPTIONS, .any_size = true},
+    {"EMBEDDING_LOOKUP", convert_embedding_lookup, 0, NO_OPTIONS, .any_size = true},
+    {"ONE_HOT", convert_one_hot, 0, OPTIONS_ONE_HOT, .any_size = true},
+    {"REVERSE_SEQUENCE", convert_reverse_sequence, 0, OPTIONS_REVERSE_SEQUENCE, .any_size = true},
     {0},
 };

@@ -53,11 +53,10 @@ static Node *convert_pack(Step *step)
 static Padding read_padding(const Step *step)
 {
     int rank = step_input(step, 0)->type.rank;
-    KnownIntegers amounts = step_exactly(step, 1, 2 * rank, "the padding");
+    KnownIntegers amounts = step_exact_sizes(step, 1, 2 * rank, "the padding");
     Padding padding = {0};
     for (int i = 0; i < amounts.count; i++) {
-        if (amounts.values[i] < 0)
-            graph_fail(step->g, "the padding is negative");
+        graph_require_at_most(step->g, 0, amounts.values[i], "the padding is negative");
         (i % 2 ? padding.after : padding.before)[i / 2] = amounts.values[i];
     }
     return padding;
@@ -72,14 +71,17 @@ static Node *convert_pad(Step *step)
 
 static Node *convert_mirror_pad(Step *step)
 {
+    Context *cx = step->g->cx;
     int mode = step_option_byte(step, 0);
     if (mode > 1)
         step_refuse_option(step, "a mode other than REFLECT or SYMMETRIC");
     Padding padding = read_padding(step);
     Node *x = step_input(step, 0);
     for (int axis = 0; axis < x->type.rank; axis++)
-        if (padding.before[axis] > x->type.dims[axis] || padding.after[axis] > x->type.dims[axis])
-            graph_fail(step->g, "the padding of axis %d is more than there is to mirror", axis);
+        graph_require_at_most(
+            step->g, size_maximum(cx, padding.before[axis], padding.after[axis]),
+            x->type.dims[axis],
+            format(cx, "the padding of axis %d is more than there is to mirror", axis));
     return build_pad_border(step->g, x, padding, mode ? BORDER_SYMMETRIC : BORDER_REFLECT);
 }
 
@@ -90,10 +92,10 @@ enum {
 };
 
 const Builtin tflite_joins[] = {
-    {"CONCATENATION", convert_concatenation, 0, OPTIONS_CONCATENATION, NULL},
-    {"PACK", convert_pack, 0, OPTIONS_PACK, NULL},
-    {"PAD", convert_pad, 0, NO_OPTIONS, NULL},
-    {"PADV2", convert_pad, 0, NO_OPTIONS, NULL},
-    {"MIRROR_PAD", convert_mirror_pad, 0, OPTIONS_MIRROR_PAD, NULL},
+    {"CONCATENATION", convert_concatenation, 0, OPTIONS_CONCATENATION, .any_size = true},
+    {"PACK", convert_pack, 0, OPTIONS_PACK, .any_size = true},
+    {"PAD", convert_pad, 0, NO_OPTIONS, .any_size = true},
+    {"PADV2", convert_pad, 0, NO_OPTIONS, .any_size = true},
+    {"MIRROR_PAD", convert_mirror_pad, 0, OPTIONS_MIRROR_PAD, .any_size = true},
     {0},
 };

@@ -95,7 +95,8 @@ static void project_input(Lstm *lstm, Node *x)
 {
     const Step *step = lstm->step;
     Type type = x->type;
-    Node *rows = build_reshape(step->g, x, TYPE(type.dtype, type_span(type, 0, 2), type.dims[2]));
+    Node *rows = build_reshape(
+        step->g, x, TYPE(type.dtype, type_extent(step->g->cx, type, 0, 2), type.dims[2]));
     for (int gate = !step_has_input(step, LSTM_INPUT_WEIGHTS); gate < GATE_COUNT; gate++) {
         Node *sums = lstm->arithmetic->from_input(step, gate, rows);
         lstm->from_input[gate] =
@@ -116,12 +117,13 @@ static Node *convert_lstm(Step *step)
     Graph *g = step->g;
     if (step_option_byte(step, DIAGONAL_FIELD))
         step_refuse_option(step, "diagonal recurrent weights");
+    step_require_fixed(step, LSTM_INPUT + 1);
     Node *x = step_input_of_rank(step, LSTM_INPUT, 3);
     Lstm lstm = {.step = step, .time_axis = !step_option_byte(step, TIME_MAJOR_FIELD)};
     lstm.arithmetic = dtype_is_float(x->type.dtype) ? &real_arithmetic : &lstm_integer_arithmetic;
     project_input(&lstm, x);
 
-    int64_t batch = x->type.dims[1 - lstm.time_axis];
+    Size batch = x->type.dims[1 - lstm.time_axis];
     Type weights = step_input_of_rank(step, LSTM_RECURRENT_WEIGHTS + GATE_OUTPUT, 2)->type;
     Type hidden_shape = TYPE(x->type.dtype, batch, weights.dims[1]);
     Type cell_shape = TYPE(x->type.dtype, batch, weights.dims[0]);
@@ -150,6 +152,7 @@ static Node *convert_lstm(Step *step)
 enum { OPTIONS_SEQUENCE_LSTM = OPTIONS(71, 6) };
 
 const Builtin tflite_lstms[] = {
-    {"UNIDIRECTIONAL_SEQUENCE_LSTM", convert_lstm, 0, OPTIONS_SEQUENCE_LSTM, "not int16"},
+    {"UNIDIRECTIONAL_SEQUENCE_LSTM", convert_lstm, 0, OPTIONS_SEQUENCE_LSTM, .any_size = true,
+     .notes = "not int16; the batch size is that of its state"},
     {0},
 };

@@ -156,9 +156,11 @@ enum {
 };
 
 const Builtin tflite_normalizations[] = {
-    {"SOFTMAX", convert_softmax, 0, OPTIONS_SOFTMAX, NULL},
-    {"LOG_SOFTMAX", convert_log_softmax, 0, NO_OPTIONS, "not int16"},
-    {"L2_NORMALIZATION", convert_l2_normalization, 0, OPTIONS_L2_NORM, "not int16"},
-    {"LOCAL_RESPONSE_NORMALIZATION", convert_local_response, 0, OPTIONS_LRN, "not quantised"},
+    {"SOFTMAX", convert_softmax, 0, OPTIONS_SOFTMAX, .any_size = true},
+    {"LOG_SOFTMAX", convert_log_softmax, 0, NO_OPTIONS, .any_size = true, .notes = "not int16"},
+    {"L2_NORMALIZATION", convert_l2_normalization, 0, OPTIONS_L2_NORM, .any_size = true,
+     .notes = "not int16"},
+    {"LOCAL_RESPONSE_NORMALIZATION", convert_local_response, 0, OPTIONS_LRN, .any_size = true,
+     .notes = "not quantised"},
     {0},
 };

@@ -1,8 +1,10 @@
 #include "import/tflite/product.h"
 
+#include "base/integer.h"
 #include "import/tflite/fixed_math.h"
 #include "import/tflite/weights.h"
 #include "op/product.h"
+#include "op/shapes.h"
 
 enum { PADDING_FIELD = 0, PADDING_SAME = 0, PADDING_VALID = 1, BIAS_TYPE_INT32 = 2, NONE = -1 };
 
@@ -121,19 +123,30 @@ void product_pad_window(const Step *step, Window *window, Type image)
 static Node *read_filters(const Step *step)
 {
     const Form *form = form_of(step);
-    step_input_of_rank(step, 1, form->rank + 2);
+    import_require_fixed(step->g, step_input_of_rank(step, 1, form->rank + 2)->type);
     Node *weights = read_weights(step);
     if (step->builtin->variant == DEPTHWISE)
         return build_transpose(step->g, weights, ORDER(3, 1, 2, 0));
     return build_move_axis(step->g, weights, form->channel_axis, 0);
 }
 
+/* Where the image's channels vary, the operator itself tells, and each run checks them. */
+static int64_t count_groups(const Step *step, Type image, Type filters)
+{
+    enum { DEPTH_MULTIPLIER = 3 };
+    int64_t channels = type_dim(filters, -1);
+    if (!size_varies(type_dim(image, -1)))
+        return channels ? type_dim(image, -1) / channels : 0;
+    if (step->builtin->variant != DEPTHWISE)
+        return 1;
+    return filters.dims[0] / larger(step_option_int(step, DEPTH_MULTIPLIER), 1);
+}
+
 static Convolution unpadded_convolution(const Step *step, Type image, Type filters)
 {
     const Form *form = form_of(step);
-    int64_t channels = type_dim(filters, -1);
-    Convolution convolution = {window_for(step->g, image),
-                               channels ? type_dim(image, -1) / channels : 0, input_zero(step)};
+    Convolution convolution = {window_for(step->g, image), count_groups(step, image, filters),
+                               input_zero(step)};
     for (int i = 0; i < form->rank; i++) {
         WindowAxis *axis = &convolution.window.axes[i];
         axis->size = filters.dims[1 + i];
@@ -175,25 +188,46 @@ Node *product_dilated(const Step *step, Node *image, const int64_t factors[2])
 static Node *convert_transposed(Step *step)
 {
     Graph *g = step->g;
+    Context *cx = g->cx;
     int rank = form_of(step)->rank;
     Node *image = step_input_of_rank(step, 2, rank + 2), *filters = read_filters(step);
     Type shape = step_shape(step, 0, image->type.dtype);
-    if (shape.rank != rank + 2 || shape.dims[0] != image->type.dims[0] ||
-        type_dim(shape, -1) != filters->type.dims[0])
-        graph_fail(g, "the output shape %s does not fit the input %s and the weights",
-                   type_text(g->cx, shape), type_text(g->cx, image->type));
+    const char *misfit = format(cx, "the output shape %s does not fit the input %s and the weights",
+                                type_text(cx, shape), type_text(cx, image->type));
+    graph_require_equal(g, shape.rank, rank + 2, misfit);
+    graph_require_equal(g, shape.dims[0], image->type.dims[0], misfit);
+    graph_require_equal(g, type_dim(shape, -1), filters->type.dims[0], misfit);
     Convolution convolution = unpadded_convolution(step, image->type, filters->type);
     convolution.groups = 1;
     product_pad_window(step, &convolution.window, shape);
     for (int i = 0; i < rank; i++) {
         WindowAxis *axis = &convolution.window.axes[i];
-        int64_t full = (image->type.dims[1 + i] - 1) * axis->stride + window_reach(*axis);
-        axis->after = full - axis->before - shape.dims[1 + i];
+        Size spread = size_affine(cx, image->type.dims[1 + i], axis->stride, 1 - axis->stride);
+        Size full = size_add(cx, size_maximum(cx, spread, 0), window_reach(*axis) - 1);
+        axis->after = size_subtract(cx, size_subtract(cx, full, axis->before), shape.dims[1 + i]);
     }
     return finish(step, build_transposed_convolution(g, image, filters, convolution));
 }
 
 /* Matrix products */
+
+/* The input as a matrix with `depth` columns. */
+static Node *as_rows(Graph *g, Node *x, Type weights, bool keep_axes)
+{
+    Context *cx = g->cx;
+    Size depth = weights.dims[1], elements = type_elements(cx, x->type);
+    const char *misfit = format(cx, "the input %s does not fit the weights %s",
+                                type_text(cx, x->type), type_text(cx, weights));
+    if (depth == 0 || (keep_axes && x->type.rank == 0))
+        graph_fail(g, "%s", misfit);
+    Size rows = keep_axes ? type_extent(cx, x->type, 0, x->type.rank - 1)
+                          : missing_size(cx, elements, depth);
+    if (keep_axes)
+        graph_require_equal(g, type_dim(x->type, -1), depth, misfit);
+    else
+        graph_require_equal(g, size_multiply(cx, rows, depth), elements, misfit);
+    return build_reshape(g, x, TYPE(x->type.dtype, rows, depth));
+}
 
 static Node *convert_fully_connected(Step *step)
 {
@@ -203,13 +237,8 @@ static Node *convert_fully_connected(Step *step)
         step_refuse_option(step, "the shuffled format of weights");
     Node *x = step_input(step, 0);
     Type weights = step_input_of_rank(step, 1, 2)->type;
-    int64_t depth = weights.dims[1];
     bool keep_axes = step_option_byte(step, KEEP_AXES);
-    if (depth == 0 || type_count(x->type) % depth ||
-        (keep_axes && (x->type.rank == 0 || type_dim(x->type, -1) != depth)))
-        graph_fail(g, "the input %s does not fit the weights %s", type_text(g->cx, x->type),
-                   type_text(g->cx, weights));
-    Node *rows = build_reshape(g, x, TYPE(x->type.dtype, type_count(x->type) / depth, depth));
+    Node *rows = as_rows(g, x, weights, keep_axes);
     Node *result = finish(step, weights_apply(step, rows, read_weights(step), input_zero(step)));
     return keep_axes ? build_reshape(g, result, type_with_dim(x->type, -1, weights.dims[0]))
                      : result;
@@ -238,14 +267,21 @@ enum {
     OPTIONS_CONV_3D = OPTIONS(106, 8),
 };
 
+static const char FIXED_WEIGHTS[] = "the weights have a fixed shape";
+
 const Builtin tflite_products[] = {
-    {"CONV_2D", convert_convolution, CONV_2D, OPTIONS_CONV_2D, NULL},
-    {"DEPTHWISE_CONV_2D", convert_convolution, DEPTHWISE, OPTIONS_DEPTHWISE, NULL},
-    {"CONV_3D", convert_convolution, CONV_3D, OPTIONS_CONV_3D, NULL},
-    {"TRANSPOSE_CONV", convert_transposed, TRANSPOSED_2D, OPTIONS_TRANSPOSE_CONV, NULL},
-    {"CONV_3D_TRANSPOSE", convert_transposed, TRANSPOSED_3D, OPTIONS_CONV_3D, NULL},
-    {"FULLY_CONNECTED", convert_fully_connected, DENSE, OPTIONS_FULLY_CONNECTED,
-     "not with shuffled weights"},
-    {"BATCH_MATMUL", convert_batch_matmul, BATCHED, OPTIONS_BATCH_MATMUL, NULL},
+    {"CONV_2D", convert_convolution, CONV_2D, OPTIONS_CONV_2D, .any_size = true,
+     .notes = FIXED_WEIGHTS},
+    {"DEPTHWISE_CONV_2D", convert_convolution, DEPTHWISE, OPTIONS_DEPTHWISE, .any_size = true,
+     .notes = FIXED_WEIGHTS},
+    {"CONV_3D", convert_convolution, CONV_3D, OPTIONS_CONV_3D, .any_size = true,
+     .notes = FIXED_WEIGHTS},
+    {"TRANSPOSE_CONV", convert_transposed, TRANSPOSED_2D, OPTIONS_TRANSPOSE_CONV, .any_size = true,
+     .notes = FIXED_WEIGHTS},
+    {"CONV_3D_TRANSPOSE", convert_transposed, TRANSPOSED_3D, OPTIONS_CONV_3D, .any_size = true,
+     .notes = FIXED_WEIGHTS},
+    {"FULLY_CONNECTED", convert_fully_connected, DENSE, OPTIONS_FULLY_CONNECTED, .any_size = true,
+     .notes = "not with shuffled weights"},
+    {"BATCH_MATMUL", convert_batch_matmul, BATCHED, OPTIONS_BATCH_MATMUL, .any_size = true},
     {0},
 };

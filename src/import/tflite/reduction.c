@@ -1,5 +1,7 @@
 /* Pools, reductions and searches. */
 #include "base/integer.h"
+#include "import/operand_sizes.h"
+#include "import/tflite/fixed_math.h"
 #include "import/tflite/product.h"
 #include "import/tflite/quantized.h"
 #include "op/gather.h"
@@ -51,7 +53,7 @@ static Node *keep_or_drop_axes(const Step *step, Node *result)
     return step_option_byte(step, 0) ? result : build_squeeze(step->g, result, reduced_axes(step));
 }
 
-static int64_t reduced_count(const Step *step)
+static Size reduced_count(const Step *step)
 {
     return reduction_length(step->g->cx, step_input(step, 0)->type, reduced_axes(step));
 }
@@ -69,22 +71,43 @@ static FixedScale divided_scale(const Step *step, int64_t divisor)
                         scale.shift - shift};
 }
 
-static Node *quantized_sum(const Step *step, int64_t divisor)
+/* `x` times divided_scale, for a divisor that varies. */
+static Node *rescale_and_divide(const Step *step, Node *x, Size divisor)
+{
+    Graph *g = step->g;
+    FixedScale scale = divided_scale(step, 1);
+    Node *count = build_size(g, DTYPE_INT32, divisor);
+    Node *zeros = build_unary(g, SCALAR_LEADING_ZEROS, count);
+    Node *shift = build_subtract(g, build_like(g, zeros, 31), zeros);
+    shift = build_with(g, SCALAR_MINIMUM, shift, (double)larger(31 + scale.shift, 0));
+    Node *multiplier = build_integer(g, DTYPE_INT64, scale.multiplier);
+    multiplier = build_binary(g, SCALAR_SHIFT_LEFT, multiplier, build_cast(g, shift, DTYPE_INT64));
+    multiplier = build_cast(g, build_with_size(g, SCALAR_DIVIDE, multiplier, divisor), DTYPE_INT32);
+    return build_rescale_by(g, x, multiplier,
+                            build_subtract(g, build_like(g, x, scale.shift), shift));
+}
+
+static Node *quantized_sum(const Step *step, Size divisor)
 {
     Graph *g = step->g;
     Node *x = build_cast(g, step_input(step, 0), DTYPE_INT32);
     Node *sum = build_reduce(g, x, SCALAR_ADD, reduced_axes(step));
-    int64_t zeros = step_input_affine(step, 0).zero * reduced_count(step);
-    sum = build_add(g, sum, build_integer(g, DTYPE_INT32, -zeros));
+    Node *count = build_size(g, DTYPE_INT32, reduced_count(step));
+    sum =
+        build_add(g, sum, build_with(g, SCALAR_MULTIPLY, count, -step_input_affine(step, 0).zero));
+    Narrowing to = step_narrowing(step, FUSED_NONE);
+    if (size_varies(divisor))
+        return build_narrow(g, rescale_and_divide(step, sum, divisor), to);
     FixedScale scale = divided_scale(step, divisor);
-    return build_requantize(g, sum, &scale, 1, step_narrowing(step, FUSED_NONE));
+    return build_requantize(g, sum, &scale, 1, to);
 }
 
 static Node *convert_mean(Step *step)
 {
     Graph *g = step->g;
     if (step_is_quantized(step, 0))
-        return keep_or_drop_axes(step, quantized_sum(step, larger(reduced_count(step), 1)));
+        return keep_or_drop_axes(step,
+                                 quantized_sum(step, size_maximum(g->cx, reduced_count(step), 1)));
     Node *x = step_input(step, 0);
     Node *wide = dtype_is_float(x->type.dtype) ? x : build_cast(g, x, DTYPE_INT64);
     Node *mean = build_mean(g, wide, reduced_axes(step));
@@ -128,7 +151,10 @@ static Node *convert_top_k(Step *step)
 {
     Graph *g = step->g;
     Node *x = step_input(step, 0);
-    Node *best = build_top_k(g, x, -1, step_integer(step, 1, "k"), true);
+    Size most = x->type.dims[checked_axis(g, -1, x->type.rank)];
+    Node *wanted = build_reshape(g, step_input(step, 1), type_scalar(DTYPE_INT32));
+    Size k = import_count(step_import(step), wanted, 0, most, "k");
+    Node *best = build_top_k(g, x, -1, k, true);
     DType dtype = model_tensor_dtype(g->cx, step_output_tensor(step, 1));
     step_set_output(step, 1, build_cast(g, best, dtype));
     return build_gather(g, x, indices_along_axis(g, x->type, best, -1));
@@ -143,19 +169,20 @@ enum {
 };
 
 const Builtin tflite_reductions[] = {
-    {"AVERAGE_POOL_2D", convert_pool, POOL_AVERAGE, OPTIONS_POOL, NULL},
-    {"MAX_POOL_2D", convert_pool, POOL_MAXIMUM, OPTIONS_POOL, NULL},
-    {"L2_POOL_2D", convert_l2_pool, 0, OPTIONS_POOL, "not quantised"},
-    {"MEAN", convert_mean, 0, OPTIONS_REDUCER, NULL},
-    {"SUM", convert_reduce, SCALAR_ADD, OPTIONS_REDUCER, NULL},
-    {"REDUCE_PROD", convert_reduce, SCALAR_MULTIPLY, OPTIONS_REDUCER, "not quantised"},
-    {"REDUCE_MAX", convert_reduce, SCALAR_MAXIMUM, OPTIONS_REDUCER, NULL},
-    {"REDUCE_MIN", convert_reduce, SCALAR_MINIMUM, OPTIONS_REDUCER, NULL},
-    {"REDUCE_ANY", convert_reduce, SCALAR_OR, OPTIONS_REDUCER, NULL},
-    {"REDUCE_ALL", convert_reduce, SCALAR_AND, OPTIONS_REDUCER, NULL},
-    {"CUMSUM", convert_cumulative_sum, 0, OPTIONS_CUMSUM, NULL},
-    {"ARG_MAX", convert_arg_reduce, SCALAR_MAXIMUM, OPTIONS_ARG_MAX, NULL},
-    {"ARG_MIN", convert_arg_reduce, SCALAR_MINIMUM, OPTIONS_ARG_MIN, NULL},
-    {"TOPK_V2", convert_top_k, 0, NO_OPTIONS, "k is constant"},
+    {"AVERAGE_POOL_2D", convert_pool, POOL_AVERAGE, OPTIONS_POOL, .any_size = true},
+    {"MAX_POOL_2D", convert_pool, POOL_MAXIMUM, OPTIONS_POOL, .any_size = true},
+    {"L2_POOL_2D", convert_l2_pool, 0, OPTIONS_POOL, .any_size = true, .notes = "not quantised"},
+    {"MEAN", convert_mean, 0, OPTIONS_REDUCER, .any_size = true},
+    {"SUM", convert_reduce, SCALAR_ADD, OPTIONS_REDUCER, .any_size = true},
+    {"REDUCE_PROD", convert_reduce, SCALAR_MULTIPLY, OPTIONS_REDUCER, .any_size = true,
+     .notes = "not quantised"},
+    {"REDUCE_MAX", convert_reduce, SCALAR_MAXIMUM, OPTIONS_REDUCER, .any_size = true},
+    {"REDUCE_MIN", convert_reduce, SCALAR_MINIMUM, OPTIONS_REDUCER, .any_size = true},
+    {"REDUCE_ANY", convert_reduce, SCALAR_OR, OPTIONS_REDUCER, .any_size = true},
+    {"REDUCE_ALL", convert_reduce, SCALAR_AND, OPTIONS_REDUCER, .any_size = true},
+    {"CUMSUM", convert_cumulative_sum, 0, OPTIONS_CUMSUM, .any_size = true},
+    {"ARG_MAX", convert_arg_reduce, SCALAR_MAXIMUM, OPTIONS_ARG_MAX, .any_size = true},
+    {"ARG_MIN", convert_arg_reduce, SCALAR_MINIMUM, OPTIONS_ARG_MIN, .any_size = true},
+    {"TOPK_V2", convert_top_k, 0, NO_OPTIONS, .any_size = true},
     {0},
 };

@@ -18,6 +18,12 @@ Node *rows_element(Graph *g, Node *vector, int position)
     return vector;
 }
 
+static bool is_size(const Node *integer, Size size)
+{
+    return sizes_of(integer) ? sizes_of(integer)[0] == size
+                             : constant_equals(integer, (double)size);
+}
+
 const OpenSlice *rows_open_slice(const Step *slice)
 {
     Graph *g = slice->g;
@@ -26,7 +32,7 @@ const OpenSlice *rows_open_slice(const Step *slice)
     for (int axis = 1; axis < whole->type.rank; axis++) {
         const Node *size = rows_element(g, sizes, axis);
         if (!constant_equals(rows_element(g, starts, axis), 0) ||
-            !(constant_equals(size, -1) || constant_equals(size, (double)whole->type.dims[axis])))
+            !(constant_equals(size, -1) || is_size(size, whole->type.dims[axis])))
             return NULL;
     }
     Node *start = rows_element(g, starts, 0), *size = rows_element(g, sizes, 0);
@@ -37,10 +43,10 @@ const OpenSlice *rows_open_slice(const Step *slice)
     return duplicate(g->cx, &open, sizeof open);
 }
 
-static bool is_sum(const Node *sum, const Node *term, int64_t amount)
+static bool is_sum(const Node *sum, const Node *term, Size amount)
 {
     for (int i = 0; i < 2 && map_is(sum, SCALAR_ADD); i++)
-        if (sum->in[i] == term && constant_equals(sum->in[1 - i], (double)amount))
+        if (sum->in[i] == term && is_size(sum->in[1 - i], amount))
             return true;
     return false;
 }

@@ -1,6 +1,6 @@
 /* Writing rows at a position that is known only at run time. The converter spells the outputs of a
- * recurrent layer as concat(all[:i], row, all[i + 1:]): the two slices have no static shape, but
- * the whole has. */
+ * recurrent layer as concat(all[:i], row, all[i + 1:]): the data decides the shapes of the two
+ * slices, but not that of the whole. */
 #ifndef INGOT_IMPORT_TFLITE_ROWS_H
 #define INGOT_IMPORT_TFLITE_ROWS_H
 
@@ -23,6 +23,8 @@ Node *rows_element(Graph *g, Node *vector, int position);
 
 /* What a SLICE takes, or NULL if it is not of either open form. */
 const OpenSlice *rows_open_slice(const Step *slice);
+/* The result of a SLICE whose shape the data decides. It is in slice.c. */
+Node *slice_of_data(const Step *slice);
 /* The result of a CONCATENATION along axis 0, or NULL if it does not rejoin open slices. */
 Node *rows_rejoin(const Step *concatenation);
 

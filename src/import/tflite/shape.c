@@ -1,12 +1,14 @@
 /* Operators that ask for a shape, change one, or fill one. */
 #include <math.h>
 
+#include "import/range.h"
 #include "import/tflite/quantized.h"
+#include "op/shapes.h"
 
 static KnownIntegers requested_shape(const Step *step)
 {
     if (step_has_input(step, 1) && step_input(step, 1)->type.rank == 1)
-        return step_integers(step, 1, "the shape");
+        return step_sizes(step, 1, "the shape");
     if (flat_has(step->source->options, 0)) {
         KnownIntegers shape = step_option_list(step, 0);
         /* Early converters wrote a scalar's shape as [0]. */
@@ -21,6 +23,7 @@ static KnownIntegers requested_shape(const Step *step)
 
 static Node *convert_reshape(Step *step)
 {
+    Context *cx = step->g->cx;
     Node *x = step_input(step, 0);
     KnownIntegers sizes = requested_shape(step);
     int open = 0;
@@ -28,9 +31,9 @@ static Node *convert_reshape(Step *step)
         open++;
     if (open < sizes.count)
         sizes.values[open] = 1;
-    Type shape = type_checked(step->g->cx, step->origin, x->type.dtype, sizes.count, sizes.values);
+    Type shape = type_checked(cx, step->origin, x->type.dtype, sizes.count, sizes.values);
     if (open < sizes.count && type_count(shape))
-        shape.dims[open] = type_count(x->type) / type_count(shape);
+        shape.dims[open] = missing_size(cx, type_elements(cx, x->type), type_elements(cx, shape));
     return build_reshape(step->g, x, shape);
 }
 
@@ -39,7 +42,7 @@ static Node *convert_squeeze(Step *step)
     Node *x = step_input(step, 0);
     KnownIntegers listed = step_option_list(step, 0);
     AxisSet axes = step_axes(step, listed, x->type.rank);
-    return build_squeeze(step->g, x, listed.count ? axes : type_unit_axes(x->type));
+    return listed.count ? build_squeeze(step->g, x, axes) : build_squeeze_all(step->g, x);
 }
 
 static Node *convert_expand_dims(Step *step)
@@ -67,7 +70,7 @@ static Node *convert_broadcast(Step *step)
 static Node *convert_tile(Step *step)
 {
     Node *x = step_input(step, 0);
-    KnownIntegers times = step_exactly(step, 1, x->type.rank, "the multiples");
+    KnownIntegers times = step_exact_sizes(step, 1, x->type.rank, "the multiples");
     for (int axis = 0; axis < times.count; axis++)
         x = build_tile_axis(step->g, x, axis, times.values[axis]);
     return x;
@@ -75,7 +78,7 @@ static Node *convert_tile(Step *step)
 
 static Node *shape_tensor(const Step *step, Type type)
 {
-    Node *sizes = build_array(step->g, TYPE(DTYPE_INT64, type.rank), type.dims);
+    Node *sizes = build_sizes(step->g, TYPE(DTYPE_INT64, type.rank), type.dims);
     return build_cast(step->g, sizes, step_output_dtype(step));
 }
 
@@ -94,8 +97,8 @@ static Node *convert_broadcast_arguments(Step *step)
     Graph *g = step->g;
     Node *shaped[2];
     for (int i = 0; i < COUNT(shaped); i++)
-        shaped[i] = build_filled(g, step_shape(step, i, DTYPE_BOOL), (Value){.integer = 0});
-    align_ranks(g, shaped, COUNT(shaped));
+        shaped[i] = build_zeros(g, step_shape(step, i, DTYPE_BOOL));
+    align_to_broadcast(g, shaped, COUNT(shaped));
     Node pair = {.input_count = COUNT(shaped), .in = shaped, .origin = step->origin};
     return shape_tensor(step, infer_broadcast(g->cx, &pair, 0));
 }
@@ -109,29 +112,44 @@ static Node *convert_fill(Step *step)
 
 static Node *convert_zeros_like(Step *step)
 {
-    return build_filled(step->g, step_input(step, 0)->type, (Value){.integer = 0});
+    return build_zeros(step->g, step_input(step, 0)->type);
 }
 
-static double known_number(const Step *step, int position)
+static Node *range_operand(const Step *step, int position)
 {
-    Import *import = step->frame->translation->import;
     Node *x = build_reshape(step->g, step_plain_input(step, position), type_scalar(DTYPE_BOOL));
-    return tensor_real(import_require_value(import, x, "the bounds and the step"), 0);
+    const Tensor *known = import_known_value(step_import(step), x);
+    return known ? build_constant(step->g, *known) : x;
 }
 
-static Node *convert_range(Step *step)
+static Size known_length(Graph *g, DType dtype, double start, double limit, double stride)
 {
-    Graph *g = step->g;
-    DType dtype = step_output_dtype(step);
-    double start = known_number(step, 0), limit = known_number(step, 1);
-    double stride = known_number(step, 2);
     double span = dtype == DTYPE_FLOAT32 ? value_of_real(dtype, limit - start).real : limit - start;
     double count =
         ceil(dtype == DTYPE_FLOAT32 ? value_of_real(dtype, span / stride).real : span / stride);
     if (!(count >= 0 && count <= MAX_ELEMENTS))
         graph_fail(g, "cannot count from %g to %g in steps of %g", start, limit, stride);
-    Node *positions = build_cast(g, build_iota(g, 1, 0, (int64_t)count), dtype);
-    return build_with(g, SCALAR_ADD, build_with(g, SCALAR_MULTIPLY, positions, stride), start);
+    return (Size)count;
+}
+
+static Size range_length(const Step *step, Node *start, Node *limit, Node *stride)
+{
+    Graph *g = step->g;
+    if (constant_of(start) && constant_of(limit) && constant_of(stride))
+        return known_length(g, start->type.dtype, tensor_real(constant_of(start), 0),
+                            tensor_real(constant_of(limit), 0),
+                            tensor_real(constant_of(stride), 0));
+    return import_range_length(step_import(step), start, limit, stride);
+}
+
+static Node *convert_range(Step *step)
+{
+    Graph *g = step->g;
+    Node *start = range_operand(step, 0), *limit = range_operand(step, 1);
+    Node *stride = range_operand(step, 2);
+    Node *positions = build_iota(g, 1, 0, range_length(step, start, limit, stride));
+    positions = build_cast(g, positions, step_output_dtype(step));
+    return build_add(g, build_multiply(g, positions, stride), start);
 }
 
 enum {
@@ -141,17 +159,17 @@ enum {
 };
 
 const Builtin tflite_shapes[] = {
-    {"RESHAPE", convert_reshape, 0, OPTIONS_RESHAPE, NULL},
-    {"SQUEEZE", convert_squeeze, 0, OPTIONS_SQUEEZE, NULL},
-    {"EXPAND_DIMS", convert_expand_dims, 0, NO_OPTIONS, NULL},
-    {"TRANSPOSE", convert_transpose, 0, NO_OPTIONS, NULL},
-    {"BROADCAST_TO", convert_broadcast, 0, NO_OPTIONS, NULL},
-    {"TILE", convert_tile, 0, NO_OPTIONS, NULL},
-    {"SHAPE", convert_shape, 0, OPTIONS_SHAPE, NULL},
-    {"RANK", convert_rank, 0, NO_OPTIONS, NULL},
-    {"BROADCAST_ARGS", convert_broadcast_arguments, 0, NO_OPTIONS, NULL},
-    {"FILL", convert_fill, 0, NO_OPTIONS, NULL},
-    {"ZEROS_LIKE", convert_zeros_like, 0, NO_OPTIONS, NULL},
-    {"RANGE", convert_range, 0, NO_OPTIONS, "the operands are constant"},
+    {"RESHAPE", convert_reshape, 0, OPTIONS_RESHAPE, .any_size = true},
+    {"SQUEEZE", convert_squeeze, 0, OPTIONS_SQUEEZE, .any_size = true},
+    {"EXPAND_DIMS", convert_expand_dims, 0, NO_OPTIONS, .any_size = true},
+    {"TRANSPOSE", convert_transpose, 0, NO_OPTIONS, .any_size = true},
+    {"BROADCAST_TO", convert_broadcast, 0, NO_OPTIONS, .any_size = true},
+    {"TILE", convert_tile, 0, NO_OPTIONS, .any_size = true},
+    {"SHAPE", convert_shape, 0, OPTIONS_SHAPE, .any_size = true},
+    {"RANK", convert_rank, 0, NO_OPTIONS, .any_size = true},
+    {"BROADCAST_ARGS", convert_broadcast_arguments, 0, NO_OPTIONS, .any_size = true},
+    {"FILL", convert_fill, 0, NO_OPTIONS, .any_size = true},
+    {"ZEROS_LIKE", convert_zeros_like, 0, NO_OPTIONS, .any_size = true},
+    {"RANGE", convert_range, 0, NO_OPTIONS, .any_size = true},
     {0},
 };

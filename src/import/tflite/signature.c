@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "import/dimensions.h"
 #include "import/tflite/tflite.h"
 
 /* Fields of the schema's SignatureDef and TensorMap. */
@@ -79,14 +80,16 @@ static bool has_input(const Subgraph *subgraph, const char *name)
     return false;
 }
 
-static bool has_dimension(const Subgraph *subgraph, const char *symbol)
+/* Any subgraph may have sizes with no name, and sizes that data decides. */
+static bool has_dimension(const Subgraph *subgraph, const char *pattern)
 {
-    for (int i = 0; strcmp(symbol, "batch") == 0 && i < subgraph->inputs.count; i++) {
+    for (int i = 0; dimension_matches(pattern, "batch") && i < subgraph->inputs.count; i++) {
         FlatVector shape = subgraph->tensors[model_index(subgraph->inputs, i)].signature;
         if (shape.count && flat_item(shape, 0).integer < 0)
             return true;
     }
-    return false;
+    return dimension_matches(pattern, NULL) ||
+           strncmp(pattern, DATA_PREFIX, strlen(DATA_PREFIX)) == 0;
 }
 
 /* What no signature has a use for stays with the first subgraph, whose import refuses it. */

@@ -15,6 +15,11 @@ const Origin *step_origin(Context *cx, const Subgraph *subgraph, const ModelOper
     return duplicate(cx, &origin, sizeof origin);
 }
 
+Import *step_import(const Step *step)
+{
+    return step->frame->translation->import;
+}
+
 bool step_is(const Step *step, const char *name)
 {
     return step && step->builtin && strcmp(step->builtin->name, name) == 0;
@@ -67,11 +72,24 @@ Binding *step_arguments(const Step *step, int first)
     return arguments;
 }
 
+void step_require_fixed(const Step *step, int first)
+{
+    for (int i = first; i < step->source->inputs.count; i++)
+        if (step_has_input(step, i) && step_input_binding(step, i)->node)
+            import_require_fixed(step->g, step_input_binding(step, i)->node->type);
+}
+
+static KnownIntegers room_for(const Step *step, Type type, const char *role)
+{
+    KnownIntegers known = {.count = (int)type_count(type)};
+    if (dtype_is_float(type.dtype) || type_varies(type) || known.count > COUNT(known.values))
+        graph_fail(step->g, "%s cannot be %s", role, type_text(step->g->cx, type));
+    return known;
+}
+
 static KnownIntegers known_integers(const Step *step, const Tensor *value, const char *role)
 {
-    KnownIntegers known = {.count = (int)type_count(value->type)};
-    if (dtype_is_float(value->type.dtype) || known.count > COUNT(known.values))
-        graph_fail(step->g, "%s cannot be %s", role, type_text(step->g->cx, value->type));
+    KnownIntegers known = room_for(step, value->type, role);
     for (int i = 0; i < known.count; i++)
         known.values[i] = clamped(tensor_integer(value, i), INT32_MIN, INT32_MAX);
     return known;
@@ -79,17 +97,20 @@ static KnownIntegers known_integers(const Step *step, const Tensor *value, const
 
 KnownIntegers step_integers(const Step *step, int position, const char *role)
 {
-    Import *import = step->frame->translation->import;
-    return known_integers(step, import_require_value(import, step_input(step, position), role),
-                          role);
+    const Tensor *value = import_require_value(step_import(step), step_input(step, position), role);
+    return known_integers(step, value, role);
+}
+
+static KnownIntegers counted(const Step *step, KnownIntegers known, int count, const char *role)
+{
+    if (known.count != count)
+        graph_fail(step->g, "%s should have %d elements, not %d", role, count, known.count);
+    return known;
 }
 
 KnownIntegers step_exactly(const Step *step, int position, int count, const char *role)
 {
-    KnownIntegers known = step_integers(step, position, role);
-    if (known.count != count)
-        graph_fail(step->g, "%s should have %d elements, not %d", role, count, known.count);
-    return known;
+    return counted(step, step_integers(step, position, role), count, role);
 }
 
 int64_t step_integer(const Step *step, int position, const char *role)
@@ -97,9 +118,30 @@ int64_t step_integer(const Step *step, int position, const char *role)
     return step_exactly(step, position, 1, role).values[0];
 }
 
+KnownIntegers step_sizes(const Step *step, int position, const char *role)
+{
+    Node *list = step_input(step, position);
+    KnownIntegers sizes = room_for(step, list->type, role);
+    for (int i = 0; i < sizes.count; i++) {
+        Size size = import_size(step_import(step), list, i, role);
+        sizes.values[i] = size_varies(size) ? size : clamped(size, INT32_MIN, INT32_MAX);
+    }
+    return sizes;
+}
+
+KnownIntegers step_exact_sizes(const Step *step, int position, int count, const char *role)
+{
+    return counted(step, step_sizes(step, position, role), count, role);
+}
+
+Size step_size(const Step *step, int position, const char *role)
+{
+    return step_exact_sizes(step, position, 1, role).values[0];
+}
+
 Type step_shape(const Step *step, int position, DType dtype)
 {
-    KnownIntegers shape = step_integers(step, position, "the shape");
+    KnownIntegers shape = step_sizes(step, position, "the shape");
     return type_checked(step->g->cx, step->origin, dtype, shape.count, shape.values);
 }
 

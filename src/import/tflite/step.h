@@ -17,6 +17,7 @@ struct Step {
 
 const Origin *step_origin(Context *cx, const Subgraph *subgraph, const ModelOperator *source,
                           int sequence);
+Import *step_import(const Step *step);
 bool step_is(const Step *step, const char *name);
 
 bool step_has_input(const Step *step, int position);
@@ -27,6 +28,8 @@ Node *step_input(const Step *step, int position);
 Node *step_input_of_rank(const Step *step, int position, int rank);
 /* Inputs from `first` on, as arguments for a subgraph. */
 Binding *step_arguments(const Step *step, int first);
+/* Refuses a size that varies in the inputs from `first` on. */
+void step_require_fixed(const Step *step, int first);
 
 /* An operand of integers that determines a shape. `role` names it, as in "the axes". Its values are
  * held to the range of an int32, so that arithmetic on them cannot overflow. */
@@ -38,8 +41,13 @@ typedef struct {
 KnownIntegers step_integers(const Step *step, int position, const char *role);
 KnownIntegers step_exactly(const Step *step, int position, int count, const char *role);
 int64_t step_integer(const Step *step, int position, const char *role);
-Type step_shape(const Step *step, int position, DType dtype);
 AxisSet step_axes(const Step *step, KnownIntegers axes, int rank);
+
+/* The same for an operand that may vary: its values are Sizes, which may be learned from data. */
+KnownIntegers step_sizes(const Step *step, int position, const char *role);
+KnownIntegers step_exact_sizes(const Step *step, int position, int count, const char *role);
+Size step_size(const Step *step, int position, const char *role);
+Type step_shape(const Step *step, int position, DType dtype);
 
 /* Absent options are 0. A byte is a flag or an enumeration. */
 int step_option_byte(const Step *step, int field);

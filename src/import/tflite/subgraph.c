@@ -1,6 +1,7 @@
 #include "import/tflite/subgraph.h"
 
 #include "import/tflite/defined.h"
+#include "import/tflite/rows.h"
 #include "import/tflite/variable.h"
 
 /* Two to a byte, the low half first. */
@@ -38,12 +39,8 @@ Binding frame_read(const Frame *frame, int index)
     Graph *g = frame->translation->g;
     const ModelTensor *tensor = &frame->subgraph->tensors[index];
     Binding *binding = &frame->bindings[index];
-    if (binding->open_slice)
-        graph_fail(g,
-                   "the shape of '%s' depends on data, but shapes are static\n"
-                   "  help: give the slice a fixed size; if the size is an input, fix it with "
-                   "--const NAME=FILE.npy",
-                   printable(g->cx, tensor->name));
+    if (binding->open_slice && !binding->node)
+        binding->node = slice_of_data(binding->writer);
     if (!binding->node && !binding->variable) {
         if (tensor->is_variable)
             return (Binding){.node = variable_of_tensor(frame->translation, tensor)->value};
@@ -68,13 +65,6 @@ static void label_outputs(const Step *step)
     }
 }
 
-static void require_fixed_inputs(const Step *step)
-{
-    for (int i = 0; i < step->source->inputs.count; i++)
-        if (step_has_input(step, i) && step_input_binding(step, i)->node)
-            import_require_fixed(step->g, step_input_binding(step, i)->node->type);
-}
-
 static void translate_operator(Frame *frame, const ModelOperator *source)
 {
     Translation *translation = frame->translation;
@@ -84,13 +74,13 @@ static void translate_operator(Frame *frame, const ModelOperator *source)
         (Step){g, frame, source,
                .origin = step_origin(g->cx, frame->subgraph, source, translation->step_count++)};
     g->origin = step->origin;
-    require_fixed_inputs(step);
     const GivenOperator *definition =
         import_definition(translation->import, g->origin->operator_name);
+    step->builtin = definition ? NULL : builtin_find(source);
+    if (definition || !step->builtin->any_size)
+        step_require_fixed(step, 0);
     if (definition)
         step_apply_definition(step, definition);
-    else
-        step->builtin = builtin_find(source);
     Node *result = definition ? NULL : step->builtin->convert(step);
     if (result)
         step_set_output(step, 0, result);

@@ -9,7 +9,8 @@
 typedef struct Variable Variable;
 typedef struct OpenSlice OpenSlice;
 
-/* What a tensor stands for: one of the first three, or none before it is written. */
+/* What a tensor stands for: one of the first three, or none before it is written. An open slice
+ * gets a node as well, if something reads it. */
 typedef struct {
     Node *node;
     Variable *variable;

@@ -25,9 +25,6 @@ static const char INFERENCE_MODE[] = "convert with training=False, or pass the n
 
 /* The first row that matches counts. */
 static const Refusal builtin_refusals[] = {
-    {"WHERE", DATA_DEPENDENT, "use the form of tf.where with three arguments, or a mask"},
-    {"UNIQUE", DATA_DEPENDENT, CUT_BEFORE},
-    {"NON_MAX_SUPPRESSION", DATA_DEPENDENT, CUT_BEFORE},
     {"SEGMENT_SUM", DATA_DEPENDENT, "multiply by a one-hot matrix of the segments"},
     {"RANDOM", RANDOM, INFERENCE_MODE},
     {"MULTINOMIAL", RANDOM, INFERENCE_MODE},

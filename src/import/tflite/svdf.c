@@ -42,11 +42,12 @@ static void remember(const Step *step, Node *newest, Type shape)
 static Node *convert_svdf(Step *step)
 {
     Graph *g = step->g;
+    step_require_fixed(step, INPUT + 1);
     bool quantized = step_is_quantized(step, INPUT);
     Node *x = step_input_of_rank(step, INPUT, 2);
     Type time = step_input_of_rank(step, TIME_WEIGHTS, 2)->type;
-    int64_t batch = x->type.dims[0], filters = time.dims[0],
-            rank = step_option_int(step, RANK_FIELD);
+    Size batch = x->type.dims[0];
+    int64_t filters = time.dims[0], rank = step_option_int(step, RANK_FIELD);
     if (rank < 1 || filters % rank)
         graph_fail(g, "its filters do not divide into units of its rank");
     Node *newest = features(step, x);
@@ -76,6 +77,7 @@ static Node *convert_svdf(Step *step)
 enum { OPTIONS_SVDF = OPTIONS(6, 3) };
 
 const Builtin tflite_svdfs[] = {
-    {"SVDF", convert_svdf, 0, OPTIONS_SVDF, NULL},
+    {"SVDF", convert_svdf, 0, OPTIONS_SVDF, .any_size = true,
+     .notes = "the batch size is that of its state"},
     {0},
 };

@@ -5,6 +5,7 @@
 
 #include "graph/fold.h"
 #include "import/tflite/quantized.h"
+#include "op/agree.h"
 
 static Variable *find_variable(Translation *translation, const char *key, const char *name)
 {
@@ -48,11 +49,12 @@ Variable *variable_of_input(const Step *step, int position, Type shape)
     if (!tensor->is_variable)
         graph_fail(g, "input %d holds its state, so it must be a variable tensor", position);
     Variable *variable = variable_of_tensor(step->frame->translation, tensor);
-    if (type_count(variable->value->type) != type_count(shape))
-        graph_fail(g,
-                   "its state is %s, but its input and weights need %s\n"
-                   "  help: keep the batch size that the model was converted with",
-                   type_text(g->cx, variable->value->type), type_text(g->cx, shape));
+    Type held = variable->value->type;
+    graph_require_equal(g, type_count(held), type_elements(g->cx, shape),
+                        format(g->cx,
+                               "its state is %s, but its input and weights need %s; keep the batch "
+                               "size that the model was converted with",
+                               type_text(g->cx, held), type_text(g->cx, shape)));
     return variable;
 }
 
@@ -103,6 +105,8 @@ static Variable *handled_variable(const Step *step, Type type)
     Variable *variable = step_input_binding(step, 0)->variable;
     if (!variable)
         graph_fail(step->g, "input 0 is not a variable's handle");
+    if (!variable->value)
+        import_require_fixed(step->g, type);
     if (!variable->value && !step->frame->translation->initializing)
         start_with(step->g, variable, build_filled(step->g, type, (Value){.integer = 0}));
     return variable;
@@ -122,10 +126,12 @@ static Node *convert_assign(Step *step)
     Graph *g = step->g;
     Node *value = step_input(step, 1);
     Variable *variable = handled_variable(step, value->type);
+    if (variable->value)
+        value = build_same_shape(g, value, variable->value->type);
     if (variable->value && !type_equal(variable->value->type, value->type))
         graph_fail(g,
                    "variable '%s' changes from %s to %s\n"
-                   "  help: shapes must be static; give it its final size from the start",
+                   "  help: give it its final size from the start",
                    printable(g->cx, variable->name), type_text(g->cx, variable->value->type),
                    type_text(g->cx, value->type));
     variable->value = value;
@@ -179,9 +185,11 @@ static Node *convert_call_once(Step *step)
 enum { OPTIONS_VAR_HANDLE = OPTIONS(111, 2) };
 
 const Builtin tflite_variables[] = {
-    {"VAR_HANDLE", convert_handle, 0, OPTIONS_VAR_HANDLE, NULL},
-    {"READ_VARIABLE", convert_read, 0, NO_OPTIONS, NULL},
-    {"ASSIGN_VARIABLE", convert_assign, 0, NO_OPTIONS, "the shape stays the same"},
-    {"CALL_ONCE", convert_call_once, 0, OPTIONS_CALL_ONCE, "runs at compile time"},
+    {"VAR_HANDLE", convert_handle, 0, OPTIONS_VAR_HANDLE, .any_size = true},
+    {"READ_VARIABLE", convert_read, 0, NO_OPTIONS, .any_size = true},
+    {"ASSIGN_VARIABLE", convert_assign, 0, NO_OPTIONS, .any_size = true,
+     .notes = "the shape stays the same"},
+    {"CALL_ONCE", convert_call_once, 0, OPTIONS_CALL_ONCE, .any_size = true,
+     .notes = "runs at compile time"},
     {0},
 };

@@ -1,7 +1,5 @@
 #include "import/tflite/weights.h"
 
-#include <inttypes.h>
-
 #include "loop/range.h"
 #include "op/product.h"
 
@@ -52,11 +50,13 @@ Node *weights_add_bias(const Step *step, Node *sum, int position)
     if (!step_has_input(step, position))
         return sum;
     Node *bias = step_input(step, position);
-    int64_t channels = type_dim(sum->type, -1);
-    if (type_count(bias->type) != channels ||
-        dtype_is_float(bias->type.dtype) != dtype_is_float(sum->type.dtype))
-        graph_fail(g, "the bias %s does not fit %" PRId64 " channels of %s",
-                   type_text(g->cx, bias->type), channels, dtype_name(sum->type.dtype));
+    Size channels = type_dim(sum->type, -1);
+    const char *misfit =
+        format(g->cx, "the bias %s does not fit %s channels of %s", type_text(g->cx, bias->type),
+               size_text(g->cx, channels), dtype_name(sum->type.dtype));
+    if (dtype_is_float(bias->type.dtype) != dtype_is_float(sum->type.dtype))
+        graph_fail(g, "%s", misfit);
+    graph_require_equal(g, type_elements(g->cx, bias->type), channels, misfit);
     bias = build_reshape(g, bias, TYPE(bias->type.dtype, channels));
     return build_add(g, sum, build_cast(g, bias, sum->type.dtype));
 }

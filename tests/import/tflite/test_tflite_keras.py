@@ -159,11 +159,10 @@ def noise(seed, batch=1):
     return {name: random.standard_normal(shape, "float32") for name, shape in shapes.items()}
 
 
-def convert(build, precision, folder, batch=1):
+def convert(build, precision, folder, batch=1, shapes=None):
     keras.utils.set_random_seed(0)
-    inputs = {
-        name: keras.Input(data.shape[1:], batch, name=name) for name, data in noise(0).items()
-    }
+    shapes = shapes or {name: data.shape[1:] for name, data in noise(0).items()}
+    inputs = {name: keras.Input(shape, batch, name=name) for name, shape in shapes.items()}
     converter = tf.lite.TFLiteConverter.from_keras_model(
         keras.Model(inputs, build(*inputs.values()))
     )

@@ -15,12 +15,12 @@ def test_everything_unsupported_is_listed_at_once(tmp_path):
     g, branch = model.main, Graph(model)
     x = g.input(FLOAT, (4,))
     g.table.inputs.append(g.tensor(Kind("string"), (1,), "sentence").index)
-    for name in ("WHERE", "WHERE", "Mine\n%s", "FlexErf", "RFFT2D"):
+    for name in ("SEGMENT_SUM", "SEGMENT_SUM", "Mine\n%s", "FlexErf", "RFFT2D"):
         g.apply(name, [x])
-    branch.apply("UNIQUE", [branch.input(FLOAT, (4,))])
+    branch.apply("BUCKETIZE", [branch.input(FLOAT, (4,))])
     g.apply("IF", [g.input(BOOL, ()), x], FLOAT, thenSubgraphIndex=1, elseSubgraphIndex=1)
     message = refusal(model.save(tmp_path))
-    for part in ("sentence", "(WHERE) and 1 more", "Mine", "SELECT_TF_OPS", "RFFT2D", "UNIQUE"):
+    for part in ("sentence", "_SUM) and 1 more", "Mine", "SELECT_TF_OPS", "RFFT2D", "BUCKETIZE"):
         assert part in message
     assert message.count("help:") == 6
 
@@ -39,10 +39,6 @@ def zero_stride(g):
 
 def shape_from_data(g):
     g.apply("RESHAPE", [g.input(FLOAT, (6,)), g.input(INT32, (2,))])
-
-
-def slice_from_data(g):
-    g.apply("NEG", [g.apply("SLICE", [g.input(FLOAT, (6,)), [0], g.input(INT32, (1,))])])
 
 
 def open_width(g):
@@ -92,7 +88,6 @@ FAULTS = {
     shuffled_weights: "shuffled",
     zero_stride: "stride",
     shape_from_data: "--const",
-    slice_from_data: "depends on data",
     open_width: "--shape",
     quantised_sine: "quantised int8",
     scale_not_a_number: "scale of nan",

@@ -2,21 +2,11 @@
 #include "import/onnx/translation.h"
 #include "op/agree.h"
 #include "op/blocks.h"
+#include "op/shapes.h"
 
 static Node *identity(Call *call)
 {
     return call_input(call, 0);
-}
-
-/* The size that makes the elements come out even. */
-static Size missing_size(Context *cx, Size elements, Size others)
-{
-    Size exact;
-    if (!size_varies(elements) && !size_varies(others))
-        return others ? elements / others : 1;
-    return size_divide_exactly(cx, elements, others, &exact)
-               ? exact
-               : size_divide_down(cx, elements, others);
 }
 
 /* A 0 in the shape stands for the input's size along that axis. */
@@ -74,11 +64,7 @@ static Node *squeeze(Call *call)
     Node *x = call_input(call, 0);
     Integers given = call_integers(call, "axes", 1);
     AxisSet axes = integers_as_axes(call, given, x->type.rank);
-    for (int axis = 0; !given.count && axis < x->type.rank; axis++)
-        if (size_varies(x->type.dims[axis]))
-            graph_require_equal(call->g, size_is_equal(call->cx, x->type.dims[axis], 1), 0,
-                                "a size that varies is 1, which would change the result's rank");
-    return build_squeeze(call->g, x, given.count ? axes : type_unit_axes(x->type));
+    return given.count ? build_squeeze(call->g, x, axes) : build_squeeze_all(call->g, x);
 }
 
 static Node *unsqueeze(Call *call)
