@@ -210,6 +210,8 @@ CompileRequest handle_request(Context *cx, const Ingot *ingot, const Model *mode
     }
     for (int i = 0; i < options->dimensions.count; i++)
         list_push(cx, &request.import.dimensions, options->dimensions.items[i]);
+    for (int i = 0; i < options->states.count; i++)
+        list_push(cx, &request.import.states, options->states.items[i]);
     for (int i = 0; i < options->fixed.count; i++)
         list_push(cx, &request.import.inputs, options->fixed.items[i]);
     for (int i = 0; i < inputs.count; i++) {

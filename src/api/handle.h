@@ -37,6 +37,7 @@ typedef struct {
     Descent descent;
     GivenInputs fixed; /* shapes and constants */
     LIST(GivenDimension) dimensions;
+    LIST(GivenState) states;
     LIST(GivenOperator) definitions; /* whose files are read for each action */
     const char *labels, *tensor_folder, *params, *depfile, *entry;
     const char *folder, *page; /* from ingot_set_destination */

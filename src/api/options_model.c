@@ -6,6 +6,7 @@
 #include "api/options.h"
 #include "host/file.h"
 #include "host/tensor_file.h"
+#include "import/state_pairs.h"
 
 /* SIZE or LOW..HIGH. The low end is negative if the text is neither. */
 static Range take_range(const char **at)
@@ -67,6 +68,28 @@ void option_shape(Context *cx, Ingot *ingot, Setting setting)
     for (int axis = 0; axis < slack.count; axis++)
         given.slack[axis] = slack.items[axis];
     list_push(cx, &ingot->options.fixed, given);
+}
+
+static int count_stars(const char *text)
+{
+    int count = 0;
+    for (; *text; text++)
+        count += *text == '*';
+    return count;
+}
+
+void option_state(Context *cx, Ingot *ingot, Setting setting)
+{
+    const char *equals = strchr(setting.value, '=');
+    if (!equals || equals == setting.value || !equals[1])
+        setting_refuse(cx, setting,
+                       "an input and an output, as in --state 'past_key_values.*=present.*'");
+    GivenState state = {setting_text_before(cx, setting.value, equals), equals + 1};
+    int stars = count_stars(state.input);
+    if (stars != count_stars(state.output) || stars > MAX_STATE_STARS)
+        setting_refuse(cx, setting,
+                       format(cx, "each side the same number of *, at most %d", MAX_STATE_STARS));
+    list_push(cx, &ingot->options.states, state);
 }
 
 void option_const(Context *cx, Ingot *ingot, Setting setting)

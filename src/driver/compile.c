@@ -10,6 +10,7 @@
 #include "driver/entries.h"
 #include "driver/name.h"
 #include "graph/varying.h"
+#include "import/carry.h"
 #include "import/format.h"
 #include "plan/device/region.h"
 #include "plan/module/training.h"
@@ -125,6 +126,7 @@ const Graph *compile_graph(Context *cx, const CompileRequest *request, const cha
     Graph *imported = format_import(cx, import);
     refuse_varying_sizes(cx, request, imported);
     allowance_admit(cx, imported->nodes.count);
+    imported = carry_states(imported, &request->import);
     return pipeline_graph(imported, duplicate(cx, &options, sizeof options), last_pass);
 }
 

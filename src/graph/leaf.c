@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "graph/carried.h"
 #include "graph/lower.h"
 
 enum { DESCRIBED_VALUES = 8 };
@@ -152,20 +153,35 @@ Node *build_input(Graph *g, const char *name, Type type, Quantization quantizati
     return node;
 }
 
+typedef struct {
+    int position, unused; /* attributes have no padding */
+    const Carried *carried;
+} StateLeaf;
+
 const Operator op_state = {
     .name = "state",
     .kind = KIND_LEAF,
-    .attribute_size = sizeof(int),
+    .attribute_size = sizeof(StateLeaf),
     .infer = infer_given,
     .describe = position_describe,
 };
+
+Node *build_carried(Graph *g, int position, Type room, const Carried *carried)
+{
+    StateLeaf leaf = {position, .carried = carried};
+    return graph_add(g, (Node){.op = &op_state, .type = room, .attributes = &leaf});
+}
+
+const Carried *carried_of(const Node *node)
+{
+    return node->op == &op_state ? ((const StateLeaf *)node->attributes)->carried : NULL;
+}
 
 Node *build_state(Graph *g, const char *name, Node *initial)
 {
     if (!constant_of(initial))
         graph_fail(g, "the first value of state '%s' is not a constant", printable(g->cx, name));
-    Node *node = graph_add(
-        g, (Node){.op = &op_state, .type = initial->type, .attributes = &g->states.count});
+    Node *node = build_carried(g, g->states.count, initial->type, NULL);
     list_push(g->cx, &g->states, (State){name, node, initial, node, NULL});
     return node;
 }

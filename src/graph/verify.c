@@ -24,6 +24,13 @@ static const char *node_fault(const Graph *g, const Node *node)
     return NULL;
 }
 
+/* A next value that varies fills the start of its state. */
+static bool fits_state(Type next, Type room)
+{
+    return type_equal(next, room) ||
+           (type_varies(next) && next.rank == 1 && room.rank == 1 && next.dtype == room.dtype);
+}
+
 static const char *graph_fault(const Graph *g)
 {
     for (int id = 0; id < g->nodes.count; id++) {
@@ -42,7 +49,7 @@ static const char *graph_fault(const Graph *g)
     for (int i = 0; i < g->states.count; i++) {
         const State *state = &g->states.items[i];
         if (!owns(g, state->next) || state->next->scope ||
-            !type_equal(state->next->type, state->node->type))
+            !fits_state(state->next->type, state->node->type))
             return "a state's next value does not fit it";
     }
     return NULL;

@@ -28,6 +28,11 @@ typedef struct {
     Range range;
 } GivenDimension;
 
+/* --state. Each `*` stands for the same text in both patterns. */
+typedef struct {
+    const char *input, *output;
+} GivenState;
+
 typedef struct {
     Bytes model;
     const char *params_path; /* --params, or NULL */
@@ -35,6 +40,7 @@ typedef struct {
     const char *entry; /* --entry: a signature, or NULL for the model's first graph */
     LIST(GivenInput) inputs;
     LIST(GivenDimension) dimensions;
+    LIST(GivenState) states;
     LIST(GivenOperator) definitions;
     bool integer_edges;       /* --io int8: the data for a float input may be integers */
     bool computes_both_sides; /* of a branch, since what follows cannot run only one */

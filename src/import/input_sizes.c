@@ -10,6 +10,7 @@
 #include "graph/leaf.h"
 #include "import/dimensions.h"
 #include "import/state.h"
+#include "import/state_pairs.h"
 #include "loop/range.h"
 #include "op/agree.h"
 
@@ -19,6 +20,7 @@ typedef struct {
     Range range;
     bool is_bounded;  /* some option or file has given the range */
     bool is_explicit; /* and not by a pattern, so it holds even where the name is a formula */
+    bool is_given;    /* by a run: some input that is no state has it */
     bool has_size, has_axis;
     Size size;
 } OpenSize;
@@ -29,6 +31,7 @@ typedef struct {
     int count;
     Table named;                 /* to OpenSize */
     OpenSize *(*axes)[MAX_RANK]; /* by input; NULL where the model has fixed the size */
+    int64_t capacity;            /* of the largest state that starts empty */
 } Settling;
 
 const char *range_text(Context *cx, Range range)
@@ -91,6 +94,28 @@ static void apply_given(Settling *settling, int input, const GivenInput *given)
                         (Range){type.dims[axis] - given->slack[axis], type.dims[axis]});
 }
 
+static bool is_state(const Settling *settling, int input)
+{
+    return input_is_state(settling->import->request, &settling->inputs[input]);
+}
+
+/* A size that only states have is 0 after a reset, whatever its range says. */
+static void let_states_start_empty(Settling *settling)
+{
+    for (int i = 0; i < settling->count; i++)
+        for (int axis = 0; axis < settling->inputs[i].rank; axis++)
+            if (settling->axes[i][axis])
+                settling->axes[i][axis]->is_given |= !is_state(settling, i);
+    for (int i = 0; i < settling->count; i++)
+        for (int axis = 0; axis < settling->inputs[i].rank; axis++) {
+            OpenSize *open = settling->axes[i][axis];
+            if (!open || open->is_given || open->range.low == open->range.high)
+                continue;
+            open->range.low = 0;
+            settling->capacity = larger(settling->capacity, open->range.high);
+        }
+}
+
 static Size symbol_for(Settling *settling, OpenSize *open, const char *name)
 {
     if (!open->has_size)
@@ -117,6 +142,9 @@ static void work_out_formula(Settling *settling, OpenSize *open)
         !dimension_from_formula(g->cx, open->name, find_named, settling, &open->size))
         return;
     if (open->is_bounded && !is_fixed && size_varies(open->size)) {
+        /* A pattern's bound does not keep a mask from covering a cache that has a larger one. */
+        if (!open->is_explicit)
+            open->range.high = larger(open->range.high, settling->capacity);
         const char *name = printable(g->cx, open->name);
         const char *cause =
             format(g->cx, "the size '%s' is outside %s; --dim '%s=LOW..HIGH' sets that", name,
@@ -130,20 +158,21 @@ static void work_out_formula(Settling *settling, OpenSize *open)
     open->is_bounded = open->has_size = open->has_axis = true;
 }
 
-static _Noreturn void refuse_open_shape(Context *cx, const DeclaredInput *input, int axis)
+static _Noreturn void refuse_open_shape(Context *cx, const DeclaredInput *input, int axis,
+                                        const char *bounds)
 {
     Text help = text_new(cx);
     if (axis < input->rank && input->symbols[axis]) {
         const char *name = printable(cx, input->symbols[axis]);
         const char *quote = strcmp(name, identifier_characters(cx, name)) ? "'" : "";
-        text_print(&help, "--dim %s%s=1%s, or bounds, as in --dim %s%s=1..128%s", quote, name,
-                   quote, quote, name, quote);
+        text_print(&help, "--dim %s%s=1%s, or bounds, as in --dim %s%s=%s%s", quote, name, quote,
+                   quote, name, bounds, quote);
     } else {
         text_print(&help, "--shape %s=%s", printable(cx, input->name),
                    input->rank < 0 ? "1x3" : "");
         for (int i = 0; i < input->rank; i++)
             text_print(&help, "%s%" PRId64, i ? "x" : "", input->dims[i] < 0 ? 1 : input->dims[i]);
-        text_add(&help, ", where a size may be a range, such as 1..128");
+        text_print(&help, ", where a size may be a range, such as %s", bounds);
     }
     fail_at(cx, input_origin(cx, input), "%s has no fixed %s\n  help: choose one, as in %s",
             declared_text(cx, input),
@@ -156,14 +185,15 @@ static void settle_axis(Settling *settling, int input, int axis, InputTypes *typ
     const DeclaredInput *declared = &settling->inputs[input];
     OpenSize *open = settling->axes[input][axis];
     if (!open->is_bounded && declared->defaults[axis] <= 0)
-        refuse_open_shape(cx, declared, axis);
+        refuse_open_shape(cx, declared, axis, open->is_given ? "1..128" : "0..1024");
     if (!open->is_bounded) {
         types->given.dims[axis] = types->agreed.dims[axis] = declared->defaults[axis];
         return;
     }
     const char *name = open->name ? open->name : format(cx, "%s:%d", declared->name, axis);
     types->agreed.dims[axis] = symbol_for(settling, open, name);
-    types->given.dims[axis] = open->has_axis ? size_new_symbol(cx, name, open->range) : open->size;
+    bool is_checked = open->has_axis && !is_state(settling, input);
+    types->given.dims[axis] = is_checked ? size_new_symbol(cx, name, open->range) : open->size;
     open->has_axis = true;
     Symbol *symbol = size_as_symbol(cx, types->given.dims[axis]);
     if (symbol)
@@ -176,7 +206,7 @@ static InputTypes settle_input(Settling *settling, int input)
     Context *cx = settling->import->cx;
     const DeclaredInput *declared = &settling->inputs[input];
     if (declared->rank < 0)
-        refuse_open_shape(cx, declared, 0);
+        refuse_open_shape(cx, declared, 0, "1..128");
     InputTypes types = {0};
     for (int axis = 0; axis < declared->rank; axis++)
         if (settling->axes[input][axis])
@@ -222,6 +252,7 @@ InputTypes *settle_input_sizes(Import *import, const DeclaredInput *inputs, cons
         for (int i = 0; i < count; i++)
             if (said[i].all[kind])
                 apply_given(&settling, i, said[i].all[kind]);
+    let_states_start_empty(&settling);
     for (int i = 0; i < count; i++)
         for (int axis = 0; axis < inputs[i].rank; axis++) {
             import->graph->origin = input_origin(cx, &inputs[i]);
@@ -229,8 +260,11 @@ InputTypes *settle_input_sizes(Import *import, const DeclaredInput *inputs, cons
                 work_out_formula(&settling, settling.axes[i][axis]);
         }
     InputTypes *types = NEW_ARRAY(cx, InputTypes, count);
-    for (int i = 0; i < count; i++)
-        types[i] = settle_input(&settling, i);
+    /* States come last, so that a size which an input has too is that input's. */
+    for (int states = 0; states <= 1; states++)
+        for (int i = 0; i < count; i++)
+            if (is_state(&settling, i) == states)
+                types[i] = settle_input(&settling, i);
     return types;
 }
 

@@ -4,6 +4,7 @@
 
 #include "graph/leaf.h"
 #include "import/state.h"
+#include "import/state_pairs.h"
 
 const Origin *input_origin(Context *cx, const DeclaredInput *input)
 {
@@ -53,12 +54,25 @@ static int find_by_name(const DeclaredInput *inputs, int count, const char *name
     return count;
 }
 
-static int find_unfilled(const Said *said, int count)
+static int find_unfilled(const Import *import, const DeclaredInput *inputs, const Said *said,
+                         int count)
 {
     int i = 0;
-    while (i < count && (said[i].all[SAID_CONSTANT] || said[i].all[SAID_DATA]))
+    while (i < count && (said[i].all[SAID_CONSTANT] || said[i].all[SAID_DATA] ||
+                         input_is_state(import->request, &inputs[i])))
         i++;
     return i;
+}
+
+static void refuse_value_for_state(const Import *import, const DeclaredInput *input, Said said)
+{
+    const GivenInput *value = said.all[said.all[SAID_CONSTANT] ? SAID_CONSTANT : SAID_DATA];
+    if (value && input_is_state(import->request, input))
+        fail(import->cx, STATUS_BAD_USAGE,
+             "%s: error: %s gives a value to '%s', which --state has made a state\n"
+             "  help: leave out one of the two",
+             printable(import->cx, import->cx->subject), printable(import->cx, value->source),
+             printable(import->cx, input->name));
 }
 
 /* Named inputs go first, so that the others fill the places that remain. */
@@ -71,7 +85,8 @@ static Said *match_given(Import *import, const DeclaredInput *inputs, int count)
             const GivenInput *given = &import->request->inputs.items[i];
             if ((given->name != NULL) != named)
                 continue;
-            int at = named ? find_by_name(inputs, count, given->name) : find_unfilled(said, count);
+            int at = named ? find_by_name(inputs, count, given->name)
+                           : find_unfilled(import, inputs, said, count);
             if (at == count || *slot_for(&said[at], given))
                 fail(cx, STATUS_BAD_USAGE, "%s: error: %s %s\n  help: the model's inputs are %s",
                      printable(cx, cx->subject), printable(cx, given->source),
@@ -80,6 +95,7 @@ static Said *match_given(Import *import, const DeclaredInput *inputs, int count)
                                 : "is one input too many",
                      inputs_text(cx, inputs, count));
             *slot_for(&said[at], given) = given;
+            refuse_value_for_state(import, &inputs[at], said[at]);
         }
     return said;
 }

@@ -30,5 +30,6 @@ Graph *pass_simplify(const Graph *graph);
 Rule merge_transposes, merge_reshapes, constant_to_the_right;
 Rule sink_transpose_past_reshape, merge_transposes_around_reshape;
 Rule split_into_phases;
+Rule scale_other_operand, group_shared_heads;
 
 #endif

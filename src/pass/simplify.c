@@ -259,6 +259,8 @@ Graph *pass_simplify(const Graph *graph)
                                   clamp_before_concat,
                                   expand_small_power,
                                   gather_affine,
+                                  scale_other_operand,
+                                  group_shared_heads,
                                   NULL};
     return graph_rewrite(graph, rules, NULL);
 }

@@ -28,6 +28,7 @@ typedef struct {
     Size elements;   /* of a tensor that varies, in one run; `bytes` is for the most. Else 0. */
     int id;          /* its position in plan->storages */
     const char *key; /* of a state that entries share, or NULL */
+    const struct Carried *carried; /* of a state that --state made, or NULL */
 } Storage;
 
 typedef enum { USE_ACTIVATION, USE_WEIGHTS, USE_BIAS, USE_SCALE, USE_SCRATCH } Use;

@@ -1,6 +1,7 @@
 #include "plan/planner.h"
 
 #include "graph/leaf.h"
+#include "op/append.h"
 #include "op/join.h"
 
 Storage *planner_storage(Planner *planner, Space space, DType dtype, int64_t bytes)
@@ -92,6 +93,8 @@ static Location locate_anew(Planner *planner, const Node *node)
         locate_parts(planner, fused->root);
         return planner->locations[node->id];
     }
+    if (appends_in_place(node))
+        return planner_locate(planner, node->in[0]);
     if (fused->role != ROLE_ALIAS)
         return planner_allocate(planner, node->type);
     Location location = planner_locate(planner, node->in[0]);

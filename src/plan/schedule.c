@@ -4,6 +4,7 @@
 #include "graph/leaf.h"
 #include "graph/varying.h"
 #include "op/agree.h"
+#include "op/append.h"
 #include "op/branch.h"
 #include "op/loop.h"
 #include "op/product.h"
@@ -230,7 +231,7 @@ static void schedule_scope(Schedule *schedule, const Scope *scope)
             sizes_learn(&schedule->planner, node);
         else if (node->op == &op_script)
             add_script(&schedule->planner, node);
-        else if (role == ROLE_LAYER)
+        else if (role == ROLE_LAYER && !appends_late(node))
             add_layer(&schedule->planner, node);
         else if (role == ROLE_ALIAS)
             planner_locate(&schedule->planner, node);
@@ -247,13 +248,7 @@ static void place_inputs_and_states(Planner *planner)
         storage->input = i;
         list_push(planner->cx, &planner->plan->inputs, slot_for(&graph->inputs.items[i], storage));
     }
-    for (int i = 0; i < graph->states.count; i++) {
-        const State *state = &graph->states.items[i];
-        Storage *storage = planner_locate(planner, state->node).storage;
-        storage->space = SPACE_STATE;
-        storage->key = state->key;
-        storage->data = tensor_bytes(planner->cx, constant_of(state->initial));
-    }
+    states_place(planner);
 }
 
 static void add_output(Planner *planner, Slot slot)
@@ -296,6 +291,9 @@ static void finish_run(Schedule *schedule)
     }
     states_write_in_place(planner, holders, next);
     update_all(planner, holders, next, graph->states.count);
+    for (int i = 0; i < graph->states.count; i++)
+        if (appends_late(graph->states.items[i].next))
+            add_layer(planner, graph->states.items[i].next);
 }
 
 static void name_storage(Planner *planner, const Node *node, const char *name)

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "graph/carried.h"
 #include "graph/leaf.h"
 #include "graph/varying.h"
 #include "plan/layer/layer.h"
@@ -65,16 +66,29 @@ static bool any_varies(Ports ports)
     return false;
 }
 
-void sizes_take_from_inputs(Planner *planner)
+/* Whether the room that a state needs depends on it. */
+static bool fills_state(const Planner *planner, Size size)
+{
+    Symbols symbols = {0};
+    for (int i = 0; i < planner->graph->requirements.count; i++)
+        if (planner->graph->requirements.items[i].of_state)
+            requirement_add_symbols(planner->cx, &planner->graph->requirements.items[i], &symbols);
+    for (int i = 0; i < symbols.count; i++)
+        if (symbols.items[i]->size == size)
+            return true;
+    return false;
+}
+
+static void take_given(Planner *planner, bool filling_state)
 {
     const Graph *graph = planner->graph;
-    Plan *plan = planner->plan;
-    plan->takes_shapes = any_varies(graph->inputs) || any_varies(graph->outputs);
-    for (int i = 0; plan->takes_shapes && i < graph->inputs.count; i++) {
+    for (int i = 0; planner->plan->takes_shapes && i < graph->inputs.count; i++) {
         const Port *input = &graph->inputs.items[i];
         const Origin origin = {.kind = "input", .name = input->name};
         for (int axis = 0; axis < input->node->type.rank; axis++) {
             Size size = input->node->type.dims[axis];
+            if (fills_state(planner, size) != filling_state)
+                continue;
             add_step(planner, (SizeStep){SIZE_GIVEN, size, .input = i, .axis = axis},
                      (Check){.cause = axis_cause(planner->cx, size, axis),
                              .kind = CHECK_SHAPE,
@@ -82,6 +96,21 @@ void sizes_take_from_inputs(Planner *planner)
         }
     }
     sizes_check(planner, NULL);
+}
+
+/* A full cache is found first, since a mask that covers it is then too long as well. */
+void sizes_take_from_inputs(Planner *planner)
+{
+    const Graph *graph = planner->graph;
+    planner->plan->takes_shapes = any_varies(graph->inputs) || any_varies(graph->outputs);
+    for (int id = 0; id < graph->nodes.count; id++) {
+        const Node *node = graph->nodes.items[id];
+        if (node->op == &op_learn && carried_of(node->in[0]) &&
+            planner->fused[id].role != ROLE_DEAD)
+            sizes_learn(planner, node);
+    }
+    take_given(planner, true);
+    take_given(planner, false);
 }
 
 Argument scalar_for_step(Planner *planner, const Node *scalar)
@@ -98,6 +127,8 @@ Argument scalar_for_step(Planner *planner, const Node *scalar)
 
 void sizes_learn(Planner *planner, const Node *node)
 {
+    if (table_get(&planner->known_sizes, &learning_of(node)->symbol, sizeof(Size)))
+        return;
     Argument value = scalar_for_step(planner, node->in[0]);
     add_step(
         planner, (SizeStep){SIZE_LEARNED, learning_of(node)->symbol, .value = value},

@@ -2,6 +2,7 @@
 
 #include "base/integer.h"
 #include "base/text.h"
+#include "plan/module/carried.h"
 
 Weights weights_lay_out(Context *cx, const Plan *plan, const char *name)
 {
@@ -10,7 +11,7 @@ Weights weights_lay_out(Context *cx, const Plan *plan, const char *name)
     const uint8_t *zeros = allocate(cx, 1, (size_t)plan->alignment);
     for (int id = 0; id < plan->storages.count; id++) {
         const Storage *storage = plan->storages.items[id];
-        if (!storage->data || !storage->bytes)
+        if (!storage_has_data(storage))
             continue;
         int64_t padded = round_up(storage->bytes, plan->alignment);
         list_push(cx, &weights.file.parts, (Bytes){storage->data, (size_t)storage->bytes});

@@ -5,6 +5,7 @@
 #include "base/integer.h"
 #include "graph/leaf.h"
 #include "graph/lower.h"
+#include "op/append.h"
 #include "op/checked.h"
 #include "plan/layer/failure.h"
 #include "plan/layer/group.h"
@@ -29,7 +30,7 @@ typedef struct {
     LayerBuilder builder;
     Group group;
     Buffer *result;
-    const Node *staged; /* the kernel's own result, which the epilogue reads from `result` */
+    const Node *staged; /* what `result` holds already: the kernel's own result, or a cache */
     Table operands;     /* by node id */
     int uses[USE_COUNT];
 } Job;
@@ -286,10 +287,17 @@ void add_layer(Planner *planner, const Node *root)
         match->kernel->build(&job->builder, match);
     if (!match || match->result != root) {
         job->staged = match ? match->result : NULL;
+        if (appends_in_place(root))
+            job->staged = root->in[0];
         job->group = group_collect(planner, root, true);
         add_loops(job, root, match != NULL);
     }
     finish(job, match);
+    if (appends_in_place(root)) {
+        /* The layer's result, and its work, is only what it adds. */
+        job->builder.layer->type = root->in[1]->type;
+        job->builder.layer->cost = COST_PER_OPERATION * type_count(root->in[1]->type);
+    }
 }
 
 /* A kernel packs its weights while it builds a layer, so this builds one and throws it away. */

@@ -28,13 +28,19 @@ static Storage *find_state(const Module *module, const Storage *state)
     return state->key ? table_get_named(&module->states, state->key) : NULL;
 }
 
+static bool start_alike(const Storage *a, const Storage *b)
+{
+    if (!a->data || !b->data)
+        return !a->data && !b->data;
+    return memcmp(a->data, b->data, (size_t)a->bytes) == 0;
+}
+
 static void require_same_states(Context *cx, const Module *module, const Plan *plan)
 {
     for (int id = 0; id < plan->storages.count; id++) {
         const Storage *state = plan->storages.items[id], *known = find_state(module, state);
-        if (known &&
-            (known->dtype != state->dtype || known->bytes != state->bytes ||
-             (known->bytes && memcmp(known->data, state->data, (size_t)known->bytes) != 0)))
+        if (known && (known->dtype != state->dtype || known->bytes != state->bytes ||
+                      (known->bytes && !start_alike(known, state))))
             fail_at(cx, state->origin, "another signature gives it another type or first value");
     }
 }

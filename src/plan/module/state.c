@@ -1,6 +1,21 @@
 #include "plan/module/state.h"
 
+#include "graph/carried.h"
 #include "graph/leaf.h"
+#include "op/append.h"
+
+void states_place(Planner *planner)
+{
+    for (int i = 0; i < planner->graph->states.count; i++) {
+        const State *state = &planner->graph->states.items[i];
+        Storage *storage = planner_locate(planner, state->node).storage;
+        storage->space = SPACE_STATE;
+        storage->key = state->key;
+        storage->carried = carried_of(state->node);
+        if (!storage->carried || !storage->carried->starts_empty)
+            storage->data = tensor_bytes(planner->cx, constant_of(state->initial));
+    }
+}
 
 typedef struct {
     int count; /* as an argument, an output or a next value */
@@ -57,6 +72,9 @@ static bool redirect(Layer *layer, Storage *state)
 
 void states_write_in_place(Planner *planner, Node *const *holders, Node **next)
 {
+    for (int i = 0; i < planner->graph->states.count; i++)
+        if (appends_in_place(next[i]) && next[i]->in[0] == holders[i])
+            next[i] = holders[i];
     if (!planner->options->reuse_memory || planner->plan->varies ||
         planner->options->target->chains == CHAIN_NEVER)
         return;

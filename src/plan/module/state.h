@@ -1,8 +1,11 @@
-/* Saves the copy, and the room, that a state's next value would otherwise take. */
+/* Where states lie, and how their next values get there without a copy. */
 #ifndef INGOT_PLAN_MODULE_STATE_H
 #define INGOT_PLAN_MODULE_STATE_H
 
 #include "plan/planner.h"
+
+/* Gives each state of the graph its storage. */
+void states_place(Planner *planner);
 
 /* Where nothing reads a state after the layer that computes its next value, that layer writes it
  * straight there, and `next` becomes the state's own node. Both arrays go by state. */

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 
 #include "plan/module/training.h"
-#include "target/c/copies.h"
 #include "target/c/device.h"
+#include "target/c/state.h"
 
 /* Inputs and outputs are used where the caller has them, so a run copies neither. */
 static const char *name_of(Printer *p, const Emitter *emitter, const Storage *storage)
@@ -310,20 +310,6 @@ void print_run(Printer *p, const Emitter *emitter)
     print_close(p);
 }
 
-static void print_reset(Printer *p, const Emitter *emitter)
-{
-    const Plan *plan = emitter->plan;
-    print_line(p, "\nvoid %s_reset(void *state)\n{", emitter->options->name);
-    for (int id = 0; id < plan->storages.count; id++) {
-        const Storage *storage = plan->storages.items[id];
-        if (storage->space == SPACE_STATE && storage->bytes)
-            print_line(p, "    %s((unsigned char *)state + %" PRId64 ", %s, %" PRId64 ");",
-                       c_copy_function(p), storage->offset, emitter->data_addresses[id],
-                       storage->bytes);
-    }
-    print_line(p, "}");
-}
-
 void print_entry_api(Printer *p, const Emitter *emitter)
 {
     print_run(p, emitter);
@@ -335,7 +321,7 @@ void print_api(Printer *p, const Emitter *emitter)
 {
     print_entry_api(p, emitter);
     if (emitter->plan->state_bytes)
-        print_reset(p, emitter);
+        print_state_functions(p, emitter);
     if (training_step(emitter->options->module))
         print_training(p, emitter);
     print_device_functions(p, emitter);

@@ -1,16 +1,12 @@
 /* Constant data, as C arrays or as one file that the assembler includes. */
 #include <inttypes.h>
 
+#include "plan/module/carried.h"
 #include "target/c/emitter.h"
 #include "target/pairing.h"
 
 /* A C compiler takes seconds for each megabyte of initialisers. */
 enum { MAX_ARRAY_BYTES = 512 * 1024, MAX_QUICK_ARRAY_BYTES = 32 * 1024 };
-
-static bool has_data(const Storage *storage)
-{
-    return storage->data && storage->bytes;
-}
 
 Tensor storage_contents(const Storage *storage)
 {
@@ -73,7 +69,7 @@ static OutputFile include_file(Printer *p, Emitter *emitter)
         print_inclusion(p, emitter, &weights, symbol);
     for (int id = 0; id < plan->storages.count; id++) {
         const Storage *storage = plan->storages.items[id];
-        if (!has_data(storage))
+        if (!storage_has_data(storage))
             continue;
         const char *type = c_type(storage->dtype);
         emitter->data_addresses[id] = data_name(emitter, storage);
@@ -84,13 +80,25 @@ static OutputFile include_file(Printer *p, Emitter *emitter)
     return weights.file;
 }
 
+/* Of the states that do not start empty or at zero. */
+static int64_t first_value_bytes(const Plan *plan)
+{
+    int64_t bytes = 0;
+    for (int id = 0; id < plan->storages.count; id++) {
+        const Storage *storage = plan->storages.items[id];
+        if (storage->space == SPACE_STATE && storage_has_data(storage))
+            bytes += storage->bytes;
+    }
+    return bytes;
+}
+
 OutputFile print_constants(Printer *p, Emitter *emitter)
 {
     const Plan *plan = emitter->plan;
     WeightsForm form = emitter->options->weights;
     int64_t most = form == WEIGHTS_QUICK ? MAX_QUICK_ARRAY_BYTES : MAX_ARRAY_BYTES;
     if (form == WEIGHTS_FILE ||
-        (form != WEIGHTS_ARRAYS && plan->constant_bytes + plan->state_bytes > most))
+        (form != WEIGHTS_ARRAYS && plan->constant_bytes + first_value_bytes(plan) > most))
         return include_file(p, emitter);
     const char *attributes = " INGOT_WEIGHTS_PLACE";
     if (emitter->prelude->isa->header)
@@ -98,7 +106,7 @@ OutputFile print_constants(Printer *p, Emitter *emitter)
             format(p->cx, " __attribute__((aligned(%" PRId64 ")))%s", plan->alignment, attributes);
     for (int id = 0; id < plan->storages.count; id++) {
         const Storage *storage = plan->storages.items[id];
-        if (!has_data(storage))
+        if (!storage_has_data(storage))
             continue;
         emitter->data_addresses[id] = data_name(emitter, storage);
         Tensor contents = storage_contents(storage);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/integer.h"
+#include "plan/module/carried.h"
 #include "plan/module/training.h"
 #include "target/c/diagnostics.h"
 #include "target/c/flash_parts.h"
@@ -16,7 +17,10 @@ enum {
     TURN_BYTES = 48, /* to take part in a chain or a loop */
     THREADS_BYTES = 400,
     SLOT_BYTES = 16,
-    STATE_BYTES = 32, /* to reset one, and to save it */
+    STATE_BYTES = 32,     /* to reset one, and to save it */
+    CLEARING_BYTES = 200, /* memset */
+    SAVING_BYTES = 2000,  /* the functions of a state that varies */
+    KEPT_TENSOR_BYTES = 48,
     CHECK_BYTES = 48, /* beside its message */
     CHECKPOINT_BYTES = 600,
     SELF_TEST_BYTES = 200,
@@ -120,12 +124,16 @@ FlashUse c_flash_use(Context *cx, const Plan *plan, const PlanTarget *target,
     int64_t constants = plan->constant_bytes;
     for (int i = 0; i < plan->storages.count; i++) {
         const Storage *storage = plan->storages.items[i];
-        if (!storage->data)
+        if (storage->carried)
+            tally.bytes += STATE_BYTES + KEPT_TENSOR_BYTES +
+                           (tally_is_first(&tally, "memset") ? CLEARING_BYTES : 0);
+        if (!storage->data || (storage->carried && !storage_has_data(storage)))
             continue;
         constants += storage->space == SPACE_STATE ? storage->bytes : 0;
         tally.bytes += round_up(storage->bytes, plan->alignment) - storage->bytes +
                        (storage->space == SPACE_STATE ? STATE_BYTES : 0);
     }
+    tally.bytes += state_facts(plan).varies ? SAVING_BYTES : 0;
     tally_arithmetic(&tally, DTYPE_INT32);
     tally_entry(&tally, plan);
     for (int i = 0; options->module && i < options->module->entries.count; i++) {

@@ -1,7 +1,9 @@
 /* NAME.h: the generated API. */
+#include "plan/module/carried.h"
 #include "plan/module/training.h"
 #include "target/c/device.h"
 #include "target/c/diagnostics.h"
+#include "target/c/state.h"
 #include "target/macros.h"
 
 Strings run_parameters(const Emitter *emitter)
@@ -49,7 +51,7 @@ const char *emit_header(const Emitter *emitters, int count)
     const TrainingStep *step = training_step(emitter->options->module);
     print_banner(p, emitter->options);
     print_line(p, "#ifndef INGOT_MODEL_%s_H\n#define INGOT_MODEL_%s_H\n\n%s#include <stdint.h>\n",
-               name, name, step ? "#include <stddef.h>\n" : "");
+               name, name, step || state_facts(plan).varies ? "#include <stddef.h>\n" : "");
     print_macros(p, plan, upper);
     print_status_macros(p, upper);
     bool varies = false;
@@ -61,10 +63,7 @@ const char *emit_header(const Emitter *emitters, int count)
     print_device_declarations(p, emitter);
     print_shapes_type(p, emitter);
     if (plan->state_bytes)
-        print_line(p,
-                   "/* Call this before the first run, and to start a new stream. */\n"
-                   "void %s_reset(void *state);\n",
-                   name);
+        print_state_declarations(p, emitter);
     print_line(p, "/* Returns 0, or a status; the outputs then mean nothing. The arena needs no "
                   "initial contents.\n"
                   " * Each input and output is either its own slot, or memory apart from the arena "

@@ -1,6 +1,7 @@
 /* The functions that NAME.h declares. */
 #include <inttypes.h>
 
+#include "plan/module/carried.h"
 #include "target/cuda/emitter.h"
 #include "target/macros.h"
 
@@ -116,7 +117,14 @@ static void print_reset(Printer *p, const Emitter *emitter)
                emitter->options->name);
     for (int id = 0; id < plan->storages.count; id++) {
         const Storage *storage = plan->storages.items[id];
-        if (storage->space == SPACE_STATE && storage->bytes)
+        if (storage->space != SPACE_STATE || !storage->bytes)
+            continue;
+        if (!storage_has_data(storage))
+            print_line(p,
+                       "    INGOT_TRY(cudaMemsetAsync((char *)state + %" PRId64 ", 0, %" PRId64
+                       ", stream));",
+                       storage->offset, storage->bytes);
+        else
             print_line(p,
                        "    INGOT_TRY(cudaMemcpyAsync((char *)state + %" PRId64
                        ", (const char *)weights + %" PRId64 ", %" PRId64 ",\n"

@@ -42,7 +42,7 @@ static void name_arrays(Writer *w)
 static bool is_all_zero(const Storage *storage)
 {
     const uint8_t *bytes = storage->data;
-    return !storage->bytes ||
+    return !storage->bytes || !bytes ||
            (!bytes[0] && memcmp(bytes, bytes + 1, (size_t)storage->bytes - 1) == 0);
 }
 

@@ -1,0 +1,25 @@
+/* Which inputs and outputs the patterns of --state put together. */
+#ifndef INGOT_IMPORT_STATE_PAIRS_H
+#define INGOT_IMPORT_STATE_PAIRS_H
+
+#include "import/import.h"
+
+/* Matching tries every way to divide a name among its stars. */
+enum { MAX_STATE_STARS = 3 };
+
+typedef struct {
+    int input, output; /* positions in the graph's lists */
+} StatePair;
+
+typedef LIST(StatePair) StatePairs;
+
+/* Whether this --state names the input. `alias` may be NULL. */
+bool state_names_input(const GivenState *given, const char *name, const char *alias);
+/* Whether any does. */
+bool input_is_state(const ImportRequest *request, const DeclaredInput *input);
+
+/* In the order of the inputs. Refuses a --state that does not pair each input that it names with
+ * one output of its own. */
+StatePairs state_pairs_find(const Graph *graph, const ImportRequest *request);
+
+#endif
