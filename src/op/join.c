@@ -143,14 +143,17 @@ Node *build_pad_border(Graph *g, Node *x, Padding padding, Border border)
 {
     x = cut(g, x, &padding);
     for (int axis = 0; axis < x->type.rank; axis++) {
-        Size size = x->type.dims[axis], before = padding.before[axis], after = padding.after[axis];
+        Size before = size_maximum(g->cx, padding.before[axis], 0);
+        Size after = size_maximum(g->cx, padding.after[axis], 0);
+        Size padded = padded_size(g->cx, &padding, x->type, axis);
+        /* What is left to cut here depends on sizes that vary. */
+        Size size = size_subtract(g->cx, padded, size_add(g->cx, before, after));
+        x = build_slice_axis(g, x, axis, size_subtract(g->cx, before, padding.before[axis]), 1,
+                             size);
         if (!before && !after)
             continue;
         graph_require_at_most(
             g, 1, size, format(g->cx, "axis %d is empty, so it has no border to repeat", axis));
-        graph_require_at_most(g, 0, size_minimum(g->cx, before, after),
-                              "a border cannot be repeated where a padding that varies cuts");
-        Size padded = padded_size(g->cx, &padding, x->type, axis);
         x = build_take(g, x, border_sources(g, border, before, size, padded), axis);
     }
     return x;

@@ -9,7 +9,7 @@ from harness import HOST_TARGETS, case_model, ingot, numbered, refusal, report_o
 from onnx_models import floats, oracle, parse, saved
 from varying import BAD_SHAPE, Build, RunError, check_sizes
 
-CASES = ["bert"]
+CASES = ["bert", "text_line", "unet"]
 
 
 @pytest.mark.parametrize("target", HOST_TARGETS)

@@ -6,9 +6,9 @@ import numpy as np
 import onnx
 import pytest
 
-from harness import assert_matches, refusal
+from harness import assert_matches, refusal, shared_path
 from onnx_models import floats, parse, saved, session
-from varying import BAD_SHAPE, Build, RunError
+from varying import BAD_SHAPE, Build, RunError, check_sizes
 
 IMAGE = "float[n,4,h,w] x"
 
@@ -85,6 +85,12 @@ def test_transposed_convolutions(tmp_path):
     weights = {"k": floats(4, 3, 3, 4), "b": floats(3), "columns": [0, 4, -1], "block": [2, 2]}
     model = model_of(tmp_path, IMAGE, lines, **weights)
     check(model, images((1, 1, 1), (2, 2, 3), (1, 5, 4), (2, 6, 6)), n="1..2", h="1..6", w="1..6")
+
+
+def test_a_border_is_repeated_after_a_cut(tmp_path):
+    lines = [f'Pad<mode="{mode}">(x, pads)' for mode in ("edge", "reflect")]
+    model = model_of(tmp_path, IMAGE, lines, pads=[0, 0, -2, 1, 0, 0, 1, -1])
+    check(model, images((1, 4, 3), (1, 5, 6), (1, 6, 4)), n=1, h="0..6", w="0..6")
 
 
 def test_normalizations(tmp_path):
@@ -348,6 +354,31 @@ def test_products_losses_and_indexing(tmp_path):
     ]
     model = model_of(tmp_path, inputs, lines, 24, values=np.float32([2, 5]), crop=[2, 3])
     check(model, runs, n="1..3", c="1..4", t="1..6")
+
+
+@pytest.mark.parametrize(
+    ("name", "ranges", "runs"),
+    [
+        (
+            "onnx/torch_unet",
+            {"batch": "1..2", "height": "4..24", "width": "4..24"},
+            [floats(1, 3, 4, 4), floats(2, 3, 12, 20), floats(1, 3, 24, 24)],
+        ),
+        (
+            "onnx/torch_gru",
+            {"batch": "1..3", "time": "1..12"},
+            [np.arange(n * t).reshape(n, t) % 7 for n, t in [(1, 1), (2, 5), (3, 12)]],
+        ),
+        (
+            "reports/shape_chain_dynamic_batch",
+            {"batch": "1..4"},
+            [floats(n, 4, 5, 6) for n in (1, 3, 4)],
+        ),
+    ],
+)
+def test_exported_model(name, ranges, runs):
+    model = shared_path(f"cases/{name}") / "model.onnx"
+    check_sizes(model, [[x] for x in runs], *bounds(**ranges))
 
 
 @pytest.mark.parametrize(

@@ -286,9 +286,11 @@ static Node *rotary_embedding(Call *call)
 }
 
 const Translation onnx_attention[] = {
-    {"Attention", attention, .inputs = 7, .any_size = true, .widens = true},
-    {"RotaryEmbedding", rotary_embedding, .inputs = 4, .any_size = true, .widens = true},
+    {"Attention", attention, .inputs = 7, .any_size = true, .widens = true,
+     .notes = "heads of fixed number and size"},
+    {"RotaryEmbedding", rotary_embedding, .inputs = 4, .any_size = true, .widens = true,
+     .notes = "heads of fixed number and size"},
     {"com.microsoft.Attention", self_attention, .inputs = 6, .any_size = true, .widens = true,
-     .notes = "without a past state"},
+     .notes = "without a past state; heads of fixed number and size"},
     {0},
 };

@@ -122,9 +122,13 @@ static Node *columns_to_image(Call *call)
 }
 
 const Translation onnx_convolutions[] = {
-    {"Col2Im", columns_to_image, .inputs = 3, .any_size = true, .widens = true},
-    {"Conv", convolution, .inputs = 3, .any_size = true, .widens = true},
-    {"ConvTranspose", transposed_convolution, .inputs = 3, .any_size = true, .widens = true},
-    {"com.microsoft.FusedConv", fused_convolution, .inputs = 4, .any_size = true, .widens = true},
+    {"Col2Im", columns_to_image, .inputs = 3, .any_size = true, .widens = true,
+     .notes = "blocks of fixed shape"},
+    {"Conv", convolution, .inputs = 3, .any_size = true, .widens = true,
+     .notes = "weights of fixed shape"},
+    {"ConvTranspose", transposed_convolution, .inputs = 3, .any_size = true, .widens = true,
+     .notes = "weights of fixed shape"},
+    {"com.microsoft.FusedConv", fused_convolution, .inputs = 4, .any_size = true, .widens = true,
+     .notes = "weights of fixed shape"},
     {0},
 };

@@ -273,7 +273,8 @@ static Node *local_response_normalization(Call *call)
 
 const Translation onnx_normalizations[] = {
     {"BatchNormalization", batch_normalization, .inputs = 5, .any_size = true, .widens = true},
-    {"GroupNormalization", group_normalization, .inputs = 3, .any_size = true, .widens = true},
+    {"GroupNormalization", group_normalization, .inputs = 3, .any_size = true, .widens = true,
+     .notes = "a fixed number of channels"},
     {"Hardmax", hardmax, .inputs = 1, .any_size = true},
     {"InstanceNormalization", instance_normalization, .inputs = 3, .any_size = true,
      .widens = true},

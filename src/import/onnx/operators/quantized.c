@@ -316,11 +316,13 @@ static Node *linear_where(Call *call)
 }
 
 const Translation onnx_quantized[] = {
-    {"ConvInteger", integer_convolution, .inputs = 4, .any_size = true},
+    {"ConvInteger", integer_convolution, .inputs = 4, .any_size = true,
+     .notes = "weights of fixed shape"},
     {"DequantizeLinear", dequantize, .inputs = 3, .any_size = true},
     {"DynamicQuantizeLinear", dynamic_quantize, .inputs = 1, .any_size = true},
     {"MatMulInteger", integer_matmul, .inputs = 4, .any_size = true},
-    {"QLinearConv", linear_convolution, .inputs = 9, .any_size = true},
+    {"QLinearConv", linear_convolution, .inputs = 9, .any_size = true,
+     .notes = "weights of fixed shape"},
     {"QLinearMatMul", linear_matmul, .inputs = 8, .any_size = true},
     {"QuantizeLinear", quantize, .inputs = 3, .any_size = true},
     {"com.microsoft.DequantizeLinear", dequantize, .inputs = 3, .any_size = true},

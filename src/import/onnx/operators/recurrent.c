@@ -288,10 +288,13 @@ static Node *recurrent_layer(Call *call)
 }
 
 const Translation onnx_recurrent[] = {
-    {"GRU", recurrent_layer, .inputs = 6, .any_size = true, .variant = CELL_GRU, .widens = true},
-    {"LSTM", recurrent_layer, .inputs = 8, .any_size = true, .variant = CELL_LSTM, .widens = true},
-    {"RNN", recurrent_layer, .inputs = 6, .any_size = true, .variant = CELL_RNN, .widens = true},
+    {"GRU", recurrent_layer, .inputs = 6, .any_size = true, .variant = CELL_GRU, .widens = true,
+     .notes = "weights of fixed shape"},
+    {"LSTM", recurrent_layer, .inputs = 8, .any_size = true, .variant = CELL_LSTM, .widens = true,
+     .notes = "weights of fixed shape"},
+    {"RNN", recurrent_layer, .inputs = 6, .any_size = true, .variant = CELL_RNN, .widens = true,
+     .notes = "weights of fixed shape"},
     {"com.microsoft.DynamicQuantizeLSTM", recurrent_layer, .inputs = 12, .any_size = true,
-     .variant = CELL_QUANTIZED_LSTM},
+     .variant = CELL_QUANTIZED_LSTM, .notes = "weights of fixed shape"},
     {0},
 };

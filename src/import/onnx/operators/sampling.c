@@ -309,7 +309,7 @@ static Node *deformable_convolution(Call *call)
 const Translation onnx_sampling[] = {
     {"AffineGrid", affine_grid, .inputs = 2, .any_size = true, .widens = true},
     {"DeformConv", deformable_convolution, .inputs = 5, .any_size = true, .widens = true,
-     .notes = "up to 3 spatial axes"},
+     .notes = "up to 3 spatial axes; weights of fixed shape"},
     {"GridSample", grid_sample, .inputs = 2, .any_size = true, .widens = true,
      .notes = "up to 3 spatial axes"},
     {"RoiAlign", roi_align, .inputs = 3, .any_size = true, .widens = true},

@@ -197,13 +197,17 @@ static Node *mel_weights(Call *call)
 }
 
 const Translation onnx_signals[] = {
-    {"BlackmanWindow", cosine_window, .inputs = 1, .variant = BLACKMAN},
+    {"BlackmanWindow", cosine_window, .inputs = 1, .any_size = true, .variant = BLACKMAN,
+     .notes = "operands known at compile time"},
     {"DFT", fourier, .inputs = 3, .any_size = true, .widens = true,
      .notes = "a matrix product, up to length 4096"},
-    {"HammingWindow", cosine_window, .inputs = 1, .variant = HAMMING},
-    {"HannWindow", cosine_window, .inputs = 1, .variant = HANN},
-    {"MelWeightMatrix", mel_weights, .inputs = 5},
+    {"HammingWindow", cosine_window, .inputs = 1, .any_size = true, .variant = HAMMING,
+     .notes = "operands known at compile time"},
+    {"HannWindow", cosine_window, .inputs = 1, .any_size = true, .variant = HANN,
+     .notes = "operands known at compile time"},
+    {"MelWeightMatrix", mel_weights, .inputs = 5, .any_size = true,
+     .notes = "operands known at compile time"},
     {"STFT", short_time_fourier, .inputs = 4, .any_size = true, .widens = true,
-     .notes = "a matrix product, up to length 4096"},
+     .notes = "a matrix product, up to length 4096; a fixed step"},
     {0},
 };
