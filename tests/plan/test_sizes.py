@@ -9,7 +9,8 @@ from harness import HOST_TARGETS, case_model, ingot, numbered, refusal, report_o
 from onnx_models import floats, oracle, parse, saved
 from varying import BAD_SHAPE, Build, RunError, check_sizes
 
-CASES = ["bert", "text_line", "unet"]
+CASES = ["bert", "detector_nms", "llama", "speech_durations", "streaming_gru", "text_line", "unet"]
+CASES += ["whisper_merged"]
 
 
 @pytest.mark.parametrize("target", HOST_TARGETS)

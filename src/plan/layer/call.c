@@ -69,6 +69,11 @@ static const RowUse *ring_parameter(LayerBuilder *layer, ShapeField held, RowWin
 {
     enum { MAX_RING_ROWS = 1 << 20 };
     Context *cx = layer->planner->cx;
+    /* Where sizes vary there are no rings, so every row has a place of its own. */
+    if (layer->planner->options->sizes_vary) {
+        shape_set_integer(layer, held, INT32_MAX);
+        return NULL;
+    }
     int64_t rows = layer->layer->rows, count = rows / window.result_height * window.height;
     int parameter = layer->call->parameters.count;
     shape_set_integer(layer, held, count);

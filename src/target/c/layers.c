@@ -220,10 +220,11 @@ static const char *function_text(Emitter *emitter, const Layer *layer)
     return text_string(&p->text);
 }
 
-/* A mere call of a shared kernel is smaller inlined. */
+/* A mere call of a shared kernel is smaller inlined, unless its shape takes room on the stack. */
 static bool stays_apart(const Isa *isa, const Layer *layer)
 {
-    return isa->header && !(isa->core != CORE_NONE && layer->call && !layer->first_row);
+    return isa->header &&
+           !(isa->core != CORE_NONE && layer->call && !layer->first_row && !layer->symbols.count);
 }
 
 void print_layers(Printer *p, Emitter *emitter, Table *printed)

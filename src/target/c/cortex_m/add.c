@@ -37,13 +37,14 @@ static void build(LayerBuilder *layer, const Match *match)
     RescaledAdd add = *rescaled_add_of(node);
     int a = !add.subtract && !is_half(add.scales[0]);
     bool is_quick = make_quick(&add, a);
-    int64_t rows = type_span(node->type, 0, (int)smaller(node->type.rank - 1, 2));
+    int row_axes = (int)clamped(node->type.rank - 1, 0, 2);
+    Size rows = type_extent(match->cx, node->type, 0, row_axes);
     int64_t count = type_count(node->type);
 
     const AddShape *shape = LAYER_CALL(layer, "cortex_m/add.h", "add_rows", AddShape);
     SHAPE_SET_SYMBOL(layer, shape, add, is_quick ? "add_quickly" : "add_generally");
     layer_rows(layer, rows, rows);
-    SHAPE_SET(layer, shape, width, count / rows);
+    SHAPE_SET(layer, shape, width, type_extent(match->cx, node->type, row_axes, node->type.rank));
     SHAPE_SET(layer, shape, flip, node->type.dtype == DTYPE_UINT8 ? INT8_MIN : 0);
     SHAPE_SET(layer, shape, headroom, add.headroom);
     SHAPE_SET(layer, shape, subtracts, add.subtract);
@@ -69,4 +70,5 @@ const Kernel cortex_add_i8 = {
     .accepts = byte_add_accepts,
     .match = byte_add_match,
     .build = build,
+    .any_size = true,
 };

@@ -233,7 +233,8 @@ static void build(LayerBuilder *layer, const Match *match)
                          core == CORE_HELIUM && sums.is_quick};
 
     const WindowShape *shape = layer_core_call(layer, "convolution", core);
-    layer_window(layer, shape, image, input);
+    Image actual = window_actual_image(match->cx, match->anchor);
+    layer_window(layer, shape, &actual, input);
     SHAPE_SET(layer, shape, depth, depth);
     pack_weights(layer, match, &sums, count, depth);
     layer_sums(layer, shape, match, &sums, core, lanes);
@@ -254,4 +255,5 @@ const Kernel cortex_convolution_i8 = {
     .packing = packing,
     .takes_epilogue = true,
     .writes_strided = true,
+    .any_size = true,
 };

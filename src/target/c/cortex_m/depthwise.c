@@ -113,7 +113,8 @@ static void build(LayerBuilder *layer, const Match *match)
     FilterLanes lanes = lanes_of(match, &design.sums, design.core, block);
 
     const WindowShape *shape = layer_depthwise_call(layer, &design);
-    layer_window(layer, shape, image, match->anchor->in[0]);
+    Image actual = window_actual_image(match->cx, match->anchor);
+    layer_window(layer, shape, &actual, match->anchor->in[0]);
     SHAPE_SET(layer, shape, depth, depth);
     int8_t *packed = layer_constant(layer, "weights", USE_WEIGHTS, DTYPE_INT8, lanes.count * depth);
     for (int64_t i = 0; i < lanes.count; i++)
@@ -137,4 +138,5 @@ const Kernel cortex_depthwise_i8 = {
     .build = build,
     .takes_epilogue = true,
     .writes_strided = true,
+    .any_size = true,
 };

@@ -55,7 +55,8 @@ static void build(LayerBuilder *layer, const Match *match)
     const WindowShape *shape =
         LAYER_CALL(layer, "cortex_m/pool.h",
                    pooling.kind == POOL_MAXIMUM ? "pool_maximum" : "pool_sum", WindowShape);
-    layer_window(layer, shape, &pooling.image, pooling.input);
+    Image actual = pool_actual_image(match->cx, match->anchor);
+    layer_window(layer, shape, &actual, pooling.input);
     if (pooling.kind == POOL_SUM)
         layer_shared_scale(layer, shape, match);
     else
@@ -77,4 +78,5 @@ const Kernel cortex_pool_i8 = {
     .build = build,
     .takes_epilogue = true,
     .writes_strided = true,
+    .any_size = true,
 };

@@ -64,8 +64,9 @@ static void build(LayerBuilder *layer, const Match *match)
 
     const FloatShape *shape =
         LAYER_CALL(layer, "cortex_m/product_f32.h", "product_f32", FloatShape);
-    layer_image(layer, SHAPE_PART(layer, shape, image), image);
-    layer_window_input(layer, image, match->anchor->in[0], SHAPE_INTEGER(shape, input_rows));
+    Image actual = window_actual_image(match->cx, match->anchor);
+    layer_image(layer, SHAPE_PART(layer, shape, image), &actual);
+    layer_window_input(layer, &actual, match->anchor->in[0], SHAPE_INTEGER(shape, input_rows));
     SHAPE_SET(layer, shape, filters, product.filters.count);
     SHAPE_SET(layer, shape, is_depthwise, product.filters.groups > 1);
     SHAPE_SET(layer, shape, stride, layer_result_stride(layer));
@@ -98,6 +99,7 @@ const Kernel cortex_convolution_f32 = {
     .packing = packing,
     .takes_epilogue = true,
     .writes_strided = true,
+    .any_size = true,
 };
 
 const Kernel cortex_depthwise_f32 = {
@@ -107,4 +109,5 @@ const Kernel cortex_depthwise_f32 = {
     .build = build,
     .takes_epilogue = true,
     .writes_strided = true,
+    .any_size = true,
 };

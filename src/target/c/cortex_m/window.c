@@ -11,10 +11,19 @@ bool window_product_of(const Node *node, Product *product)
 {
     if (!product_of(node, product))
         return false;
+    if (node->op != &op_convolution)
+        return true;
+    Image actual = window_actual_image(NULL, node);
+    product->image = image_at_bounds(&actual);
+    return actual.y.window.spread == 1 && actual.x.window.spread == 1 &&
+           image_is_pointwise(&actual) == image_is_pointwise(&product->image);
+}
+
+Image window_actual_image(Context *cx, const Node *node)
+{
     if (node->op == &op_convolution)
-        product->image =
-            image_of_window(&convolution_of(node)->window, node->in[0]->type, node->type);
-    return product->image.y.window.spread == 1 && product->image.x.window.spread == 1;
+        return image_of_window(&convolution_of(node)->window, node->in[0]->type, node->type);
+    return product_actual(cx, node).image;
 }
 
 int64_t image_taps(const Image *image)
@@ -43,9 +52,10 @@ const WindowShape *layer_core_call(LayerBuilder *layer, const char *family, Core
 
 void layer_window_input(LayerBuilder *layer, const Image *image, const Node *input, ShapeField held)
 {
-    const ImageAxis *y = &image->y;
-    RowWindow window = {y->in, y->out, y->window.stride, y->window.before, window_reach(y->window)};
-    layer_rows(layer, image_rows(image), image_rows(image));
+    ImageAxis y = image_at_bounds(image).y;
+    RowWindow window = {y.in, y.out, y.window.stride, y.window.before, window_reach(y.window)};
+    Size rows = image_all_rows(layer_context(layer), image);
+    layer_rows(layer, rows, rows);
     layer_ring_operand(layer, "input", input, window, held);
 }
 

@@ -12,6 +12,9 @@ Core core_of(const Match *match);
 
 /* As product_of, but the rows of a 1x1 convolution stay image rows, and a spread is refused. */
 bool window_product_of(const Node *node, Product *product);
+/* With its sizes as they are in each run. The kernels are chosen for the bounds, and suit any less.
+ */
+Image window_actual_image(Context *cx, const Node *node);
 int64_t image_taps(const Image *image);
 int64_t image_rows(const Image *image);
 /* Each window is one pixel, in its own place. */
@@ -19,7 +22,7 @@ bool image_is_pointwise(const Image *image);
 
 /* Names the kernel FAMILY_CORE, in the file of that name. */
 const WindowShape *layer_core_call(LayerBuilder *layer, const char *family, Core core);
-/* Passes the rows and the input. `held` is as for layer_ring_operand. */
+/* Passes the rows and the input, of an actual image. `held` is as for layer_ring_operand. */
 void layer_window_input(LayerBuilder *layer, const Image *image, const Node *input,
                         ShapeField held);
 /* The same, and sets what `shape` says of an 8-bit input. */
