@@ -151,6 +151,12 @@ typedef struct {
     /* After this thread's run in this arena: if the data put one of the report's `sizes` outside
      * its range, its name, with the value in `needed`. Otherwise NULL. */
     const char *(*outgrown)(const void *arena, int64_t *needed);
+    /* As NAME_state_save, NAME_state_restore, NAME_state_length and NAME_truncate. Each is NULL if
+     * the code has no such function. */
+    size_t (*state_save)(const void *state, void *saved);
+    int (*state_restore)(void *state, const void *saved, size_t bytes);
+    int32_t (*state_length)(const void *state);
+    int (*truncate)(void *state, int32_t length);
 } IngotLoaded;
 
 /* After ingot_compile: builds that code with $CC and loads it. It is no action, so the results

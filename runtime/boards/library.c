@@ -2,6 +2,7 @@
  * every model, so that a caller need not know its name or the number of its tensors.
  *
  * "board-model.h" includes the model's code and defines the BOARD_ macros. */
+#include <stddef.h>
 #include <stdint.h>
 
 /* A run that stops at a learned size stops at the last. */
@@ -39,6 +40,13 @@ BOARD_EXPORT const char *board_outgrown(const void *arena, int64_t *needed)
     *needed = board_last_learned;
     return BOARD_OUTGROWN(arena);
 }
+
+BOARD_EXPORT const struct {
+    size_t (*save)(const void *state, void *saved);
+    int (*restore)(void *state, const void *saved, size_t bytes);
+    int32_t (*length)(const void *state);
+    int (*truncate)(void *state, int32_t length);
+} board_state_functions = {BOARD_STATE_FUNCTIONS};
 
 /* Each named entry gets the same functions, with its prefix at the end of their names. */
 #define BOARD_DEFINE_ENTRY(prefix, ...)                                                   \

@@ -10,6 +10,7 @@ const withBlock = (access) => ({ ...access, block: blocks[access.block] });
 const layers = report.layers.map((layer, index) => ({
   ...layer,
   index,
+  macs: layer.actual_macs ?? layer.macs,
   sweep: plan.calls[index].sweep,
   reads: plan.calls[index].reads.map(withBlock),
   writes: plan.calls[index].writes.map(withBlock),
@@ -120,10 +121,10 @@ function runsOf(key, describe) {
 findSources();
 findHandovers();
 // A block that the model has no name for may still be one layer's whole result.
-for (const { writes, dtype, shape } of layers) {
+for (const { writes, dtype, shape, axes } of layers) {
   const result = writes.at(-1);
   if (result && !result.block.shape && !isPart(result))
-    Object.assign(result.block, { dtype, shape });
+    Object.assign(result.block, { dtype, shape, axes });
 }
 const spans = [
   ...runsOf("trains", () => "training"),

@@ -18,11 +18,22 @@ function budgetTotal(title, bytes, allowed) {
   return total(title, bytesText(bytes), `${percentText(share)} of ${bytesText(allowed)}`, share);
 }
 
+const SHOWN_SIZES = 4;
+
+function sizeTotal({ name, min, max, source, value }) {
+  const range = `${countText(min)} to ${countText(max)}`;
+  return value === undefined
+    ? total(tail(name, 24), range, `from the ${source}`)
+    : total(tail(name, 24), countText(value), `of ${range}`);
+}
+
 function drawTotals() {
   const tuned = layers.filter((layer) => layer.tuned);
   const ram = report.arena_bytes + report.state_bytes;
   const deviceRam = report.accelerator?.arena_bytes;
-  const { time_us: time, instructions, cycles, macs, patches } = report;
+  const { time_us: time, instructions, cycles, patches } = report;
+  const macs = report.actual_macs ?? report.macs;
+  const isBound = report.sizes && report.actual_macs === undefined;
   const rate = (count) => (macs ? `${(count / macs).toFixed(3)} for each MAC` : countText(count));
   document.title = `${report.name} for ${report.target}`;
   find("h1").append(report.name);
@@ -34,7 +45,8 @@ function drawTotals() {
     report.utilization && total("Utilisation", percentText(report.utilization), "of the array"),
     report.samples &&
       total("Accuracy", percentText(report.accuracy), plural(report.samples, "sample")),
-    total("MACs", shortText(macs), countText(macs)),
+    total("MACs", shortText(macs), `${isBound ? "at most " : ""}${countText(macs)}`),
+    (report.sizes ?? []).slice(0, SHOWN_SIZES).map(sizeTotal),
     patches && total("Patches", `${patches}`, `${percentText(report.recomputed_share)} recomputed`),
     deviceRam && budgetTotal("Accelerator RAM", deviceRam, budget.ram),
     budgetTotal(deviceRam ? "Host RAM" : "RAM", ram, deviceRam ? -1 : budget.ram),

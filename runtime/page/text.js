@@ -42,7 +42,10 @@ const shortText = (count) => scaledText(count, 1000, ["", "k", "M", "G", "T"]);
 const bytesText = (bytes) => scaledText(bytes, 1024, ["B", "KiB", "MiB", "GiB"]);
 const timeText = (microseconds) => scaledText(microseconds, 1000, ["µs", "ms", "s"]);
 const percentText = (share) => `${(100 * share).toFixed(1)}%`;
-const typeText = (tensor) => `${tensor.dtype}[${tensor.shape}]`;
+// Sizes that vary are shown as the measured run had them, or else by name.
+const sizesOf = ({ shape, axes, actual_shape: actual }) =>
+  actual ?? shape.map((size, axis) => head(axes?.[axis] ?? `${size}`, 24));
+const typeText = (tensor) => `${tensor.dtype}[${sizesOf(tensor)}]`;
 const plural = (count, noun) => `${countText(count)} ${noun}${count === 1 ? "" : "s"}`;
 
 // Exporters' names are paths, and their ends tell them apart.

@@ -10,7 +10,9 @@
 #include "api/threshold.h"
 #include "base/integer.h"
 #include "driver/targets.h"
+#include "graph/actual.h"
 #include "host/runner.h"
+#include "plan/actual.h"
 
 typedef struct {
     int64_t samples;
@@ -18,13 +20,33 @@ typedef struct {
     int64_t runs;
 } Batches;
 
-static Batches plan_batches(Context *cx, const Plan *plan, const GivenInput **data)
+/* The type of each input and then of each output, which all runs have. */
+static const Type *types_of_run(Context *cx, const Plan *plan, const GivenInput **data)
+{
+    Type *types = NEW_ARRAY(cx, Type, plan->inputs.count + plan->outputs.count);
+    for (int i = 0; i < plan->inputs.count; i++) {
+        samples_count(cx, data[i]);
+        types[i] = type_for_samples(cx, plan->inputs.items[i].type, data[i]->tensor.type);
+    }
+    plan_set_sizes(cx, plan, types, NULL);
+    for (int i = 0; i < plan->outputs.count; i++) {
+        const Slot *slot = &plan->outputs.items[i];
+        if (!plan_inputs_decide(cx, plan, slot->type))
+            fail_at(cx, &(Origin){.kind = "output", .name = slot->name},
+                    "its shape may differ between samples, so it holds no scores\n"
+                    "  help: `ingot run` takes such a model, one sample after another with --then");
+        types[plan->inputs.count + i] = type_actual(cx, slot->type);
+    }
+    return types;
+}
+
+static Batches plan_batches(Context *cx, const Plan *plan, const Type *types,
+                            const GivenInput **data)
 {
     Batches batches = {0};
     for (int i = 0; i < plan->inputs.count; i++) {
         int64_t samples = samples_count(cx, data[i]);
-        int64_t batch =
-            type_count(plan->inputs.items[i].type) / (type_count(data[i]->tensor.type) / samples);
+        int64_t batch = type_count(types[i]) / (type_count(data[i]->tensor.type) / samples);
         if (i && (samples != batches.samples || batch != batches.batch))
             fail(cx, STATUS_BAD_INPUT,
                  "%s: error: its samples do not pair with those of %s\n"
@@ -36,21 +58,20 @@ static Batches plan_batches(Context *cx, const Plan *plan, const GivenInput **da
 }
 
 /* Zeros fill the last batch. */
-static const void *input_for_runs(Context *cx, const Slot *slot, const GivenInput *data,
+static const void *input_for_runs(Context *cx, const Slot *slot, Type type, const GivenInput *data,
                                   Batches batches)
 {
     const void *bytes = run_input_scaled(cx, slot, data);
     if (batches.samples == batches.runs * batches.batch)
         return bytes;
-    size_t sample_bytes = (size_t)(type_bytes(slot->type) / batches.batch);
+    size_t sample_bytes = (size_t)(type_bytes(type) / batches.batch);
     void *padded = allocate(cx, (size_t)(batches.runs * batches.batch), sample_bytes);
     return memcpy(padded, bytes, (size_t)batches.samples * sample_bytes);
 }
 
 /* An output for the whole data set: the samples replace its batch axis, or come first. */
-static Type stacked_type(Context *cx, const Slot *slot, Batches batches)
+static Type stacked_type(Context *cx, const Slot *slot, Type type, Batches batches)
 {
-    Type type = slot->type;
     Origin origin = {.kind = "output", .name = slot->name};
     bool batched = type.rank && type.dims[0] == batches.batch;
     if (!batched && batches.batch > 1)
@@ -67,6 +88,7 @@ static Type stacked_type(Context *cx, const Slot *slot, Batches batches)
 typedef struct {
     const CompileRequest *request;
     Compiled compiled;
+    const Type *input_types, *output_types; /* of one run */
     Batches batches;
     const void **inputs;
     Tensor *outputs;
@@ -79,15 +101,19 @@ static Trial prepare_trial(Context *cx, const CompileRequest *request, GivenInpu
     Trial trial = {request, compile_to_run(cx, request), .threshold = NAN};
     const Plan *plan = trial.compiled.plan;
     const GivenInput **data = run_match_inputs(cx, plan, inputs);
-    trial.batches = plan_batches(cx, plan, data);
-    if (!trial.batches.batch || !plan->outputs.count || !type_count(plan->outputs.items[0].type))
+    trial.input_types = types_of_run(cx, plan, data);
+    trial.output_types = trial.input_types + plan->inputs.count;
+    trial.batches = plan_batches(cx, plan, trial.input_types, data);
+    if (!trial.batches.batch || !plan->outputs.count || !type_count(trial.output_types[0]))
         fail_at(cx, NULL, "the model turns no samples into scores, so it has no accuracy");
     trial.inputs = NEW_ARRAY(cx, const void *, plan->inputs.count);
     for (int i = 0; i < plan->inputs.count; i++)
-        trial.inputs[i] = input_for_runs(cx, &plan->inputs.items[i], data[i], trial.batches);
+        trial.inputs[i] = input_for_runs(cx, &plan->inputs.items[i], trial.input_types[i], data[i],
+                                         trial.batches);
     trial.outputs = NEW_ARRAY(cx, Tensor, plan->outputs.count);
     for (int i = 0; i < plan->outputs.count; i++)
-        trial.outputs[i].type = stacked_type(cx, &plan->outputs.items[i], trial.batches);
+        trial.outputs[i].type =
+            stacked_type(cx, &plan->outputs.items[i], trial.output_types[i], trial.batches);
     return trial;
 }
 
@@ -96,11 +122,14 @@ static void run_part(Context *cx, Trial *trial, int64_t first, int64_t runs)
     const Plan *plan = trial->compiled.plan;
     const void **inputs = NEW_ARRAY(cx, const void *, plan->inputs.count);
     for (int i = 0; i < plan->inputs.count; i++)
-        inputs[i] = (const char *)trial->inputs[i] + first * type_bytes(plan->inputs.items[i].type);
-    RunResult result =
-        runner_run(cx, &trial->compiled, &(RunRequest){.runs = runs, .inputs = inputs});
+        inputs[i] = (const char *)trial->inputs[i] + first * type_bytes(trial->input_types[i]);
+    Type *types = plan->takes_shapes ? NEW_ARRAY(cx, Type, runs * plan->inputs.count) : NULL;
+    for (int64_t i = 0; types && i < runs * plan->inputs.count; i++)
+        types[i] = trial->input_types[i % plan->inputs.count];
+    RunResult result = runner_run(
+        cx, &trial->compiled, &(RunRequest){.runs = runs, .inputs = inputs, .input_types = types});
     for (int i = 0; i < plan->outputs.count; i++) {
-        int64_t bytes = type_bytes(plan->outputs.items[i].type);
+        int64_t bytes = type_bytes(trial->output_types[i]);
         memcpy((char *)trial->outputs[i].data + first * bytes, result.outputs[i],
                (size_t)(runs * bytes));
     }
@@ -114,7 +143,7 @@ static void run_trial(Context *cx, Trial *trial, const char *task)
     const Slots *slots = &trial->compiled.plan->outputs;
     int64_t runs = trial->batches.runs, part = cx->listener ? FIRST_PART : runs;
     for (int i = 0; i < slots->count; i++) {
-        void *room = allocate(cx, (size_t)runs, (size_t)type_bytes(slots->items[i].type));
+        void *room = allocate(cx, (size_t)runs, (size_t)type_bytes(trial->output_types[i]));
         trial->outputs[i] = tensor_view(trial->outputs[i].type, room);
     }
     progress_report(cx, task, 0, runs, NULL);
@@ -211,8 +240,10 @@ static void compare_with_float(Context *cx, const CompileRequest *request, Given
     reference.threshold = trial->threshold;
     score_trial(cx, &reference, labels, "evaluating in float");
     Quantizing *quantizing = request->options.quantizing;
-    quantizing->noise = quantize_measure_noise(&quantizing->model,
-                                               (Samples){reference.batches.runs, reference.inputs});
+    Samples samples = {0};
+    samples_add(cx, &samples,
+                (Batch){reference.batches.runs, reference.input_types, reference.inputs});
+    quantizing->noise = quantize_measure_noise(&quantizing->model, samples);
 
     Measurements *measured = &trial->measured;
     int64_t correct = reference.measured.correct;

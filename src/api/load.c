@@ -32,7 +32,11 @@ static const IngotLoaded *load_anew(Context *cx, Results *results, const Entry *
                           .state_bytes = (size_t)plan->state_bytes,
                           .alignment = (size_t)plan->alignment,
                           .failure = points.failure,
-                          .outgrown = points.outgrown};
+                          .outgrown = points.outgrown,
+                          .state_save = points.state->save,
+                          .state_restore = points.state->restore,
+                          .state_length = points.state->length,
+                          .truncate = points.state->truncate};
     return duplicate(cx, &loaded, sizeof loaded);
 }
 

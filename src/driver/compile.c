@@ -87,8 +87,6 @@ static const char *needs_fixed_sizes(Context *cx, const CompileRequest *request)
     const CompileOptions *options = &request->options;
     if (options->training.scheme)
         return "--train";
-    if (options->quantizing)
-        return "--quantize";
     return request->target->can.vary ? NULL : format(cx, "the target %s", request->target->name);
 }
 
@@ -113,7 +111,7 @@ static bool computes_both_sides(const CompileRequest *request)
 {
     const CompileOptions *options = &request->options;
     return !request->target->can.branch || options->training.scheme ||
-           options->training.checkpoint_path || options->quantizing;
+           options->training.checkpoint_path;
 }
 
 const Graph *compile_graph(Context *cx, const CompileRequest *request, const char *last_pass)

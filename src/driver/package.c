@@ -1,8 +1,10 @@
 #include "driver/package.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 #include "driver/template.h"
+#include "plan/actual.h"
 #include "target/macros.h"
 #include "target/runtime.h"
 
@@ -105,6 +107,30 @@ static void add_filling(Text *lines, const char *upper, Slots inputs)
                    upper, i, i);
 }
 
+static void add_shapes(Text *lines, const char *name, const Plan *plan)
+{
+    const Type *inputs = plan_choose_inputs(lines->cx, plan, CHOOSE_LARGE);
+    text_print(lines,
+               "\n\n    /* And its sizes. The run adds those of the outputs. */\n"
+               "    %s_shapes shapes;",
+               name);
+    for (int i = 0; i < plan->inputs.count; i++)
+        for (int axis = 0; axis < inputs[i].rank; axis++)
+            text_print(lines, "\n    shapes.input_%d[%d] = %" PRId64 ";", i, axis,
+                       inputs[i].dims[axis]);
+}
+
+/* The elements of the first output, after a run. */
+static const char *count_text(Context *cx, const char *upper, Type type)
+{
+    if (!type_varies(type))
+        return format(cx, "%s_OUTPUT_0_COUNT", upper);
+    Text text = text_new(cx);
+    for (int axis = 0; axis < type.rank; axis++)
+        text_print(&text, "%sshapes.output_0[%d]", axis ? " * " : "", axis);
+    return text_string(&text);
+}
+
 static const char *when(bool condition)
 {
     return condition ? "yes" : "";
@@ -117,10 +143,12 @@ static const TemplateField *fields_of(Context *cx, const Compiled *compiled, boo
     const char *name = compiled->name, *upper = upper_case(cx, name);
     const char *memory = plan->state_bytes ? "arena, state" : "arena";
     Text slots = text_new(cx), arguments = text_new(cx);
-    text_add(&arguments, memory);
+    text_print(&arguments, "%s%s", memory, plan->takes_shapes ? ", &shapes" : "");
     add_pointers(&slots, &arguments, name, "input", plan->inputs);
     add_pointers(&slots, &arguments, name, "output", plan->outputs);
     add_filling(&slots, upper, plan->inputs);
+    if (plan->takes_shapes)
+        add_shapes(&slots, name, plan);
     DType result = plan->outputs.items[0].type.dtype;
     bool prints_floats = result == DTYPE_FLOAT32 || result == DTYPE_FLOAT64;
     const TemplateField fields[] = {
@@ -138,6 +166,7 @@ static const TemplateField *fields_of(Context *cx, const Compiled *compiled, boo
         {"float_output", when(prints_floats)},
         {"integer_output", when(!prints_floats)},
         {"memory", memory},
+        {"count", count_text(cx, upper, plan->outputs.items[0].type)},
         {"slots", text_string(&slots)},
         {"arguments", text_string(&arguments)},
         {0},

@@ -5,17 +5,29 @@
 #include <string.h>
 
 #include "base/integer.h"
+#include "graph/actual.h"
 #include "pass/pass.h"
 
 const char *const quantizing_range_names[] = {
     [RANGES_MIN_MAX] = "min-max", [RANGES_ROBUST] = "robust", NULL};
+
+static bool names_an_input_twice(const Quantizing *quantizing)
+{
+    const GivenInput *files = quantizing->calibration.items;
+    for (int i = 1; i < quantizing->calibration.count; i++)
+        if (files[0].name && files[i].name && strcmp(files[0].name, files[i].name) == 0)
+            return true;
+    return false;
+}
 
 static void fix_sizes(Context *cx, const Quantizing *quantizing, ImportRequest *request)
 {
     for (int i = 0; i < request->inputs.count; i++)
         if (request->inputs.items[i].kind != GIVEN_CONSTANT)
             return;
-    for (int i = 0; i < quantizing->calibration.count && !request->dimensions.count; i++) {
+    if (request->dimensions.count || names_an_input_twice(quantizing))
+        return;
+    for (int i = 0; i < quantizing->calibration.count; i++) {
         GivenInput given = quantizing->calibration.items[i];
         given.kind = GIVEN_BATCH;
         list_push(cx, &request->inputs, given);
@@ -59,11 +71,21 @@ static bool goes_by(const Port *input, const char *name)
     return strcmp(input->name, name) == 0 || (input->alias && strcmp(input->alias, name) == 0);
 }
 
-/* Named files go first, so that the others fill the places that remain. */
-static const GivenInput **match_inputs(const Graph *graph, const Quantizing *quantizing)
+static bool inputs_vary(const Graph *graph)
+{
+    for (int i = 0; i < graph->inputs.count; i++)
+        if (type_varies(graph->inputs.items[i].node->type))
+            return true;
+    return false;
+}
+
+/* A file for each input, round after round. There are several rounds only if sizes vary, since
+ * samples of differing shapes need files of their own. Named files go first, so that the others
+ * fill the places that remain. */
+static const GivenInput **match_inputs(const Graph *graph, const Quantizing *quantizing, int rounds)
 {
     Context *cx = graph->cx;
-    int count = graph->inputs.count;
+    int inputs = graph->inputs.count, count = rounds * inputs;
     const GivenInput **matched = NEW_ARRAY(cx, const GivenInput *, count);
     for (int named = 1; named >= 0; named--)
         for (int i = 0; i < quantizing->calibration.count; i++) {
@@ -72,14 +94,16 @@ static const GivenInput **match_inputs(const Graph *graph, const Quantizing *qua
                 continue;
             int at = 0;
             while (at < count &&
-                   (matched[at] || (named && !goes_by(&graph->inputs.items[at], given->name))))
+                   (matched[at] ||
+                    (named && !goes_by(&graph->inputs.items[at % inputs], given->name))))
                 at++;
             if (at == count)
                 fail(cx, STATUS_BAD_USAGE,
                      "%s: error: there is no input left for --quantize %s%s%s\n"
-                     "  help: give one file for each input; `ingot inspect` lists them",
+                     "  help: give %s for each input; `ingot inspect` lists them",
                      printable(cx, cx->subject), named ? printable(cx, given->name) : "",
-                     named ? "=" : "", printable(cx, given->source));
+                     named ? "=" : "", printable(cx, given->source),
+                     rounds > 1 ? "equally many files" : "one file");
             matched[at] = given;
         }
     return matched;
@@ -100,22 +124,22 @@ static int64_t batch_size(Context *cx, const Port *input, const GivenInput *give
         fail(cx, STATUS_BAD_INPUT,
              "%s: error: %s holds no samples\n  help: stack them along the first axis",
              printable(cx, given->source), type_text(cx, data));
-    if (type_same_shape(type_without_axis(data, 0), wanted))
+    Type one = type_for_samples(cx, wanted, data);
+    if (type_same_shape(type_without_axis(data, 0), one))
         return 1;
-    if (data.rank != wanted.rank || !type_count(wanted) ||
-        !type_same_shape(type_without_axis(data, 0), type_without_axis(wanted, 0)))
+    if (data.rank != one.rank || !type_count(one) ||
+        !type_same_shape(type_without_axis(data, 0), type_without_axis(one, 0)))
         fail_at(cx, input->node->origin,
                 "%s is %s, but the model takes %s\n"
                 "  help: stack samples of that shape along the first axis",
                 printable(cx, given->source), type_text(cx, data), type_text(cx, wanted));
-    return wanted.dims[0];
+    return one.dims[0];
 }
 
 /* The first samples come again to fill the last batch. */
 static const void *input_for_runs(Context *cx, const Port *input, const GivenInput *given,
-                                  int64_t runs)
+                                  Type type, int64_t runs)
 {
-    Type type = input->node->type;
     Tensor data =
         tensor_for_input(cx, input->node->origin, &given->tensor, type.dtype, given->source);
     quantizing_require_finite(cx, &data, given->source);
@@ -137,33 +161,50 @@ static bool is_all_zero(const Tensor *data)
     return true;
 }
 
-static Samples read_samples(const Graph *graph, Quantizing *quantizing)
+/* `given` has a file for each input. */
+static Batch read_batch(const Graph *graph, const GivenInput **given)
 {
     Context *cx = graph->cx;
-    const GivenInput **given = match_inputs(graph, quantizing);
     const void **inputs = NEW_ARRAY(cx, const void *, graph->inputs.count);
+    Type *types = NEW_ARRAY(cx, Type, graph->inputs.count);
     int64_t runs = 0;
-    bool all_zero = true;
     for (int i = 0; i < graph->inputs.count; i++) {
-        int64_t batch = batch_size(cx, &graph->inputs.items[i], given[i]);
-        int64_t samples = given[i]->tensor.type.dims[0];
-        if (i && (samples != quantizing->samples || divide_up(samples, batch) != runs))
+        const Port *input = &graph->inputs.items[i];
+        int64_t batch = batch_size(cx, input, given[i]);
+        int64_t samples = given[i]->tensor.type.dims[0], first = given[0]->tensor.type.dims[0];
+        if (i && (samples != first || divide_up(samples, batch) != runs))
             fail(cx, STATUS_BAD_INPUT,
                  "%s: error: its %" PRId64 " samples do not pair with the %" PRId64 " of %s\n"
                  "  help: give every input as many samples, along the first axis",
-                 printable(cx, given[i]->source), samples, quantizing->samples,
-                 printable(cx, given[0]->source));
-        quantizing->samples = samples;
+                 printable(cx, given[i]->source), samples, first, printable(cx, given[0]->source));
         runs = divide_up(samples, batch);
-        inputs[i] = input_for_runs(cx, &graph->inputs.items[i], given[i], runs);
-        all_zero = all_zero && is_all_zero(&given[i]->tensor);
+        types[i] = type_for_samples(cx, input->node->type, given[i]->tensor.type);
+        inputs[i] = input_for_runs(cx, input, given[i], types[i], runs);
     }
+    return (Batch){runs, types, inputs};
+}
+
+static Samples read_samples(const Graph *graph, Quantizing *quantizing)
+{
+    Context *cx = graph->cx;
+    int files = quantizing->calibration.count, inputs = graph->inputs.count;
+    int rounds = inputs_vary(graph) ? (int)divide_up(files, inputs) : 1;
+    const GivenInput **given = match_inputs(graph, quantizing, rounds);
+    Samples samples = {0};
+    quantizing->samples = 0;
+    for (int round = 0; round < rounds; round++, given += inputs) {
+        samples_add(cx, &samples, read_batch(graph, given));
+        quantizing->samples += given[0]->tensor.type.dims[0];
+    }
+    bool all_zero = true;
+    for (int i = 0; i < files; i++)
+        all_zero = all_zero && is_all_zero(&quantizing->calibration.items[i].tensor);
     if (all_zero)
         fail(cx, STATUS_BAD_INPUT,
              "%s: error: it holds only zeros, which show no range\n"
              "  help: calibrate with real samples, prepared as they are for the model",
              printable(cx, quantizing->calibration.items[0].source));
-    return (Samples){runs, inputs};
+    return samples;
 }
 
 Graph *quantizing_run(Quantizing *quantizing, const Graph *graph, bool integer_edges)

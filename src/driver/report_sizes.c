@@ -5,6 +5,7 @@
 #include "base/integer.h"
 #include "graph/actual.h"
 #include "plan/actual.h"
+#include "plan/module/carried.h"
 
 void report_set_axes(Context *cx, json_t *object, Type type)
 {
@@ -16,9 +17,9 @@ void report_set_axes(Context *cx, json_t *object, Type type)
     for (int axis = 0; axis < type.rank; axis++) {
         Size size = type.dims[axis];
         json_array_append_new(least, json_integer(larger(size_range(cx, size).low, 0)));
-        json_array_append_new(axes, size_varies(size)
-                                        ? json_string(printable(cx, size_text(cx, size)))
-                                        : json_null());
+        const Symbol *symbol = size_as_symbol(cx, size);
+        const char *name = printable(cx, symbol ? symbol->name : size_text(cx, size));
+        json_array_append_new(axes, size_varies(size) ? json_string(name) : json_null());
     }
 }
 
@@ -52,6 +53,11 @@ void report_set_sizes(Context *cx, json_t *object, const Plan *plan)
         json_object_set_new(object, "variable_shapes", json_true());
     if (!plan->varies)
         return;
+    StateFacts facts = state_facts(plan);
+    if (facts.length) {
+        json_object_set_new(object, "state_capacity", json_integer(facts.capacity));
+        json_object_set_new(object, "can_truncate", json_boolean(facts.can_truncate));
+    }
     json_t *sizes = json_array();
     json_object_set_new(object, "sizes", sizes);
     SizeSteps steps = listed_steps(cx, plan);

@@ -34,3 +34,13 @@ const Node *node_actual(Context *cx, const Node *node)
     copy->attributes = sizes;
     return copy;
 }
+
+Type type_for_samples(Context *cx, Type wanted, Type data)
+{
+    int skipped = data.rank != wanted.rank;
+    for (int axis = 0; axis < wanted.rank && axis + skipped < data.rank; axis++)
+        if (size_varies(wanted.dims[axis]))
+            wanted.dims[axis] = axis + skipped ? data.dims[axis + skipped]
+                                               : larger(size_range(cx, wanted.dims[axis]).low, 1);
+    return wanted;
+}

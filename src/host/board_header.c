@@ -4,6 +4,7 @@
 
 #include "base/integer.h"
 #include "plan/actual.h"
+#include "plan/module/carried.h"
 #include "plan/module/training.h"
 #include "target/printer.h"
 
@@ -125,6 +126,23 @@ static void print_shapes(Text *text, const Plan *plan)
     text_print(text, "#define BOARD_TAKES_SHAPES %d\n", plan->takes_shapes);
 }
 
+static void print_state_functions(Text *text, const char *name, const Plan *plan)
+{
+    StateFacts facts = state_facts(plan);
+    const struct {
+        const char *name;
+        bool exists;
+    } functions[] = {{"state_save", facts.varies},
+                     {"state_restore", facts.varies},
+                     {"state_length", facts.length != NULL},
+                     {"truncate", facts.can_truncate}};
+    text_add(text, "#define BOARD_STATE_FUNCTIONS");
+    for (int i = 0; i < COUNT(functions); i++)
+        text_print(text, " %s,",
+                   functions[i].exists ? format(text->cx, "%s_%s", name, functions[i].name) : "0");
+    text_add(text, "\n");
+}
+
 const char *board_header(Context *cx, const Compiled *compiled)
 {
     const Plan *plan = compiled->plan;
@@ -150,6 +168,7 @@ const char *board_header(Context *cx, const Compiled *compiled)
                plan->state_bytes ? format(cx, "%s_reset(state)", name) : "(void)(state)");
     text_print(&text, "#define BOARD_FAILED_CHECK(arena) %s\n", failed_check(cx, plan));
     print_shapes(&text, plan);
+    print_state_functions(&text, name, plan);
     print_all_outgrown(&text, compiled);
     text_print(&text, "#define BOARD_FAILURE %s_failure\n", name);
     print_entries(&text, compiled->module);

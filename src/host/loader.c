@@ -52,7 +52,8 @@ EntryPoints loader_load(Context *cx, const Compiled *compiled, const Entry *entr
     *(void **)&points.reset = dlsym(library, "board_restart");
     *(void **)&points.failure = dlsym(library, format(cx, "board_explain%s", suffix));
     *(void **)&points.outgrown = dlsym(library, format(cx, "board_outgrown%s", suffix));
-    if (!points.run || !points.reset || !points.failure || !points.outgrown)
+    points.state = dlsym(library, "board_state_functions");
+    if (!points.state || !points.run || !points.reset || !points.failure || !points.outgrown)
         fail(cx, STATUS_FAILED, "error: the model's library hides its functions; check $CFLAGS");
     return points;
 }

@@ -8,12 +8,21 @@
 /* dlopen, for as long as the context lasts. `mode` adds flags. NULL leaves its cause in dlerror. */
 void *loader_open(Context *cx, const char *path, int mode);
 
+/* This mirrors board_state_functions. Those that the code lacks are NULL. */
+struct StateFunctions {
+    size_t (*save)(const void *state, void *saved);
+    int (*restore)(void *state, const void *saved, size_t bytes);
+    int32_t (*length)(const void *state);
+    int (*truncate)(void *state, int32_t length);
+};
+
 /* The functions of runtime/boards/library.c. */
 typedef struct {
     int (*run)(void *arena, void *state, void *const *tensors);
     void (*reset)(void *state);
     const char *(*failure)(const void *arena);
     const char *(*outgrown)(const void *arena, int64_t *needed);
+    const struct StateFunctions *state;
 } EntryPoints;
 
 /* Those of a named entry, or of NAME_run for NULL. They last as long as the context. Code that this

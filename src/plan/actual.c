@@ -33,6 +33,18 @@ void plan_set_sizes(Context *cx, const Plan *plan, const Type *inputs, const int
     }
 }
 
+bool plan_inputs_decide(Context *cx, const Plan *plan, Type type)
+{
+    Symbols symbols = {0};
+    for (int i = 0; i < plan->inputs.count; i++)
+        for (int axis = 0; axis < plan->inputs.items[i].type.rank; axis++)
+            size_add_symbols(cx, plan->inputs.items[i].type.dims[axis], &symbols);
+    int given = symbols.count;
+    for (int axis = 0; axis < type.rank; axis++)
+        size_add_symbols(cx, type.dims[axis], &symbols);
+    return symbols.count == given;
+}
+
 const SizeStep *plan_refusing_step(Context *cx, const Plan *plan, const Type *inputs)
 {
     SizeSteps steps = plan_size_steps(cx, plan);

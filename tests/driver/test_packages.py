@@ -43,9 +43,15 @@ slow = pytest.mark.slow
 def model_named(name, folder):
     if name == "streaming":
         return case_model(shared_path("cases/tflite/okay_nabu"))
+    if name == "varying":
+        return subtract_model(folder / "m.onnx", ("n", 3))
     if name == "two inputs":
         return subtract_model(folder / "m.onnx")
     return {"int8": INT8_MODEL, "float": FLOAT_MODEL}[name]
+
+
+def bounds(name):
+    return ("--dim", "n=1..4") if name == "varying" else ()
 
 
 def assert_sample_is_right(text, model, report, runs):
@@ -116,11 +122,12 @@ def test_a_cmake_package_builds_for_a_board(flags, tmp_path):
         pytest.param("float", "cortex-m4", SOFT, marks=slow),
         pytest.param("streaming", "cortex-m4", SOFT, marks=slow),
         pytest.param("two inputs", "c", SOFT, marks=slow),
+        pytest.param("varying", "cortex-m4", SOFT, marks=slow),
     ],
 )
 def test_arduino_builds_the_sketch(name, target, flags, tmp_path):
     model, library = model_named(name, tmp_path), tmp_path / "libraries/net"
-    options = ("--package", "arduino", "--target", target, "--self-test")
+    options = ("--package", "arduino", "--target", target, "--self-test", *bounds(name))
     report = compiled(model, library, "net", *options)
     (tmp_path / "build").mkdir()
     call(
@@ -165,6 +172,7 @@ def test_an_arduino_library_sets_its_own_flags_and_refuses_a_narrow_int(tmp_path
         ("float", ("--weights", "file"), True),
         pytest.param("int8", ("--self-test",), False, marks=slow),
         pytest.param("streaming", ("--self-test",), False, marks=slow),
+        pytest.param("varying", bounds("varying"), True, marks=slow),
     ],
 )
 def test_the_zephyr_sample_builds_on_a_stand_in(name, options, uses_floats, tmp_path, monkeypatch):

@@ -347,6 +347,23 @@ def test_names_stay_text(browser, show, tmp_path):
     assert len(browser.each("img, script", "e.tagName")) == 2
 
 
+def test_sizes_that_vary_are_shown_by_name_or_as_measured(browser, show, tmp_path):
+    node, name = helper.make_node("MatMul", ["x", "w"], ["y"]), "</script><b>n"
+    model = save_model(
+        tmp_path / "m.onnx", [node], {"x": (name, 4)}, ["y"], {"w": random_floats(4, 3)}
+    )
+    options = (model, "--dim", "*=1..50", "--target", "c")
+    show("inspect", *options)
+    assert column(browser, "result") == [f"float32[{name},3]"]
+    assert total(browser, name) == ["1 to 50", "from the input"]
+    assert total(browser, "MACs") == ["600", "at most 600"]
+    np.save(tmp_path / "x.npy", random_floats(7, 4))
+    show("profile", *options, "-i", tmp_path / "x.npy")
+    assert column(browser, "result") == ["float32[7,3]"]
+    assert total(browser, name) == ["7", "of 1 to 50"]
+    assert column(browser, "MACs") == ["84"]
+
+
 def test_the_page_is_written_whole_or_not_at_all(tmp_path):
     page = tmp_path / "new" / "my page é.html"
     text = ingot("inspect", INT8_MODEL, "--html", page).stdout

@@ -28,6 +28,11 @@ FIELD(IngotLoaded, arena_bytes, size_t, 2);
 FIELD(IngotLoaded, state_bytes, size_t, 3);
 FIELD(IngotLoaded, alignment, size_t, 4);
 FIELD(IngotLoaded, failure, const char *(*)(const void *), 5);
+FIELD(IngotLoaded, outgrown, const char *(*)(const void *, int64_t *), 6);
+FIELD(IngotLoaded, state_save, size_t (*)(const void *, void *), 7);
+FIELD(IngotLoaded, state_restore, int (*)(void *, const void *, size_t), 8);
+FIELD(IngotLoaded, state_length, int32_t (*)(const void *), 9);
+FIELD(IngotLoaded, truncate, int (*)(void *, int32_t), 10);
 
 _Static_assert(INGOT_VALUE_NONE == 0 && INGOT_VALUE_TEXT == 1 && INGOT_VALUE_CHOICE == 2 &&
                    INGOT_VALUE_TARGET == 3 && INGOT_VALUE_SIZES == 4 && INGOT_VALUE_FILE == 5 &&

@@ -22,5 +22,6 @@ const char *model_failure(const void *arena);
 #define BOARD_OUTPUT_AXES 1
 #define BOARD_SIZES 1
 #define BOARD_TAKES_SHAPES 1
+#define BOARD_STATE_FUNCTIONS 0, 0, 0, 0
 #define BOARD_OUTGROWN model_failure
 #define BOARD_RUN(blocks, shapes) model_run((blocks)[BOARD_ARENA], shapes, (blocks)[0], (blocks)[1])

@@ -11,6 +11,7 @@ import pytest
 import harness
 import ingot
 import ingot.backend
+import onnx_models
 from harness import DIGITS, ROOT, report_of
 from tflite_builder import with_signatures
 from tiny_models import (
@@ -111,7 +112,13 @@ def report_facts(folder):
         saved(folder / "y.npy", [0]),
     )
     scored += ("--threshold", 1)
+    varying = (identity_model(folder / "open.onnx", ("n", 1)), "--dim", "n=1..4", "--target", "c")
+    text = "cache (float[n] x, float[seen] past) => (float y, float all) {"
+    text += " all = Concat<axis=0>(past, x) y = Neg(all) }"
+    cache = (onnx_models.saved(onnx_models.parse(text), folder), "--state", "past=all")
     reports = [
+        report_of("inspect", *cache, "--dim", "*=0..8"),
+        report_of("profile", *varying, "-i", folder / "x.npy", "--then", "-i", folder / "x.npy"),
         *map(int8, ("rtl", "calyx", "script")),
         int8("cortex-m4", "--ram", "1K"),
         report_of("inspect", with_signatures(folder, infer="NEG", save="FlexSave")),

@@ -2,52 +2,107 @@
 
 #include <string.h>
 
+#include "base/integer.h"
+#include "graph/actual.h"
 #include "graph/fold.h"
 #include "graph/leaf.h"
 #include "graph/lower.h"
+#include "graph/varying.h"
 #include "loop/evaluate.h"
+#include "op/branch.h"
 #include "op/loop.h"
 #include "pass/interpret/shortcuts.h"
+#include "pass/interpret/sizes.h"
+
+/* Memory that grows with the samples, since a bound may be far above them all. */
+typedef struct {
+    char *data;
+    int64_t bytes, capacity;
+} Room;
+
+/* What the interpreter keeps for one node. */
+typedef struct {
+    Task task;
+    Tensor value;
+    Room room;
+    Room *results;    /* of a loop */
+    const Node *side; /* of a branch: the one that was taken */
+    int64_t run;      /* the last that computed it */
+} Place;
 
 struct Interpreter {
     const Graph *source;
-    Graph *graph;   /* the source, with its composites spelled out */
-    Node **copies;  /* by the source's ids */
-    Tensor *values; /* this and `tasks` are by the ids of `graph` */
-    Task *tasks;
-    void **next_states;
+    Graph *graph;  /* the source, with its composites spelled out */
+    Node **copies; /* by the source's ids */
+    Place *places; /* by the ids of `graph` */
+    Room *next_states;
+    RunSizes sizes;
+    int64_t run;
     int done; /* nodes that this run has passed */
 };
 
-static void copy_value(void *to, const Tensor *from)
+static Place *place_of(const Interpreter *it, const Node *node)
 {
-    size_t size = dtype_size(from->type.dtype);
-    if (layout_is_dense(NULL, from->layout, from->type)) {
-        memmove(to, (const char *)from->data + from->layout.offset * (int64_t)size,
-                (size_t)type_bytes(from->type));
+    return &it->places[node->id];
+}
+
+static void *room_resize(Context *cx, Room *room, int64_t bytes)
+{
+    if (!room->data || bytes > room->capacity) {
+        room->capacity = larger(bytes, 2 * room->capacity);
+        char *data = allocate(cx, 1, (size_t)room->capacity);
+        room->data = room->data ? memcpy(data, room->data, (size_t)room->bytes) : data;
+    }
+    room->bytes = bytes;
+    return room->data;
+}
+
+/* The room then ends with `from`. */
+static void room_put(Context *cx, Room *room, int64_t offset, const Tensor *from)
+{
+    int64_t size = (int64_t)dtype_size(from->type.dtype), count = type_count(from->type);
+    char *to = (char *)room_resize(cx, room, offset + count * size) + offset;
+    if (count && layout_is_dense(NULL, from->layout, from->type)) {
+        memmove(to, (const char *)from->data + from->layout.offset * size, (size_t)(count * size));
         return;
     }
-    for (int64_t i = 0, count = type_count(from->type); i < count; i++)
-        value_store(from->type.dtype, (char *)to + i * size, tensor_value(from, i));
+    for (int64_t i = 0; i < count; i++)
+        value_store(from->type.dtype, to + i * size, tensor_value(from, i));
 }
 
-static void *allocate_for(Context *cx, const Node *node, int64_t copies)
+/* Makes room for the node at this run's sizes. A fixed one never moves. */
+static void *settle_result(Interpreter *it, const Node *node)
 {
-    return allocate(cx, (size_t)copies, (size_t)type_bytes(node->type));
+    Place *place = place_of(it, node);
+    Type type = type_actual(it->graph->cx, node->type);
+    place->task.result = room_resize(it->graph->cx, &place->room, type_bytes(type));
+    place->value = tensor_view(type, place->task.result);
+    return place->task.result;
 }
 
-/* Definitions */
-
-static const Buffer *find_value(void *owner, const Node *node)
+static void set_result(Interpreter *it, const Node *node, const void *data, int64_t bytes)
 {
-    const Interpreter *it = owner;
-    return node->op == &op_iota ? NULL : buffer_over(it->graph->cx, &it->values[node->id]);
+    void *result = settle_result(it, node);
+    bytes = smaller(bytes, place_of(it, node)->room.bytes);
+    if (bytes)
+        memcpy(result, data, (size_t)bytes);
 }
+
+/* Nodes that compute */
 
 typedef struct {
     Context *cx;
+    const Interpreter *it;
     Block program;
 } Definition;
+
+static const Buffer *find_value(void *owner, const Node *node)
+{
+    const Definition *definition = owner;
+    if (node->op == &op_iota)
+        return NULL;
+    return buffer_over(definition->cx, &place_of(definition->it, node)->value);
+}
 
 static void run_definition(const Task *task)
 {
@@ -57,92 +112,169 @@ static void run_definition(const Task *task)
         fail_at(definition->cx, task->node->origin, "for one of the samples, %s", failure);
 }
 
-static void use_definition(Interpreter *it, Task *task)
+static void prepare_work(Context *cx, const Interpreter *it, Task *task)
 {
-    Context *cx = it->graph->cx;
-    Lowering *lw = lowering_new(cx, find_value, it);
-    lower_node(lw, task->node, buffer_over(cx, &it->values[task->node->id]));
-    Definition definition = {cx, lowering_finish(lw)};
-    task->details = duplicate(cx, &definition, sizeof definition);
+    const Node *node = task->node;
+    Tensor *in = NEW_ARRAY(cx, Tensor, node->input_count);
+    bool reads_nothing = false;
+    for (int i = 0; i < node->input_count; i++) {
+        in[i] = place_of(it, node->in[i])->value;
+        reads_nothing |= !type_count(in[i].type);
+    }
+    task->in = in;
+    bool is_plain = !reads_nothing || node->op->kind != KIND_ANCHOR;
+    if (is_plain && (shortcut_rows(cx, task) || shortcut_windows(cx, task)))
+        return;
+    Definition *definition = duplicate(cx, &(Definition){cx, .it = it}, sizeof *definition);
+    Lowering *lw = lowering_new(cx, find_value, definition);
+    lower_node(lw, node, buffer_over(cx, &place_of(it, node)->value));
+    definition->program = lowering_finish(lw);
+    task->details = definition;
     task->run = run_definition;
 }
 
-/* Loops. The details of a loop's task are the places of its results. */
+typedef struct {
+    const Interpreter *it;
+    Task task;
+} Turn;
 
-static void prepare_loop(Context *cx, Task *task)
+static void run_at_actual_sizes(Context *cx, void *data)
 {
-    const Node *loop = task->node;
-    int carried = loop_shape(loop)->carried_count;
-    int count = carried + loop_shape(loop)->stacked_count;
-    void **results = NEW_ARRAY(cx, void *, count);
-    for (int i = 0; i < count; i++)
-        results[i] =
-            allocate_for(cx, loop->in[1 + carried + i], i < carried ? 1 : loop->binds->trips);
-    task->details = (void *)results;
+    Turn *turn = data;
+    turn->task.node = node_actual(cx, turn->task.node);
+    prepare_work(cx, turn->it, &turn->task);
+    turn->task.run(&turn->task);
 }
+
+static void list_sizes(Interpreter *it, const Node *node)
+{
+    DType dtype = node->type.dtype;
+    char *result = settle_result(it, node);
+    for (int64_t i = 0; i < type_count(node->type); i++) {
+        Size size = sizes_of(node)[i];
+        Value value = {.integer = size};
+        if (size_varies(size))
+            value = value_cast((Value){.integer = size_evaluate(it->graph->cx, size)}, DTYPE_INT64,
+                               dtype);
+        value_store(dtype, result + i * (int64_t)dtype_size(dtype), value);
+    }
+}
+
+static void compute(Interpreter *it, const Node *node)
+{
+    const Place *place = place_of(it, node);
+    if (!node->varies) {
+        place->task.run(&place->task);
+        return;
+    }
+    settle_result(it, node);
+    if (type_count(place->value.type))
+        context_run_apart(it->graph->cx, run_at_actual_sizes, &(Turn){it, place->task});
+}
+
+/* Loops and branches */
 
 static void run_nodes(Interpreter *it, const Scope *scope, int first, int last);
 
-static void run_loop(Interpreter *it, const Task *task)
+/* `end` is the node that binds the scope. */
+static void run_scope(Interpreter *it, const Node *end)
 {
-    const Node *loop = task->node;
+    int known = it->sizes.known.count;
+    run_sizes_check(&it->sizes, end->binds);
+    run_nodes(it, end->binds, 0, end->id);
+    it->sizes.known.count = known;
+}
+
+static void run_loop(Interpreter *it, const Node *loop)
+{
+    Context *cx = it->graph->cx;
     const LoopShape *shape = loop_shape(loop);
-    Node *const *carried = loop->in + 1;
-    const Tensor *made = task->in + 1 + shape->carried_count;
-    char *const *results = task->details;
+    Node *const *carried = loop->in + 1, *const *made = carried + shape->carried_count;
+    Room *results = place_of(it, loop)->results;
     for (int i = 0; i < shape->carried_count; i++)
-        copy_value(results[i], &it->values[carried[i]->in[0]->id]);
-    for (int32_t trip = 0; trip < loop->binds->trips; trip++) {
-        if (shape->condition >= 0 && !results[shape->condition][0])
+        room_put(cx, &results[i], 0, &place_of(it, carried[i]->in[0])->value);
+    int64_t trips = size_evaluate(cx, loop->binds->trips);
+    for (int32_t trip = 0; trip < trips; trip++) {
+        if (shape->condition >= 0 && !results[shape->condition].data[0])
             break;
-        memcpy(it->tasks[loop->in[0]->id].result, &trip, sizeof trip);
-        for (int i = 0; i < shape->carried_count; i++)
-            memcpy(it->tasks[carried[i]->id].result, results[i],
-                   (size_t)type_bytes(carried[i]->type));
-        run_nodes(it, loop->binds, 0, loop->id);
-        for (int i = 0; i < shape->carried_count + shape->stacked_count; i++) {
-            int64_t place = i < shape->carried_count ? 0 : trip;
-            copy_value(results[i] + place * type_bytes(made[i].type), &made[i]);
-        }
+        set_result(it, loop->in[0], &trip, sizeof trip);
+        run_scope(it, loop);
+        for (int i = 0; i < shape->carried_count + shape->stacked_count; i++)
+            room_put(cx, &results[i], i < shape->carried_count || !trip ? 0 : results[i].bytes,
+                     &place_of(it, made[i])->value);
     }
+}
+
+static void take_from_loop(Interpreter *it, const Node *node, const Node *loop)
+{
+    const Room *room = &place_of(it, loop)->results[loop_position(node)];
+    set_result(it, node, room->data, room->bytes);
+}
+
+static void run_branch(Interpreter *it, const Node *branch)
+{
+    bool holds = tensor_integer(&place_of(it, branch->in[BRANCH_CONDITION])->value, 0);
+    const Node *side = branch->in[holds ? BRANCH_IF_TRUE : BRANCH_IF_FALSE];
+    place_of(it, branch)->side = side;
+    run_scope(it, side);
+}
+
+static void take_from_branch(Interpreter *it, const Node *node)
+{
+    const Node *side = place_of(it, node->in[0])->side;
+    room_put(it->graph->cx, &place_of(it, node)->room, 0,
+             &place_of(it, side->in[branch_position(node)])->value);
+    settle_result(it, node);
+}
+
+/* `end` binds the scope that the node lies in. */
+static void run_node(Interpreter *it, const Node *node, const Node *end)
+{
+    const Operator *op = node->op;
+    if (op == &op_loop)
+        run_loop(it, node);
+    else if (op == &op_carried || op == &op_loop_result)
+        take_from_loop(it, node, op == &op_carried ? end : node->in[0]);
+    else if (op == &op_branch)
+        run_branch(it, node);
+    else if (op == &op_branch_result)
+        take_from_branch(it, node);
+    else if (op == &op_learn)
+        run_sizes_learn(&it->sizes, node, tensor_integer(&place_of(it, node->in[0])->value, 0));
+    else if (op == &op_sizes)
+        list_sizes(it, node);
+    else if (op->element || op->fill)
+        compute(it, node);
+    place_of(it, node)->run = it->run;
 }
 
 static void run_nodes(Interpreter *it, const Scope *scope, int first, int last)
 {
-    for (const Task *task = it->tasks + first; task < it->tasks + last; task++) {
-        if (task->node->scope != scope)
-            continue;
-        if (task->node->op == &op_loop)
-            run_loop(it, task);
-        else if (task->run)
-            task->run(task);
-    }
+    Node *const *nodes = it->graph->nodes.items;
+    for (int id = first; id < last; id++)
+        if (nodes[id]->scope == scope && !constant_of(nodes[id]))
+            run_node(it, nodes[id], scope ? nodes[last] : NULL);
 }
 
 /* The whole graph */
 
-static void *place_of(Interpreter *it, const Node *node)
-{
-    if (node->op == &op_loop_result)
-        return ((void **)it->tasks[node->in[0]->id].details)[loop_position(node)];
-    return constant_of(node) ? NULL : allocate_for(it->graph->cx, node, 1);
-}
-
-static void prepare_task(Interpreter *it, const Node *node)
+static void prepare_place(Interpreter *it, const Node *node)
 {
     Context *cx = it->graph->cx;
-    Tensor *in = NEW_ARRAY(cx, Tensor, node->input_count);
-    for (int i = 0; i < node->input_count; i++)
-        in[i] = it->values[node->in[i]->id];
-    Task *task = &it->tasks[node->id];
-    *task = (Task){.node = node, .in = in, .result = place_of(it, node)};
-    it->values[node->id] = constant_of(node) ? tensor_plain(cx, constant_of(node))
-                                             : tensor_view(node->type, task->result);
+    Place *place = place_of(it, node);
+    place->task.node = node;
+    if (constant_of(node)) {
+        place->value = tensor_plain(cx, constant_of(node));
+        return;
+    }
+    if (!type_varies(node->type))
+        settle_result(it, node);
+    if (node->op->macs)
+        place->task.packed = duplicate(cx, &(Packed){.cx = cx}, sizeof(Packed));
     if (node->op == &op_loop)
-        prepare_loop(cx, task);
-    bool computes = node->op->element || node->op->fill;
-    if (computes && !shortcut_rows(cx, task) && !shortcut_windows(cx, task))
-        use_definition(it, task);
+        place->results = NEW_ARRAY(cx, Room, node->input_count);
+    if (!node->varies && (node->op->element || node->op->fill))
+        prepare_work(cx, it, &place->task);
 }
 
 static void copy_nodes(Interpreter *it)
@@ -150,6 +282,8 @@ static void copy_nodes(Interpreter *it)
     static Rule *const rules[] = {spell_out, NULL};
     const bool *live = graph_find_live(it->source);
     it->graph->rules = rules;
+    for (int i = 0; i < it->source->requirements.count; i++)
+        graph_require(it->graph, it->source->requirements.items[i]);
     for (int id = 0; id < it->source->nodes.count; id++) {
         const Node *node = it->source->nodes.items[id];
         Node **in = NEW_ARRAY(it->graph->cx, Node *, node->input_count);
@@ -158,6 +292,7 @@ static void copy_nodes(Interpreter *it)
         it->graph->origin = node->origin;
         it->copies[id] = live[id] ? graph_add_like(it->graph, node, in) : NULL;
     }
+    it->graph->inputs = it->source->inputs; /* for their types and origins */
 }
 
 Interpreter *interpreter_new(const Graph *graph)
@@ -166,30 +301,40 @@ Interpreter *interpreter_new(const Graph *graph)
     Interpreter *it = NEW(cx, Interpreter);
     *it = (Interpreter){graph, graph_new(cx), .copies = NEW_ARRAY(cx, Node *, graph->nodes.count)};
     copy_nodes(it);
-    it->values = NEW_ARRAY(cx, Tensor, it->graph->nodes.count);
-    it->tasks = NEW_ARRAY(cx, Task, it->graph->nodes.count);
+    it->places = NEW_ARRAY(cx, Place, it->graph->nodes.count);
     for (int id = 0; id < it->graph->nodes.count; id++)
-        prepare_task(it, it->graph->nodes.items[id]);
-    it->next_states = NEW_ARRAY(cx, void *, graph->states.count);
-    for (int i = 0; i < graph->states.count; i++)
-        it->next_states[i] = allocate_for(cx, graph->states.items[i].node, 1);
+        prepare_place(it, it->graph->nodes.items[id]);
+    it->next_states = NEW_ARRAY(cx, Room, graph->states.count);
+    it->sizes = run_sizes_new(it->graph);
     return it;
 }
 
+/* A node in a side is computed when its branch is, so this may go further. */
 static void run_through(Interpreter *it, const Node *copy)
 {
-    if (it->done > copy->id)
+    const Scope *outermost = copy->scope;
+    while (outermost && outermost->parent)
+        outermost = outermost->parent;
+    int last = copy->id;
+    for (Node *const *nodes = it->graph->nodes.items; outermost; last++)
+        if (nodes[last]->op == &op_branch && (nodes[last]->in[BRANCH_IF_TRUE]->binds == outermost ||
+                                              nodes[last]->in[BRANCH_IF_FALSE]->binds == outermost))
+            break;
+    if (it->done > last)
         return;
-    run_nodes(it, NULL, it->done, copy->id + 1);
-    it->done = copy->id + 1;
+    run_sizes_restore(&it->sizes);
+    run_nodes(it, NULL, it->done, last + 1);
+    it->done = last + 1;
 }
 
-static void set_leaf(Interpreter *it, const Node *leaf, const void *data)
+void interpreter_finish(Interpreter *it)
 {
-    memcpy(it->tasks[it->copies[leaf->id]->id].result, data, (size_t)type_bytes(leaf->type));
+    run_sizes_restore(&it->sizes);
+    run_nodes(it, NULL, it->done, it->graph->nodes.count);
+    it->done = it->graph->nodes.count;
 }
 
-void interpreter_start(Interpreter *it, const void *const *inputs, bool keep_states)
+void interpreter_start(Interpreter *it, const Tensor *inputs, bool keep_states)
 {
     const Graph *source = it->source;
     for (int i = 0; i < source->states.count; i++) {
@@ -197,23 +342,27 @@ void interpreter_start(Interpreter *it, const void *const *inputs, bool keep_sta
         const Node *next = it->copies[(keep_states ? state->next : state->initial)->id];
         if (keep_states)
             run_through(it, next);
-        copy_value(it->next_states[i], &it->values[next->id]);
+        room_put(source->cx, &it->next_states[i], 0, &place_of(it, next)->value);
     }
     for (int i = 0; i < source->states.count; i++)
-        set_leaf(it, source->states.items[i].node, it->next_states[i]);
+        set_result(it, it->copies[source->states.items[i].node->id], it->next_states[i].data,
+                   it->next_states[i].bytes);
+    run_sizes_give(&it->sizes, inputs);
     for (int i = 0; i < source->inputs.count; i++)
-        set_leaf(it, source->inputs.items[i].node, inputs[i]);
+        set_result(it, it->copies[source->inputs.items[i].node->id], inputs[i].data,
+                   type_bytes(inputs[i].type));
     it->done = 0;
+    it->run++;
 }
 
-void *interpreter_value(Interpreter *it, const Node *node)
+Tensor interpreter_value(Interpreter *it, const Node *node)
 {
     const Node *copy = it->copies[node->id];
+    Place *place = place_of(it, copy);
     run_through(it, copy);
-    if (it->tasks[copy->id].result)
-        return it->tasks[copy->id].result;
+    if (!constant_of(copy))
+        return place->run == it->run ? place->value : tensor_view(TYPE(copy->type.dtype, 0), NULL);
     /* It became a constant once it was spelled out. */
-    it->tasks[copy->id].result = allocate_for(it->graph->cx, copy, 1);
-    copy_value(it->tasks[copy->id].result, &it->values[copy->id]);
-    return it->tasks[copy->id].result;
+    room_put(it->graph->cx, &place->room, 0, &place->value);
+    return tensor_view(copy->type, place->room.data);
 }

@@ -9,11 +9,15 @@ typedef struct Interpreter Interpreter;
 
 Interpreter *interpreter_new(const Graph *graph);
 
-/* Starts a run on row-major inputs. States go on from the run before, or else start afresh. */
-void interpreter_start(Interpreter *it, const void *const *inputs, bool keep_states);
+/* Starts a run on a row-major tensor for each input. States go on from the run before, or else
+ * start afresh. */
+void interpreter_start(Interpreter *it, const Tensor *inputs, bool keep_states);
+/* Runs whatever has not run yet. */
+void interpreter_finish(Interpreter *it);
 
 /* Runs as far as a live node that is neither a constant nor in a loop, and gives its row-major
- * elements. Nodes that have not run yet see any change to them. */
-void *interpreter_value(Interpreter *it, const Node *node);
+ * value. That has no elements in a side that the run does not take. Outside a branch, nodes that
+ * have not run yet see any change to them. */
+Tensor interpreter_value(Interpreter *it, const Node *node);
 
 #endif

@@ -7,13 +7,21 @@
 
 typedef struct Task Task;
 
-/* The work of one node. Its operands and its result stay where they are from run to run. */
+/* Constant weights, as a product reads them. They outlast the task that packed them. */
+typedef struct {
+    Context *cx;
+    double *weights;
+} Packed;
+
+/* The work of one node at fixed sizes. Its operands and its result stay where they are from run to
+ * run. A node whose sizes vary gets a new task each time. */
 struct Task {
     const Node *node;
     const Tensor *in;
     void *result; /* row-major */
     void (*run)(const Task *task);
     void *details;
+    Packed *packed;
 };
 
 /* Each of these sets `run`, and `details` if it needs any, or else returns false. */

@@ -170,8 +170,15 @@ static bool prepare_product(Context *cx, Task *task)
     w->depth = w->channels / w->groups;
     w->filters = type_dim(node->type, -1) / w->groups;
     w->batches = batches;
-    w->weights = NEW_ARRAY(cx, double, batches *batch_size(w));
-    pack_weights(w, task);
+    if (!constant_of(node->in[1])) {
+        w->weights = NEW_ARRAY(cx, double, batches *batch_size(w));
+    } else if (task->packed->weights) {
+        w->weights = task->packed->weights;
+    } else {
+        w->weights = NEW_ARRAY(task->packed->cx, double, batches *batch_size(w));
+        pack_weights(w, task);
+        task->packed->weights = w->weights;
+    }
     task->details = w;
     task->run = run_product;
     return true;

@@ -61,7 +61,7 @@ static Node *build_sum(Graph *g, const Unit *unit, Stored x)
     const Node *node = unit->first;
     bool pools = node->op == &op_pool;
     int64_t terms = pools ? window_taps(&pool_of(node)->window)
-                          : type_count(x.node->type) / type_count(node->type);
+                          : reduction_length(g->cx, x.node->type, reduction_of(node)->axes);
     Node *input = pools ? x.node : build_cast(g, x.node, DTYPE_INT32);
     Node *sums = graph_add_like(g, node, &input);
     sums = build_add(g, sums, build_integer(g, DTYPE_INT32, -x.quantization.zero_point * terms));

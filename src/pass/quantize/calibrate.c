@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/progress.h"
+#include "graph/varying.h"
 #include "pass/interpret/interpret.h"
 #include "pass/quantize/quantizer.h"
 
@@ -19,63 +20,112 @@ static const double RARE = 1e-4;
 typedef struct {
     float *peaks[2]; /* the largest size in each run */
     int64_t *bins;   /* [side][SIGN_BINS] */
+    int64_t runs;    /* that reached the tensor */
 } Spread;
 
 typedef struct {
     Quantizer *q;
     Interpreter *interpreter;
     Samples samples;
-    int64_t runs; /* a model with state runs twice: afresh for each sample, and as a stream */
+    /* A model with state runs twice: afresh for each sample, and as a stream. If its sizes vary, a
+     * sample may only fit the state that the one before left, and it runs just as a stream. */
+    int64_t runs, fresh_runs;
     Spread *spreads;
+    Tensor *inputs;
 } Calibration;
 
-typedef void Watch(const Calibration *c, const Node *node, const float *values, int64_t run);
+typedef void Watch(const Calibration *c, const Node *node, const float *values, int64_t count);
 
-void samples_select(Samples samples, const Graph *graph, int64_t run, const void **inputs)
+void samples_add(Context *cx, Samples *samples, Batch batch)
 {
+    list_push(cx, &samples->batches, batch);
+    samples->runs += batch.runs;
+}
+
+void samples_select(Samples samples, const Graph *graph, int64_t run, Tensor *inputs)
+{
+    const Batch *batch = samples.batches.items;
+    for (; run >= batch->runs; batch++)
+        run -= batch->runs;
     for (int i = 0; i < graph->inputs.count; i++)
-        inputs[i] =
-            (const char *)samples.inputs[i] + run * type_bytes(graph->inputs.items[i].node->type);
+        inputs[i] = tensor_view(batch->types[i],
+                                (const char *)batch->inputs[i] + run * type_bytes(batch->types[i]));
 }
 
 static bool is_watched(const Quantizer *q, const Node *node)
 {
-    return q->live[node->id] && node->type.dtype == DTYPE_FLOAT32 && !node->scope &&
+    return q->live[node->id] && node->type.dtype == DTYPE_FLOAT32 && !is_in_loop(node) &&
            !constant_of(node) && q->units[node->id].kind != UNIT_INSIDE;
+}
+
+static void continue_stream(Context *cx, void *data)
+{
+    (void)cx;
+    const Calibration *c = data;
+    interpreter_start(c->interpreter, c->inputs, true);
+    interpreter_finish(c->interpreter);
+}
+
+/* A sample starts a new stream if it cannot go on with the last, as when a cache is full. */
+static void start_run(const Calibration *c, int64_t run)
+{
+    samples_select(c->samples, c->q->source, run % c->samples.runs, c->inputs);
+    if (run > c->fresh_runs && context_try(c->q->cx, continue_stream, (void *)c) == STATUS_OK)
+        return;
+    interpreter_start(c->interpreter, c->inputs, false);
 }
 
 static void sweep(const Calibration *c, const char *task, Watch *watch)
 {
     const Graph *graph = c->q->source;
-    const void **inputs = NEW_ARRAY(c->q->cx, const void *, graph->inputs.count);
     for (int64_t run = 0; run < c->runs; run++) {
-        samples_select(c->samples, graph, run < c->samples.runs ? run : run - c->samples.runs,
-                       inputs);
-        interpreter_start(c->interpreter, inputs, run > c->samples.runs);
+        start_run(c, run);
         for (int id = 0; id < graph->nodes.count; id++) {
             const Node *node = graph->nodes.items[id];
-            if (is_watched(c->q, node))
-                watch(c, node, interpreter_value(c->interpreter, node), run);
+            if (!is_watched(c->q, node))
+                continue;
+            Tensor value = interpreter_value(c->interpreter, node);
+            if (type_count(value.type))
+                watch(c, node, value.data, type_count(value.type));
         }
         progress_report(c->q->cx, task, run + 1, c->runs, NULL);
     }
 }
 
-static void add_to_means(const Calibration *c, const Node *node, const float *values, int64_t run)
+static int64_t count_means(const Node *node)
 {
-    (void)run;
-    const Observed *observed = &c->q->observed[node->id];
+    return type_varies(node->type) ? type_dim(node->type, -1) : type_count(node->type);
+}
+
+static void add_to_means(const Calibration *c, const Node *node, const float *values, int64_t count)
+{
+    Observed *observed = &c->q->observed[node->id];
+    if (!observed->means)
+        return;
     Interval range = observed->range;
-    for (int64_t i = 0, count = observed->means ? type_count(node->type) : 0; i < count; i++) {
-        double value = values[i] > range.high ? range.high : values[i];
-        observed->means[i] += (value < range.low ? range.low : value) / (double)c->runs;
+    int64_t width = count_means(node);
+    for (const float *row = values; row < values + count; row += width, observed->averaged++)
+        for (int64_t i = 0; i < width; i++) {
+            double value = row[i] > range.high ? range.high : row[i];
+            observed->means[i] += (value < range.low ? range.low : value) / (double)c->runs;
+        }
+}
+
+/* They were summed as if each run gave one row. */
+static void finish_means(const Calibration *c)
+{
+    for (int id = 0; id < c->q->source->nodes.count; id++) {
+        const Observed *observed = &c->q->observed[id];
+        int64_t count = observed->averaged ? count_means(c->q->source->nodes.items[id]) : 0;
+        for (int64_t i = 0; i < count; i++)
+            observed->means[i] *= (double)c->runs / (double)observed->averaged;
     }
 }
 
-static void widen_range(const Calibration *c, const Node *node, const float *values, int64_t run)
+static void widen_range(const Calibration *c, const Node *node, const float *values, int64_t count)
 {
     Observed *observed = &c->q->observed[node->id];
-    int64_t count = type_count(node->type);
+    observed->is_seen = true;
     float low = 0, high = 0;
     bool not_finite = false;
     for (int64_t i = 0; i < count; i++) {
@@ -86,12 +136,12 @@ static void widen_range(const Calibration *c, const Node *node, const float *val
     observed->not_finite |= not_finite;
     observed->range = (Interval){fmin(observed->range.low, low), fmax(observed->range.high, high)};
     if (!c->spreads) {
-        add_to_means(c, node, values, run);
+        add_to_means(c, node, values, count);
         return;
     }
-    const Spread *spread = &c->spreads[node->id];
-    spread->peaks[0][run] = high;
-    spread->peaks[1][run] = -low;
+    Spread *spread = &c->spreads[node->id];
+    spread->peaks[0][spread->runs] = high;
+    spread->peaks[1][spread->runs++] = -low;
     for (int64_t i = 0; i < count; i++) {
         uint32_t bits;
         memcpy(&bits, &values[i], sizeof bits);
@@ -132,9 +182,9 @@ static double usual_size(const int64_t *bins)
     return size;
 }
 
-static double robust_size(const Spread *spread, size_t side, int64_t runs)
+static double robust_size(const Spread *spread, size_t side)
 {
-    return fmin(usual_peak(spread->peaks[side], runs),
+    return fmin(usual_peak(spread->peaks[side], spread->runs),
                 ALLOWANCE * usual_size(spread->bins + side * SIGN_BINS));
 }
 
@@ -147,12 +197,12 @@ static void calibrate_robustly(Calibration *c)
         if (is_watched(q, q->source->nodes.items[id]))
             c->spreads[id] =
                 (Spread){{NEW_ARRAY(q->cx, float, c->runs), NEW_ARRAY(q->cx, float, c->runs)},
-                         NEW_ARRAY(q->cx, int64_t, 2 * SIGN_BINS)};
+                         .bins = NEW_ARRAY(q->cx, int64_t, 2 * SIGN_BINS)};
     sweep(c, "calibrating", widen_range);
     for (int id = 0; id < count; id++)
-        if (c->spreads[id].bins)
-            q->observed[id].range = (Interval){-robust_size(&c->spreads[id], 1, c->runs),
-                                               robust_size(&c->spreads[id], 0, c->runs)};
+        if (c->spreads[id].runs)
+            q->observed[id].range =
+                (Interval){-robust_size(&c->spreads[id], 1), robust_size(&c->spreads[id], 0)};
     /* Outliers would move the means too, so those wait for the ranges. */
     if (!q->options->without_bias_correction)
         sweep(c, "correcting biases", add_to_means);
@@ -165,14 +215,17 @@ void quantize_calibrate(Quantizer *q, Samples samples)
     for (int id = 0; id < graph->nodes.count && !q->options->without_bias_correction; id++) {
         const Node *input = q->units[id].kind == UNIT_PRODUCT ? q->units[id].operands[0] : NULL;
         if (input && !constant_of(input) && !q->observed[input->id].means)
-            q->observed[input->id].means = NEW_ARRAY(q->cx, double, type_count(input->type));
+            q->observed[input->id].means = NEW_ARRAY(q->cx, double, count_means(input));
     }
     Calibration c = {q, interpreter_new(graph), samples,
-                     .runs = samples.runs * (graph->states.count ? 2 : 1)};
+                     .inputs = NEW_ARRAY(q->cx, Tensor, graph->inputs.count)};
+    c.fresh_runs = graph->states.count && graph_find_varying(graph) ? 0 : samples.runs;
+    c.runs = c.fresh_runs + (graph->states.count ? samples.runs : 0);
     if (q->options->ranges == RANGES_ROBUST)
         calibrate_robustly(&c);
     else
         sweep(&c, "calibrating", widen_range);
+    finish_means(&c);
 }
 
 Interval quantize_range_of(const Quantizer *q, const Node *node)

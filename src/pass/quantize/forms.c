@@ -2,6 +2,7 @@
  * tensors, since rounding it between floats would lose precision and gain nothing. */
 #include <math.h>
 
+#include "op/branch.h"
 #include "op/product.h"
 #include "op/script.h"
 #include "pass/quantize/quantizer.h"
@@ -61,7 +62,7 @@ static bool is_all_finite(const Quantizer *q, const Unit *unit)
         if (!is_finite(q, unit->operands[i]))
             return false;
     /* A clamp would hide an infinity that a division made. */
-    int64_t channels = unit->factors && unit->last->type.rank ? type_dim(unit->last->type, -1) : 0;
+    int64_t channels = unit->factors && unit->last->type.rank ? unit_channels(unit) : 0;
     for (int64_t i = 0; i < channels; i++)
         if (!isfinite(unit->factors[i]) || !isfinite(unit->offsets[i]))
             return false;
@@ -73,7 +74,7 @@ static bool is_all_finite(const Quantizer *q, const Unit *unit)
 static bool applies_mask(const Quantizer *q, const Unit *unit)
 {
     const double masked = -1e4;
-    int64_t channels = unit->factors && unit->last->type.rank ? type_dim(unit->last->type, -1) : 0;
+    int64_t channels = unit->factors && unit->last->type.rank ? unit_channels(unit) : 0;
     bool found = false;
     for (int64_t i = 0; i < channels; i++)
         found |= unit->offsets[i] <= masked;
@@ -83,18 +84,27 @@ static bool applies_mask(const Quantizer *q, const Unit *unit)
     return found && quantize_range_of(q, unit->last).low <= masked / 2;
 }
 
+static bool is_seen(const Quantizer *q, const Node *node)
+{
+    return node->type.dtype != DTYPE_FLOAT32 || constant_of(node) || q->observed[node->id].is_seen;
+}
+
 static const char *own_obstacle(const Quantizer *q, const Unit *unit)
 {
     const Node *node = unit->last;
     if (unit->kept)
         return "it is kept in float";
-    if (node->scope || node->op->kind == KIND_CONTROL)
+    if (node->op == &op_side || node->op == &op_branch_result)
+        return "a branch gives floats";
+    if (is_in_loop(node) || node->op->kind == KIND_CONTROL)
         return node->op == &op_script || node->op == &op_script_result ? "it is a loop script"
                                                                        : "it is in a loop";
     if (unit->kind == UNIT_OTHER && is_product(node))
         return "its second operand is not one constant matrix or filter";
     if (unit->kind == UNIT_OTHER)
         return "it has no int8 form";
+    if (!is_seen(q, unit->kind == UNIT_SEARCH ? unit->operands[0] : node))
+        return "no calibration sample reaches it";
     if (!is_all_finite(q, unit))
         return "its values are not all finite";
     return applies_mask(q, unit) ? "it applies a mask" : NULL;
@@ -172,7 +182,7 @@ static Form unit_form(const Quantizer *q, Unit *unit)
 
 static Form leaf_form(const Quantizer *q, const Node *node)
 {
-    if (node->type.dtype != DTYPE_FLOAT32 || node->scope)
+    if (node->type.dtype != DTYPE_FLOAT32 || is_in_loop(node))
         return FORM_FLOAT;
     if (node->op == &op_input)
         return q->integer_edges ? FORM_BYTES : FORM_EITHER;

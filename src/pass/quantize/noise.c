@@ -24,11 +24,16 @@ static double decibels(Power power)
 }
 
 /* With `repair`, later layers read the right values in place of this layer's. */
-static void compare(const Int8Layer *layer, const float *reals, int8_t *bytes, Power *power,
+static void compare(const Int8Layer *layer, Tensor real_value, Tensor stored, Power *power,
                     bool repair)
 {
     Quantization by = layer->quantization;
-    for (int64_t i = 0, count = type_count(layer->real->type); i < count; i++) {
+    const float *reals = real_value.data;
+    int8_t *bytes = (int8_t *)stored.data;
+    /* Rounding can change a size that the data decides, or the side that a run takes. */
+    if (type_count(real_value.type) != type_count(stored.type))
+        return;
+    for (int64_t i = 0, count = type_count(stored.type); i < count; i++) {
         double real = fmax(fmin(reals[i], layer->matters.high), layer->matters.low);
         double got = by.scale * (double)(bytes[i] - by.zero_point);
         double error = fmax(fmin(got, layer->matters.high), layer->matters.low) - real;
@@ -52,7 +57,7 @@ const LayerNoise *quantize_measure_noise(const Int8Model *model, Samples samples
     Context *cx = model->after->cx;
     int count = model->layers.count;
     Interpreter *before = interpreter_new(model->before), *after = interpreter_new(model->after);
-    const void **inputs = NEW_ARRAY(cx, const void *, model->before->inputs.count);
+    Tensor *inputs = NEW_ARRAY(cx, Tensor, model->before->inputs.count);
     Power *powers[2] = {NEW_ARRAY(cx, Power, count), NEW_ARRAY(cx, Power, count)};
     int64_t runs = smaller(samples.runs, MAX_RUNS);
     for (int64_t run = 0; run < runs; run++) {

@@ -1,6 +1,7 @@
 /* Builds the int8 graph. Every node also gets a float copy, and whatever nothing reads dies. */
 #include <math.h>
 
+#include "graph/varying.h"
 #include "op/view.h"
 #include "pass/quantize/quantizer.h"
 
@@ -15,6 +16,9 @@ static Node *convert(Builder *b, const Node *node, Node *from)
 {
     Graph *g = b->g;
     const Origin *origin = g->origin;
+    /* A conversion lies where its tensor does, since readers outside this side may share it. */
+    const Scope *scope = g->open_scope;
+    g->open_scope = node->scope;
     bool quantizes = from->type.dtype == DTYPE_FLOAT32;
     Origin own = {.kind = "tensor",
                   .name = node->origin ? node->origin->name : node->op->name,
@@ -27,6 +31,7 @@ static Node *convert(Builder *b, const Node *node, Node *from)
     Node *result = quantizes ? build_quantize(g, from, scale, zero, SCALAR_ROUND_AWAY)
                              : build_dequantize(g, from, scale, zero);
     g->origin = origin;
+    g->open_scope = scope;
     return result;
 }
 
@@ -126,6 +131,7 @@ static void build_node(Builder *b, const Node *node)
 {
     const Unit *unit = &b->q->units[node->id];
     b->g->origin = node->origin;
+    b->g->open_scope = node->scope;
     if (node->op == &op_input) {
         build_input_forms(b, node);
         return;
@@ -170,7 +176,9 @@ static void copy_ports(Builder *b)
 static Node *relabel(Builder *b, const Node *node, const bool *live, Quantization *quantization)
 {
     if (!b->q->live[node->id]) {
-        Node *viewed = node->op->view ? relabel(b, node->in[0], live, quantization) : NULL;
+        Node *viewed = node->op->view && !node->learner_count
+                           ? relabel(b, node->in[0], live, quantization)
+                           : NULL;
         b->g->origin = node->origin;
         return viewed ? graph_add_like(b->g, node, &viewed) : NULL;
     }
@@ -266,9 +274,12 @@ static Int8Model build_model(const Quantizer *q)
                  NEW_ARRAY(q->cx, Node *, count),
                  NEW_ARRAY(q->cx, Node *, count),
                  {.before = q->source, .after = g}};
+    for (int i = 0; i < q->source->requirements.count; i++)
+        graph_require(g, q->source->requirements.items[i]);
     for (int id = 0; id < count; id++)
         if (q->live[id])
             build_node(&b, q->source->nodes.items[id]);
+    g->open_scope = NULL;
     copy_ports(&b);
     const bool *live = graph_find_live(g);
     list_floats(&b, live);

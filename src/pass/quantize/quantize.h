@@ -9,11 +9,20 @@
 
 #include "graph/graph.h"
 
-/* For each input of a graph, its values for all runs, end to end. */
+/* Runs that have the same shapes. Each input has a type for one run, and its values for all of
+ * them, end to end. */
 typedef struct {
     int64_t runs;
+    const Type *types;
     const void *const *inputs;
+} Batch;
+
+typedef struct {
+    int64_t runs; /* of all batches */
+    LIST(Batch) batches;
 } Samples;
+
+void samples_add(Context *cx, Samples *samples, Batch batch);
 
 typedef enum { RANGES_MIN_MAX, RANGES_ROBUST } RangeMethod;
 

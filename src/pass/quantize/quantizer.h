@@ -11,7 +11,11 @@
 typedef struct {
     Interval range;  /* it includes 0 */
     bool not_finite; /* some value was NaN or infinite */
-    double *means;   /* of each element, for the input of a product */
+    bool is_seen;    /* some sample reached it, and gave it elements */
+    /* For the input of a product: those of each element or, if its shape varies, of each channel.
+     */
+    double *means;
+    int64_t averaged; /* the runs or the rows that went into those */
 } Observed;
 
 typedef enum {
@@ -76,6 +80,16 @@ static inline bool unit_shares_scale(const Unit *unit)
     return unit->kind >= UNIT_CLAMP;
 }
 
+/* How many factors and offsets it has. If its channels vary, all have the same. */
+static inline int64_t unit_channels(const Unit *unit)
+{
+    Type type = unit->last->type;
+    return type.rank && !size_varies(type_dim(type, -1)) ? type_dim(type, -1) : 1;
+}
+
+/* A side of a branch is no loop. */
+bool is_in_loop(const Node *node);
+
 /* Equal for the nodes of one source operator; NULL for a node of none. */
 const char *operator_key(Context *cx, const Node *node);
 
@@ -91,7 +105,7 @@ Quantization quantization_for(Interval range);
 int8_t quantization_store(Quantization quantization, double real);
 
 /* Points `inputs` at the values for one run. */
-void samples_select(Samples samples, const Graph *graph, int64_t run, const void **inputs);
+void samples_select(Samples samples, const Graph *graph, int64_t run, Tensor *inputs);
 
 /* An int8 tensor of the new graph. */
 typedef struct {

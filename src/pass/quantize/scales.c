@@ -4,6 +4,7 @@
 #include <float.h>
 #include <math.h>
 
+#include "graph/varying.h"
 #include "op/gather.h"
 #include "pass/quantize/quantizer.h"
 
@@ -95,7 +96,7 @@ void quantize_settle_scales(Quantizer *q)
     for (int i = 0; i < graph->states.count; i++)
         read_whole(q, members, graph->states.items[i].next, false);
     for (int id = graph->nodes.count - 1; id >= 0; id--)
-        if (members[id].is_read)
+        if (members[id].is_read || (q->live[id] && graph->nodes.items[id]->op == &op_learn))
             note_reads(q, members, graph->nodes.items[id]);
 
     for (int id = 0; id < graph->nodes.count; id++) {

@@ -54,7 +54,7 @@ static void apply_affine(Unit *unit, const Node *node)
 {
     const Tensor *constant = constant_of(node->in[1]);
     ScalarOp op = map_operation(node);
-    for (int64_t channel = 0; channel < type_dim(node->type, -1); channel++) {
+    for (int64_t channel = 0; channel < unit_channels(unit); channel++) {
         Value operands[] = {{.real = unit->offsets[channel]},
                             tensor_value(constant, channel % type_count(constant->type))};
         unit->offsets[channel] = scalar_apply(op, DTYPE_FLOAT64, operands).real;
@@ -73,7 +73,7 @@ static void apply_clamp(Unit *unit, const Node *node)
 
 static void start_affine(Context *cx, Unit *unit)
 {
-    int64_t channels = unit->last->type.rank ? type_dim(unit->last->type, -1) : 1;
+    int64_t channels = unit_channels(unit);
     unit->factors = NEW_ARRAY(cx, double, channels);
     unit->offsets = NEW_ARRAY(cx, double, channels);
     for (int64_t channel = 0; channel < channels; channel++)
@@ -197,19 +197,20 @@ static void classify_map(const Quantizer *q, Unit *unit, const Uses *uses)
         unit->kind = UNIT_SELECTION;
 }
 
-static UnitKind reduction_kind(const Node *node)
+static UnitKind reduction_kind(Context *cx, const Node *node)
 {
     if (node->op == &op_pool) {
         static const UnitKind kinds[] = {
             [POOL_MAXIMUM] = UNIT_SELECTION, [POOL_SUM] = UNIT_SUM, [POOL_AVERAGE] = UNIT_AVERAGE};
-        return window_taps(&pool_of(node)->window) > MAX_SUMMED ? UNIT_OTHER
-                                                                : kinds[pool_of(node)->kind];
+        const Window *window = &pool_of(node)->window;
+        return window_taps(window) > MAX_SUMMED ? UNIT_OTHER : kinds[pool_of(node)->kind];
     }
     ScalarOp combine = reduction_of(node)->combine;
     if (combine == SCALAR_MINIMUM || combine == SCALAR_MAXIMUM)
         return UNIT_SELECTION;
-    int64_t terms = type_count(node->in[0]->type) / type_count(node->type);
-    return combine == SCALAR_ADD && terms <= MAX_SUMMED ? UNIT_SUM : UNIT_OTHER;
+    Size terms = reduction_length(cx, node->in[0]->type, reduction_of(node)->axes);
+    return combine == SCALAR_ADD && !size_varies(terms) && terms <= MAX_SUMMED ? UNIT_SUM
+                                                                               : UNIT_OTHER;
 }
 
 static bool has_constant_weights(const Node *node)
@@ -219,20 +220,29 @@ static bool has_constant_weights(const Node *node)
                                     type_span(weights->type, 0, weights->type.rank - 2) == 1);
 }
 
-static UnitKind kind_of(const Node *node)
+static UnitKind kind_of(Context *cx, const Node *node)
 {
     const Operator *op = node->op;
     if (op == &op_convolution || op == &op_matmul)
         return has_constant_weights(node) ? UNIT_PRODUCT : UNIT_OTHER;
     if (op == &op_pool || op == &op_reduce)
-        return reduction_kind(node);
+        return reduction_kind(cx, node);
     if (op == &op_softmax)
-        return type_dim(node->type, -1) <= MAX_SOFTMAX_WIDTH ? UNIT_SOFTMAX : UNIT_OTHER;
+        return size_bound(type_dim(node->type, -1)) <= MAX_SOFTMAX_WIDTH ? UNIT_SOFTMAX
+                                                                         : UNIT_OTHER;
     if (op == &op_arg_reduce || op == &op_top_k)
         return UNIT_SEARCH;
     bool moves = op->view || op == &op_gather || op == &op_concat ||
                  (op == &op_pad && constant_of(node->in[1]));
     return moves ? UNIT_SELECTION : UNIT_OTHER;
+}
+
+bool is_in_loop(const Node *node)
+{
+    const Scope *scope = node->scope;
+    while (scope && scope->is_side)
+        scope = scope->parent;
+    return scope != NULL;
 }
 
 static Unit find_unit(const Quantizer *q, const Node *node, const Uses *uses)
@@ -242,12 +252,12 @@ static Unit find_unit(const Quantizer *q, const Node *node, const Uses *uses)
                  .operands = node->in,
                  .operand_count = node->op == &op_concat ? node->input_count : 1,
                  .clamp = {-INFINITY, INFINITY}};
-    if (node->scope || !node->input_count || !type_count(node->in[0]->type))
+    if (is_in_loop(node) || !node->input_count || !type_count(node->in[0]->type))
         return unit;
     if (node->op == &op_map)
         classify_map(q, &unit, uses);
     else if (node->in[0]->type.dtype == DTYPE_FLOAT32)
-        unit.kind = kind_of(node);
+        unit.kind = kind_of(q->cx, node);
     if (unit.kind >= UNIT_PRODUCT && unit.kind <= UNIT_MULTIPLY)
         extend(q->cx, &unit, uses);
     return unit;

@@ -64,10 +64,8 @@ static Node *scale_channels(Graph *g, Node *x, const void *factors, int64_t zero
 {
     DType dtype = x->type.dtype;
     int64_t channels = type_dim(x->type, -1);
-    Node *image =
-        x->type.rank == 4
-            ? x
-            : build_reshape(g, x, TYPE(dtype, 1, type_count(x->type) / channels, 1, channels));
+    Size pixels = type_extent(g->cx, x->type, 0, x->type.rank - 1);
+    Node *image = x->type.rank == 4 ? x : build_reshape(g, x, TYPE(dtype, 1, pixels, 1, channels));
     Node *weights = build_constant(g, tensor_view(TYPE(dtype, channels, 1, 1, 1), factors));
     return build_convolution(g, image, weights,
                              (Convolution){window_for(g, image->type), channels, zero});
@@ -90,6 +88,25 @@ static Node *multiply(Graph *g, const Unit *unit, Node *x, const void *filters, 
     return build_convolution(g, x, build_constant(g, tensor_view(type, filters)), convolution);
 }
 
+/* For an input whose shape varies, and so has only a mean for each channel. This leaves out the
+ * borders, where padding hides some of a window. */
+static void correct_by_channel(const Unit *unit, const Filters *filters, const double *means,
+                               double *biases)
+{
+    const Node *node = unit->first;
+    const Convolution *convolution = node->op == &op_convolution ? convolution_of(node) : NULL;
+    int64_t groups = convolution ? convolution->groups : 1;
+    int64_t depth = type_dim(node->in[0]->type, -1) / groups;
+    double share = 1; /* of the taps, which meet an input that is spread out */
+    for (int i = 0; convolution && i < convolution->window.rank; i++)
+        share /= (double)convolution->window.axes[i].spread;
+    for (int64_t filter = 0; filter < filters->count; filter++) {
+        const double *own = means + filter / (filters->count / groups) * depth;
+        for (int64_t i = 0; i < filters->length; i++)
+            biases[filter] += share * filters->reals[filter * filters->length + i] * own[i % depth];
+    }
+}
+
 /* Rounded weights shift the mean of each channel. The product is linear, so that shift is the
  * product of the mean input with what the weights have lost. */
 static void correct_biases(const Quantizer *q, const Unit *unit, const Filters *filters,
@@ -99,6 +116,10 @@ static void correct_biases(const Quantizer *q, const Unit *unit, const Filters *
     const double *means = q->observed[input->id].means;
     if (!means || unit->kind != UNIT_PRODUCT)
         return;
+    if (unit->first->varies) {
+        correct_by_channel(unit, filters, means, biases);
+        return;
+    }
     float *mean = NEW_ARRAY(q->cx, float, type_count(input->type));
     for (int64_t i = 0, count = type_count(input->type); i < count; i++)
         mean[i] = (float)means[i];
@@ -107,8 +128,9 @@ static void correct_biases(const Quantizer *q, const Unit *unit, const Filters *
     Node *shift = multiply(g, unit, x, filters->reals, 0);
     graph_add_output(g, "shift", shift, (Quantization){0});
     Interpreter *interpreter = interpreter_new(g);
-    interpreter_start(interpreter, (const void *[]){mean}, false);
-    const float *shifts = interpreter_value(interpreter, shift);
+    Tensor given = tensor_view(input->type, mean);
+    interpreter_start(interpreter, &given, false);
+    const float *shifts = interpreter_value(interpreter, shift).data;
     int64_t pixels = type_count(shift->type) / filters->count;
     for (int64_t i = 0; i < pixels * filters->count; i++)
         biases[i % filters->count] += shifts[i] / (double)pixels;

@@ -77,7 +77,7 @@ static const double *find_steps(const Finder *finder, const Node *product)
     const Node *node = only_user(finder->uses, product);
     while (node && (map_is(node, SCALAR_ADD) || node->op == &op_reshape))
         node = only_user(finder->uses, node);
-    if (!node || type_dim(node->type, -1) != channels)
+    if (!node || size_varies(channels) || type_dim(node->type, -1) != channels)
         return NULL;
     bool requantizes = node->op == &op_requantize && finder->scales[node->id] != 0 &&
                        constant_is_per_channel(node->in[1]);

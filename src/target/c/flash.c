@@ -3,6 +3,8 @@
 #include <string.h>
 
 #include "base/integer.h"
+#include "plan/actual.h"
+#include "plan/layer/failure.h"
 #include "plan/module/carried.h"
 #include "plan/module/training.h"
 #include "target/c/diagnostics.h"
@@ -14,6 +16,7 @@ enum {
     OPENING_BYTES = 160, /* of the API, and to align the weights file */
     CALL_BYTES = 24,
     ARGUMENT_BYTES = 8,
+    FIELD_BYTES = 8,
     TURN_BYTES = 48, /* to take part in a chain or a loop */
     THREADS_BYTES = 400,
     SLOT_BYTES = 16,
@@ -42,35 +45,66 @@ bool tally_is_for_least_core(const CodeTally *tally)
     return tally->isa->core == CORE_PORTABLE || !tally->isa->header;
 }
 
+static bool has_bands(const Layer *layer)
+{
+    return size_varies(layer->band) || layer->band < layer->rows;
+}
+
+static bool parameter_varies(const Parameter *parameter)
+{
+    return !parameter->symbol && !dtype_is_float(parameter->dtype) &&
+           size_varies(parameter->value.integer);
+}
+
 /* Equal only for layers that share one function in the generated code. */
 static const char *function_key(CodeTally *tally, const Layer *layer)
 {
     Prelude prelude = {.isa = tally->isa, .text = text_new(tally->cx)};
     Printer printer = printer_new(tally->cx, &prelude), *p = &printer;
     print_line(p, "%s %d %lld", layer->kernel, layer->overwritable,
-               layer->band < layer->rows ? (long long)layer->band : 0);
+               has_bands(layer) ? (long long)layer->band : 0);
     for (int i = 0; i < layer->arguments.count; i++)
         print_line(p, "%s %d", layer->arguments.items[i].name, layer->arguments.items[i].dtype);
     for (int i = 0; layer->call && i < layer->call->parameters.count; i++) {
         const Parameter *parameter = &layer->call->parameters.items[i];
-        print_line(p, "%s %s", parameter->name,
-                   parameter->symbol ? parameter->symbol
-                                     : c_literal(p->cx, parameter->dtype, parameter->value));
+        if (parameter_varies(parameter))
+            print_line(p, "%s %lld", parameter->name, (long long)parameter->value.integer);
+        else
+            print_line(p, "%s %s", parameter->name,
+                       parameter->symbol ? parameter->symbol
+                                         : c_literal(p->cx, parameter->dtype, parameter->value));
     }
     print_block(p, &layer->loops);
     return text_string(&p->text);
 }
 
+/* A shape with a size that varies is filled in on the stack, field by field. */
+static void tally_varying_shape(CodeTally *tally, const Layer *layer)
+{
+    const KernelCall *call = layer->call;
+    if (!layer->symbols.count)
+        return;
+    tally->bytes += FIELD_BYTES * (int64_t)call->parameters.count;
+    tally_copying(tally);
+    tally_size(tally, layer->band);
+    for (int i = 0; i < call->parameters.count; i++)
+        if (parameter_varies(&call->parameters.items[i]))
+            tally_size(tally, call->parameters.items[i].value.integer);
+}
+
 static void tally_layer(CodeTally *tally, const Layer *layer)
 {
-    tally->bytes += CALL_BYTES + ARGUMENT_BYTES * layer->arguments.count +
-                    (layer->chain || layer->band < layer->rows ? TURN_BYTES : 0) +
+    tally->bytes += CALL_BYTES + ARGUMENT_BYTES * (layer->arguments.count + layer->symbols.count) +
+                    (layer->chain || has_bands(layer) ? TURN_BYTES : 0) +
                     (layer->threads > 1 ? THREADS_BYTES : 0);
+    tally_size(tally, layer->actual_rows);
     if (layer->device) {
         tally->bytes += DEVICE_ARGUMENT_BYTES * (int64_t)(layer->arguments.count + 1);
     } else if (tally_is_first(tally, function_key(tally, layer))) {
-        if (layer->call)
+        if (layer->call) {
             tally_kernel(tally, layer);
+            tally_varying_shape(tally, layer);
+        }
         tally_loops(tally, &layer->loops);
     }
 }
@@ -79,8 +113,7 @@ static void tally_checks(CodeTally *tally, const Plan *plan)
 {
     for (int i = 0; i < plan->checks.count; i++) {
         const Check *check = &plan->checks.items[i];
-        tally->bytes += CHECK_BYTES + (int64_t)(strlen(check->cause) +
-                                                strlen(printable(tally->cx, check->layer->name)));
+        tally->bytes += CHECK_BYTES + (int64_t)strlen(check_text(tally->cx, check));
     }
 }
 
@@ -93,10 +126,26 @@ static void tally_steps(CodeTally *tally, const Plan *plan)
             tally->bytes += TURN_BYTES;
 }
 
+static void tally_sizes(CodeTally *tally, const Plan *plan)
+{
+    SizeSteps steps = plan_size_steps(tally->cx, plan);
+    for (int i = 0; i < steps.count; i++)
+        if (steps.items[i]->kind == SIZE_REQUIRED) {
+            tally_size(tally, steps.items[i]->requirement->left);
+            tally_size(tally, steps.items[i]->requirement->right);
+        }
+    for (int i = 0; plan->takes_shapes && i < plan->outputs.count; i++)
+        for (int axis = 0; axis < plan->outputs.items[i].type.rank; axis++) {
+            tally->bytes += FIELD_BYTES;
+            tally_size(tally, plan->outputs.items[i].type.dims[axis]);
+        }
+}
+
 static void tally_entry(CodeTally *tally, const Plan *plan)
 {
     tally_steps(tally, plan);
     tally_checks(tally, plan);
+    tally_sizes(tally, plan);
     tally->bytes += SLOT_BYTES * (int64_t)(plan->inputs.count + plan->outputs.count);
 }
 

@@ -1,6 +1,7 @@
 /* The code of generated loops, and of the library routines that their arithmetic calls. */
 #include "base/integer.h"
 #include "loop/index.h"
+#include "loop/size.h"
 #include "target/c/flash_parts.h"
 
 /* Bytes on a core that has Thumb-2 and an FPU for float32. */
@@ -228,4 +229,11 @@ void tally_loops(CodeTally *tally, const Block *loops)
     int64_t bytes = FUNCTION_BYTES + block_bytes(tally, loops);
     bool is_other = tally_is_for_least_core(tally) || tally->isa->lanes;
     tally->bytes += is_other ? bytes * OTHER_PROCESSOR_PERCENT / 100 : bytes;
+}
+
+void tally_size(CodeTally *tally, Size size)
+{
+    if (size_varies(size))
+        tally->bytes += (ACCESS_BYTES + expression_bytes(tally, size_expr(tally->cx, size))) *
+                        OTHER_PROCESSOR_PERCENT / 100;
 }

@@ -166,6 +166,14 @@ def test_a_shape_goes_to_the_entry_that_has_the_input(assistant):
     assert "names no input" in refusal(assistant, "--shape", "row=7x2", status=2)
 
 
+def test_one_entry_alone_passes_over_the_others_options(assistant):
+    options = ("--shape", f"rows=7x{SIZE}", "--dim", "batch=7", "--target", "c")
+    for words in (("profile",), ("inspect", "--entry", "recall")):
+        assert "entries" not in report_of(*words, assistant, *options)
+    wrong = ("--entry", "recall", "--shape", "row=7x2")
+    assert "names no input" in refusal(assistant, *wrong, status=2)
+
+
 def test_an_entry_that_cannot_be_compiled_is_named_and_left_out(tmp_path):
     path = with_signatures(tmp_path, infer="NEG", save="FlexSave", other="ABS")
     report = report_of("inspect", path)

@@ -1,6 +1,7 @@
 """A model that passes --flash fits, by real builds; and one that fits with clear room passes."""
 
 import re
+import shlex
 import zlib
 
 import pytest
@@ -132,3 +133,20 @@ def test_the_bound_holds_for_wide_windows_and_long_sums(taps, channels, stride, 
     weights = {"w": random_floats(96 if channels == 64 else 37, channels, taps, taps)}
     model = save_model(tmp_path / "m.onnx", [node], {"x": (1, channels, 30, 29)}, ["y"], weights)
     check_bound(model, tmp_path, target, "--weights", "file")
+
+
+@pytest.mark.parametrize(
+    ("name", "target"),
+    [
+        ("text_line", "cortex-m4"),
+        *(
+            pytest.param(name, target, marks=pytest.mark.slow)
+            for name in ("bert", "unet", "detector_nms", "llama", "speech_durations")
+            for target in ("cortex-m0", "cortex-m55", "x86-avx2")
+        ),
+    ],
+)
+def test_the_bound_holds_where_sizes_vary(name, target, tmp_path):
+    case = shared_path(f"cases/sizes/{name}")
+    options = shlex.split((case / "options.txt").read_text())
+    check_bound(case_model(case), tmp_path, target, *options, "--weights", "file")
