@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "graph/leaf.h"
+#include "import/dimensions.h"
 #include "import/state.h"
 #include "import/state_pairs.h"
 
@@ -160,6 +161,32 @@ static Node *add_input(Import *import, const DeclaredInput *input, InputTypes ty
     return node;
 }
 
+static bool has_guessed_name(const DeclaredInput *input)
+{
+    return input->rank > 0 && input->symbols[0] && input->defaults[0] > 0;
+}
+
+/* Where a format names no size, its importer guesses that all open first axes are one batch. They
+ * may differ, as two lists of points do, if the user gives each input its own. */
+static void drop_guessed_names(const Import *import, DeclaredInput *inputs, const Said *said,
+                               int count)
+{
+    int guesses = 0;
+    for (int i = 0; i < count; i++) {
+        if (!has_guessed_name(&inputs[i]))
+            continue;
+        const GivenDimension *given = dimension_given(import->request, inputs[i].symbols[0]);
+        bool has_value = said[i].all[SAID_CONSTANT] || said[i].all[SAID_DATA];
+        bool has_own = said[i].all[SAID_SHAPE] || (has_value && !given);
+        if (!has_own || (given && !dimension_matches(given->symbol, NULL)))
+            return;
+        guesses++;
+    }
+    for (int i = 0; guesses > 1 && i < count; i++)
+        if (has_guessed_name(&inputs[i]))
+            inputs[i].symbols[0] = NULL;
+}
+
 Node **import_inputs(Import *import, const DeclaredInput *declared, int count)
 {
     DeclaredInput *inputs = duplicate(import->cx, declared, (size_t)count * sizeof *declared);
@@ -168,6 +195,7 @@ Node **import_inputs(Import *import, const DeclaredInput *declared, int count)
         for (int kind = 0; kind < SAID_COUNT; kind++)
             if (said[i].all[kind])
                 require_fit(import->cx, &inputs[i], said[i].all[kind]);
+    drop_guessed_names(import, inputs, said, count);
     const InputTypes *types = settle_input_sizes(import, inputs, said, count);
     Node **nodes = NEW_ARRAY(import->cx, Node *, count);
     for (int i = 0; i < count; i++)

@@ -62,7 +62,9 @@ OPTIONS = {
     **dict.fromkeys(("REDUCE_ANY", "REDUCE_ALL"), "Reducer"),
 }
 # BUILTIN_REF does not register these. Each has one kernel, which the plain resolver has.
-UNREGISTERED = {getattr(schema.BuiltinOperator, n) for n in ("CEIL", "CUMSUM", "ELU", "ROUND")}
+UNREGISTERED = {
+    getattr(schema.BuiltinOperator, n) for n in ("CEIL", "CUMSUM", "ELU", "ROUND", "SEGMENT_SUM")
+}
 QUANTIZED = ("int8", "uint8", "int16")
 SAME, VALID = 0, 1
 

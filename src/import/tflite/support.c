@@ -18,14 +18,12 @@ typedef struct {
     const char *reason, *remedy;
 } Refusal;
 
-static const char DATA_DEPENDENT[] = "the shape of its result depends on data";
 static const char CUT_BEFORE[] = "end the model before it, and do this step in your own code";
 static const char RANDOM[] = "it draws random numbers";
 static const char INFERENCE_MODE[] = "convert with training=False, or pass the noise as an input";
 
 /* The first row that matches counts. */
 static const Refusal builtin_refusals[] = {
-    {"SEGMENT_SUM", DATA_DEPENDENT, "multiply by a one-hot matrix of the segments"},
     {"RANDOM", RANDOM, INFERENCE_MODE},
     {"MULTINOMIAL", RANDOM, INFERENCE_MODE},
     {"HASHTABLE", "lookup tables are not supported", "look the keys up in your own code"},
@@ -49,8 +47,7 @@ static void note_operator(Import *import, const Origin *origin, bool custom)
     while (strncmp(origin->operator_name, row->prefix, strlen(row->prefix)) != 0)
         row++;
     const char *remedy = row->remedy;
-    if (!row->prefix[0] || row->reason == DATA_DEPENDENT || row->remedy == CUT_BEFORE ||
-        strcmp(row->prefix, "Flex") == 0)
+    if (!row->prefix[0] || row->remedy == CUT_BEFORE || strcmp(row->prefix, "Flex") == 0)
         remedy = definition_remedy(import_graph(import)->cx, remedy, origin->operator_name);
     import_note_unsupported(import, origin, row->reason, remedy);
 }

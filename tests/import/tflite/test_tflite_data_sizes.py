@@ -29,6 +29,26 @@ def test_where_and_unique(tmp_path):
     check_data(model.save(tmp_path), [[x] for x in data], "--dim", "batch=1..5")
 
 
+def test_segments(tmp_path):
+    model = Model()
+    g = model.main
+    x = open_input(g, FLOAT, ("batch", 2, 3), {"batch": 1})
+    unsorted = open_input(g, INT32, ("batch", 2), {"batch": 1})
+    g.apply("SEGMENT_SUM", [x, open_input(g, INT32, ("batch",), {"batch": 1})])
+    for name in ("SUM", "PROD", "MAX", "MIN"):
+        for data in (x, unsorted):
+            g.apply(f"UNSORTED_SEGMENT_{name}", [data, unsorted, 5])
+    runs = [
+        [
+            g.values((len(ids), 2, 3), "float32"),
+            g.values((len(ids), 2), "int32") % 7 - 2,
+            np.int32(ids),
+        ]
+        for ids in ([0, 0, 1, 2, 2, 2], [0], [0, 1, 2, 3])
+    ]
+    check_data(model.save(tmp_path), runs, "--dim", "batch=1..6")
+
+
 def test_operands_from_data_that_their_operators_bound(tmp_path):
     model = Model()
     g = model.main

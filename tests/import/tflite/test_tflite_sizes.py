@@ -3,9 +3,21 @@
 import numpy as np
 import pytest
 
-from harness import refusal, sample
+from harness import refusal, report_of, sample
 from test_tflite_state import add_lstm
-from tflite_builder import FLOAT, INT32, INT64, SAME, VALID, Kind, Model, Oracle
+from tflite_builder import (
+    FLOAT,
+    INT32,
+    INT64,
+    SAME,
+    VALID,
+    Kind,
+    Model,
+    Oracle,
+    packed,
+    schema,
+    with_signatures,
+)
 from tflite_samples import EVERY_TYPE, convolve, convolve_depthwise, probability, weights_and_bias
 from tflite_sizes import check_sizes, open_input
 from varying import BAD_SHAPE, Build, RunError
@@ -25,7 +37,7 @@ def sizes_of(g, x):
     ]
 
 
-def packed(g, *sizes):
+def listed(g, *sizes):
     return g.apply("PACK", list(sizes), INT32, valuesCount=len(sizes))
 
 
@@ -43,7 +55,7 @@ def windows(g, x):
     batch, height, width, _ = sizes_of(g, x)
     doubled = [g.apply("MUL", [side, 2]) for side in (height, width)]
     for padding, taps, extra in ((SAME, (3, 4), 0), (SAME, (3, 3), -1), (VALID, (3, 3), 1)):
-        shape = packed(g, batch, *(g.apply("ADD", [side, extra]) for side in doubled), 3)
+        shape = listed(g, batch, *(g.apply("ADD", [side, extra]) for side in doubled), 3)
         weights, bias = weights_and_bias(g, x, (3, *taps, 4), 0)
         options = {"padding": padding, "strideH": 2, "strideW": 2}
         g.apply("TRANSPOSE_CONV", [shape, weights, x, bias], g.kind(dtype), **options)
@@ -51,8 +63,8 @@ def windows(g, x):
 
 def resizes(g, x):
     _, height, width, _ = sizes_of(g, x)
-    thrice = packed(g, *(g.apply("MUL", [side, 3]) for side in (height, width)))
-    for size in (thrice, [5, 1], packed(g, width, height)):
+    thrice = listed(g, *(g.apply("MUL", [side, 3]) for side in (height, width)))
+    for size in (thrice, [5, 1], listed(g, width, height)):
         for options in ({}, {"alignCorners": True}, {"halfPixelCenters": True}):
             g.apply("RESIZE_BILINEAR", [x, size], **options)
             g.apply("RESIZE_NEAREST_NEIGHBOR", [x, size], **options)
@@ -93,14 +105,14 @@ def products(g, x):
 
 def shapes(g, x):
     batch, height, width, _ = sizes_of(g, x)
-    g.apply("RESHAPE", [x, packed(g, batch, -1, 2)])
-    g.apply("RESHAPE", [x, packed(g, g.apply("MUL", [height, width]), 4, batch)])
-    g.apply("TILE", [x, packed(g, 1, 2, batch, 1)])
+    g.apply("RESHAPE", [x, listed(g, batch, -1, 2)])
+    g.apply("RESHAPE", [x, listed(g, g.apply("MUL", [height, width]), 4, batch)])
+    g.apply("TILE", [x, listed(g, 1, 2, batch, 1)])
     column = g.apply("STRIDED_SLICE", [x, [0, -1], [0, 0], [1, 1]], beginMask=1, endMask=3)
-    g.apply("BROADCAST_TO", [column, packed(g, batch, width, width, 4)])
+    g.apply("BROADCAST_TO", [column, listed(g, batch, width, width, 4)])
     shapes = [g.apply("SHAPE", [one], INT32, outType=2) for one in (x, column)]
     g.apply("BROADCAST_ARGS", shapes)
-    g.apply("FILL", [packed(g, width, 2), g.constant(1.5, FLOAT)], FLOAT)
+    g.apply("FILL", [listed(g, width, 2), g.constant(1.5, FLOAT)], FLOAT)
     g.apply("ZEROS_LIKE", [g.apply("CAST", [x], FLOAT)])
     g.apply("RANGE", [height, 0, -2])
     real_width = g.apply("CAST", [width], FLOAT)
@@ -111,23 +123,23 @@ def shapes(g, x):
     g.apply("CONCATENATION", [x, column, x], axis=1)
     g.apply("PACK", [x, x], axis=2, valuesCount=2)
     g.apply("MIRROR_PAD", [x, [[0, 0], [1, 1], [0, 1], [0, 0]]], mode=1)
-    g.apply("PAD", [x, g.apply("RESHAPE", [packed(g, 0, 0, width, 1, 0, batch, 0, 0), [4, 2]])])
+    g.apply("PAD", [x, g.apply("RESHAPE", [listed(g, 0, 0, width, 1, 0, batch, 0, 0), [4, 2]])])
 
 
 def slices(g, x):
     _, height, width, _ = sizes_of(g, x)
     half = g.apply("FLOOR_DIV", [height, 2])
     for begin, end, stride in ((1, -1, 1), (-3, 9, 2), (-2, -9, -3), (half, width, 1)):
-        bounds = [packed(g, 0, begin), packed(g, 0, end), [1, stride]]
+        bounds = [listed(g, 0, begin), listed(g, 0, end), [1, stride]]
         g.apply("STRIDED_SLICE", [x, *bounds], beginMask=1, endMask=1)
     g.apply("STRIDED_SLICE", [x, [0, 0], [0, 0], [1, -2]], beginMask=3, endMask=3)
     g.apply("STRIDED_SLICE", [x, [0, -1], [0, 0], [1, 1]], ellipsisMask=1, shrinkAxisMask=2)
     last = {"beginMask": 1, "endMask": 1, "shrinkAxisMask": 2}
     g.apply("STRIDED_SLICE", [x, [0, -1], [0, 0], [1, 1]], **last)
-    g.apply("SLICE", [x, packed(g, 0, half, 0, 1), [-1, -1, 1, 2]])
-    g.apply("SLICE", [x, [0, 0, 0, 0], packed(g, 1, half, width, -1)])
+    g.apply("SLICE", [x, listed(g, 0, half, 0, 1), [-1, -1, 1, 2]])
+    g.apply("SLICE", [x, [0, 0, 0, 0], listed(g, 1, half, width, -1)])
     g.apply("REVERSE_V2", [x, [1]])
-    g.apply("SPLIT_V", [x, packed(g, half, -1), 1], [x.kind] * 2, numSplits=2)
+    g.apply("SPLIT_V", [x, listed(g, half, -1), 1], [x.kind] * 2, numSplits=2)
     g.apply("UNPACK", [x], [x.kind] * 4, num=4, axis=-1)
     twice = g.apply("TILE", [x, [1, 2, 2, 1]])
     g.apply("SPLIT", [2, twice], [x.kind] * 2, numSplits=2)
@@ -177,6 +189,45 @@ def test_a_shape_that_only_fits_the_stored_size_fails_other_runs(tmp_path):
         with pytest.raises(RunError, match="cannot reshape") as raised:
             build(np.zeros((2, 6), "float32"))
     assert raised.value.status == BAD_SHAPE
+
+
+def test_first_axes_are_one_batch_unless_each_input_has_its_own_shape(tmp_path):
+    model = Model()
+    g = model.main
+    shapes = [("rows", 3), ("columns", 3)]
+    pair = [open_input(g, FLOAT, shape, {shape[0]: 1}) for shape in shapes]
+    g.apply("BATCH_MATMUL", pair, adjY=True)
+    path = model.save(tmp_path)
+    check_sizes(path, g, shapes, [{"rows": 8, "columns": 1}, {"rows": 1, "columns": 8}])
+    with Build(path, "--dim", "batch=1..8") as build, pytest.raises(RunError, match="is not batch"):
+        build(np.zeros((2, 3), "float32"), np.zeros((3, 3), "float32"))
+
+
+def test_a_cache_grows_as_a_state(tmp_path):
+    model = Model()
+    g = model.main
+    new, past = (open_input(g, FLOAT, (1, "length", 4), {"length": 1}) for _ in range(2))
+    keys = g.apply("CONCATENATION", [past, new], axis=1)
+    g.returns(g.apply("BATCH_MATMUL", [new, keys], adjY=True), keys)
+    path = model.save(tmp_path)
+    oracle, kept = Oracle(path), np.zeros((1, 0, 4), "float32")
+    pair = f"{oracle.inputs[1]['name']}={oracle.outputs[1]['name']}"
+    with Build(path, "--dim", "*=1..8", "--state", pair) as build:
+        for length in (3, 1, 1, 2):
+            x = g.values((1, length, 4), "float32")
+            scores, kept = oracle([x, kept])
+            build.check([x], [scores])
+
+
+def test_a_pattern_goes_to_the_signatures_that_have_its_size(tmp_path):
+    path = with_signatures(tmp_path, fixed="NEG", open="ABS")
+    table = schema.ModelT.InitFromPackedBuf(path.read_bytes(), 0)
+    table.subgraphs[1].tensors[0].shapeSignature = [-1]
+    path.write_bytes(packed(table))
+    for pattern in ("batch", "b*", "*"):
+        entries = report_of("inspect", path, "--dim", f"{pattern}=1..7")["entries"]
+        assert [entry["inputs"][0]["shape"] for entry in entries] == [[4], [7]]
+    assert "names no open size" in refusal(path, "--dim", "c*=1..7", status=2)
 
 
 def test_filters_whose_size_varies_are_refused(tmp_path):
