@@ -18,36 +18,42 @@ bool import_settle_branch(Import *import, const Branch *branch, bool *side)
 /* A trip count beyond this only says that there is none. */
 enum { MAX_MEANT_TRIPS = 1 << 24 };
 
-/* The most that --dim allows a size that data decides. */
-static int64_t given_bound(const Import *import)
+/* A size that the data decides. */
+typedef struct {
+    const char *name, *role;
+} Decided;
+
+/* The most that --dim allows it. */
+static int64_t given_bound(const Import *import, Decided size)
 {
-    const GivenDimension *given = dimension_given(import->request, NULL);
+    const GivenDimension *given = dimension_bound_given(import->request, size.name);
     return given ? given->range.high : INT64_MAX;
 }
 
-static int64_t require_given_bound(const Import *import, const char *role)
+static int64_t require_given_bound(const Import *import, Decided size)
 {
-    if (given_bound(import) == INT64_MAX)
+    if (given_bound(import, size) == INT64_MAX)
         graph_fail(import->graph,
                    "%s depends on the data, and nothing in the model bounds it\n"
-                   "  help: give a bound, as in --dim '*=0..1000'",
-                   role);
-    return given_bound(import);
+                   "  help: give a bound, as in --dim %s=0..1000",
+                   size.role, size.name);
+    return given_bound(import, size);
 }
 
-static const char *excess_cause(Context *cx, const char *role, int64_t bound)
+static const char *excess_cause(Context *cx, Decided size, int64_t bound)
 {
-    return format(cx, "the data puts %s above %" PRId64 "; --dim '*=LOW..HIGH' sets that", role,
-                  bound);
+    return format(cx,
+                  "the data puts %s, '%s', outside 0..%" PRId64 "; --dim '%s=LOW..HIGH' sets that",
+                  size.role, size.name, bound, size.name);
 }
 
 int64_t import_stack_capacity(Import *import, int64_t most_trips, const char **cause)
 {
-    static const char role[] = "the number of the loop's trips";
-    if (most_trips <= smaller(given_bound(import), MAX_MEANT_TRIPS))
+    const Decided trips = {LOOP_TRIPS_NAME, "the number of the loop's trips"};
+    if (most_trips <= smaller(given_bound(import, trips), MAX_MEANT_TRIPS))
         return most_trips;
-    int64_t capacity = smaller(require_given_bound(import, role), most_trips);
-    *cause = excess_cause(import->cx, role, capacity);
+    int64_t capacity = smaller(require_given_bound(import, trips), most_trips);
+    *cause = excess_cause(import->cx, trips, capacity);
     return capacity;
 }
 
@@ -73,7 +79,7 @@ static bool mentions(Context *cx, Size size, Size symbol)
 /* A size that grows by a bounded step, for a bounded number of trips, has a bound of its own. Each
  * trip checks it all the same, so this need not be a proof. */
 static int64_t grown_bound(const CarriedSizes *sizes, const CarriedTypes *types, int axis,
-                           const char *role)
+                           Decided size)
 {
     Graph *g = sizes->import->graph;
     int64_t start = size_bound(types->initial.dims[axis]);
@@ -85,14 +91,14 @@ static int64_t grown_bound(const CarriedSizes *sizes, const CarriedTypes *types,
     if (may_guess && sizes->most_trips <= MAX_MEANT_TRIPS &&
         !mentions(g->cx, step, types->now.dims[axis])) {
         int64_t growth = size_bound(step) * sizes->most_trips;
-        if (growth <= smaller(given_bound(sizes->import), MAX_ELEMENTS))
+        if (growth <= smaller(given_bound(sizes->import, size), MAX_ELEMENTS))
             return start + growth;
     }
-    return larger(require_given_bound(sizes->import, role), start);
+    return larger(require_given_bound(sizes->import, size), start);
 }
 
 static Range widened_range(const CarriedSizes *sizes, const CarriedTypes *types, int axis,
-                           const char *role)
+                           Decided size)
 {
     Context *cx = sizes->import->cx;
     Size now = types->now.dims[axis];
@@ -104,7 +110,7 @@ static Range widened_range(const CarriedSizes *sizes, const CarriedTypes *types,
     if (wanted.low < size_range(cx, now).low)
         range.low = 0;
     if (wanted.high > range.high)
-        range.high = larger(range.high, grown_bound(sizes, types, axis, role));
+        range.high = larger(range.high, grown_bound(sizes, types, axis, size));
     return range;
 }
 
@@ -116,16 +122,17 @@ bool carried_sizes_widen(CarriedSizes *sizes, int position, CarriedTypes types)
     for (int axis = 0; axis < types.next.rank && types.next.rank == types.now.rank; axis++) {
         if (size_always_equal(cx, types.now.dims[axis], types.next.dims[axis]))
             continue;
-        const char *role =
-            format(cx, "the size of the loop's value %d along axis %d", position, axis);
+        Decided size = {format(cx, DATA_PREFIX "carried_%d", position),
+                        format(cx, "a carried value's size along axis %d", axis)};
         Range before = resizing->ranges[axis];
-        Range range = widened_range(sizes, &types, axis, role);
+        Range range = widened_range(sizes, &types, axis, size);
         if (range.low == before.low && range.high == before.high)
             continue;
         sizes->guesses_left--;
+        resizing->name = size.name;
         resizing->axes |= 1U << axis;
         resizing->ranges[axis] = range;
-        resizing->causes[axis] = excess_cause(cx, role, range.high);
+        resizing->causes[axis] = excess_cause(cx, size, range.high);
         changed = true;
     }
     return changed;

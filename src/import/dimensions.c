@@ -35,6 +35,14 @@ const GivenDimension *dimension_given(const ImportRequest *request, const char *
     return NULL;
 }
 
+const GivenDimension *dimension_bound_given(const ImportRequest *request, const char *name)
+{
+    const GivenDimension *given = dimension_given(request, name);
+    bool fixes_all =
+        given && given->range.low == given->range.high && dimension_matches(given->symbol, NULL);
+    return fixes_all ? NULL : given;
+}
+
 typedef struct {
     Context *cx;
     const char *at;

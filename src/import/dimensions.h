@@ -12,6 +12,9 @@
 bool dimension_matches(const char *pattern, const char *name);
 /* The last --dim that matches the name, or NULL. */
 const GivenDimension *dimension_given(const ImportRequest *request, const char *name);
+/* The same for a size that data decides. `--dim '*=1'` fixes the inputs' sizes, and is not meant
+ * for these. */
+const GivenDimension *dimension_bound_given(const ImportRequest *request, const char *name);
 
 /* Gives the size that has this name, if there is one. */
 typedef bool FindDimension(void *owner, const char *name, Size *size);

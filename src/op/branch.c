@@ -256,7 +256,7 @@ static void learn_difference(const Join *join, Difference *difference)
     Range b = size_range(g->cx, difference->sizes[false]);
     difference->learned =
         graph_learn_size(g, add_result(join, difference->position, type_scalar(DTYPE_INT32)),
-                         g->origin ? g->origin->name : "branch",
+                         format(g->cx, "if.%zu", g->learners.count + 1),
                          (Range){larger(smaller(a.low, b.low), 0), larger(a.high, b.high)},
                          "a size of its result is out of range");
 }

@@ -36,9 +36,9 @@ Node *build_checked_root(Graph *g, Node *root, Node *x);
 /* Of the result's values. */
 Range checked_range(const Node *node);
 
-/* Both sides of a branch are computed, and work that a loop does not change is done before it. So
- * importers say when the model itself would run the nodes that they are about to add: only then
- * does a check report anything. Returns what to pass to guard_leave. */
+/* Some targets compute both sides of a branch, and work that a loop does not change is done before
+ * it. So importers say when the model itself would run the nodes that they are about to add: only
+ * then does a check report anything. Returns what to pass to guard_leave. */
 Node *guard_enter(Graph *g, Node *condition);
 void guard_leave(Graph *g, Node *outer);
 /* `condition`, but false where the guard is. It keeps a loop in a branch that is not taken from

@@ -104,12 +104,26 @@ Node *loop_counter(Loop *loop)
         loop->g, (Node){.op = &op_counter, .type = type_scalar(DTYPE_INT32), .binds = loop->scope});
 }
 
-/* Of a size that the loop decides. */
-static Size learn(const Loop *loop, Node *scalar, Range range, const char *cause)
+/* A size that the loop only needs for itself. */
+static Size learn(const Loop *loop, Node *scalar, const char *name, Range range)
 {
-    Graph *g = loop->g;
-    return graph_learn_size(g, scalar, g->origin ? g->origin->name : "loop", range,
-                            cause ? cause : "a size in the loop is out of range");
+    return graph_learn_size(loop->g, scalar, name, range, "a size in the loop is out of range");
+}
+
+/* One that the user can bound. */
+static Size learn_bounded(const Loop *loop, Node *scalar, const char *name, Range range,
+                          const char *cause)
+{
+    Context *cx = loop->g->cx;
+    Size size = graph_learn_size(loop->g, scalar, name, range, cause);
+    size_as_symbol(cx, size)->option = format(cx, "--dim '%s=LOW..HIGH'", name);
+    return size;
+}
+
+static Size learn_resized(const Loop *loop, Node *scalar, const Resizing *resizing, int axis)
+{
+    return learn_bounded(loop, scalar, resizing->name, resizing->ranges[axis],
+                         resizing->causes[axis]);
 }
 
 static Node *carry(Loop *loop, Node *initial, Type type, Kept kept)
@@ -138,8 +152,7 @@ Node *loop_carry_resized(Loop *loop, Node *initial, const Resizing *resizing)
         if (!(resizing->axes >> axis & 1))
             continue;
         kept.sizes[axis] = loop_carry(loop, build_size(loop->g, DTYPE_INT32, type.dims[axis]));
-        type.dims[axis] =
-            learn(loop, kept.sizes[axis], resizing->ranges[axis], resizing->causes[axis]);
+        type.dims[axis] = learn_resized(loop, kept.sizes[axis], resizing, axis);
     }
     /* The planner keeps memory from its first write on, and copying nothing would be none. */
     if (type_count(initial->type) == 0 && type_count(type) > 0)
@@ -156,7 +169,7 @@ static Node *update_size(Loop *loop, const Kept *kept, int axis, Node *next)
     loop_update(loop, kept->sizes[axis], size);
     if (wanted.high <= room.high)
         return next;
-    return build_same_size(g, next, axis, learn(loop, size, room, kept->resizing->causes[axis]));
+    return build_same_size(g, next, axis, learn_resized(loop, size, kept->resizing, axis));
 }
 
 void loop_update(Loop *loop, const Node *carried, Node *next)
@@ -189,8 +202,8 @@ static Node *carry_stacked_size(Loop *loop, Node *scalar, Size size)
     Graph *g = loop->g;
     Node *before = loop_carry(loop, build_integer(g, DTYPE_INT32, 0));
     Node *is_first = build_with(g, SCALAR_EQUAL, loop_counter(loop), 0);
-    Size first =
-        learn(loop, build_select(g, is_first, scalar, before), (Range){0, size_bound(size)}, NULL);
+    Size first = learn(loop, build_select(g, is_first, scalar, before), "stacked",
+                       (Range){0, size_bound(size)});
     graph_require_equal(g, first, size, "its trips give results of different shapes to stack");
     loop_update(loop, before, scalar);
     return before;
@@ -255,9 +268,10 @@ static Type final_type(Loop *loop, const Kept *kept)
     for (int axis = 0; axis < type.rank; axis++) {
         if (!kept->sizes[axis])
             continue;
-        Range range =
-            kept->resizing ? kept->resizing->ranges[axis] : (Range){0, size_bound(type.dims[axis])};
-        type.dims[axis] = learn(loop, loop_final(loop, kept->sizes[axis]), range, NULL);
+        Node *size = loop_final(loop, kept->sizes[axis]);
+        type.dims[axis] =
+            kept->resizing ? learn_resized(loop, size, kept->resizing, axis)
+                           : learn(loop, size, "stacked", (Range){0, size_bound(type.dims[axis])});
     }
     return type;
 }
@@ -274,7 +288,7 @@ void loop_require_finished(Loop *loop, const char *cause)
     Node *condition = loop_final(loop, loop->carried.items[loop->condition].node);
     Node *runs_on =
         build_reshape(g, build_cast(g, condition, DTYPE_INT32), type_scalar(DTYPE_INT32));
-    graph_require_at_most(g, learn(loop, runs_on, (Range){0, 1}, NULL), 0, cause);
+    graph_require_at_most(g, learn(loop, runs_on, "unfinished", (Range){0, 1}), 0, cause);
 }
 
 Node *loop_stacked(Loop *loop, int position)
@@ -282,7 +296,8 @@ Node *loop_stacked(Loop *loop, int position)
     Type one = final_type(loop, &loop->stacked.items[position]);
     Size dims[MAX_RANK + 1] = {loop->scope->trips};
     if (loop->count)
-        dims[0] = learn(loop, loop_final(loop, loop->count), (Range){0, size_bound(dims[0])}, NULL);
+        dims[0] = learn_bounded(loop, loop_final(loop, loop->count), LOOP_TRIPS_NAME,
+                                (Range){0, size_bound(dims[0])}, "the loop made too many trips");
     for (int axis = 0; axis < one.rank; axis++)
         dims[1 + axis] = one.dims[axis];
     Type all = type_checked(loop->g->cx, loop->g->origin, one.dtype, one.rank + 1, dims);

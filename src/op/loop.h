@@ -18,6 +18,9 @@ typedef struct Loop Loop;
 /* For a loop that only its condition ends. */
 enum { LOOP_UNBOUNDED = INT32_MAX };
 
+/* The size that counts the trips, where a condition decides how many are stacked. */
+#define LOOP_TRIPS_NAME "data.trips"
+
 Loop *loop_begin(Graph *g, Size trips);
 /* For one whose condition may be false from the start. */
 Loop *loop_begin_conditional(Graph *g, Size trips);
@@ -27,6 +30,7 @@ Node *loop_counter(Loop *loop);
 Node *loop_carry(Loop *loop, Node *initial);
 /* The axes along which a carried value may change its size between trips. */
 typedef struct {
+    const char *name; /* of those sizes, for --dim */
     AxisSet axes;
     Range ranges[MAX_RANK];
     const char *causes[MAX_RANK]; /* what is wrong if a size leaves its range */

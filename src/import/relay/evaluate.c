@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "import/relay/call.h"
-#include "op/checked.h"
+#include "op/branch.h"
 
 enum {
     MAX_TUPLE_SIZE = 65536,
@@ -168,18 +168,77 @@ static const Object *evaluate_field(Evaluator *evaluator, Activation *activation
     return tuple->fields[term->index];
 }
 
-static const Object *choose(Evaluator *evaluator, Node *condition, const Object *a, const Object *b)
+/* The sides of an `if` on run-time data, by the condition's value. */
+typedef struct {
+    Evaluator *evaluator;
+    Activation *activation;
+    const Term *term;
+    Evaluator before;
+    const Object *values[2];
+} Choice;
+
+typedef LIST(Node *) Tensors;
+
+static void add_tensors(Context *cx, Tensors *tensors, const Object *object)
 {
-    if (a->tensor && b->tensor && type_equal(a->tensor->type, b->tensor->type))
-        return object_of_tensor(evaluator,
-                                build_select(evaluator->g, condition, a->tensor, b->tensor));
+    if (object->tensor)
+        list_push(cx, tensors, object->tensor);
+    for (int i = 0; i < object->field_count; i++)
+        add_tensors(cx, tensors, object->fields[i]);
+}
+
+/* Takes them from `*next`, in the same order. */
+static const Object *with_tensors(Evaluator *evaluator, const Object *object, Node ***next)
+{
+    if (object->tensor)
+        return object_of_tensor(evaluator, *(*next)++);
+    const Object **fields = NEW_ARRAY(evaluator->cx, const Object *, object->field_count);
+    for (int i = 0; i < object->field_count; i++)
+        fields[i] = with_tensors(evaluator, object->fields[i], next);
+    return object_of_fields(evaluator, fields, object->field_count);
+}
+
+static void require_alike(Evaluator *evaluator, const Object *a, const Object *b)
+{
+    if (a->tensor && b->tensor && a->tensor->type.dtype == b->tensor->type.dtype &&
+        a->tensor->type.rank == b->tensor->type.rank)
+        return;
     if (!is_tuple(a) || !is_tuple(b) || a->field_count != b->field_count)
         graph_fail(evaluator->g, "cannot choose at run time between %s and %s",
                    object_text(evaluator->cx, a), object_text(evaluator->cx, b));
-    const Object **fields = NEW_ARRAY(evaluator->cx, const Object *, a->field_count);
     for (int i = 0; i < a->field_count; i++)
-        fields[i] = choose(evaluator, condition, a->fields[i], b->fields[i]);
-    return object_of_fields(evaluator, fields, a->field_count);
+        require_alike(evaluator, a->fields[i], b->fields[i]);
+}
+
+/* A side whose shapes do not fit is left in the middle. */
+static void return_to_choice(const Choice *choice)
+{
+    choice->evaluator->call_depth = choice->before.call_depth;
+    choice->evaluator->name = choice->before.name;
+    choice->evaluator->at = choice->term->at;
+}
+
+static SideResults evaluate_side(void *owner, bool side)
+{
+    Choice *choice = owner;
+    return_to_choice(choice);
+    choice->values[side] =
+        evaluate(choice->evaluator, choice->activation, choice->term->operands.items[side ? 1 : 2]);
+    Tensors tensors = {0};
+    add_tensors(choice->evaluator->cx, &tensors, choice->values[side]);
+    return (SideResults){tensors.items, tensors.count};
+}
+
+static const Object *choose(Choice *choice, Node *condition)
+{
+    Evaluator *evaluator = choice->evaluator;
+    Branch both = branch_begin(evaluator->g, condition, evaluate_side, choice);
+    return_to_choice(choice);
+    set_origin(evaluator, "if");
+    const Object *first = choice->values[choice->values[true] != NULL];
+    require_alike(evaluator, first, choice->values[choice->values[false] == NULL]);
+    Node **joined = branch_end(&both).items;
+    return with_tensors(evaluator, first, &joined);
 }
 
 static const Object *evaluate_if(Evaluator *evaluator, Activation *activation, const Term *term)
@@ -192,16 +251,7 @@ static const Object *evaluate_if(Evaluator *evaluator, Activation *activation, c
     const Tensor *known = constant_of(condition->tensor);
     if (known)
         return evaluate(evaluator, activation, parts[tensor_integer(known, 0) ? 1 : 2]);
-    Graph *g = evaluator->g;
-    Node *outer = guard_enter(g, condition->tensor);
-    const Object *if_true = evaluate(evaluator, activation, parts[1]);
-    guard_leave(g, outer);
-    guard_enter(g, build_unary(g, SCALAR_NOT, condition->tensor));
-    const Object *if_false = evaluate(evaluator, activation, parts[2]);
-    guard_leave(g, outer);
-    evaluator->at = term->at;
-    set_origin(evaluator, "if");
-    return choose(evaluator, condition->tensor, if_true, if_false);
+    return choose(&(Choice){evaluator, activation, term, .before = *evaluator}, condition->tensor);
 }
 
 static const Object *evaluate_block(Evaluator *evaluator, Activation *activation, const Term *term)

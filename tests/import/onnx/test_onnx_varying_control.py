@@ -178,14 +178,14 @@ def test_a_decoder_with_a_trip_count_needs_no_bound(tmp_path):
 
 def test_a_decoder_without_one_asks_for_a_bound_and_keeps_to_it(tmp_path):
     path = decoder(tmp_path, False)
-    assert "--dim '*=" in refusal(path, "--dim", "n=1..4")
+    assert "--dim data.carried_0=" in refusal(path, "--dim", "*=1", "--dim", "n=1..4")
     prompt = np.int64([[1, 5]])
     (tmp_path / "limited").mkdir()
     tokens = oracle(decoder(tmp_path / "limited", True), [prompt, np.int64(7)])[0]
     with Build(path, "--dim", "*=0..12", "--dim", "n=1..4") as build:
         for stop in tokens[0, 2:]:
             check(build, path, prompt, stop)
-        assert "above 12; --dim '*=" in failure(build, prompt, np.int64(7))
+        assert "outside 0..12; --dim 'data.carried_0=" in failure(build, prompt, np.int64(7))
 
 
 COUNTED = """
@@ -204,7 +204,7 @@ def test_data_gives_the_trips_that_are_stacked(tmp_path):
     with Build(path, "--dim", "*=0..5") as build:
         for trips, starts in [(5, YES), (0, YES), (1, YES), (-3, YES), (9, NO)]:
             check(build, path, np.int64(trips), starts, floats(3))
-        assert "trips above 5" in failure(build, np.int64(6), YES, floats(3))
+        assert "outside 0..5; --dim 'data.trips=" in failure(build, np.int64(6), YES, floats(3))
 
 
 def test_trips_follow_a_length_and_none_requires_nothing(tmp_path):
