@@ -261,7 +261,9 @@ static void choose_overlap(const ChainPlayer *player, Stage *stage)
 {
     for (int step = stage->first; step < stage_end(stage); step++) {
         const Member *member = &player->members[step];
-        if (member->result && !is_inner(player, step))
+        /* The second side of a branch writes a result that has its place already. */
+        if (member->result && !is_inner(player, step) &&
+            player->lifetimes[member->result->id].first > stage->first)
             stage->born = larger_storage(stage->born, member->result);
         for (int i = 0; i < member->layer->arguments.count; i++) {
             const Storage *storage = member->layer->arguments.items[i].storage;

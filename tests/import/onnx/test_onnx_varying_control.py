@@ -264,3 +264,19 @@ def test_scan_over_any_length(tmp_path):
             check(build, path, floats(b), floats(n, b), floats(b, n))
         build.check([floats(2), floats(0, 2), floats(2, 0)], [floats(2), floats(2, 0)])
         assert "differ" in failure(build, floats(2), floats(3, 2), floats(2, 4))
+
+
+def test_rows_take_turns_inside_a_branch(tmp_path):
+    text = """
+    g (bool c, float[1,2,32,8] x) => (float y) {
+        chosen = If(c) <
+            then_branch = a () => (float y1) { y1 = Neg(x) },
+            else_branch = b () => (float y2) {
+                wide = Conv<pads=[1,1,1,1]>(x, widen)
+                y2 = Conv<pads=[1,1,1,1]>(wide, narrow)
+            }>
+        y = Relu(chosen)
+    }"""
+    path = model_in(tmp_path, text, widen=floats(16, 2, 3, 3) / 4, narrow=floats(2, 16, 3, 3) / 12)
+    runs = [[c, floats(1, 2, 32, 8)] for c in (YES, NO)]
+    check_sizes(path, runs, "--target", "c", "--ram", 16 * 32 * 8 * 4 // 2)
