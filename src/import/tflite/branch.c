@@ -110,8 +110,9 @@ static Node *convert_composite(Step *step)
 }
 
 const Builtin tflite_branches[] = {
-    {"IF", convert_if, 0, OPTIONS_IF, .notes = "its branches may differ in shape, but not in rank"},
-    {"STABLEHLO_COMPOSITE", convert_composite, 0, OPTIONS_COMPOSITE,
+    {"IF", convert_if, 0, OPTIONS_IF, .any_size = true,
+     .notes = "its branches may differ in shape, but not in rank"},
+    {"STABLEHLO_COMPOSITE", convert_composite, 0, OPTIONS_COMPOSITE, .any_size = true,
      .notes = "as its decomposition"},
     {0},
 };

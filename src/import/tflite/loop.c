@@ -324,7 +324,7 @@ static Node *convert_while(Step *step)
 }
 
 const Builtin tflite_loops[] = {
-    {"WHILE", convert_while, 0, OPTIONS_WHILE,
+    {"WHILE", convert_while, 0, OPTIONS_WHILE, .any_size = true,
      .notes = "carried values may change their shape, but not their rank"},
     {0},
 };

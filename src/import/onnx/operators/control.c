@@ -216,14 +216,13 @@ static Values try_loop(GeneralLoop *l)
     Values results =
         import_guarded(call, starts, attribute_graph(call, "body"), inputs, 1 + l->count);
     bool has_condition = set_condition(g, loop, bounds, results.items[0]);
-    bool changed = false;
+    bool changed = has_condition && l->count > l->carried && make_room_to_stack(call, &l->bounds);
+    l->sizes.most_trips = smaller(l->sizes.most_trips, size_bound(l->bounds.trips));
     for (int i = 0; i < l->carried; i++)
         changed |= carried_sizes_widen(&l->sizes, i,
                                        (CarriedTypes){call_input(call, 2 + i)->type,
                                                       inputs.items[2 + i]->type,
                                                       results.items[1 + i]->type});
-    if (has_condition && l->count > l->carried)
-        changed |= make_room_to_stack(call, &l->bounds);
     if (changed) {
         loop_abandon(loop);
         return (Values){0};
