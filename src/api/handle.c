@@ -187,6 +187,7 @@ CompileRequest handle_request(Context *cx, const Ingot *ingot, const Model *mode
     CompileRequest request = {
         .path = format(cx, "%s", model->path),
         .import.entry = options->entry ? format(cx, "%s", options->entry) : NULL,
+        .import.seed = (uint64_t)options->seed,
         .import.integer_edges = options->compile.integer_edges,
         .target = options->target,
         .options = options->compile,

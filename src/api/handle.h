@@ -40,6 +40,7 @@ typedef struct {
     LIST(GivenState) states;
     LIST(GivenOperator) definitions; /* whose files are read for each action */
     const char *labels, *tensor_folder, *params, *depfile, *entry;
+    int seed;
     const char *folder, *page; /* from ingot_set_destination */
     KeptFiles kept;
     const double *threshold; /* or NULL, for eval to choose */

@@ -6,6 +6,7 @@
 #include "driver/report_sizes.h"
 #include "driver/template.h"
 #include "driver/training.h"
+#include "plan/module/carried.h"
 #include "target/seal.h"
 
 static void set_text(Context *cx, json_t *object, const char *key, const char *text)
@@ -102,6 +103,8 @@ static void set_totals(json_t *report, const Plan *plan, const double *calls)
     set_count(report, "macs", macs);
     set_integer(report, "arena_bytes", plan->arena_bytes);
     set_integer(report, "state_bytes", plan->state_bytes);
+    if (state_facts(plan).generator)
+        set_integer(report, "generator_offset", state_facts(plan).generator->offset);
     set_integer(report, "weight_bytes", plan->constant_bytes);
     if (!plan->patches)
         return;

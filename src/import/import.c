@@ -10,6 +10,7 @@ Import *import_begin(Context *cx, const ImportRequest *request)
     Import *import = NEW(cx, Import);
     *import = (Import){.cx = cx, .request = request, .graph = graph_new(cx)};
     import->graph->computes_both_sides = request->computes_both_sides;
+    import->generator.seed = request->seed;
     return import;
 }
 

@@ -42,6 +42,7 @@ typedef struct {
     LIST(GivenDimension) dimensions;
     LIST(GivenState) states;
     LIST(GivenOperator) definitions;
+    uint64_t seed;            /* --seed */
     bool integer_edges;       /* --io int8: the data for a float input may be integers */
     bool computes_both_sides; /* of a branch, since what follows cannot run only one */
     /* Reads a file that the model names, relative to its folder. It refuses any path that leads out

@@ -9,6 +9,7 @@
 #include "base/integer.h"
 #include "graph/leaf.h"
 #include "import/dimensions.h"
+#include "import/operand_sizes.h"
 #include "import/state.h"
 #include "import/state_pairs.h"
 #include "loop/range.h"
@@ -225,7 +226,7 @@ static void require_dimensions_used(const Settling *settling)
     const ImportRequest *request = settling->import->request;
     for (int i = 0; i < request->dimensions.count; i++) {
         const char *pattern = request->dimensions.items[i].symbol;
-        bool found = dimension_matches(pattern, NULL);
+        bool found = dimension_matches(pattern, NULL) || is_data_name(pattern);
         for (int j = 0; j < settling->count; j++)
             for (int axis = 0; axis < settling->inputs[j].rank; axis++)
                 found = found || dimension_matches(pattern, settling->inputs[j].symbols[axis]);

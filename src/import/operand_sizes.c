@@ -37,6 +37,13 @@ static bool known_size(Import *import, const Node *list, int64_t position, Size 
     return true;
 }
 
+/* NULL unless that node learns a size. */
+static const char *learned_name(const Graph *g, int id)
+{
+    const Node *node = g->nodes.items[id];
+    return node->op == &op_learn ? size_as_symbol(g->cx, learning_of(node)->symbol)->name : NULL;
+}
+
 /* After the operator that needs it: data.range, data.range_2. */
 static const char *new_name(const Graph *g)
 {
@@ -48,9 +55,8 @@ static const char *new_name(const Graph *g)
         *letter = (char)tolower((unsigned char)*letter);
     const char *name = stem;
     for (int id = 0, count = 1; id < g->nodes.count; id++) {
-        const Node *node = g->nodes.items[id];
-        if (node->op == &op_learn &&
-            strcmp(size_as_symbol(g->cx, learning_of(node)->symbol)->name, name) == 0)
+        const char *taken = learned_name(g, id);
+        if (taken && strcmp(taken, name) == 0)
             name = format(g->cx, "%s_%d", stem, ++count);
     }
     return name;
@@ -175,4 +181,43 @@ Node *import_selected(Import *import, Selection selection, const char *role)
     if (!known && range.high > 0)
         count = learn_within(import, selection.count, range, true, role);
     return build_slice_axis(g, selection.items, 0, 0, 1, count);
+}
+
+bool is_data_name(const char *name)
+{
+    return strncmp(name, DATA_PREFIX, strlen(DATA_PREFIX)) == 0;
+}
+
+static bool has_examples(const Import *import)
+{
+    for (int i = 0; i < import->examples.count; i++)
+        if (import->examples.items[i])
+            return true;
+    return false;
+}
+
+static void require_bound_used(const Graph *g, const char *pattern)
+{
+    Text names = text_new(g->cx);
+    for (int id = 0; id < g->nodes.count; id++) {
+        const char *name = learned_name(g, id);
+        if (name && dimension_matches(pattern, name))
+            return;
+        if (name && is_data_name(name))
+            text_print(&names, " %s", name);
+    }
+    fail(g->cx, STATUS_BAD_USAGE,
+         "%s: error: --dim names no size that the data decides: '%s'\n  help: %s%s",
+         printable(g->cx, g->cx->subject), printable(g->cx, pattern),
+         names.size ? "the model has" : "leave it out", text_string(&names));
+}
+
+/* Example data can fix a size that would otherwise be learned, and a pattern may suit any model. */
+void import_require_bounds_used(Import *import)
+{
+    for (int i = 0; i < import->request->dimensions.count && !has_examples(import); i++) {
+        const char *pattern = import->request->dimensions.items[i].symbol;
+        if (is_data_name(pattern) && !strchr(pattern, '*'))
+            require_bound_used(import->graph, pattern);
+    }
 }

@@ -14,4 +14,9 @@ Size import_place(Import *import, Node *list, int64_t position, Size size, const
 /* The items that were selected, and no more. */
 Node *import_selected(Import *import, Selection selection, const char *role);
 
+/* Whether a name or a pattern is for sizes that data decides. */
+bool is_data_name(const char *name);
+/* After the import: refuses a --dim for a size from the data that the model does not have. */
+void import_require_bounds_used(Import *import);
+
 #endif

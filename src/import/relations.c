@@ -1,13 +1,11 @@
 #include "import/relations.h"
 
-#include <math.h>
-
 #include "base/integer.h"
-#include "loop/range.h"
 #include "op/extremes.h"
 #include "op/gather.h"
 #include "op/join.h"
 #include "op/map.h"
+#include "op/rounded_sizes.h"
 #include "op/view.h"
 
 /* A search gives up after this many nodes, and the size is then learned as a whole. */
@@ -96,90 +94,6 @@ Node *build_element(Graph *g, Node *list, int64_t position)
     return element_of(&(Search){g, 0}, list, position);
 }
 
-/* Sizes through float arithmetic, such as floor(height * 0.5). Trying every value of the size
- * shows whether some (size * scale + offset) / divisor gives the same. */
-
-enum { MAX_STEPS = 16, MAX_TRIED = 1 << 20, MAX_DIVISOR = 1000 };
-
-/* Elementwise steps, each with one operand that is not constant. The last comes first. */
-typedef struct {
-    const Node *steps[MAX_STEPS];
-    int count;
-    const Node *start;
-} Chain;
-
-static const Node *only_variable_operand(const Node *map)
-{
-    const Node *found = NULL;
-    for (int i = 0; map->op == &op_map && i < map->input_count; i++) {
-        if (!constant_of(map->in[i]) && found && found != map->in[i])
-            return NULL;
-        found = constant_of(map->in[i]) ? found : map->in[i];
-    }
-    return found;
-}
-
-static bool find_chain(const Node *node, Chain *chain)
-{
-    for (; node && !sizes_of(node) && chain->count < MAX_STEPS; node = only_variable_operand(node))
-        chain->steps[chain->count++] = node;
-    chain->start = node;
-    return node && sizes_of(node);
-}
-
-static int64_t run_chain(const Chain *chain, int64_t size)
-{
-    Value value = value_of_integer(chain->start->type.dtype, size);
-    for (int step = chain->count - 1; step >= 0; step--) {
-        const Node *map = chain->steps[step];
-        Value operands[MAX_SCALAR_ARITY] = {0};
-        for (int i = 0; i < map->input_count; i++)
-            operands[i] =
-                constant_of(map->in[i]) ? tensor_value(constant_of(map->in[i]), 0) : value;
-        DType dtype = map->in[map->input_count - 1]->type.dtype;
-        value = map_is(map, SCALAR_CAST) ? value_cast(value, dtype, map->type.dtype)
-                                         : scalar_apply(map_operation(map), dtype, operands);
-    }
-    return value.integer;
-}
-
-/* The offsets with which the formula gives every result; none if low > high. */
-static Range fitting_offsets(const Chain *chain, Range sizes, int64_t scale, int64_t divisor)
-{
-    Range offsets = {INT64_MIN, INT64_MAX};
-    for (int64_t size = sizes.low; size <= sizes.high && offsets.low <= offsets.high; size++) {
-        int64_t result = clamped(run_chain(chain, size), INT32_MIN, INT32_MAX);
-        int64_t least = result * divisor - size * scale;
-        offsets = (Range){larger(offsets.low, least), smaller(offsets.high, least + divisor - 1)};
-    }
-    return offsets;
-}
-
-static Node *fit_formula(Graph *g, Node *node)
-{
-    Context *cx = g->cx;
-    Chain chain = {0};
-    if (!find_chain(node, &chain))
-        return node;
-    Size size = sizes_of(chain.start)[0];
-    Range sizes = size_range(cx, size);
-    double rise = (double)run_chain(&chain, sizes.high) - (double)run_chain(&chain, sizes.low);
-    double slope = rise / (double)larger(sizes.high - sizes.low, 1);
-    if (sizes.high - sizes.low > MAX_TRIED || fabs(slope) > MAX_TRIED)
-        return node;
-    for (int64_t divisor = 1; divisor <= MAX_DIVISOR; divisor++) {
-        int64_t scale = llround(slope * (double)divisor);
-        Range offsets = fitting_offsets(&chain, sizes, scale, divisor);
-        if (offsets.low > offsets.high)
-            continue;
-        Size dividend = size_affine(cx, size, scale, clamped(0, offsets.low, offsets.high));
-        if (range_within(size_range(cx, dividend), (Range){-MAX_ELEMENTS, MAX_ELEMENTS - 1}))
-            return build_size(g, node->type.dtype, size_divide_down(cx, dividend, divisor));
-        break;
-    }
-    return node;
-}
-
 /* Formulas */
 
 static bool is_known(const Node *node)
@@ -218,10 +132,8 @@ static Node *with_formulas(Search *search, Node *scalar)
     Node *in[MAX_SCALAR_ARITY];
     for (int i = 0; i < scalar->input_count; i++)
         in[i] = with_formulas(search, scalar->in[i]);
-    Node *node = graph_add_like(g, scalar, in);
-    if (is_known(node) || !is_integer(node))
-        return node;
-    return map_is(node, SCALAR_SUBTRACT) ? without_common_term(g, node) : fit_formula(g, node);
+    Node *node = fold_rounded_sizes(g, graph_add_like(g, scalar, in));
+    return is_integer(node) && map_is(node, SCALAR_SUBTRACT) ? without_common_term(g, node) : node;
 }
 
 bool find_formula(Graph *g, Node *scalar, Size *size)
@@ -267,7 +179,7 @@ static Node *grown_operand(Graph *g, const Node *node)
 Node *find_source(Graph *g, Node *scalar)
 {
     Node *source = scalar;
-    for (int steps = 0; scalar && steps < MAX_STEPS; steps++, scalar = grown_operand(g, scalar))
+    for (int steps = 0; scalar && steps < MAX_VISITS; steps++, scalar = grown_operand(g, scalar))
         source = is_integer(scalar) ? scalar : source;
     return source;
 }

@@ -3,6 +3,7 @@
 #define INGOT_IMPORT_STATE_H
 
 #include "import/import.h"
+#include "op/random.h"
 
 typedef struct {
     const Origin *first;
@@ -18,6 +19,7 @@ struct Import {
     LIST(Type) agreed_types;
     LIST(Unsupported *) unsupported;
     Table unsupported_by_key;
+    Generator generator;
 };
 
 /* Everything that the user said about one input. Each may be NULL. */

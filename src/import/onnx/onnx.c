@@ -3,6 +3,7 @@
 
 #include "import/onnx/importer.h"
 #include "import/onnx/translation.h"
+#include "import/operand_sizes.h"
 
 static void declare_shape(Context *cx, DeclaredInput *input, const Onnx__Shape *shape)
 {
@@ -99,5 +100,6 @@ Graph *onnx_import(Context *cx, const ImportRequest *request)
     Values outputs = frame_import_graph(&frame, model->graph);
     for (int i = 0; i < outputs.count; i++)
         add_output(importer.g, model->graph->outputs[i], outputs.items[i]);
+    import_require_bounds_used(importer.import);
     return importer.g;
 }

@@ -19,8 +19,6 @@ static const Refusal refusals[] = {
     {" StringConcat StringNormalizer StringSplit RegexFullMatch TfIdfVectorizer ",
      "strings are not supported",
      "turn text into numbers before the model, and export the numeric part alone", false},
-    {" Bernoulli Multinomial RandomNormal RandomNormalLike RandomUniform RandomUniformLike ",
-     "random numbers are not supported", "pass the random numbers in as an input", false},
     {" ImageDecoder ", "decoding images is not supported",
      "decode the image before the model, and pass its pixels", false},
 };

@@ -25,8 +25,8 @@ typedef struct {
 extern const Translation onnx_activations[], onnx_arithmetic[], onnx_attention[], onnx_constants[],
     onnx_control[], onnx_convolutions[], onnx_einsum[], onnx_indexing[], onnx_losses[],
     onnx_matrices[], onnx_movement[], onnx_normalizations[], onnx_pools[], onnx_quantized[],
-    onnx_recurrent[], onnx_reductions[], onnx_resizes[], onnx_sampling[], onnx_selections[],
-    onnx_shapes[], onnx_signals[];
+    onnx_random[], onnx_recurrent[], onnx_reductions[], onnx_resizes[], onnx_sampling[],
+    onnx_selections[], onnx_shapes[], onnx_signals[];
 
 /* All of them, by name. */
 Table onnx_translations(Context *cx);

@@ -1,5 +1,9 @@
 #include "plan/module/carried.h"
 
+#include <string.h>
+
+#include "op/random.h"
+
 bool storage_keeps_size(const Storage *storage)
 {
     const Carried *carried = storage->carried;
@@ -27,6 +31,11 @@ StateFacts state_facts(const Plan *plan)
         const Carried *carried = storage->carried;
         if (storage->space != SPACE_STATE)
             continue;
+        /* A step that is taken again should draw anew, so this one is never cut back. */
+        if (storage->key && strcmp(storage->key, GENERATOR_KEY) == 0) {
+            facts.generator = storage;
+            continue;
+        }
         facts.varies |= storage_keeps_size(storage);
         if (carried && carried->kind == CARRIED_LENGTH && !facts.length) {
             facts.length = storage;

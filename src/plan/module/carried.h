@@ -10,7 +10,8 @@ typedef struct {
     const Storage *length; /* the first, or NULL */
     int64_t capacity;      /* of that, or 0 */
     bool can_truncate;
-    const char *obstacle; /* the name of a state that cannot be cut back, or NULL */
+    const char *obstacle;     /* the name of a state that cannot be cut back, or NULL */
+    const Storage *generator; /* of random numbers, or NULL */
 } StateFacts;
 
 StateFacts state_facts(const Plan *plan);

@@ -38,6 +38,10 @@ void print_state_declarations(Printer *p, const Emitter *emitter)
     StateFacts facts = state_facts(emitter->plan);
     print_line(p, "/* Call this before the first run, and to start a new stream. */");
     print_line(p, "void %s_reset(void *state);\n", name);
+    if (facts.generator) {
+        print_line(p, "/* After a reset: chooses another sequence of random numbers. */");
+        print_line(p, "void %s_seed(void *state, uint64_t seed);\n", name);
+    }
     if (facts.length)
         declare_length(p, emitter, facts);
     if (!facts.varies)
@@ -66,6 +70,15 @@ static void print_reset(Printer *p, const Emitter *emitter)
                    copies ? emitter->data_addresses[id] : "0", storage->bytes);
     }
     print_line(p, "}");
+}
+
+static void print_seed(Printer *p, const Emitter *emitter, const Storage *generator)
+{
+    print_line(p, "\nvoid %s_seed(void *state, uint64_t seed)\n{", emitter->options->name);
+    print_line(p, "    uint32_t *words = (uint32_t *)((unsigned char *)state + %" PRId64 ");",
+               generator->offset);
+    print_line(p, "    words[0] = (uint32_t)seed;\n    words[1] = (uint32_t)(seed >> 32);");
+    print_line(p, "    words[2] = words[3] = 0; /* the runs so far */\n}");
 }
 
 static const char *size_in_state(Context *cx, const Storage *storage, const char *qualifier)
@@ -164,6 +177,8 @@ void print_state_functions(Printer *p, const Emitter *emitter)
     const Plan *plan = emitter->plan;
     print_reset(p, emitter);
     StateFacts facts = state_facts(plan);
+    if (facts.generator)
+        print_seed(p, emitter, facts.generator);
     if (!facts.varies)
         return;
     Storages sizes = {0}, tensors = {0};

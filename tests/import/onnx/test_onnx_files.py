@@ -100,7 +100,7 @@ def test_all_that_is_unsupported_is_listed_at_once(tmp_path):
         d = acme.Warp(x)
         e = acme.Warp(d)
         y = Loop<body = b (int64 i, bool c, float[2,3] v) => (bool c, float[2,3] w) {
-            w = RandomNormalLike(v)
+            w = ImageDecoder(v)
         }>(, , e)
     }"""
     message = refusal(saved(parse(text, 20, ["acme"]), tmp_path))
@@ -110,7 +110,7 @@ def test_all_that_is_unsupported_is_listed_at_once(tmp_path):
         "Optional",
         "SequenceConstruct",
         "StringConcat",
-        "RandomNormalLike",
+        "ImageDecoder",
     ]
     for part in [*named, "(acme.Warp) and 1 more"]:
         assert part in message
@@ -136,7 +136,6 @@ def test_all_that_is_unsupported_is_listed_at_once(tmp_path):
         ("y = Transpose<perm=[0,0]>(x)", "named twice"),
         ("y = MatMul(x, x)", "sizes do not match"),
         ("i = Constant<value_int=2>() y = Gather(x, i)", "outside -2 to 1: it is 2"),
-        ("t = Constant<value=bool{1}>() y = Dropout(x, , t)", "training mode"),
         (
             """t = Constant<value=bool{1}>()
             y = Loop<body = b (int64 i, bool c, float[2,3] v) => (bool d, float[?,3] w) {

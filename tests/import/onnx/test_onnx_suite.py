@@ -25,7 +25,10 @@ DATA = Path(onnx.__file__).parent / "backend" / "test" / "data"
 
 # Every node test that compiles. All others must be refused.
 CURRENT_CASES = listed("onnx_node_cases.txt")
-REFUSED_CASES = sorted({case.name for case in (SUITE / "node").iterdir()} - {*CURRENT_CASES})
+OTHER_CASES = sorted({case.name for case in (SUITE / "node").iterdir()} - {*CURRENT_CASES})
+# These compile too, but store what another random generator drew.
+RANDOM_CASES = [name for name in OTHER_CASES if "bernoulli" in name or "training_dropout" in name]
+REFUSED_CASES = [name for name in OTHER_CASES if name not in RANDOM_CASES]
 # 1.24.0 has these only in an opset that is too new for us.
 EARLIER_CASES = listed("onnx_earlier_cases.txt")
 NODE_CASES = sorted(CURRENT_CASES + EARLIER_CASES)
@@ -106,7 +109,8 @@ def assert_stored_answers(case, results):
 
 
 def test_no_case_is_left_out():
-    assert (len({*CURRENT_CASES}), len(REFUSED_CASES)) == (1417, 811)
+    assert (len({*CURRENT_CASES}), len(REFUSED_CASES)) == (1419, 799)
+    assert len(RANDOM_CASES) == 10
     assert len({*EARLIER_CASES} - {*CURRENT_CASES}) == 131
     assert len(PYTORCH_CASES) == 117
 
@@ -114,6 +118,14 @@ def test_no_case_is_left_out():
 @pytest.mark.parametrize("name", sample(NODE_CASES, 7))
 def test_node(name):
     check_suite_case(node_case(name), "--target", "c")
+
+
+@pytest.mark.parametrize("name", sample(RANDOM_CASES, 5))
+def test_random_node_has_the_stored_types(name):
+    data = SUITE / "node" / name / "test_data_set_0"
+    result = run_model(data.parent / "model.onnx", numbered(data, "input", "pb"), "--target", "c")
+    answers = map(stored_tensor, numbered(data, "output", "pb"))
+    assert [(y.dtype, y.shape) for y in result.outputs] == [(y.dtype, y.shape) for y in answers]
 
 
 def test_every_other_node_case_is_refused(tmp_path):

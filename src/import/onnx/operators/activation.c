@@ -4,7 +4,6 @@
 #include <math.h>
 #include <strings.h>
 
-#include "graph/fold.h"
 #include "op/activation.h"
 
 static Node *apply_relu(Graph *g, Node *x, const Activation *activation)
@@ -219,33 +218,9 @@ static Node *shrink(Call *call)
     return build_cast(g, result, dtype);
 }
 
-static bool is_constant_zero(const Graph *g, const Node *node)
-{
-    const Tensor *value = node ? fold_deeply(g, node, NULL) : NULL;
-    return value && tensor_real(value, 0) == 0;
-}
-
-static Node *dropout(Call *call)
-{
-    Graph *g = call->g;
-    Node *x = call_input(call, 0), *training = call_optional_scalar(call, 2);
-    /* Runtimes take the forms without a `training_mode` as inference, whatever these say. */
-    (void)attribute_given(call, "is_test");
-    (void)attribute_given(call, "ratio");
-    (void)attribute_given(call, "seed");
-    if (training && !is_constant_zero(g, training) &&
-        !is_constant_zero(g, call_optional_scalar(call, 1)))
-        graph_fail(g, "dropout in training mode is not supported\n"
-                      "  help: export the model for inference, as after model.eval()");
-    Type mask = type_with_dtype(x->type, call->opset < 10 ? x->type.dtype : DTYPE_BOOL);
-    call_set_output(call, 1, build_filled(g, mask, value_of_integer(mask.dtype, 1)));
-    return x;
-}
-
 const Translation onnx_activations[] = {
     {"Celu", celu, .inputs = 1, .any_size = true, .widens = true},
     {"Clip", clip, .inputs = 3, .any_size = true},
-    {"Dropout", dropout, .inputs = 3, .any_size = true, .notes = "inference only"},
     {"Elu", named, .inputs = 1, .any_size = true, .widens = true},
     {"Gelu", gelu, .inputs = 1, .any_size = true},
     {"HardSigmoid", named, .inputs = 1, .any_size = true, .widens = true},
