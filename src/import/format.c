@@ -104,7 +104,7 @@ Graph *format_import(Context *cx, const ImportRequest *request)
              "  help: to make an input a constant, use --const NAME=FILE.npy",
              printable(cx, cx->subject));
     if (tflite_recognize(file))
-        return tflite_import(cx, request);
+        return tflite_import(cx, tflite_own_request(cx, request));
     refuse_impostor(cx, file);
     /* ONNX has no magic number, but every writer starts with the tag of ir_version. */
     if (contents_start_with(file, "\x08") || format_has_extension(cx->subject, ".onnx"))

@@ -92,32 +92,51 @@ static bool has_dimension(const Subgraph *subgraph, const char *pattern)
            strncmp(pattern, DATA_PREFIX, strlen(DATA_PREFIX)) == 0;
 }
 
-/* What no signature has a use for stays with the first subgraph, whose import refuses it. */
-static bool is_meant_for(const Model *model, const Subgraph *subgraph, const char *name,
+typedef struct {
+    const Model *model;
+    const Subgraph *subgraph;
+    bool takes_rest; /* what no signature has a use for, so that its import refuses that */
+} Recipient;
+
+static bool is_meant_for(Recipient to, const char *name,
                          bool (*has)(const Subgraph *subgraph, const char *name))
 {
-    if (subgraph != model->subgraphs || has(subgraph, name))
-        return has(subgraph, name);
-    for (int i = 0; i < model->signature_count; i++)
-        if (has(subgraph_of(model, i), name))
+    if (!to.takes_rest || has(to.subgraph, name))
+        return has(to.subgraph, name);
+    for (int i = 0; i < to.model->signature_count; i++)
+        if (has(subgraph_of(to.model, i), name))
             return false;
-    return true;
+    return !has(to.model->subgraphs, name);
 }
 
-static ImportRequest request_for(const Model *model, const Subgraph *subgraph,
-                                 const ImportRequest *whole)
+static ImportRequest request_for(Recipient to, const ImportRequest *whole)
 {
-    Context *cx = model->file.cx;
+    Context *cx = to.model->file.cx;
     ImportRequest own = *whole;
     memset(&own.inputs, 0, sizeof own.inputs);
     memset(&own.dimensions, 0, sizeof own.dimensions);
-    for (int i = 0; i < whole->inputs.count; i++)
-        if (is_meant_for(model, subgraph, whole->inputs.items[i].name, has_input))
-            list_push(cx, &own.inputs, whole->inputs.items[i]);
+    for (int i = 0; i < whole->inputs.count; i++) {
+        const GivenInput *given = &whole->inputs.items[i];
+        bool is_data = given->kind == GIVEN_EXAMPLE || given->kind == GIVEN_BATCH;
+        if ((is_data && to.takes_rest) || is_meant_for(to, given->name, has_input))
+            list_push(cx, &own.inputs, *given);
+    }
     for (int i = 0; i < whole->dimensions.count; i++)
-        if (is_meant_for(model, subgraph, whole->dimensions.items[i].symbol, has_dimension))
+        if (is_meant_for(to, whole->dimensions.items[i].symbol, has_dimension))
             list_push(cx, &own.dimensions, whole->dimensions.items[i]);
     return own;
+}
+
+const ImportRequest *tflite_own_request(Context *cx, const ImportRequest *request)
+{
+    if (!request->inputs.count && !request->dimensions.count)
+        return request;
+    const Model *model = model_read(cx, request->model);
+    for (int i = 0; i < model->signature_count && i < MAX_ENTRIES; i++)
+        open_signature(model, i);
+    Recipient to = {model, signature_choose(model, request->entry), true};
+    ImportRequest own = request_for(to, request);
+    return duplicate(cx, &own, sizeof own);
 }
 
 EntryRequests tflite_entries(Context *cx, const ImportRequest *request)
@@ -132,10 +151,12 @@ EntryRequests tflite_entries(Context *cx, const ImportRequest *request)
         open_signature(model, i);
     if (model->signature_count == 1 && subgraph_of(model, 0) == model->subgraphs)
         return entries;
-    entries.first = request_for(model, model->subgraphs, request);
+    entries.first = request_for((Recipient){model, model->subgraphs, true}, request);
     for (int i = 0; i < model->signature_count; i++) {
         const Subgraph *subgraph = subgraph_of(model, i);
-        EntryRequest entry = {request_for(model, subgraph, request), subgraph == model->subgraphs};
+        bool is_first = subgraph == model->subgraphs;
+        EntryRequest entry = {request_for((Recipient){model, subgraph, is_first}, request),
+                              is_first};
         entry.request.entry = name_of(model, i);
         list_push(cx, &entries.named, entry);
     }

@@ -7,6 +7,8 @@
 /* By the file identifier. */
 bool tflite_recognize(Bytes model);
 Graph *tflite_import(Context *cx, const ImportRequest *request);
+/* The request without the options that only other signatures than its own have a use for. */
+const ImportRequest *tflite_own_request(Context *cx, const ImportRequest *request);
 /* Divides a request without --entry among the model's signatures. */
 EntryRequests tflite_entries(Context *cx, const ImportRequest *request);
 /* Rows for docs/operators.md. */
