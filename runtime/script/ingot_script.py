@@ -18,7 +18,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from types import FrameType
-from typing import Any, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
@@ -32,9 +32,10 @@ __all__ = [
     *("power", "repeat", "round", "rsqrt", "script", "script_format", "select", "shift_left"),
     *("shift_right", "shift_round", "sigmoid", "sin", "sinh", "sqrt", "state", "tan", "tanh"),
     *("truncdiv", "truncmod", "uint8", "uint16", "uint32", "uint64", "unroll", "vectorize"),
+    *("ShapeError", "Size", "branch", "learn_size", "require"),
 ]
 
-NEWEST_FORMAT = 1
+NEWEST_FORMAT = 2
 
 Number = Any  # a NumPy scalar, or a Python number that stands for an int32 or a float32
 Function = Callable[..., Any]
@@ -47,6 +48,10 @@ class ScriptError(Exception):
 
 class RangeError(ScriptError, IndexError):
     """An index lies outside its axis."""
+
+
+class ShapeError(ScriptError, ValueError):
+    """A size is outside its bounds, or does not agree with another."""
 
 
 def script_format(version: int) -> None:
@@ -221,6 +226,42 @@ def state(shape: Shape, dtype: Any = "float32", file: str = "", offset: int = 0)
     return Tensor(shape, dtype).fill(np.zeros(shape, _stored(_dtype_name(dtype))))
 
 
+# Sizes that vary
+
+learned_sizes: dict[int, int] = {}  # by the line that learns each
+
+
+class Size(NamedTuple):
+    """An axis of a parameter that may have any size from `low` to `high`."""
+
+    name: str
+    low: int
+    high: int
+
+
+def learn_size(value: Number, low: int, high: int, message: str = "") -> int:
+    if not low <= value <= high:
+        raise ShapeError(f"{message or f'a size is outside {low}..{high}'}; it is {value}")
+    learned_sizes[_caller().f_lineno] = int(value)
+    return int(value)
+
+
+def require(condition: Number, message: str = "", full: bool = False) -> None:
+    if not condition:
+        raise ShapeError(message or "the sizes are not as the script requires")
+
+
+def _check_sizes(name: str, declared: Shape, shape: Shape, named: dict[str, int]) -> None:
+    """`named` holds the sizes of earlier axes, by their names."""
+    for axis, (stated, size) in enumerate(zip(declared, shape, strict=True)):
+        cause = f"input '{name}': its size along axis {axis} is {size}"
+        if isinstance(stated, Size) and not stated.low <= size <= stated.high:
+            raise ShapeError(f"{cause}, which is outside {stated.low}..{stated.high}")
+        key = stated.name if isinstance(stated, Size) else stated
+        if isinstance(key, str) and named.setdefault(key, size) != size:
+            raise ShapeError(f"{cause}, but {key} is {named[key]}, as the other inputs have it")
+
+
 # Loops and layers
 
 unroll = vectorize = parallel = const_range = range
@@ -237,6 +278,10 @@ def repeat(trips: int, condition: Tensor | None = None) -> Iterator[Number]:
         if condition is not None and not condition.flat[0]:
             return
         yield np.int32(trip)
+
+
+def branch(condition: Number) -> bool:
+    return bool(condition)
 
 
 class layer:
@@ -383,16 +428,17 @@ def call_extern(dtype: Any, name: str, *arguments: Number) -> Number:
     return cast(function(*(c_type(_type_of(x))(np.asarray(x).item()) for x in arguments)), dtype)
 
 
-def _argument(name: str, declared: Any, value: Any) -> Any:
+def _argument(name: str, declared: Any, value: Any, named: dict[str, int]) -> Any:
     """What a script sees of a value that Python passes to it."""
     if isinstance(declared, Tensor):
         array = np.asarray(value).astype(_stored(declared.dtype), casting="same_kind")
         sizes = zip(declared.shape, array.shape, strict=False)
         if declared.ndim != array.ndim or any(a != b and isinstance(a, int) for a, b in sizes):
-            raise ScriptError(f"{name} has the shape {array.shape}, but should be {declared.shape}")
+            raise ShapeError(f"{name} has the shape {array.shape}, but should be {declared.shape}")
+        _check_sizes(name, declared.shape, array.shape, named)
         return Tensor(array.shape, declared.dtype).fill(array)
     if _dtype_name(declared) in _CASTS:
-        return _argument(name, Tensor((), declared), value)[()]
+        return _argument(name, Tensor((), declared), value, named)[()]
     if isinstance(value, np.ndarray):
         return Tensor(value.shape, value.dtype).fill(value) if value.ndim else value[()]
     return value
@@ -429,8 +475,10 @@ def script(function: Function) -> Function:
         if _running:
             return function(*arguments, **keywords)
         bound = signature.bind(*arguments, **keywords)
+        named: dict[str, int] = {}
         for name, value in bound.arguments.items():
-            bound.arguments[name] = _argument(name, signature.parameters[name].annotation, value)
+            declared = signature.parameters[name].annotation
+            bound.arguments[name] = _argument(name, declared, value, named)
         _running.append(function)
         try:
             with _compiled_arithmetic():

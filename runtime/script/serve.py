@@ -1,61 +1,77 @@
-"""Runs a printed script for `ingot run`: serve.py SCRIPT RUNS.
+"""Runs a printed script for `ingot run`: serve.py SCRIPT RUNS [shapes] [in-sequence].
 
-Standard input holds all runs of the first input, then those of the next. Standard output gets the
-outputs likewise, and then the microseconds of the last run and of each of its layers, as doubles.
-Last come three int32s: the length of a complaint about the inputs, or 0, its run and its layer.
-Such a complaint takes the place of the outputs.
+Standard input holds the inputs of one run after another, and standard output gets the outputs. With
+`shapes`, those of each run follow their sizes, as int32s. Then come the microseconds of the last
+run and of each of its layers, as doubles, and the sizes that it learned, as int64s.
+Last come three int32s: the length of a complaint about the inputs, or 0, its run, and its layer or
+-1. Such a complaint takes the place of all else.
 """
 
 import inspect
+import math
 import os
+import re
 import runpy
 import sys
 import time
 import traceback
 from bisect import bisect
-from collections.abc import Iterator
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import ingot_script
 import numpy as np
-from ingot_script import RangeError, ScriptError, Tensor
+from ingot_script import RangeError, ScriptError, ShapeError, Tensor
+
+LAYER, LEARNING = rb" *with layer\(", rb" *\w+ = learn_size\("
 
 
-def read_inputs(function: Any, runs: int) -> Iterator[Any]:
-    for parameter in inspect.signature(function).parameters.values():
-        declared = parameter.annotation
-        tensor = declared if isinstance(declared, Tensor) else Tensor((), declared)
-        dtype = ingot_script._stored(tensor.dtype)
-        data = sys.stdin.buffer.read(runs * tensor.size * dtype.itemsize)
-        yield np.frombuffer(data, dtype).reshape((runs, *tensor.shape))
+def read_array(dtype: Any, shape: Sequence[int]) -> Any:
+    data = sys.stdin.buffer.read(math.prod(shape) * np.dtype(dtype).itemsize)
+    return np.frombuffer(data, dtype).reshape(shape)
 
 
-def serve(path: Path, runs: int) -> bytes:
+def read_inputs(function: Any, with_shapes: bool) -> list[Any]:
+    types = [parameter.annotation for parameter in inspect.signature(function).parameters.values()]
+    tensors = [kind if isinstance(kind, Tensor) else Tensor((), kind) for kind in types]
+    shapes = [read_array(np.int32, [x.ndim]).tolist() if with_shapes else x.shape for x in tensors]
+    return [
+        read_array(ingot_script._stored(tensor.dtype), shape)
+        for tensor, shape in zip(tensors, shapes, strict=True)
+    ]
+
+
+def serve(path: Path, runs: int, options: Sequence[str]) -> bytes:
     members = runpy.run_path(str(path)).values()
     function = next(member for member in members if hasattr(member, "__wrapped__"))
-    inputs, outputs, spent = list(read_inputs(function, runs)), [], 0.0
+    arrays, spent = [], 0.0
     for run in range(runs):
+        inputs = read_inputs(function, "shapes" in options)
         for member in members:
-            if isinstance(member, Tensor):
+            if isinstance(member, Tensor) and "in-sequence" not in options:
                 member.clear()
         ingot_script.layer_seconds.clear()
+        ingot_script.learned_sizes.clear()
         start = time.perf_counter()
         try:
-            results = function(*(samples[run] for samples in inputs))
-        except (RangeError, AssertionError) as error:
+            results = function(*inputs)
+        except (RangeError, ShapeError, AssertionError) as error:
             return complaint(error, path, run)
         spent = time.perf_counter() - start
-        outputs.append(results if isinstance(results, tuple) else (results,))
-    seconds = [spent, *(ingot_script.layer_seconds.get(line, 0.0) for line in layer_lines(path))]
-    arrays = [array for output in zip(*outputs, strict=True) for array in output]
-    arrays += [np.array(seconds) * 1e6, np.zeros(3, np.int32)]
+        outputs = results if isinstance(results, tuple) else (results,)
+        if "shapes" in options:
+            arrays += [np.array(output.shape, np.int32) for output in outputs]
+        arrays += outputs
+    seconds = [ingot_script.layer_seconds.get(line, 0.0) for line in lines_with(LAYER, path)]
+    sizes = [ingot_script.learned_sizes.get(line, 0) for line in lines_with(LEARNING, path)]
+    arrays += [np.array([spent, *seconds]) * 1e6, np.array(sizes, np.int64), np.zeros(3, np.int32)]
     return b"".join(array.tobytes() for array in arrays)
 
 
-def layer_lines(path: Path) -> list[int]:
+def lines_with(pattern: bytes, path: Path) -> list[int]:
     lines = enumerate(path.read_bytes().splitlines(), 1)
-    return [number for number, line in lines if line.lstrip().startswith(b"with layer(")]
+    return [number for number, line in lines if re.match(pattern, line)]
 
 
 def frames_of(error: Exception, path: Path) -> list[traceback.FrameSummary]:
@@ -65,7 +81,9 @@ def frames_of(error: Exception, path: Path) -> list[traceback.FrameSummary]:
 
 def complaint(error: Exception, path: Path, run: int) -> bytes:
     text = str(error).encode(errors="backslashreplace") + b"\0"
-    layer = bisect(layer_lines(path), frames_of(error, path)[-1].lineno or 0) - 1
+    layer = -1
+    if not isinstance(error, ShapeError):
+        layer += bisect(lines_with(LAYER, path), frames_of(error, path)[-1].lineno or 0)
     return text + np.array([len(text), run, layer], np.int32).tobytes()
 
 
@@ -80,6 +98,6 @@ if __name__ == "__main__":
     with os.fdopen(os.dup(1), "wb") as results:
         os.dup2(2, 1)
         try:
-            results.write(serve(script, int(sys.argv[2])))
+            results.write(serve(script, int(sys.argv[2]), sys.argv[3:]))
         except ScriptError as error:
             sys.exit(explanation(error, script))

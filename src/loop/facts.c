@@ -11,17 +11,16 @@ static bool is_ranged(const Expr *expr)
     return !dtype_is_float(expr->dtype) && expr->dtype != DTYPE_UINT64;
 }
 
-/* `expr` with each variable's value in its place, or NULL if it could change. */
-static Expr *expanded(const Facts *facts, Expr *expr)
+Expr *facts_expanded(const Facts *facts, Expr *expr)
 {
     if (expr->kind == EXPR_VARIABLE)
-        return table_get(&facts->steady, &expr, sizeof expr);
+        return expr->symbol ? expr : table_get(&facts->steady, &expr, sizeof expr);
     if (expr->kind != EXPR_APPLY)
         return expr->kind == EXPR_LITERAL ? expr : NULL;
     Expr *copy = duplicate(facts->cx, expr, sizeof *expr);
     copy->size = 1;
     for (int i = 0; i < scalar_arity(expr->apply.op); i++) {
-        copy->apply.operands[i] = expanded(facts, expr->apply.operands[i]);
+        copy->apply.operands[i] = facts_expanded(facts, expr->apply.operands[i]);
         if (!copy->apply.operands[i])
             return NULL;
         copy->size += copy->apply.operands[i]->size;
@@ -31,16 +30,26 @@ static Expr *expanded(const Facts *facts, Expr *expr)
 
 void facts_define(Facts *facts, Expr *variable, Expr *value)
 {
-    value = value ? expanded(facts, value) : NULL;
+    value = value ? facts_expanded(facts, value) : NULL;
     if (!value || value->size > MAX_EXPANDED_SIZE)
         value = variable;
     table_put(facts->cx, &facts->steady, &variable, sizeof variable, value);
+}
+
+static void add_order(Facts *facts, const Expr *less, const Expr *more, int gap)
+{
+    if (!less || !more || !facts->cx->sizes)
+        return;
+    facts->orders.count = facts->mark.orders++;
+    list_push(facts->cx, &facts->orders, (Order){less, more, gap});
 }
 
 void facts_enter_loop(Facts *facts, const Stmt *loop)
 {
     Expr *counter = loop->loop.counter, *first = loop->loop.first, *last = loop->loop.last;
     facts_define(facts, counter, NULL);
+    add_order(facts, facts_expanded(facts, first), counter, 0);
+    add_order(facts, counter, facts_expanded(facts, last), 1);
     facts->mark.uncertain |= first->range.high >= last->range.low;
     int depth = facts->mark.loops++;
     if (first->kind == EXPR_LITERAL && last->kind == EXPR_LITERAL && depth < MAX_TRACKED_LOOPS)
@@ -86,7 +95,7 @@ Range facts_range(const Facts *facts, Expr *expr)
         if (range.low > range.high)
             return range;
     }
-    const Expr *steady = facts->mark.count ? expanded(facts, expr) : NULL;
+    const Expr *steady = facts->mark.count ? facts_expanded(facts, expr) : NULL;
     return steady ? narrowed(facts, steady) : expr->range;
 }
 
@@ -107,6 +116,7 @@ static void learn_order(Facts *facts, const Expr *a, const Expr *b, int gap)
     Range lower = narrowed(facts, a), upper = narrowed(facts, b);
     add_fact(facts, a, (Range){INT64_MIN, larger(upper.high, INT64_MIN + gap) - gap});
     add_fact(facts, b, (Range){smaller(lower.low, INT64_MAX - gap) + gap, INT64_MAX});
+    add_order(facts, a, b, gap);
     bool limits_counter = (counter_depth(facts, a) && b->kind == EXPR_LITERAL) ||
                           (counter_depth(facts, b) && a->kind == EXPR_LITERAL);
     facts->mark.uncertain |= !limits_counter;
@@ -123,7 +133,7 @@ static void learn(Facts *facts, Expr *condition, bool holds)
         learn(facts, condition->apply.operands[1], holds);
         return;
     }
-    const Expr *test = expanded(facts, condition);
+    const Expr *test = facts_expanded(facts, condition);
     bool compares = test && test->kind == EXPR_APPLY && scalar_is_comparison(test->apply.op);
     if (!compares || !is_ranged(test->apply.operands[0]) ||
         expr_is(test, holds ? SCALAR_NOT_EQUAL : SCALAR_EQUAL)) {
@@ -172,6 +182,6 @@ static bool is_exact(const Facts *facts, const Expr *expr, uint64_t *counters)
 
 bool facts_reach_both_ends(const Facts *facts, Expr *expr)
 {
-    const Expr *steady = facts->mark.uncertain ? NULL : expanded(facts, expr);
+    const Expr *steady = facts->mark.uncertain ? NULL : facts_expanded(facts, expr);
     return steady && is_exact(facts, steady, &(uint64_t){0});
 }

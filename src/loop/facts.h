@@ -12,9 +12,15 @@ typedef struct {
     Range range;
 } Fact;
 
+/* less + gap <= more. Unlike a range, it helps where a size that varies is the limit. */
+typedef struct {
+    const Expr *less, *more;
+    int gap;
+} Order;
+
 /* Where the facts stand. Save it before entering a body, and restore it after. */
 typedef struct {
-    int count, loops;
+    int count, orders, loops;
     bool uncertain; /* some values of the counters may never get here */
 } FactsMark;
 
@@ -22,6 +28,7 @@ typedef struct {
 typedef struct {
     Context *cx;
     LIST(Fact) known;
+    LIST(Order) orders;
     FactsMark mark;
     Table steady;   /* variables that never change, to their value in terms of others like them */
     Table counters; /* of loops with literal bounds, to their depth */
@@ -32,6 +39,8 @@ void facts_define(Facts *facts, Expr *variable, Expr *value);
 void facts_enter_loop(Facts *facts, const Stmt *loop);
 void facts_enter_if(Facts *facts, Expr *condition);
 
+/* `expr` with each variable's value in its place, or NULL if it could change. */
+Expr *facts_expanded(const Facts *facts, Expr *expr);
 /* The range of an integer here. It is empty, with low above high, if nothing gets here. */
 Range facts_range(const Facts *facts, Expr *expr);
 /* Whether every run gets here with the integer at each end of that range. */

@@ -49,9 +49,14 @@ void script_list_operands(Context *cx, ScriptStep *layer)
                 list_push(cx, &layer->operands, *operands.found.items[i]);
 }
 
+typedef struct {
+    Size learned; /* any size that the script learns, so that the graph knows that it varies */
+    const Script *script;
+} Attributes;
+
 const Script *script_of(const Node *node)
 {
-    return *(const Script *const *)node->attributes;
+    return ((const Attributes *)node->attributes)->script;
 }
 
 int script_result_position(const Node *node)
@@ -72,7 +77,8 @@ static void result_describe(Text *text, const Node *node)
 const Operator op_script = {
     .name = "script",
     .kind = KIND_CONTROL,
-    .attribute_size = sizeof(const Script *),
+    .attribute_size = sizeof(Attributes),
+    .size_count = 1,
     .infer = infer_given,
     .access = access_repeated,
     .describe = script_describe,
@@ -105,7 +111,7 @@ static Block zeros_unless(Context *cx, const Script *script, Expr *runs)
     for (int i = 0; i < script->results.count; i++)
         store_zeros(lw, script->results.items[i]);
     for (int i = 0; i < script->steps.count; i++)
-        store_zeros(lw, script->steps.items[i]->condition);
+        store_zeros(lw, script->steps.items[i]->scalar);
     return lowering_finish(lw);
 }
 
@@ -140,11 +146,15 @@ Node **build_script(Graph *g, Script *script, Node *const *given, int input_coun
         add_guard(g->cx, script, input_count);
         inputs[input_count++] = g->guard;
     }
+    Attributes attributes = {.script = script};
+    for (int i = 0; i < script->steps.count; i++)
+        if (script->steps.items[i]->kind == SCRIPT_LEARN)
+            attributes.learned = script->steps.items[i]->learning.symbol;
     Node *node = graph_add(g, (Node){.op = &op_script,
                                      .type = TYPE(DTYPE_BOOL, 0),
                                      .input_count = input_count,
                                      .in = inputs,
-                                     .attributes = &script});
+                                     .attributes = &attributes});
     Node **results = NEW_ARRAY(g->cx, Node *, script->results.count);
     for (int i = 0; i < script->results.count; i++)
         results[i] = graph_add(g, (Node){.op = &op_script_result,

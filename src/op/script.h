@@ -3,11 +3,12 @@
 #ifndef INGOT_OP_SCRIPT_H
 #define INGOT_OP_SCRIPT_H
 
-#include "graph/graph.h"
+#include "graph/varying.h"
 #include "loop/stmt.h"
 
-/* What printed scripts state in script_format(). Every earlier one must stay readable. */
-enum { SCRIPT_FORMAT = 1 };
+/* What printed scripts state in script_format(). Every one must stay readable. The second adds
+ * sizes that vary and branches; a script without them states the first. */
+enum { FIRST_SCRIPT_FORMAT = 1, SCRIPT_FORMAT = 2 };
 
 extern const Operator op_script, op_script_result;
 
@@ -33,7 +34,16 @@ typedef struct {
     bool written;
 } ScriptOperand;
 
-typedef enum { SCRIPT_LAYER, SCRIPT_REPEAT, SCRIPT_REPEAT_END } ScriptStepKind;
+typedef enum {
+    SCRIPT_LAYER,
+    SCRIPT_REPEAT,
+    SCRIPT_REPEAT_END,
+    SCRIPT_BRANCH, /* always with the next two */
+    SCRIPT_OTHERWISE,
+    SCRIPT_BRANCH_END,
+    SCRIPT_LEARN,
+    SCRIPT_REQUIRE, /* in a repeat or a branch; any other is the graph's own */
+} ScriptStepKind;
 
 typedef struct ScriptStep {
     ScriptStepKind kind;
@@ -43,8 +53,13 @@ typedef struct ScriptStep {
     Block block;                  /* its indices are as written, and may be out of range */
     LIST(ScriptOperand) operands; /* those that are only read come first */
 
-    int64_t trips;
-    const ScriptTensor *counter, *condition; /* as in a PlanLoop */
+    Size trips;
+    const ScriptTensor *counter;
+    /* One element that the step reads: a condition, or the size to learn. NULL if there is none. */
+    const ScriptTensor *scalar;
+    int64_t position; /* of that element */
+    Learning learning;
+    Requirement requirement;
 } ScriptStep;
 
 typedef LIST(ScriptTensor *) ScriptTensors;

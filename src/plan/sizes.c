@@ -31,6 +31,14 @@ static bool can_be_checked(const Planner *planner, const Requirement *requiremen
     return true;
 }
 
+void sizes_add_required(Planner *planner, const Requirement *requirement)
+{
+    add_step(planner, (SizeStep){SIZE_REQUIRED, .requirement = requirement},
+             (Check){.cause = requirement->cause,
+                     .kind = requirement->of_state ? CHECK_STATE : CHECK_SHAPE,
+                     .origin = requirement->origin});
+}
+
 void sizes_check(Planner *planner, const Scope *scope)
 {
     const Graph *graph = planner->graph;
@@ -42,10 +50,7 @@ void sizes_check(Planner *planner, const Scope *scope)
             !can_be_checked(planner, requirement))
             continue;
         planner->checked[i] = true;
-        add_step(planner, (SizeStep){SIZE_REQUIRED, .requirement = requirement},
-                 (Check){.cause = requirement->cause,
-                         .kind = requirement->of_state ? CHECK_STATE : CHECK_SHAPE,
-                         .origin = requirement->origin});
+        sizes_add_required(planner, requirement);
     }
 }
 
@@ -125,13 +130,18 @@ Argument scalar_for_step(Planner *planner, const Node *scalar)
                       location.layout.offset * bytes, .bytes = bytes};
 }
 
+void sizes_add_learned(Planner *planner, const Learning *learning, Argument value,
+                       const Origin *origin)
+{
+    add_step(planner, (SizeStep){SIZE_LEARNED, learning->symbol, .value = value},
+             (Check){.cause = learning->cause, .kind = CHECK_SHAPE, .origin = origin});
+}
+
 void sizes_learn(Planner *planner, const Node *node)
 {
     if (table_get(&planner->known_sizes, &learning_of(node)->symbol, sizeof(Size)))
         return;
-    Argument value = scalar_for_step(planner, node->in[0]);
-    add_step(
-        planner, (SizeStep){SIZE_LEARNED, learning_of(node)->symbol, .value = value},
-        (Check){.cause = learning_of(node)->cause, .kind = CHECK_SHAPE, .origin = node->origin});
+    sizes_add_learned(planner, learning_of(node), scalar_for_step(planner, node->in[0]),
+                      node->origin);
     sizes_check(planner, node->scope);
 }

@@ -22,6 +22,7 @@ Expr *emit_variable(Translator *t, const char *name, Expr *value)
     Expr *variable = expr_variable(t->cx, name, value->dtype, dtype_range(value->dtype));
     emit_statement(t, (Stmt){.kind = STMT_DECLARE, .set = {variable, value}});
     table_put(t->cx, &t->definitions, &variable, sizeof variable, value);
+    size_note_variable(t, variable, value);
     table_put(t->cx, &t->places, &variable, sizeof variable, (void *)t->at);
     return variable;
 }
@@ -29,6 +30,8 @@ Expr *emit_variable(Translator *t, const char *name, Expr *value)
 void forget_value(Translator *t, const Expr *variable)
 {
     table_put(t->cx, &t->definitions, &variable, sizeof variable, NULL);
+    if (t->cx->sizes)
+        table_put(t->cx, &t->sizes, &variable, sizeof variable, NULL);
 }
 
 void emit_assignment(Translator *t, Expr *place, Expr *value)

@@ -37,6 +37,8 @@ static ScriptTensor *new_tensor(const Call *call, ScriptRole role)
 {
     Translator *t = call->t;
     Type type = known_type(t, call->items[0], known_dtype(t, call->items[1]));
+    if (role != SCRIPT_WORKING && type_varies(type))
+        refuse(t, call->items[0].at, "the shape of a stored tensor cannot vary");
     ScriptTensor *tensor = tensor_new(t, role, type, call->at);
     if (role == SCRIPT_WORKING && (t->layer || t->level->depth)) {
         emit_statement(t, (Stmt){.kind = STMT_ALLOCATE, .buffer = &tensor->buffer});
@@ -114,7 +116,29 @@ static Item length(const Call *call)
         return item_integer(call->t->cx, owner.count, call->at);
     if (owner.kind != ITEM_TENSOR || owner.count == owner.tensor->buffer.type.rank)
         refuse(call->t, owner.at, "this has no length");
-    return item_integer(call->t->cx, owner.tensor->buffer.type.dims[owner.count], call->at);
+    return item_size(call->t, owner.tensor->buffer.type.dims[owner.count], call->at);
+}
+
+static Item bounded_axis(const Call *call)
+{
+    Translator *t = call->t;
+    Range range = {known_integer(t, call->items[1], "a bound"),
+                   known_integer(t, call->items[2], "a bound")};
+    if (range.low < 0 || range.low > range.high || range.high > MAX_ELEMENTS)
+        refuse(t, call->at, "the bounds of a size go from low to high, within 0 to %d",
+               MAX_ELEMENTS);
+    return (Item){ITEM_AXIS, call->at, .text = known_text(t, call->items[0], "a size's name"),
+                  .range = range};
+}
+
+static Item learn_size(const Call *call)
+{
+    return size_learn_call(call->t, call->items, call->at);
+}
+
+static Item require(const Call *call)
+{
+    return size_require_call(call->t, call->items, call->at);
 }
 
 static Item cast(const Call *call)
@@ -229,6 +253,9 @@ static const struct {
     {"constant", "shape dtype file offset ", 3, constant},
     {"state", "shape dtype file offset ", 1, state},
     {"len", "x ", 1, length},
+    {"Size", "name low high ", 3, bounded_axis},
+    {"learn_size", "value low high message ", 3, learn_size},
+    {"require", "condition message full ", 1, require},
     {"cast", "x dtype ", 2, cast},
     {"int", "x ", 1, python_cast},
     {"float", "x ", 1, python_cast},

@@ -16,7 +16,7 @@ static void check_axis(Copier *copier, const Expr *load, int axis, Expr *index)
     Translator *t = copier->owner;
     const Buffer *buffer = load->load.buffer;
     Range range = facts_range(&copier->facts, index);
-    int64_t size = buffer->type.dims[axis];
+    int64_t size = size_bound(buffer->type.dims[axis]);
     if (range.low > range.high || (range.low >= 0 && range.high < size))
         return;
     bool always = range.high < 0 || range.low >= size || !size;
@@ -51,7 +51,8 @@ static void check_visible(const Expr *expr, void *data)
     const Scoping *scoping = data;
     Translator *t = scoping->t;
     const char *at = table_get(&t->places, &expr, sizeof expr);
-    if (expr->kind == EXPR_VARIABLE && !table_get(&scoping->visible, &expr, sizeof expr))
+    if (expr->kind == EXPR_VARIABLE && !expr->symbol &&
+        !table_get(&scoping->visible, &expr, sizeof expr))
         refuse(t, at ? at : t->at,
                "this value is used after the condition or layer that computes it\n"
                "  help: keep it in a variable from before the condition, or in a tensor");
@@ -174,8 +175,8 @@ void check_script(Translator *t)
         check_reads(&audit, &step->block, true);
         for (int j = 0; j < step->operands.count; j++)
             note_use(&audit, step->operands.items[j].tensor, i);
-        if (step->condition)
-            note_use(&audit, step->condition, i);
+        if (step->scalar)
+            note_use(&audit, step->scalar, i);
     }
     for (int i = 0; i < script->results.count; i++)
         note_use(&audit, script->results.items[i], script->steps.count);

@@ -22,7 +22,6 @@ const char *definition_remedy(Context *cx, const char *remedy, const char *type)
 static Item input_item(Translator *t, Use *use, const Formal *formal, Node *node)
 {
     t->at = formal->at;
-    import_require_fixed(import_graph(t->import), node->type);
     list_push(t->cx, &use->inputs, node);
     return tensor_of_input(t, formal->name, node, use->inputs.count - 1);
 }

@@ -126,21 +126,38 @@ static Item tuple(Translator *t, const Syntax *syntax)
     return (Item){ITEM_TUPLE, .items = items, .count = syntax->parts.count};
 }
 
-static bool are_equal(Translator *t, Item a, Item b, int depth)
+static Expr *decided(Translator *t, bool holds)
+{
+    return expr_integer(t->cx, DTYPE_BOOL, holds);
+}
+
+/* A bool, which is a literal unless sizes that vary are compared. */
+static Expr *equality(Translator *t, Item a, Item b, int depth)
 {
     count_work(t, t->at, 1);
     if (a.kind == ITEM_NONE || b.kind == ITEM_NONE)
-        return a.kind == b.kind;
+        return decided(t, a.kind == b.kind);
     if (depth > MAX_SCRIPT_EXPRESSION || a.tensor || b.tensor)
         refuse(t, t->at, "these cannot be compared");
     if (a.kind != b.kind || a.count != b.count)
-        return false;
+        return decided(t, false);
+    Size size;
+    if (item_varies(t, a, &size) || item_varies(t, b, &size))
+        return number_apply(t, SCALAR_EQUAL, a, b, t->at).number;
     if (a.kind == ITEM_NUMBER)
-        return known_real(t, a, "this") == known_real(t, b, "this");
-    for (int i = 0; i < a.count; i++)
-        if (!are_equal(t, a.items[i], b.items[i], depth + 1))
-            return false;
-    return a.kind != ITEM_TEXT || strcmp(a.text, b.text) == 0;
+        return decided(t, known_real(t, a, "this") == known_real(t, b, "this"));
+    Expr *all = decided(t, !a.text || strcmp(a.text, b.text) == 0);
+    for (int i = 0; i < a.count && !expr_is_integer(all, 0); i++) {
+        Expr *part = equality(t, a.items[i], b.items[i], depth + 1);
+        all = expr_is_integer(part, 0) ? part : expr_binary(t->cx, SCALAR_AND, all, part);
+    }
+    return all;
+}
+
+static Item answer(Translator *t, Expr *holds, const char *at)
+{
+    return holds->kind == EXPR_LITERAL ? truth(t, holds->value.integer, at)
+                                       : item_number(holds, at);
 }
 
 static bool is_numeric(Item item)
@@ -148,24 +165,28 @@ static bool is_numeric(Item item)
     return item.kind == ITEM_NUMBER || item.kind == ITEM_TENSOR;
 }
 
-static bool is_member(Translator *t, Item item, Item tuple)
+static Expr *membership(Translator *t, Item item, Item tuple)
 {
     if (tuple.kind != ITEM_TUPLE)
         refuse(t, tuple.at, "`in` needs a tuple, not %s", item_kind_text(tuple));
-    for (int i = 0; i < tuple.count; i++)
-        if (are_equal(t, item, tuple.items[i], 0))
-            return true;
-    return false;
+    Expr *any = decided(t, false);
+    for (int i = 0; i < tuple.count && !expr_is_integer(any, 1); i++) {
+        Expr *one = equality(t, item, tuple.items[i], 0);
+        any = expr_is_integer(one, 1) ? one : expr_binary(t->cx, SCALAR_OR, any, one);
+    }
+    return any;
 }
 
 Item item_combine(Translator *t, const char *symbol, Item a, Item b, const char *at)
 {
     t->at = at;
     if (strcmp(symbol, "in") == 0)
-        return truth(t, is_member(t, a, b), at);
+        return answer(t, membership(t, a, b), at);
     bool equals = strcmp(symbol, "==") == 0;
-    if ((equals || strcmp(symbol, "!=") == 0) && !(is_numeric(a) && is_numeric(b)))
-        return truth(t, are_equal(t, a, b, 0) == equals, at);
+    if ((equals || strcmp(symbol, "!=") == 0) && !(is_numeric(a) && is_numeric(b))) {
+        Expr *same = equality(t, a, b, 0);
+        return answer(t, equals ? same : expr_not(t->cx, same), at);
+    }
     if (strcmp(symbol, "+") != 0 || a.kind != ITEM_TUPLE || b.kind != ITEM_TUPLE)
         return number_binary(t, symbol, a, b, at);
     count_work(t, at, (int64_t)a.count + b.count);

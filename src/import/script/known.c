@@ -8,6 +8,8 @@ static Expr *known_element(Translator *t, const Expr *load, int depth)
 {
     const TensorNotes *notes = tensor_notes(script_tensor_of(load->load.buffer));
     Type type = notes->tensor.buffer.type;
+    if (type_varies(type))
+        return NULL;
     int64_t position = 0;
     for (int axis = 0; axis < type.rank; axis++) {
         const Expr *at = known_literal(t, load->load.index->at[axis], depth + 1);
@@ -47,6 +49,12 @@ static Expr *known_literal(Translator *t, Expr *expr, int depth)
 
 static const Expr *known_number(Translator *t, Item item, const char *role)
 {
+    Size size;
+    if (item_varies(t, item, &size))
+        refuse(t, item.at,
+               "%s must be known at compile time, but %s varies\n"
+               "  help: give that size one value, with --dim NAME=8 or --shape",
+               role, size_text(t->cx, size));
     const Expr *value = known_literal(t, item_as_number(t, item).number, 0);
     if (!value)
         refuse(t, item.at,
@@ -94,9 +102,9 @@ Type known_type(Translator *t, Item shape, DType dtype)
     if (shape.kind != ITEM_TUPLE)
         refuse(t, shape.at, "a shape must be a tuple, not %s\n  help: one axis is written (8,)",
                item_kind_text(shape));
-    int64_t *dims = NEW_ARRAY(t->cx, int64_t, shape.count);
+    Size *dims = NEW_ARRAY(t->cx, Size, shape.count);
     for (int axis = 0; axis < shape.count; axis++)
-        dims[axis] = known_integer(t, shape.items[axis], "a size");
+        dims[axis] = known_size(t, shape.items[axis], "a size");
     t->at = shape.at;
     return type_checked(t->cx, NULL, dtype, shape.count, dims);
 }

@@ -21,7 +21,7 @@ static Bounds bounds_of(Translator *t, const Arguments *given)
     return (Bounds){items[0], items[1], step};
 }
 
-static void execute_body(Translator *t, const Syntax *loop, Item counter)
+void execute_loop_body(Translator *t, const Syntax *loop, Item counter)
 {
     extent_open(t);
     name_counter(t, loop, counter);
@@ -36,7 +36,7 @@ static void expand_loop(Translator *t, const Syntax *loop, Bounds bounds)
     first = clamped(first, INT32_MIN, INT32_MAX);
     for (int64_t i = first; (bounds.step > 0 ? i < last : i > last) && !t->frame->returned;
          i += bounds.step)
-        execute_body(t, loop, item_integer(t->cx, i, loop->at));
+        execute_loop_body(t, loop, item_integer(t->cx, i, loop->at));
 }
 
 /* Python evaluates a loop's bounds once, and C on every trip. */
@@ -67,7 +67,7 @@ static void build_loop(Translator *t, const Syntax *loop, Bounds bounds, Stmt st
                             expr_with(cx, SCALAR_MULTIPLY, counter, bounds.step));
     names_prepare(t, loop);
     level_open(t, loop->at);
-    execute_body(t, loop, item_number(value, loop->at));
+    execute_loop_body(t, loop, item_number(value, loop->at));
     stmt.kind = STMT_FOR;
     stmt.body = level_close(t);
     stmt.loop.counter = counter;
@@ -83,48 +83,6 @@ static void bind_loop(Translator *t, const Syntax *loop, const Arguments *given)
     const Item *items = arguments_match(t, given, "axis extent ", 2);
     Stmt stmt = {.text = known_text(t, items[0], "a thread axis")};
     build_loop(t, loop, (Bounds){item_integer(t->cx, 0, loop->at), items[1], 1}, stmt);
-}
-
-static const ScriptTensor *repeat_condition(Translator *t, Item condition)
-{
-    if (condition.kind == ITEM_NONE)
-        return NULL;
-    const ScriptTensor *tensor = condition.kind == ITEM_TENSOR ? condition.tensor : NULL;
-    if (!tensor || tensor->role != SCRIPT_WORKING || tensor->buffer.type.dtype != DTYPE_BOOL ||
-        type_count(tensor->buffer.type) != 1)
-        refuse(t, condition.at, "the condition must be an allocated tensor of one bool");
-    return tensor;
-}
-
-static void repeat_layers(Translator *t, const Syntax *loop, const Arguments *given)
-{
-    if (t->layer || t->level->depth || t->depth || t->operator_name)
-        refuse(t, given->at,
-               "repeat() runs whole layers, so it stands only among them, in a model's own function"
-               "\n  help: use range here");
-    if (t->repeat_depth == MAX_NESTING)
-        refuse(t, given->at, "repeats are nested too deeply; the limit is %d", MAX_NESTING);
-    const Item *items = arguments_match(t, given, "trips condition ", 1);
-    ScriptStep *step = NEW(t->cx, ScriptStep), *end = NEW(t->cx, ScriptStep);
-    ScriptTensor *counter = tensor_new(t, SCRIPT_COUNTER, type_scalar(DTYPE_INT32), loop->at);
-    counter->buffer.name = loop->text;
-    *step = (ScriptStep){.kind = SCRIPT_REPEAT,
-                         .trips = clamped(known_integer(t, items[0], "the trips"), 0, INT32_MAX),
-                         .counter = counter,
-                         .condition = repeat_condition(t, items[1])};
-    names_prepare(t, loop);
-    finish_layer(t);
-    int outer = t->repeat;
-    t->repeat = t->script->steps.count;
-    t->repeat_depth++;
-    list_push(t->cx, &t->script->steps, step);
-    execute_body(t, loop, item_as_number(t, tensor_item(counter, loop->at)));
-    finish_layer(t);
-    *end = *step;
-    end->kind = SCRIPT_REPEAT_END;
-    list_push(t->cx, &t->script->steps, end);
-    t->repeat_depth--;
-    t->repeat = outer;
 }
 
 void execute_loop(Translator *t, const Syntax *loop)
@@ -146,7 +104,7 @@ void execute_loop(Translator *t, const Syntax *loop)
     else if (strcmp(kind, "bind") == 0)
         bind_loop(t, loop, &given);
     else if (strcmp(kind, "repeat") == 0)
-        repeat_layers(t, loop, &given);
+        execute_repeat(t, loop, &given);
     else
         refuse(t, call->at,
                "a script cannot loop over this\n"

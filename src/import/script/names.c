@@ -182,6 +182,11 @@ void name_assign(Translator *t, const char *name, const char *at, Item item)
                "  help: use another name, or assign to its elements",
                printable(t->cx, name), item_kind_text(binding->item));
     bool is_conditional = t->level->depth != t->frame->extent->level->depth;
+    Size size; /* between layers, a size is no variable, so that all of them can use it */
+    if (!t->layer && !t->level->depth && item_varies(t, item, &size)) {
+        name_alias(t, name, item_size(t, size, item.at));
+        return;
+    }
     if (item.kind == ITEM_NUMBER && (!item.weak || is_conditional)) {
         declare(t, name, item);
         return;

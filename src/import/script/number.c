@@ -27,9 +27,13 @@ Item item_integer(Context *cx, int64_t integer, const char *at)
 
 const char *item_kind_text(Item item)
 {
-    static const char *const texts[] = {
-        [ITEM_NONE] = "None",     [ITEM_NUMBER] = "a number", [ITEM_TEXT] = "a string",
-        [ITEM_TUPLE] = "a tuple", [ITEM_TENSOR] = "a tensor", [ITEM_FLAT] = "a tensor"};
+    static const char *const texts[] = {[ITEM_NONE] = "None",
+                                        [ITEM_NUMBER] = "a number",
+                                        [ITEM_TEXT] = "a string",
+                                        [ITEM_TUPLE] = "a tuple",
+                                        [ITEM_TENSOR] = "a tensor",
+                                        [ITEM_FLAT] = "a tensor",
+                                        [ITEM_AXIS] = "the bounds of an axis"};
     return texts[item.kind];
 }
 
@@ -188,7 +192,9 @@ static Item floored(Translator *t, bool quotient, Item a, Item b, const char *at
     if (!dtype_is_float(item_common_type(t, a, b))) {
         if (expr_is_integer(b.number, 0))
             refuse(t, at, "this divides by zero");
-        return floored_integers(t, quotient, a, b, at);
+        Item result = floored_integers(t, quotient, a, b, at);
+        size_note_division(t, quotient, a, b, result);
+        return result;
     }
     Item ratio = number_apply(t, SCALAR_DIVIDE, a, b, at);
     Item whole = number_apply(t, SCALAR_FLOOR, ratio, ratio, at);

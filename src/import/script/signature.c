@@ -10,7 +10,9 @@ static void read_shape(Translator *t, Item shape, DeclaredInput *input)
     input->rank = shape.count;
     for (int axis = 0; axis < shape.count; axis++) {
         Item size = shape.items[axis];
-        bool is_open = size.kind == ITEM_TEXT || size.kind == ITEM_NONE;
+        bool is_open = size.kind == ITEM_TEXT || size.kind == ITEM_NONE || size.kind == ITEM_AXIS;
+        if (size.kind == ITEM_AXIS)
+            list_push(t->cx, &t->bounds, (GivenDimension){size.text, size.range});
         input->symbols[axis] = size.text;
         input->dims[axis] = is_open ? -1 : known_integer(t, size, "a size");
         if (!is_open && input->dims[axis] < 0)
@@ -49,6 +51,7 @@ void signature_require(Translator *t, const Formal *formal, Type type)
     for (int axis = 0; fits && axis < type.rank; axis++)
         fits = stated.dims[axis] < 0 || stated.dims[axis] == type.dims[axis];
     if (!fits)
-        refuse(t, formal->annotation->at, "'%s' is given %s, which is not this type",
-               printable(t->cx, formal->name), type_text(t->cx, type));
+        refuse(t, formal->annotation->at, "'%s' is given %s, which is not this type%s",
+               printable(t->cx, formal->name), type_text(t->cx, type),
+               type_varies(type) ? "\n  help: name a size that varies, as in (\"length\", 8)" : "");
 }

@@ -5,6 +5,9 @@
 Item item_captured(Translator *t, Item item, int depth)
 {
     t->at = item.at;
+    Size size;
+    if (item_varies(t, item, &size))
+        return item_size(t, size, item.at);
     if (item.kind == ITEM_NUMBER && item.number->kind != EXPR_LITERAL)
         item.number = emit_variable(t, "item", item.number);
     if (!item.count)
@@ -46,7 +49,9 @@ static void execute_assignment(Translator *t, const Syntax *statement)
 {
     const Syntax *target = statement->parts.items[0], *source = statement->parts.items[1];
     if (!statement->text[0]) {
+        t->target = target->kind == SYNTAX_NAME ? target->text : NULL;
         Item value = evaluate_syntax(t, source);
+        t->target = NULL;
         assign(t, target, value.count ? item_captured(t, value, 0) : item_before(t, value, target));
         return;
     }
@@ -160,7 +165,8 @@ void execute_statement(Translator *t, const Syntax *statement)
         execute_loop(t, statement);
         break;
     case SYNTAX_IF:
-        execute_if(t, statement);
+        if (!execute_branch(t, statement))
+            execute_if(t, statement);
         break;
     case SYNTAX_WITH:
         execute_with(t, statement);

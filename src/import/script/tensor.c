@@ -42,12 +42,15 @@ Item tensor_of_input(Translator *t, const char *name, const Node *node, int posi
 /* A reshape's index: the first axis takes all that is left, so that too much shows there. */
 static Index flat_index(Translator *t, Type type, Item position)
 {
+    Context *cx = t->cx;
     Index at = {.rank = type.rank};
     Expr *flat = item_index(t, number_shared(t, position));
     for (int axis = 0; axis < type.rank; axis++) {
-        at.at[axis] = expr_with(t->cx, SCALAR_DIVIDE, flat, type_span(type, axis + 1, type.rank));
+        Expr *stride = size_expr(cx, type_extent(cx, type, axis + 1, type.rank));
+        at.at[axis] = expr_binary(cx, SCALAR_DIVIDE, flat, stride);
         if (axis)
-            at.at[axis] = expr_with(t->cx, SCALAR_REMAINDER, at.at[axis], type.dims[axis]);
+            at.at[axis] =
+                expr_binary(cx, SCALAR_REMAINDER, at.at[axis], size_expr(cx, type.dims[axis]));
     }
     return at;
 }
@@ -90,11 +93,13 @@ static Expr *load(Translator *t, Item element)
     return expr;
 }
 
-/* A constant input is a constant list, whose elements may decide what is compiled. */
+/* A constant input is a constant list, whose elements may decide what is compiled. So is one that
+ * holds a shape, though they may vary. */
 static Expr *folded(Translator *t, Expr *element)
 {
     const Node *source = tensor_notes(script_tensor_of(element->load.buffer))->source;
-    if (!source || !constant_of(source))
+    bool holds_sizes = source && sizes_of(source) && !dtype_is_float(element->dtype);
+    if (!source || !(constant_of(source) || holds_sizes))
         return element;
     int64_t position = 0;
     for (int axis = 0; axis < source->type.rank; axis++) {
@@ -104,6 +109,10 @@ static Expr *folded(Translator *t, Expr *element)
             return element;
         position = position * source->type.dims[axis] + at->range.low;
     }
+    if (holds_sizes && size_varies(sizes_of(source)[position]))
+        return item_cast(t, item_size(t, sizes_of(source)[position], t->at), element->dtype);
+    if (holds_sizes)
+        return expr_integer(t->cx, element->dtype, sizes_of(source)[position]);
     return expr_literal(t->cx, element->dtype, tensor_value(constant_of(source), position));
 }
 
@@ -145,6 +154,9 @@ Expr *tensor_place(Translator *t, Item owner, Item index, const char *at)
     TensorNotes *notes = tensor_notes(owner.tensor);
     if (notes->tensor.role == SCRIPT_CONSTANT || (notes->source && constant_of(notes->source)))
         refuse(t, at, "'%s' is a constant", printable(t->cx, notes->tensor.buffer.name));
+    if (notes->source && sizes_of(notes->source))
+        refuse(t, at, "'%s' holds sizes, which cannot be changed",
+               printable(t->cx, notes->tensor.buffer.name));
     notes->is_written = true;
     Item element = indexed(t, owner, index, at);
     if (!is_element(element))
@@ -166,7 +178,7 @@ Item tensor_attribute(Translator *t, Item owner, const Syntax *attribute)
     if (strcmp(name, "dtype") == 0)
         return (Item){ITEM_TEXT, at, .text = dtype_name(type.dtype)};
     if (strcmp(name, "ndim") == 0 || strcmp(name, "size") == 0)
-        return item_integer(t->cx, name[0] == 'n' ? type.rank : type_count(type), at);
+        return item_size(t, name[0] == 'n' ? type.rank : type_elements(t->cx, type), at);
     if (strcmp(name, "flat") == 0 && is_number)
         return (Item){ITEM_TUPLE, at, .items = duplicate(t->cx, &owner, sizeof owner), .count = 1};
     if (strcmp(name, "flat") == 0 && !owner.count)
@@ -178,7 +190,7 @@ Item tensor_attribute(Translator *t, Item owner, const Syntax *attribute)
                printable(t->cx, name));
     Item *sizes = NEW_ARRAY(t->cx, Item, type.rank);
     for (int axis = 0; axis < type.rank; axis++)
-        sizes[axis] = item_integer(t->cx, type.dims[axis], at);
+        sizes[axis] = item_size(t, type.dims[axis], at);
     return (Item){ITEM_TUPLE, at, .items = sizes, .count = type.rank};
 }
 
@@ -234,11 +246,12 @@ Block tensor_copy(Translator *t, const ScriptTensor *from, const ScriptTensor *t
     Block copy = {0}, *body = &copy;
     Index at = {.rank = type.rank};
     for (int axis = 0; axis < type.rank; axis++) {
-        at.at[axis] = expr_variable(t->cx, "i", DTYPE_INT32, (Range){0, type.dims[axis] - 1});
+        Range range = {0, size_bound(type.dims[axis]) - 1};
+        at.at[axis] = expr_variable(t->cx, "i", DTYPE_INT32, range);
         Stmt loop = {.kind = STMT_FOR,
                      .loop = {.counter = at.at[axis],
                               .first = index_literal(t->cx, 0),
-                              .last = index_literal(t->cx, type.dims[axis])}};
+                              .last = size_expr(t->cx, type.dims[axis])}};
         body = &block_append(t->cx, body, loop)->body;
     }
     block_append(

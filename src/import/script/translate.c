@@ -92,11 +92,12 @@ static void copy_written_inputs(Translator *t)
 static Item expand_entry(Translator *t, const Item *items)
 {
     const Function *entry = t->module->entry;
+    int earlier_steps = t->script->steps.count;
     Item result;
     do {
         t->widened = false;
         t->level = NEW(t->cx, Level);
-        t->script->steps.count = 0;
+        t->script->steps.count = earlier_steps;
         result = call_expand(t, entry, items, entry->at);
     } while (t->widened);
     return result;

@@ -7,7 +7,15 @@
 #include "import/script/module.h"
 #include "op/script.h"
 
-typedef enum { ITEM_NONE, ITEM_NUMBER, ITEM_TEXT, ITEM_TUPLE, ITEM_TENSOR, ITEM_FLAT } ItemKind;
+typedef enum {
+    ITEM_NONE,
+    ITEM_NUMBER,
+    ITEM_TEXT,
+    ITEM_TUPLE,
+    ITEM_TENSOR,
+    ITEM_FLAT,
+    ITEM_AXIS,
+} ItemKind;
 
 /* What a Python expression stands for. */
 typedef struct Item {
@@ -19,6 +27,7 @@ typedef struct Item {
     const struct Item *items; /* of a tuple; for a tensor, the indices that it has been given */
     int count;
     ScriptTensor *tensor;
+    Range range; /* of an axis, from Size(...); its name is `text` */
 } Item;
 
 typedef struct Binding Binding;
@@ -80,14 +89,18 @@ typedef struct {
     Frame *frame;
     Level *level;
     ScriptStep *layer; /* that is being filled, if the script opened it */
-    int repeat, repeat_depth;
+    int repeat,
+        repeat_depth;   /* of the repeats and branches around: the last one's step, and how many */
+    const char *target; /* the name that the current statement assigns to, or NULL */
 
-    Table constants;   /* the module's, by name, once evaluated */
-    Table definitions; /* variables to the value that they are known to hold */
-    Table places;      /* loads and variables to where they are in the text */
-    Table tables;      /* lists, by their items, to the tensors made of them */
-    Table starts;      /* Binding.start, by the number's place and the variable's name */
-    bool widened;      /* one of those has changed, so what was translated is void */
+    Table constants;             /* the module's, by name, once evaluated */
+    Table definitions;           /* variables to the value that they are known to hold */
+    Table sizes;                 /* numbers that depend only on sizes, to their formula */
+    Table places;                /* loads and variables to where they are in the text */
+    Table tables;                /* lists, by their items, to the tensors made of them */
+    Table starts;                /* Binding.start, by the number's place and the variable's name */
+    LIST(GivenDimension) bounds; /* that the script itself states */
+    bool widened;                /* one of those has changed, so what was translated is void */
     int64_t work;
     int depth;      /* of recursion */
     const char *at; /* for failures in code that knows nothing of the text */
@@ -137,6 +150,36 @@ double known_real(Translator *t, Item item, const char *role);
 const char *known_text(Translator *t, Item item, const char *role);
 DType known_dtype(Translator *t, Item item);
 Type known_type(Translator *t, Item shape, DType dtype);
+
+/* sizes.c: sizes that vary */
+
+/* A Python number if it does not vary, and otherwise an int32. */
+Item item_size(Translator *t, Size size, const char *at);
+/* Whether the item is an int32 that varies, and depends only on sizes. */
+bool item_varies(Translator *t, Item item, Size *size);
+/* A size that may vary, but that no data decides. */
+Size known_size(Translator *t, Item item, const char *role);
+/* Notes what a new variable holds, or the result of // or %, if that is a size. */
+void size_note_variable(Translator *t, const Expr *variable, const Expr *value);
+void size_note_division(Translator *t, bool quotient, Item a, Item b, Item result);
+/* A size with the number's value, which each run checks to be in the range. */
+Item size_learned(Translator *t, Item number, const char *name, Range range, const char *cause);
+/* learn_size() and require(), with their arguments. */
+Item size_learn_call(Translator *t, const Item *items, const char *at);
+Item size_require_call(Translator *t, const Item *items, const char *at);
+
+/* steps.c: what stands between layers */
+
+/* Refuses the call unless it stands among the layers of a model's own function. */
+void step_require_among_layers(Translator *t, const char *function, const char *at,
+                               const char *help);
+/* Ends the layer that is being filled, and adds the step. */
+void step_add(Translator *t, ScriptStep step);
+/* Has the step read this number from memory. */
+void step_read(Translator *t, ScriptStep *step, Expr *number, const char *at);
+void execute_repeat(Translator *t, const Syntax *loop, const Arguments *given);
+/* False if the `if` is not one of branch(). */
+bool execute_branch(Translator *t, const Syntax *statement);
 
 /* block.c */
 
@@ -202,7 +245,8 @@ Item call_expand(Translator *t, const Function *function, const Item *items, con
 
 /* signature.c */
 
-/* False if the annotation, which may be NULL, states no type. */
+/* False if the annotation, which may be NULL, states no type. Adds each Size(...) to
+ * `t->bounds`. */
 bool signature_read(Translator *t, const Syntax *annotation, DeclaredInput *input);
 /* Refuses a type that is not the one stated, if one is. */
 void signature_require(Translator *t, const Formal *formal, Type type);
@@ -222,6 +266,8 @@ void finish_layer(Translator *t);
 
 /* loop.c */
 
+/* One trip's statements. */
+void execute_loop_body(Translator *t, const Syntax *loop, Item counter);
 void execute_loop(Translator *t, const Syntax *loop);
 
 /* independence.c */

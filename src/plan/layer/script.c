@@ -1,12 +1,13 @@
 #include "plan/layer/script.h"
 
 #include <ctype.h>
-#include <inttypes.h>
 
 #include "loop/copy.h"
 #include "loop/index.h"
+#include "loop/symbolic.h"
 #include "op/script.h"
 #include "plan/layer/failure.h"
+#include "plan/sizes.h"
 
 typedef struct {
     Planner *planner;
@@ -21,6 +22,7 @@ typedef struct {
     int threads;
     Expr *thread;         /* which of them this is */
     Table private_arrays; /* the buffers that each thread has a copy of */
+    Table fences;         /* the statements that add_fence made */
 } Hardening;
 
 static Location locate(Placing *placing, const ScriptTensor *tensor)
@@ -66,13 +68,78 @@ static bool is_private(const Hardening *hardening, const Buffer *buffer)
 static void add_index_check(Copier *copier, const Buffer *buffer, Expr *index, int axis)
 {
     Context *cx = copier->cx;
-    int64_t last = buffer->type.dims[axis] - 1;
-    Expr *inside = expr_within(cx, index, 0, last);
-    const char *cause = format(cx, "an index of '%s' is outside 0 to %" PRId64, buffer->name, last);
+    Size size = buffer->type.dims[axis];
+    Expr *inside =
+        size_varies(size) ? index_inside(cx, index, size) : expr_within(cx, index, 0, size - 1);
+    const char *cause = format(cx, "an index of '%s' is outside 0 to %s", buffer->name,
+                               size_text(cx, size_subtract(cx, size, 1)));
     const Stmt *before = copier->block->last;
     if (!before || before->kind != STMT_ASSERT || !expr_equal(before->condition, inside))
         block_append(cx, copier->block,
                      (Stmt){STMT_ASSERT, .text = cause, .of_index = true, .condition = inside});
+}
+
+/* An empty axis has no place to hold an index in, and the caller may have given the tensor no
+ * memory. The check has failed by then, so the rest of the block is skipped. */
+static void add_fence(Copier *copier, Size size)
+{
+    Hardening *hardening = copier->owner;
+    Context *cx = copier->cx;
+    Expr *is_filled = expr_binary(cx, SCALAR_LESS, index_literal(cx, 0), size_expr(cx, size));
+    Stmt *fence = block_append(cx, copier->block, (Stmt){STMT_IF, .condition = is_filled});
+    table_put(cx, &hardening->fences, &fence, sizeof fence, fence);
+}
+
+/* The fences that some statements lie behind. */
+typedef struct Fenced {
+    const Expr *condition;
+    const struct Fenced *outer;
+} Fenced;
+
+static bool is_fenced(const Fenced *fenced, const Expr *condition)
+{
+    return fenced &&
+           (expr_equal(fenced->condition, condition) || is_fenced(fenced->outer, condition));
+}
+
+/* Moves what follows each fence into it, and drops the fences that repeat one. */
+static void close_fences(const Hardening *hardening, Block *block, const Fenced *fenced)
+{
+    Stmt *final = block->last;
+    block->last = NULL;
+    for (Stmt **link = &block->first; *link;) {
+        Stmt *stmt = *link;
+        bool is_fence = table_get(&hardening->fences, &stmt, sizeof stmt);
+        if (is_fence && is_fenced(fenced, stmt->condition)) {
+            *link = stmt->next;
+            continue;
+        }
+        if (is_fence) {
+            stmt->body = (Block){stmt->next, final};
+            stmt->next = NULL;
+        }
+        close_fences(hardening, &stmt->body,
+                     is_fence ? &(Fenced){stmt->condition, fenced} : fenced);
+        block->last = stmt;
+        link = &stmt->next;
+    }
+}
+
+static Expr *safe_index(Copier *copier, const Buffer *buffer, Expr *index, int axis)
+{
+    Context *cx = copier->cx;
+    const Facts *facts = &copier->facts;
+    Size size = buffer->type.dims[axis];
+    bool is_below = facts_show_below(facts, index, size);
+    bool is_above = facts_show_at_least(facts, index, 0);
+    if (is_below && is_above)
+        return index;
+    add_index_check(copier, buffer, index, axis);
+    if (size_varies(size) && !facts_show_positive(facts, size))
+        add_fence(copier, size);
+    if (!is_below)
+        index = expr_binary(cx, SCALAR_MINIMUM, index, size_expr(cx, size_subtract(cx, size, 1)));
+    return is_above ? index : expr_with(cx, SCALAR_MAXIMUM, index, 0);
 }
 
 /* An index is checked, and held inside its axis, unless the statements around it show that it is
@@ -82,15 +149,8 @@ static Expr *safe_access(Copier *copier, const Expr *load, Index at)
     const Hardening *hardening = copier->owner;
     const Buffer *written = load->load.buffer;
     Context *cx = copier->cx;
-    for (int axis = 0; axis < at.rank; axis++) {
-        Range range = facts_range(&copier->facts, at.at[axis]);
-        if (range.low < 0 || range.high >= written->type.dims[axis])
-            add_index_check(copier, written, at.at[axis], axis);
-        if (range.high >= written->type.dims[axis])
-            at.at[axis] = expr_with(cx, SCALAR_MINIMUM, at.at[axis], written->type.dims[axis] - 1);
-        if (range.low < 0)
-            at.at[axis] = expr_with(cx, SCALAR_MAXIMUM, at.at[axis], 0);
-    }
+    for (int axis = 0; axis < at.rank; axis++)
+        at.at[axis] = safe_index(copier, written, at.at[axis], axis);
     if (is_private(hardening, written))
         at = (Index){2, {hardening->thread, index_flatten(cx, at, written->layout)}};
     return expr_load(cx, copier_buffer(copier, written), at);
@@ -202,6 +262,7 @@ static void add_script_layer(Placing *placing, const ScriptStep *step)
                      .script = step,
                      .macs = value_of_real(DTYPE_INT64, count_macs(&step->block)).integer,
                      .rows = 1,
+                     .actual_rows = 1,
                      .band = 1,
                      .threads = 1,
                      .row_unit = 1,
@@ -219,7 +280,9 @@ static void add_script_layer(Placing *placing, const ScriptStep *step)
                      planner_allocate(planner, layer->type), true);
     }
     layer->loops = block_copy(&copier, &step->block);
+    close_fences(&hardening, &layer->loops, NULL);
     block_prune(cx, &layer->loops);
+    block_add_symbols(cx, &layer->loops, &layer->symbols);
     settle_modes(&hardening, &layer->loops, true);
     block_walk(&layer->loops, mark_guard, NULL);
     layer_add_checks(&builder, 1);
@@ -228,27 +291,75 @@ static void add_script_layer(Placing *placing, const ScriptStep *step)
     list_push(cx, &planner->plan->layers, layer);
 }
 
+static Argument scalar_of(Placing *placing, const ScriptStep *step)
+{
+    Location location = locate(placing, step->scalar);
+    DType dtype = step->scalar->buffer.type.dtype;
+    int64_t bytes = (int64_t)dtype_size(dtype);
+    return (Argument){"scalar", dtype, location.storage,
+                      (location.layout.offset + step->position) * bytes, .bytes = bytes};
+}
+
+static void push_step(Placing *placing, Step step)
+{
+    step.layer = -1;
+    list_push(placing->planner->cx, &placing->planner->plan->steps, step);
+}
+
+static int add_steps(Placing *placing, int position);
+
+static int add_repeat(Placing *placing, const ScriptStep *step, int position)
+{
+    PlanLoop *loop = NEW(placing->planner->cx, PlanLoop);
+    loop->trips = step->trips;
+    loop->counter = locate(placing, step->counter).storage;
+    loop->condition = step->scalar ? locate(placing, step->scalar).storage : NULL;
+    push_step(placing, (Step){STEP_LOOP_BEGIN, .loop = loop});
+    position = add_steps(placing, position + 1);
+    push_step(placing, (Step){STEP_LOOP_END, .loop = loop});
+    return position;
+}
+
+static int add_branch(Placing *placing, const ScriptStep *step, int position)
+{
+    Argument condition = scalar_of(placing, step);
+    push_step(placing, (Step){STEP_IF, .condition = duplicate(placing->planner->cx, &condition,
+                                                              sizeof condition)});
+    position = add_steps(placing, position + 1);
+    push_step(placing, (Step){.kind = STEP_ELSE});
+    position = add_steps(placing, position + 1);
+    push_step(placing, (Step){.kind = STEP_END_IF});
+    return position;
+}
+
 /* Returns the position of the step that ends this level. */
 static int add_steps(Placing *placing, int position)
 {
     const Script *script = script_of(placing->node);
-    Context *cx = placing->planner->cx;
-    Plan *plan = placing->planner->plan;
     for (; position < script->steps.count; position++) {
         const ScriptStep *step = script->steps.items[position];
-        if (step->kind == SCRIPT_REPEAT_END)
-            break;
-        if (step->kind == SCRIPT_LAYER) {
+        switch (step->kind) {
+        case SCRIPT_LAYER:
             add_script_layer(placing, step);
-            continue;
+            break;
+        case SCRIPT_REPEAT:
+            position = add_repeat(placing, step, position);
+            break;
+        case SCRIPT_BRANCH:
+            position = add_branch(placing, step, position);
+            break;
+        case SCRIPT_LEARN:
+            sizes_add_learned(placing->planner, &step->learning, scalar_of(placing, step), NULL);
+            sizes_check(placing->planner, NULL);
+            break;
+        case SCRIPT_REQUIRE:
+            sizes_add_required(placing->planner, &step->requirement);
+            break;
+        case SCRIPT_REPEAT_END:
+        case SCRIPT_OTHERWISE:
+        case SCRIPT_BRANCH_END:
+            return position;
         }
-        PlanLoop *loop = NEW(cx, PlanLoop);
-        loop->trips = step->trips;
-        loop->counter = locate(placing, step->counter).storage;
-        loop->condition = step->condition ? locate(placing, step->condition).storage : NULL;
-        list_push(cx, &plan->steps, (Step){.kind = STEP_LOOP_BEGIN, .layer = -1, .loop = loop});
-        position = add_steps(placing, position + 1);
-        list_push(cx, &plan->steps, (Step){.kind = STEP_LOOP_END, .layer = -1, .loop = loop});
     }
     return position;
 }

@@ -3,6 +3,8 @@
 #include <assert.h>
 #include <string.h>
 
+#include "base/integer.h"
+#include "graph/lower.h"
 #include "loop/copy.h"
 #include "loop/index.h"
 #include "target/script/writer.h"
@@ -38,20 +40,22 @@ static Type stored_type(const Buffer *buffer)
     return type;
 }
 
-static bool covers_storage(const Buffer *buffer, const Argument *argument)
+static bool covers_storage(Context *cx, const Buffer *buffer, const Storage *storage)
 {
     Type type = stored_type(buffer);
-    return type_bytes(type) == argument->storage->bytes &&
-           layout_is_dense(NULL, buffer->layout, type);
+    bool has_all = type_varies(type) || storage->elements
+                       ? size_always_equal(cx, type_elements(cx, type), storage->elements)
+                       : type_bytes(type) == storage->bytes;
+    return has_all && layout_is_dense(cx, buffer->layout, type);
 }
 
-static void give_shape(Array *array, Type type)
+static void give_shape(Context *cx, Array *array, Type type)
 {
     if (array->has_shape)
         return;
     array->has_shape = true;
     array->buffer.type = type;
-    array->buffer.layout = layout_dense(NULL, type);
+    array->buffer.layout = layout_dense(cx, type);
 }
 
 static const char *name_from_layer(Context *cx, const Layer *layer, const Argument *argument)
@@ -76,48 +80,93 @@ static void learn_from_access(const Expr *expr, void *data)
     const Argument *argument = argument_for(site->layer, buffer);
     Array *array = &site->w->arrays[argument->storage->id];
     const ScriptTensor *own = site->layer->script ? script_tensor_of(buffer) : NULL;
-    if (covers_storage(buffer, argument) || (own && own->role != SCRIPT_INPUT))
-        give_shape(array, stored_type(buffer));
+    Context *cx = site->w->cx;
+    if ((own && own->role != SCRIPT_INPUT) ||
+        (!array->has_shape && !argument->offset && covers_storage(cx, buffer, argument->storage) &&
+         writer_knows_shape(site->w, buffer->type, array->earliest_step)))
+        give_shape(cx, array, stored_type(buffer));
     if (array->wanted_name)
         return;
-    array->wanted_name = own ? buffer->name : name_from_layer(site->w->cx, site->layer, argument);
+    array->wanted_name = own ? buffer->name : name_from_layer(cx, site->layer, argument);
     array->scope = own ? own->scope : NULL;
 }
 
 /* Whether the two differ only by axes of size 1; if so, carries the index over. */
-static bool map_axes(Context *cx, Type from, Index at, Type to, Index *mapped)
+static bool map_axes(const Site *site, Type from, Index at, Type to, Index *mapped)
 {
     int source = 0;
     for (int axis = 0; axis < to.rank; axis++) {
-        mapped->at[axis] = index_literal(cx, 0);
+        mapped->at[axis] = index_literal(site->w->cx, 0);
         if (to.dims[axis] == 1)
             continue;
         while (source < from.rank && from.dims[source] == 1)
             source++;
-        if (source == from.rank || from.dims[source] != to.dims[axis])
+        if (source == from.rank ||
+            !writer_knows_equal(site->w, from.dims[source], to.dims[axis], site->step))
             return false;
         mapped->at[axis] = at.at[source++];
     }
-    return true;
+    return type_span(from, source, from.rank) == 1;
+}
+
+/* Whether each axis of the view is the start of one of the whole's, as in the filled part of a
+ * cache; if so, carries the index over. */
+static bool map_strides(Context *cx, const Buffer *view, Index at, const Buffer *whole,
+                        Index *mapped)
+{
+    AxisSet left = ~type_unit_axes(view->type) & ((1U << view->type.rank) - 1);
+    for (int axis = 0; axis < whole->type.rank; axis++) {
+        mapped->at[axis] = index_literal(cx, 0);
+        for (int source = 0; source < view->type.rank; source++)
+            if ((left >> source & 1) &&
+                view->layout.strides[source] == whole->layout.strides[axis] &&
+                size_always_at_most(cx, view->type.dims[source], whole->type.dims[axis])) {
+                mapped->at[axis] = at.at[source];
+                left &= ~(1U << source);
+                break;
+            }
+    }
+    return !left;
+}
+
+static Expr *element_at(Context *cx, const Buffer *whole, Expr *position)
+{
+    Index at = {.rank = whole->type.rank};
+    index_unflatten(cx, &at, whole->type, 0, at.rank, position);
+    return expr_load(cx, whole, at);
+}
+
+static int64_t first_element(const Argument *argument)
+{
+    return argument->offset / (int64_t)dtype_size(argument->dtype);
+}
+
+Expr *writer_scalar(const Writer *w, const Argument *scalar)
+{
+    return element_at(w->cx, &w->arrays[scalar->storage->id].buffer,
+                      index_literal(w->cx, first_element(scalar)));
 }
 
 static Expr *access_array(Copier *copier, const Expr *load, Index at)
 {
     const Site *site = copier->owner;
     Context *cx = copier->cx;
-    const Buffer *view = load->load.buffer;
-    const Argument *argument = argument_for(site->layer, view);
+    const Argument *argument = argument_for(site->layer, load->load.buffer);
     const Buffer *whole = &site->w->arrays[argument->storage->id].buffer;
-    bool covers = covers_storage(view, argument);
-    if (type_equal(view->type, whole->type) && (covers || site->layer->script))
+    Buffer view = *load->load.buffer;
+    bool varies = buffer_varies(&view) || buffer_varies(whole);
+    bool is_dense = varies
+                        ? !argument->offset && layout_is_dense(cx, view.layout, stored_type(&view))
+                        : covers_storage(cx, &view, argument->storage);
+    if (type_equal(view.type, whole->type) && (is_dense || site->layer->script))
         return expr_load(cx, whole, at);
     Index mapped = {.rank = whole->type.rank};
-    if (!covers || !map_axes(cx, stored_type(view), at, whole->type, &mapped)) {
-        Layout layout = view->layout;
-        layout.offset += argument->offset / (int64_t)dtype_size(argument->dtype);
-        index_unflatten(cx, &mapped, whole->type, 0, mapped.rank, index_flatten(cx, at, layout));
-    }
-    return expr_load(cx, whole, mapped);
+    if ((is_dense && map_axes(site, stored_type(&view), at, whole->type, &mapped)) ||
+        (varies && !argument->offset && map_strides(cx, &view, at, whole, &mapped)))
+        return expr_load(cx, whole, mapped);
+    view.layout.offset += first_element(argument);
+    view.ring_size = 0;
+    return element_at(cx, whole, index_in_buffer(cx, at, &view));
 }
 
 static void mention(const Site *site, Array *array)
@@ -152,7 +201,7 @@ static Block whole_layer(Site *site)
                        &site->w->arrays[layer->arguments.items[i].storage->id].buffer);
     if (layer->first_row) {
         copier_replace(&copier, layer->first_row, index_literal(cx, 0));
-        copier_replace(&copier, layer->last_row, index_literal(cx, layer->rows));
+        copier_replace(&copier, layer->last_row, size_expr(cx, layer->actual_rows));
     }
     Block block = block_settled(cx, block_copy(&copier, statements_of(layer)), NULL, NULL);
     /* The rows of a layer are what threads share. */
@@ -162,29 +211,78 @@ static Block whole_layer(Site *site)
     return block;
 }
 
+/* A step that reads one element may be all that mentions an array. */
+static Array *array_read_by(const Writer *w, const Step *step)
+{
+    if (step->loop)
+        return step->loop->condition ? &w->arrays[step->loop->condition->id] : NULL;
+    return step_scalar(step) ? &w->arrays[step_scalar(step)->storage->id] : NULL;
+}
+
+/* Goes by the layers' arguments, some of which their statements may turn out not to mention. */
+static void find_earliest_steps(Writer *w)
+{
+    const Plan *plan = w->plan;
+    for (int i = 0; i < plan->steps.count; i++) {
+        const Layer *layer = plan_step_layer(plan, i);
+        for (int j = 0; j < (layer ? layer->arguments.count : 1); j++) {
+            Array *array = layer ? &w->arrays[layer->arguments.items[j].storage->id]
+                                 : array_read_by(w, &plan->steps.items[i]);
+            if (array)
+                array->earliest_step =
+                    writer_place_before(w, (int)smaller(array->earliest_step, i),
+                                        array->storage->output >= 0 ? plan->steps.count : i);
+        }
+    }
+}
+
 static void shape_arrays(Writer *w)
 {
+    Context *cx = w->cx;
     const Plan *plan = w->plan;
     for (int id = 0; id < plan->storages.count; id++) {
         const Storage *storage = plan->storages.items[id];
         Type flat = TYPE(storage->dtype, storage->bytes / (int64_t)dtype_size(storage->dtype));
-        Array *array = &w->arrays[id];
-        *array =
-            (Array){*buffer_new(w->cx, NULL, flat), storage, .first_step = -1, .last_step = -1};
-        if (storage->input >= 0)
-            give_shape(array, plan->inputs.items[storage->input].type);
-        if (storage->output >= 0)
-            give_shape(array, plan->outputs.items[storage->output].type);
+        w->arrays[id] =
+            (Array){*buffer_new(cx, NULL, flat), storage, .earliest_step = plan->steps.count,
+                    .first_step = -1, .last_step = -1};
+    }
+    find_earliest_steps(w);
+    for (int i = 0; i < plan->inputs.count; i++)
+        give_shape(cx, &w->arrays[plan->inputs.items[i].storage->id], plan->inputs.items[i].type);
+    for (int i = 0; i < plan->outputs.count; i++) {
+        const Slot *slot = &plan->outputs.items[i];
+        Array *array = &w->arrays[slot->storage->id];
+        if (!writer_knows_shape(w, slot->type, array->earliest_step))
+            continue;
+        give_shape(cx, array, slot->type);
+        array->output = slot;
     }
     for (int i = 0; i < plan->steps.count; i++) {
         const Step *step = &plan->steps.items[i];
-        if (step->kind == STEP_LAYER) {
-            Site site = {w, plan->layers.items[step->layer], i};
+        Site site = {w, plan_step_layer(plan, i), i};
+        if (site.layer)
             block_visit(statements_of(site.layer), learn_from_access, &site);
-        } else {
-            give_shape(&w->arrays[step->loop->counter->id], type_scalar(DTYPE_INT32));
-        }
+        else if (step->loop)
+            give_shape(cx, &w->arrays[step->loop->counter->id], type_scalar(DTYPE_INT32));
     }
+}
+
+static Result result_for(Writer *w, const Slot *slot)
+{
+    Context *cx = w->cx;
+    Array *written = &w->arrays[slot->storage->id];
+    if (written->output)
+        return (Result){.array = written};
+    Array *result = NEW(cx, Array);
+    *result =
+        (Array){*buffer_new(cx, NULL, slot->type), slot->storage, .output = slot, .first_step = -1};
+    Lowering *lw = lowering_new(cx, NULL, NULL);
+    Index at = lower_for_each(lw, slot->type);
+    lower_store(lw, &result->buffer, at,
+                element_at(cx, &written->buffer, index_in_buffer(cx, at, &result->buffer)));
+    written->last_step = w->plan->steps.count;
+    return (Result){result, block_settled(cx, lowering_finish(lw), NULL, NULL)};
 }
 
 void writer_gather(Writer *w)
@@ -192,16 +290,19 @@ void writer_gather(Writer *w)
     const Plan *plan = w->plan;
     w->arrays = NEW_ARRAY(w->cx, Array, plan->storages.count);
     w->blocks = NEW_ARRAY(w->cx, Block, plan->layers.count);
+    w->results = NEW_ARRAY(w->cx, Result, plan->outputs.count);
     shape_arrays(w);
     for (int i = 0; i < plan->steps.count; i++) {
         const Step *step = &plan->steps.items[i];
-        Site site = {w, step->kind == STEP_LAYER ? plan->layers.items[step->layer] : NULL, i};
+        Site site = {w, plan_step_layer(plan, i), i};
         if (site.layer) {
             w->blocks[step->layer] = whole_layer(&site);
             block_visit(&w->blocks[step->layer], mention_access, &site);
             block_walk(&w->blocks[step->layer], note_local, NULL);
-        } else if (step->loop->condition) {
-            mention(&site, &w->arrays[step->loop->condition->id]);
+        } else if (array_read_by(w, step)) {
+            mention(&site, array_read_by(w, step));
         }
     }
+    for (int i = 0; i < plan->outputs.count; i++)
+        w->results[i] = result_for(w, &plan->outputs.items[i]);
 }

@@ -12,17 +12,19 @@ static Array *array_of(const Writer *w, const Storage *storage)
     return &w->arrays[storage->id];
 }
 
-static void name_slots(Writer *w, Slots slots)
+static void name_slot(Writer *w, const Slot *slot, Array *array)
 {
-    for (int i = 0; i < slots.count; i++)
-        array_of(w, slots.items[i].storage)->buffer.name =
-            writer_take_name(w, writer_short_name(w->cx, slots.items[i].name));
+    array->buffer.name = writer_take_name(w, writer_short_name(w->cx, slot->name));
 }
 
 static void name_arrays(Writer *w)
 {
-    name_slots(w, w->plan->inputs);
-    name_slots(w, w->plan->outputs);
+    const Slots *inputs = &w->plan->inputs, *outputs = &w->plan->outputs;
+    for (int i = 0; i < inputs->count; i++)
+        name_slot(w, &inputs->items[i], array_of(w, inputs->items[i].storage));
+    for (int i = 0; i < outputs->count; i++)
+        name_slot(w, &outputs->items[i], w->results[i].array);
+    writer_name_sizes(w);
     for (int i = 0; i < w->plan->steps.count; i++) {
         const Step *step = &w->plan->steps.items[i];
         if (step->kind != STEP_LOOP_BEGIN)
@@ -34,7 +36,8 @@ static void name_arrays(Writer *w)
     for (int i = 0; i < w->mentioned.count; i++) {
         Array *array = w->mentioned.items[i];
         if (!array->buffer.name)
-            array->buffer.name = writer_take_name(w, array->wanted_name);
+            array->buffer.name =
+                writer_take_name(w, array->wanted_name ? array->wanted_name : "value");
     }
     w->suffixes = (Table){0};
 }
@@ -64,17 +67,17 @@ static OutputFile write_stored_arrays(Writer *w, const char *file_name)
         }
         writer_line(w, "%s%s = %s(%s%s)", gap, array->buffer.name,
                     storage->space == SPACE_STATE ? "state" : "constant",
-                    python_shape_and_dtype(w->cx, array->buffer.type), place);
+                    python_shape_and_dtype(w, array->buffer.type, false), place);
         gap = "";
     }
     return file;
 }
 
 /* What the model says of an input or output beyond its type. */
-static const char *slot_keywords(const Writer *w, const Slot *slot)
+static const char *slot_keywords(const Writer *w, const Slot *slot, const Array *array)
 {
     Text text = text_new(w->cx);
-    if (strcmp(slot->name, array_of(w, slot->storage)->buffer.name) != 0)
+    if (strcmp(slot->name, array->buffer.name) != 0)
         text_print(&text, ", name=%s", python_string(w->cx, slot->name));
     if (slot->alias)
         text_print(&text, ", alias=%s", python_string(w->cx, slot->alias));
@@ -92,11 +95,11 @@ static void write_signature(Writer *w, const char *function)
     for (int i = 0; i < inputs->count; i++) {
         const Slot *slot = &inputs->items[i];
         Array *array = array_of(w, slot->storage);
-        const char *keywords = slot_keywords(w, slot), *type = dtype_name(slot->type.dtype);
+        const char *keywords = slot_keywords(w, slot, array), *type = dtype_name(slot->type.dtype);
         array->is_scalar = slot->type.rank == 0 && !keywords[0];
         if (!array->is_scalar)
-            type =
-                format(w->cx, "Tensor(%s%s)", python_shape_and_dtype(w->cx, slot->type), keywords);
+            type = format(w->cx, "Tensor(%s%s)", python_shape_and_dtype(w, slot->type, true),
+                          keywords);
         writer_line(w, "    %s: %s,", array->buffer.name, type);
     }
     writer_line(w, "):");
@@ -104,33 +107,22 @@ static void write_signature(Writer *w, const char *function)
 
 static void write_declaration(Writer *w, const Array *array)
 {
-    if (array->storage->output < 0) {
+    const Slot *slot = array->output;
+    if (!slot) {
         write_allocation(w, array);
         return;
     }
-    const Slot *slot = &w->plan->outputs.items[array->storage->output];
     writer_line(w, "%s = output_tensor(%s%s)", array->buffer.name,
-                python_shape_and_dtype(w->cx, slot->type), slot_keywords(w, slot));
+                python_shape_and_dtype(w, slot->type, false), slot_keywords(w, slot, array));
 }
 
 typedef LIST(const Array *) Arrays;
 
 /* By step: the arrays to declare before it. Each waits for its first use, but comes before any
- * loop that it outlives. */
+ * block that it outlives. */
 static const Arrays *place_declarations(const Writer *w)
 {
     const Plan *plan = w->plan;
-    int *enclosing = NEW_ARRAY(w->cx, int, plan->steps.count);
-    int *ends = NEW_ARRAY(w->cx, int, plan->steps.count);
-    for (int i = 0, open = -1; i < plan->steps.count; i++) {
-        enclosing[i] = open;
-        if (plan->steps.items[i].kind == STEP_LOOP_BEGIN) {
-            open = i;
-        } else if (plan->steps.items[i].kind == STEP_LOOP_END) {
-            ends[open] = i;
-            open = enclosing[open];
-        }
-    }
     Arrays *before = NEW_ARRAY(w->cx, Arrays, plan->steps.count);
     for (int i = 0; i < w->mentioned.count; i++) {
         const Array *array = w->mentioned.items[i];
@@ -138,10 +130,8 @@ static const Arrays *place_declarations(const Writer *w)
         if (storage->space != SPACE_ARENA || storage->input >= 0 || array->is_scalar ||
             array->is_local)
             continue;
-        int step = array->first_step;
         int last = storage->output >= 0 ? plan->steps.count : array->last_step;
-        while (enclosing[step] >= 0 && ends[enclosing[step]] <= last)
-            step = enclosing[step];
+        int step = writer_place_before(w, array->first_step, last);
         list_push(w->cx, &before[step], array);
     }
     return before;
@@ -160,40 +150,66 @@ static void write_layer(Writer *w, int position)
 
 static void write_repeat(Writer *w, const PlanLoop *loop)
 {
-    writer_line(w, "for %s in repeat(%" PRId64 "%s%s):", array_of(w, loop->counter)->buffer.name,
-                loop->trips, loop->condition ? ", " : "",
+    writer_line(w, "for %s in repeat(%s%s%s):", array_of(w, loop->counter)->buffer.name,
+                python_size(w, loop->trips), loop->condition ? ", " : "",
                 loop->condition ? array_of(w, loop->condition)->buffer.name : "");
-    w->indent++;
+}
+
+static void write_step(Writer *w, int position)
+{
+    const Step *step = &w->plan->steps.items[position];
+    if (step->kind == STEP_LAYER)
+        write_layer(w, step->layer);
+    else if (step->kind == STEP_SIZE)
+        write_size_step(w, position);
+    else if (step->kind == STEP_IF)
+        writer_line(w, "if branch(%s):", python_expression(w, writer_scalar(w, step->condition)));
+    else
+        write_repeat(w, step->loop);
 }
 
 static void write_steps(Writer *w)
 {
     const Arrays *declarations = place_declarations(w);
+    const Step *before = NULL; /* the last that was written */
     for (int i = 0; i < w->plan->steps.count; i++) {
         const Step *step = &w->plan->steps.items[i];
-        bool opens_block = i == 0 || step[-1].kind == STEP_LOOP_BEGIN;
-        if (step->kind == STEP_LOOP_END) {
-            if (opens_block)
+        if (size_step_is_silent(w, i))
+            continue;
+        bool starts_block = !before || step_opens_block(before);
+        if (step_closes_block(step)) {
+            if (starts_block)
                 writer_line(w, "pass");
             w->indent--;
-            continue;
+            if (step->kind == STEP_ELSE)
+                writer_line(w, "else:");
+        } else {
+            text_add(&w->text, starts_block || (step->size && before->size) ? "" : "\n");
+            for (int j = 0; j < declarations[i].count; j++)
+                write_declaration(w, declarations[i].items[j]);
+            write_step(w, i);
         }
-        text_add(&w->text, opens_block ? "" : "\n");
-        for (int j = 0; j < declarations[i].count; j++)
-            write_declaration(w, declarations[i].items[j]);
-        if (step->kind == STEP_LAYER)
-            write_layer(w, step->layer);
-        else
-            write_repeat(w, step->loop);
+        w->indent += step_opens_block(step);
+        before = step;
     }
 }
 
 static void write_return(Writer *w)
 {
+    for (int i = 0; i < w->plan->outputs.count; i++) {
+        const Result *result = &w->results[i];
+        if (!result->copy.first)
+            continue;
+        text_add(&w->text, "\n");
+        write_declaration(w, result->array);
+        writer_line(w, "with layer(%s):", python_string(w->cx, result->array->output->name));
+        write_body(w, &result->copy);
+        writer_close_scope(w, 0);
+    }
     Text names = text_new(w->cx);
     for (int i = 0; i < w->plan->outputs.count; i++) {
-        const Array *array = array_of(w, w->plan->outputs.items[i].storage);
-        if (array->first_step < 0)
+        const Array *array = w->results[i].array;
+        if (array->first_step < 0 && !w->results[i].copy.first)
             write_declaration(w, array);
         text_print(&names, "%s%s", i ? ", " : "", array->buffer.name);
     }
@@ -209,7 +225,9 @@ Output script_emit(Context *cx, const Plan *plan, const PlanTarget *target,
              "error: a script cannot be named %s, since it imports that\n"
              "  help: choose another with --name",
              SCRIPT_PRELUDE);
-    Writer writer = {.cx = cx, .plan = plan, .text = text_new(cx)}, *w = &writer;
+    Writer writer = {.cx = cx, .plan = plan_in_script_order(cx, plan), .text = text_new(cx)},
+           *w = &writer;
+    writer_find_blocks(w);
     writer_gather(w);
     writer_reserve_words(w);
     const char *function = writer_take_name(w, options->name);
@@ -217,7 +235,8 @@ Output script_emit(Context *cx, const Plan *plan, const PlanTarget *target,
 
     writer_line(w, "\"\"\"A loop script. Run it with Python and NumPy, or give it to `ingot "
                    "compile`.\"\"\"\n");
-    writer_line(w, "from %s import *\n\nscript_format(%d)", SCRIPT_PRELUDE, SCRIPT_FORMAT);
+    writer_line(w, "from %s import *\n\nscript_format(%d)", SCRIPT_PRELUDE,
+                w->needs_newest_format ? SCRIPT_FORMAT : FIRST_SCRIPT_FORMAT);
     OutputFile weights = write_stored_arrays(w, format(cx, "%s.weights", options->name));
     write_signature(w, function);
     w->indent = 1;

@@ -52,16 +52,6 @@ const char *python_real(Context *cx, DType dtype, double real)
     return strpbrk(digits, ".e") ? digits : format(cx, "%s.0", digits);
 }
 
-const char *python_shape_and_dtype(Context *cx, Type type)
-{
-    Text text = text_new(cx);
-    text_add(&text, "(");
-    for (int axis = 0; axis < type.rank; axis++)
-        text_print(&text, "%s%" PRId64, axis ? ", " : "", type.dims[axis]);
-    text_print(&text, "%s), \"%s\"", type.rank == 1 ? "," : "", dtype_name(type.dtype));
-    return text_string(&text);
-}
-
 static Piece atom(const char *text)
 {
     return (Piece){text, BINDS_TIGHTLY, false};

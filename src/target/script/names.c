@@ -14,11 +14,19 @@ static const char reserved[] =
     "Tensor abs allocate bind call_extern constant fmod inf layer main max min nan ninf "
     "output_tensor parallel range repeat script script_format state truncdiv truncmod unroll "
     "vectorize ";
+static const char reserved_by_newest_format[] = "Size branch int learn_size require ";
+
+static void reserve(Writer *w, const char *words)
+{
+    for (const char *word = words; *word; word += strcspn(word, " ") + 1)
+        table_put(w->cx, &w->taken, word, strcspn(word, " "), w);
+}
 
 void writer_reserve_words(Writer *w)
 {
-    for (const char *word = reserved; *word; word += strcspn(word, " ") + 1)
-        table_put(w->cx, &w->taken, word, strcspn(word, " "), w);
+    reserve(w, reserved);
+    if (w->needs_newest_format)
+        reserve(w, reserved_by_newest_format);
     for (int dtype = 0; dtype < DTYPE_COUNT; dtype++)
         table_put_named(w->cx, &w->taken, dtype_name((DType)dtype), w);
     for (int op = SCALAR_SHIFT_LEFT; op < SCALAR_COUNT; op++)

@@ -6,6 +6,7 @@
 #include "host/file.h"
 #include "host/interrupt.h"
 #include "host/process.h"
+#include "plan/actual.h"
 #include "plan/layer/failure.h"
 #include "target/runtime.h"
 
@@ -96,30 +97,40 @@ static void require_no_complaint(Context *cx, const Plan *plan, const RunRequest
     if (!ending->bytes)
         return;
     const char *cause = board_take_last(cx, results, (size_t)ending->bytes);
+    if (ending->layer < 0)
+        fail_at(cx, NULL, "%s%s", printable(cx, cause), runner_when(cx, request, ending->run));
     board_refuse_inputs(cx, layer_origin(cx, plan->layers.items[ending->layer]),
                         printable(cx, cause), request, ending->run);
+}
+
+/* The script gives them in the order of its lines. */
+static const int64_t *take_learned_sizes(Context *cx, const Plan *plan, Bytes *results)
+{
+    int64_t *sizes = NEW_ARRAY(cx, int64_t, plan->checks.count);
+    SizeSteps steps = plan_size_steps(cx, plan);
+    for (int i = steps.count - 1; i >= 0; i--)
+        if (steps.items[i]->kind == SIZE_LEARNED)
+            sizes[steps.items[i]->check] = *(int64_t *)board_take_last(cx, results, sizeof *sizes);
+    return plan->varies ? sizes : NULL;
 }
 
 RunResult script_run(Context *cx, const Compiled *compiled, const RunRequest *request)
 {
     const Plan *plan = compiled->plan;
-    Text input = text_new(cx);
-    for (int i = 0; i < plan->inputs.count; i++)
-        text_add_bytes(&input, request->inputs[i],
-                       (size_t)(request->runs * type_bytes(plan->inputs.items[i].type)));
     Job job = {&compiled->output, .process = {"the script", find_python(cx),
-                                              .input = {(const uint8_t *)input.data, input.size}}};
-    process_split_words(cx, &job.process.words, "-B " SERVER_FILE " " SCRIPT_FILE);
-    list_push(cx, &job.process.words, format(cx, "%" PRId64, request->runs));
+                                              .input = board_input_stream(cx, plan, request)}};
+    process_split_words(cx, &job.process.words,
+                        format(cx, "-B " SERVER_FILE " " SCRIPT_FILE " %" PRId64 "%s%s",
+                               request->runs, plan->takes_shapes ? " shapes" : "",
+                               request->in_sequence ? " in-sequence" : ""));
     interrupt_hold(cx, run_in_folder, remove_folder, &job);
     require_no_complaint(cx, plan, request, &job.results);
 
-    const void **outputs = NEW_ARRAY(cx, const void *, plan->outputs.count);
-    for (int i = 0; i < plan->outputs.count; i++)
-        outputs[i] = board_take(cx, &job.results,
-                                (size_t)(request->runs * type_bytes(plan->outputs.items[i].type)));
+    const int64_t *sizes = take_learned_sizes(cx, plan, &job.results);
+    RunResult result = board_take_results(cx, &job.results, plan, request);
     const double *times =
         board_take(cx, &job.results, (size_t)(1 + plan->layers.count) * sizeof(double));
-    return (RunResult){outputs, .measured = {.time_us = times[0],
-                                             .layer_us = request->profile ? times + 1 : NULL}};
+    result.measured = (Measurements){
+        .time_us = times[0], .layer_us = request->profile ? times + 1 : NULL, .sizes = sizes};
+    return result;
 }

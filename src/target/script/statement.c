@@ -15,7 +15,7 @@ void writer_line(Writer *w, const char *pattern, ...)
 void write_allocation(Writer *w, const Array *array)
 {
     writer_line(w, "%s = allocate(%s%s%s)", array->buffer.name,
-                python_shape_and_dtype(w->cx, array->buffer.type), array->scope ? ", " : "",
+                python_shape_and_dtype(w, array->buffer.type, false), array->scope ? ", " : "",
                 array->scope ? python_string(w->cx, array->scope) : "");
 }
 

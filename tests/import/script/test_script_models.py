@@ -142,8 +142,8 @@ def test_format_1_stays_readable(case, target, tmp_path):
 
 def test_a_newer_format_is_refused(tmp_path):
     script = printed(FLOAT_MODEL, tmp_path)
-    script.write_text(script.read_text().replace("script_format(1)", "script_format(2)"))
-    assert "net.py:5:15: error: the script has format 2" in refusal(script)
+    script.write_text(script.read_text().replace("script_format(1)", "script_format(3)"))
+    assert "net.py:5:15: error: the script has format 3" in refusal(script)
 
 
 def test_weights_that_are_short_missing_or_elsewhere_are_refused(tmp_path):
