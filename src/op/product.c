@@ -122,7 +122,7 @@ const Operator op_matmul = {
 Node *build_matmul(Graph *g, Node *x, Node *weights, int64_t input_zero)
 {
     if (x->type.rank == 0 || weights->type.rank == 0)
-        graph_fail(g, "a matrix product cannot take a scalar");
+        graph_fail_shapes(g, "a matrix product cannot take a scalar");
     Node *in[2];
     in[0] = x->type.rank == 1 ? build_unsqueeze(g, x, 0) : x;
     in[1] = weights->type.rank == 1 ? build_unsqueeze(g, weights, 1) : weights;
@@ -203,8 +203,8 @@ const Operator op_convolution = {
 static void take_sizes(Graph *g, Window *window, Type weights)
 {
     if (weights.rank != window->rank + 2)
-        graph_fail(g, "the weights %s should have %" PRId64 " axes", type_text(g->cx, weights),
-                   window->rank + 2);
+        graph_fail_shapes(g, "the weights %s should have %" PRId64 " axes",
+                          type_text(g->cx, weights), window->rank + 2);
     if (type_varies(weights))
         graph_fail(g, "the weights %s must have a fixed shape", type_text(g->cx, weights));
     for (int i = 0; i < window->rank; i++)

@@ -10,7 +10,8 @@ enum { MAX_WINDOW_VALUE = 1 << 24 };
 Window window_for(Graph *g, Type image)
 {
     if (image.rank < 3)
-        graph_fail(g, "%s has no spatial axis to slide a window along", type_text(g->cx, image));
+        graph_fail_shapes(g, "%s has no spatial axis to slide a window along",
+                          type_text(g->cx, image));
     Window window = {.rank = image.rank - 2};
     for (int i = 0; i < window.rank; i++)
         window.axes[i] = (WindowAxis){.size = 1, .stride = 1, .dilation = 1, .spread = 1};
