@@ -152,8 +152,8 @@ Node *build_pad_border(Graph *g, Node *x, Padding padding, Border border)
                              size);
         if (!before && !after)
             continue;
-        graph_require_at_most(
-            g, 1, size, format(g->cx, "axis %d is empty, so it has no border to repeat", axis));
+        if (size == 0)
+            graph_fail(g, "axis %d is empty, so it has no border to repeat", axis);
         x = build_take(g, x, border_sources(g, border, before, size, padded), axis);
     }
     return x;

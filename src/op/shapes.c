@@ -4,14 +4,16 @@
 #include "graph/varying.h"
 #include "op/view.h"
 
-Size missing_size(Context *cx, Size elements, Size others)
+/* Sizes that cancel do so first. That keeps the formula short, and right where one of them is 0. */
+Size missing_size(Context *cx, Size elements, Type others)
 {
-    Size exact;
-    if (!size_varies(elements) && !size_varies(others))
-        return others ? elements / others : 1;
-    return size_divide_exactly(cx, elements, others, &exact)
-               ? exact
-               : size_divide_down(cx, elements, others);
+    if (!size_varies(elements) && !type_varies(others))
+        return type_count(others) ? elements / type_count(others) : 1;
+    Size divisor = 1;
+    for (int axis = 0; axis < others.rank; axis++)
+        if (!size_divide_exactly(cx, elements, others.dims[axis], &elements))
+            divisor = size_multiply(cx, divisor, others.dims[axis]);
+    return size_divide_down(cx, elements, divisor);
 }
 
 Node *build_squeeze_all(Graph *g, Node *x)

@@ -3,10 +3,12 @@
 import pytest
 
 from harness import ingot, sample
+from random_graphs import compare_sizes
 from random_graphs.bad_indices import missed, spoiled
 from random_graphs.compare import SANITIZE, Setting, failures, save_shrunk
 from random_graphs.onnx_graph import OnnxGraph, onnx_case, rare_case
 from random_graphs.tflite_graph import TfliteGraph, tflite_case
+from random_graphs.varying_graph import varying_case
 
 FORMATS = pytest.mark.parametrize("generate", [onnx_case, tflite_case], ids=["onnx", "tflite"])
 
@@ -87,3 +89,27 @@ def test_a_planted_fault_is_found_and_shrunk(tmp_path):
     assert ": Tanh\n" in save_shrunk(largest, faulty, tmp_path)
     ingot("verify", tmp_path, "--target", "c", env=faulty.environment(), status=1)
     ingot("verify", tmp_path, "--target", "c")
+
+
+@pytest.mark.parametrize(
+    ("setting", "seeds"),
+    [
+        (Setting("c", "default", f"clang -O0 {SANITIZE}"), range(40)),
+        (Setting("native", "threads", "gcc -Og"), range(100, 115)),
+        pytest.param(
+            Setting("native", "default", f"gcc -O1 {SANITIZE}"),
+            range(200, 225),
+            marks=pytest.mark.slow,
+        ),
+        pytest.param(
+            Setting("native", "no-reuse", "clang -O2"), range(300, 325), marks=pytest.mark.slow
+        ),
+    ],
+    ids=["c", "threads", "sanitized", "clang"],
+)
+def test_graphs_whose_sizes_vary(setting, seeds, tmp_path):
+    cases = {str(seed): varying_case(seed) for seed in seeds}
+    failed = failures(cases, setting, compare_sizes.differences)
+    assert not [
+        compare_sizes.save_shrunk(case, setting, tmp_path / name) for name, case in failed.items()
+    ]

@@ -221,7 +221,7 @@ static Node *as_rows(Graph *g, Node *x, Type weights, bool keep_axes)
     if (depth == 0 || (keep_axes && x->type.rank == 0))
         graph_fail(g, "%s", misfit);
     Size rows = keep_axes ? type_extent(cx, x->type, 0, x->type.rank - 1)
-                          : missing_size(cx, elements, depth);
+                          : missing_size(cx, elements, TYPE(DTYPE_BOOL, depth));
     if (keep_axes)
         graph_require_equal(g, type_dim(x->type, -1), depth, misfit);
     else

@@ -33,7 +33,7 @@ static Node *convert_reshape(Step *step)
         sizes.values[open] = 1;
     Type shape = type_checked(cx, step->origin, x->type.dtype, sizes.count, sizes.values);
     if (open < sizes.count && type_count(shape))
-        shape.dims[open] = missing_size(cx, type_elements(cx, x->type), type_elements(cx, shape));
+        shape.dims[open] = missing_size(cx, type_elements(cx, x->type), shape);
     return build_reshape(step->g, x, shape);
 }
 

@@ -9,34 +9,34 @@
 #include "target/c/device.h"
 #include "target/c/loops.h"
 
-typedef struct {
-    Context *cx;
-    Table names;
-} Mentions;
-
-static void mention(Mentions *mentions, const char *name)
+static bool is_in_name(char character)
 {
-    if (name)
-        table_put_named(mentions->cx, &mentions->names, name, mentions);
+    return isalnum((unsigned char)character) || character == '_' || character == '.';
 }
 
-static void mention_memory(const Expr *expr, void *mentions)
+/* Not counting the text of an assertion, which is the user's. */
+static bool has_word(const char *code, const char *word)
 {
-    if (expr->kind == EXPR_LOAD)
-        mention(mentions, expr->load.buffer->name);
-    else if (expr->kind == EXPR_VARIABLE)
-        mention(mentions, expr->name);
+    size_t length = strlen(word);
+    bool is_quoted = false;
+    for (const char *at = code; *at; at++) {
+        is_quoted ^= *at == '"';
+        if (!is_quoted && strncmp(at, word, length) == 0 && !is_in_name(at[length]) &&
+            (at == code || !is_in_name(at[-1])))
+            return true;
+    }
+    return false;
 }
 
-static void print_unused(Printer *p, const Layer *layer)
+/* An operand or a size may cancel out of the loops when their indices become addresses. */
+static void print_unused(Printer *p, const Layer *layer, const char *body)
 {
-    Mentions mentions = {.cx = p->cx};
-    for (int i = 0; layer->call && i < layer->call->arguments.count; i++)
-        mention(&mentions, layer->call->arguments.items[i]);
-    block_visit(&layer->loops, mention_memory, &mentions);
     for (int i = 0; i < layer->arguments.count; i++)
-        if (!table_get_named(&mentions.names, layer->arguments.items[i].name))
+        if (!has_word(body, layer->arguments.items[i].name))
             print_line(p, "(void)%s;", layer->arguments.items[i].name);
+    for (int i = 0; i < layer->symbols.count; i++)
+        if (!has_word(body, layer->symbols.items[i]->identifier))
+            print_line(p, "(void)%s;", layer->symbols.items[i]->identifier);
 }
 
 static bool has_bands(const Layer *layer)
@@ -195,16 +195,7 @@ static const char *body_text(Emitter *emitter, const Layer *layer)
     return text_string(&p->text);
 }
 
-static bool has_word(const char *text, const char *word)
-{
-    for (const char *at = text; (at = strstr(at, word)); at++)
-        if (!isalnum((unsigned char)at[strlen(word)]) && at[strlen(word)] != '_')
-            return true;
-    return false;
-}
-
-/* Everything after the function's name and opening parenthesis. A size may cancel out of the loops
- * when their indices become addresses. */
+/* Everything after the function's name and opening parenthesis. */
 static const char *function_text(Emitter *emitter, const Layer *layer)
 {
     Printer printer = printer_new(emitter->cx, emitter->prelude), *p = &printer;
@@ -212,10 +203,7 @@ static const char *function_text(Emitter *emitter, const Layer *layer)
     print_parameters(p, layer);
     print_line(p, "{");
     p->indent = 4;
-    print_unused(p, layer);
-    for (int i = 0; i < layer->symbols.count; i++)
-        if (!has_word(body, layer->symbols.items[i]->identifier))
-            print_line(p, "(void)%s;", layer->symbols.items[i]->identifier);
+    print_unused(p, layer, body);
     text_add(&p->text, body);
     return text_string(&p->text);
 }

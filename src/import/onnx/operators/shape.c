@@ -43,8 +43,7 @@ static Node *reshape(Call *call)
     }
     Type type = integers_as_shape(call, (Integers){sizes, wanted.count}, x->type.dtype);
     if (open >= 0)
-        type.dims[open] =
-            missing_size(g->cx, type_elements(g->cx, x->type), type_elements(g->cx, type));
+        type.dims[open] = missing_size(g->cx, type_elements(g->cx, x->type), type);
     return build_reshape(g, x, type);
 }
 
