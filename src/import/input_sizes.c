@@ -191,7 +191,8 @@ static void settle_axis(Settling *settling, int input, int axis, InputTypes *typ
         types->given.dims[axis] = types->agreed.dims[axis] = declared->defaults[axis];
         return;
     }
-    const char *name = open->name ? open->name : format(cx, "%s:%d", declared->name, axis);
+    const char *input_name = declared->alias ? declared->alias : declared->name;
+    const char *name = open->name ? open->name : format(cx, "%s:%d", input_name, axis);
     types->agreed.dims[axis] = symbol_for(settling, open, name);
     bool is_checked = open->has_axis && !is_state(settling, input);
     types->given.dims[axis] = is_checked ? size_new_symbol(cx, name, open->range) : open->size;

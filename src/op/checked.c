@@ -7,6 +7,7 @@
 #include "loop/range.h"
 #include "op/bounds.h"
 #include "op/gather.h"
+#include "op/loop.h"
 #include "op/map.h"
 #include "op/view.h"
 
@@ -144,6 +145,18 @@ static Range always_allowed(Context *cx, Range allowed)
     return (Range){size_range(cx, allowed.low).high, size_range(cx, allowed.high).low};
 }
 
+/* Ranges cannot tell that a count up to one size that varies stays below another. */
+static bool counts_within(Context *cx, const Node *values, Range allowed)
+{
+    while (values->op == &op_reshape)
+        values = values->in[0];
+    if (values->op != &op_counter && values->op != &op_iota)
+        return false;
+    Size count = values->op == &op_iota ? type_elements(cx, values->type) : values->binds->trips;
+    return size_always_at_most(cx, allowed.low, 0) &&
+           size_always_at_most(cx, count, size_add(cx, allowed.high, 1));
+}
+
 Node *build_checked(Graph *g, Node *values, Range allowed, Checked what)
 {
     if (dtype_is_float(values->type.dtype))
@@ -152,7 +165,7 @@ Node *build_checked(Graph *g, Node *values, Range allowed, Checked what)
     Limits limits = {allowed, what};
     if (type_count(values->type) == 0 || allowed.high < 0 ||
         is_proved_within(g, values, always_allowed(g->cx, allowed)) ||
-        require_of_sizes(g, values, limits))
+        counts_within(g->cx, values, allowed) || require_of_sizes(g, values, limits))
         return values;
     if (!g->guard && !scope_is_in_branch(g->open_scope) && constant_of(values) &&
         type_count(values->type) <= MAX_FOLDED_WORK)

@@ -59,6 +59,7 @@ OPTIONS = {
     "VAR_HANDLE": "VarHandle",
     "WHILE": "While",
     **dict.fromkeys(("MEAN", "SUM", "REDUCE_PROD", "REDUCE_MAX", "REDUCE_MIN"), "Reducer"),
+    **dict.fromkeys(("RANDOM_UNIFORM", "RANDOM_STANDARD_NORMAL", "MULTINOMIAL"), "Random"),
     **dict.fromkeys(("REDUCE_ANY", "REDUCE_ALL"), "Reducer"),
 }
 # BUILTIN_REF does not register these. Each has one kernel, which the plain resolver has.

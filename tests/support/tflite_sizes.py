@@ -3,6 +3,8 @@
 A shape is written with names for its open sizes: ("batch", "height", 3).
 """
 
+import tensorflow as tf
+
 from harness import assert_matches
 from tflite_builder import Oracle
 from varying import Build
@@ -17,6 +19,14 @@ def open_input(g, kind, shape, sizes):
     value = g.input(kind, sized(shape, sizes))
     g.table.tensors[value.index].shapeSignature = [-1 if size in sizes else size for size in shape]
     return value
+
+
+def converted(function, folder, *shapes):
+    """The model of a function of floats. None is an open size."""
+    concrete = tf.function(function).get_concrete_function(*map(tf.TensorSpec, shapes))
+    path = folder / "model.tflite"
+    path.write_bytes(tf.lite.TFLiteConverter.from_concrete_functions([concrete]).convert())
+    return path
 
 
 def range_options(oracle, shapes, runs):

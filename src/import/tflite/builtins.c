@@ -49,10 +49,12 @@ static const char *const names[] = {
 // clang-format on
 
 static const Builtin *const families[] = {
-    tflite_products,    tflite_arithmetic,     tflite_activations, tflite_blocks,  tflite_branches,
-    tflite_conversions, tflite_gathers,        tflite_joins,       tflite_loops,   tflite_lstms,
-    tflite_math,        tflite_normalizations, tflite_reductions,  tflite_resizes, tflite_segments,
-    tflite_selections,  tflite_shapes,         tflite_slices,      tflite_svdfs,   tflite_variables,
+    tflite_products,   tflite_arithmetic,  tflite_activations, tflite_blocks,
+    tflite_branches,   tflite_conversions, tflite_gathers,     tflite_joins,
+    tflite_loops,      tflite_lstms,       tflite_math,        tflite_normalizations,
+    tflite_randoms,    tflite_reductions,  tflite_resizes,     tflite_segments,
+    tflite_selections, tflite_shapes,      tflite_slices,      tflite_svdfs,
+    tflite_variables,
 };
 
 const char *builtin_name(Context *cx, const ModelOperator *source)

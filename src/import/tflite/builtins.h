@@ -32,9 +32,9 @@ typedef struct {
 
 extern const Builtin tflite_activations[], tflite_arithmetic[], tflite_blocks[], tflite_branches[],
     tflite_conversions[], tflite_gathers[], tflite_joins[], tflite_loops[], tflite_lstms[],
-    tflite_math[], tflite_normalizations[], tflite_products[], tflite_reductions[],
-    tflite_resizes[], tflite_segments[], tflite_selections[], tflite_shapes[], tflite_slices[],
-    tflite_svdfs[], tflite_variables[];
+    tflite_math[], tflite_normalizations[], tflite_products[], tflite_randoms[],
+    tflite_reductions[], tflite_resizes[], tflite_segments[], tflite_selections[], tflite_shapes[],
+    tflite_slices[], tflite_svdfs[], tflite_variables[];
 
 enum { BUILTIN_CUSTOM = 32 };
 

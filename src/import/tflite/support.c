@@ -19,13 +19,9 @@ typedef struct {
 } Refusal;
 
 static const char CUT_BEFORE[] = "end the model before it, and do this step in your own code";
-static const char RANDOM[] = "it draws random numbers";
-static const char INFERENCE_MODE[] = "convert with training=False, or pass the noise as an input";
 
 /* The first row that matches counts. */
 static const Refusal builtin_refusals[] = {
-    {"RANDOM", RANDOM, INFERENCE_MODE},
-    {"MULTINOMIAL", RANDOM, INFERENCE_MODE},
     {"HASHTABLE", "lookup tables are not supported", "look the keys up in your own code"},
     {"", "this operator is not supported", "rewrite it with those in docs/operators.md"},
 };

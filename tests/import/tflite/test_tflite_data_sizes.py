@@ -6,7 +6,7 @@ import tensorflow as tf
 
 from harness import refusal
 from tflite_builder import FLOAT, INT32, INT64, Model, Oracle
-from tflite_sizes import check_runs, open_input
+from tflite_sizes import check_runs, converted, open_input
 from varying import BAD_SHAPE, Build, RunError
 
 
@@ -101,10 +101,7 @@ def detect(boxes, scores, least):
 
 
 def test_a_converted_detector(tmp_path):
-    specs = [tf.TensorSpec(shape) for shape in ((None, 4), (None,), ())]
-    function = tf.function(detect).get_concrete_function(*specs)
-    path = tmp_path / "model.tflite"
-    path.write_bytes(tf.lite.TFLiteConverter.from_concrete_functions([function]).convert())
+    path = converted(detect, tmp_path, (None, 4), (None,), ())
     random = np.random.default_rng(0)
     runs = [
         [random.random((count, 4), "float32"), random.random(count, "float32"), np.float32(least)]

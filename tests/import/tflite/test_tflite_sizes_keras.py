@@ -1,12 +1,12 @@
 """What TensorFlow's converter writes for models whose batch, length and image size are open."""
 
 import pytest
+import tensorflow as tf
 from keras import layers
 
-from harness import sample
 from test_tflite_keras import convert, each, in_graph_order, merges
 from tflite_builder import Model
-from tflite_sizes import check_sizes
+from tflite_sizes import check_sizes, converted
 
 
 def convolutions(image, sequence):
@@ -81,15 +81,42 @@ def check_converted(path, batch=None):
     return check_sizes(path, Model().main, in_graph_order(path, shapes), runs)
 
 
-GROUPS = (convolutions, pools_and_shapes, transformer, merges)
-CONVERSIONS = [(group, precision) for group in GROUPS for precision in ("float32", "int8")]
+QUICK = [(convolutions, "int8"), (transformer, "float32")]
+CONVERSIONS = [
+    pytest.param(group, precision, marks=() if (group, precision) in QUICK else pytest.mark.slow)
+    for group in (convolutions, pools_and_shapes, transformer, merges)
+    for precision in ("float32", "int8")
+]
 OPEN = {"image": (None, None, 4), "sequence": (None, 6)}
 
 
-@pytest.mark.parametrize(("build", "precision"), sample(CONVERSIONS, 5))
+@pytest.mark.parametrize(("build", "precision"), CONVERSIONS)
 def test_layers(build, precision, tmp_path):
     check_converted(convert(build, precision, tmp_path, None, OPEN))
 
 
 def test_recurrent_layers(tmp_path):
-    check_converted(convert(recurrences, "float32", tmp_path, 1, OPEN), batch=1)
+    report = check_converted(convert(recurrences, "float32", tmp_path, 1, OPEN), batch=1)
+    assert not any("check" in layer["kernel"] for layer in report["layers"])
+
+
+def computed_shapes(image):
+    sides = tf.cast(tf.shape(image)[1:3], tf.float32)
+    height, rows = tf.shape(image)[1], tf.reshape(image, [tf.shape(image)[0], -1])
+    positions = tf.range(height)
+    return (
+        tf.image.resize(image, tf.cast(sides * 0.6, tf.int32)),
+        tf.image.pad_to_bounding_box(image, 0, 0, 20, 20),
+        tf.pad(image, [[0, 0], [0, -height % 8], [0, 0], [0, 0]]),
+        tf.linspace(0.0, 1.0, height),
+        tf.range(0.5, sides[0], 0.75),
+        positions[:, None] >= positions,
+        tf.cumsum(image, 2),
+        tf.signal.frame(rows, 6, 4, pad_end=True),
+    )
+
+
+def test_shapes_that_a_function_computes(tmp_path):
+    path = converted(computed_shapes, tmp_path, (None, None, None, 4))
+    runs = [dict(zip(NAMES[:3], sizes, strict=False)) for sizes in SIZES]
+    check_sizes(path, Model().main, [SHAPES["image"]], runs)
