@@ -12,7 +12,9 @@ from onnx_models import saved
 from test_onnx_suite import NODE_CASES, assert_stored_answers, node_case, stored_tensor
 from varying import Build
 
-CASES = [name for name in NODE_CASES if not re.search("expanded|bf16|bfloat", name, re.IGNORECASE)]
+# Those that others repeat, that NumPy has no type for, or whose only input is a shape.
+LEFT_OUT = "expanded|bf16|bfloat|constantofshape"
+CASES = [name for name in NODE_CASES if not re.search(LEFT_OUT, name.lower())]
 
 
 def opened(case):
