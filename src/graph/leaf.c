@@ -30,6 +30,8 @@ const Operator op_constant = {
 
 Node *build_constant(Graph *g, Tensor value)
 {
+    if (type_varies(value.type) && type_count(value.type))
+        graph_fail(g, "a constant must have a fixed shape, not %s", type_text(g->cx, value.type));
     return graph_add(g, (Node){.op = &op_constant, .type = value.type, .attributes = &value});
 }
 

@@ -87,6 +87,12 @@ def test_transposed_convolutions(tmp_path):
     check(model, images((1, 1, 1), (2, 2, 3), (1, 5, 4), (2, 6, 6)), n="1..2", h="1..6", w="1..6")
 
 
+def test_results_that_are_the_same_everywhere(tmp_path):
+    lines = ["ysame, ymask = Dropout(x)", "IsInf<detect_negative=0, detect_positive=0>(x)"]
+    model = model_of(tmp_path, IMAGE, lines)
+    check(model, images((1, 1, 1), (1, 2, 3), (1, 3, 3)), n=1, h="1..3", w="1..3")
+
+
 def test_a_border_is_repeated_after_a_cut(tmp_path):
     lines = [f'Pad<mode="{mode}">(x, pads)' for mode in ("edge", "reflect")]
     model = model_of(tmp_path, IMAGE, lines, pads=[0, 0, -2, 1, 0, 0, 1, -1])

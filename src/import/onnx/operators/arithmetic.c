@@ -145,7 +145,7 @@ static Node *is_infinite(Call *call)
     bool negative = attribute_flag(call, "detect_negative", true);
     bool positive = attribute_flag(call, "detect_positive", true);
     if (!negative && !positive)
-        return build_filled(g, type_with_dtype(x->type, DTYPE_BOOL), (Value){.integer = 0});
+        return build_broadcast(g, build_integer(g, DTYPE_BOOL, false), x->type);
     if (negative && positive)
         x = build_unary(g, SCALAR_ABSOLUTE, x);
     return build_with(g, SCALAR_EQUAL, x, positive ? INFINITY : -INFINITY);

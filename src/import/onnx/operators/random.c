@@ -105,8 +105,8 @@ static Node *dropout(Call *call)
     if (training && !is_constant_zero(g, training) &&
         !is_constant_zero(g, call_optional_scalar(call, 1)))
         return dropout_in_training(call, x, call_optional_scalar(call, 1), training);
-    Type mask = type_with_dtype(x->type, call->opset < 10 ? x->type.dtype : DTYPE_BOOL);
-    call_set_output(call, 1, build_filled(g, mask, value_of_integer(mask.dtype, 1)));
+    Node *kept = build_integer(g, call->opset < 10 ? x->type.dtype : DTYPE_BOOL, 1);
+    call_set_output(call, 1, build_broadcast(g, kept, x->type));
     return x;
 }
 

@@ -164,7 +164,7 @@ static void read_sizes(Call *call, Resize *resize, AspectPolicy policy, int rank
         listed[i]->to = sizes.dims[i];
         listed[i]->scale = ratio_of(call->g, listed[i]->to, listed[i]->from);
     }
-    if (policy != STRETCH && sizes.rank)
+    if (policy != STRETCH && sizes.rank > 0)
         keep_aspect_ratio(call->g, listed, sizes.rank, policy);
 }
 
