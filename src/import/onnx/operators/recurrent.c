@@ -199,12 +199,15 @@ static void run_direction(const Cell *cell, Node *x, bool backward, Node **resul
     int gates = kinds[cell->kind].gates, count = kinds[cell->kind].states;
     Size steps = x->type.dims[0];
     Node *inputs = biased(cell, project(cell, x, INPUT_W, 0, gates), INPUT_W, 0, gates);
+    Node *carried[MAX_STATES] = {0}, *next[MAX_STATES] = {0};
+    for (int i = 0; i < count; i++)
+        next[i] = initial_state(cell, i, x->type.dtype);
     Loop *loop = loop_begin(g, steps);
-    Node *time = loop_counter(loop), *carried[MAX_STATES] = {0}, *next[MAX_STATES] = {0};
+    Node *time = loop_counter(loop);
     if (backward)
         time = build_subtract(g, build_size(g, DTYPE_INT32, size_subtract(g->cx, steps, 1)), time);
     for (int i = 0; i < count; i++)
-        next[i] = carried[i] = loop_carry(loop, initial_state(cell, i, x->type.dtype));
+        next[i] = carried[i] = loop_carry(loop, next[i]);
     kinds[cell->kind].step(cell, build_take(g, inputs, time, 0), next);
 
     Node *active = reaches(cell, time);
