@@ -120,14 +120,14 @@ static int64_t batch_size(Context *cx, const Port *input, const GivenInput *give
              "  help: add --quantize %s=FILE.npy, with samples of %s",
              printable(cx, cx->subject), name, name, type_text(cx, wanted));
     Type data = given->tensor.type;
-    if (!data.rank || !type_count(data))
+    if (!data.rank || !(type_varies(wanted) ? data.dims[0] : type_count(data)))
         fail(cx, STATUS_BAD_INPUT,
              "%s: error: %s holds no samples\n  help: stack them along the first axis",
              printable(cx, given->source), type_text(cx, data));
     Type one = type_for_samples(cx, wanted, data);
     if (type_same_shape(type_without_axis(data, 0), one))
         return 1;
-    if (data.rank != one.rank || !type_count(one) ||
+    if (data.rank != one.rank || !one.dims[0] ||
         !type_same_shape(type_without_axis(data, 0), type_without_axis(one, 0)))
         fail_at(cx, input->node->origin,
                 "%s is %s, but the model takes %s\n"

@@ -99,8 +99,6 @@ typedef struct {
 static const Buffer *find_value(void *owner, const Node *node)
 {
     const Definition *definition = owner;
-    if (node->op == &op_iota)
-        return NULL;
     return buffer_over(definition->cx, &place_of(definition->it, node)->value);
 }
 
@@ -158,6 +156,14 @@ static void list_sizes(Interpreter *it, const Node *node)
                                dtype);
         value_store(dtype, result + i * (int64_t)dtype_size(dtype), value);
     }
+}
+
+/* Only its shape tells its axis, which a run may make as short as the others. */
+static void count_up(Interpreter *it, const Node *iota)
+{
+    int32_t *result = settle_result(it, iota);
+    for (int32_t i = 0; i < type_count(place_of(it, iota)->value.type); i++)
+        result[i] = i;
 }
 
 static void compute(Interpreter *it, const Node *node)
@@ -243,6 +249,8 @@ static void run_node(Interpreter *it, const Node *node, const Node *end)
         run_sizes_learn(&it->sizes, node, tensor_integer(&place_of(it, node->in[0])->value, 0));
     else if (op == &op_sizes)
         list_sizes(it, node);
+    else if (op == &op_iota)
+        count_up(it, node);
     else if (op->element || op->fill)
         compute(it, node);
     place_of(it, node)->run = it->run;
