@@ -46,6 +46,12 @@ static Place *place_of(const Interpreter *it, const Node *node)
     return &it->places[node->id];
 }
 
+/* An empty constant may have other sizes that vary. */
+static bool is_settled(const Node *node)
+{
+    return constant_of(node) && !type_varies(node->type);
+}
+
 static void *room_resize(Context *cx, Room *room, int64_t bytes)
 {
     if (!room->data || bytes > room->capacity) {
@@ -249,6 +255,8 @@ static void run_node(Interpreter *it, const Node *node, const Node *end)
         run_sizes_learn(&it->sizes, node, tensor_integer(&place_of(it, node->in[0])->value, 0));
     else if (op == &op_sizes)
         list_sizes(it, node);
+    else if (op == &op_constant)
+        settle_result(it, node);
     else if (op == &op_iota)
         count_up(it, node);
     else if (op->element || op->fill)
@@ -260,7 +268,7 @@ static void run_nodes(Interpreter *it, const Scope *scope, int first, int last)
 {
     Node *const *nodes = it->graph->nodes.items;
     for (int id = first; id < last; id++)
-        if (nodes[id]->scope == scope && !constant_of(nodes[id]))
+        if (nodes[id]->scope == scope && !is_settled(nodes[id]))
             run_node(it, nodes[id], scope ? nodes[last] : NULL);
 }
 
@@ -271,7 +279,7 @@ static void prepare_place(Interpreter *it, const Node *node)
     Context *cx = it->graph->cx;
     Place *place = place_of(it, node);
     place->task.node = node;
-    if (constant_of(node)) {
+    if (is_settled(node)) {
         place->value = tensor_plain(cx, constant_of(node));
         return;
     }
@@ -368,7 +376,7 @@ Tensor interpreter_value(Interpreter *it, const Node *node)
     const Node *copy = it->copies[node->id];
     Place *place = place_of(it, copy);
     run_through(it, copy);
-    if (!constant_of(copy))
+    if (!is_settled(copy))
         return place->run == it->run ? place->value : tensor_view(TYPE(copy->type.dtype, 0), NULL);
     /* It became a constant once it was spelled out. */
     room_put(it->graph->cx, &place->room, 0, &place->value);
