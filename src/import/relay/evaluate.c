@@ -1,5 +1,6 @@
 #include "import/relay/evaluate.h"
 
+#include <assert.h>
 #include <inttypes.h>
 
 #include "import/relay/call.h"
@@ -236,7 +237,9 @@ static const Object *choose(Choice *choice, Node *condition)
     return_to_choice(choice);
     set_origin(evaluator, "if");
     const Object *first = choice->values[choice->values[true] != NULL];
-    require_alike(evaluator, first, choice->values[choice->values[false] == NULL]);
+    assert(first); /* at most one side fails */
+    if (choice->values[false])
+        require_alike(evaluator, first, choice->values[false]);
     Node **joined = branch_end(&both).items;
     return with_tensors(evaluator, first, &joined);
 }

@@ -182,10 +182,11 @@ def test_a_decoder_without_one_asks_for_a_bound_and_keeps_to_it(tmp_path):
     prompt = np.int64([[1, 5]])
     (tmp_path / "limited").mkdir()
     tokens = oracle(decoder(tmp_path / "limited", True), [prompt, np.int64(7)])[0]
-    with Build(path, "--dim", "*=0..12", "--dim", "n=1..4") as build:
+    bounds = ("--dim", "data.trips=0..20", "--dim", "data.carried_0=0..12")
+    with Build(path, "--dim", "n=1..4", *bounds) as build:
         for stop in tokens[0, 2:]:
             check(build, path, prompt, stop)
-        assert "outside 0..12; --dim 'data.trips=" in failure(build, prompt, np.int64(7))
+        assert "outside 0..12; --dim 'data.carried_0=" in failure(build, prompt, np.int64(7))
 
 
 COUNTED = """
