@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "import/script/translator.h"
+#include "loop/range.h"
 
 static void read_shape(Translator *t, Item shape, DeclaredInput *input)
 {
@@ -42,16 +43,31 @@ bool signature_read(Translator *t, const Syntax *annotation, DeclaredInput *inpu
     return true;
 }
 
+/* `first` is where the annotation's own bounds start in t->bounds. */
+static bool is_within_bounds(const Translator *t, int first, const char *name, Size size)
+{
+    for (int i = first; name && i < t->bounds.count; i++)
+        if (strcmp(t->bounds.items[i].symbol, name) == 0 &&
+            !range_within(size_range(t->cx, size), t->bounds.items[i].range))
+            return false;
+    return true;
+}
+
 void signature_require(Translator *t, const Formal *formal, Type type)
 {
     DeclaredInput stated = {0};
+    int first = t->bounds.count;
     if (!signature_read(t, formal->annotation, &stated))
         return;
     bool fits = stated.dtype == type.dtype && stated.rank == type.rank;
     for (int axis = 0; fits && axis < type.rank; axis++)
-        fits = stated.dims[axis] < 0 || stated.dims[axis] == type.dims[axis];
+        fits = stated.dims[axis] < 0
+                   ? is_within_bounds(t, first, stated.symbols[axis], type.dims[axis])
+                   : stated.dims[axis] == type.dims[axis];
     if (!fits)
         refuse(t, formal->annotation->at, "'%s' is given %s, which is not this type%s",
                printable(t->cx, formal->name), type_text(t->cx, type),
-               type_varies(type) ? "\n  help: name a size that varies, as in (\"length\", 8)" : "");
+               type_varies(type) ? "\n  help: a size that varies needs a name, as in (\"length\", "
+                                   "8), and bounds that hold it"
+                                 : "");
 }

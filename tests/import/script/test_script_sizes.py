@@ -2,13 +2,27 @@
 
 import runpy
 import shlex
+import shutil
 import sys
+from functools import reduce
+from operator import add
 
 import numpy as np
 import pytest
 
-from harness import assert_all_match, case_model, ingot, numbered, refusal, run_model, shared_path
+from harness import (
+    ROOT,
+    assert_all_match,
+    case_model,
+    ingot,
+    numbered,
+    refusal,
+    run_model,
+    shared_path,
+)
 from onnx_models import floats, oracle, parse, saved
+from random_graphs.compare_sizes import arrays
+from random_graphs.varying_graph import RUNS, axis_names, bounds_of, model_of, varying_case
 from scripts import printed, refused, written
 from varying import BAD_INDEX, BAD_SHAPE, Build, RunError
 
@@ -103,6 +117,33 @@ def test_a_branch_whose_sides_learn_their_shapes(tmp_path):
     assert "if branch(positive):" in text
 
 
+def test_format_2_stays_readable(tmp_path):
+    """The file is as format 2 wrote it. Never print it anew."""
+    script = shutil.copy(ROOT / "tests/stored/script_format_2/choice.txt", tmp_path / "choice.py")
+    model = saved(parse(CHOICE), tmp_path)
+    with Build(script, "--target", "c") as build:
+        for inputs in ([floats(5), np.True_], [floats(2), np.False_]):
+            build.check(inputs, oracle(model, inputs))
+
+
+GROWING = """
+    growing (float[n] x, int64 trips) => (float y) {
+        go = Constant <value = bool {1}> ()
+        y = Loop (trips, go, x) <body = step (int64 trip, bool more, float[m] so_far)
+            => (bool again, float[k] longer) {
+            again = Identity (more)
+            turned = Neg (x)
+            longer = Concat <axis = 0> (turned, so_far)
+        }>
+    }
+"""
+
+
+def test_a_loop_that_carries_a_growing_tensor(tmp_path):
+    runs = [[floats(n), np.int64(trips)] for n, trips in ((1, 0), (3, 2), (2, 4))]
+    check_onnx(GROWING, tmp_path, runs, "--dim", "*=0..12", "--dim", "n=1..3")
+
+
 SUMS = """
     sums (float[n, 3] x, float[3] start) => (float last, float all) {
         last, all = Scan (start, x) <num_scan_inputs = 1, body = step (float[3] sum, float[3] row)
@@ -142,6 +183,20 @@ def test_a_shared_case_passes_under_python_and_read_back(name, tmp_path):
             run = case / f"run_{number}"
             inputs, answers = ([*map(np.load, numbered(run, x))] for x in ("input", "output"))
             build.check(inputs, answers)
+
+
+@pytest.mark.parametrize(
+    "first", [0, *(pytest.param(x, marks=pytest.mark.slow) for x in (5, 10, 15))]
+)
+def test_random_graphs_under_python_and_read_back(first, tmp_path):
+    case = reduce(add, map(varying_case, range(first, first + 5)))
+    runs = [arrays(case.inputs(), run) for run in range(RUNS)]
+    answers = [arrays(case.outputs, run) for run in range(RUNS)]
+    script = printed(case.write(case, tmp_path), tmp_path, *bounds_of(model_of(case, axis_names)))
+    with Build(script, "--target", "c") as build:
+        for inputs, wanted in zip(runs, answers, strict=True):
+            assert_all_match(imported(script)(*inputs), wanted)
+            build.check(inputs, wanted)
 
 
 SMOOTH = """
@@ -322,3 +377,5 @@ def test_a_defined_operator_takes_sizes_that_vary(tmp_path):
     with Build(tmp_path / "model.onnx", *options) as build:
         for inputs in runs:
             build.check(inputs, oracle(tmp_path / "model.onnx", inputs))
+    written(tmp_path, definition.replace("(x, ", '(x: Tensor((Size("n", 0, 3),)), '), "tile.py")
+    assert "which is not this type" in refusal(tmp_path / "model.onnx", *options)
