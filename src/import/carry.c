@@ -9,6 +9,7 @@
 
 #include <inttypes.h>
 
+#include "base/integer.h"
 #include "graph/rewrite.h"
 #include "import/carry_plan.h"
 #include "op/agree.h"
@@ -68,7 +69,7 @@ static void require_all_room(Graph *source, const CarryPlan *plan)
         const KeptTensor *tensor = plan->tensors.items[i];
         int axis = tensor->growth.axis;
         for (int side = false; side <= true; side++) {
-            const Node *join = tensor->growth.joins[side];
+            const Node *join = tensor->growth.changes[side].join;
             if (join)
                 require_room(source, kept_size_find(plan, tensor->carried.type.dims[axis]),
                              join->type.dims[axis], join->scope);
@@ -120,6 +121,12 @@ static void add_size_state(Graph *g, Carrying *carrying, const KeptSize *kept)
         learn_length(g, node, (Learning){kept->size, damaged});
         return;
     }
+    if (kept->follows)
+        learn_length(
+            g, build_size(g, DTYPE_INT32, kept->given),
+            (Learning){kept->size,
+                       format(cx, "axis %d has no room for the size %s; %s sets that", kept->axis,
+                              size_text(cx, kept->given), kept_size_option(cx, kept))});
     Size held = graph_learn_size(g, node, format(cx, "kept_%s", kept->carried.name),
                                  (Range){0, kept->carried.capacity + 1}, damaged);
     Size fits = size_add(cx, size_is_equal(cx, held, 0),
@@ -177,7 +184,7 @@ static Node *read_state(Graph *g, Node *state)
 static Node *grow_cache(Graph *g, Carrying *carrying, int position, int side, Node *const *copies)
 {
     const Growth *growth = &carrying->plan.tensors.items[position]->growth;
-    const Node *join = growth->joins[side];
+    const Node *join = growth->changes[side].join;
     int axis = growth->axis, count = join->input_count - 1;
     Node **parts = NEW_ARRAY(g->cx, Node *, count);
     for (int i = 0; i < count; i++)
@@ -192,28 +199,45 @@ static Node *grow_cache(Graph *g, Carrying *carrying, int position, int side, No
 }
 
 /* Branches. A side gives only the piece that ends the next value, and that piece's length. It is
- * what the side added, or else all. The piece is written when the run can no longer fail. */
+ * what the side added, or all if it replaces the cache. The piece is written when the run can no
+ * longer fail. */
+
+/* The first tensor whose piece has the same length, on both sides of the same branch. */
+static int first_with_like_piece(const CarryPlan *plan, const Growth *growth)
+{
+    for (int i = 0;; i++) {
+        const Growth *other = &plan->tensors.items[i]->growth;
+        if (other->choice && other->choice->in[0] == growth->choice->in[0] &&
+            other->changes[false].piece == growth->changes[false].piece &&
+            other->changes[true].piece == growth->changes[true].piece)
+            return i;
+    }
+}
 
 static Node *give_pieces(Graph *g, Carrying *carrying, const Node *results, Node *const *copies)
 {
-    LIST(Node *) in = {0};
+    Node wider = *results;
+    Node **in = NEW_ARRAY(g->cx, Node *, results->input_count + carrying->plan.tensors.count);
     for (int i = 0; i < results->input_count; i++)
-        list_push(g->cx, &in, copies[results->in[i]->id]);
+        in[i] = copies[results->in[i]->id];
     for (int i = 0; i < carrying->plan.tensors.count; i++) {
         const Growth *growth = &carrying->plan.tensors.items[i]->growth;
         Node *const *sides = growth->choice ? growth->choice->in[0]->in : NULL;
         if (!sides || (results != sides[BRANCH_IF_TRUE] && results != sides[BRANCH_IF_FALSE]))
             continue;
-        int side = results == sides[BRANCH_IF_TRUE], position = branch_position(growth->choice);
-        if (growth->joins[side])
-            in.items[position] = carrying->pieces[i].added[side];
-        Node *length = build_size(g, DTYPE_INT32, in.items[position]->type.dims[growth->axis]);
-        carrying->pieces[i].length_position = in.count;
-        list_push(g->cx, &in, length);
+        int side = results == sides[BRANCH_IF_TRUE];
+        Node **piece = &in[branch_position(growth->choice)];
+        if (growth->changes[side].join)
+            *piece = carrying->pieces[i].added[side];
+        else if (growth->changes[side].keeps)
+            *piece = build_slice_axis(g, *piece, growth->axis, 0, 1, 0);
+        int first = first_with_like_piece(&carrying->plan, growth);
+        carrying->pieces[i].length_position =
+            first < i ? carrying->pieces[first].length_position : wider.input_count;
+        if (first == i)
+            in[wider.input_count++] = build_size(g, DTYPE_INT32, growth->changes[side].piece);
     }
-    Node wider = *results;
-    wider.input_count = in.count;
-    return graph_add_like(g, &wider, in.items);
+    return graph_add_like(g, &wider, in);
 }
 
 static Node *take_piece(Graph *g, const Growth *growth, const Pieces *pieces, Node *const *copies)
@@ -222,9 +246,11 @@ static Node *take_piece(Graph *g, const Growth *growth, const Pieces *pieces, No
     Node *branch = copies[piece.in[0]->id];
     length.type = type_scalar(DTYPE_INT32);
     length.attributes = &pieces->length_position;
-    Size *size = &piece.type.dims[growth->axis];
-    *size = graph_learn_size(g, graph_add_like(g, &length, &branch), "added",
-                             (Range){0, size_bound(*size)}, "a size of its result is out of range");
+    Range range = {0, larger(size_bound(growth->changes[false].piece),
+                             size_bound(growth->changes[true].piece))};
+    piece.type.dims[growth->axis] =
+        graph_learn_size(g, graph_add_like(g, &length, &branch), "added", range,
+                         "a size of its result is out of range");
     return graph_add_like(g, &piece, &branch);
 }
 
@@ -234,8 +260,9 @@ static Node *replace_for_tensor(Graph *g, Carrying *carrying, int position, cons
     const KeptTensor *tensor = carrying->plan.tensors.items[position];
     if (node == tensor->input->node)
         return read_state(g, state_of_tensor(carrying, position)->node);
-    if (node == tensor->growth.joins[false] || node == tensor->growth.joins[true])
-        return grow_cache(g, carrying, position, node == tensor->growth.joins[true], copies);
+    for (int side = false; side <= true; side++)
+        if (node == tensor->growth.changes[side].join)
+            return grow_cache(g, carrying, position, side, copies);
     if (node == tensor->growth.choice)
         return take_piece(g, &tensor->growth, &carrying->pieces[position], copies);
     return NULL;
@@ -286,7 +313,7 @@ static void finish_tensor(Graph *g, const Carrying *carrying, int position, Node
             size_subtract(g->cx, tensor->growth.choice->type.dims[axis], value->type.dims[axis]);
         state->next = build_late_append(g, state->node, value, axis, start);
     }
-    if (tensor->carried.kind == CARRIED_CACHE)
+    if (tensor->growth.in_place)
         return;
     value = in_scale_of_input(g, tensor, value);
     state->next = type_varies(tensor->carried.type) ? build_along_axis(g, value, 1, 0)

@@ -10,17 +10,24 @@ typedef struct {
     Carried carried;
     const char *key;
     Size size, next;   /* when a run starts, and when it ends */
+    bool follows;      /* the model needs it equal to `given`, though it has a name of its own */
+    Size given;        /* by the inputs */
     const Port *input; /* the first state that has it */
     int axis;
 } KeptSize;
 
-/* How a cache's next value adds to its end. */
+/* What one side of a branch, or a run without one, does to a cache. */
 typedef struct {
+    const Node *join; /* the concatenation that adds to it, or NULL */
+    bool keeps;       /* it stays as it is. With neither, it is replaced */
+    Size piece;       /* how much of the next value is new */
+} Change;
+
+typedef struct {
+    bool in_place; /* otherwise the state is no cache, and the rest means nothing */
     int axis;
     const Node *choice; /* the result of a branch, if the next value is one; or NULL */
-    /* By side: the concatenation, or NULL if that side replaces the cache. Without a branch there
-     * is only the first. */
-    const Node *joins[2];
+    Change changes[2];  /* by side; without a branch there is only the first */
 } Growth;
 
 typedef struct {

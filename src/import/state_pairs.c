@@ -2,7 +2,9 @@
 
 #include <string.h>
 
+#include "graph/leaf.h"
 #include "import/dimensions.h"
+#include "import/state.h"
 
 enum { LISTED_PORTS = 12 };
 
@@ -59,6 +61,40 @@ static bool pairs_ports(const GivenState *given, const Port *input, const Port *
                 match_together((Rest){given->input, inputs[i]}, (Rest){given->output, outputs[j]}))
                 return true;
     return false;
+}
+
+/* NULL unless the output is the next value of a state. */
+static Node *input_paired_with(const Import *import, const Port *output)
+{
+    const Ports inputs = import->graph->inputs;
+    for (int i = 0; i < import->request->states.count; i++)
+        for (int j = 0; j < inputs.count; j++)
+            if (pairs_ports(&import->request->states.items[i], &inputs.items[j], output))
+                return inputs.items[j].node;
+    return NULL;
+}
+
+static bool is_placeholder(Context *cx, const Node *value, Type state)
+{
+    if (!constant_of(value) || value->type.dtype != state.dtype || value->type.rank != state.rank)
+        return false;
+    for (int axis = 0; axis < state.rank; axis++)
+        if (value->type.dims[axis] == 0 && size_range(cx, state.dims[axis]).low > 0)
+            return true;
+    return false;
+}
+
+void state_keep_through_branch(const Import *import, Branch *branch, char *const *names)
+{
+    for (int side = false; side <= true; side++) {
+        SideResults results = branch->sides[side].results;
+        for (int i = 0; i < results.count; i++) {
+            Node *input = input_paired_with(import, &(Port){.name = names[i]});
+            if (input && results.items[i] &&
+                is_placeholder(import->cx, results.items[i], input->type))
+                results.items[i] = input;
+        }
+    }
 }
 
 static const char *quoted(Context *cx, const Port *port)

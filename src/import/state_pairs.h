@@ -3,6 +3,7 @@
 #define INGOT_IMPORT_STATE_PAIRS_H
 
 #include "import/import.h"
+#include "op/branch.h"
 
 /* Matching tries every way to divide a name among its stars. */
 enum { MAX_STATE_STARS = 3 };
@@ -17,6 +18,11 @@ typedef LIST(StatePair) StatePairs;
 bool state_names_input(const GivenState *given, const char *name, const char *alias);
 /* Whether any does. */
 bool input_is_state(const ImportRequest *request, const DeclaredInput *input);
+
+/* Optimum's merged decoders give an empty tensor for a cache that a side leaves as it is. Where
+ * that cannot be the next value, this puts the state's input in its place. `names` are those of the
+ * branch's results, which lie outside every other branch or loop. */
+void state_keep_through_branch(const Import *import, Branch *branch, char *const *names);
 
 /* In the order of the inputs. Refuses a --state that does not pair each input that it names with
  * one output of its own. */

@@ -63,13 +63,12 @@ static bool may_stretch(Context *cx, Size size, Size other)
            size_multiply(cx, size_is_equal(cx, size, 1), other_is_more) != 0;
 }
 
-/* Whether `size` came from broadcasting `part` with others. Without this memory, a mask that every
- * layer adds would make a longer formula each time. */
-static bool came_from(const Graph *g, Size size, Size part)
+/* Without this memory, a mask that every layer adds would make a longer formula each time. */
+bool is_broadcast_of(const Graph *g, Size size, Size part)
 {
     const Size *parts = table_get(&g->broadcasts, &size, sizeof size);
     return size == part ||
-           (parts && (came_from(g, parts[0], part) || came_from(g, parts[1], part)));
+           (parts && (is_broadcast_of(g, parts[0], part) || is_broadcast_of(g, parts[1], part)));
 }
 
 /* A selection would be a sum of three terms, and those of a tensor's axes multiply. */
@@ -86,13 +85,13 @@ Size broadcast_size(Graph *g, Size a, Size b)
         return a == 1 ? b : a;
     if (!size_varies(a) || !size_varies(b))
         return agreed_size(a, b);
-    if (came_from(g, a, b) || !may_stretch(cx, a, b))
+    if (is_broadcast_of(g, a, b) || !may_stretch(cx, a, b))
         return a;
-    if (came_from(g, b, a) || !may_stretch(cx, b, a))
+    if (is_broadcast_of(g, b, a) || !may_stretch(cx, b, a))
         return b;
     const Size parts[] = {a, b};
     Size both = greater_unless_empty(cx, a, b);
-    if (!came_from(g, a, both) && !came_from(g, b, both))
+    if (!is_broadcast_of(g, a, both) && !is_broadcast_of(g, b, both))
         table_put(cx, &g->broadcasts, &both, sizeof both, duplicate(cx, parts, sizeof parts));
     return both;
 }

@@ -17,6 +17,8 @@ Node *build_same_shape(Graph *g, Node *x, Type shape);
 
 /* What two sizes broadcast to. One that varies may be 1 in some runs and not in others. */
 Size broadcast_size(Graph *g, Size a, Size b);
+/* Whether `size` is `part`, or came from broadcasting it with others. */
+bool is_broadcast_of(const Graph *g, Size size, Size part);
 /* `x` with this size along an axis, unless that axis has the fixed size 1. */
 Node *build_stretched(Graph *g, Node *x, int axis, Size size);
 /* Stretches nodes of one rank along their first `axes` axes, until they broadcast together. */

@@ -137,13 +137,15 @@ static Type scatter_infer(Context *cx, const Node *node)
 static void scatter_fill(Lowering *lw, const Node *node, const Buffer *result)
 {
     int level = lower_level(lw);
-    Index at = lower_for_each(lw, node->type);
-    lower_mark_independent(lw);
-    lower_store(lw, result, at, lower_read(lw, node->in[0], at));
-    lower_close_to(lw, level);
+    if (lw->find_buffer(lw->owner, node->in[0]) != result) { /* unless it lies there already */
+        Index at = lower_for_each(lw, node->type);
+        lower_mark_independent(lw);
+        lower_store(lw, result, at, lower_read(lw, node->in[0], at));
+        lower_close_to(lw, level);
+    }
 
     const Node *updates = node->in[node->input_count - 1];
-    at = lower_for_each(lw, updates->type);
+    Index at = lower_for_each(lw, updates->type);
     Index position = data_index(lw, node, at);
     Expr *value = lower_read(lw, updates, at);
     if (scatter_combine(node) != SCALAR_SELECT)

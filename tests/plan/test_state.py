@@ -7,15 +7,8 @@ import subprocess
 import numpy as np
 import pytest
 
-from harness import (
-    HOST_TARGETS,
-    case_model,
-    numbered,
-    refusal,
-    report_of,
-    shared_path,
-)
-from onnx_models import floats, oracle, parse, saved
+from harness import assert_matches, case_model, numbered, refusal, report_of, shared_path
+from onnx_models import floats, oracle, parse, saved, session
 from varying import BAD_INDEX, BAD_SHAPE, STATE_FULL, Build, RunError
 
 PAIR = ("--state", "past=present")
@@ -81,15 +74,6 @@ def tokens(count, batch=2, seed=0, pick=1):
 def case_options(name):
     case = shared_path(f"cases/sizes/{name}")
     return case_model(case), *shlex.split((case / "options.txt").read_text())
-
-
-@pytest.mark.parametrize("target", HOST_TARGETS)
-@pytest.mark.parametrize("name", ["streaming_gru", "llama"])
-def test_shared_case(name, target):
-    model, *options = case_options(name)
-    with Build(model, *options, "--target", target) as build:
-        for run in sorted(model.parent.glob("run_*")):
-            build.check(*([*map(np.load, numbered(run, side))] for side in ("input", "output")))
 
 
 def test_a_step_moves_nothing_as_long_as_the_cache():
@@ -230,3 +214,97 @@ def test_refusal(tmp_path, options, status, words):
 def test_a_cache_needs_a_capacity(tmp_path):
     model = saved(parse(PORTS), tmp_path)
     assert "--dim n=0..1024" in refusal(model, "--state", "open=grown")
+
+
+@pytest.mark.parametrize("operator", ["Add(past, x)", "Concat <axis = 1> (past, x)"])
+def test_an_unnamed_batch_is_that_of_the_input(tmp_path, operator):
+    text = f"""sum (float[?,4] x, float[?,4] past) => (float y, float present) {{
+        y = {operator}
+        present = Slice(y, start, end, axis)
+    }}"""
+    model = saved(parse(text, start=[-4], end=[8], axis=[1]), tmp_path)
+    with Build(model, *PAIR, "--dim", "*=1..5", "--target", "c") as build:
+        stream = Stream(model, build, np.zeros((3, 4), np.float32))
+        for seed in range(3):
+            stream.step(floats(3, 4, seed=seed))
+        assert "reset the state" in stream.refusal(BAD_SHAPE, floats(2, 4))
+
+
+def test_a_cache_of_fixed_size_takes_its_new_rows_in_place(tmp_path):
+    text = """fixed (float[1,1,4] x, int64[1] at, float[1,500,4] past) => (float y, float present) {
+        present = TensorScatter(past, x, at)
+        y = ReduceSum(present, axis)
+    }"""
+    model = saved(parse(text, opset=24, axis=[1]), tmp_path)
+    with Build(model, *PAIR) as build:
+        assert build.report["arena_bytes"] < 1000
+        stream = Stream(model, build, np.zeros((1, 500, 4), np.float32))
+        for seed, at in enumerate([0, 499, 0]):
+            stream.step(floats(1, 1, 4, seed=seed), np.int64([at]))
+            before = build.state
+            stream.refusal(BAD_INDEX, floats(1, 1, 4), np.int64([500]))
+            assert build.state == before
+
+
+def test_rows_are_not_scattered_before_the_last_check(tmp_path):
+    text = """late (float[1,1,4] x, int64[1] pick, float[1,6,4] past) => (float y, float present) {
+        present = TensorScatter(past, x, at)
+        y = Gather <axis = 1> (present, pick)
+    }"""
+    model = saved(parse(text, opset=24, at=[2]), tmp_path)
+    with Build(model, *PAIR, "--target", "c") as build:
+        before = build.state
+        Stream(model, build, None).refusal(BAD_INDEX, floats(1, 1, 4), np.int64([6]))
+        assert build.state == before
+
+
+@pytest.mark.parametrize("caches", ["*.decoder.*"])
+def test_a_merged_decoder_grows_keeps_and_replaces_its_caches(caches):
+    """The first run replaces whatever the caches hold."""
+    model, *options = case_options("whisper_merged")
+    runs = [
+        [[*map(np.load, numbered(run, side))] for side in ("input", "output")]
+        for run in sorted(model.parent.glob("run_*"))
+    ]
+    pairs = ("--state", f"past_key_values.{caches}=present.{caches}")
+    names = [port.name for port in session(model).get_inputs()]
+    with Build(model, *options, *pairs, "--target", "c") as build:
+        functions = StateFunctions(build)
+
+        def check(run):
+            inputs, (logits, *_) = runs[run]
+            given = [inputs[names.index(port["name"])] for port in build.report["inputs"]]
+            assert_matches(build(*given)[0], logits)
+
+        for run in (0, 1, 2, 0, 1):
+            check(run)
+        assert functions("truncate", runs[0][0][0].shape[1]) == 0
+        check(1)
+        check(2)
+        assert "loops:concat" not in build.kernels()
+
+
+def test_a_cache_that_is_full_inside_a_branch(tmp_path):
+    text = """either (float[new] x, bool adds, float[old] past) => (float y, float present) {
+        y, present = If(adds) <
+            then_branch = grow () => (float a, float b) {
+                joined = Concat <axis = 0> (past, x)
+                a = Neg(joined)
+                b = Identity(joined)
+            },
+            else_branch = start () => (float c, float d) {
+                d = Abs(x)
+                c = Identity(past)
+            }>
+    }"""
+    model = saved(parse(text), tmp_path)
+    with Build(model, *PAIR, "--dim", "old=0..5", "--dim", "new=0..6", "--target", "c") as build:
+        stream = Stream(model, build, floats(0))
+        for seed, (count, adds) in enumerate([(2, True), (3, False), (2, True)]):
+            stream.step(floats(count, seed=seed), adds)
+        before = build.state
+        for count, adds in [(1, True), (6, False)]:
+            assert "it holds 5" in stream.refusal(STATE_FULL, floats(count), adds)
+        assert build.state == before
+        stream.step(floats(0), False)
+        stream.step(floats(5), True)

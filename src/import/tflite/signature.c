@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "import/dimensions.h"
+#include "import/state_pairs.h"
 #include "import/tflite/tflite.h"
 
 /* Fields of the schema's SignatureDef and TensorMap. */
@@ -92,6 +93,16 @@ static bool has_dimension(const Subgraph *subgraph, const char *pattern)
            strncmp(pattern, DATA_PREFIX, strlen(DATA_PREFIX)) == 0;
 }
 
+static bool has_input_like(const Subgraph *subgraph, const char *pattern)
+{
+    for (int i = 0; i < subgraph->inputs.count; i++) {
+        const ModelTensor *input = &subgraph->tensors[model_index(subgraph->inputs, i)];
+        if (state_names_input(&(GivenState){.input = pattern}, input->name, input->alias))
+            return true;
+    }
+    return false;
+}
+
 typedef struct {
     const Model *model;
     const Subgraph *subgraph;
@@ -124,12 +135,16 @@ static ImportRequest request_for(Recipient to, const ImportRequest *whole)
     for (int i = 0; i < whole->dimensions.count; i++)
         if (is_meant_for(to, whole->dimensions.items[i].symbol, has_dimension))
             list_push(cx, &own.dimensions, whole->dimensions.items[i]);
+    memset(&own.states, 0, sizeof own.states);
+    for (int i = 0; i < whole->states.count; i++)
+        if (is_meant_for(to, whole->states.items[i].input, has_input_like))
+            list_push(cx, &own.states, whole->states.items[i]);
     return own;
 }
 
 const ImportRequest *tflite_own_request(Context *cx, const ImportRequest *request)
 {
-    if (!request->inputs.count && !request->dimensions.count)
+    if (!request->inputs.count && !request->dimensions.count && !request->states.count)
         return request;
     const Model *model = model_read(cx, request->model);
     for (int i = 0; i < model->signature_count && i < MAX_ENTRIES; i++)

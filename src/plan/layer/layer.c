@@ -5,12 +5,12 @@
 #include "base/integer.h"
 #include "graph/leaf.h"
 #include "graph/lower.h"
-#include "op/append.h"
 #include "op/checked.h"
 #include "plan/layer/failure.h"
 #include "plan/layer/group.h"
 #include "plan/layer/reach.h"
 #include "plan/memory/memory.h"
+#include "plan/module/state.h"
 
 /* Below these, starting a thread costs more than it saves. */
 enum { MACS_FOR_THREADS = 1 << 18, ELEMENTS_FOR_THREADS = 1 << 15 };
@@ -287,16 +287,17 @@ void add_layer(Planner *planner, const Node *root)
         match->kernel->build(&job->builder, match);
     if (!match || match->result != root) {
         job->staged = match ? match->result : NULL;
-        if (appends_in_place(root))
+        if (state_is_updated_by(planner, root))
             job->staged = root->in[0];
         job->group = group_collect(planner, root, true);
         add_loops(job, root, match != NULL);
     }
     finish(job, match);
-    if (appends_in_place(root)) {
-        /* The layer's result, and its work, is only what it adds. */
-        job->builder.layer->type = root->in[1]->type;
-        job->builder.layer->cost = COST_PER_OPERATION * type_count(root->in[1]->type);
+    if (state_is_updated_by(planner, root)) {
+        /* The layer's result, and its work, is only what it writes. */
+        Layer *layer = job->builder.layer;
+        layer->type = root->in[root->input_count - 1]->type;
+        layer->cost = COST_PER_OPERATION * type_count(layer->type);
     }
 }
 

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/integer.h"
+#include "graph/carried.h"
 
 Module *module_new(Context *cx, const char *name, Plan *plan)
 {
@@ -35,12 +36,27 @@ static bool start_alike(const Storage *a, const Storage *b)
     return memcmp(a->data, b->data, (size_t)a->bytes) == 0;
 }
 
+/* Whether both have each element in the same place, and take their sizes from the same states. */
+static bool are_carried_alike(const Carried *a, const Carried *b)
+{
+    if (!a || !b)
+        return a == b;
+    bool alike = a->kind == b->kind && a->capacity == b->capacity &&
+                 type_equal(type_at_bounds(a->type), type_at_bounds(b->type));
+    for (int axis = 0; alike && axis < a->type.rank; axis++) {
+        const char *first = a->size_keys[axis], *second = b->size_keys[axis];
+        alike = first && second ? strcmp(first, second) == 0 : first == second;
+    }
+    return alike;
+}
+
 static void require_same_states(Context *cx, const Module *module, const Plan *plan)
 {
     for (int id = 0; id < plan->storages.count; id++) {
         const Storage *state = plan->storages.items[id], *known = find_state(module, state);
         if (known && (known->dtype != state->dtype || known->bytes != state->bytes ||
-                      (known->bytes && !start_alike(known, state))))
+                      (known->bytes && !start_alike(known, state)) ||
+                      !are_carried_alike(known->carried, state->carried)))
             fail_at(cx, state->origin, "another signature gives it another type or first value");
     }
 }

@@ -3,6 +3,51 @@
 #include "graph/carried.h"
 #include "graph/leaf.h"
 #include "op/append.h"
+#include "op/checked.h"
+#include "op/gather.h"
+#include "op/script.h"
+
+static bool may_write_early(const PlanOptions *options)
+{
+    return options->reuse_memory && options->target->chains != CHAIN_NEVER;
+}
+
+/* The id of the last node at which a run may fail, or -1. */
+static int last_failure(const Planner *planner)
+{
+    int id = planner->graph->nodes.count - 1;
+    for (; id >= 0; id--) {
+        const Operator *op = planner->graph->nodes.items[id]->op;
+        if (planner->fused[id].role != ROLE_DEAD &&
+            (op == &op_checked || op == &op_script || op->kind == KIND_CONTROL))
+            break;
+    }
+    return id;
+}
+
+/* A cache of fixed size has its new rows scattered into it. That needs no copy if nothing else
+ * reads the old rows, and the run can no longer fail. */
+static void scatter_in_place(Planner *planner)
+{
+    const Graph *graph = planner->graph;
+    if (!graph->states.count || !may_write_early(planner->options))
+        return;
+    const Uses *uses = graph_find_uses(graph);
+    int safe_after = last_failure(planner);
+    for (int i = 0; i < graph->states.count; i++) {
+        const Node *state = graph->states.items[i].node, *next = graph->states.items[i].next;
+        if (carried_of(state) && next->op == &op_scatter && next->in[0] == state &&
+            only_user(uses, state) && next->id > safe_after)
+            planner->locations[next->id] = planner_locate(planner, state);
+    }
+}
+
+bool state_is_updated_by(Planner *planner, const Node *node)
+{
+    return appends_in_place(node) ||
+           (node->op == &op_scatter && node->in[0]->op == &op_state &&
+            planner->locations[node->id].storage == planner_locate(planner, node->in[0]).storage);
+}
 
 void states_place(Planner *planner)
 {
@@ -15,6 +60,7 @@ void states_place(Planner *planner)
         if (!storage->carried || !storage->carried->starts_empty)
             storage->data = tensor_bytes(planner->cx, constant_of(state->initial));
     }
+    scatter_in_place(planner);
 }
 
 typedef struct {
@@ -73,10 +119,9 @@ static bool redirect(Layer *layer, Storage *state)
 void states_write_in_place(Planner *planner, Node *const *holders, Node **next)
 {
     for (int i = 0; i < planner->graph->states.count; i++)
-        if (appends_in_place(next[i]) && next[i]->in[0] == holders[i])
+        if (state_is_updated_by(planner, next[i]) && next[i]->in[0] == holders[i])
             next[i] = holders[i];
-    if (!planner->options->reuse_memory || planner->plan->varies ||
-        planner->options->target->chains == CHAIN_NEVER)
+    if (!may_write_early(planner->options) || planner->plan->varies)
         return;
     const Mentions *mentions = find_mentions(planner, next);
     /* A run that fails must leave the state as it was. */

@@ -6,6 +6,8 @@
 
 /* Gives each state of the graph its storage. */
 void states_place(Planner *planner);
+/* Whether `node` lies on the state that is its first input, and writes only its last there. */
+bool state_is_updated_by(Planner *planner, const Node *node);
 
 /* Where nothing reads a state after the layer that computes its next value, that layer writes it
  * straight there, and `next` becomes the state's own node. Both arrays go by state. */
