@@ -26,7 +26,8 @@ Loop *loop_begin(Graph *g, Size trips);
 Loop *loop_begin_conditional(Graph *g, Size trips);
 /* An int32 scalar: 0, 1, ... */
 Node *loop_counter(Loop *loop);
-/* The value at the start of a trip. It stays the same unless it is updated. */
+/* The value at the start of a trip. It stays the same unless it is updated. If sizes vary, build
+ * `initial` before the loop begins: one that may make no trip keeps such nodes inside. */
 Node *loop_carry(Loop *loop, Node *initial);
 /* The axes along which a carried value may change its size between trips. */
 typedef struct {
