@@ -81,7 +81,7 @@ def check_converted(path, batch=None):
     return check_sizes(path, Model().main, in_graph_order(path, shapes), runs)
 
 
-QUICK = [(convolutions, "int8"), (transformer, "float32")]
+QUICK = [(transformer, "float32")]
 CONVERSIONS = [
     pytest.param(group, precision, marks=() if (group, precision) in QUICK else pytest.mark.slow)
     for group in (convolutions, pools_and_shapes, transformer, merges)
