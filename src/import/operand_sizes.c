@@ -62,15 +62,6 @@ static const char *new_name(const Graph *g)
     return name;
 }
 
-/* `--dim '*=1'` fixes the inputs' sizes. It is not meant for what the data decides. */
-static const GivenDimension *bound_given(const Import *import, const char *name)
-{
-    const GivenDimension *given = dimension_given(import->request, name);
-    bool fixes_all =
-        given && given->range.low == given->range.high && dimension_matches(given->symbol, NULL);
-    return fixes_all ? NULL : given;
-}
-
 static Range within_given(Range range, const GivenDimension *given)
 {
     int64_t low = range.low < usable.low ? 0 : range.low;
@@ -89,7 +80,7 @@ static Size learn_within(Import *import, Node *scalar, Range range, bool takes_b
     if (earlier)
         return learning_of(earlier)->symbol;
     const char *name = new_name(g), *option = format(g->cx, "--dim '%s=LOW..HIGH'", name);
-    const GivenDimension *given = takes_bound ? bound_given(import, name) : NULL;
+    const GivenDimension *given = takes_bound ? dimension_bound_given(import->request, name) : NULL;
     if (!given && range.high > usable.high)
         graph_fail(g,
                    "%s depends on the data, and nothing in the model bounds it\n"
