@@ -49,18 +49,18 @@ static Node *element_of_map(Search *search, Node *map, int64_t position)
     return graph_add_like(search->g, map, in);
 }
 
-/* The input that an element is copied from, or NULL. Updates `position`. */
-static Node *copied_from(const Node *list, int64_t *position)
+/* Which input an element is copied from, or -1. Updates `position`. */
+static int copied_from(const Node *list, int64_t *position)
 {
     if (list->op == &op_reshape)
-        return list->in[0];
+        return 0;
     if (!list->input_count || list->in[0]->type.rank != 1 || !is_short(list->in[0]))
-        return NULL;
+        return -1;
     if (list->op == &op_concat) {
         int part = 0;
         for (; *position >= list->in[part]->type.dims[0]; part++)
             *position -= list->in[part]->type.dims[0];
-        return list->in[part];
+        return part;
     }
     if (list->op == &op_slice && !list->varies)
         *position = slice_of(list)->start[0] + *position * slice_of(list)->step[0];
@@ -69,17 +69,17 @@ static Node *copied_from(const Node *list, int64_t *position)
         *position = smaller(tensor_integer(constant_of(list->in[1]), *position),
                             list->in[0]->type.dims[0] - 1);
     else
-        return NULL;
-    return list->in[0];
+        return -1;
+    return 0;
 }
 
 static Node *element_of(Search *search, Node *list, int64_t position)
 {
     Graph *g = search->g;
     if (search->visits++ < MAX_VISITS && is_short(list)) {
-        Node *source = copied_from(list, &position);
-        if (source)
-            return element_of(search, source, position);
+        int source = copied_from(list, &position);
+        if (source >= 0)
+            return element_of(search, list->in[source], position);
         if (list->op == &op_map && can_go_by_element(list))
             return element_of_map(search, list, position);
     }
@@ -164,7 +164,7 @@ static Node *grown_operand(Graph *g, const Node *node)
         return keeps_value(node) ? node->in[0] : NULL;
     for (int side = 0; side < 2 && is_integer(node); side++) {
         Node *operand = node->in[side];
-        Size other;
+        Size other = 0;
         if (!find_formula(g, node->in[!side], &other))
             continue;
         Range range = size_range(g->cx, other);

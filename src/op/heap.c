@@ -27,12 +27,13 @@ static Expr *item_at(const Heap *heap, const char *name, Expr *place)
     return lower_position(heap->lw, name, cell(heap, place), heap->candidates);
 }
 
-static int levels_below_top(Size count)
+/* At most. Loops cannot stop early, and most places lie near the bottom. */
+static Expr *levels_below(const Heap *heap, Expr *place)
 {
-    int levels = 0;
-    for (int64_t rest = size_bound(count); rest > 1; rest /= 2)
-        levels++;
-    return levels;
+    Context *cx = heap->lw->cx;
+    Expr *number = expr_with(cx, SCALAR_ADD, place, 1);
+    return expr_binary(cx, SCALAR_SUBTRACT, expr_apply(cx, SCALAR_LEADING_ZEROS, &number),
+                       expr_apply(cx, SCALAR_LEADING_ZEROS, &heap->count));
 }
 
 /* Moves `child` to its sibling if that is taken first, and gives the item there. */
@@ -58,7 +59,8 @@ static void sink(const Heap *heap, Expr *item, Expr *start)
     int level = lower_level(lw);
     Expr *parent = lower_position(lw, "parent", start, heap->candidates);
     Expr *sinking = lower_variable(lw, "sinking", expr_integer(cx, DTYPE_BOOL, 1));
-    lower_for(lw, "level", levels_below_top(heap->candidates));
+    Expr *levels = lower_let(lw, "levels", levels_below(heap, start));
+    lower_for_range(lw, "level", index_literal(cx, 0), levels);
     Expr *has_child = expr_binary(cx, SCALAR_LESS, parent, index_divide(cx, heap->count, 2));
     lower_if(lw, expr_binary(cx, SCALAR_AND, sinking, has_child));
     Expr *child = lower_position(lw, "child", index_affine(cx, parent, 2, 1), heap->candidates);

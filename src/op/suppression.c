@@ -51,13 +51,19 @@ static Expr *area_of(Context *cx, Box box)
     return expr_binary(cx, SCALAR_MULTIPLY, sides[0], sides[1]);
 }
 
+/* Unlike SCALAR_MINIMUM, which must pass a NaN on, this is one instruction. */
+static Expr *plain_extreme(Context *cx, Expr *a, Expr *b, bool greatest)
+{
+    return expr_select(cx, expr_binary(cx, SCALAR_LESS, greatest ? b : a, greatest ? a : b), a, b);
+}
+
 static Expr *overlap_of(Lowering *lw, Box a, Box b)
 {
     Context *cx = lw->cx;
     Box both;
     for (int i = 0; i < 2; i++) {
-        both.low[i] = expr_binary(cx, SCALAR_MAXIMUM, a.low[i], b.low[i]);
-        both.high[i] = expr_binary(cx, SCALAR_MINIMUM, a.high[i], b.high[i]);
+        both.low[i] = lower_let(lw, "low", plain_extreme(cx, a.low[i], b.low[i], true));
+        both.high[i] = lower_let(lw, "high", plain_extreme(cx, a.high[i], b.high[i], false));
     }
     Expr *shared = lower_let(lw, "shared", area_of(cx, both));
     Expr *overlap = lower_variable(lw, "overlap", real(cx, 0));

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from harness import ingot, refusal
+from harness import assert_all_match, ingot, refusal, run_model
 from onnx_models import check_nodes, floats, oracle, parse, saved
 from varying import BAD_SHAPE, Build, RunError, check_sizes
 
@@ -124,6 +124,15 @@ def test_top_k_with_k_from_the_data(tmp_path):
             with pytest.raises(RunError) as failure:
                 build(few_values(2, 9, 3), np.int64([k]))
             assert failure.value.status == BAD_SHAPE
+
+
+@pytest.mark.parametrize("count", [0, 1, 9])
+@pytest.mark.parametrize("target", ["c", "script"])
+def test_inputs_of_fixed_shape(count, target, tmp_path):
+    text = f"""g (float[1, {count}, 4] x, float[1, 2, {count}] s) => (int64 a, int64 b, float c) {{
+        a = NonMaxSuppression(x, s, most) b = NonZero(s) c = Unique<sorted = 0>(s) }}"""
+    path, inputs = saved(parse(text, most=[3]), tmp_path), detections(1, 2, count, centered=False)
+    assert_all_match(run_model(path, inputs, "--target", target).outputs, oracle(path, inputs))
 
 
 def test_constants_are_selected_at_compile_time(tmp_path):
