@@ -258,7 +258,7 @@ def test_rows_are_not_scattered_before_the_last_check(tmp_path):
         assert build.state == before
 
 
-@pytest.mark.parametrize("caches", ["*.decoder.*"])
+@pytest.mark.parametrize("caches", ["*", pytest.param("*.decoder.*", marks=pytest.mark.slow)])
 def test_a_merged_decoder_grows_keeps_and_replaces_its_caches(caches):
     """The first run replaces whatever the caches hold."""
     model, *options = case_options("whisper_merged")

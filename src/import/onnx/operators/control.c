@@ -3,6 +3,7 @@
 #include "base/integer.h"
 #include "graph/fold.h"
 #include "import/onnx/translation.h"
+#include "import/state_pairs.h"
 #include "op/agree.h"
 #include "op/bounds.h"
 #include "op/gather.h"
@@ -62,6 +63,8 @@ static Node *branch(Call *call)
         return set_results(call, import_side(call, side));
     }
     Branch both = branch_begin(call->g, condition, import_side, call);
+    if (!call->frame->outer && !call->g->open_scope)
+        state_keep_through_branch(call->frame->importer->import, &both, call->node->outputs);
     bool side;
     if (!branch_can_join(&both) &&
         import_settle_branch(call->frame->importer->import, &both, &side))
