@@ -1,7 +1,8 @@
 /* Uses all of ingot.h as a program would, and is valid both as C and as C++. It takes the locale
- * of its environment. usage: library_client SUBTRACT.onnx CASE_DIR OUTPUT_DIR
+ * of its environment. usage: library_client SUBTRACT.onnx CASE_DIR OUTPUT_DIR CACHE.onnx
  *
- * The model computes a - b for two inputs of shape [batch, 3]. */
+ * The first model computes a - b for two inputs of shape [batch, 3]. The other adds x to a cache,
+ * and gives all of that, negated, and the numbers below `limit`. */
 #include <locale.h>
 #include <pthread.h>
 #include <stdio.h>
@@ -110,6 +111,39 @@ static void load_and_call(const char *path)
     ingot_free(ingot);
 }
 
+static void call_with_shapes(const char *path)
+{
+    const IngotLoaded *loaded = NULL;
+    Ingot *ingot = open_model(path);
+    CHECK(ingot_set_option(ingot, "dim", "*=0..8") == INGOT_OK);
+    CHECK(ingot_set_option(ingot, "state", "past=present") == INGOT_OK);
+    CHECK(ingot_compile(ingot) == INGOT_OK);
+    CHECK(ingot_load_entry(ingot, "absent", &loaded) == INGOT_BAD_USAGE);
+    CHECK(ingot_load_entry(ingot, NULL, &loaded) == INGOT_OK);
+
+    static unsigned char room[2][4096], saved[256];
+    void *arena = room[0] + -(uintptr_t)room[0] % loaded->alignment;
+    void *state = room[1] + -(uintptr_t)room[1] % loaded->alignment;
+    float x[] = {1, 2, 3}, all[8] = {0};
+    int64_t limit = 2, numbers[8] = {0}, needed = 0;
+    int32_t shapes[] = {3, 0, 0};
+    void *tensors[] = {x, &limit, all, numbers, shapes};
+    loaded->reset(state);
+    CHECK(loaded->run(arena, state, tensors) == 0 && !loaded->outgrown(arena, &needed));
+    CHECK(loaded->run(arena, state, tensors) == 0 && shapes[1] == 6 && shapes[2] == 2);
+    CHECK(all[5] == -3 && numbers[1] == 1);
+    CHECK(loaded->run(arena, state, tensors) != 0 && strstr(loaded->failure(arena), "is full"));
+
+    CHECK(loaded->state_save(state, NULL) <= sizeof saved);
+    size_t bytes = loaded->state_save(state, saved);
+    CHECK(loaded->truncate(state, 1) == 0 && loaded->state_length(state) == 1);
+    limit = 30;
+    CHECK(loaded->run(arena, state, tensors) != 0);
+    CHECK(loaded->outgrown(arena, &needed) && needed == 30);
+    CHECK(loaded->state_restore(state, saved, bytes) == 0 && loaded->state_length(state) == 6);
+    ingot_free(ingot);
+}
+
 static int stop_at_once(void *calls, const IngotProgress *progress)
 {
     CHECK(strcmp(progress->task, "evaluating") == 0 && progress->total == 2);
@@ -194,11 +228,12 @@ static void verify_and_write(const char *case_folder, const char *output_folder)
 int main(int count, char **words)
 {
     static const char *const choices[] = {"alpha", "gamma", NULL};
-    CHECK(count == 4 && setlocale(LC_ALL, ""));
+    CHECK(count == 5 && setlocale(LC_ALL, ""));
     CHECK(ingot_suggest("gamam", choices) == choices[1] && !ingot_suggest("pi", choices));
     survive_mistakes(words[1]);
     compile_from_memory(words[1]);
     load_and_call(words[1]);
+    call_with_shapes(words[4]);
     execute_in_threads(words[1]);
     verify_and_write(words[2], words[3]);
     printf("ingot %s, where a half is %.1f\n", ingot_version(), 0.5);
