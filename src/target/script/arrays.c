@@ -211,28 +211,30 @@ static Block whole_layer(Site *site)
     return block;
 }
 
-/* A step that reads one element may be all that mentions an array. */
-static Array *array_read_by(const Writer *w, const Step *step)
+/* What a step that is no layer reads, or NULL. */
+static const Storage *storage_read_by(const Step *step)
 {
     if (step->loop)
-        return step->loop->condition ? &w->arrays[step->loop->condition->id] : NULL;
-    return step_scalar(step) ? &w->arrays[step_scalar(step)->storage->id] : NULL;
+        return step->loop->condition;
+    return step_scalar(step) ? step_scalar(step)->storage : NULL;
+}
+
+static void note_possible_use(Writer *w, const Storage *storage, int step)
+{
+    Array *array = &w->arrays[storage->id];
+    array->earliest_step = writer_place_before(w, (int)smaller(array->earliest_step, step),
+                                               storage->output >= 0 ? w->plan->steps.count : step);
 }
 
 /* Goes by the layers' arguments, some of which their statements may turn out not to mention. */
 static void find_earliest_steps(Writer *w)
 {
-    const Plan *plan = w->plan;
-    for (int i = 0; i < plan->steps.count; i++) {
-        const Layer *layer = plan_step_layer(plan, i);
-        for (int j = 0; j < (layer ? layer->arguments.count : 1); j++) {
-            Array *array = layer ? &w->arrays[layer->arguments.items[j].storage->id]
-                                 : array_read_by(w, &plan->steps.items[i]);
-            if (array)
-                array->earliest_step =
-                    writer_place_before(w, (int)smaller(array->earliest_step, i),
-                                        array->storage->output >= 0 ? plan->steps.count : i);
-        }
+    for (int i = 0; i < w->plan->steps.count; i++) {
+        const Layer *layer = plan_step_layer(w->plan, i);
+        for (int j = 0; layer && j < layer->arguments.count; j++)
+            note_possible_use(w, layer->arguments.items[j].storage, i);
+        if (storage_read_by(&w->plan->steps.items[i]))
+            note_possible_use(w, storage_read_by(&w->plan->steps.items[i]), i);
     }
 }
 
@@ -299,8 +301,8 @@ void writer_gather(Writer *w)
             w->blocks[step->layer] = whole_layer(&site);
             block_visit(&w->blocks[step->layer], mention_access, &site);
             block_walk(&w->blocks[step->layer], note_local, NULL);
-        } else if (array_read_by(w, step)) {
-            mention(&site, array_read_by(w, step));
+        } else if (storage_read_by(step)) {
+            mention(&site, &w->arrays[storage_read_by(step)->id]);
         }
     }
     for (int i = 0; i < plan->outputs.count; i++)
