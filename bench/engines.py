@@ -38,18 +38,19 @@ def aligned(like: Array) -> Array:
     return copy
 
 
-def compiled_engine(
-    source: Path, flags: list[str], symbol: str, arrays: list[Array], count: int
-) -> Engine:
-    """Builds a C file whose function takes the arrays, the last `count` of them outputs."""
+def build_library(source: Path, flags: list[str]) -> ctypes.CDLL:
     library = source.with_suffix(".so")
     compiler = shlex.split(os.environ.get("CC", "cc"))
     command = [*compiler, "-O2", "-shared", "-fPIC", source.name, "-o", library.name, *flags]
     subprocess.run(command, cwd=source.parent, check=True)
+    return ctypes.CDLL(str(library))
+
+
+def function_engine(function: Callable[..., object], arrays: list[Array], count: int) -> Engine:
+    """For a C function that takes the arrays, the last `count` of them outputs."""
     arrays = [aligned(array) for array in arrays]
     pointers = [ctypes.c_void_p(array.ctypes.data) for array in arrays]
-    run = functools.partial(ctypes.CDLL(str(library))[symbol], *pointers)
-    return Engine(run, lambda: arrays[-count:])
+    return Engine(functools.partial(function, *pointers), lambda: arrays[-count:])
 
 
 def compile_command(model: Model, folder: Path, options: list[str]) -> list[str]:
@@ -71,8 +72,8 @@ def ingot(model: Model, folder: Path, options: list[str]) -> tuple[Engine, dict[
     report = json.loads(subprocess.check_output(compile_command(model, folder, options)))
     outputs = [np.zeros(port["shape"], port["dtype"]) for port in report["outputs"]]
     arrays = [np.zeros(report["arena_bytes"], np.uint8), *model.inputs, *outputs]
-    flags = report["cflags"] + report["ldflags"]
-    return compiled_engine(folder / "model.c", flags, "model_run", arrays, len(outputs)), report
+    library = build_library(folder / "model.c", report["cflags"] + report["ldflags"])
+    return function_engine(library.model_run, arrays, len(outputs)), report
 
 
 def interpreter_engine(interpreter: Any, model: Model) -> Engine:
@@ -177,4 +178,5 @@ def emx_onnx_cgen(model: Model, folder: Path, like: list[Array]) -> Engine:
     arrays = [*model.inputs, *(np.zeros_like(array) for array in like)]
     if re.search(r"void emx\(\s*int", source.read_text()):
         raise ValueError("the generated function takes open sizes")
-    return compiled_engine(source, ["-O3", "-march=native", "-lm"], "emx", arrays, len(like))
+    library = build_library(source, ["-O3", "-march=native", "-lm"])
+    return function_engine(library.emx, arrays, len(like))

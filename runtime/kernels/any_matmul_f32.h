@@ -1,120 +1,59 @@
 /* matmul_f32, for sizes that vary. A few rows do not pay for packing the right operand: a decoding
- * step has one, and meets a long cache. So each reads that operand where it lies. */
+ * step has one for each head that shares a long cache. No choice here depends on a thread's share
+ * of the rows, so neither does the rounding. */
 #pragma once
 
-#include "kernels/matmul_f32.h"
+#include "kernels/matmul_row_f32.h"
 
-enum { FEW_ROWS = 4, ROW_VECTORS = 8 };
+enum { FEW_ROWS = 8 };
 
-INLINE void finish_row_f32(const MatmulF32 *shape, VecF32 sum, float *output, int column, int count)
+INLINE int can_go_by_row(const MatmulF32 *shape)
 {
-    finish_f32(&shape->finish, sum * shape->scale, NULL, output, 0, column, count);
+    return shape->right.column == 1 ||
+           (shape->right.row == 1 && shape->depth <= SHORT_PRODUCT * LANES);
 }
 
-/* sums[vectors] += left[k] * right[k][columns], for k from `first` to `last` - 1. */
-INLINE void add_scaled_rows(const MatmulF32 *shape, VecF32 *sums, int vectors, int columns,
-                            const float *left, const float *right, int first, int last)
+INLINE void matmul_by_row(const MatmulF32 *shape, const float *left, const float *right,
+                          float *output, int first, int last)
 {
-    ROLLED
-    for (ptrdiff_t k = first; k < last; k++) {
-        VecF32 x = f32_splat(left[k]);
-        const float *from = right + k * shape->right.row;
-        UNROLLED (v, vectors)
-            sums[v] = f32_fma(x, f32_load(from + (size_t)v * LANES, columns - v * LANES), sums[v]);
-    }
-}
-
-/* `columns` results from `column` on. Only the last of the vectors may be partly filled. */
-INLINE void sum_scaled_rows(const MatmulF32 *shape, const float *left, const float *right,
-                            float *output, int column, int vectors, int columns)
-{
-    VecF32 sums[ROW_VECTORS];
-    UNROLLED (v, vectors)
-        sums[v] = f32_splat(0);
-    if (shape->depth <= SHORT_PRODUCT) {
-        add_scaled_rows(shape, sums, vectors, columns, left, right + column, 0, shape->depth);
-    } else {
-        VecF32 room[ROW_VECTORS][SUM_LEVELS];
-        LongSum sum = long_sum_begin(room, vectors, PRODUCT_BLOCK);
-        for (int k = 0, count; k < shape->depth; k += count) {
-            count = least(shape->depth - k, PRODUCT_BLOCK);
-            add_scaled_rows(shape, sums, vectors, columns, left, right + column, k, k + count);
-            long_sum_step(&sum, sums, count);
-        }
-        long_sum_end(&sum, sums);
-    }
-    UNROLLED (v, vectors)
-        finish_row_f32(shape, sums[v], output, column + v * LANES, columns - v * LANES);
-}
-
-/* One row of results, where the right operand's rows are runs, as attention's values are. */
-INLINE void row_by_rows(const MatmulF32 *shape, const float *left, const float *right,
-                        float *output)
-{
-    enum { WIDE = ROW_VECTORS * LANES, HALF = WIDE / 2 };
-    int columns = shape->tiling.filters, column = columns / HALF * HALF;
-    for (int at = 0; at < columns / WIDE * WIDE; at += WIDE)
-        sum_scaled_rows(shape, left, right, output, at, ROW_VECTORS, WIDE);
-    if (columns % WIDE >= HALF)
-        sum_scaled_rows(shape, left, right, output, column - HALF, ROW_VECTORS / 2, HALF);
-    for (; column < columns; column += LANES)
-        sum_scaled_rows(shape, left, right, output, column, 1, least(columns - column, LANES));
-}
-
-/* sums[ROW_VECTORS] += left[at] * columns[ROW_VECTORS][at], for `count` terms side by side. */
-INLINE void add_dot_terms(VecF32 *sums, const float *left, const float *const *columns, int at,
-                          int count)
-{
-    VecF32 x = f32_load(left + at, count);
-    UNROLLED (i, ROW_VECTORS)
-        sums[i] = f32_fma(x, f32_load(columns[i] + at, count), sums[i]);
-}
-
-/* The same where its columns are runs, as attention's keys are. A lane takes one term in LANES, so
- * no sum is long. Spare columns repeat the last. */
-INLINE void row_by_columns(const MatmulF32 *shape, const float *left, const float *right,
-                           float *output)
-{
-    int whole = shape->depth - shape->depth % LANES;
-    for (int column = 0; column < shape->tiling.filters; column += ROW_VECTORS) {
-        int count = least(shape->tiling.filters - column, ROW_VECTORS);
-        const float *columns[ROW_VECTORS];
-        VecF32 sums[ROW_VECTORS];
-        UNROLLED (i, ROW_VECTORS) {
-            columns[i] = right + (ptrdiff_t)(column + least(i, count - 1)) * shape->right.column;
-            sums[i] = f32_splat(0);
-        }
-        for (int at = 0; at < whole; at += LANES)
-            add_dot_terms(sums, left, columns, at, LANES);
-        if (whole < shape->depth)
-            add_dot_terms(sums, left, columns, whole, shape->depth - whole);
-        float totals[ROW_VECTORS];
-        UNROLLED (i, ROW_VECTORS)
-            totals[i] = f32_sum_lanes(sums[i]);
-        UNROLLED (v, ceiling(ROW_VECTORS, LANES))
-            finish_row_f32(shape, f32_load(totals + (size_t)v * LANES, ROW_VECTORS - v * LANES),
-                           output, column + v * LANES, count - v * LANES);
-    }
-}
-
-INLINE void any_matmul_f32(const MatmulF32 *shape, const float *left, const float *right,
-                           float *output, void *scratch, int first, int last)
-{
-    int by_rows = shape->right.column == 1;
-    int by_columns = shape->right.row == 1 && shape->depth <= SHORT_PRODUCT * LANES;
-    /* The choice does not depend on a thread's share, so neither does the rounding. */
-    if (shape->rows > FEW_ROWS || !(by_rows || by_columns)) {
-        matmul_f32(shape, left, right, output, scratch, first, last);
-        return;
-    }
     for (int row = first; row < last; row++) {
         const float *a = matrix_at(shape, &shape->left, left, row / shape->rows) +
                          (size_t)(row % shape->rows) * shape->left.row;
         const float *b = matrix_at(shape, &shape->right, right, row / shape->rows);
         float *to = output + (size_t)row * shape->finish.stride;
-        if (!by_rows)
-            row_by_columns(shape, a, b, to);
-        else
+        if (shape->right.column == 1)
             row_by_rows(shape, a, b, to);
+        else
+            row_by_columns(shape, a, b, to);
+    }
+}
+
+/* For a fixed number of columns. */
+INLINE void any_matmul_f32(const MatmulF32 *shape, const float *left, const float *right,
+                           float *output, void *scratch, int first, int last)
+{
+    if (shape->rows <= FEW_ROWS && can_go_by_row(shape))
+        matmul_by_row(shape, left, right, output, first, last);
+    else
+        matmul_f32(shape, left, right, output, scratch, first, last);
+}
+
+/* For any number. The last block overlaps the one before, so that every block is whole. */
+INLINE void any_columns_f32(const MatmulF32 *shape, const float *left, const float *right,
+                            float *output, void *scratch, int first, int last)
+{
+    int columns = shape->tiling.filters, width = shape->tiling.vectors * LANES;
+    if ((shape->rows <= FEW_ROWS || columns < width) && can_go_by_row(shape)) {
+        matmul_by_row(shape, left, right, output, first, last);
+    } else if (columns < width) {
+        matmul_f32(shape, left, right, output, scratch, first, last);
+    } else {
+        MatmulF32 block = *shape;
+        block.tiling.filters = width;
+        for (int done = 0; done < columns; done += width) {
+            ptrdiff_t column = least(done, columns - width);
+            matmul_f32(&block, left, right + column * shape->right.column, output + column, scratch,
+                       first, last);
+        }
     }
 }

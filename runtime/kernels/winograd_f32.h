@@ -224,8 +224,9 @@ winograd_directly(const WinogradF32 *shape, WinogradBand band, Patch patch, int 
     }
 }
 
-INLINE void winograd_inputs(const WinogradF32 *shape, const WinogradBand *band, const float *input,
-                            float *staged, int row, int count)
+INLINE void winograd_inputs(const WinogradF32 *shape, const WinogradF32 *lent,
+                            const WinogradBand *band, const float *input, float *staged, int row,
+                            int count)
 {
     static const Elements floats = {0, 0, 0};
     const ImageShape *image = &shape->patches;
@@ -244,16 +245,17 @@ INLINE void winograd_inputs(const WinogradF32 *shape, const WinogradBand *band, 
                            shape->width % n ? least(n, shape->width - x * n) : n};
             *is_done = !winograd_patch(shape, &patch, to);
             if (__builtin_expect(*is_done, 0))
-                winograd_directly(shape, *band, patch, top, x * n);
+                winograd_directly(lent, *band, patch, top, x * n);
             to += point_size(shape) * image->x.taps * image->y.taps;
         }
     }
 }
 
-INLINE void winograd_f32(const WinogradF32 *shape, const float *input, const float *weights,
-                         const int32_t *tap_places, const float *taps, const float *gains,
-                         const float *bias, const float *residual, float *output, void *scratch,
-                         int first, int last)
+/* `lent` is the shape again, for the function that is not inlined. */
+INLINE void winograd_bands(const WinogradF32 *shape, const WinogradF32 *lent, const float *input,
+                           const float *weights, const int32_t *tap_places, const float *taps,
+                           const float *gains, const float *bias, const float *residual,
+                           float *output, void *scratch, int first, int last)
 {
     const ImageShape *image = &shape->patches;
     int n = image->y.stride;
@@ -271,9 +273,30 @@ INLINE void winograd_f32(const WinogradF32 *shape, const float *input, const flo
         band.last = least(least(last, band.first - y + shape->height), band.top + shape->band * n);
         int count = ceiling(band.last - band.top, n);
         band.patches = count * image->x.out;
-        winograd_inputs(shape, &band, input, staged,
+        winograd_inputs(shape, lent, &band, input, staged,
                         band.first / shape->height * image->y.out + y / n, count);
         for (int block = 0; block < blocks_in_group(&shape->tiling); block++)
             winograd_block(shape, &band, block);
     }
+}
+
+INLINE void winograd_f32(const WinogradF32 *shape, const float *input, const float *weights,
+                         const int32_t *tap_places, const float *taps, const float *gains,
+                         const float *bias, const float *residual, float *output, void *scratch,
+                         int first, int last)
+{
+    winograd_bands(shape, shape, input, weights, tap_places, taps, gains, bias, residual, output,
+                   scratch, first, last);
+}
+
+/* A shape that varies lies on the stack. Once another function had its address, the compiler could
+ * no longer take its other fields for constants. */
+INLINE void any_winograd_f32(const WinogradF32 *shape, const float *input, const float *weights,
+                             const int32_t *tap_places, const float *taps, const float *gains,
+                             const float *bias, const float *residual, float *output, void *scratch,
+                             int first, int last)
+{
+    WinogradF32 copy = *shape;
+    winograd_bands(shape, &copy, input, weights, tap_places, taps, gains, bias, residual, output,
+                   scratch, first, last);
 }

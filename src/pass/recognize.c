@@ -1,4 +1,5 @@
 #include "graph/rewrite.h"
+#include "graph/varying.h"
 #include "op/map.h"
 #include "op/normalize.h"
 #include "op/reduce.h"
@@ -12,10 +13,19 @@ static Node *reduced_rows(const Node *node, ScalarOp combine)
     return matches ? node->in[0] : NULL;
 }
 
-static Node *averaged_rows(const Node *node)
+/* Whether `node` is what a mean of this many terms divides by, which may be kept from 0. */
+static bool is_count(Context *cx, const Node *node, Size size)
+{
+    if (!size_varies(size))
+        return constant_equals(node, (double)size);
+    return type_count(node->type) == 1 && sizes_of(node) &&
+           (sizes_of(node)[0] == size || sizes_of(node)[0] == size_maximum(cx, size, 1));
+}
+
+static Node *averaged_rows(Context *cx, const Node *node)
 {
     Node *rows = map_is(node, SCALAR_DIVIDE) ? reduced_rows(node->in[0], SCALAR_ADD) : NULL;
-    return rows && constant_equals(node->in[1], (double)type_dim(rows->type, -1)) ? rows : NULL;
+    return rows && is_count(cx, node->in[1], type_dim(rows->type, -1)) ? rows : NULL;
 }
 
 static bool is_square_of(const Node *square, const Node *x)
@@ -51,11 +61,11 @@ static Node *find_normalize(Graph *g, Node *node)
     const Node *centred = node->in[0], *padded = node->in[1]->in[0];
     Value epsilon;
     if (!map_is(centred, SCALAR_SUBTRACT) || !type_same_shape(centred->in[0]->type, node->type) ||
-        averaged_rows(centred->in[1]) != centred->in[0] || !map_is(padded, SCALAR_ADD) ||
+        averaged_rows(g->cx, centred->in[1]) != centred->in[0] || !map_is(padded, SCALAR_ADD) ||
         !constant_is_uniform(padded->in[1], &epsilon) ||
-        !is_square_of(averaged_rows(padded->in[0]), centred))
+        !is_square_of(averaged_rows(g->cx, padded->in[0]), centred))
         return NULL;
-    const Node *parts[] = {centred->in[1], centred, averaged_rows(padded->in[0]),
+    const Node *parts[] = {centred->in[1], centred, averaged_rows(g->cx, padded->in[0]),
                            padded->in[0],  padded,  node->in[1]};
     for (int i = 0; i < COUNT(parts); i++)
         graph_absorb(g, parts[i]);

@@ -97,6 +97,20 @@ static bool depthwise_accepts(const PlanOptions *options, const Node *node)
            product.image.y.window.size * product.image.x.window.size <= SHORT_PRODUCT;
 }
 
+static const DepthwiseF32 *depthwise_call(LayerBuilder *layer, const Isa *isa, const Image *image)
+{
+    if (image_axis_varies(&image->x)) {
+        const AnyWidthF32 *shape =
+            LAYER_CALL(layer, "kernels/any_width_f32.h", "any_width_f32", AnyWidthF32);
+        layer_margins(layer, SHAPE_PART(layer, shape, margins), image);
+        return SHAPE_PART(layer, shape, depthwise);
+    }
+    const DepthwiseF32 *shape =
+        LAYER_CALL(layer, "kernels/depthwise_f32.h", "depthwise_f32", DepthwiseF32);
+    layer_strips(layer, SHAPE_PART(layer, shape, strips), image, isa->registers / 2);
+    return shape;
+}
+
 static void depthwise_build(LayerBuilder *layer, const Match *match)
 {
     const Isa *isa = isa_of(match->options->target);
@@ -106,12 +120,8 @@ static void depthwise_build(LayerBuilder *layer, const Match *match)
     Size row_bytes =
         size_multiply(match->cx, image->x.out, image->channels * (int64_t)sizeof(float));
 
-    const DepthwiseF32 *shape =
-        image_axis_varies(&image->x)
-            ? LAYER_CALL(layer, "kernels/any_width_f32.h", "any_width_f32", DepthwiseF32)
-            : LAYER_CALL(layer, "kernels/depthwise_f32.h", "depthwise_f32", DepthwiseF32);
+    const DepthwiseF32 *shape = depthwise_call(layer, isa, image);
     layer_image(layer, SHAPE_PART(layer, shape, image), image);
-    layer_strips(layer, SHAPE_PART(layer, shape, strips), image, isa->registers / 2);
     layer_finish(layer, SHAPE_PART(layer, shape, finish), match);
     SHAPE_SET(layer, shape, prefetches, is_large(match->anchor->in[0]->type));
     layer_rows(layer, image_all_rows(match->cx, image),

@@ -126,6 +126,20 @@ static void pack_columns(LayerBuilder *layer, const Isa *isa, const Product *pro
     }
 }
 
+static const DepthwiseI8 *depthwise_call(LayerBuilder *layer, const Isa *isa, const Image *image)
+{
+    if (image_axis_varies(&image->x)) {
+        const AnyWidthI8 *shape =
+            LAYER_CALL(layer, "kernels/any_width_i8.h", "any_width_i8", AnyWidthI8);
+        layer_margins(layer, SHAPE_PART(layer, shape, margins), image);
+        return SHAPE_PART(layer, shape, depthwise);
+    }
+    const DepthwiseI8 *shape =
+        LAYER_CALL(layer, "kernels/depthwise_i8.h", "depthwise_i8", DepthwiseI8);
+    layer_strips(layer, SHAPE_PART(layer, shape, strips), image, isa->registers / 2);
+    return shape;
+}
+
 static void depthwise_build(LayerBuilder *layer, const Match *match)
 {
     const Isa *isa = isa_of(match->options->target);
@@ -134,14 +148,10 @@ static void depthwise_build(LayerBuilder *layer, const Match *match)
     const Image *image = &product.image;
     Tiling tiling = tiling_by_vector(isa, image->channels);
 
-    const DepthwiseI8 *shape =
-        image_axis_varies(&image->x)
-            ? LAYER_CALL(layer, "kernels/any_width_i8.h", "any_width_i8", DepthwiseI8)
-            : LAYER_CALL(layer, "kernels/depthwise_i8.h", "depthwise_i8", DepthwiseI8);
+    const DepthwiseI8 *shape = depthwise_call(layer, isa, image);
     layer_image(layer, SHAPE_PART(layer, shape, image), image);
     SHAPE_SET(layer, shape, is_signed, input->type.dtype == DTYPE_INT8);
     SHAPE_SET(layer, shape, zero, product_input_zero(match->anchor));
-    layer_strips(layer, SHAPE_PART(layer, shape, strips), image, isa->registers / 2);
     Size row_bytes = size_multiply(match->cx, image->x.out, image->channels);
     layer_rows(layer, image_all_rows(match->cx, image),
                size_divide_down(match->cx, FAR_CACHE_BYTES, row_bytes));

@@ -215,10 +215,6 @@ void layer_image(LayerBuilder *layer, const ImageShape *shape, const Image *imag
 void layer_strips(LayerBuilder *layer, const Strips *shape, const Image *image, int64_t longest)
 {
     const ImageAxis *x = &image->x;
-    if (image_axis_varies(x)) {
-        SHAPE_SET(layer, shape, length, smaller(size_bound(x->out), longest));
-        return;
-    }
     int64_t length = divide_up(x->out, divide_up(x->out, longest));
     Range inside = image_inside(x);
     int64_t left = smaller(round_up(inside.low, length), x->out);
@@ -228,4 +224,10 @@ void layer_strips(LayerBuilder *layer, const Strips *shape, const Image *image, 
     SHAPE_SET_SYMBOL(
         layer, shape, ends,
         format(layer_context(layer), "{%d, %d, %d}", (int)left, (int)middle, (int)x->out));
+}
+
+void layer_margins(LayerBuilder *layer, const Margins *shape, const Image *image)
+{
+    SHAPE_SET(layer, shape, before, size_bound(image->x.window.before));
+    SHAPE_SET(layer, shape, after, size_bound(image->x.window.after));
 }

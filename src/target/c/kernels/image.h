@@ -5,8 +5,7 @@
 #include <string.h>
 
 #include "op/window.h"
-#include "shapes/image.h"
-#include "shapes/strips.h"
+#include "shapes/any_width.h"
 #include "target/c/isa.h"
 
 typedef struct {
@@ -87,7 +86,9 @@ Size image_staged_row(Context *cx, const Image *image);
 Range image_inside(const ImageAxis *axis);
 
 void layer_image(LayerBuilder *layer, const ImageShape *shape, const Image *image);
-/* Sets the way a depthwise kernel cuts up its rows. If they vary, a run finds the ends. */
+/* Sets the way a depthwise kernel cuts up its rows. */
 void layer_strips(LayerBuilder *layer, const Strips *shape, const Image *image, int64_t longest);
+/* Instead of that, where the rows vary in width. */
+void layer_margins(LayerBuilder *layer, const Margins *shape, const Image *image);
 
 #endif

@@ -144,7 +144,9 @@ static void matmul_build(LayerBuilder *layer, const Match *match)
 
     const MatmulF32 *shape =
         match->anchor->varies
-            ? LAYER_CALL(layer, "kernels/any_matmul_f32.h", "any_matmul_f32", MatmulF32)
+            ? LAYER_CALL(layer, "kernels/any_matmul_f32.h",
+                         size_varies(tiling.filters) ? "any_columns_f32" : "any_matmul_f32",
+                         MatmulF32)
             : LAYER_CALL(layer, "kernels/matmul_f32.h", "matmul_f32", MatmulF32);
     SHAPE_SET(layer, shape, inner_batch, inner < 0 ? 1 : result.dims[inner]);
     SHAPE_SET(layer, shape, rows, rows);

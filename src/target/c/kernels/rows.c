@@ -19,14 +19,6 @@ static void layer_row_input(LayerBuilder *layer, ShapeField width_field, const N
     layer_overwritable_operand(layer, "input", node->in[0]);
 }
 
-static const RowsF32 *layer_float_rows(LayerBuilder *layer, const char *job, Size width)
-{
-    bool varies = size_varies(width);
-    return LAYER_CALL(layer, varies ? "kernels/any_length_f32.h" : "kernels/rows_f32.h",
-                      format(layer_context(layer), varies ? "%s_any_length" : "%s_f32", job),
-                      RowsF32);
-}
-
 static bool softmax_accepts(const PlanOptions *options, const Node *node)
 {
     (void)options;
@@ -41,9 +33,7 @@ static bool normalize_accepts(const PlanOptions *options, const Node *node)
 
 static void float_build(LayerBuilder *layer, const Match *match)
 {
-    const RowsF32 *shape =
-        layer_float_rows(layer, match->anchor->op == &op_softmax ? "softmax" : "normalize",
-                         type_dim(match->anchor->type, -1));
+    const RowsF32 *shape = LAYER_CALL(layer, "kernels/rows_f32.h", match->kernel->name, RowsF32);
     layer_row_input(layer, SHAPE_INTEGER(shape, width), match->anchor);
     if (match->anchor->op == &op_normalize)
         SHAPE_SET(layer, shape, epsilon, normalize_epsilon(match->anchor));
@@ -87,7 +77,10 @@ static void extreme_build(LayerBuilder *layer, const Match *match)
     Type input = node->in[0]->type;
     Size rows = type_elements(match->cx, node->type);
     Size width = type_extent(match->cx, input, __builtin_ctz(reduction_of(node)->axes), input.rank);
-    const RowsF32 *shape = layer_float_rows(layer, "extreme", width);
+    const RowsF32 *shape =
+        size_range(match->cx, width).low < 1
+            ? LAYER_CALL(layer, "kernels/any_extreme_f32.h", "any_extreme_f32", RowsF32)
+            : LAYER_CALL(layer, "kernels/rows_f32.h", "extreme_f32", RowsF32);
     SHAPE_SET(layer, shape, width, width);
     SHAPE_SET(layer, shape, sign, reduction_of(node)->combine == SCALAR_MAXIMUM ? 1 : -1);
     layer_rows(layer, rows, rows);

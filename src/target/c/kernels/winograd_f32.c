@@ -175,9 +175,9 @@ static void pack_gains(LayerBuilder *layer, const double *gains, int64_t depth)
         packed[channel] = (float)(gains[channel] / largest + 0x1p-60);
 }
 
-static ImageAxis in_patches(ImageAxis axis, int64_t size)
+static ImageAxis in_patches(Context *cx, ImageAxis axis, int64_t size)
 {
-    axis.out = divide_up(axis.out, size);
+    axis.out = size_divide_up(cx, axis.out, size);
     axis.window.stride = size;
     axis.window.size = size + 2;
     return axis;
@@ -185,34 +185,50 @@ static ImageAxis in_patches(ImageAxis axis, int64_t size)
 
 /* The transformed input should stay in cache, unless that would leave too few patches to pay for
  * streaming large weights past them. */
-static int64_t choose_band(const Image *patches, int64_t patch_bytes, int64_t weight_bytes)
+static int64_t patches_in_band(int64_t patch_bytes, int64_t weight_bytes)
 {
     int64_t count = FAR_CACHE_BYTES / patch_bytes;
-    if (weight_bytes > 4 * (int64_t)FAR_CACHE_BYTES)
-        count = larger(count, PATCHES_FOR_LARGE_WEIGHTS);
-    int64_t rows = larger(count / patches->x.out, 1);
-    return divide_up(patches->y.out, divide_up(patches->y.out, rows));
+    return weight_bytes > 4 * (int64_t)FAR_CACHE_BYTES ? larger(count, PATCHES_FOR_LARGE_WEIGHTS)
+                                                       : count;
+}
+
+/* The rows of patches in a band, and in `most` the patches that those can come to. */
+static Size choose_band(Context *cx, const Image *patches, int64_t count, int64_t *most)
+{
+    Size down = patches->y.out, across = patches->x.out;
+    Size rows = size_maximum(cx, size_divide_down(cx, count, across), 1);
+    if (size_varies(across)) {
+        *most = clamped(count, size_bound(across), size_bound(down) * size_bound(across));
+        return size_minimum(cx, rows, size_bound(down));
+    }
+    rows = size_varies(down) ? smaller(rows, size_bound(down))
+                             : divide_up(down, divide_up(down, rows));
+    *most = rows * across;
+    return rows;
 }
 
 static void winograd_build(LayerBuilder *layer, const Match *match)
 {
-    Product product;
-    product_of(match->anchor, &product);
+    Context *cx = match->cx;
+    Product product = product_actual(cx, match->anchor);
     const Image *image = &product.image;
-    int64_t size = smaller(image->y.out, image->x.out) >= LEAST_SIZE_FOR_FOUR ? 4 : 2;
+    int64_t size =
+        smaller(size_bound(image->y.out), size_bound(image->x.out)) >= LEAST_SIZE_FOR_FOUR ? 4 : 2;
     int64_t point_bytes = (size + 2) * (size + 2) * (int64_t)sizeof(float);
     int64_t weight_bytes = point_bytes * image->channels * product.filters.count;
-    Image patches = {image->batch, image->channels, in_patches(image->y, size),
-                     in_patches(image->x, size)};
-    int64_t band = choose_band(&patches, point_bytes * image->channels, weight_bytes);
+    Image patches = {image->batch, image->channels, in_patches(cx, image->y, size),
+                     in_patches(cx, image->x, size)};
+    int64_t most = 0, count = patches_in_band(point_bytes * image->channels, weight_bytes);
+    Size band = choose_band(cx, &patches, count, &most);
     const Isa *isa = isa_of(match->options->target);
-    Work work = {band * patches.x.out, 1, product.filters.count,
-                 image->channels * (int64_t)sizeof(float), 0};
-    Tiling tiling =
-        weights_meet_other_sizes(match) ? tiling_choose_rows(isa, work) : tiling_choose(isa, work);
+    Work work = {most, 1, product.filters.count, image->channels * (int64_t)sizeof(float), 0};
+    Tiling tiling = match->anchor->varies || weights_meet_other_sizes(match)
+                        ? tiling_choose_rows(isa, work)
+                        : tiling_choose(isa, work);
 
     const WinogradF32 *shape =
-        LAYER_CALL(layer, "kernels/winograd_f32.h", "winograd_f32", WinogradF32);
+        LAYER_CALL(layer, "kernels/winograd_f32.h",
+                   match->anchor->varies ? "any_winograd_f32" : "winograd_f32", WinogradF32);
     layer_image(layer, SHAPE_PART(layer, shape, patches), &patches);
     SHAPE_SET(layer, shape, height, image->y.out);
     SHAPE_SET(layer, shape, width, image->x.out);
@@ -220,7 +236,7 @@ static void winograd_build(LayerBuilder *layer, const Match *match)
     layer_tiling(layer, SHAPE_PART(layer, shape, tiling), &tiling);
     layer_finish(layer, SHAPE_PART(layer, shape, finish), match);
     SHAPE_SET(layer, shape, prefetches, weight_bytes > FAR_CACHE_BYTES);
-    layer_rows(layer, image->batch * image->y.out, band * size);
+    layer_rows(layer, image_all_rows(cx, image), size_multiply(cx, band, size));
     layer_row_unit(layer, size);
 
     layer_operand(layer, "input", match->anchor->in[0]);
@@ -228,9 +244,8 @@ static void winograd_build(LayerBuilder *layer, const Match *match)
     pack_gains(layer, gains, image->channels);
     layer_finish_arguments(layer, match, &tiling);
     layer_scratch(layer, image_staged_elements(&patches, 1) * (int64_t)sizeof(float) +
-                             band * patches.x.out * point_bytes *
-                                 (image->channels + POINT_PADDING + tiling.width) +
-                             band * patches.x.out);
+                             most * point_bytes * (image->channels + POINT_PADDING + tiling.width) +
+                             most);
 }
 
 const Kernel kernel_winograd_f32 = {
@@ -240,4 +255,5 @@ const Kernel kernel_winograd_f32 = {
     .build = winograd_build,
     .takes_epilogue = true,
     .writes_strided = true,
+    .any_size = true,
 };
