@@ -137,7 +137,9 @@ static Type scatter_infer(Context *cx, const Node *node)
 static void scatter_fill(Lowering *lw, const Node *node, const Buffer *result)
 {
     int level = lower_level(lw);
-    if (lw->find_buffer(lw->owner, node->in[0]) != result) { /* unless it lies there already */
+    bool is_in_place =
+        node->in[0]->op == &op_state && lw->find_buffer(lw->owner, node->in[0]) == result;
+    if (!is_in_place) {
         Index at = lower_for_each(lw, node->type);
         lower_mark_independent(lw);
         lower_store(lw, result, at, lower_read(lw, node->in[0], at));
