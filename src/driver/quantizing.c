@@ -79,33 +79,35 @@ static bool inputs_vary(const Graph *graph)
     return false;
 }
 
+static void place_file(const Graph *graph, const GivenInput *given, const GivenInput **matched,
+                       int rounds)
+{
+    Context *cx = graph->cx;
+    const char *name = given->name;
+    int inputs = graph->inputs.count;
+    for (int at = 0; at < rounds * inputs; at++)
+        if (!matched[at] && (!name || goes_by(&graph->inputs.items[at % inputs], name))) {
+            matched[at] = given;
+            return;
+        }
+    fail(cx, STATUS_BAD_USAGE,
+         "%s: error: there is no input left for --quantize %s%s%s\n"
+         "  help: give %s for each input; `ingot inspect` lists them",
+         printable(cx, cx->subject), name ? printable(cx, name) : "", name ? "=" : "",
+         printable(cx, given->source), rounds > 1 ? "equally many files" : "one file");
+}
+
 /* A file for each input, round after round. There are several rounds only if sizes vary, since
  * samples of differing shapes need files of their own. Named files go first, so that the others
  * fill the places that remain. */
 static const GivenInput **match_inputs(const Graph *graph, const Quantizing *quantizing, int rounds)
 {
-    Context *cx = graph->cx;
-    int inputs = graph->inputs.count, count = rounds * inputs;
-    const GivenInput **matched = NEW_ARRAY(cx, const GivenInput *, count);
+    int count = rounds * graph->inputs.count;
+    const GivenInput **matched = NEW_ARRAY(graph->cx, const GivenInput *, count);
     for (int named = 1; named >= 0; named--)
-        for (int i = 0; i < quantizing->calibration.count; i++) {
-            const GivenInput *given = &quantizing->calibration.items[i];
-            if ((given->name != NULL) != named)
-                continue;
-            int at = 0;
-            while (at < count &&
-                   (matched[at] ||
-                    (named && !goes_by(&graph->inputs.items[at % inputs], given->name))))
-                at++;
-            if (at == count)
-                fail(cx, STATUS_BAD_USAGE,
-                     "%s: error: there is no input left for --quantize %s%s%s\n"
-                     "  help: give %s for each input; `ingot inspect` lists them",
-                     printable(cx, cx->subject), named ? printable(cx, given->name) : "",
-                     named ? "=" : "", printable(cx, given->source),
-                     rounds > 1 ? "equally many files" : "one file");
-            matched[at] = given;
-        }
+        for (int i = 0; i < quantizing->calibration.count; i++)
+            if ((quantizing->calibration.items[i].name != NULL) == named)
+                place_file(graph, &quantizing->calibration.items[i], matched, rounds);
     return matched;
 }
 

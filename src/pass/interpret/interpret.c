@@ -1,5 +1,6 @@
 #include "pass/interpret/interpret.h"
 
+#include <assert.h>
 #include <string.h>
 
 #include "base/integer.h"
@@ -219,6 +220,7 @@ static void run_loop(Interpreter *it, const Node *loop)
 
 static void take_from_loop(Interpreter *it, const Node *node, const Node *loop)
 {
+    assert(loop);
     const Room *room = &place_of(it, loop)->results[loop_position(node)];
     set_result(it, node, room->data, room->bytes);
 }
@@ -239,7 +241,7 @@ static void take_from_branch(Interpreter *it, const Node *node)
     settle_result(it, node);
 }
 
-/* `end` binds the scope that the node lies in. */
+/* `end` binds the scope that the node lies in, if any. */
 static void run_node(Interpreter *it, const Node *node, const Node *end)
 {
     const Operator *op = node->op;
