@@ -92,6 +92,9 @@ def check_onnx_sizes(step):
         # Ingot stops where a size that varies is 0, and so stands for another size.
         wanted = zip(step.operands[1].data, shapes[0], strict=False)
         leave_out([size == 0 and own != 0 for size, own in wanted])
+    if step.operator == "Reshape" and step.options.get("allowzero"):
+        # The standard forbids a -1 beside a 0, since any size would do.
+        leave_out({-1, 0} <= set(step.operands[1].data.tolist()))
     if step.operator == "Concat":
         # ONNX Runtime lets an empty part have any shape, which the standard does not.
         leave_out(len({tuple(np.delete(shape, step.options["axis"])) for shape in shapes}) > 1)

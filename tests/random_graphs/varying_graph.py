@@ -128,7 +128,7 @@ class VaryingGraph(OnnxGraph):
             require(all(y.data.size <= MOST_ELEMENTS for y in twin.results))
             unspecified.check_onnx_result(twin)
             self.shake(twin, inputs, answer)
-        except (NoAnswerError, *REFUSALS):
+        except (NoAnswerError, ValueError, *REFUSALS):  # NumPy too refuses shapes that do not fit
             return None
         return twin.results
 

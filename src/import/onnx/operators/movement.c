@@ -110,7 +110,7 @@ static Bound trace_bound(const Node *list, int position)
     return (Bound){NULL, 0, clamped(value, INT64_MIN / 2, INT64_MAX / 2) + bound.offset};
 }
 
-/* x[i:i + n] has a static shape wherever it lies inside x; elsewhere the run fails. Returns NULL
+/* x[i:i + n] has a fixed shape wherever it lies inside x; elsewhere the run fails. Returns NULL
  * for bounds of any other form. */
 static Node *slice_moving(Call *call, Node *x, int axis, int entry, int64_t step)
 {
