@@ -53,10 +53,12 @@ test-quick: strict
 	$(PYTEST) tests/cli/test_commands.py tests/import/test_bad_input.py tests/project/test_repository.py
 
 test-full: test
+	@scripts/setup full
 	$(PYTEST) -m slow
 	$(SANITIZED) INGOT_TEST_SAMPLE=1 $(PYTEST) $(addprefix --ignore=,$(SANITIZED_FIRST))
 
 test-sanitized: sanitized
+	@scripts/setup full
 	$(SANITIZED) $(PYTEST) -m ''
 
 lint: strict
