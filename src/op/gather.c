@@ -210,8 +210,8 @@ static Node *with_batch_of(Graph *g, Type data, Node *indices, int batch_axes, i
         fits = data.dims[axis] == indices->type.dims[axis];
     }
     if (!fits)
-        graph_fail(g, "the data %s and the indices %s do not share %d batch axes",
-                   type_text(g->cx, data), type_text(g->cx, indices->type), batch_axes);
+        graph_fail_shapes(g, "the data %s and the indices %s do not share %d batch axes",
+                          type_text(g->cx, data), type_text(g->cx, indices->type), batch_axes);
     return indices;
 }
 
@@ -259,8 +259,8 @@ Node **indices_nd(Graph *g, Type data, Node *indices, int batch_axes, Counting c
     int last = checked_axis(g, -1, indices->type.rank);
     indices = with_batch_of(g, data, indices, batch_axes, last < data.rank ? last : data.rank);
     if (indices->type.dims[last] < 1 || indices->type.dims[last] > data.rank - batch_axes)
-        graph_fail(g, "the indices %s do not fit the data %s", type_text(g->cx, indices->type),
-                   type_text(g->cx, data));
+        graph_fail_shapes(g, "the indices %s do not fit the data %s",
+                          type_text(g->cx, indices->type), type_text(g->cx, data));
     int end = batch_axes + (int)indices->type.dims[last], rank = last + data.rank - end;
     Node **result = NEW_ARRAY(g->cx, Node *, data.rank);
     for (int i = 0; i < data.rank; i++) {

@@ -137,6 +137,7 @@ class VaryingGraph(OnnxGraph):
         if operator == "Conv":  # Ingot refuses weights whose shape varies
             weights = step.operands[1]
             require(all(len(set(sizes_along(weights, i))) == 1 for i in range(len(weights.shape))))
+        unspecified.check_onnx(step)
         step.results = [Value(np.zeros(())) for _ in range(count)]
         alone = model_of(Case(None, [step], step.results), lambda x, _: [None] * len(x.shape))
         try:
