@@ -50,7 +50,7 @@ INLINE void sum_scaled_rows(const MatmulF32 *shape, const float *left, const flo
 INLINE void row_by_rows(const MatmulF32 *shape, const float *left, const float *right,
                         float *output)
 {
-    enum { WIDE = ROW_VECTORS * LANES, HALF = WIDE / 2 };
+    enum { WIDE = (int)ROW_VECTORS * LANES, HALF = WIDE / 2 };
     int columns = shape->tiling.filters, column = columns / HALF * HALF;
     for (int at = 0; at < columns / WIDE * WIDE; at += WIDE)
         sum_scaled_rows(shape, left, right, output, at, ROW_VECTORS, WIDE);
