@@ -76,6 +76,7 @@ format: tools
 bench: all
 	@scripts/setup bench
 	.venv/bin/python bench/run.py
+	.venv/bin/python bench/sizes.py
 	PYTHONPATH=python .venv/bin/python bench/python_call.py
 
 clean:

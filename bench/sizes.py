@@ -40,7 +40,7 @@ def varying(path: Path, folder: Path, batch: str, target: str) -> Callable[[Mode
 
 
 def measure(contenders: dict[str, Engine], seconds: float) -> list[str]:
-    """The first contender's time, and its ratios; then the second's over the fixed build's."""
+    """The cells of one row. Every contender's results are checked against the peer's."""
     times = time_interleaved(contenders, seconds)
     for engine in contenders.values():
         check(engine.outputs(), contenders["peer"].outputs(), exact=False)

@@ -113,7 +113,7 @@ typedef struct {
     int64_t rows;                    /* the most */
     Size actual_rows;
     Symbols symbols; /* of the sizes that vary in it; it is called with their values */
-    int64_t band;    /* the most rows for one call; scratch is sized for it */
+    Size band;       /* the most rows for one call; scratch is sized for it */
 
     int64_t cost, call_cost; /* estimated instructions: for all rows, and more for each call */
 
