@@ -99,7 +99,9 @@ static bool decode(void)
     int64_t token = TOKEN_START;
     decoder_reset(state);
     while (token != TOKEN_END) {
-        /* Only the first step reads `encoded`. A text that never ends fails on a full cache. */
+        if (decoder_state_length(state) == DECODER_STATE_CAPACITY)
+            return fail("the text has not ended, and the decoder's cache is full");
+        /* Only the first step reads `encoded`. */
         uint8_t use_cache = decoder_state_length(state) > 0;
         if (decoder_run(&arena, state, &token, encoded, &use_cache, logits) != 0)
             return fail(decoder_failure(&arena));

@@ -143,7 +143,8 @@ static Change find_change(const Port *input, const Node *next)
     return (Change){.join = grows ? next : NULL, .keeps = next == input->node};
 }
 
-/* That of the concatenations, or without any the last that varies. -1 if there is none. */
+/* That of the concatenations. A state that one side keeps takes the last that varies, or else its
+ * first, so that this side can give an empty piece. -1 if the state is to be copied whole. */
 static int growing_axis(const Port *input, const Change *changes)
 {
     const Node *join = changes[changes[true].join != NULL].join;
@@ -151,10 +152,14 @@ static int growing_axis(const Port *input, const Change *changes)
         return concat_axis(join) == concat_axis(changes[changes[false].join == NULL].join)
                    ? concat_axis(join)
                    : -1;
-    int axis = changes[false].keeps || changes[true].keeps ? input->node->type.rank - 1 : -1;
-    while (axis >= 0 && !size_varies(input->node->type.dims[axis]))
-        axis--;
-    return axis;
+    if (!changes[false].keeps && !changes[true].keeps)
+        return -1;
+    Type type = input->node->type;
+    for (int axis = type.rank - 1; axis >= 0; axis--)
+        if (size_varies(type.dims[axis]))
+            return axis;
+    /* Only a whole copy converts a quantised output to the scale of its input. */
+    return type.rank > 0 && input->quantization.scale == 0 ? 0 : -1;
 }
 
 static Growth find_growth_in_branch(Context *cx, const Port *input, const Node *choice)

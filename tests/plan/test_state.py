@@ -308,3 +308,30 @@ def test_a_cache_that_is_full_inside_a_branch(tmp_path):
         assert build.state == before
         stream.step(floats(0), False)
         stream.step(floats(5), True)
+
+
+@pytest.mark.parametrize("target", ["native", "c"])
+def test_a_state_of_fixed_shape_is_not_copied_by_the_side_that_keeps_it(tmp_path, target):
+    text = """either (float[2,500] x, bool keeps, int64[1] pick, float[2,500] past)
+        => (float y, float present) {
+        z, present = If(keeps) <
+            then_branch = keep () => (float a, float b) {
+                a = Add(past, x)
+                b = Identity(past)
+            },
+            else_branch = replace () => (float c, float d) {
+                c = Mul(past, x)
+                d = Abs(x)
+            }>
+        y = Gather(z, pick)
+    }"""
+    model = saved(parse(text), tmp_path)
+    with Build(model, *PAIR, "--target", target) as build:
+        stream = Stream(model, build, np.zeros((2, 500), np.float32))
+        for seed, keeps in enumerate([True, False, True, True, False, True]):
+            stream.step(floats(2, 500, seed=seed), keeps, np.int64([seed % 2]))
+            before = build.state
+            stream.refusal(BAD_INDEX, floats(2, 500), False, np.int64([2]))
+            assert build.state == before
+        copies = [layer for layer in build.report["layers"] if layer["kernel"] == "loops:copy"]
+        assert all(layer["activation_bytes"] < 1000 for layer in copies)
