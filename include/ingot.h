@@ -88,6 +88,9 @@ void ingot_set_progress(Ingot *ingot, IngotProgressFunction *function, void *use
 IngotStatus ingot_compile(Ingot *ingot);
 /* The graph as "graph" or "dot" text, after the named pass or, for NULL, after all of them. */
 IngotStatus ingot_dump(Ingot *ingot, const char *form, const char *after_pass, const char **text);
+/* The inputs as the model declares them, in JSON, with the sizes that the options leave open. It
+ * compiles nothing, so it needs no bounds. */
+IngotStatus ingot_survey(Ingot *ingot, const char **json);
 /* Compiles, builds and runs once. The files are then output_0.npy and so on. The option "then"
  * starts the inputs of a further run, which has the state that the one before left. Outputs and
  * files then come run by run, and the files are run_0/output_0.npy and so on. */

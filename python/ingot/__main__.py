@@ -32,6 +32,13 @@ def _parser() -> argparse.ArgumentParser:
         metavar="FILE",
         help="a .npy file for each input, in order; without any they are made up",
     )
+    command.add_argument(
+        "--then",
+        action="append_const",
+        const=None,
+        dest="input",
+        help="the inputs after it are those of a further run, which keeps the state",
+    )
     command.add_argument("-o", "--output", metavar="DIR", help="keep the case, for `ingot verify`")
     command.add_argument("--entry", metavar="NAME", help="check this signature of a TFLite model")
     command.add_argument("--atol", type=float, help="the outputs' absolute tolerance")
@@ -52,15 +59,22 @@ def _library_options(words: list[str]) -> dict[str, Any]:
     return options
 
 
-def _load(paths: list[str]) -> Data:
+def _load(paths: list[str | None]) -> list[Data]:
+    """None stands between two runs."""
+    runs: list[list[str]] = [[]]
+    for path in paths:
+        if path is None:
+            runs.append([])
+        else:
+            runs[-1].append(path)
     try:
-        return tuple(np.load(path) for path in paths)
+        return [tuple(np.load(path) for path in run) for run in runs]
     except (OSError, ValueError, EOFError) as error:
         raise UsageError(f"error: cannot read an input: {error}") from None
 
 
 def _check(arguments: argparse.Namespace, options: dict[str, Any]) -> str:
-    inputs = _load(arguments.input)
+    inputs, *options["then"] = _load(arguments.input)
     options["entry"] = arguments.entry
     if arguments.output:
         settings = case_options(options)

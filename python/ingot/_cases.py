@@ -1,17 +1,32 @@
 """Checks a user's own model, on any target, against its framework's runtime."""
 
 import json
+import shlex
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from . import _oracles
+from ._builds import with_data_bounds
+from ._carrying import answers_in_sequence
 from ._errors import Error, ModelError, RunError, UsageError
 from ._library import FilePath, Handle, Report, c_text
 from ._ports import Array, Port, arrangement, conform, ports_of
-from ._request import Data, Request, Source, named_data, set_options, settled
+from ._request import (
+    Data,
+    Request,
+    Source,
+    named_data,
+    option_text,
+    option_values,
+    set_options,
+    settled,
+    with_inputs,
+)
+from ._sizes import OpenSizes, Spans
 
 
 def verify(case: FilePath, /, **options: Any) -> Report:
@@ -36,9 +51,9 @@ def check(
 
 
 def case_options(options: dict[str, Any]) -> dict[str, Any]:
-    """Those for making a case. It removes the sizes, since the data of the case then fixes them."""
-    sizes = {name: options.pop(name, None) for name in ("dim", "shape")}
-    return {**sizes, "entry": options.get("entry")}
+    """Those for making a case. It removes the ones that the case then holds."""
+    held = {name: options.pop(name, None) for name in ("dim", "shape", "state", "then")}
+    return {**held, "entry": options.get("entry")}
 
 
 def _about(model: Source, case: Path, error: Error) -> Error:
@@ -58,24 +73,45 @@ def make_case(
     atol: float | None = None,
     dim: Any = None,
     shape: Any = None,
+    state: Any = None,
     entry: str | None = None,
+    then: Sequence[Data] | None = None,
 ) -> None:
     """Writes a new folder for `verify`, with answers from ONNX Runtime or TensorFlow Lite.
 
     Without inputs it makes some up, and `dim` or `shape` must fix any open size. `atol` replaces
     the absolute tolerance of the outputs. A case for one `entry` needs that option in `verify` too.
+    `then` has the inputs of further runs, each of which starts from the state that the last left.
     """
     folder = Path(folder)
     if folder.exists() and any(folder.iterdir()):
         raise UsageError(f"{folder}: error: it is not empty\n  help: name a new folder")
-    request = Request(settled(model), {"target": "c", "dim": dim, "shape": shape, "entry": entry})
-    report, arrays = _inputs(request, inputs)
+    held = {"dim": dim, "shape": shape, "state": state}
+    request = Request(settled(model), {"target": "c", "entry": entry, **held})
+    report, runs, bounds = _runs(request, [inputs, *(then or ())])
     folder.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=folder.parent, prefix=".ingot-") as beside:
         draft = Path(beside, "case")
-        (draft / "tensors").mkdir(parents=True)
-        _write(draft, arrays, _answers(request.source, entry, draft, report, arrays), atol)
+        draft.mkdir()
+        for at, answers in enumerate(_answers(request, draft, report, runs)):
+            _write_run(draft / f"run_{at}" if len(runs) > 1 else draft, runs[at], answers)
+        _write_options(draft, [*held.items(), ("dim", bounds)])
+        if atol is not None:
+            (draft / "tolerance.json").write_text(json.dumps({"atol": atol}) + "\n")
         draft.rename(folder)
+
+
+def _texts(option: str, value: Any) -> list[str]:
+    uses = () if value is None else option_values(option, value)
+    return [option_text(option, name, item) for name, item in uses]
+
+
+def _write_options(folder: Path, options: list[tuple[str, Any]]) -> None:
+    """Only if the data of the case does not say it all."""
+    words = [(f"--{option}", text) for option, value in options for text in _texts(option, value)]
+    if any(flag == "--state" or ".." in text for flag, text in words):
+        lines = "".join(f"{shlex.join(pair)}\n" for pair in words)
+        (folder / "options.txt").write_text(lines, encoding="utf-8")
 
 
 def _made_up(port: Port, random: np.random.Generator) -> Array:
@@ -90,19 +126,52 @@ def _made_up(port: Port, random: np.random.Generator) -> Array:
     return np.ones(port.shape, port.dtype)
 
 
-def _inputs(request: Request, inputs: Data) -> tuple[Report, list[Array]]:
-    given = named_data(inputs)
-    # Only a run lets the data fix open sizes. Either way, Ingot refuses a bad model first.
-    handle = request.open(inputs)
-    handle.call("run" if given else "compile")
+def _runs(request: Request, given: list[Data]) -> tuple[Report, list[list[Array]], Spans]:
+    """Each run's inputs, and bounds for the sizes that they decide. Ingot runs them first, so that
+    it is the one to refuse a bad model."""
+    if len(given) == 1 and not named_data(given[0]):
+        given = _made_up_runs(request)
+
+    def attempt(bounds: Spans) -> Handle:
+        handle = request.open(given[0])
+        for inputs in given[1:]:
+            handle.set_switch("then")
+            with_inputs(handle, inputs)
+        set_options(handle, {"dim": bounds})
+        handle.call("run")
+        return handle
+
+    handle, bounds = with_data_bounds(attempt)
     report = handle.report()
     ports = ports_of(report["inputs"])
-    if not given:
-        random = np.random.default_rng(0)
-        return report, [_made_up(port, random) for port in ports]
+    return report, [_arranged(ports, inputs) for inputs in given], bounds
+
+
+def _made_up_runs(request: Request) -> list[Data]:
+    """As large as the bounds allow. A state only shows in the runs after the first."""
+
+    def attempt(bounds: Spans) -> Handle:
+        handle = request.open()
+        set_options(handle, {"dim": bounds})
+        handle.call("compile")
+        return handle
+
+    report, random = with_data_bounds(attempt)[0].report(), np.random.default_rng(0)
+    if "state_capacity" in report:
+        raise UsageError(
+            "error: inputs that fit a cache cannot be made up\n"
+            "  help: give them with -i, and those of each further run after --then"
+        )
+    count = 3 if request.options["state"] else 1
+    ports = ports_of(report["inputs"])
+    return [tuple(_made_up(port, random) for port in ports) for _ in range(count)]
+
+
+def _arranged(ports: Sequence[Port], inputs: Data) -> list[Array]:
+    given = named_data(inputs)
     names = [name for name, _ in given if name is not None]  # all have one, or none
     pairs = zip(ports, arrangement(ports, len(given) - len(names), names), strict=True)
-    return report, [conform(port, given[at][1], quantizes=False) for port, at in pairs]
+    return [conform(port, given[at][1], quantizes=False) for port, at in pairs]
 
 
 def _head(source: str | bytes) -> bytes:
@@ -113,24 +182,27 @@ def _head(source: str | bytes) -> bytes:
 
 
 def _answers(
-    source: str | bytes, entry: str | None, folder: Path, report: Report, inputs: list[Array]
-) -> _oracles.Answers:
+    request: Request, folder: Path, report: Report, runs: list[list[Array]]
+) -> list[_oracles.Answers]:
     """Puts the model in the folder too."""
+    source = request.source
     if isinstance(source, str) and source.lower().endswith((".relay", ".py")):
         raise ModelError(f"{source}: error: only ONNX and TFLite models have a runtime to ask")
-    ports = ports_of(report["inputs"])
+    declared = OpenSizes(request.open()).declared[None]
     is_tflite = _head(source)[4:] == b"TFL3"
     try:
         if is_tflite:
             path = folder / "model.tflite"
             path.write_bytes(source if isinstance(source, bytes) else Path(source).read_bytes())
-            if entry is None:
-                return _oracles.tflite_answers(path, inputs)
-            return _oracles.signature_answers(
-                path, entry, ports, inputs, ports_of(report["outputs"])
+            names, outputs = [each.alias or each.name for each in declared], report["outputs"]
+            oracle = _oracles.tflite_oracle(
+                path, request.options["entry"], names, ports_of(outputs)
             )
-        model = _oracles.copy_onnx(source, folder / "model.onnx")
-        return _oracles.onnx_answers(model, [port.name for port in ports], inputs)
+        else:
+            model = _oracles.copy_onnx(source, folder / "model.onnx")
+            oracle = _oracles.onnx_oracle(model, [each.name for each in declared])
+        pairs = _texts("state", request.options["state"])
+        return list(answers_in_sequence(oracle, declared, pairs, runs))
     except Error:
         raise
     except Exception as error:  # ONNX Runtime's exceptions share no narrower base
@@ -138,9 +210,8 @@ def _answers(
         raise RunError(f"error: {runtime} cannot run the model: {error}") from error
 
 
-def _write(
-    folder: Path, inputs: list[Array], answers: _oracles.Answers, atol: float | None
-) -> None:
+def _write_run(folder: Path, inputs: list[Array], answers: _oracles.Answers) -> None:
+    (folder / "tensors").mkdir(parents=True)
     for stem, arrays in (("input", inputs), ("output", answers.outputs)):
         for position, array in enumerate(arrays):
             np.save(folder / f"{stem}_{position}.npy", array)
@@ -148,5 +219,3 @@ def _write(
     for name, array in answers.layers.items():
         np.save(folder / "tensors" / index[name], array)
     (folder / "tensors/index.json").write_text(json.dumps(index, indent=2) + "\n")
-    if atol is not None:
-        (folder / "tolerance.json").write_text(json.dumps({"atol": atol}) + "\n")

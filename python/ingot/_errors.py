@@ -22,6 +22,8 @@ class ModelError(Error, ValueError):
     """A missing, damaged or unsupported model or tensor, or data that the model rejects."""
 
     status = 3
+    _run_status = 0  # what the code returned, if it ran in this process
+    _needed = 0  # the value of a size that the data put outside its bounds
 
 
 class BudgetError(Error):

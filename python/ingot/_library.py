@@ -136,7 +136,7 @@ class Handle:
         memory = _memory(tensor.data, math.prod(shape) * dtype.itemsize)
         return np.frombuffer(memory, dtype).reshape(shape).copy()
 
-    def load(self, entry: str | None) -> _native.Loaded:
+    def load(self, entry: str | None = None) -> _native.Loaded:
         loaded = POINTER(_native.Loaded)()
         self.call("load_entry", c_text(entry), byref(loaded))
         return loaded.contents

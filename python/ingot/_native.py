@@ -10,6 +10,7 @@ from ctypes import (
     c_char,
     c_char_p,
     c_int,
+    c_int32,
     c_int64,
     c_size_t,
     c_void_p,
@@ -40,7 +41,19 @@ class Loaded(Structure):
         ("state_bytes", c_size_t),
         ("alignment", c_size_t),
         ("failure", CFUNCTYPE(c_char_p, c_void_p)),
+        ("outgrown", CFUNCTYPE(c_char_p, c_void_p, POINTER(c_int64))),
+        ("state_save", CFUNCTYPE(c_size_t, c_void_p, c_void_p)),
+        ("state_restore", CFUNCTYPE(c_int, c_void_p, c_char_p, c_size_t)),
+        ("state_length", CFUNCTYPE(c_int32, c_void_p)),
+        ("truncate", CFUNCTYPE(c_int, c_void_p, c_int32)),
     )
+
+
+class RunStatus(IntEnum):
+    """Those of NAME_run that other bounds may cure."""
+
+    BAD_SHAPE = 19
+    STATE_FULL = 20
 
 
 class ValueKind(IntEnum):
@@ -80,6 +93,7 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "add_input": (c_int, c_char_p, POINTER(Tensor)),
     "set_progress": (None, ProgressFunction, c_void_p),
     "compile": (c_int,),
+    "survey": (c_int, POINTER(c_char_p)),
     "run": (c_int,),
     "profile": (c_int,),
     "eval": (c_int, POINTER(Tensor)),

@@ -4,8 +4,9 @@ import contextlib
 import importlib
 import warnings
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from importlib import metadata
 from pathlib import Path
 from typing import Any
@@ -25,9 +26,27 @@ _AGREEING_RUNTIME = "ai-edge-litert==1.2.0"
 
 
 @dataclass
+class Start:
+    """A state after a reset, which holds zero in its own scale."""
+
+    shape: tuple[int, ...]
+    dtype: np.dtype[Any]
+
+
+def _given(value: Array | Start, zero: int = 0) -> Array:
+    return np.full(value.shape, zero, value.dtype) if isinstance(value, Start) else value
+
+
+@dataclass
 class Answers:
     outputs: list[Array]
     layers: dict[str, Array]
+    by_name: dict[str, Array]
+    """The outputs, by their names and by those in a signature."""
+
+
+Oracle = Callable[[Sequence[Array | Start]], Answers]
+"""It takes all of the model's inputs, in order. Its variables last from one call to the next."""
 
 
 def _require(module: str, packages: str) -> Any:
@@ -50,7 +69,7 @@ def copy_onnx(source: str | bytes, path: Path) -> Any:
     return model
 
 
-def onnx_answers(model: Any, names: Sequence[str], inputs: Sequence[Array]) -> Answers:
+def onnx_oracle(model: Any, names: Sequence[str]) -> Oracle:
     """With optimisations off, which would change the rounding and merge layers."""
     runtime = _require("onnxruntime", "onnxruntime")
     outputs = [output.name for output in model.graph.output]
@@ -62,10 +81,15 @@ def onnx_answers(model: Any, names: Sequence[str], inputs: Sequence[Array]) -> A
     options.graph_optimization_level = runtime.GraphOptimizationLevel.ORT_DISABLE_ALL
     options.log_severity_level = 3
     session = runtime.InferenceSession(model.SerializeToString(), options, ["CPUExecutionProvider"])
-    results = session.run(None, dict(zip(names, inputs, strict=True)))
-    values = dict(zip((output.name for output in model.graph.output), results, strict=True))
-    layers = {name: values[name] for name in written if hasattr(values[name], "dtype")}
-    return Answers([values[name] for name in outputs], layers)
+
+    def answer(inputs: Sequence[Array | Start]) -> Answers:
+        results = session.run(None, dict(zip(names, map(_given, inputs), strict=True)))
+        values = dict(zip((output.name for output in model.graph.output), results, strict=True))
+        layers = {name: values[name] for name in written if hasattr(values[name], "dtype")}
+        by_name = {name: values[name] for name in outputs}
+        return Answers([values[name] for name in outputs], layers, by_name)
+
+    return answer
 
 
 def _choose_runtime() -> tuple[Any, bool]:
@@ -110,17 +134,40 @@ def _interpreter(module: Any, path: Path) -> Any:
         )
 
 
-def tflite_answers(path: Path, inputs: Sequence[Array]) -> Answers:
+def tflite_oracle(
+    path: Path, signature: str | None, names: Sequence[str], outputs: Sequence[Port]
+) -> Oracle:
+    """`names` are the inputs' in the signature."""
     module, rounds_alike = _choose_runtime()
     interpreter = _interpreter(module, path)
     _warn_of_known_differences(interpreter, rounds_alike)
+    if signature is None:
+        return partial(_first_subgraph_answers, interpreter, _output_aliases(module, path))
+    runner = interpreter.get_signature_runner(signature)
+    return partial(_signature_answers, interpreter, runner, names, outputs)
+
+
+def _output_aliases(module: Any, path: Path) -> dict[str, str]:
+    """By the tensors' names. An interpreter that has a runner cannot resize its inputs."""
+    interpreter = _interpreter(module, path)
+    runners = map(interpreter.get_signature_runner, interpreter.get_signature_list())
+    return {
+        port["name"]: alias
+        for runner in runners
+        for alias, port in runner.get_output_details().items()
+    }
+
+
+def _first_subgraph_answers(
+    interpreter: Any, aliases: dict[str, str], inputs: Sequence[Array | Start]
+) -> Answers:
     ports = list(zip(interpreter.get_input_details(), inputs, strict=True))
     for port, array in ports:
         if tuple(port["shape"]) != array.shape:
             interpreter.resize_tensor_input(port["index"], array.shape)
     interpreter.allocate_tensors()
     for port, array in ports:
-        interpreter.set_tensor(port["index"], array)
+        interpreter.set_tensor(port["index"], _given(array, port["quantization"][1]))
     interpreter.invoke()
     written = {index for layer in interpreter._get_ops_details() for index in layer["outputs"]}
     tensors = [tensor for tensor in interpreter.get_tensor_details() if tensor["index"] in written]
@@ -130,26 +177,27 @@ def tflite_answers(path: Path, inputs: Sequence[Array]) -> Answers:
         for tensor in tensors
         if _is_numeric(tensor) and (uses[tensor["name"]] == 1 or not tensor["name"])
     }
-    outputs = [interpreter.get_tensor(port["index"]) for port in interpreter.get_output_details()]
-    return Answers(outputs, layers)
+    results = interpreter.get_output_details()
+    outputs = [interpreter.get_tensor(port["index"]) for port in results]
+    by_name = {port["name"]: array for port, array in zip(results, outputs, strict=True)}
+    by_alias = {aliases[name]: array for name, array in by_name.items() if name in aliases}
+    return Answers(outputs, layers, by_alias | by_name)
 
 
-def signature_answers(
-    path: Path,
-    signature: str,
-    ports: Sequence[Port],
-    inputs: Sequence[Array],
+def _signature_answers(
+    interpreter: Any,
+    runner: Any,
+    names: Sequence[str],
     outputs: Sequence[Port],
+    inputs: Sequence[Array | Start],
 ) -> Answers:
     """Only of the first subgraph does the interpreter tell which tensors its operators write. So
     the layers here are all the tensors that it has values for."""
-    module, rounds_alike = _choose_runtime()
-    interpreter = _interpreter(module, path)
-    _warn_of_known_differences(interpreter, rounds_alike)
-    runner = interpreter.get_signature_runner(signature)
+    zeros = {name: port["quantization"][1] for name, port in runner.get_input_details().items()}
     results = runner(
-        **{port.alias or port.name: array for port, array in zip(ports, inputs, strict=True)}
+        **{name: _given(value, zeros[name]) for name, value in zip(names, inputs, strict=True)}
     )
+    by_name = {port["name"]: results[alias] for alias, port in runner.get_output_details().items()}
     tensors = interpreter.get_tensor_details(runner._subgraph_index)
     uses = Counter(tensor["name"] for tensor in tensors)
     values = {}
@@ -159,7 +207,7 @@ def signature_answers(
                 values[tensor["name"]] = interpreter.get_tensor(
                     tensor["index"], runner._subgraph_index
                 )
-    return Answers([results[port.alias] for port in outputs], values)
+    return Answers([results[port.alias] for port in outputs], values, results | by_name)
 
 
 def _is_numeric(tensor: dict[str, Any]) -> bool:

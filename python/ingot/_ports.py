@@ -28,6 +28,10 @@ class Port:
     zero_point: int = 0
     alias: str | None = None
     """Its name in a TFLite signature."""
+    min_shape: tuple[int, ...] | None = None
+    """Only if its shape varies; `shape` is then the largest."""
+    axes: tuple[str | None, ...] | None = None
+    """Only if its shape varies: the name or formula of each size that does."""
 
     def quantize(self, real: ArrayLike) -> Array:
         """Rounds as TensorFlow Lite does: in float32, with ties away from zero."""
@@ -55,13 +59,47 @@ def ports_of(described: Sequence[Mapping[str, Any]]) -> tuple[Port, ...]:
             port.get("scale"),
             port.get("zero_point", 0),
             port.get("alias"),
+            tuple(port["min_shape"]) if "axes" in port else None,
+            tuple(port["axes"]) if "axes" in port else None,
         )
         for port in described
     )
 
 
 def _type_text(of: Port | Array) -> str:
-    return f"{of.dtype.name}[{','.join(map(str, of.shape))}]"
+    names = getattr(of, "axes", None) or (None,) * len(of.shape)
+    sizes = (name or str(size) for name, size in zip(names, of.shape, strict=True))
+    return f"{of.dtype.name}[{','.join(sizes)}]"
+
+
+def takes_shape(port: Port, shape: tuple[int, ...]) -> bool:
+    bounds = zip(port.min_shape or port.shape, shape, port.shape, strict=False)
+    return len(shape) == len(port.shape) and all(low <= size <= high for low, size, high in bounds)
+
+
+def require_shape(port: Port, array: Array) -> None:
+    if takes_shape(port, array.shape):
+        return
+    if port.axes and port.min_shape and array.ndim == len(port.shape):
+        rows = zip(port.axes, port.min_shape, array.shape, port.shape, strict=True)
+        for axis, (name, low, size, high) in enumerate(rows):
+            if name and not low <= size <= high:
+                wider = (min(low, size), max(high, size))
+                remedy = f"allow it with dim={ {name: wider} }, which is --dim"
+                if name == f"{port.alias or port.name}:{axis}":
+                    remedy = f"give axis {axis} the range {wider} with shape=, which is --shape"
+                raise UsageError(
+                    f"input '{port.name}': error: the data is {_type_text(array)}, which makes "
+                    f"'{name}' {size}, outside {low}..{high}\n  help: {remedy}"
+                )
+    raise _misfit(port, array, "give it that shape and type")
+
+
+def _misfit(port: Port, array: Array, remedy: str) -> UsageError:
+    return UsageError(
+        f"input '{port.name}': error: the data is {_type_text(array)}, "
+        f"but the model takes {_type_text(port)}\n  help: {remedy}"
+    )
 
 
 def _converts(array: Array, dtype: np.dtype[Any]) -> bool:
@@ -84,14 +122,12 @@ def conform(port: Port, given: ArrayLike, quantizes: bool) -> Array:
     is_real = port.scale is not None and array.dtype.kind == "f"
     if is_real and quantizes:
         array = port.quantize(array)
-    if array.shape != port.shape or not _converts(array, port.dtype):
+    require_shape(port, array)
+    if not _converts(array, port.dtype):
         remedy = "give it that shape and type"
-        if is_real and array.shape == port.shape:
+        if is_real:
             remedy = "convert real values with the input's quantize(), in model.inputs"
-        raise UsageError(
-            f"input '{port.name}': error: the data is {_type_text(array)}, "
-            f"but the model takes {_type_text(port)}\n  help: {remedy}"
-        )
+        raise _misfit(port, array, remedy)
     return np.require(array, port.dtype, ["C", "A"])
 
 

@@ -8,6 +8,7 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ._errors import UsageError
 from ._library import FilePath, Handle, Progress, c_tensor, c_text
 from ._native import ValueKind
 from ._options import choices, has_kind
@@ -36,18 +37,49 @@ def _is_sizes(option: str, value: Any) -> bool:
     return has_kind(option, ValueKind.SIZES) and not any(isinstance(item, str) for item in value)
 
 
+def _size_text(size: Any) -> str:
+    """A pair has both of its ends, and a range stops short of its own, as ever."""
+    if isinstance(size, range):
+        if size.step != 1 or not size:
+            raise UsageError(
+                f"error: {size} gives no bounds\n  help: write range(1, 513), or (1, 512)"
+            )
+        size = (size[0], size[-1])
+    return "..".join(map(str, size)) if isinstance(size, tuple | list) else str(size)
+
+
+def option_values(option: str, value: Any) -> list[tuple[str | None, Any]]:
+    """Each use of the option that one keyword stands for, with the name before its `=`."""
+    if isinstance(value, Mapping):
+        return [(name, each) for name, item in value.items() for each in _rounds(option, item)]
+    repeats = isinstance(value, tuple | list) and not _is_sizes(option, value)
+    return [(None, item) for item in (value if repeats else (value,))]
+
+
+def _rounds(option: str, value: Any) -> list[Any]:
+    """Samples of differing shapes cannot be one array."""
+    is_listed = option == "quantize" and isinstance(value, tuple | list)
+    return list(value) if is_listed and len(set(map(np.shape, value))) > 1 else [value]
+
+
+def option_text(option: str, name: str | None, value: Any) -> str:
+    if option == "dim":
+        value = _size_text(value)
+    elif isinstance(value, tuple | list) and has_kind(option, ValueKind.SIZES):
+        value = "x".join(map(_size_text, value))
+    text = os.fspath(value) if isinstance(value, os.PathLike) else str(value)
+    return text if name is None else f"{name}={text}"
+
+
 def _set_value(handle: Handle, option: str, name: str | None, value: Any) -> None:
     is_text = isinstance(value, str | os.PathLike)
     if has_kind(option, ValueKind.DATA) and not is_text:
         array = np.frombuffer(value, np.uint8) if isinstance(value, bytes) else value
         handle.call("set_option_data", c_text(option), c_text(name), c_tensor(array))
         return
-    if isinstance(value, tuple | list) and _is_sizes(option, value):
-        value = "x".join(map(str, value))
     if has_kind(option, ValueKind.LIBRARY) and is_text and value and value not in choices(option):
         value = os.path.join(os.getcwd(), value)  # it is loaded again for each run
-    text = os.fspath(value) if isinstance(value, os.PathLike) else str(value)
-    handle.call("set_option", c_text(option), c_text(text if name is None else f"{name}={text}"))
+    handle.call("set_option", c_text(option), c_text(option_text(option, name, value)))
 
 
 def set_options(handle: Handle, options: Mapping[str, Any]) -> None:
@@ -59,13 +91,9 @@ def set_options(handle: Handle, options: Mapping[str, Any]) -> None:
             handle.watch(value)
         elif value is True:
             handle.set_switch(option)
-        elif isinstance(value, Mapping):
-            for name, item in value.items():
-                _set_value(handle, option, name, item)
         else:
-            repeats = isinstance(value, tuple | list) and not _is_sizes(option, value)
-            for item in value if repeats else (value,):
-                _set_value(handle, option, None, item)
+            for name, item in option_values(option, value):
+                _set_value(handle, option, name, item)
 
 
 def settled(source: Source) -> str | bytes:
@@ -94,10 +122,10 @@ class Request:
         else:
             handle.call("set_model_file", c_text(self.source))
         set_options(handle, self.options)
-        return _with_inputs(handle, data)
+        return with_inputs(handle, data)
 
 
-def _with_inputs(handle: Handle, data: Data) -> Handle:
+def with_inputs(handle: Handle, data: Data) -> Handle:
     for name, array in named_data(data):
         handle.call("add_input", c_text(name), c_tensor(array))
     return handle
@@ -114,4 +142,4 @@ class Origin:
         """A new handle on the very same model, whatever has become of its files."""
         handle = Handle(self.handle)
         set_options(handle, {"checkpoint": self.checkpoint, **options})
-        return _with_inputs(handle, data)
+        return with_inputs(handle, data)

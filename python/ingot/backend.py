@@ -1,5 +1,6 @@
 """Ingot as an ONNX backend: `onnx.backend.test.BackendTest(ingot.backend)`."""
 
+import contextlib
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -16,7 +17,8 @@ _NEWEST_OPSET = 25
 
 
 class IngotRep(BackendRep):
-    """Compiles once for each set of input shapes."""
+    """Compiles once, with room for open sizes. Where only an input's values can give a shape, it
+    compiles for each call."""
 
     def __init__(self, model: onnx.ModelProto, options: Mapping[str, Any]) -> None:
         constants = {tensor.name for tensor in model.graph.initializer}
@@ -24,27 +26,23 @@ class IngotRep(BackendRep):
         self._types = [port.type.tensor_type.elem_type for port in model.graph.output]
         self._results = namedtupledict("Outputs", [port.name for port in model.graph.output])
         self._source, self._options = model.SerializeToString(), options
-        self._compiled: dict[tuple[tuple[int, ...], ...], Model | None] = {}
+        self._model: Model | None = None
+        # Each call then says what is wrong, if its inputs' values do not help.
+        with contextlib.suppress(ModelError):
+            self._model = compile(self._source, **options)
 
-    def _compile(self, inputs: Mapping[str, Array]) -> Model | None:
-        """None if shapes are not enough, as when an input's values determine a shape."""
-        shapes = {name: array.shape for name, array in inputs.items()}
-        key = tuple(shapes.get(name, ()) for name in self._names)
-        if key not in self._compiled:
-            try:
-                self._compiled[key] = compile(self._source, **self._options, shape=shapes)
-            except ModelError:
-                self._compiled[key] = None
-        return self._compiled[key]
+    def _outputs(self, inputs: Mapping[str, Array]) -> Any:
+        if self._model:
+            with contextlib.suppress(ModelError):
+                return self._model(**inputs)
+        return run(self._source, inputs, **self._options)
 
     def run(self, inputs: Any, **_: Any) -> tuple[Any, ...]:
         """Takes one array, a sequence of them, or a mapping by name."""
         if not isinstance(inputs, Mapping):
             listed = [inputs] if isinstance(inputs, np.ndarray) else inputs
             inputs = dict(zip(self._names, listed, strict=True))
-        arrays = {name: np.asarray(value) for name, value in inputs.items()}
-        model = self._compile(arrays)
-        outputs = model(**arrays) if model else run(self._source, arrays, **self._options)
+        outputs = self._outputs({name: np.asarray(value) for name, value in inputs.items()})
         pairs = zip(outputs if isinstance(outputs, tuple) else (outputs,), self._types, strict=True)
         return self._results(*(_as_declared(array, declared) for array, declared in pairs))
 

@@ -33,6 +33,8 @@ typedef struct {
     const char *input, *output;
 } GivenState;
 
+typedef struct InputSurvey InputSurvey; /* import/survey.h */
+
 typedef struct {
     Bytes model;
     const char *params_path; /* --params, or NULL */
@@ -49,6 +51,7 @@ typedef struct {
      * of that folder. NULL when the model did not come from a file. */
     Bytes (*read_beside)(Context *cx, const void *owner, const Origin *origin, const char *path);
     const void *owner;
+    InputSurvey *survey; /* if not NULL, the import fills it in, and then stops as if it had failed */
 } ImportRequest;
 
 /* One function of a model that has several, with the part of the request that is meant for it. */

@@ -12,6 +12,7 @@
 #include "import/operand_sizes.h"
 #include "import/state.h"
 #include "import/state_pairs.h"
+#include "import/survey.h"
 #include "loop/range.h"
 #include "op/agree.h"
 
@@ -22,6 +23,7 @@ typedef struct {
     bool is_bounded;  /* some option or file has given the range */
     bool is_explicit; /* and not by a pattern, so it holds even where the name is a formula */
     bool is_given;    /* by a run: some input that is no state has it */
+    bool is_sampled;  /* only data has given the range */
     bool has_size, has_axis;
     Size size;
 } OpenSize;
@@ -67,7 +69,8 @@ static void apply_range(Settling *settling, int input, int axis, const GivenInpu
     OpenSize *open = settling->axes[input][axis];
     bool is_data = given->kind == GIVEN_EXAMPLE || given->kind == GIVEN_BATCH;
     if (!open->is_bounded || (!is_data && (!open->is_explicit || range_within(range, open->range))))
-        *open = (OpenSize){open->name, range, .is_bounded = true, .is_explicit = true};
+        *open = (OpenSize){open->name, range, .is_bounded = true, .is_explicit = true,
+                           .is_sampled = is_data};
     if (range_within(range, open->range))
         return;
     const char *name =
@@ -239,6 +242,44 @@ static void require_dimensions_used(const Settling *settling)
     }
 }
 
+static bool find_any(void *owner, const char *name, Size *size)
+{
+    const Settling *settling = owner;
+    *size = 1;
+    return table_get_named(&settling->named, name) != NULL;
+}
+
+static AxisKind survey_axis(Settling *settling, int input, int axis, Range *range)
+{
+    const DeclaredInput *declared = &settling->inputs[input];
+    const OpenSize *open = settling->axes[input][axis];
+    int64_t own = open ? declared->defaults[axis] : declared->dims[axis];
+    *range = open && open->is_bounded ? open->range : (Range){own, own};
+    if (!open)
+        return AXIS_BOUNDED;
+    Size unused;
+    if (open->name &&
+        dimension_from_formula(settling->import->cx, open->name, find_any, settling, &unused))
+        return AXIS_FORMULA;
+    if (open->is_bounded)
+        return open->is_sampled ? AXIS_DEFAULT : AXIS_BOUNDED;
+    return own > 0 ? AXIS_DEFAULT : AXIS_OPEN;
+}
+
+static _Noreturn void end_with_survey(Settling *settling, const Said *said, InputSurvey *survey)
+{
+    Context *cx = settling->import->cx;
+    for (int i = 0; i < settling->count; i++) {
+        SurveyedInput input = {settling->inputs[i], .is_state = is_state(settling, i)};
+        for (int axis = 0; axis < input.declared.rank; axis++)
+            input.kinds[axis] = survey_axis(settling, i, axis, &input.ranges[axis]);
+        if (!said[i].all[SAID_CONSTANT])
+            list_push(cx, &survey->inputs, input);
+    }
+    survey->is_complete = true;
+    fail(cx, STATUS_FAILED, "the survey is complete");
+}
+
 InputTypes *settle_input_sizes(Import *import, const DeclaredInput *inputs, const Said *said,
                                int count)
 {
@@ -255,6 +296,8 @@ InputTypes *settle_input_sizes(Import *import, const DeclaredInput *inputs, cons
             if (said[i].all[kind])
                 apply_given(&settling, i, said[i].all[kind]);
     let_states_start_empty(&settling);
+    if (import->request->survey)
+        end_with_survey(&settling, said, import->request->survey);
     for (int i = 0; i < count; i++)
         for (int axis = 0; axis < inputs[i].rank; axis++) {
             import->graph->origin = input_origin(cx, &inputs[i]);

@@ -68,6 +68,7 @@ IngotStatus ingot_set_destination(Ingot *, const char *, const char *);
 void ingot_set_progress(Ingot *, IngotProgressFunction *, void *);
 IngotStatus ingot_compile(Ingot *);
 IngotStatus ingot_dump(Ingot *, const char *, const char *, const char **);
+IngotStatus ingot_survey(Ingot *, const char **);
 IngotStatus ingot_run(Ingot *);
 IngotStatus ingot_profile(Ingot *);
 IngotStatus ingot_eval(Ingot *, const IngotTensor *);

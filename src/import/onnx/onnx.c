@@ -81,6 +81,17 @@ static const Onnx__Model *read_model(Context *cx, Bytes bytes)
     return model;
 }
 
+/* A survey ends at the inputs, but a caller that keeps the model's files needs these too. */
+static void open_data_files(Importer *importer, const Onnx__Graph *graph)
+{
+    for (size_t i = 0; i < graph->n_initializers; i++) {
+        const Onnx__Tensor *stored = graph->initializers[i];
+        if (stored->n_external)
+            onnx_tensor(&importer->reader, &(Origin){.kind = "tensor", .name = stored->name},
+                        stored);
+    }
+}
+
 Graph *onnx_import(Context *cx, const ImportRequest *request)
 {
     const Onnx__Model *model = read_model(cx, request->model);
@@ -95,6 +106,8 @@ Graph *onnx_import(Context *cx, const ImportRequest *request)
     Frame frame = {.importer = &importer,
                    .opset = onnx_opset(cx, model->opsets, model->n_opsets, 1)};
     onnx_survey(&importer);
+    if (request->survey)
+        open_data_files(&importer, model->graph);
 
     define_inputs(&frame, model->graph);
     Values outputs = frame_import_graph(&frame, model->graph);
