@@ -11,7 +11,7 @@ import numpy as np
 
 import engines
 from engines import Engine
-from models import Model, minilm
+from models import Array, Model, minilm
 from run import check, duration, median_ratio, processor_name, time_interleaved
 
 LONGEST = 512
@@ -33,7 +33,8 @@ def varying(path: Path, folder: Path, batch: str, target: str) -> Callable[[Mode
     def bind(model: Model) -> Engine:
         output = np.zeros((*model.inputs[0].shape, WIDTH), np.float32)
         shapes = np.array([size for x in [*model.inputs, output] for size in x.shape], np.int32)
-        arrays = [np.zeros(report["arena_bytes"], np.uint8), shapes, *model.inputs, output]
+        arena = np.zeros(report["arena_bytes"], np.uint8)
+        arrays: list[Array] = [arena, shapes, *model.inputs, output]
         return engines.function_engine(library.model_run, arrays, 1)
 
     return bind
