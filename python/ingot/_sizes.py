@@ -150,6 +150,14 @@ class OpenSizes:
             for each in self.declared[signature]
         )
 
+    def are_bounded_by(self, bounds: Spans) -> bool:
+        """Whether these are bounds for just the sizes that are open."""
+        unranked = tuple(f"{each.name}:" for each in self._all if not each.has_rank)
+        others = bounds.keys() - self.keys
+        return self.keys <= bounds.keys() and all(
+            is_decided_by_data(key) or key.startswith(unranked) for key in others
+        )
+
     def measure(self, signature: str | None, arrays: Sequence[Array]) -> Spans:
         """The open sizes of one call. It refuses shapes that the model or an option rules out."""
         sizes: Spans = {}

@@ -220,6 +220,8 @@ class Stream:
 
     def restore(self, saved: bytes) -> None:
         bounds, saved = _split_bounds(bytes(saved))
+        if bounds and not self.builder.sizes.are_bounded_by(bounds):
+            raise UsageError("error: this is no saved state of this model with these options")
         with self._lock:
             build = self.build or (self.builder.with_bounds(bounds) if bounds else self.described())
             if not build.has_state and not saved:

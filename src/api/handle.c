@@ -41,6 +41,7 @@ void handle_borrow_lists(Options *options)
 {
     BORROW(options->fixed);
     BORROW(options->dimensions);
+    BORROW(options->states);
     BORROW(options->definitions);
     BORROW(options->quantizing.calibration);
     BORROW(options->quantizing.options.kept);

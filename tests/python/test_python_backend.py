@@ -16,6 +16,8 @@ from tiny_models import random_floats
 pytestmark = pytest.mark.usefixtures("plain_compiler")
 # Between them: several outputs, a scalar, a shape from an input's values, bfloat16 and no input.
 FIRST = ["test_top_k", "test_clip_example", "test_castlike_FLOAT_to_BFLOAT16", "test_constant"]
+# The data decides these shapes; the second only with the values of an input known.
+FIRST += ["test_nonzero_example", "test_reshape_negative_dim"]
 # The suite's own tests of these operators run every case; here it is the adapter that is tried.
 OTHERS = [name for name in CURRENT_CASES[::12] if name not in (*CORRECTED, *FIRST)]
 
@@ -45,7 +47,10 @@ def run_with_newest_onnx(program, *words):
 
 @pytest.mark.parametrize(
     ("operators", "names"),
-    [("topk clip castlike constant", FIRST), pytest.param("all", OTHERS, marks=pytest.mark.slow)],
+    [
+        ("topk clip castlike constant nonzero reshape", FIRST),
+        pytest.param("all", OTHERS, marks=pytest.mark.slow),
+    ],
     ids=["few", "many"],
 )
 def test_the_runner_passes(operators, names):

@@ -110,6 +110,16 @@ def test_bounds_stay_within_the_memory_and_the_element_limit():
     assert model.report["arena_bytes"] <= 6 * 1024
 
 
+def test_a_position_table_serves_up_to_its_end():
+    table = floats(300)
+    text = """g (float[n] x) => (float[n] y) <int64[1] zero = {0}> {
+        end = Shape(x) positions = Slice(table, zero, end) y = Add(x, positions) }"""
+    model = ingot.compile(parse(text, table=table), target="c")
+    assert builds_of(model, [((floats(n),), floats(n) + table[:n]) for n in (290, 300)]) == 1
+    with pytest.raises(ingot.ModelError, match="300"):
+        model(floats(301))
+
+
 def test_data_outgrows_a_chosen_bound_but_not_a_given_one():
     calls = [((count,), np.arange(count)) for count in (3, 0, 1000, 5000, 9000)]
     assert builds_of(compiled(COUNTING), calls) == 2

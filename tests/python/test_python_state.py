@@ -51,6 +51,8 @@ def test_a_cache_grows_and_goes_back():
     with pytest.raises(ingot.UsageError, match="no saved state"):
         model.state = early[:-1]
     assert model.state_length == 101
+    with pytest.raises(ingot.UsageError, match="no saved state"):
+        ingot.compile(SUM, target="c", state="total=next").state = early
 
 
 def test_a_batch_changes_only_after_a_reset():
