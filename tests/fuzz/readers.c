@@ -75,7 +75,7 @@ static void place_tensor(Context *cx, CompileRequest *request, Bytes input)
                               dtype_name(dtypes[input.data[input.size - 1] % COUNT(dtypes)]));
     const char *model = format(cx, "def @main(%%x: %s, %%w: %s) { add(%%x, %%w) }", type, type);
     list_push(cx, &request->import.inputs,
-              (GivenInput){GIVEN_CONSTANT, "w", request->path, tensor});
+              (GivenInput){GIVEN_CONSTANT, "w", request->path, .tensor = tensor});
     request->path = "model.relay";
     request->import.model = (Bytes){(const uint8_t *)model, strlen(model)};
 }
