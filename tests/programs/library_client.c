@@ -73,6 +73,7 @@ static void compile_from_memory(const char *path)
     memset(model, 0, sizeof model);
     CHECK(ingot_set_option(ingot, "shape", "a=2x3") == INGOT_OK);
     const char *text = "";
+    CHECK(ingot_survey(ingot, &text) == INGOT_OK && strstr(text, "\"inputs\""));
     CHECK(ingot_dump(ingot, "dot", "import", &text) == INGOT_OK && strstr(text, "digraph"));
     CHECK(ingot_compile(ingot) == INGOT_OK && ingot_file_count(ingot) == 3);
     CHECK(strcmp(ingot_file_name(ingot, 2), "held.json") == 0);

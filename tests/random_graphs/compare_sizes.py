@@ -12,6 +12,9 @@ from random_graphs.case import shrink
 from random_graphs.varying_graph import RUNS, axis_names, bounds_of, in_run, model_of
 from varying import Build, RunError
 
+# Each run starts by filling the arena with junk, and bounds that multiply can make it gigabytes.
+QUICKLY_FILLED = 16 << 20
+
 
 def arrays(values, run):
     """A graph that has no answer in this run repeats its first."""
@@ -55,7 +58,8 @@ def differences(case, setting):
             ) as build:
                 for run in range(RUNS):
                     compare_run(build, case, run, found)
-                try_unanswered(build, case)
+                if build.report["arena_bytes"] < QUICKLY_FILLED:
+                    try_unanswered(build, case)
         except (AssertionError, RunError, TypeError) as error:
             return {None: str(error)}
     return found

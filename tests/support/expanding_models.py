@@ -86,7 +86,7 @@ QUICK = {
     "range": (graph(X, counting("c", 2 * BILLION) + "y = Mul(x, c)"), None),
     "sorted": (graph("", counting("c", 10**5) + ints("k", 10**5) + "y, i = TopK(c, k)"), None),
     "padded": (graph(X, ints("p", BILLION, BILLION) + "y = Pad(x, p)"), None),
-    "reflected": (graph(X, ints("p", BILLION, BILLION) + 'y = Pad<mode="reflect">(x, p)'), EXPANDS),
+    "reflected": (graph(X, ints("p", BILLION, BILLION) + 'y = Pad<mode="reflect">(x, p)'), None),
     "huge pool": (graph(IMAGE, f"y = AveragePool<kernel_shape=[40000,40000], {WIDE}>(x)"), None),
     "huge kernel": (
         graph(IMAGE, filled("w", 1, 1, 40000, 40000) + f"y = Conv<{WIDE}>(x, w)"),
