@@ -140,13 +140,13 @@ def test_all_that_is_unsupported_is_listed_at_once(tmp_path):
             """t = Constant<value=bool{1}>()
             y = Loop<body = b (int64 i, bool c, float[2,3] v) => (bool d, float[?,3] w) {
                 d = Not(c) w = Concat<axis=0>(v, v) }>(, t, x)""",
-            "changes from float32[2,3] to float32[4,3]",
+            "--dim data.carried_0=",
         ),
         (
             """t = Constant<value=bool{1}>()
             y = Loop<body = b (int64 i, bool c) => (bool d, int64 s) {
                 d = Cast<to=9>(i) s = Identity(i) }>(, t)""",
-            "depends on data",
+            "--dim data.trips=",
         ),
     ],
 )
