@@ -163,10 +163,11 @@ static inline int32_t leading_zeros(int32_t a)
 
 static inline float float_from_float16(uint16_t half)
 {
-    int exponent = half >> 10 & 31, fraction = half & 1023;
-    float magnitude = ldexpf((float)(exponent ? fraction + 1024 : 2 * fraction), exponent - 25);
-    if (exponent == 31)
-        magnitude = fraction ? NAN : INFINITY;
+    uint32_t size = half & 0x7fffU, bits = (size << 13) + (size < 0x7c00 ? 0x38000000 : 0x70000000);
+    float magnitude;
+    memcpy(&magnitude, &bits, sizeof magnitude);
+    if (size < 0x400)
+        magnitude = (float)size / 16777216;
     return half & 0x8000 ? -magnitude : magnitude;
 }
 

@@ -12,12 +12,21 @@ typedef struct {
     Size strides[MAX_RANK];
 } Layout;
 
+typedef struct Dequantized Dequantized;
+
 typedef struct {
     Type type;
     const void *data; /* need not be aligned */
     Layout layout;
     DType widened_from; /* float16 or bfloat16, if `data` holds that and the type is float32 */
+    const Dequantized *dequantized; /* how `data` was made, if from quantised weights */
 } Tensor;
+
+/* reals = (values - zeros) * scales. All have one shape, and `reals` is row-major. */
+struct Dequantized {
+    const float *reals;
+    Tensor values, scales, zeros;
+};
 
 /* These use `cx` only for a type that varies. For any other it may be NULL. */
 Layout layout_dense(Context *cx, Type type);

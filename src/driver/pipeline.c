@@ -32,6 +32,27 @@ static Graph *run_edges(const Graph *graph, const CompileOptions *options)
     return options->integer_edges ? pass_integer_edges(graph) : (Graph *)graph;
 }
 
+/* A device's kernels take only plain weights. */
+static bool keeps_compressed(const CompileOptions *options)
+{
+    return options->target->plan->compressed_width && !options->target->device;
+}
+
+static Graph *run_expand(const Graph *graph, const CompileOptions *options)
+{
+    bool changes_weights =
+        options->quantizing || options->training.scheme || options->training.checkpoint_path;
+    return changes_weights || !keeps_compressed(options) ? pass_expand(graph) : (Graph *)graph;
+}
+
+/* A backward pass reads the weights transposed, so it would need a second copy. */
+static Graph *run_compress(const Graph *graph, const CompileOptions *options)
+{
+    return keeps_compressed(options) && !graph->training
+               ? pass_compress(graph, options->target->plan->compressed_width)
+               : (Graph *)graph;
+}
+
 static Graph *run_quantize(const Graph *graph, const CompileOptions *options)
 {
     if (!options->quantizing)
@@ -81,6 +102,7 @@ static const struct {
 } passes[] = {
     {.name = "import"},
     {"edges", .with_options = run_edges},
+    {"expand", .with_options = run_expand},
     {"recognize", .plain = pass_recognize},
     {"layout", .plain = pass_layout},
     {"quantize", .with_options = run_quantize},
@@ -89,6 +111,7 @@ static const struct {
     {"unfold", .with_options = run_unfold},
     {"decompose", .with_options = run_decompose},
     {"simplify", .plain = pass_simplify},
+    {"compress", .with_options = run_compress},
 };
 
 const char *const *pipeline_pass_names(Context *cx)

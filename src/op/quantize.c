@@ -272,7 +272,10 @@ Node *build_dequantized_constant(Graph *g, Node *const *in, Type shape)
             reals[at++] = (float)steps * (float)row_value(rows[SCALES], i).real;
         }
     }
-    return build_constant(g, tensor_view(type_with_dtype(shape, DTYPE_FLOAT32), reals));
+    Dequantized source = {reals, *operands[VALUES], *operands[SCALES], *operands[ZEROS]};
+    Tensor result = tensor_view(type_with_dtype(shape, DTYPE_FLOAT32), reals);
+    result.dequantized = duplicate(g->cx, &source, sizeof source);
+    return build_constant(g, result);
 }
 
 static Node *dequantize_decompose(Graph *g, const Node *node, Node *const *in)

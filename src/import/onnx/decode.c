@@ -33,6 +33,7 @@ void *onnx_decode(Context *cx, const Origin *origin, const ProtobufCMessageDescr
 /* Element types */
 
 enum { NOT_COMPILED = -1, ELEMENT_STRING = 8 };
+enum { ELEMENT_UINT4 = 21, ELEMENT_INT4, ELEMENT_UINT2 = 25, ELEMENT_INT2 };
 
 static const struct {
     int dtype;
@@ -97,6 +98,13 @@ DType onnx_dtype(Context *cx, const Origin *origin, int64_t element)
         fail_at(cx, origin, "the element type %s is not supported\n  help: %s",
                 onnx_element_name(cx, element), onnx_element_remedy(element));
     return dtype;
+}
+
+int onnx_narrow_bits(int64_t element)
+{
+    if (element == ELEMENT_UINT4 || element == ELEMENT_INT4)
+        return 4;
+    return element == ELEMENT_UINT2 || element == ELEMENT_INT2 ? 2 : 0;
 }
 
 /* Tensors */
@@ -185,22 +193,46 @@ static Bytes listed_bytes(Context *cx, const Onnx__Tensor *stored, DType dtype)
     return narrowed(cx, stored->int32s, stored->n_int32s, sizeof(int32_t), size);
 }
 
-Tensor onnx_tensor(TensorReader *reader, const Origin *origin, const Onnx__Tensor *stored)
+static Tensor tensor_of_type(TensorReader *reader, const Origin *origin, const Onnx__Tensor *stored,
+                             Type type)
 {
     Context *cx = reader->cx;
-    DType dtype = onnx_dtype(cx, origin, stored->element);
-    Type type = type_checked(cx, origin, dtype, (int64_t)stored->n_dims, stored->dims);
     Bytes bytes = {stored->raw.data, stored->raw.len};
     if (stored->location == LOCATION_EXTERNAL)
         bytes = external_bytes(reader, origin, stored, type);
     else if (!bytes.size)
-        bytes = listed_bytes(cx, stored, dtype);
+        bytes = listed_bytes(cx, stored, type.dtype);
     if (bytes.size != (size_t)type_bytes(type))
         fail_at(cx, origin,
                 "%s needs %" PRId64 " bytes, but has %zu\n"
                 "  help: the file is damaged; export or download it again",
                 type_text(cx, type), type_bytes(type), bytes.size);
     return tensor_view(type, bytes.data);
+}
+
+Tensor onnx_tensor(TensorReader *reader, const Origin *origin, const Onnx__Tensor *stored)
+{
+    Context *cx = reader->cx;
+    DType dtype = onnx_dtype(cx, origin, stored->element);
+    Type type = type_checked(cx, origin, dtype, (int64_t)stored->n_dims, stored->dims);
+    return tensor_of_type(reader, origin, stored, type);
+}
+
+/* Elements fill each byte from its lowest bits, and rows do not start a new one. */
+Tensor onnx_narrow_tensor(TensorReader *reader, const Origin *origin, const Onnx__Tensor *stored)
+{
+    bool is_signed = stored->element == ELEMENT_INT4 || stored->element == ELEMENT_INT2;
+    Type type = type_checked(reader->cx, origin, is_signed ? DTYPE_INT8 : DTYPE_UINT8,
+                             (int64_t)stored->n_dims, stored->dims);
+    int bits = onnx_narrow_bits(stored->element), sign = is_signed << (bits - 1);
+    int64_t count = type_count(type);
+    const uint8_t *packed =
+        tensor_of_type(reader, origin, stored, TYPE(DTYPE_UINT8, (count * bits + 7) / 8)).data;
+    int8_t *values = NEW_ARRAY(reader->cx, int8_t, count);
+    for (int64_t i = 0; i < count; i++)
+        values[i] =
+            (int8_t)(((packed[i * bits / 8] >> (i * bits % 8) & ((1 << bits) - 1)) ^ sign) - sign);
+    return tensor_view(type, values);
 }
 
 /* Indices are positions in the flattened tensor, or rows of coordinates. -1 if out of range. */

@@ -95,6 +95,8 @@ struct PlanTarget {
     Graph *(*prepare)(const Graph *graph, const Graph *imported, const PlanOptions *options);
     bool stops_at_assertions;  /* as Python does, so that the plan need not record them */
     bool transposes_constants; /* its loops may read a matrix from the bytes of its transpose */
+    /* The filters that it wants abreast in compressed weights, or 0 to have those expanded. */
+    int compressed_width;
 };
 
 /* The first kernel that takes `node` as its anchor, or NULL. */

@@ -1,5 +1,6 @@
 #include "target/c/target.h"
 
+#include "shapes/block_product.h"
 #include "target/c/isa.h"
 #include "target/c/kernels/kernels.h"
 #include "target/c/offload_target.h"
@@ -20,12 +21,13 @@ static const Kernel *const vector_kernels[] = {&kernel_depthwise_f32,   &kernel_
                                                &kernel_add_i8,          &kernel_pool_i8,
                                                &kernel_softmax_i8,      NULL};
 
-#define WITH_VECTORS(isa)                                                     \
-    .unfolds = true, .plan = (&(const PlanTarget){.kernels = vector_kernels,  \
-                                                  .alignment = 64,            \
-                                                  .vectorizes = true,         \
-                                                  .details = &(isa),          \
-                                                  .chains = CHAIN_FOR_BUDGET, \
+#define WITH_VECTORS(isa)                                                            \
+    .unfolds = true, .plan = (&(const PlanTarget){.kernels = vector_kernels,         \
+                                                  .alignment = 64,                   \
+                                                  .vectorizes = true,                \
+                                                  .details = &(isa),                 \
+                                                  .chains = CHAIN_FOR_BUDGET,        \
+                                                  .compressed_width = PANEL_FILTERS, \
                                                   .transposes_constants = true})
 
 static const CrossTools aarch64 = {"aarch64-linux-gnu-gcc", "qemu-aarch64",
@@ -37,6 +39,7 @@ const PlanTarget c_portable_plan = {.kernels = (const Kernel *const[]){NULL},
                                     .alignment = 16,
                                     .details = &portable,
                                     .chains = CHAIN_FOR_BUDGET,
+                                    .compressed_width = 1,
                                     .transposes_constants = true};
 
 const Target target_c = {

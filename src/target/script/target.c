@@ -10,6 +10,7 @@ const Target target_script = {
     .can = {.vary = true, .branch = true, .run_in_sequence = true},
     /* Its loops are marked for vectors, so that they are quick when the script is compiled. */
     .plan = &(const PlanTarget){.kernels = (const Kernel *const[]){NULL},
+                                .compressed_width = 1,
                                 .alignment = 16,
                                 .vectorizes = true,
                                 .stops_at_assertions = true},

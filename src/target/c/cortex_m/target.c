@@ -20,6 +20,7 @@ static const Kernel *const kernels[] = {
     (&(const PlanTarget){.kernels = kernels,                                 \
                          .alignment = 8,                                     \
                          .chains = CHAIN_WHEN_CHEAP,                         \
+                         .compressed_width = 1,                              \
                          .transposes_constants = true,                       \
                          .details = &(const Isa){.core = (kind),             \
                                                  .header = (runtime_header), \

@@ -1,0 +1,32 @@
+/* The shape of a product with compressed weights, and how those lie in memory.
+ *
+ * Filters go abreast in panels: codes are [panel][word][filter], and scales and zero points
+ * [panel][block][filter]. A word is one 16-bit float, or four bytes of codes. Its first four codes
+ * are the lowest bits of those bytes, and each further four lie above them, so a shift and a mask
+ * give the operand of a dot product. No instruction set has an order of its own. */
+#pragma once
+
+#include "shapes/finish.h"
+
+enum { WORD_BYTES = 4, PANEL_FILTERS = 16 };
+
+/* The rows of the layer are groups of filters, each this many vectors wide. */
+enum { GROUP_VECTORS = 4 };
+
+/* A tile of the float product has this many rows. Fewer than three go one by one. */
+enum { WIDENED_TILE_ROWS = 6, LEAST_WIDENED_ROWS = 3 };
+/* The most weights of a filter that are widened, or summed, at a time. */
+enum { WIDENED_DEPTH = 256 };
+
+typedef enum { HELD_NOT, HELD_UINT8, HELD_FLOAT16, HELD_BFLOAT16, HELD_FLOAT32 } Held;
+
+typedef struct {
+    int rows, depth, filters;
+    int band; /* the most rows that scratch has room for */
+    int bits, block;
+    int span; /* a part of a block that is summed by itself; it divides the block, or the block is
+                 the only one */
+    Held codes_as, scales_as, zeros_as;
+    float zero; /* unless zero points are held */
+    FinishShape finish;
+} BlockProduct;
