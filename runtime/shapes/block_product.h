@@ -18,6 +18,15 @@ enum { WIDENED_TILE_ROWS = 6, LEAST_WIDENED_ROWS = 3 };
 /* The most weights of a filter that are widened, or summed, at a time. */
 enum { WIDENED_DEPTH = 256 };
 
+/* The same for the product of rounded rows. A longer span could overflow `code_dot`. */
+enum { ROUNDED_TILE_ROWS = 4, ROUNDED_SPAN = 32 };
+
+/* A rounded row has this for each span, followed by the span's int8 values. */
+typedef struct {
+    float step;
+    float total; /* of the rounded values; times minus the zero point, if there is only one */
+} SpanHead;
+
 typedef enum { HELD_NOT, HELD_UINT8, HELD_FLOAT16, HELD_BFLOAT16, HELD_FLOAT32 } Held;
 
 typedef struct {

@@ -168,3 +168,32 @@ INLINE VecI32 dot(VecI32 sum, VecI32 inputs, VecI32 weights)
     return sum;
 #endif
 }
+
+INLINE VecF32 f32_load_float16(const uint8_t *from)
+{
+    return (VecF32)_mm512_cvtph_ps(_mm256_loadu_si256((const __m256i *)from));
+}
+
+INLINE VecF32 f32_load_bfloat16(const uint8_t *from)
+{
+    return (VecF32)_mm512_slli_epi32(
+        _mm512_cvtepu16_epi32(_mm256_loadu_si256((const __m256i *)from)), 16);
+}
+
+INLINE VecI32 code_dot(VecI32 sum, VecI32 codes, VecI32 inputs)
+{
+    const VecI32 unsigned_bytes = codes, signed_bytes = inputs;
+    return dot(sum, unsigned_bytes, signed_bytes);
+}
+
+INLINE VecI32 code_dot_total(VecI32 sum)
+{
+    return sum;
+}
+
+enum { BYTE_DOT_ZERO = 0 };
+
+INLINE VecI32 byte_dot(VecI32 sum, VecI32 codes, VecI32 inputs)
+{
+    return code_dot(sum, codes, inputs);
+}

@@ -155,3 +155,30 @@ INLINE VecI32 dot(VecI32 sum, VecI32 inputs, VecI32 weights)
     return (VecI32)vpadalq_s16(partial, vmull_high_s8(a, b));
 #endif
 }
+
+INLINE VecF32 f32_load_float16(const uint8_t *from)
+{
+    return (VecF32)vcvt_f32_f16(vreinterpret_f16_u8(vld1_u8(from)));
+}
+
+INLINE VecF32 f32_load_bfloat16(const uint8_t *from)
+{
+    return (VecF32)vshll_n_u16(vreinterpret_u16_u8(vld1_u8(from)), 16);
+}
+
+INLINE VecI32 code_dot(VecI32 sum, VecI32 codes, VecI32 inputs)
+{
+    return dot(sum, dot_operand((int8x16_t)inputs), dot_operand((int8x16_t)codes));
+}
+
+INLINE VecI32 code_dot_total(VecI32 sum)
+{
+    return sum;
+}
+
+enum { BYTE_DOT_ZERO = 128 };
+
+INLINE VecI32 byte_dot(VecI32 sum, VecI32 codes, VecI32 inputs)
+{
+    return code_dot(sum, codes ^ (INT32_MIN | 0x808080), inputs);
+}

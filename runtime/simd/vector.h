@@ -14,6 +14,13 @@
  *   dot_interleave               in lane i, byte i of each of `depth` rows; any others need weights
  * of 0 dot_weights                  int8 weights, stored as [LANES][DOT_DEPTH]
  *
+ * For compressed weights, where each lane has four unsigned codes and four inputs from -127 to 127:
+ *
+ *   code_dot                     adds their products, for codes under 16, up to eight times
+ *   code_dot_total               the int32 sums that it has made
+ *   byte_dot                     adds their products to int32, with BYTE_DOT_ZERO off each code
+ *   f32_load_float16, f32_load_bfloat16
+ *
  * No load or store needs alignment, or touches a byte outside what it is asked for. */
 #pragma once
 

@@ -10,7 +10,7 @@ from onnx_models import floats, oracle, parse, saved
 from varying import BAD_SHAPE, Build, RunError, check_sizes
 
 CASES = ["bert", "detector_nms", "llama", "speech_durations", "streaming_gru", "text_line", "unet"]
-CASES += ["whisper_merged"]
+CASES += ["llama_4_bits", "whisper_merged"]
 
 
 @pytest.mark.parametrize("target", HOST_TARGETS)

@@ -13,13 +13,22 @@
 
 #define VECTOR_FLAGS EXACT_FLAGS, "-fopenmp-simd", "-fno-math-errno", "-fno-trapping-math"
 
-static const Kernel *const vector_kernels[] = {&kernel_depthwise_f32,   &kernel_winograd_f32,
-                                               &kernel_convolution_f32, &kernel_matmul_f32,
-                                               &kernel_pool_f32,        &kernel_softmax_f32,
-                                               &kernel_normalize_f32,   &kernel_extreme_f32,
-                                               &kernel_depthwise_i8,    &kernel_convolution_i8,
-                                               &kernel_add_i8,          &kernel_pool_i8,
-                                               &kernel_softmax_i8,      NULL};
+static const Kernel *const vector_kernels[] = {&kernel_depthwise_f32,
+                                               &kernel_winograd_f32,
+                                               &kernel_convolution_f32,
+                                               &kernel_matmul_f32,
+                                               &kernel_pool_f32,
+                                               &kernel_softmax_f32,
+                                               &kernel_normalize_f32,
+                                               &kernel_extreme_f32,
+                                               &kernel_depthwise_i8,
+                                               &kernel_convolution_i8,
+                                               &kernel_add_i8,
+                                               &kernel_pool_i8,
+                                               &kernel_softmax_i8,
+                                               &kernel_block_product_i8,
+                                               &kernel_block_product_f32,
+                                               NULL};
 
 #define WITH_VECTORS(isa)                                                            \
     .unfolds = true, .plan = (&(const PlanTarget){.kernels = vector_kernels,         \

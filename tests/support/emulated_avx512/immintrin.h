@@ -23,6 +23,17 @@ typedef uint16_t __mmask16;
 
 typedef uint8_t Bytes16 __attribute__((vector_size(16)));
 
+typedef uint16_t Halves16 __attribute__((vector_size(32)));
+
+static inline float value_of_half(uint16_t half)
+{
+    int exponent = half >> 10 & 31, fraction = half & 1023;
+    float size = ldexpf((float)(exponent ? fraction + 1024 : 2 * fraction), exponent - 25);
+    if (exponent == 31)
+        size = fraction ? NAN : INFINITY;
+    return half & 0x8000 ? -size : size;
+}
+
 static inline int32_t integer_or_indefinite(float x)
 {
     return fabsf(x) < 0x1p31F ? (int32_t)x : INT32_MIN;
@@ -46,3 +57,7 @@ EMULATED(__m512i, _mm512_cvtps_epi32, (__m512 x), int32_t, 16,
 EMULATED(__m512i, _mm512_cvtepi8_epi32, (__m128i x), int32_t, 16, (int8_t)((Bytes16)x)[i])
 #undef _mm512_cvtepu8_epi32
 EMULATED(__m512i, _mm512_cvtepu8_epi32, (__m128i x), int32_t, 16, ((Bytes16)x)[i])
+#undef _mm512_cvtepu16_epi32
+EMULATED(__m512i, _mm512_cvtepu16_epi32, (__m256i x), int32_t, 16, ((Halves16)x)[i])
+#undef _mm512_cvtph_ps
+EMULATED(__m512, _mm512_cvtph_ps, (__m256i x), float, 16, value_of_half(((Halves16)x)[i]))

@@ -1,0 +1,126 @@
+/* A float product with compressed weights. One row widens them in registers as they stream past.
+ * Many rows share a strip that is widened once, into scratch. */
+#pragma once
+
+#include "kernels/block_weights.h"
+
+INLINE void add_word_f32(const BlockProduct *shape, const BlockOperands *with, const float *input,
+                         int word, int count, int filter, const VecF32 *zeros, VecF32 *sums)
+{
+    VecU32 words[GROUP_VECTORS];
+    UNROLLED (v, GROUP_VECTORS)
+        words[v] = block_words(shape, with, word, filter, v);
+    UNROLLED (code, count) {
+        VecF32 x = f32_splat(input[word * codes_in_word(shape) + code]);
+        UNROLLED (v, GROUP_VECTORS)
+            sums[v] = f32_fma(x, block_steps(shape, words[v], code, zeros[v]), sums[v]);
+    }
+}
+
+INLINE void block_row_f32(const BlockProduct *shape, const BlockOperands *with, const float *input,
+                          int row, int filter)
+{
+    const int in_word = codes_in_word(shape), rest = shape->depth % in_word;
+    VecF32 totals[GROUP_VECTORS], sums[GROUP_VECTORS], zeros[GROUP_VECTORS];
+    UNROLLED (v, GROUP_VECTORS)
+        totals[v] = f32_splat(0);
+    for (int start = 0; start < shape->depth; start += shape->span) {
+        int end = least(start + shape->span, shape->depth), block = start / shape->block;
+        UNROLLED (v, GROUP_VECTORS) {
+            sums[v] = f32_splat(0);
+            zeros[v] = block_zeros(shape, with, block, filter, v);
+        }
+        ROLLED
+        for (int word = start / in_word; word < end / in_word; word++)
+            add_word_f32(shape, with, input, word, in_word, filter, zeros, sums);
+        if (rest && end == shape->depth)
+            add_word_f32(shape, with, input, shape->depth / in_word, rest, filter, zeros, sums);
+        UNROLLED (v, GROUP_VECTORS)
+            totals[v] = f32_fma(sums[v], block_scales(shape, with, block, filter, v), totals[v]);
+    }
+    UNROLLED (v, GROUP_VECTORS)
+        block_finish(shape, with, totals[v], row, filter + v * LANES);
+}
+
+/* Fills [depth][TILE_VECTORS] with the weights from `start` to `end`, in whole words. */
+INLINE void widen_strip(const BlockProduct *shape, const BlockOperands *with, int start, int end,
+                        int filter, float *strip)
+{
+    const int in_word = codes_in_word(shape);
+    ROLLED
+    for (int at = start; at < end; at += in_word, strip += (size_t)in_word * TILE_VECTORS * LANES)
+        UNROLLED (v, TILE_VECTORS) {
+            VecU32 words = block_words(shape, with, at / in_word, filter, v);
+            VecF32 zeros = block_zeros(shape, with, at / shape->block, filter, v);
+            VecF32 scales = block_scales(shape, with, at / shape->block, filter, v);
+            UNROLLED (code, in_word)
+                f32_store(strip + (size_t)(code * TILE_VECTORS + v) * LANES,
+                          block_steps(shape, words, code, zeros) * scales, LANES);
+        }
+}
+
+/* Adds to `totals`, or starts them. A tile of too few rows repeats the last. */
+INLINE void widened_tile(const BlockProduct *shape, const float *input, int rows,
+                         const float *strip, int depth, int starts, float *totals)
+{
+    const float *inputs[WIDENED_TILE_ROWS];
+    VecF32 sums[WIDENED_TILE_ROWS][TILE_VECTORS];
+    vacate_registers();
+    UNROLLED (r, WIDENED_TILE_ROWS) {
+        inputs[r] = input + (size_t)least(r, rows - 1) * shape->depth;
+        UNROLLED (v, TILE_VECTORS)
+            sums[r][v] = f32_splat(0);
+    }
+    UNROLL_TWICE
+    for (size_t k = 0; k < (size_t)depth; k++) {
+        VecF32 weights[TILE_VECTORS];
+        UNROLLED (v, TILE_VECTORS)
+            weights[v] = f32_load(strip + (k * TILE_VECTORS + v) * LANES, LANES);
+        UNROLLED (r, WIDENED_TILE_ROWS)
+            UNROLLED (v, TILE_VECTORS)
+                sums[r][v] = f32_fma(f32_splat(inputs[r][k]), weights[v], sums[r][v]);
+    }
+    UNROLLED (r, WIDENED_TILE_ROWS)
+        UNROLLED (v, TILE_VECTORS) {
+            float *total = totals + (size_t)(r * TILE_VECTORS + v) * LANES;
+            f32_store(total, starts ? sums[r][v] : sums[r][v] + f32_load(total, LANES), LANES);
+        }
+}
+
+INLINE void widened_band(const BlockProduct *shape, const BlockOperands *with, const float *input,
+                         int top, int rows, int filter, float *scratch)
+{
+    const size_t width = (size_t)TILE_VECTORS * LANES;
+    float *strip = scratch, *totals = scratch + WIDENED_DEPTH * width;
+    for (int start = 0; start < shape->depth; start += WIDENED_DEPTH) {
+        int end = least(start + WIDENED_DEPTH, shape->depth);
+        widen_strip(shape, with, start, end, filter, strip);
+        for (int row = 0; row < rows; row += WIDENED_TILE_ROWS)
+            widened_tile(shape, input + (size_t)(top + row) * shape->depth + start, rows - row,
+                         strip, end - start, start == 0, totals + row * width);
+    }
+    for (int row = 0; row < rows; row++)
+        UNROLLED (v, TILE_VECTORS)
+            block_finish(shape, with, f32_load(totals + row * width + (size_t)v * LANES, LANES),
+                         top + row, filter + v * LANES);
+}
+
+/* Computes groups `first` to `last` of the filters, for every row. */
+INLINE void block_product_f32(const BlockProduct *shape, const float *input, const void *codes,
+                              const void *scales, const void *zeros, const float *factors,
+                              const float *bias, const float *residual, float *output,
+                              void *scratch, int first, int last)
+{
+    const BlockOperands with = {codes, scales, zeros, factors, bias, residual, output};
+    const int begin = first * GROUP_FILTERS, end = least(last * GROUP_FILTERS, shape->filters);
+    if (!shape->band || shape->rows < LEAST_WIDENED_ROWS) {
+        for (int filter = begin; filter < end; filter += GROUP_FILTERS)
+            for (int row = 0; row < shape->rows; row++)
+                block_row_f32(shape, &with, input + (size_t)row * shape->depth, row, filter);
+        return;
+    }
+    for (int top = 0; top < shape->rows; top += shape->band)
+        for (int filter = begin; filter < end; filter += TILE_VECTORS * LANES)
+            widened_band(shape, &with, input, top, least(shape->band, shape->rows - top), filter,
+                         (float *)scratch);
+}

@@ -1,0 +1,88 @@
+"""The kernels and loops that multiply by compressed weights."""
+
+import numpy as np
+import pytest
+
+from block_weights import Product, products_model
+from harness import assert_all_match, run_model
+from onnx_models import floats, oracle, parse, saved
+from toolchains import use_toolchain
+from varying import Build
+
+FLOAT = [
+    Product(300, 37, zeros="packed", scales="float16"),
+    Product(71, 70, bits=8, block=16, zeros="float"),
+    Product(600, 9, bits=2, block=512, scales="bfloat16"),
+]
+ROUNDED = [
+    Product(200, 64, block=64, rounds=True, scales="bfloat16"),
+    Product(96, 21, bits=8, rounds=True, zeros="packed"),
+    Product(41, 70, bits=2, block=16, rounds=True, zeros="float", scales="float16"),
+]
+
+
+def inputs_for(products, rows):
+    """The first row has the largest sums that rounding allows, and the last is partly zero."""
+    inputs = [floats(rows, product.depth) for product in products]
+    for x in inputs:
+        x[-1:, :32] = 0
+        x[:1] = 1
+    return inputs
+
+
+def answers(products, inputs, may_round=True):
+    return [product.answer(x, may_round) for product, x in zip(products, inputs, strict=True)]
+
+
+def test_numpy_agrees_with_onnx_runtime(tmp_path):
+    products = [FLOAT[0], Product(64, 8, bits=2), Product(64, 8, zeros="float"), ROUNDED[0]]
+    inputs = [floats(3, product.depth) for product in products]
+    assert_all_match(answers(products, inputs), oracle(products_model(products, tmp_path), inputs))
+
+
+@pytest.mark.parametrize("target", ["native", "c"])
+def test_one_build_takes_any_number_of_rows(target, tmp_path):
+    products = FLOAT + ROUNDED
+    model = products_model(products, tmp_path)
+    with Build(model, "--dim", "rows=0..400", "--target", target, "--threads", "2") as build:
+        is_tuned = target != "c"
+        tuned = ["block_product_f32"] * len(FLOAT) + ["block_product_i8"] * len(ROUNDED)
+        assert build.kernels() == (tuned if is_tuned else ["loops:block_product"] * len(products))
+        for rows in (0, 1, 2, 3, 7, 400):
+            inputs = inputs_for(products, rows)
+            build.check(inputs, answers(products, inputs, is_tuned))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+@pytest.mark.parametrize("target", ["x86-avx2", "x86-avx512", "arm-neon", "arm-neon-dot"])
+def test_each_instruction_set(target, compiler, tmp_path, monkeypatch):
+    use_toolchain(monkeypatch, target, compiler)
+    products = FLOAT[:2] + ROUNDED
+    inputs = inputs_for(products, 5)
+    result = run_model(products_model(products, tmp_path, 5), inputs, "--target", target)
+    assert_all_match(result.outputs, answers(products, inputs))
+
+
+def test_a_value_that_is_not_finite_spoils_only_its_row(tmp_path):
+    product = Product(64, 16, bits=8, rounds=True)
+    x = floats(3, 64)
+    answer = product.answer(x)
+    x[0, 5], x[1, 40] = np.nan, np.inf
+    (y,) = run_model(products_model([product], tmp_path, 3), [x]).outputs
+    assert not np.isfinite(y[:2]).any()
+    assert_all_match([y[2]], [answer[2]])
+
+
+def test_the_kernel_finishes_a_sum_whose_residual_is_its_own_input(tmp_path):
+    node, weights = Product(96, 96).node("x", "p")
+    text = f"""finish (float[9,96] a) => (float[9,96] y) {{
+        x = Neg(a)
+        {node}
+        s = Add(p, x)
+        r = Relu(s)
+        y = Softmax(r) }}"""
+    model, inputs = saved(parse(text, 21, ["com.microsoft"], **weights), tmp_path), [floats(9, 96)]
+    result = run_model(model, inputs)
+    assert_all_match(result.outputs, oracle(model, inputs))
+    assert len(result.report["layers"]) == 3
