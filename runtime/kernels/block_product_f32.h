@@ -87,17 +87,18 @@ INLINE void widened_tile(const BlockProduct *shape, const float *input, int rows
         }
 }
 
+/* `input` starts at row `top`. */
 INLINE void widened_band(const BlockProduct *shape, const BlockOperands *with, const float *input,
                          int top, int rows, int filter, float *scratch)
 {
     const size_t width = (size_t)TILE_VECTORS * LANES;
-    float *strip = scratch, *totals = scratch + WIDENED_DEPTH * width;
+    float *strip = scratch, *totals = scratch + shape->strip * width;
     for (int start = 0; start < shape->depth; start += WIDENED_DEPTH) {
         int end = least(start + WIDENED_DEPTH, shape->depth);
         widen_strip(shape, with, start, end, filter, strip);
         for (int row = 0; row < rows; row += WIDENED_TILE_ROWS)
-            widened_tile(shape, input + (size_t)(top + row) * shape->depth + start, rows - row,
-                         strip, end - start, start == 0, totals + row * width);
+            widened_tile(shape, input + (size_t)row * shape->depth + start, rows - row, strip,
+                         end - start, start == 0, totals + row * width);
     }
     for (int row = 0; row < rows; row++)
         UNROLLED (v, TILE_VECTORS)
@@ -121,6 +122,6 @@ INLINE void block_product_f32(const BlockProduct *shape, const float *input, con
     }
     for (int top = 0; top < shape->rows; top += shape->band)
         for (int filter = begin; filter < end; filter += TILE_VECTORS * LANES)
-            widened_band(shape, &with, input, top, least(shape->band, shape->rows - top), filter,
-                         (float *)scratch);
+            widened_band(shape, &with, input + (size_t)top * shape->depth, top,
+                         least(shape->band, shape->rows - top), filter, (float *)scratch);
 }

@@ -7,6 +7,7 @@
 #pragma once
 
 #include "shapes/finish.h"
+#include "shapes/image.h"
 
 enum { WORD_BYTES = 4, PANEL_FILTERS = 16 };
 
@@ -31,7 +32,8 @@ typedef enum { HELD_NOT, HELD_UINT8, HELD_FLOAT16, HELD_BFLOAT16, HELD_FLOAT32 }
 
 typedef struct {
     int rows, depth, filters;
-    int band; /* the most rows that scratch has room for */
+    int band;  /* the most rows that scratch has room for */
+    int strip; /* the weights of each filter that it has room for */
     int bits, block;
     int span; /* a part of a block that is summed by itself; it divides the block, or the block is
                  the only one */
@@ -39,3 +41,10 @@ typedef struct {
     float zero; /* unless zero points are held */
     FinishShape finish;
 } BlockProduct;
+
+/* The product has a row for each pixel of the result, and so does the layer. */
+typedef struct {
+    BlockProduct product;
+    ImageShape image;
+    int is_gathered; /* unless each window is one pixel of the input, in order */
+} BlockConvolution;

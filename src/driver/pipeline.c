@@ -45,12 +45,15 @@ static Graph *run_expand(const Graph *graph, const CompileOptions *options)
     return changes_weights || !keeps_compressed(options) ? pass_expand(graph) : (Graph *)graph;
 }
 
-/* A backward pass reads the weights transposed, so it would need a second copy. */
+/* A backward pass reads the weights transposed, so it would need a second copy. The kernels that
+ * read panels need scratch for several rows, and cannot take turns, so they would break a budget.
+ */
 static Graph *run_compress(const Graph *graph, const CompileOptions *options)
 {
-    return keeps_compressed(options) && !graph->training
-               ? pass_compress(graph, options->target->plan->compressed_width)
-               : (Graph *)graph;
+    if (!keeps_compressed(options) || graph->training)
+        return (Graph *)graph;
+    int width = options->target->plan->compressed_width;
+    return pass_compress(graph, width, width > 1 && options->ram);
 }
 
 static Graph *run_quantize(const Graph *graph, const CompileOptions *options)

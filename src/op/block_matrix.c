@@ -96,8 +96,8 @@ BlockMatrix block_matrix_of_halves(Graph *g, const Tensor *rows)
 {
     Tensor halves = {type_with_dtype(rows->type, tensor_stored_dtype(rows)), rows->data,
                      .layout = rows->layout};
-    BlockFormat format = {rows->type.dims[0], rows->type.dims[1], HALF_BITS,
-                          .block = rows->type.dims[1]};
+    int64_t depth = type_span(rows->type, 1, rows->type.rank);
+    BlockFormat format = {rows->type.dims[0], depth, HALF_BITS, .block = depth};
     Type type = TYPE(halves.type.dtype, format.filters, format.depth, 1, 1);
     return (BlockMatrix){
         format, .codes = build_constant(g, tensor_view(type, tensor_bytes(g->cx, &halves)))};

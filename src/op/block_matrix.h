@@ -41,7 +41,7 @@ BlockDraft block_draft(Context *cx, BlockFormat format);
 void block_draft_row(const BlockDraft *draft, int64_t filter, const uint8_t *codes);
 /* Scales and zero points get the smallest type that holds them exactly. The width is 1. */
 BlockMatrix block_matrix_of_draft(Graph *g, const BlockDraft *draft);
-/* From [filters, depth] of 16-bit floats, which may be widened. */
+/* From [filters, ...] of 16-bit floats, which may be widened. */
 BlockMatrix block_matrix_of_halves(Graph *g, const Tensor *rows);
 
 /* The same values, for a matrix of width 1, with `width` filters abreast. */

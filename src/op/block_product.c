@@ -9,6 +9,7 @@
 #include "op/map.h"
 
 typedef struct {
+    Window window;
     BlockFormat format;
     int64_t may_round;
 } Attributes;
@@ -20,7 +21,8 @@ static const Attributes *attributes_of(const Node *node)
 
 bool reads_block_matrix(const Node *node)
 {
-    return node->op == &op_block_product || node->op == &op_block_gather;
+    return node->op == &op_block_product || node->op == &op_block_convolution ||
+           node->op == &op_block_gather;
 }
 
 bool block_product_may_round(const Node *node)
@@ -42,8 +44,9 @@ BlockMatrix block_matrix_of(const Node *node)
 }
 
 static Node *add_reader(Graph *g, const Operator *op, Node *const *own, const BlockMatrix *matrix,
-                        DType dtype, bool may_round)
+                        DType dtype, Attributes attributes)
 {
+    attributes.format = matrix->format;
     Node *parts[] = {matrix->codes, matrix->scales, matrix->zeros}, *in[2 + COUNT(parts)];
     int count = 0;
     for (; count < own_inputs(op); count++)
@@ -54,13 +57,12 @@ static Node *add_reader(Graph *g, const Operator *op, Node *const *own, const Bl
                                .type = {.dtype = dtype},
                                .input_count = count,
                                .in = in,
-                               .attributes = &(Attributes){matrix->format, may_round}});
+                               .attributes = &attributes});
 }
 
 Node *build_with_block_matrix(Graph *g, const Node *node, const BlockMatrix *matrix)
 {
-    return add_reader(g, node->op, node->in, matrix, node->type.dtype,
-                      block_product_may_round(node));
+    return add_reader(g, node->op, node->in, matrix, node->type.dtype, *attributes_of(node));
 }
 
 static void describe(Text *text, const Node *node)
@@ -71,6 +73,7 @@ static void describe(Text *text, const Node *node)
         text_print(text, " zero=%g", format.zero);
     if (block_product_may_round(node))
         text_add(text, " may_round");
+    window_describe(text, &attributes_of(node)->window);
 }
 
 /* Product */
@@ -138,7 +141,75 @@ Node *build_block_product(Graph *g, Node *x, const BlockMatrix *weights, bool ma
 {
     if (x->type.rank)
         x = build_same_size(g, x, -1, weights->format.depth);
-    return add_reader(g, &op_block_product, &x, weights, DTYPE_FLOAT32, may_round);
+    return add_reader(g, &op_block_product, &x, weights, DTYPE_FLOAT32,
+                      (Attributes){.may_round = may_round});
+}
+
+/* Convolution */
+
+const Window *block_convolution_window(const Node *node)
+{
+    return &attributes_of(node)->window;
+}
+
+static Type convolution_infer(Context *cx, const Node *node)
+{
+    Type result =
+        window_output(cx, node->origin, block_convolution_window(node), node->in[0]->type);
+    return type_with_dim(result, -1, attributes_of(node)->format.filters);
+}
+
+static BlockPlace place_of(Context *cx, BlockFormat format, Expr *filter, Expr *k)
+{
+    int64_t in_word = codes_in_word(format.bits);
+    Expr *block =
+        block_count(format) == 1 ? index_literal(cx, 0) : index_divide(cx, k, format.block);
+    return (BlockPlace){filter, block, index_divide(cx, k, in_word),
+                        index_divide(cx, index_remainder(cx, k, in_word), WORD_BYTES),
+                        index_remainder(cx, k, smaller(in_word, WORD_BYTES))};
+}
+
+static Expr *convolution_element(Lowering *lw, const Node *node, Index at)
+{
+    Context *cx = lw->cx;
+    const Window *window = block_convolution_window(node);
+    BlockMatrix filters = block_matrix_of(node);
+    Type image = node->in[0]->type;
+    Expr *filter = at.at[at.rank - 1], *k = index_literal(cx, 0);
+    Sum sum = sum_begin(lw, "sum", SCALAR_ADD, DTYPE_FLOAT32, filters.format.depth, SHORT_PRODUCT);
+    Index tap = at;
+    window_lower(&sum, window, image, &at, &tap);
+    for (int i = 0; i < window->rank; i++)
+        k = index_scale_add(cx, k, window->axes[i].size, tap.at[1 + i]);
+    Expr *channel = sum_for(&sum, "channel", type_dim(image, -1));
+    BlockPlace place =
+        place_of(cx, filters.format, filter, index_scale_add(cx, k, type_dim(image, -1), channel));
+    bool has_one_scale = block_count(filters.format) == 1;
+    Expr *weight = lower_block_steps(lw, &filters, place);
+    weight = has_one_scale ? weight : lower_block_scaled(lw, &filters, place, weight);
+    Expr *x = lower_read(lw, node->in[0], index_with(at, -1, channel));
+    sum_add(&sum, expr_binary(cx, SCALAR_MULTIPLY, x, weight));
+    Expr *total = sum_end(&sum);
+    return has_one_scale ? lower_block_scaled(lw, &filters, place, total) : total;
+}
+
+const Operator op_block_convolution = {
+    .name = "block_convolution",
+    .kind = KIND_ANCHOR,
+    .attribute_size = sizeof(Attributes),
+    .size_count = WINDOW_SIZES,
+    .infer = convolution_infer,
+    .element = convolution_element,
+    .access = access_repeated,
+    .macs = product_macs,
+    .describe = describe,
+};
+
+Node *build_block_convolution(Graph *g, Node *image, const BlockMatrix *filters,
+                              const Window *window)
+{
+    return add_reader(g, &op_block_convolution, &image, filters, DTYPE_FLOAT32,
+                      (Attributes){.window = *window});
 }
 
 /* Gather */
@@ -157,17 +228,12 @@ static Expr *held_index(Lowering *lw, const char *name, const Node *index, Index
 
 static Expr *gather_element(Lowering *lw, const Node *node, Index at)
 {
-    Context *cx = lw->cx;
     BlockMatrix table = block_matrix_of(node);
-    int64_t in_word = codes_in_word(table.format.bits);
-    BlockPlace place = {.filter = held_index(lw, "row", node->in[0], at, table.format.filters)};
+    Expr *row = held_index(lw, "row", node->in[0], at, table.format.filters);
     Expr *column = held_index(lw, "column", node->in[1], at, table.format.depth);
-    place.block = index_divide(cx, column, table.format.block);
-    place.word = index_divide(cx, column, in_word);
-    place.plane = index_divide(cx, index_remainder(cx, column, in_word), WORD_BYTES);
-    place.byte = index_remainder(cx, column, smaller(in_word, WORD_BYTES));
+    BlockPlace place = place_of(lw->cx, table.format, row, column);
     Expr *weight = lower_block_scaled(lw, &table, place, lower_block_steps(lw, &table, place));
-    return expr_cast(cx, weight, node->type.dtype);
+    return expr_cast(lw->cx, weight, node->type.dtype);
 }
 
 static Access gather_access(const Node *node, int input)
@@ -189,5 +255,5 @@ Node *build_block_gather(Graph *g, const BlockMatrix *table, Node *rows, Node *c
 {
     Node *indices[] = {rows, columns};
     align_to_broadcast(g, indices, COUNT(indices));
-    return add_reader(g, &op_block_gather, indices, table, dtype, false);
+    return add_reader(g, &op_block_gather, indices, table, dtype, (Attributes){0});
 }

@@ -1,5 +1,6 @@
 /* Earlier passes see a file's 16-bit and dequantised weights as plain floats. This one gives
- * products and gathers the compressed form back, and lays it out as the target wants. */
+ * products, convolutions and gathers the compressed form back, and lays it out as the target wants.
+ */
 #include <string.h>
 
 #include "graph/rewrite.h"
@@ -12,47 +13,70 @@
 /* A panel is stored whole, so with fewer filters floats would take less. */
 enum { LEAST_FILTERS = 4 };
 
-static const Node *compressed_operand(const Node *node)
+typedef struct {
+    bool only_single_rows;
+    Table known; /* to BlockMatrix, by the constant and how it is read */
+} Compressing;
+
+static bool is_dense_convolution(const Node *node)
+{
+    const Window *window = &convolution_of(node)->window;
+    return convolution_of(node)->groups == 1 && window->rank <= 2 && window->axes[0].spread == 1 &&
+           window->axes[window->rank - 1].spread == 1;
+}
+
+static bool has_one_row(const Node *product)
+{
+    return type_span(product->type, 0, product->type.rank - 1) == 1;
+}
+
+static const Node *compressed_operand(const Compressing *compressing, const Node *node)
 {
     if (node->op == &op_gather && node->in[0]->type.rank == 2 && was_compressed(node->in[0]))
         return node->in[0];
-    if (node->op != &op_matmul || node->type.dtype != DTYPE_FLOAT32 || !was_compressed(node->in[1]))
+    if (!is_product(node) || node->type.dtype != DTYPE_FLOAT32 || !was_compressed(node->in[1]) ||
+        type_dim(node->type, -1) < LEAST_FILTERS ||
+        (compressing->only_single_rows && !has_one_row(node)))
         return NULL;
     Type weights = node->in[1]->type;
-    bool is_matrix = type_span(weights, 0, weights.rank - 2) == 1;
-    return is_matrix && type_dim(weights, -1) >= LEAST_FILTERS ? node->in[1] : NULL;
+    bool fits = node->op == &op_matmul ? type_span(weights, 0, weights.rank - 2) == 1
+                                       : is_dense_convolution(node);
+    return fits ? node->in[1] : NULL;
 }
 
-/* The last two axes of a constant, perhaps swapped. */
-static Tensor rows_of(const Node *constant, bool is_transposed)
+/* A matrix product has its filters along the last axis. */
+static Tensor filters_first(const Tensor *matrix)
 {
-    Tensor rows = *constant_of(constant);
-    const Size *strides = constant_of(constant)->layout.strides + rows.type.rank - 2;
-    const Size *dims = constant->type.dims + rows.type.rank - 2;
-    rows.type = TYPE(rows.type.dtype, dims[is_transposed], dims[!is_transposed]);
-    rows.layout = (Layout){rows.layout.offset, {strides[is_transposed], strides[!is_transposed]}};
+    int last = matrix->type.rank - 1;
+    Tensor rows = *matrix;
+    rows.type = TYPE(rows.type.dtype, matrix->type.dims[last], matrix->type.dims[last - 1]);
+    rows.layout = (Layout){rows.layout.offset,
+                           {matrix->layout.strides[last], matrix->layout.strides[last - 1]}};
     return rows;
 }
 
 static Node *compress(Graph *g, Node *node)
 {
-    const Node *weights = compressed_operand(node);
+    Compressing *compressing = (Compressing *)g->rule_data;
+    const Node *weights = compressed_operand(compressing, node);
     if (!weights)
         return NULL;
-    Table *known = (Table *)g->rule_data;
     int key[] = {weights->id, node->op == &op_matmul};
-    BlockMatrix *matrix = table_get(known, key, sizeof key);
+    BlockMatrix *matrix = table_get(&compressing->known, key, sizeof key);
     if (!matrix) {
-        Tensor rows = rows_of(weights, node->op == &op_matmul);
+        Tensor rows =
+            node->op == &op_matmul ? filters_first(constant_of(weights)) : *constant_of(weights);
         matrix = NEW(g->cx, BlockMatrix);
         *matrix = compressed_again(g, &rows);
-        table_put(g->cx, known, key, sizeof key, matrix);
+        table_put(g->cx, &compressing->known, key, sizeof key, matrix);
     }
     if (!matrix->codes)
         return NULL;
-    return node->op == &op_matmul
-               ? build_block_product(g, node->in[0], matrix, false)
-               : build_block_gather(g, matrix, node->in[1], node->in[2], node->type.dtype);
+    if (node->op == &op_convolution)
+        return build_block_convolution(g, node->in[0], matrix, &convolution_of(node)->window);
+    if (node->op == &op_matmul)
+        return build_block_product(g, node->in[0], matrix, false);
+    return build_block_gather(g, matrix, node->in[1], node->in[2], node->type.dtype);
 }
 
 typedef struct {
@@ -95,16 +119,18 @@ static Node *into_panels(Graph *g, Node *node)
     return build_with_block_matrix(g, node, wide);
 }
 
-Graph *pass_compress(const Graph *graph, int64_t width)
+Graph *pass_compress(const Graph *graph, int64_t width, bool only_single_rows)
 {
-    static Rule *const compressing[] = {compress, NULL}, *const laying_out[] = {into_panels, NULL};
+    static Rule *const finding[] = {compress, NULL}, *const laying_out[] = {into_panels, NULL};
+    Compressing compressing = {.only_single_rows = only_single_rows};
     bool has_compressed = false;
-    for (int id = 0; id < graph->nodes.count; id++)
-        has_compressed |= reads_block_matrix(graph->nodes.items[id]) ||
-                          compressed_operand(graph->nodes.items[id]);
+    for (int id = 0; id < graph->nodes.count; id++) {
+        const Node *node = graph->nodes.items[id];
+        has_compressed |= reads_block_matrix(node) || compressed_operand(&compressing, node);
+    }
     if (!has_compressed)
         return (Graph *)graph;
-    Graph *narrow = graph_rewrite(graph, compressing, &(Table){0});
+    Graph *narrow = graph_rewrite(graph, finding, &compressing);
     return width == 1 ? narrow
                       : graph_rewrite(narrow, laying_out, &(Panels){narrow, .width = width});
 }

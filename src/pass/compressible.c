@@ -16,48 +16,49 @@ bool was_compressed(const Node *constant)
             tensor->type.dtype == DTYPE_FLOAT32);
 }
 
-/* A view of dequantised weights, whose rows run along one axis of those. */
+/* Reads a view of dequantised weights, whose last axis runs along one axis of those. */
 typedef struct {
     const Tensor *view;
-    const Dequantized *source;
     int axis;
+    int64_t filters, depth;
+    float *values, *scales, *zeros; /* of the filter that was read last */
 } Rows;
 
-typedef struct {
-    TensorRow values, scales, zeros;
-} Row;
-
-static int64_t row_start(const Tensor *view, int64_t filter)
+/* Where an element of the view lies among the dequantised weights. */
+static int64_t source_position(const Tensor *view, int64_t position)
 {
-    return view->layout.offset + filter * view->layout.strides[0];
+    return (const float *)(const void *)tensor_row(view, position).first - view->dequantized->reals;
 }
 
 static bool runs_along(const Tensor *view, int axis)
 {
     Type source = view->dequantized->values.type;
-    int64_t stride = type_span(source, axis + 1, source.rank);
-    if (stride != view->layout.strides[1])
+    int64_t stride = type_span(source, axis + 1, source.rank), length = type_dim(view->type, -1);
+    if (length > 1 && stride != view->layout.strides[view->type.rank - 1])
         return false;
-    for (int64_t filter = 0; filter < view->type.dims[0]; filter++)
-        if (row_start(view, filter) / stride % source.dims[axis] + view->type.dims[1] >
-            source.dims[axis])
+    for (int64_t at = 0, count = type_count(view->type); at < count; at += length)
+        if (source_position(view, at) / stride % source.dims[axis] + length > source.dims[axis])
             return false;
     return true;
 }
 
-static TensorRow along(const Tensor *tensor, int64_t start, int axis)
+static void read_run(const Rows *rows, const Tensor *source, int64_t start, float *to)
 {
-    TensorRow row = tensor_row(tensor, start);
-    row.step = tensor->layout.strides[axis] * (int64_t)dtype_size(row.stored);
-    return row;
+    TensorRow run = tensor_row(source, start);
+    run.step = source->layout.strides[rows->axis] * (int64_t)dtype_size(run.stored);
+    for (int64_t i = 0, length = type_dim(rows->view->type, -1); i < length; i++)
+        to[i] = i && !run.step ? to[0] : (float)value_real(row_value(run, i), run.stored);
 }
 
-static Row row_of(Rows rows, int64_t filter)
+static void read_filter(const Rows *rows, int64_t filter)
 {
-    int64_t start = row_start(rows.view, filter);
-    return (Row){along(&rows.source->values, start, rows.axis),
-                 along(&rows.source->scales, start, rows.axis),
-                 along(&rows.source->zeros, start, rows.axis)};
+    const Dequantized *source = rows->view->dequantized;
+    for (int64_t at = 0; at < rows->depth; at += type_dim(rows->view->type, -1)) {
+        int64_t start = source_position(rows->view, filter * rows->depth + at);
+        read_run(rows, &source->values, start, rows->values + at);
+        read_run(rows, &source->scales, start, rows->scales + at);
+        read_run(rows, &source->zeros, start, rows->zeros + at);
+    }
 }
 
 static int64_t common_divisor(int64_t a, int64_t b)
@@ -65,65 +66,63 @@ static int64_t common_divisor(int64_t a, int64_t b)
     return b ? common_divisor(b, a % b) : a;
 }
 
-/* The greatest divisor of `block` at whose multiples alone the row changes. 0 stands for no limit.
- */
-static int64_t narrowed_block(int64_t block, TensorRow row, int64_t depth)
-{
-    for (int64_t at = 1; row.step && at < depth; at++)
-        if (row_value(row, at).integer != row_value(row, at - 1).integer)
-            block = common_divisor(at, block);
-    return block;
-}
-
 typedef struct {
     Range values;
-    int64_t block;
+    int64_t block; /* scales and zero points change only at its multiples; 0 if they never do */
 } Survey;
 
-static Survey survey(Rows rows)
+static Survey survey(const Rows *rows)
 {
     Survey found = {{INT64_MAX, INT64_MIN}, 0};
-    int64_t depth = rows.view->type.dims[1];
-    for (int64_t filter = 0; filter < rows.view->type.dims[0] && found.block != 1; filter++) {
-        Row row = row_of(rows, filter);
-        found.block =
-            narrowed_block(narrowed_block(found.block, row.scales, depth), row.zeros, depth);
-        for (int64_t at = 0; at < depth; at++) {
-            int64_t value = row_value(row.values, at).integer;
+    for (int64_t filter = 0; filter < rows->filters && found.block != 1; filter++) {
+        read_filter(rows, filter);
+        for (int64_t at = 0; at < rows->depth; at++) {
+            int64_t value = (int64_t)rows->values[at];
             found.values =
                 (Range){smaller(found.values.low, value), larger(found.values.high, value)};
+            if (at && (rows->scales[at] != rows->scales[at - 1] ||
+                       rows->zeros[at] != rows->zeros[at - 1]))
+                found.block = common_divisor(at, found.block);
         }
     }
     return found;
 }
 
-static BlockMatrix packed(Graph *g, Rows rows, BlockFormat format, int64_t lowest)
+static BlockMatrix packed(Graph *g, const Rows *rows, BlockFormat format, float lowest)
 {
     BlockDraft draft = block_draft(g->cx, format);
     uint8_t *codes = NEW_ARRAY(g->cx, uint8_t, format.depth);
     for (int64_t filter = 0, block = 0; filter < format.filters; filter++) {
-        Row row = row_of(rows, filter);
+        read_filter(rows, filter);
         for (int64_t at = 0; at < format.depth; at++)
-            codes[at] = (uint8_t)(row_value(row.values, at).integer - lowest);
+            codes[at] = (uint8_t)(rows->values[at] - lowest);
         block_draft_row(&draft, filter, codes);
         for (int64_t at = 0; at < format.depth; at += format.block, block++) {
-            draft.scales[block] = (float)row_value(row.scales, at).real;
-            draft.zeros[block] = (float)(row_value(row.zeros, at).integer - lowest);
+            draft.scales[block] = rows->scales[at];
+            draft.zeros[block] = rows->zeros[at] - lowest;
         }
     }
     return block_matrix_of_draft(g, &draft);
 }
 
 /* Importers hold each 4-bit value in a byte, so the values tell how many bits they need. */
-static BlockMatrix in_fewest_bits(Graph *g, Rows rows)
+static BlockMatrix in_fewest_bits(Graph *g, const Tensor *view, int axis)
 {
-    Survey found = survey(rows);
-    BlockFormat format = {.filters = rows.view->type.dims[0], .depth = rows.view->type.dims[1]};
+    BlockFormat format = {view->type.dims[0], .depth = type_span(view->type, 1, view->type.rank)};
+    float *room = NEW_ARRAY(g->cx, float, 3 * format.depth);
+    Rows rows = {view,
+                 axis,
+                 format.filters,
+                 format.depth,
+                 room,
+                 room + format.depth,
+                 room + 2 * format.depth};
+    Survey found = survey(&rows);
     for (format.bits = 2; format.bits <= 8; format.bits *= 2) {
         int64_t in_word = codes_in_word(format.bits);
         format.block = found.block ? found.block : round_up(format.depth, in_word);
         if (found.values.high - found.values.low < 1 << format.bits && format.block % in_word == 0)
-            return packed(g, rows, format, found.values.low);
+            return packed(g, &rows, format, (float)found.values.low);
     }
     return (BlockMatrix){0};
 }
@@ -134,6 +133,6 @@ BlockMatrix compressed_again(Graph *g, const Tensor *rows)
         return block_matrix_of_halves(g, rows);
     for (int axis = 0; axis < rows->dequantized->values.type.rank; axis++)
         if (runs_along(rows, axis))
-            return in_fewest_bits(g, (Rows){rows, rows->dequantized, axis});
+            return in_fewest_bits(g, rows, axis);
     return (BlockMatrix){0};
 }

@@ -6,7 +6,7 @@
 
 /* Whether the constant came from 16-bit floats or quantised weights, and is worth keeping so. */
 bool was_compressed(const Node *constant);
-/* For such a constant as [filters, depth]. The result has no codes if its scales do not go by
+/* For such a constant as [filters, ...]. The result has no codes if its scales do not go by
  * blocks of rows, or its values need more than 8 bits. */
 BlockMatrix compressed_again(Graph *g, const Tensor *rows);
 

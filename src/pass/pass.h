@@ -11,8 +11,9 @@ Graph *pass_integer_edges(const Graph *graph);
 /* Gives products and gathers plain float weights for their compressed ones. */
 Graph *pass_expand(const Graph *graph);
 
-/* The reverse, for weights that the file had compressed. Products get panels of `width` filters. */
-Graph *pass_compress(const Graph *graph, int64_t width);
+/* The reverse, for weights that the file had compressed. Products get panels of `width` filters.
+ * With `only_single_rows`, a product of several rows keeps its floats. */
+Graph *pass_compress(const Graph *graph, int64_t width, bool only_single_rows);
 
 /* Finds softmax, layer normalisation and GELU where an exporter has spelled them out. */
 Graph *pass_recognize(const Graph *graph);

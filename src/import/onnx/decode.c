@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "import/narrow.h"
 #include "import/onnx/onnx.h"
 
 static void *allocate_for_decoder(void *cx, size_t size)
@@ -218,21 +219,15 @@ Tensor onnx_tensor(TensorReader *reader, const Origin *origin, const Onnx__Tenso
     return tensor_of_type(reader, origin, stored, type);
 }
 
-/* Elements fill each byte from its lowest bits, and rows do not start a new one. */
 Tensor onnx_narrow_tensor(TensorReader *reader, const Origin *origin, const Onnx__Tensor *stored)
 {
     bool is_signed = stored->element == ELEMENT_INT4 || stored->element == ELEMENT_INT2;
     Type type = type_checked(reader->cx, origin, is_signed ? DTYPE_INT8 : DTYPE_UINT8,
                              (int64_t)stored->n_dims, stored->dims);
-    int bits = onnx_narrow_bits(stored->element), sign = is_signed << (bits - 1);
-    int64_t count = type_count(type);
-    const uint8_t *packed =
-        tensor_of_type(reader, origin, stored, TYPE(DTYPE_UINT8, (count * bits + 7) / 8)).data;
-    int8_t *values = NEW_ARRAY(reader->cx, int8_t, count);
-    for (int64_t i = 0; i < count; i++)
-        values[i] =
-            (int8_t)(((packed[i * bits / 8] >> (i * bits % 8) & ((1 << bits) - 1)) ^ sign) - sign);
-    return tensor_view(type, values);
+    int bits = onnx_narrow_bits(stored->element);
+    Type bytes = TYPE(DTYPE_UINT8, (type_count(type) * bits + 7) / 8);
+    return narrow_unpacked(reader->cx, type, tensor_of_type(reader, origin, stored, bytes).data,
+                           bits);
 }
 
 /* Indices are positions in the flattened tensor, or rows of coordinates. -1 if out of range. */

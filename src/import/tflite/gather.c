@@ -50,7 +50,7 @@ static Node *convert_embedding_lookup(Step *step)
     if (!constant_equals(affine_zeros(g, tensor, table->type), 0))
         step_refuse_option(step, "a table with a zero point");
     Node *steps = build_cast(g, build_cast(g, rows, DTYPE_INT8), DTYPE_FLOAT32);
-    return build_multiply(g, steps, scales);
+    return build_cast(g, build_multiply(g, steps, scales), step_output_dtype(step));
 }
 
 static Node *convert_one_hot(Step *step)

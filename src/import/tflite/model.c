@@ -10,7 +10,8 @@ enum { MODEL_VERSION, MODEL_CODES, MODEL_SUBGRAPHS, MODEL_BUFFERS = 4, MODEL_SIG
 enum { CODE_DEPRECATED_BUILTIN, CODE_CUSTOM_NAME, CODE_BUILTIN = 3 };
 enum { SUBGRAPH_TENSORS, SUBGRAPH_INPUTS, SUBGRAPH_OUTPUTS, SUBGRAPH_OPERATORS };
 enum { BUFFER_DATA, BUFFER_OFFSET, BUFFER_SIZE };
-enum { AFFINE_SCALES = 2, AFFINE_ZERO_POINTS, AFFINE_DETAILS_TAG, AFFINE_AXIS = 6 };
+enum { AFFINE_SCALES = 2, AFFINE_ZERO_POINTS, AFFINE_DETAILS_TAG, AFFINE_DETAILS, AFFINE_AXIS };
+enum { BLOCKWISE_SCALES, BLOCKWISE_ZERO_POINTS, BLOCKWISE_SIZE, BLOCKWISE_SHAPE };
 enum {
     TENSOR_SHAPE,
     TENSOR_ELEMENT,
@@ -31,7 +32,7 @@ enum {
     OPERATOR_SECOND_OPTIONS_TAG = 11,
 };
 
-enum { SCHEMA_VERSION = 3, LEAST_TABLE_BYTES = 8 };
+enum { SCHEMA_VERSION = 3, LEAST_TABLE_BYTES = 8, DETAILS_BLOCKWISE = 2 };
 
 typedef struct {
     Context *cx;
@@ -69,23 +70,39 @@ static Bytes read_buffer(const Reader *reader, int64_t position)
     return (Bytes){data.data, (size_t)data.count};
 }
 
+static const Blockwise *read_blockwise(Context *cx, FlatTable affine)
+{
+    if (flat_integer(affine, AFFINE_DETAILS_TAG, DTYPE_UINT8, 0) != DETAILS_BLOCKWISE)
+        return NULL;
+    FlatTable details = flat_table(affine, AFFINE_DETAILS);
+    if (flat_vector(details, BLOCKWISE_SHAPE, DTYPE_INT32).count)
+        return NULL;
+    Blockwise blocks = {flat_integer(details, BLOCKWISE_SIZE, DTYPE_INT32, 0),
+                        flat_integer(details, BLOCKWISE_SCALES, DTYPE_INT32, 0),
+                        flat_integer(details, BLOCKWISE_ZERO_POINTS, DTYPE_INT32, 0)};
+    return duplicate(cx, &blocks, sizeof blocks);
+}
+
 static ModelTensor read_tensor(Reader *reader, FlatTable table, int index)
 {
     FlatTable affine = flat_table(table, TENSOR_QUANTIZATION);
     const char *name = flat_string(table, TENSOR_NAME);
+    const Blockwise *blockwise = read_blockwise(reader->cx, affine);
     return (ModelTensor){
         .name = *name ? name : format(reader->cx, "tensor_%d", index),
         .element = (int)flat_integer(table, TENSOR_ELEMENT, DTYPE_UINT8, 0),
         .shape = flat_vector(table, TENSOR_SHAPE, DTYPE_INT32),
         .signature = flat_vector(table, TENSOR_SIGNATURE, DTYPE_INT32),
         .data = read_buffer(reader, flat_integer(table, TENSOR_BUFFER, DTYPE_UINT32, 0)),
-        .scales = flat_vector(affine, AFFINE_SCALES, DTYPE_FLOAT32),
+        .blockwise = blockwise,
+        .scales = blockwise ? (FlatVector){0} : flat_vector(affine, AFFINE_SCALES, DTYPE_FLOAT32),
         .zero_points = flat_vector(affine, AFFINE_ZERO_POINTS, DTYPE_INT64),
         .quantized_axis = (int)flat_integer(affine, AFFINE_AXIS, DTYPE_INT32, 0),
         .number = reader->tensors_read++,
         .is_variable = flat_integer(table, TENSOR_IS_VARIABLE, DTYPE_UINT8, 0) != 0,
         .is_sparse = flat_has(table, TENSOR_SPARSITY),
-        .has_other_quantization = flat_integer(affine, AFFINE_DETAILS_TAG, DTYPE_UINT8, 0) != 0,
+        .has_other_quantization =
+            !blockwise && flat_integer(affine, AFFINE_DETAILS_TAG, DTYPE_UINT8, 0) != 0,
     };
 }
 
@@ -180,10 +197,11 @@ bool model_element_dtype(int element, DType *dtype)
         int element;
         DType dtype;
     } numbers[] = {
-        {0, DTYPE_FLOAT32},         {1, DTYPE_FLOAT16},   {2, DTYPE_INT32},   {3, DTYPE_UINT8},
-        {4, DTYPE_INT64},           {6, DTYPE_BOOL},      {7, DTYPE_INT16},   {9, DTYPE_INT8},
-        {10, DTYPE_FLOAT64},        {12, DTYPE_UINT64},   {15, DTYPE_UINT32}, {16, DTYPE_UINT16},
-        {ELEMENT_INT4, DTYPE_INT8}, {18, DTYPE_BFLOAT16},
+        {0, DTYPE_FLOAT32},         {1, DTYPE_FLOAT16},   {2, DTYPE_INT32},
+        {3, DTYPE_UINT8},           {4, DTYPE_INT64},     {6, DTYPE_BOOL},
+        {7, DTYPE_INT16},           {9, DTYPE_INT8},      {10, DTYPE_FLOAT64},
+        {12, DTYPE_UINT64},         {15, DTYPE_UINT32},   {16, DTYPE_UINT16},
+        {ELEMENT_INT4, DTYPE_INT8}, {18, DTYPE_BFLOAT16}, {ELEMENT_INT2, DTYPE_INT8},
     };
     for (int i = 0; i < COUNT(numbers); i++)
         if (numbers[i].element == element) {
@@ -191,6 +209,11 @@ bool model_element_dtype(int element, DType *dtype)
             return true;
         }
     return false;
+}
+
+int model_narrow_bits(const ModelTensor *tensor)
+{
+    return tensor->element == ELEMENT_INT4 ? 4 : tensor->element == ELEMENT_INT2 ? 2 : 0;
 }
 
 const Origin *model_tensor_origin(Context *cx, const ModelTensor *tensor)

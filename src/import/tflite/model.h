@@ -7,13 +7,20 @@
 #include "import/tflite/flatbuffer.h"
 
 /* The element types that need more than a DType. */
-enum { ELEMENT_STRING = 5, ELEMENT_RESOURCE = 13, ELEMENT_VARIANT = 14, ELEMENT_INT4 = 17 };
+enum { ELEMENT_STRING = 5, ELEMENT_RESOURCE = 13, ELEMENT_VARIANT = 14 };
+enum { ELEMENT_INT4 = 17, ELEMENT_INT2 = 19 };
 
 /* Stands for an optional input that is left out. */
 enum { NO_TENSOR = -1 };
 
 /* Tags of the schema's second union of options are raised by this. */
 enum { SECOND_OPTIONS = 256 };
+
+/* Weights with a scale for each block along their last axis. */
+typedef struct {
+    int64_t size;
+    int64_t scales, zero_points; /* tensor indices, which need not be in range */
+} Blockwise;
 
 typedef struct {
     const char *name;
@@ -24,7 +31,8 @@ typedef struct {
     Bytes data;
     FlatVector scales, zero_points;
     int quantized_axis;
-    int64_t number; /* among the tensors of all subgraphs */
+    const Blockwise *blockwise; /* or NULL */
+    int64_t number;             /* among the tensors of all subgraphs */
     bool is_variable, is_sparse, has_other_quantization;
 } ModelTensor;
 
@@ -59,8 +67,10 @@ int model_index(FlatVector list, int position);
 /* The subgraph that a field of an operator's options names. */
 const Subgraph *model_callee(const Model *model, const ModelOperator *caller, int field);
 
-/* False for elements that are no real numbers. Four-bit integers count as int8. */
+/* False for elements that are no real numbers. Integers of fewer bits count as int8. */
 bool model_element_dtype(int element, DType *dtype);
+/* 2 or 4 for those integers, and otherwise 0. */
+int model_narrow_bits(const ModelTensor *tensor);
 DType model_tensor_dtype(Context *cx, const ModelTensor *tensor);
 /* As the file states it, which is for a batch of one if the batch size is open. */
 Type model_tensor_type(Context *cx, const ModelTensor *tensor);

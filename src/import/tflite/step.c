@@ -208,9 +208,10 @@ void step_bind_output(Step *step, int position, Binding binding)
     Binding *bound = &step->frame->bindings[model_index(step->source->outputs, position)];
     if (bound->node || bound->variable || bound->open_slice)
         graph_fail(step->g, "tensor '%s' is written twice", printable(cx, tensor->name));
-    /* An int4 is held in an int8, so its operator has only saturated to that. */
-    if (binding.node && tensor->element == ELEMENT_INT4)
-        binding.node = build_clamp(step->g, binding.node, -8, 7);
+    /* An int4 or int2 is held in an int8, so its operator has only saturated to that. */
+    int limit = 1 << model_narrow_bits(tensor) >> 1;
+    if (binding.node && limit)
+        binding.node = build_clamp(step->g, binding.node, -limit, limit - 1);
     *bound = binding;
     bound->writer = step;
 }

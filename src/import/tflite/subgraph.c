@@ -2,37 +2,8 @@
 
 #include "import/tflite/defined.h"
 #include "import/tflite/rows.h"
+#include "import/tflite/stored.h"
 #include "import/tflite/variable.h"
-
-/* Two to a byte, the low half first. */
-static const int8_t *unpack_int4(Context *cx, const uint8_t *packed, int64_t count)
-{
-    int8_t *values = NEW_ARRAY(cx, int8_t, count);
-    for (int64_t i = 0; i < count; i++)
-        values[i] = (int8_t)(((packed[i / 2] >> (i % 2 * 4) & 15) ^ 8) - 8);
-    return values;
-}
-
-static Node *stored_constant(Graph *g, const ModelTensor *tensor)
-{
-    Type type = model_tensor_type(g->cx, tensor);
-    bool packed = tensor->element == ELEMENT_INT4;
-    size_t needed = (size_t)(packed ? (type_count(type) + 1) / 2 : type_bytes(type));
-    if (needed && !tensor->data.size)
-        graph_fail(g, "tensor '%s' is read before anything writes it",
-                   printable(g->cx, tensor->name));
-    if (tensor->data.size != needed)
-        fail_at(g->cx, model_tensor_origin(g->cx, tensor), "%s needs %zu bytes, but it has %zu",
-                type_text(g->cx, type), needed, tensor->data.size);
-    const void *data = tensor->data.data;
-    if (packed)
-        data = unpack_int4(g->cx, data, type_count(type));
-    const Origin *reader = g->origin;
-    g->origin = model_tensor_origin(g->cx, tensor);
-    Node *constant = build_constant(g, tensor_view(type, data));
-    g->origin = reader;
-    return constant;
-}
 
 Binding frame_read(const Frame *frame, int index)
 {
@@ -44,7 +15,7 @@ Binding frame_read(const Frame *frame, int index)
     if (!binding->node && !binding->variable) {
         if (tensor->is_variable)
             return (Binding){.node = variable_of_tensor(frame->translation, tensor)->value};
-        binding->node = stored_constant(g, tensor);
+        binding->node = stored_constant(g, frame->subgraph, tensor);
     }
     return (Binding){.node = binding->node, .variable = binding->variable};
 }

@@ -62,9 +62,10 @@ static Refusal tensor_refusal(const ModelTensor *tensor)
     if (tensor->is_sparse)
         return (Refusal){NULL, "sparse weights are not supported",
                          "convert without Optimize.EXPERIMENTAL_SPARSITY"};
-    if (tensor->has_other_quantization)
-        return (Refusal){NULL, "blockwise and custom quantisation are not supported",
-                         "quantise with one scale for each tensor or channel"};
+    if (tensor->has_other_quantization || (tensor->blockwise && !tensor->data.size))
+        return (Refusal){
+            NULL, "this kind of quantisation is not supported",
+            "quantise by tensor or by channel, or weights by blocks of their last axis"};
     return (Refusal){0};
 }
 

@@ -32,6 +32,9 @@ Node *weights_centred(const Step *step, int position)
     if (!step_is_quantized(step, position))
         graph_fail(g, "a quantised input needs quantised weights, not %s",
                    type_text(g->cx, weights->type));
+    /* The only runtime that has this form rounds its sums in another way. */
+    if (model_narrow_bits(step_input_tensor(step, position)) == 2)
+        step_refuse_option(step, "a quantised input with weights of 2 bits");
     Node *zeros = affine_zeros(g, step_input_tensor(step, position), weights->type);
     if (dtype_is_signed(weights->type.dtype) && constant_equals(zeros, 0))
         return weights;

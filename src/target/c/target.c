@@ -28,6 +28,7 @@ static const Kernel *const vector_kernels[] = {&kernel_depthwise_f32,
                                                &kernel_softmax_i8,
                                                &kernel_block_product_i8,
                                                &kernel_block_product_f32,
+                                               &kernel_block_convolution_f32,
                                                NULL};
 
 #define WITH_VECTORS(isa)                                                            \

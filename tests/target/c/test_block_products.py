@@ -7,7 +7,7 @@ from block_weights import Product, products_model
 from harness import assert_all_match, run_model
 from onnx_models import floats, oracle, parse, saved
 from toolchains import use_toolchain
-from varying import Build
+from varying import Build, check_sizes
 
 FLOAT = [
     Product(300, 37, zeros="packed", scales="float16"),
@@ -86,3 +86,16 @@ def test_the_kernel_finishes_a_sum_whose_residual_is_its_own_input(tmp_path):
     result = run_model(model, inputs)
     assert_all_match(result.outputs, oracle(model, inputs))
     assert len(result.report["layers"]) == 3
+
+
+def test_a_convolution_takes_images_of_any_size(tmp_path):
+    text = """image (float[n,8,h,w] x) => (float[n,20,a,b] y) {
+        filters = DequantizeLinear <axis=0> (codes, scales, zeros)
+        sums = Conv <strides=[2,1], auto_pad="SAME_UPPER"> (x, filters)
+        y = Sigmoid(sums) }"""
+    random = np.random.default_rng(0)
+    codes, zeros = (random.integers(0, 256, shape, np.uint8) for shape in [(20, 8, 3, 3), 20])
+    model = saved(parse(text, codes=codes, scales=floats(20) / 500, zeros=zeros), tmp_path)
+    runs = [[floats(n, 8, h, w)] for n, h, w in [(1, 1, 1), (2, 6, 5), (2, 39, 40)]]
+    report = check_sizes(model, runs, "--dim", "*=1..40", "--dim", "n=1..2", "--threads", "2")
+    assert "block_convolution_f32" in [layer["kernel"] for layer in report["layers"]]

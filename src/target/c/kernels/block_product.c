@@ -1,17 +1,37 @@
-/* Products with compressed weights. The graph already has those in panels, so nothing is packed. */
+/* Products and convolutions with compressed weights. The graph already has those in panels, so
+ * nothing is packed. */
 #include "op/block_product.h"
+
+#include <assert.h>
 
 #include "base/integer.h"
 #include "target/c/kernels/finish.h"
 #include "target/c/kernels/kernels.h"
 
+static Image image_of(const Node *convolution)
+{
+    return image_of_window(block_convolution_window(convolution), convolution->in[0]->type,
+                           convolution->type);
+}
+
+static bool is_pointwise(const Node *convolution)
+{
+    Image image = image_of(convolution);
+    return image_axis_is_plain(&image.y) && image_axis_is_plain(&image.x);
+}
+
+/* A pointwise convolution of a pixel or two is quicker as a product. */
 static bool accepts_floats(const PlanOptions *options, const Node *node)
 {
     (void)options;
-    if (node->op != &op_block_product)
-        return false;
-    BlockMatrix weights = block_matrix_of(node);
-    return block_matrix_width(&weights) == PANEL_FILTERS;
+    return node->op == &op_block_product ||
+           (node->op == &op_block_convolution && is_pointwise(node) &&
+            type_span(node->type, 0, node->type.rank - 1) < LEAST_WIDENED_ROWS);
+}
+
+static bool accepts_convolution(const PlanOptions *options, const Node *node)
+{
+    return node->op == &op_block_convolution && !accepts_floats(options, node);
 }
 
 static bool accepts_rounding(const PlanOptions *options, const Node *node)
@@ -59,16 +79,23 @@ static int64_t group_filters(const Match *match)
     return (int64_t)GROUP_VECTORS * isa_of(match->options->target)->lanes;
 }
 
-/* Threads share the filters, so even a single row is divided among them. */
+static int64_t strip_depth(const Match *match)
+{
+    BlockFormat format = block_matrix_of(match->anchor).format;
+    return smaller(round_up(format.depth, codes_in_word(format.bits)), WIDENED_DEPTH);
+}
+
 static void layer_product(LayerBuilder *layer, const BlockProduct *shape, const Match *match)
 {
     const Finish *finish = match->details;
     BlockMatrix weights = block_matrix_of(match->anchor);
+    assert(block_matrix_width(&weights) == PANEL_FILTERS);
     BlockFormat format = weights.format;
     int64_t groups = divide_up(format.filters, group_filters(match));
     SHAPE_SET(layer, shape, rows, rows_of(match));
     SHAPE_SET(layer, shape, depth, format.depth);
     SHAPE_SET(layer, shape, filters, format.filters);
+    SHAPE_SET(layer, shape, strip, strip_depth(match));
     SHAPE_SET(layer, shape, bits, format.bits);
     SHAPE_SET(layer, shape, block, format.block);
     SHAPE_SET_SYMBOL(layer, shape, codes_as, held_as(weights.codes));
@@ -76,7 +103,6 @@ static void layer_product(LayerBuilder *layer, const BlockProduct *shape, const 
     SHAPE_SET_SYMBOL(layer, shape, zeros_as, held_as(weights.zeros));
     SHAPE_SET(layer, shape, zero, format.zero);
     layer_finish(layer, SHAPE_PART(layer, shape, finish), match);
-    layer_rows(layer, groups, groups);
 
     layer_operand(layer, "input", match->anchor->in[0]);
     layer_operand(layer, "codes", weights.codes);
@@ -88,10 +114,18 @@ static void layer_product(LayerBuilder *layer, const BlockProduct *shape, const 
     layer_result(layer);
 }
 
+/* Threads share the filters, so even a single row is divided among them. */
+static void layer_groups(LayerBuilder *layer, const Match *match)
+{
+    int64_t groups = divide_up(type_dim(match->anchor->type, -1), group_filters(match));
+    layer_rows(layer, groups, groups);
+}
+
 /* Whole tiles of rows that stay in the second cache while all filters go past. */
 static int64_t band_of(const Match *match, int64_t row_bytes, int64_t tile, int64_t least_tiles)
 {
-    int64_t tiles = clamped(FAR_CACHE_BYTES / row_bytes / tile, least_tiles, 64);
+    enum { ENOUGH_ROWS = 132 };
+    int64_t tiles = clamped(FAR_CACHE_BYTES / row_bytes / tile, least_tiles, ENOUGH_ROWS / tile);
     return smaller(tiles * tile, size_bound(rows_of(match)));
 }
 
@@ -105,20 +139,49 @@ static int64_t float_span(BlockFormat format)
     return span;
 }
 
-static void build_floats(LayerBuilder *layer, const Match *match)
+static int64_t widened_rows(const Match *match)
 {
     enum { TILES_TO_REPAY_WIDENING = 11 };
-    BlockFormat format = block_matrix_of(match->anchor).format;
-    int64_t band = band_of(match, format.depth * (int64_t)sizeof(float), WIDENED_TILE_ROWS,
-                           TILES_TO_REPAY_WIDENING);
-    band = band < LEAST_WIDENED_ROWS ? 0 : round_up(band, WIDENED_TILE_ROWS);
+    int64_t row_bytes = block_matrix_of(match->anchor).format.depth * (int64_t)sizeof(float);
+    return round_up(band_of(match, row_bytes, WIDENED_TILE_ROWS, TILES_TO_REPAY_WIDENING),
+                    WIDENED_TILE_ROWS);
+}
+
+/* For the strip of widened weights, and the totals of a band. Both are TILE_VECTORS wide. */
+static int64_t widening_bytes(const Match *match, int64_t band)
+{
+    int64_t width = group_filters(match) / (isa_of(match->options->target)->lanes == 8 ? 2 : 1);
+    return (strip_depth(match) + band) * width * (int64_t)sizeof(float);
+}
+
+static void build_floats(LayerBuilder *layer, const Match *match)
+{
+    int64_t band = size_bound(rows_of(match)) < LEAST_WIDENED_ROWS ? 0 : widened_rows(match);
     const BlockProduct *shape =
         LAYER_CALL(layer, "kernels/block_product_f32.h", "block_product_f32", BlockProduct);
     SHAPE_SET(layer, shape, band, band);
-    SHAPE_SET(layer, shape, span, float_span(format));
+    SHAPE_SET(layer, shape, span, float_span(block_matrix_of(match->anchor).format));
+    layer_groups(layer, match);
     layer_product(layer, shape, match);
-    layer_scratch(
-        layer, band ? (WIDENED_DEPTH + band) * group_filters(match) * (int64_t)sizeof(float) : 0);
+    layer_scratch(layer, band ? widening_bytes(match, band) : 0);
+}
+
+static void build_windows(LayerBuilder *layer, const Match *match)
+{
+    Image image = image_of(match->anchor);
+    bool is_gathered = !is_pointwise(match->anchor);
+    int64_t band = widened_rows(match), depth = block_matrix_of(match->anchor).format.depth;
+    const BlockConvolution *shape = LAYER_CALL(layer, "kernels/block_convolution_f32.h",
+                                               "block_convolution_f32", BlockConvolution);
+    layer_image(layer, SHAPE_PART(layer, shape, image), &image);
+    SHAPE_SET(layer, shape, is_gathered, is_gathered);
+    const BlockProduct *product = SHAPE_PART(layer, shape, product);
+    SHAPE_SET(layer, product, band, band);
+    layer_rows(layer, rows_of(match), band);
+    layer_row_unit(layer, WIDENED_TILE_ROWS);
+    layer_product(layer, product, match);
+    layer_scratch(layer, widening_bytes(match, band) +
+                             (is_gathered ? band * depth * (int64_t)sizeof(float) : 0));
 }
 
 static void build_rounding(LayerBuilder *layer, const Match *match)
@@ -131,6 +194,7 @@ static void build_rounding(LayerBuilder *layer, const Match *match)
         LAYER_CALL(layer, "kernels/block_product_i8.h", "block_product_i8", BlockProduct);
     SHAPE_SET(layer, shape, band, band);
     SHAPE_SET(layer, shape, span, span);
+    layer_groups(layer, match);
     layer_product(layer, shape, match);
     layer_scratch(layer, band * row_bytes);
 }
@@ -149,6 +213,16 @@ const Kernel kernel_block_product_i8 = {
     .accepts = accepts_rounding,
     .match = match_block_product,
     .build = build_rounding,
+    .writes_strided = true,
+    .any_size = true,
+};
+
+const Kernel kernel_block_convolution_f32 = {
+    .name = "block_convolution_f32",
+    .accepts = accepts_convolution,
+    .match = match_block_product,
+    .build = build_windows,
+    .takes_epilogue = true,
     .writes_strided = true,
     .any_size = true,
 };
