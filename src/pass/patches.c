@@ -3,6 +3,7 @@
 #include "base/integer.h"
 #include "graph/rewrite.h"
 #include "graph/uses.h"
+#include "op/block_product.h"
 #include "op/gather.h"
 #include "op/join.h"
 #include "op/pool.h"
@@ -33,6 +34,8 @@ static const Window *window_of(const Node *node)
 {
     if (node->op == &op_convolution)
         return &convolution_of(node)->window;
+    if (node->op == &op_block_convolution)
+        return block_convolution_window(node);
     return node->op == &op_pool ? &pool_of(node)->window : NULL;
 }
 

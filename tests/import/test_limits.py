@@ -162,5 +162,5 @@ def test_weights_are_dequantized_without_further_copies(tmp_path):
         nodes.append(helper.make_node("DequantizeLinear", [f"q{i}", "scale", "zero"], [f"w{i}"]))
         nodes.append(helper.make_node("MatMul", [f"t{i}", f"w{i}"], [f"t{i + 1}"]))
     model = save_model(tmp_path / "model.onnx", nodes, {"t0": (1, 2048)}, ["t4"], weights)
-    # Once as read, and twice as float32: dequantised, and packed.
+    # Once as read, once as float32, and twice more as bytes: in rows, and in panels.
     assert compile_within(model) < 10 * model.stat().st_size

@@ -18,7 +18,7 @@ static const struct {
     {                                  \
         0, portable, dsp, helium       \
     }
-    {"convolution_ depthwise_ pool_ product_", BY_CORE(104, 84, 114)},
+    {"convolution_ depthwise_ pool_ product_ widened_", BY_CORE(104, 84, 114)},
     {"convolution_ depthwise_ pool_maximum add_quickly", BY_CORE(76, 214, 68)},
     {"_portable general_ pool_sum", BY_CORE(1202, 840, 760)},
     {"convolution_", BY_CORE(1816, 680, 554)},
@@ -53,6 +53,7 @@ static const struct {
     {"pool_maximum", BY_CORE(584, 708, 572)},
     {"pool_sum", BY_CORE(750, 636, 664)},
     {"product_f32", BY_CORE(462, 390, 394)},
+    {"widened_f32", BY_CORE(1290, 1202, 1240)},
     {"sum_filters", BY_CORE(630, 536, 562)},
     {"sum_long_filters", BY_CORE(956 + 170, 868 + 170, 968 + 170)}, /* with memset */
 #undef BY_CORE

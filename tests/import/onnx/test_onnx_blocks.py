@@ -8,6 +8,7 @@ from onnx import TensorProto, helper
 from block_weights import Product, packed, products_model
 from harness import HOST_TARGETS, assert_all_match, check_case, refusal, run_model, shared_path
 from onnx_models import floats, oracle, parse, saved
+from training import accuracy, train
 
 CASES = ["blocked_int4_dequantize_matmul", "gather_block_quantized"]
 CASES += [f"matmulnbits_{bits}bit{more}" for bits in (4, 8) for more in ("", "_zero_points")]
@@ -132,3 +133,12 @@ def test_activations_of_4_bits_are_refused(tmp_path):
         y = DequantizeLinear(q, scale, zero) }"""
     model = model_with(text, tmp_path, [nibbles("zero", (1,), True)], scale=np.float32([0.1]))
     assert "'zero' has 4 bits" in refusal(model)
+
+
+def test_training_takes_a_product_in_blocks(tmp_path):
+    samples, model = floats(200, 64), products_model([Product(64, 4)], tmp_path, 1)
+    labels = samples[:, :4].argmax(1)
+    _, checkpoint = train(
+        model, samples, labels, tmp_path / "out", "--train", "all", "--epochs", 20
+    )
+    assert accuracy(model, samples, labels, tmp_path / "out", "--checkpoint", checkpoint) > 0.8

@@ -65,11 +65,11 @@ def dequantized(g, shape, dtype):
     return g.apply("DEQUANTIZE", [stored], FLOAT, shape)
 
 
-@pytest.mark.parametrize("target", [*HOST_TARGETS, "cortex-m4"])
+@pytest.mark.parametrize("target", [*HOST_TARGETS, "cortex-m0", "cortex-m4", "cortex-m55"])
 def test_convolutions(target, tmp_path):
     model = Model()
     g = model.main
-    x = g.input(FLOAT, (2, 13, 11, 7))
+    x = g.input(FLOAT, (2, 7, 19, 7))
     forms = [((37, 3, 3, 7), "int8", 1, 1), ((37, 1, 1, 37), "float16", 1, 1)]
     forms += [((18, 3, 5, 37), "float16", 2, 1), ((32, 2, 3, 18), "int8", 1, 2)]
     for shape, dtype, stride, dilation in forms:
@@ -92,3 +92,17 @@ def test_convolutions(target, tmp_path):
 def test_a_dynamic_range_model_is_no_larger_than_its_file(target):
     model = case_model(shared_path("cases/tflite/kws_hybrid"))
     assert report_of("inspect", model, "--target", target)["weight_bytes"] <= model.stat().st_size
+
+
+def test_the_least_budget_cuts_compressed_convolutions_into_strips(tmp_path):
+    model = Model()
+    g = model.main
+    x = g.input(FLOAT, (1, 12, 64, 2))
+    for shape, stride in [((64, 3, 3, 2), 1), ((8, 3, 3, 64), 2)]:
+        operands = [x, dequantized(g, shape, "int8"), g.constant(np.ones(shape[0]), FLOAT)]
+        x = g.apply("CONV_2D", operands, strideH=stride, strideW=stride)
+    path, target = model.save(tmp_path), ("--target", "cortex-m4")
+    least = refusal(path, *target, "--ram", 1, status=4).split()[-1]
+    result = run_model(path, g.data, *target, "--ram", least)
+    assert_all_match(result.outputs, Oracle(path)(g.data))
+    assert [layer["kernel"] for layer in result.report["layers"]].count("block_convolution_f32") > 2

@@ -7,6 +7,7 @@ import zlib
 import pytest
 from onnx import helper
 
+from block_weights import Product, products_model
 from harness import case_model, ingot, refusal, sample, shared_path
 from test_firmware_builds import every_kernel
 from tflite_builder import Model
@@ -150,3 +151,11 @@ def test_the_bound_holds_where_sizes_vary(name, target, tmp_path):
     case = shared_path(f"cases/sizes/{name}")
     options = shlex.split((case / "options.txt").read_text())
     check_bound(case_model(case), tmp_path, target, *options, "--weights", "file")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("target", [*CORES, "x86-avx2"])
+def test_the_bound_holds_for_compressed_weights(target, tmp_path):
+    check_bound(public("kws_hybrid"), tmp_path / "image", target)
+    products = [Product(300, 37, zeros="packed", scales="float16"), Product(96, 21, rounds=True)]
+    check_bound(products_model(products, tmp_path), tmp_path / "rows", target, "--dim", "rows=1..9")

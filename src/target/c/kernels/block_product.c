@@ -1,14 +1,15 @@
 /* Products and convolutions with compressed weights. The graph already has those in panels, so
  * nothing is packed. */
-#include "op/block_product.h"
+#include "target/c/kernels/block_product.h"
 
 #include <assert.h>
 
 #include "base/integer.h"
+#include "op/block_product.h"
 #include "target/c/kernels/finish.h"
 #include "target/c/kernels/kernels.h"
 
-static Image image_of(const Node *convolution)
+Image block_convolution_image(const Node *convolution)
 {
     return image_of_window(block_convolution_window(convolution), convolution->in[0]->type,
                            convolution->type);
@@ -16,7 +17,7 @@ static Image image_of(const Node *convolution)
 
 static bool is_pointwise(const Node *convolution)
 {
-    Image image = image_of(convolution);
+    Image image = block_convolution_image(convolution);
     return image_axis_is_plain(&image.y) && image_axis_is_plain(&image.x);
 }
 
@@ -39,16 +40,21 @@ static bool accepts_rounding(const PlanOptions *options, const Node *node)
     return accepts_floats(options, node) && block_product_may_round(node);
 }
 
-static void match_block_product(Match *match)
+void block_match_finish(Match *match)
 {
     const Tensor *scale = match_channel_constant(match, SCALAR_MULTIPLY);
     match_product_finish(match);
     ((Finish *)match->details)->scale = scale;
+}
+
+static void match_block_product(Match *match)
+{
+    block_match_finish(match);
     for (int i = 1; i < match->anchor->input_count; i++)
         match_read(match, match->anchor->in[i]);
 }
 
-static const char *held_as(const Node *part)
+const char *block_held_as(const Node *part)
 {
     static const char *const names[] = {SHAPE_SYMBOL(HELD_NOT), SHAPE_SYMBOL(HELD_UINT8),
                                         SHAPE_SYMBOL(HELD_FLOAT16), SHAPE_SYMBOL(HELD_BFLOAT16),
@@ -98,9 +104,9 @@ static void layer_product(LayerBuilder *layer, const BlockProduct *shape, const 
     SHAPE_SET(layer, shape, strip, strip_depth(match));
     SHAPE_SET(layer, shape, bits, format.bits);
     SHAPE_SET(layer, shape, block, format.block);
-    SHAPE_SET_SYMBOL(layer, shape, codes_as, held_as(weights.codes));
-    SHAPE_SET_SYMBOL(layer, shape, scales_as, held_as(weights.scales));
-    SHAPE_SET_SYMBOL(layer, shape, zeros_as, held_as(weights.zeros));
+    SHAPE_SET_SYMBOL(layer, shape, codes_as, block_held_as(weights.codes));
+    SHAPE_SET_SYMBOL(layer, shape, scales_as, block_held_as(weights.scales));
+    SHAPE_SET_SYMBOL(layer, shape, zeros_as, block_held_as(weights.zeros));
     SHAPE_SET(layer, shape, zero, format.zero);
     layer_finish(layer, SHAPE_PART(layer, shape, finish), match);
 
@@ -168,7 +174,7 @@ static void build_floats(LayerBuilder *layer, const Match *match)
 
 static void build_windows(LayerBuilder *layer, const Match *match)
 {
-    Image image = image_of(match->anchor);
+    Image image = block_convolution_image(match->anchor);
     bool is_gathered = !is_pointwise(match->anchor);
     int64_t band = widened_rows(match), depth = block_matrix_of(match->anchor).format.depth;
     const BlockConvolution *shape = LAYER_CALL(layer, "kernels/block_convolution_f32.h",
