@@ -179,6 +179,28 @@ static inline float float_from_bfloat16(uint16_t half)
     return x;
 }
 
+/* Rounds to the nearest even, with no call that would keep a loop from vectorising. */
+static inline uint16_t float16_from_float(float x)
+{
+    /* Beside 0.5, a float's steps are those of a subnormal float16. */
+    float raised = fabsf(x) + 0.5F;
+    uint32_t bits, small;
+    memcpy(&bits, &x, sizeof bits);
+    memcpy(&small, &raised, sizeof small);
+    uint32_t size = bits & 0x7fffffff;
+    uint32_t half = (size - 0x38000000 + 0xfff + (size >> 13 & 1)) >> 13;
+    half = size < 0x38800000 ? small - 0x3f000000 : half < 0x7c00 ? half : 0x7c00;
+    return (uint16_t)((bits >> 16 & 0x8000) | (size > 0x7f800000 ? 0x7e00 : half));
+}
+
+static inline uint16_t bfloat16_from_float(float x)
+{
+    uint32_t bits;
+    memcpy(&bits, &x, sizeof bits);
+    uint32_t size = bits & 0x7fffffff, half = (size + 0x7fff + (size >> 16 & 1)) >> 16;
+    return (uint16_t)((bits >> 16 & 0x8000) | (size > 0x7f800000 ? 0x7fc0 : half));
+}
+
 /* Rounds to a 16-bit float with `width` bits of fraction: 10 for float16, 7 for bfloat16. */
 static inline uint16_t half_from_double(double x, int width)
 {

@@ -66,6 +66,8 @@ static Piece cast(Printer *p, const Expr *expr)
         return piece_of(
             p, expr_cast(p->cx, expr_variable(p->cx, text, DTYPE_FLOAT32, source->range), to));
     }
+    if (dtype_is_half(to) && from == DTYPE_FLOAT32)
+        return helper_call(p, format(p->cx, "%s_from_float", dtype_name(to)), to, expr);
     if (dtype_is_half(to))
         return (Piece){format(p->cx, "%s(%s, %d)",
                               prelude_need_scalar(p->prelude, "half_from_double", to),

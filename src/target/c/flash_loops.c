@@ -127,6 +127,7 @@ static int64_t cast_bytes(CodeTally *tally, DType from, DType to)
     if (dtype_is_half(from) || dtype_is_half(to)) {
         tally_arithmetic(tally, DTYPE_FLOAT64);
         tally_library(tally, "errno", ERRNO_BYTES);
+        tally_arithmetic(tally, DTYPE_FLOAT32);
         tally_library(tally, "halves", HALF_BYTES);
         return INLINE_MATH_BYTES;
     }
