@@ -77,7 +77,7 @@ SHARED void add_strip(const WidenedRun *run, const float *line, int tap, int ski
     }
 }
 
-INLINE void sum_run(const WidenedRun *run, const int8_t *const *lines)
+INLINE void sum_pixels(const WidenedRun *run, const int8_t *const *lines)
 {
     const ImageShape *image = &run->shape->floats.image;
     int together = image->x.dilation == 1 ? image->x.taps : 1, depth = together * image->channels;
@@ -115,7 +115,7 @@ SHARED void widened_f32(const WidenedShape *widened, const float *input, const v
             for (run.filter = 0; run.filter < filters; run.filter += FLOAT_FILTERS) {
                 int count = least(FLOAT_FILTERS, filters - run.filter);
                 run.pixels = least(width - run.left, STRIP_PIXELS);
-                sum_run(&run, lines);
+                sum_pixels(&run, lines);
                 float *sums = run.sums;
                 for (int x = run.left; x < run.left + run.pixels; x++, sums += FLOAT_FILTERS) {
                     for (int i = 0; factors && i < count; i++)

@@ -31,7 +31,7 @@ INLINE void block_row_f32(const BlockProduct *shape, const BlockOperands *with, 
             zeros[v] = block_zeros(shape, with, block, filter, v);
         }
         ROLLED
-        for (int word = start / in_word; word < end / in_word; word++)
+        for (int word = start / in_word, last = end / in_word; word < last; word++)
             add_word_f32(shape, with, input, word, in_word, filter, zeros, sums);
         if (rest && end == shape->depth)
             add_word_f32(shape, with, input, shape->depth / in_word, rest, filter, zeros, sums);

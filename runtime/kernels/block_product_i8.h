@@ -39,7 +39,7 @@ INLINE float largest_in_block(const BlockProduct *shape, const float *row, int s
 /* What the dot products take off each code. */
 INLINE float dot_zero(const BlockProduct *shape)
 {
-    return shape->bits == 8 ? BYTE_DOT_ZERO : 0;
+    return shape->bits == 8 ? (float)BYTE_DOT_ZERO : 0;
 }
 
 INLINE void round_span(const BlockProduct *shape, const float *row, int start, float largest,

@@ -5,7 +5,7 @@
 #include "shapes/block_product.h"
 
 /* A tile of several rows is half a group wide on AVX2, which has half the registers. */
-enum { GROUP_FILTERS = GROUP_VECTORS * LANES, TILE_VECTORS = LANES == 8 ? 2 : GROUP_VECTORS };
+enum { GROUP_FILTERS = GROUP_VECTORS * LANES, TILE_VECTORS = GROUP_VECTORS / (LANES == 8 ? 2 : 1) };
 
 typedef struct {
     const void *codes, *scales, *zeros;

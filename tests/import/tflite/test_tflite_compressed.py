@@ -15,6 +15,9 @@ from harness import (
     shared_path,
 )
 from tflite_builder import FLOAT, Kind, Model, Oracle
+from toolchains import VECTOR_TARGETS, use_toolchain
+
+OTHER_TARGETS = ("x86-avx512", "arm-neon", "cortex-m0", "cortex-m55")
 
 
 def in_blocks(g, codes, scales, size):
@@ -65,8 +68,13 @@ def dequantized(g, shape, dtype):
     return g.apply("DEQUANTIZE", [stored], FLOAT, shape)
 
 
-@pytest.mark.parametrize("target", [*HOST_TARGETS, "cortex-m0", "cortex-m4", "cortex-m55"])
-def test_convolutions(target, tmp_path):
+@pytest.mark.parametrize(
+    "target",
+    [*HOST_TARGETS, "cortex-m4", *(pytest.param(x, marks=pytest.mark.slow) for x in OTHER_TARGETS)],
+)
+def test_convolutions(target, tmp_path, monkeypatch):
+    if target in VECTOR_TARGETS:
+        use_toolchain(monkeypatch, target)
     model = Model()
     g = model.main
     x = g.input(FLOAT, (2, 7, 19, 7))
