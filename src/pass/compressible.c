@@ -1,5 +1,7 @@
 #include "pass/compressible.h"
 
+#include <string.h>
+
 #include "base/integer.h"
 
 /* Below this, the code that widens weights is about as large as what it saves. */
@@ -21,8 +23,22 @@ typedef struct {
     const Tensor *view;
     int axis;
     int64_t filters, depth;
-    float *values, *scales, *zeros; /* of the filter that was read last */
+    float *room; /* [ABREAST][PARTS][depth], for the filters that were read last */
 } Rows;
+
+/* A matrix may be stored by columns, where one filter alone would use a byte of each cache line. */
+enum { ABREAST = 16 };
+enum { VALUES, SCALES, ZEROS, PARTS };
+
+typedef struct {
+    const float *values, *scales, *zeros;
+} Filter;
+
+/* The spare line keeps the filters from competing for one set of the cache. */
+static int64_t room_for_filter(int64_t depth)
+{
+    return PARTS * depth + 16;
+}
 
 /* Where an element of the view lies among the dequantised weights. */
 static int64_t source_position(const Tensor *view, int64_t position)
@@ -42,23 +58,45 @@ static bool runs_along(const Tensor *view, int axis)
     return true;
 }
 
-static void read_run(const Rows *rows, const Tensor *source, int64_t start, float *to)
+static float real_at(TensorRow run, int64_t i)
 {
-    TensorRow run = tensor_row(source, start);
-    run.step = source->layout.strides[rows->axis] * (int64_t)dtype_size(run.stored);
-    for (int64_t i = 0, length = type_dim(rows->view->type, -1); i < length; i++)
-        to[i] = i && !run.step ? to[0] : (float)value_real(row_value(run, i), run.stored);
+    const char *at = run.first + i * run.step;
+    if (run.stored == DTYPE_INT8 || run.stored == DTYPE_UINT8)
+        return run.stored == DTYPE_INT8 ? (float)*(const int8_t *)at : (float)*(const uint8_t *)at;
+    if (run.stored != DTYPE_FLOAT32)
+        return (float)value_real(row_value(run, i), run.stored);
+    float real;
+    memcpy(&real, at, sizeof real);
+    return real;
 }
 
-static void read_filter(const Rows *rows, int64_t filter)
+/* One run of the last axis, from `at` on, for the filters from `first` on. */
+static void read_runs(const Rows *rows, const Tensor *source, int64_t first, int64_t at, float *to)
+{
+    TensorRow runs[ABREAST];
+    int64_t count = smaller(ABREAST, rows->filters - first);
+    for (int64_t f = 0; f < count; f++) {
+        runs[f] = tensor_row(source, source_position(rows->view, (first + f) * rows->depth + at));
+        runs[f].step = source->layout.strides[rows->axis] * (int64_t)dtype_size(runs[f].stored);
+    }
+    for (int64_t i = 0, length = type_dim(rows->view->type, -1); i < length; i++)
+        for (int64_t f = 0; f < count; f++) {
+            float *run = to + f * room_for_filter(rows->depth) + at;
+            run[i] = i && !runs[f].step ? run[0] : real_at(runs[f], i);
+        }
+}
+
+/* Filters must be asked for in order. */
+static Filter read_filter(const Rows *rows, int64_t filter)
 {
     const Dequantized *source = rows->view->dequantized;
-    for (int64_t at = 0; at < rows->depth; at += type_dim(rows->view->type, -1)) {
-        int64_t start = source_position(rows->view, filter * rows->depth + at);
-        read_run(rows, &source->values, start, rows->values + at);
-        read_run(rows, &source->scales, start, rows->scales + at);
-        read_run(rows, &source->zeros, start, rows->zeros + at);
-    }
+    const Tensor *parts[PARTS] = {&source->values, &source->scales, &source->zeros};
+    for (int64_t at = 0; filter % ABREAST == 0 && at < rows->depth;
+         at += type_dim(rows->view->type, -1))
+        for (int part = 0; part < PARTS; part++)
+            read_runs(rows, parts[part], filter, at, rows->room + part * rows->depth);
+    const float *own = rows->room + filter % ABREAST * room_for_filter(rows->depth);
+    return (Filter){own, own + SCALES * rows->depth, own + ZEROS * rows->depth};
 }
 
 static int64_t common_divisor(int64_t a, int64_t b)
@@ -75,13 +113,12 @@ static Survey survey(const Rows *rows)
 {
     Survey found = {{INT64_MAX, INT64_MIN}, 0};
     for (int64_t filter = 0; filter < rows->filters && found.block != 1; filter++) {
-        read_filter(rows, filter);
+        Filter row = read_filter(rows, filter);
         for (int64_t at = 0; at < rows->depth; at++) {
-            int64_t value = (int64_t)rows->values[at];
+            int64_t value = (int64_t)row.values[at];
             found.values =
                 (Range){smaller(found.values.low, value), larger(found.values.high, value)};
-            if (at && (rows->scales[at] != rows->scales[at - 1] ||
-                       rows->zeros[at] != rows->zeros[at - 1]))
+            if (at && (row.scales[at] != row.scales[at - 1] || row.zeros[at] != row.zeros[at - 1]))
                 found.block = common_divisor(at, found.block);
         }
     }
@@ -93,13 +130,13 @@ static BlockMatrix packed(Graph *g, const Rows *rows, BlockFormat format, float 
     BlockDraft draft = block_draft(g->cx, format);
     uint8_t *codes = NEW_ARRAY(g->cx, uint8_t, format.depth);
     for (int64_t filter = 0, block = 0; filter < format.filters; filter++) {
-        read_filter(rows, filter);
+        Filter row = read_filter(rows, filter);
         for (int64_t at = 0; at < format.depth; at++)
-            codes[at] = (uint8_t)(rows->values[at] - lowest);
+            codes[at] = (uint8_t)(row.values[at] - lowest);
         block_draft_row(&draft, filter, codes);
         for (int64_t at = 0; at < format.depth; at += format.block, block++) {
-            draft.scales[block] = rows->scales[at];
-            draft.zeros[block] = rows->zeros[at] - lowest;
+            draft.scales[block] = row.scales[at];
+            draft.zeros[block] = row.zeros[at] - lowest;
         }
     }
     return block_matrix_of_draft(g, &draft);
@@ -109,14 +146,9 @@ static BlockMatrix packed(Graph *g, const Rows *rows, BlockFormat format, float 
 static BlockMatrix in_fewest_bits(Graph *g, const Tensor *view, int axis)
 {
     BlockFormat format = {view->type.dims[0], .depth = type_span(view->type, 1, view->type.rank)};
-    float *room = NEW_ARRAY(g->cx, float, 3 * format.depth);
-    Rows rows = {view,
-                 axis,
-                 format.filters,
-                 format.depth,
-                 room,
-                 room + format.depth,
-                 room + 2 * format.depth};
+    Rows rows = {
+        view, axis, format.filters, format.depth,
+        NEW_ARRAY(g->cx, float, smaller(ABREAST, format.filters) * room_for_filter(format.depth))};
     Survey found = survey(&rows);
     for (format.bits = 2; format.bits <= 8; format.bits *= 2) {
         int64_t in_word = codes_in_word(format.bits);
