@@ -1,9 +1,8 @@
 /* One row of a product of two tensors, which reads the right operand once, where it lies. */
 #pragma once
 
+#include "kernels/across_lanes.h"
 #include "kernels/matmul_f32.h"
-
-enum { ROW_VECTORS = 8 };
 
 INLINE void finish_row_f32(const MatmulF32 *shape, VecF32 sum, float *output, int column, int count)
 {
@@ -58,45 +57,6 @@ INLINE void row_by_rows(const MatmulF32 *shape, const float *left, const float *
         sum_scaled_rows(shape, left, right, output, column - HALF, ROW_VECTORS / 2, HALF);
     for (; column < columns; column += LANES)
         sum_scaled_rows(shape, left, right, output, column, 1, least(columns - column, LANES));
-}
-
-/* sums[ROW_VECTORS] += left[at] * columns[ROW_VECTORS][at], for `count` terms side by side. */
-INLINE void add_dot_terms(VecF32 *sums, const float *left, const float *const *columns, int at,
-                          int count)
-{
-    VecF32 x = f32_load(left + at, count);
-    UNROLLED (i, ROW_VECTORS)
-        sums[i] = f32_fma(x, f32_load(columns[i] + at, count), sums[i]);
-}
-
-/* Lane i is lane i ^ distance of `x`. */
-INLINE VecF32 swap_lanes(VecF32 x, VecI32 lanes, int distance)
-{
-#ifdef __clang__
-    VecF32 swapped = x;
-    UNROLLED (i, LANES)
-        swapped[i] = x[lanes[i] ^ distance];
-    return swapped;
-#else
-    return __builtin_shuffle(x, lanes ^ distance);
-#endif
-}
-
-/* Leaves the total of each of sums[ROW_VECTORS] in a lane of the first few, in order. Each step
- * halves the vectors, and the lanes that each total is spread over. */
-INLINE void gather_totals(VecF32 *sums)
-{
-    static const int32_t numbers[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
-    VecI32 lanes = i32_load(numbers);
-    UNROLLED (step, __builtin_ctz(LANES)) {
-        int distance = 1 << step, count = ceiling(ROW_VECTORS, distance);
-        VecI32 is_second = (lanes & distance) != 0;
-        UNROLLED (i, ceiling(count, 2)) {
-            VecI32 a = (VecI32)sums[i + i], b = (VecI32)sums[least(i + i + 1, count - 1)];
-            VecI32 change = (a ^ b) & is_second;
-            sums[i] = (VecF32)(a ^ change) + swap_lanes((VecF32)(b ^ change), lanes, distance);
-        }
-    }
 }
 
 /* One row of results, where the columns are runs, as attention's keys are. A lane takes one term in

@@ -100,3 +100,16 @@ INLINE void normalize_f32(const RowsF32 *shape, const float *input, float *outpu
             to[i] = (from[i] - mean) * scale;
     }
 }
+
+INLINE void rms_normalize_f32(const RowsF32 *shape, const float *input, float *output, int first,
+                              int last)
+{
+    for (size_t row = first; row < (size_t)last; row++) {
+        const float *from = input + row * shape->width;
+        float *to = output + row * shape->width, count = (float)shape->width;
+        float scale = 1 / sqrtf(row_sum(from, shape->width, 0, 1) / count + shape->epsilon);
+#pragma omp simd
+        for (int i = 0; i < shape->width; i++)
+            to[i] = from[i] * scale;
+    }
+}

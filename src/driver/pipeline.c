@@ -98,6 +98,15 @@ static Graph *run_decompose(const Graph *graph, const CompileOptions *options)
     return pass_decompose(graph, has_kernel, &target);
 }
 
+/* A device is offered the products themselves. */
+static Graph *run_specialize(const Graph *graph, const CompileOptions *options)
+{
+    if (!options->target->plan->vectorizes || options->target->device)
+        return (Graph *)graph;
+    PlanOptions target = plan_options(options);
+    return pass_specialize(graph, has_kernel, &target);
+}
+
 static const struct {
     const char *name;
     Graph *(*plain)(const Graph *graph);
@@ -115,6 +124,7 @@ static const struct {
     {"decompose", .with_options = run_decompose},
     {"simplify", .plain = pass_simplify},
     {"compress", .with_options = run_compress},
+    {"specialize", .with_options = run_specialize},
 };
 
 const char *const *pipeline_pass_names(Context *cx)

@@ -205,3 +205,26 @@ Node *build_normalize(Graph *g, Node *x, int first_axis, double epsilon)
         g, (Node){.op = &op_normalize, .input_count = 1, .in = &rows, .attributes = &epsilon});
     return build_cast(g, build_reshape(g, rows, x->type), x->type.dtype);
 }
+
+static Node *rms_normalize_decompose(Graph *g, const Node *node, Node *const *in)
+{
+    Node *square = build_mean(g, build_multiply(g, in[0], in[0]), last_axis(node));
+    square = build_with(g, SCALAR_ADD, square, normalize_epsilon(node));
+    return build_divide(g, in[0], build_unary(g, SCALAR_SQRT, square));
+}
+
+const Operator op_rms_normalize = {
+    .name = "rms_normalize",
+    .kind = KIND_COMPOSITE,
+    .attribute_size = sizeof(double),
+    .infer = float_rows_infer,
+    .decompose = rms_normalize_decompose,
+    .access = access_repeated,
+    .describe = normalize_describe,
+};
+
+Node *build_rms_normalize(Graph *g, Node *x, double epsilon)
+{
+    return graph_add(
+        g, (Node){.op = &op_rms_normalize, .input_count = 1, .in = &x, .attributes = &epsilon});
+}

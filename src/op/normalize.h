@@ -4,7 +4,7 @@
 
 #include "graph/graph.h"
 
-extern const Operator op_softmax, op_fixed_softmax, op_normalize;
+extern const Operator op_softmax, op_fixed_softmax, op_normalize, op_rms_normalize;
 
 Node *build_softmax(Graph *g, Node *x, int axis);
 Node *build_log_softmax(Graph *g, Node *x, int axis);
@@ -18,6 +18,9 @@ double fixed_softmax_scale(const Node *node);
 
 /* (x - mean) / sqrt(variance + epsilon), over the axes from `first_axis` on. */
 Node *build_normalize(Graph *g, Node *x, int first_axis, double epsilon);
+/* x / sqrt(mean(x * x) + epsilon) along the last axis. Only the `specialize` pass makes this. */
+Node *build_rms_normalize(Graph *g, Node *x, double epsilon);
+/* Of either. */
 double normalize_epsilon(const Node *node);
 
 #endif

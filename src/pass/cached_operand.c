@@ -1,6 +1,8 @@
 /* Rules that let attention's products read a cache where it lies. Exporters scale its keys and
  * repeat its heads first, which would copy all of it for every token. Both can be done to the other
  * operand instead, which is only as long as the new tokens. */
+#include "pass/cached_operand.h"
+
 #include <math.h>
 
 #include "op/append.h"
@@ -12,7 +14,7 @@
 
 enum { MAX_VIEWS = 8 };
 
-static Node *under_views(Node *node)
+const Node *under_views(const Node *node)
 {
     for (int count = 0; count < MAX_VIEWS && node->op->view; count++)
         node = node->in[0];
@@ -26,8 +28,7 @@ static bool lies_in_memory(const Node *node)
            node->op == &op_input;
 }
 
-/* The views from `old` up to `top`, but of `fresh`. */
-static Node *viewed_alike(Graph *g, const Node *top, const Node *old, Node *fresh)
+Node *viewed_alike(Graph *g, const Node *top, const Node *old, Node *fresh)
 {
     if (top == old)
         return fresh;
@@ -63,8 +64,7 @@ Node *scale_other_operand(Graph *g, Node *node)
     return graph_add_like(g, node, in);
 }
 
-/* `x` without its repeats, if it has each position along `axis` several times in a row. */
-static Node *without_repeats(Graph *g, Node *x, int axis)
+Node *without_repeats(Graph *g, Node *x, int axis)
 {
     const Node *broadcast = x->op == &op_reshape ? x->in[0] : x;
     if (broadcast->op != &op_broadcast || size_varies(x->type.dims[axis]))

@@ -33,6 +33,12 @@ Graph *pass_decompose(const Graph *graph, bool (*has_kernel)(const void *target,
  * normalisation and biases after a product into one multiplication and one addition. */
 Graph *pass_simplify(const Graph *graph);
 
+/* Gathers attention and RMS normalisation into composites, wherever `has_kernel(target, composite)`
+ * is true, and fuses the rotary embeddings beside them. It follows all other passes, so none of
+ * those need know what it makes. */
+Graph *pass_specialize(const Graph *graph, bool (*has_kernel)(const void *target, const Node *node),
+                       const void *target);
+
 /* Rules that live apart from a pass that uses them. */
 Rule merge_transposes, merge_reshapes, constant_to_the_right;
 Rule sink_transpose_past_reshape, merge_transposes_around_reshape;

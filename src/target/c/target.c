@@ -29,6 +29,8 @@ static const Kernel *const vector_kernels[] = {&kernel_depthwise_f32,
                                                &kernel_block_product_i8,
                                                &kernel_block_product_f32,
                                                &kernel_block_convolution_f32,
+                                               &kernel_attention_f32,
+                                               &kernel_rms_normalize_f32,
                                                NULL};
 
 #define WITH_VECTORS(isa)                                                            \

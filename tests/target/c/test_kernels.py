@@ -102,7 +102,7 @@ def pools(g):
     return "pool_f32"
 
 
-def attention(g):
+def attention(g, shows_weights=False):
     batch, length, heads, depth = g.pick(1, 2), g.between(2, 40), 3, g.pick(5, 16)
     query, key, value = (
         g.add("Transpose", g.input(batch, length, heads, depth), perm=order)
@@ -113,10 +113,16 @@ def attention(g):
     width = g.pick(7, 32, 75)
     mixed = g.dense(g.add("MatMul", weights, value), width)
     g.output(g.add("LayerNormalization", mixed, g.normal(width), g.normal(width)))
-    return "matmul_f32"
+    if shows_weights:
+        g.output(weights)
+    return "matmul_f32" if shows_weights else "attention_f32"
 
 
-FAMILIES = (convolutions, depthwise, winograd, transposed, concatenated, pools, attention)
+def products(g):
+    return attention(g, shows_weights=True)
+
+
+FAMILIES = (convolutions, depthwise, winograd, transposed, concatenated, pools, attention, products)
 BYTE_SAMPLES = [
     name
     for name, (function, dtype, _) in SAMPLES.items()

@@ -6,33 +6,13 @@
 #include "shapes/matmul_f32.h"
 #include "target/c/kernels/finish.h"
 #include "target/c/kernels/kernels.h"
-
-/* An operand, as a view of what is in memory. */
-typedef struct {
-    const Node *stored;
-    Layout layout;
-} Operand;
+#include "target/c/kernels/operand.h"
 
 typedef struct {
     Finish finish; /* first, so that this is a Finish too */
     Operand left, right;
     double scale;
 } Details;
-
-enum { MAX_VIEWS = 8 };
-
-static Operand plain_operand(Context *cx, const Node *node)
-{
-    return (Operand){node, layout_dense(cx, node->type)};
-}
-
-static Operand through_views(Context *cx, const Node *node, int most)
-{
-    if (!most || !node->op->view)
-        return plain_operand(cx, node);
-    Operand operand = through_views(cx, node->in[0], most - 1);
-    return node->op->view(cx, node, &operand.layout) ? operand : plain_operand(cx, node);
-}
 
 /* The kernel walks two batch axes: the last one longer than 1, and all before it as one. */
 static int inner_batch_axis(Type result)
@@ -84,9 +64,9 @@ static bool matmul_accepts(const PlanOptions *options, const Node *node)
 
 static Operand match_operand(Match *match, int input)
 {
-    Operand operand = through_views(match->cx, match->anchor->in[input], MAX_VIEWS);
+    Operand operand = operand_through_views(match->cx, match->anchor->in[input]);
     if (!is_walkable(match->cx, match->anchor, input, operand))
-        operand = plain_operand(match->cx, match->anchor->in[input]);
+        operand = operand_stored(match->cx, match->anchor->in[input]);
     match_read(match, operand.stored);
     return operand;
 }

@@ -31,11 +31,17 @@ static bool normalize_accepts(const PlanOptions *options, const Node *node)
     return node->op == &op_normalize && node->type.dtype == DTYPE_FLOAT32;
 }
 
+static bool rms_normalize_accepts(const PlanOptions *options, const Node *node)
+{
+    (void)options;
+    return node->op == &op_rms_normalize && node->type.dtype == DTYPE_FLOAT32;
+}
+
 static void float_build(LayerBuilder *layer, const Match *match)
 {
     const RowsF32 *shape = LAYER_CALL(layer, "kernels/rows_f32.h", match->kernel->name, RowsF32);
     layer_row_input(layer, SHAPE_INTEGER(shape, width), match->anchor);
-    if (match->anchor->op == &op_normalize)
+    if (match->anchor->op != &op_softmax)
         SHAPE_SET(layer, shape, epsilon, normalize_epsilon(match->anchor));
     layer_result(layer);
 }
@@ -52,6 +58,15 @@ const Kernel kernel_softmax_f32 = {
 const Kernel kernel_normalize_f32 = {
     .name = "normalize_f32",
     .accepts = normalize_accepts,
+    .match = match_read_inputs,
+    .build = float_build,
+    .takes_epilogue = true,
+    .any_size = true,
+};
+
+const Kernel kernel_rms_normalize_f32 = {
+    .name = "rms_normalize_f32",
+    .accepts = rms_normalize_accepts,
     .match = match_read_inputs,
     .build = float_build,
     .takes_epilogue = true,
