@@ -22,6 +22,11 @@ bool input_is_state(const ImportRequest *request, const DeclaredInput *input)
     return false;
 }
 
+bool state_is_named(const Import *import, const char *name)
+{
+    return input_is_state(import->request, &(DeclaredInput){.name = name});
+}
+
 /* What is left of a pattern, and of the name that it is to match. */
 typedef struct {
     const char *pattern, *name;

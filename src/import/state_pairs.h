@@ -18,6 +18,8 @@ typedef LIST(StatePair) StatePairs;
 bool state_names_input(const GivenState *given, const char *name, const char *alias);
 /* Whether any does. */
 bool input_is_state(const ImportRequest *request, const DeclaredInput *input);
+/* The same, by name alone. */
+bool state_is_named(const Import *import, const char *name);
 
 /* Optimum's merged decoders give an empty tensor for a cache that a side leaves as it is. Where
  * that cannot be the next value, this puts the state's input in its place. `names` are those of the

@@ -23,10 +23,11 @@ typedef struct {
 
 /* Each table ends with an empty row. */
 extern const Translation onnx_activations[], onnx_arithmetic[], onnx_attention[], onnx_blocks[],
-    onnx_constants[], onnx_control[], onnx_convolutions[], onnx_einsum[], onnx_indexing[],
-    onnx_losses[], onnx_matrices[], onnx_movement[], onnx_normalizations[], onnx_pools[],
-    onnx_quantized[], onnx_random[], onnx_recurrent[], onnx_reductions[], onnx_resizes[],
-    onnx_sampling[], onnx_selections[], onnx_shapes[], onnx_signals[];
+    onnx_constants[], onnx_control[], onnx_convolutions[], onnx_einsum[], onnx_group_query[],
+    onnx_indexing[], onnx_losses[], onnx_matrices[], onnx_movement[], onnx_normalizations[],
+    onnx_pools[], onnx_quantized[], onnx_random[], onnx_recurrent[], onnx_reductions[],
+    onnx_resizes[], onnx_rotary[], onnx_sampling[], onnx_selections[], onnx_shapes[],
+    onnx_signals[];
 
 /* All of them, by name. */
 Table onnx_translations(Context *cx);
