@@ -92,7 +92,12 @@ INLINE void convolution_f32(const ConvolutionF32 *shape, const float *input, con
         else
             band.input = input + image_start(image, row) +
                          source_of(&image->y, row % image->y.out, 0) * row_size(image);
-        for (int outer = 0; outer < outer_trips(tiling, band.pixels); outer++)
+        int begin = 0, end = outer_trips(tiling, band.pixels);
+        if (shape->columns.parts) {
+            begin = ceiling(end * shape->columns.first, shape->columns.parts);
+            end = ceiling(end * shape->columns.last, shape->columns.parts);
+        }
+        for (int outer = begin; outer < end; outer++)
             for (int inner = 0; inner < inner_trips(tiling, band.pixels); inner++) {
                 Tile tile = tile_at(tiling, band.pixels, outer, inner);
                 if (tiling->rows == 1 || tiling->is_short || tile.pixels == tiling->rows)

@@ -15,6 +15,7 @@
 
 static const Kernel *const vector_kernels[] = {&kernel_depthwise_f32,
                                                &kernel_winograd_f32,
+                                               &kernel_shared_columns_f32,
                                                &kernel_convolution_f32,
                                                &kernel_matmul_f32,
                                                &kernel_pool_f32,
