@@ -53,7 +53,8 @@ static Graph *run_compress(const Graph *graph, const CompileOptions *options)
     if (!keeps_compressed(options) || graph->training)
         return (Graph *)graph;
     int width = options->target->plan->compressed_width;
-    return pass_compress(graph, width, width > 1 && options->ram);
+    PlanOptions target = plan_options(options);
+    return pass_compress(graph, width, width > 1 && options->ram, has_kernel, &target);
 }
 
 static Graph *run_quantize(const Graph *graph, const CompileOptions *options)

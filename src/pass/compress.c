@@ -15,6 +15,10 @@ enum { LEAST_FILTERS = 4 };
 
 typedef struct {
     bool only_single_rows;
+    bool (*has_kernel)(const void *target, const Node *node);
+    const void *target;
+    const Graph *graph; /* once its products are compressed */
+    const bool *live;
     Table known; /* to BlockMatrix, by the constant and how it is read */
 } Compressing;
 
@@ -55,9 +59,8 @@ static Tensor filters_first(const Tensor *matrix)
     return rows;
 }
 
-static Node *compress(Graph *g, Node *node)
+static Node *compressed(Graph *g, Compressing *compressing, Node *node)
 {
-    Compressing *compressing = (Compressing *)g->rule_data;
     const Node *weights = compressed_operand(compressing, node);
     if (!weights)
         return NULL;
@@ -77,6 +80,38 @@ static Node *compress(Graph *g, Node *node)
     if (node->op == &op_matmul)
         return build_block_product(g, node->in[0], matrix, false);
     return build_block_gather(g, matrix, node->in[1], node->in[2], node->type.dtype);
+}
+
+/* Generated loops are many times slower than a tuned kernel, which no saving of space repays. */
+static Node *compress_product(Graph *g, Node *node)
+{
+    Compressing *compressing = (Compressing *)g->rule_data;
+    Node *result = is_product(node) ? compressed(g, compressing, node) : NULL;
+    bool loses_kernel = result && compressing->has_kernel(compressing->target, node) &&
+                        !compressing->has_kernel(compressing->target, result);
+    return loses_kernel ? NULL : result;
+}
+
+static bool is_multiplied_as_floats(const Compressing *compressing, const Tensor *table)
+{
+    const Graph *graph = compressing->graph;
+    for (int id = 0; id < graph->nodes.count; id++) {
+        const Node *node = graph->nodes.items[id];
+        const Tensor *weights = node->op == &op_matmul ? constant_of(node->in[1]) : NULL;
+        if (weights && compressing->live[id] && weights->data == table->data)
+            return true;
+    }
+    return false;
+}
+
+/* A table that a product reads as floats stays so, to be stored once. */
+static Node *compress_gather(Graph *g, Node *node)
+{
+    Compressing *compressing = (Compressing *)g->rule_data;
+    if (node->op != &op_gather || !compressed_operand(compressing, node) ||
+        is_multiplied_as_floats(compressing, constant_of(node->in[0])))
+        return NULL;
+    return compressed(g, compressing, node);
 }
 
 typedef struct {
@@ -119,10 +154,13 @@ static Node *into_panels(Graph *g, Node *node)
     return build_with_block_matrix(g, node, wide);
 }
 
-Graph *pass_compress(const Graph *graph, int64_t width, bool only_single_rows)
+Graph *pass_compress(const Graph *graph, int64_t width, bool only_single_rows,
+                     bool (*has_kernel)(const void *target, const Node *node), const void *target)
 {
-    static Rule *const finding[] = {compress, NULL}, *const laying_out[] = {into_panels, NULL};
-    Compressing compressing = {.only_single_rows = only_single_rows};
+    static Rule *const products[] = {compress_product, NULL};
+    static Rule *const gathers[] = {compress_gather, NULL};
+    static Rule *const laying_out[] = {into_panels, NULL};
+    Compressing compressing = {only_single_rows, has_kernel, .target = target};
     bool has_compressed = false;
     for (int id = 0; id < graph->nodes.count; id++) {
         const Node *node = graph->nodes.items[id];
@@ -130,7 +168,10 @@ Graph *pass_compress(const Graph *graph, int64_t width, bool only_single_rows)
     }
     if (!has_compressed)
         return (Graph *)graph;
-    Graph *narrow = graph_rewrite(graph, finding, &compressing);
+    compressing.graph = graph_rewrite(graph, products, &compressing);
+    compressing.live = graph_find_live(compressing.graph);
+    compressing.known = (Table){0};
+    Graph *narrow = graph_rewrite(compressing.graph, gathers, &compressing);
     return width == 1 ? narrow
                       : graph_rewrite(narrow, laying_out, &(Panels){narrow, .width = width});
 }

@@ -12,8 +12,10 @@ Graph *pass_integer_edges(const Graph *graph);
 Graph *pass_expand(const Graph *graph);
 
 /* The reverse, for weights that the file had compressed. Products get panels of `width` filters.
- * With `only_single_rows`, a product of several rows keeps its floats. */
-Graph *pass_compress(const Graph *graph, int64_t width, bool only_single_rows);
+ * With `only_single_rows`, a product of several rows keeps its floats. So does one that would
+ * lose its tuned kernel. */
+Graph *pass_compress(const Graph *graph, int64_t width, bool only_single_rows,
+                     bool (*has_kernel)(const void *target, const Node *node), const void *target);
 
 /* Finds softmax, layer normalisation and GELU where an exporter has spelled them out. */
 Graph *pass_recognize(const Graph *graph);

@@ -93,7 +93,9 @@ def test_convolutions(target, tmp_path, monkeypatch):
     path = model.save(tmp_path)
     result = run_model(path, g.data, "--target", target)
     assert_all_match(result.outputs, Oracle(path)(g.data))
-    assert sum("block_" in layer["kernel"] for layer in result.report["layers"]) == 5
+    kernels = [layer["kernel"] for layer in result.report["layers"]]
+    assert sum(kernel.startswith("block_") for kernel in kernels) >= 4
+    assert not any(kernel.startswith("loops:block_") for kernel in kernels)
 
 
 @pytest.mark.parametrize("target", [*HOST_TARGETS, "cortex-m4"])
