@@ -265,6 +265,8 @@ Expr *index_in_buffer(Context *cx, Index index, const Buffer *buffer)
 /* Dividing by the least that the inner axes can be would give the outermost too wide a range. */
 static Expr *within_axis(Context *cx, Expr *position, Size size)
 {
+    if (size_bound(size) <= 1)
+        return index_literal(cx, 0);
     if (position->kind != EXPR_APPLY)
         return position;
     position = duplicate(cx, position, sizeof *position);

@@ -57,7 +57,7 @@ def test_a_streaming_model_in_c_and_in_python(installed, tmp_path, monkeypatch):
 def test_the_manuals_python(tmp_path, monkeypatch, capsys):
     (tmp_path / "examples").symlink_to(ROOT / "examples")
     monkeypatch.chdir(tmp_path)
-    exec(*blocks(ROOT / "docs/python.md", "python"), {})
+    exec(blocks(ROOT / "docs/python.md", "python")[0], {})  # the others need models of their own
     digit, accuracy = capsys.readouterr().out.split()
     assert int(digit) == np.load(ROOT / "examples/digits/test_y.npy")[0]
     assert float(accuracy) > 0.98

@@ -156,21 +156,21 @@ def test_a_tflite_builtin_that_we_lack(tmp_path):
     from tflite_builder import FLOAT, Model
 
     source = """
-        def segment_sum(x, segments):
-            y = output_tensor((segments[len(segments) - 1] + 1,) + x.shape[1:])
-            for i in range(y.size):
-                y.flat[i] = 0.0
-            for i in range(len(x)):
-                for j in range(x.shape[1]):
-                    y[segments[i], j] += x[i, j]
+        def set_diagonal(x, diagonal):
+            y = output_tensor(x.shape)
+            for i in range(x.size):
+                y.flat[i] = x.flat[i]
+            for i in range(len(diagonal)):
+                y[i, i] = diagonal[i]
             return y
     """
     model = Model()
-    model.main.apply("SEGMENT_SUM", [model.main.input(FLOAT, (4, 3)), [0, 0, 1, 2]])
+    model.main.apply("MATRIX_SET_DIAG", [model.main.input(FLOAT, (4, 3)), np.float32([5, 6, 7])])
     path, x = model.save(tmp_path), floats(4, 3)
-    assert "--op SEGMENT_SUM=FILE.py" in refusal(path)
-    result = run_model(path, [x], "--op", f"SEGMENT_SUM={written(tmp_path, source)}")
-    assert_all_match(result.outputs, [np.add.reduceat(x, [0, 2, 3])])
+    assert "--op MATRIX_SET_DIAG=FILE.py" in refusal(path)
+    result = run_model(path, [x], "--op", f"MATRIX_SET_DIAG={written(tmp_path, source)}")
+    np.fill_diagonal(x, [5, 6, 7])
+    assert_all_match(result.outputs, [x])
 
 
 def test_a_tflite_custom_operator_may_feed_batch_to_space(tmp_path):
