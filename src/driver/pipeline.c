@@ -27,6 +27,12 @@ static bool has_kernel(const void *options, const Node *node)
     return kernel_for(options, node) != NULL;
 }
 
+static bool has_quick_kernel(const void *options, const Node *node)
+{
+    const Kernel *kernel = kernel_for(options, node);
+    return kernel && !(kernel->is_slow && kernel->is_slow(node));
+}
+
 static Graph *run_edges(const Graph *graph, const CompileOptions *options)
 {
     return options->integer_edges ? pass_integer_edges(graph) : (Graph *)graph;
@@ -54,7 +60,7 @@ static Graph *run_compress(const Graph *graph, const CompileOptions *options)
         return (Graph *)graph;
     int width = options->target->plan->compressed_width;
     PlanOptions target = plan_options(options);
-    return pass_compress(graph, width, width > 1 && options->ram, has_kernel, &target);
+    return pass_compress(graph, width, width > 1 && options->ram, has_quick_kernel, &target);
 }
 
 static Graph *run_quantize(const Graph *graph, const CompileOptions *options)

@@ -65,6 +65,8 @@ struct Kernel {
     /* Optional, and asked only of a matrix product: how `build` will pack the matrix, or NULL if
      * its values cannot be read back. */
     Packing *(*packing)(const Match *match);
+    /* Optional, for compressed weights: whether float ones would be several times quicker. */
+    bool (*is_slow)(const Node *anchor);
 
     /* Its rows divide the result into equal runs of whole pixels, so that generated code can finish
      * each band while it is in cache. */

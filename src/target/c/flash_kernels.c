@@ -54,6 +54,11 @@ static const struct {
     {"pool_sum", BY_CORE(750, 636, 664)},
     {"product_f32", BY_CORE(462, 390, 394)},
     {"widened_f32", BY_CORE(1290, 1202, 1240)},
+    {"dots_", BY_CORE(516, 436, 422)},
+    {"dots_uint8", BY_CORE(1476, 1876, 1592)},
+    {"dots_uint4", BY_CORE(1572, 1938, 1620)},
+    {"dots_float16", BY_CORE(1326, 1442, 1308)},
+    {"dots_bfloat16", BY_CORE(1064, 1522, 1316)},
     {"sum_filters", BY_CORE(630, 536, 562)},
     {"sum_long_filters", BY_CORE(956 + 170, 868 + 170, 968 + 170)}, /* with memset */
 #undef BY_CORE

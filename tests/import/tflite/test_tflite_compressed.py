@@ -80,6 +80,7 @@ def test_convolutions(target, tmp_path, monkeypatch):
     x = g.input(FLOAT, (2, 7, 19, 7))
     forms = [((37, 3, 3, 7), "int8", 1, 1), ((37, 1, 1, 37), "float16", 1, 1)]
     forms += [((18, 3, 5, 37), "float16", 2, 1), ((32, 2, 3, 18), "int8", 1, 2)]
+    forms += [((32, 1, 1, 32), "int8", 1, 1)]
     for shape, dtype, stride, dilation in forms:
         operands = [
             x,
@@ -94,8 +95,8 @@ def test_convolutions(target, tmp_path, monkeypatch):
     result = run_model(path, g.data, "--target", target)
     assert_all_match(result.outputs, Oracle(path)(g.data))
     kernels = [layer["kernel"] for layer in result.report["layers"]]
-    assert sum(kernel.startswith("block_") for kernel in kernels) >= 4
-    assert not any(kernel.startswith("loops:block_") for kernel in kernels)
+    assert sum(kernel.startswith("block_") for kernel in kernels) == (0 if target == "c" else 6)
+    assert sum("block_" in kernel for kernel in kernels) == 6
 
 
 @pytest.mark.parametrize("target", [*HOST_TARGETS, "cortex-m4"])

@@ -158,4 +158,5 @@ def test_the_bound_holds_where_sizes_vary(name, target, tmp_path):
 def test_the_bound_holds_for_compressed_weights(target, tmp_path):
     check_bound(public("kws_hybrid"), tmp_path / "image", target)
     products = [Product(300, 37, zeros="packed", scales="float16"), Product(96, 21, rounds=True)]
+    products.append(Product(64, 9, bits=8))
     check_bound(products_model(products, tmp_path), tmp_path / "rows", target, "--dim", "rows=1..9")

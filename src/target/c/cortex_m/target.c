@@ -8,10 +8,16 @@
 #include "target/c/kernels/kernels.h"
 #include "target/c/target.h"
 
-static const Kernel *const kernels[] = {
-    &cortex_depthwise_i8, &cortex_convolution_i8,        &cortex_add_i8,
-    &cortex_pool_i8,      &cortex_depthwise_f32,         &cortex_convolution_f32,
-    &kernel_softmax_i8,   &cortex_block_convolution_f32, NULL};
+static const Kernel *const kernels[] = {&cortex_depthwise_i8,
+                                        &cortex_convolution_i8,
+                                        &cortex_add_i8,
+                                        &cortex_pool_i8,
+                                        &cortex_depthwise_f32,
+                                        &cortex_convolution_f32,
+                                        &kernel_softmax_i8,
+                                        &cortex_block_product_f32,
+                                        &cortex_block_convolution_f32,
+                                        NULL};
 
 /* An unaligned access faults in Device memory, which external RAM often is. */
 #define COMMON_FLAGS "-mthumb", "-mno-unaligned-access", EXACT_FLAGS, "-fno-math-errno"

@@ -11,15 +11,17 @@ enum { WIDENING_COST = 7, RESULT_COST = 30, CALL_COST = 60 };
 
 static const double product_costs[] = {[CORE_PORTABLE] = 150, [CORE_DSP] = 1.8, [CORE_HELIUM] = 1};
 
-/* Where no two pixels share a strip, generated loops are as quick. */
+/* Where fewer pixels share a strip, float weights are several times quicker. */
+static const int64_t least_pixels[] = {[CORE_PORTABLE] = 2, [CORE_DSP] = 3, [CORE_HELIUM] = 5};
+
 static bool accepts(const PlanOptions *options, const Node *node)
 {
-    (void)options;
     if (node->op != &op_block_convolution)
         return false;
     BlockFormat format = block_matrix_of(node).format;
     return format.bits >= 8 && block_count(format) == 1 && format.depth <= SHORT_PRODUCT &&
-           size_bound(block_convolution_image(node).x.out) > 1;
+           size_bound(block_convolution_image(node).x.out) >=
+               least_pixels[isa_of(options->target)->core];
 }
 
 static void match_widened(Match *match)

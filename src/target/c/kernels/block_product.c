@@ -47,7 +47,7 @@ void block_match_finish(Match *match)
     ((Finish *)match->details)->scale = scale;
 }
 
-static void match_block_product(Match *match)
+void block_match(Match *match)
 {
     block_match_finish(match);
     for (int i = 1; i < match->anchor->input_count; i++)
@@ -208,7 +208,7 @@ static void build_rounding(LayerBuilder *layer, const Match *match)
 const Kernel kernel_block_product_f32 = {
     .name = "block_product_f32",
     .accepts = accepts_floats,
-    .match = match_block_product,
+    .match = block_match,
     .build = build_floats,
     .writes_strided = true,
     .any_size = true,
@@ -217,7 +217,7 @@ const Kernel kernel_block_product_f32 = {
 const Kernel kernel_block_product_i8 = {
     .name = "block_product_i8",
     .accepts = accepts_rounding,
-    .match = match_block_product,
+    .match = block_match,
     .build = build_rounding,
     .writes_strided = true,
     .any_size = true,
@@ -226,7 +226,7 @@ const Kernel kernel_block_product_i8 = {
 const Kernel kernel_block_convolution_f32 = {
     .name = "block_convolution_f32",
     .accepts = accepts_convolution,
-    .match = match_block_product,
+    .match = block_match,
     .build = build_windows,
     .takes_epilogue = true,
     .writes_strided = true,

@@ -8,6 +8,8 @@
 Image block_convolution_image(const Node *convolution);
 /* As match_product_finish, but the kernel must multiply its sums by the scale. */
 void block_match_finish(Match *match);
+/* The same, and reads all parts of the matrix. */
+void block_match(Match *match);
 /* The name of the Held for this part of a matrix, which may be NULL. */
 const char *block_held_as(const Node *part);
 

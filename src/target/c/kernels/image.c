@@ -66,8 +66,7 @@ static Filters filters_in(const Tensor *weights, int filter_axis, int channel_ax
                      .channel_step = weights->layout.strides[channel_axis] * size};
 }
 
-/* A matrix is one tall image, one pixel wide. */
-static Image matrix_image(Context *cx, Type input)
+Image image_of_matrix(Context *cx, Type input)
 {
     return (Image){1, type_dim(input, -1),
                    image_plain_axis(type_extent(cx, input, 0, input.rank - 1)),
@@ -85,7 +84,7 @@ static Product convolution_product(Context *cx, const Node *node, Type input, Ty
     product.filters.y_step = weights->layout.strides[1] * size;
     product.filters.x_step = weights->layout.strides[2] * size;
     if (image_axis_is_plain(&product.image.y) && image_axis_is_plain(&product.image.x))
-        product.image = matrix_image(cx, input);
+        product.image = image_of_matrix(cx, input);
     return product;
 }
 
@@ -93,7 +92,7 @@ static Product product_between(Context *cx, const Node *node, Type input, Type o
 {
     if (node->op == &op_convolution)
         return convolution_product(cx, node, input, output);
-    return (Product){matrix_image(cx, input),
+    return (Product){image_of_matrix(cx, input),
                      filters_in(constant_of(node->in[1]), output.rank - 1, output.rank - 2)};
 }
 

@@ -36,6 +36,8 @@ ImageAxis image_plain_axis(Size size);
 bool image_axis_is_plain(const ImageAxis *axis);
 /* The window has one or two axes. */
 Image image_of_window(const Window *window, Type input, Type output);
+/* A matrix is one tall image, one pixel wide. */
+Image image_of_matrix(Context *cx, Type input);
 Image image_at_bounds(const Image *image);
 /* Whether a row's width or padding does. */
 bool image_axis_varies(const ImageAxis *axis);
