@@ -51,7 +51,8 @@ typedef struct {
      * of that folder. NULL when the model did not come from a file. */
     Bytes (*read_beside)(Context *cx, const void *owner, const Origin *origin, const char *path);
     const void *owner;
-    InputSurvey *survey; /* if not NULL, the import fills it in, and then stops as if it had failed */
+    /* If not NULL, the import fills it in, and then stops as if it had failed. */
+    InputSurvey *survey;
 } ImportRequest;
 
 /* One function of a model that has several, with the part of the request that is meant for it. */

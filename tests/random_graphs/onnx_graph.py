@@ -21,6 +21,11 @@ QUIETLY.log_severity_level = 4
 
 
 def model_of(case, opset):
+    return declared_model(case, opset, lambda x, _: x.data.shape).SerializeToString()
+
+
+def declared_model(case, opset, shape_of):
+    """`shape_of(value, name)` gives the shape that an input declares."""
     names = {x: f"v{index}" for index, x in enumerate(case.leaves() + case.results())}
     nodes = [
         helper.make_node(
@@ -33,15 +38,14 @@ def model_of(case, opset):
     ]
     inputs = [
         helper.make_tensor_value_info(
-            names[x], helper.np_dtype_to_tensor_dtype(x.data.dtype), x.data.shape
+            names[x], helper.np_dtype_to_tensor_dtype(x.data.dtype), shape_of(x, names[x])
         )
         for x in case.inputs()
     ]
     outputs = [ValueInfoProto(name=names[y]) for y in case.outputs]
     weights = [numpy_helper.from_array(x.data, names[x]) for x in case.leaves() if x.constant]
     graph = helper.make_graph(nodes, "random", inputs, outputs, weights)
-    model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", opset)], ir_version=10)
-    return model.SerializeToString()
+    return helper.make_model(graph, opset_imports=[helper.make_opsetid("", opset)], ir_version=10)
 
 
 def widened(case):

@@ -1,12 +1,11 @@
 """ONNX graphs whose sizes vary. Each step is answered for several runs, at different sizes."""
 
 import numpy as np
-from onnx import ValueInfoProto, helper, numpy_helper
 
 from onnx_models import session
 from random_graphs import onnx_moves, unspecified, varying_moves
 from random_graphs.case import Case, NoAnswerError, Step, Value, grow, require
-from random_graphs.onnx_graph import QUIETLY, REFUSALS, OnnxGraph
+from random_graphs.onnx_graph import QUIETLY, REFUSALS, OnnxGraph, declared_model
 
 RUNS = 5
 MOST_ELEMENTS = 40_000
@@ -32,27 +31,7 @@ def axis_names(x, name):
 
 
 def model_of(case, shape_of):
-    names = {x: f"v{index}" for index, x in enumerate(case.leaves() + case.results())}
-    nodes = [
-        helper.make_node(
-            step.operator,
-            [names.get(x, "") for x in step.operands],
-            [names[y] for y in step.results],
-            **step.options,
-        )
-        for step in case.steps
-    ]
-    inputs = [
-        helper.make_tensor_value_info(
-            names[x], helper.np_dtype_to_tensor_dtype(x.data.dtype), shape_of(x, names[x])
-        )
-        for x in case.inputs()
-    ]
-    outputs = [ValueInfoProto(name=names[y]) for y in case.outputs]
-    weights = [numpy_helper.from_array(x.data, names[x]) for x in case.leaves() if x.constant]
-    graph = helper.make_graph(nodes, "random", inputs, outputs, weights)
-    opsets = [helper.make_opsetid("", OnnxGraph.opset)]
-    return helper.make_model(graph, opset_imports=opsets, ir_version=10)
+    return declared_model(case, OnnxGraph.opset, shape_of)
 
 
 def bounds_of(model):
