@@ -166,11 +166,10 @@ const Case *case_read(Context *cx, const char *folder)
     if (!self->model.path)
         refuse_case(cx, folder, "there is no case here");
     int runs = count_runs(cx, folder);
-    for (int run = 0; run < runs; run++)
+    list_push(cx, &self->runs, read_run(cx, runs ? folder_find(cx, folder, "run_0") : folder));
+    for (int run = 1; run < runs; run++)
         list_push(cx, &self->runs,
                   read_run(cx, folder_find(cx, folder, format(cx, "run_%d", run))));
-    if (!runs)
-        list_push(cx, &self->runs, read_run(cx, folder));
     const char *tolerance = path_join(cx, folder, "tolerance.json");
     if (path_exists(tolerance))
         self->tolerances = read_tolerances(cx, tolerance, self->runs.items[0].answers.count);

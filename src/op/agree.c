@@ -55,12 +55,12 @@ Node *build_same_size(Graph *g, Node *x, int axis, Size size)
     return build_same_shape(g, x, type_with_dim(x->type, axis, size));
 }
 
-/* Whether, in some run, `size` is 1 and `other` is not. */
-static bool may_stretch(Context *cx, Size size, Size other)
+/* Whether, in some run, `own` is 1 and `other` is not. */
+static bool may_stretch(Context *cx, Size own, Size other)
 {
     Size other_is_more = size_subtract(cx, 1, size_is_equal(cx, other, 1));
-    return !size_always_equal(cx, size, other) &&
-           size_multiply(cx, size_is_equal(cx, size, 1), other_is_more) != 0;
+    return !size_always_equal(cx, own, other) &&
+           size_multiply(cx, size_is_equal(cx, own, 1), other_is_more) != 0;
 }
 
 /* Without this memory, a mask that every layer adds would make a longer formula each time. */

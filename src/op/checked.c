@@ -121,6 +121,12 @@ static void refuse_constant(Graph *g, const Node *values, Limits limits)
                given.high > limits.allowed.high ? given.high : given.low);
 }
 
+static void require_allowed(Graph *g, Size value, Limits limits)
+{
+    graph_require_at_most(g, limits.allowed.low, value, complaint(g->cx, limits));
+    graph_require_at_most(g, value, limits.allowed.high, complaint(g->cx, limits));
+}
+
 /* Values that follow from the sizes are checked with those, and so stay known. */
 static bool require_of_sizes(Graph *g, const Node *values, Limits limits)
 {
@@ -129,12 +135,13 @@ static bool require_of_sizes(Graph *g, const Node *values, Limits limits)
     if (g->guard || values->type.dtype == DTYPE_UINT64 ||
         !(sizes_of(values) || (constant_of(values) && limits_vary)))
         return false;
-    Range extremes = sizes_of(values) ? (Range){0} : tensor_range(constant_of(values));
-    const Size ends[] = {size_of_integer(extremes.low), size_of_integer(extremes.high)};
-    const Size *sizes = sizes_of(values) ? sizes_of(values) : ends;
-    for (int64_t i = 0; i < (sizes_of(values) ? type_count(values->type) : COUNT(ends)); i++) {
-        graph_require_at_most(g, allowed.low, sizes[i], complaint(g->cx, limits));
-        graph_require_at_most(g, sizes[i], allowed.high, complaint(g->cx, limits));
+    if (sizes_of(values)) {
+        for (int64_t i = 0; i < type_count(values->type); i++)
+            require_allowed(g, sizes_of(values)[i], limits);
+    } else {
+        Range extremes = tensor_range(constant_of(values));
+        require_allowed(g, size_of_integer(extremes.low), limits);
+        require_allowed(g, size_of_integer(extremes.high), limits);
     }
     return true;
 }

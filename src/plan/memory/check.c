@@ -149,6 +149,22 @@ static void play_layer(Checker *checker, const Layer *layer, bool first_trip)
     }
 }
 
+/* What is intact after both sides of a branch in turn is intact after either. */
+static void play_single_step(Checker *checker, const Step *step, bool first_trip)
+{
+    if (step->kind == STEP_IF || step->kind == STEP_SIZE) {
+        checker->place = step->kind == STEP_IF ? "a branch" : "a size";
+        if (step_scalar(step))
+            check_read(checker, step_scalar(step)->storage);
+    } else if (step->kind == STEP_LAYER) {
+        const Layer *layer = checker->plan->layers.items[step->layer];
+        if (!layer->chain)
+            play_layer(checker, layer, first_trip);
+        else if (layer->chain->first == step->layer)
+            play_chain(checker, layer->chain);
+    }
+}
+
 /* Returns the position of the step that ends this level. Two trips show what any number would. */
 static int play_steps(Checker *checker, int position, bool first_trip)
 {
@@ -157,21 +173,8 @@ static int play_steps(Checker *checker, int position, bool first_trip)
         const Step *step = &plan->steps.items[position];
         if (step->kind == STEP_LOOP_END)
             break;
-        /* What is intact after both sides in turn is intact after either. */
-        if (step->kind == STEP_ELSE || step->kind == STEP_END_IF)
-            continue;
-        if (step->kind == STEP_IF || step->kind == STEP_SIZE) {
-            checker->place = step->kind == STEP_IF ? "a branch" : "a size";
-            if (step_scalar(step))
-                check_read(checker, step_scalar(step)->storage);
-            continue;
-        }
-        if (step->kind == STEP_LAYER) {
-            const Layer *layer = plan->layers.items[step->layer];
-            if (!layer->chain)
-                play_layer(checker, layer, first_trip);
-            else if (layer->chain->first == step->layer)
-                play_chain(checker, layer->chain);
+        if (step->kind != STEP_LOOP_BEGIN) {
+            play_single_step(checker, step, first_trip);
             continue;
         }
         int body = position + 1;
