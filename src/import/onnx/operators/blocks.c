@@ -45,7 +45,7 @@ static Tensor known_rows(const Call *call, int position, const char *role, Block
 /* Bytes are filled from their lowest bits. */
 static uint8_t packed_code(const uint8_t *row, int64_t bits, int64_t at)
 {
-    return row[at * bits / 8] >> (at * bits % 8) & ((1 << bits) - 1);
+    return (uint8_t)(row[at * bits / 8] >> (at * bits % 8) & ((1 << bits) - 1));
 }
 
 /* MatMulNBits */
