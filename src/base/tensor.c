@@ -75,7 +75,7 @@ Tensor tensor_widened(const Tensor *tensor)
 
 static bool is_widened(const Tensor *tensor)
 {
-    return dtype_is_half(tensor->widened_from);
+    return dtype_is_float(tensor->widened_from);
 }
 
 DType tensor_stored_dtype(const Tensor *tensor)

@@ -18,7 +18,7 @@ typedef struct {
     Type type;
     const void *data; /* need not be aligned */
     Layout layout;
-    DType widened_from; /* float16 or bfloat16, if `data` holds that and the type is float32 */
+    DType widened_from; /* the smaller float that `data` holds, if any; the type is float32 */
     const Dequantized *dequantized; /* how `data` was made, if from quantised weights */
 } Tensor;
 
@@ -42,7 +42,7 @@ bool layout_single_stride(Context *cx, const Layout *layout, Type type, int firs
 Tensor tensor_view(Type type, const void *data);
 /* Size 1 along the axes where a broadcast only repeats it. */
 Tensor tensor_distinct(const Tensor *tensor);
-/* A view of 16-bit floats as float32. */
+/* A view of floats of 16 bits or fewer as float32. */
 Tensor tensor_widened(const Tensor *tensor);
 /* What `data` holds. Code that reads it directly needs this, or one of the next two. */
 DType tensor_stored_dtype(const Tensor *tensor);

@@ -72,7 +72,12 @@ static DType parse_dtype(Context *cx, const char *value, bool *big_endian)
     }
     if (strcmp(code, "V2") == 0) /* how ml_dtypes saves bfloat16 */
         return DTYPE_UINT16;
-    for (int dtype = 0; dtype < DTYPE_COUNT; dtype++)
+    /* And its tiny types, which all look alike; only float8_e5m2 is 'f1'. */
+    if (strcmp(code, "V1") == 0)
+        return DTYPE_UINT8;
+    if (strcmp(code, "f1") == 0)
+        return DTYPE_FLOAT8_E5M2;
+    for (int dtype = 0; !dtype_is_tiny((DType)dtype); dtype++)
         if (strcmp(code, codes[dtype]) == 0)
             return (DType)dtype;
     fail_at(cx, NULL,
@@ -140,7 +145,8 @@ OutputFile npy_encode(Context *cx, const char *name, const Tensor *tensor)
     size_t start = MAGIC_BYTES + VERSION_BYTES + sizeof(uint16_t);
     text_add_bytes(&header, NPY_MAGIC "\1\0\0\0", start);
     text_print(&header, "{'descr': '%c%s', 'fortran_order': False, 'shape': (",
-               dtype_size(type.dtype) == 1 ? '|' : '<', codes[type.dtype]);
+               dtype_size(type.dtype) == 1 ? '|' : '<',
+               dtype_is_tiny(type.dtype) ? "u1" : codes[type.dtype]);
     for (int axis = 0; axis < type.rank; axis++)
         text_print(&header, "%s%" PRId64, axis ? ", " : "", type.dims[axis]);
     text_add(&header, type.rank == 1 ? "," MARKED_END : MARKED_END);

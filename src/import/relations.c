@@ -151,7 +151,8 @@ static bool keeps_value(const Node *map)
 {
     ScalarOp op = map_operation(map);
     DType to = map->type.dtype;
-    bool is_wide = to == DTYPE_INT32 || to == DTYPE_INT64 || to >= DTYPE_FLOAT32;
+    bool is_wide =
+        to == DTYPE_INT32 || to == DTYPE_INT64 || (dtype_is_float(to) && !dtype_is_storage(to));
     return op == SCALAR_CAST ? is_wide : op >= SCALAR_FLOOR && op <= SCALAR_ROUND_AWAY;
 }
 

@@ -80,7 +80,7 @@ bool scalar_is_comparison(ScalarOp op)
 
 bool scalar_accepts(ScalarOp op, DType dtype)
 {
-    if (dtype_is_half(dtype))
+    if (dtype_is_storage(dtype))
         return op == SCALAR_CAST || op == SCALAR_SELECT;
     switch (scalars[op].domain) {
     case ON_ANY:

@@ -88,20 +88,22 @@ static Node *add_map(Graph *g, ScalarOp op, DType dtype, Node **in, int count)
 
 Node *build_cast(Graph *g, Node *x, DType dtype)
 {
-    if (constant_of(x) && dtype_is_half(x->type.dtype) && dtype == DTYPE_FLOAT32)
+    if (x->type.dtype == dtype)
+        return x;
+    if (constant_of(x) && dtype == DTYPE_FLOAT32 && dtype_widened(x->type.dtype) == dtype)
         return build_constant(g, tensor_widened(constant_of(x)));
-    return x->type.dtype == dtype ? x : add_map(g, SCALAR_CAST, dtype, &x, 1);
+    return add_map(g, SCALAR_CAST, dtype, &x, 1);
 }
 
 Node *build_widened(Graph *g, Node *x)
 {
-    return dtype_is_half(x->type.dtype) ? build_cast(g, x, DTYPE_FLOAT32) : x;
+    return build_cast(g, x, dtype_widened(x->type.dtype));
 }
 
 static Node *build_arithmetic(Graph *g, ScalarOp op, Node **in, int count)
 {
     DType dtype = in[0]->type.dtype;
-    if (!dtype_is_half(dtype) || in[count - 1]->type.dtype != dtype)
+    if (!dtype_is_storage(dtype) || in[count - 1]->type.dtype != dtype)
         return add_map(g, op, dtype, in, count);
     for (int i = 0; i < count; i++)
         in[i] = build_widened(g, in[i]);

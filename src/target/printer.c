@@ -62,7 +62,7 @@ const char *c_type(DType dtype)
     static const char *const names[DTYPE_COUNT] = {
         "uint8_t", "int8_t",   "uint8_t",  "int16_t",  "uint16_t", "int32_t", "uint32_t",
         "int64_t", "uint64_t", "uint16_t", "uint16_t", "float",    "double"};
-    return names[dtype];
+    return dtype_is_tiny(dtype) ? "uint8_t" : names[dtype];
 }
 
 /* The shortest decimal that reads back as the same number, within a few tries. */
@@ -79,10 +79,10 @@ static const char *real_literal(Context *cx, DType dtype, double real)
 
 const char *c_literal(Context *cx, DType dtype, Value value)
 {
-    if (dtype_is_half(dtype)) {
-        uint16_t bits;
+    if (dtype_is_storage(dtype)) {
+        uint16_t bits = 0;
         value_store(dtype, &bits, value);
-        return format(cx, "0x%04x", bits);
+        return format(cx, "0x%0*x", 2 * (int)dtype_size(dtype), bits);
     }
     if (dtype_is_float(dtype))
         return real_literal(cx, dtype, value.real);
