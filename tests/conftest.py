@@ -38,8 +38,8 @@ def plain_compiler():
 THINNED = {
     "test_firmware.py::test_case": 3,
     "test_kernels.py::test_float_kernels": 3,
-    "test_onnx_suite.py::test_node": 5,
-    "test_onnx_suite.py::test_pytorch": 3,
+    "test_onnx_suite.py::test_node": 8,
+    "test_onnx_suite.py::test_older": 4,
     "test_tflite_cases.py::test_case": 3,
     "test_tflite_keras.py::test_layers": 3,
     "test_tflite_operators.py::test_operators": 3,

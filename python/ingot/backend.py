@@ -13,7 +13,7 @@ from . import Model, ModelError, compile, run
 from ._ports import Array
 
 # The newest that the compiler reads; onnx may know newer ones.
-_NEWEST_OPSET = 25
+_NEWEST_OPSET = 29
 
 
 class IngotRep(BackendRep):

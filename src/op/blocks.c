@@ -23,13 +23,13 @@ static Type six_axes(Graph *g, const Node *image, const int64_t *dims)
     return type_checked(g->cx, g->origin, image->type.dtype, 6, dims);
 }
 
-Node *build_space_to_depth(Graph *g, Node *image, int64_t block)
+Node *build_space_to_depth(Graph *g, Node *image, int64_t block, bool channels_outermost)
 {
     const int64_t *dims = image->type.dims;
     int64_t rows = whole_blocks(g, dims[1], block), columns = whole_blocks(g, dims[2], block);
     Type split = six_axes(g, image, (int64_t[]){dims[0], rows, block, columns, block, dims[3]});
     return build_rearranged(
-        g, image, split, ORDER(0, 1, 3, 2, 4, 5),
+        g, image, split, channels_outermost ? ORDER(0, 1, 3, 5, 2, 4) : ORDER(0, 1, 3, 2, 4, 5),
         TYPE(split.dtype, dims[0], rows, columns, size_multiply(g->cx, block * block, dims[3])));
 }
 

@@ -12,7 +12,7 @@ Size whole_blocks(Graph *g, Size size, int64_t block);
 
 /* The channels of the deep image count rows, columns and then the other image's channels; with
  * `channels_outermost` they count those first. */
-Node *build_space_to_depth(Graph *g, Node *image, int64_t block);
+Node *build_space_to_depth(Graph *g, Node *image, int64_t block, bool channels_outermost);
 Node *build_depth_to_space(Graph *g, Node *image, int64_t block, bool channels_outermost);
 
 #endif

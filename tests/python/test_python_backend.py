@@ -10,7 +10,7 @@ from onnx import helper
 
 import ingot.backend
 from harness import ROOT, assert_matches
-from test_onnx_suite import CORRECTED, CURRENT_CASES, SUITE
+from test_onnx_suite import CORRECTED, NODE_CASES, SUITE
 from tiny_models import random_floats
 
 pytestmark = pytest.mark.usefixtures("plain_compiler")
@@ -19,7 +19,7 @@ FIRST = ["test_top_k", "test_clip_example", "test_castlike_FLOAT_to_BFLOAT16", "
 # The data decides these shapes; the second only with the values of an input known.
 FIRST += ["test_nonzero_example", "test_reshape_negative_dim"]
 # The suite's own tests of these operators run every case; here it is the adapter that is tried.
-OTHERS = [name for name in CURRENT_CASES[::12] if name not in (*CORRECTED, *FIRST)]
+OTHERS = [name for name in NODE_CASES[::18] if name not in (*CORRECTED, *FIRST)]
 
 # onnx computes the cases of each operator whose module it imports, and all of them take long.
 RUNNER = """

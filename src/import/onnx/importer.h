@@ -4,7 +4,7 @@
 
 #include "import/onnx/decode.h"
 
-enum { NEWEST_OPSET = 25 };
+enum { NEWEST_OPSET = 29 };
 
 typedef struct {
     Context *cx;

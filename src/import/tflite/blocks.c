@@ -6,7 +6,8 @@
 
 static Node *convert_space_to_depth(Step *step)
 {
-    return build_space_to_depth(step->g, step_input_of_rank(step, 0, 4), step_option_int(step, 0));
+    return build_space_to_depth(step->g, step_input_of_rank(step, 0, 4), step_option_int(step, 0),
+                                false);
 }
 
 static Node *convert_depth_to_space(Step *step)

@@ -1,50 +1,62 @@
 """The ONNX standard's own test cases, through generated C, against their stored answers."""
 
 import json
+import re
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
 import onnx
 import pytest
-from onnx import numpy_helper
+from onnx import TensorProto, numpy_helper
 from onnx.reference import ReferenceEvaluator
 from onnx.reference.op_run import OpRun
 
-from harness import ROOT, TOLERANCES, ingot, input_options, numbered, run_model, sample
+from harness import ROOT, TOLERANCES, numbered, refusal, run_model, sample
 from onnx_models import oracle
-
-
-def listed(file):
-    return Path(__file__).with_name(file).read_text().split()
-
 
 # scripts/setup puts onnx 1.24.0 here, with its node tests as files.
 SUITE = ROOT / ".venv" / "onnx-suite"
-# The tests of the onnx in requirements.txt, for what 1.24.0 lacks.
+# The tests of the onnx in requirements.txt, for older opsets and for PyTorch's exports.
 DATA = Path(onnx.__file__).parent / "backend" / "test" / "data"
 
-# Every node test that compiles. All others must be refused.
-CURRENT_CASES = listed("onnx_node_cases.txt")
-OTHER_CASES = sorted({case.name for case in (SUITE / "node").iterdir()} - {*CURRENT_CASES})
-# These compile too, but store what another random generator drew.
-RANDOM_CASES = [name for name in OTHER_CASES if "bernoulli" in name or "training_dropout" in name]
-REFUSED_CASES = [name for name in OTHER_CASES if name not in RANDOM_CASES]
-# 1.24.0 has these only in an opset that is too new for us.
-EARLIER_CASES = listed("onnx_earlier_cases.txt")
-NODE_CASES = sorted(CURRENT_CASES + EARLIER_CASES)
+ALL_CASES = sorted(case.name for case in (SUITE / "node").iterdir())
+
+
+def named(pattern):
+    return [name for name in ALL_CASES if re.match(f"test_({pattern})", name)]
+
+
+# These store what another random generator drew.
+RANDOM_CASES = named("bernoulli|training_dropout")
+# What stays out, by the words that its refusal must have.
+LEFT_OUT = {
+    "string": named("ai_onnx_ml_label_encoder|equal_string|regex|string_|strnormalizer"),
+    "decoding images": named("image_decoder"),
+    "training": named("adagrad|adam|momentum|nesterov"),
+    "sequence": named(
+        "identity_(opt|sequence)|if_(opt|seq)|loop1[36]_seq|sequence_|split_to_sequence"
+        "|optional_get_element_(optional|sequence)"
+        "|optional_has_element_(empty_optional|optional|tensor)_input"
+    ),
+}
+IN_SCOPE = sorted({*ALL_CASES}.difference(RANDOM_CASES, *LEFT_OUT.values()))
+# Each of these must run, and give its stored answer unless CORRECTED has another.
+NODE_CASES = IN_SCOPE
 PYTORCH_CASES = sorted(f"{case.parent.name}/{case.name}" for case in DATA.glob("pytorch-*/test_*"))
+# 1.24.0 has these only in a newer opset, or not at all.
+EARLIER_CASES = [
+    f"node/{name}"
+    for name in Path(__file__).with_name("onnx_earlier_cases.txt").read_text().split()
+]
 
 
 def node_case(name):
-    return (DATA if name in EARLIER_CASES else SUITE) / "node" / name
+    return SUITE / "node" / name
 
 
 def stored_tensor(path):
     return numpy_helper.to_array(onnx.load_tensor(path))
-
-
-def from_bfloat16(bits):
-    return (bits.view(np.uint16).astype(np.uint32) << 16).view(np.float32)
 
 
 def exact_inverse_transform(_, inputs):
@@ -96,11 +108,13 @@ def assert_stored_answers(case, results):
     data = case / "test_data_set_0"
     inputs = numbered(data, "input", "pb")
     answers = map(stored_tensor, numbered(data, "output", "pb"))
-    if case.name in CORRECTED:
+    if case.name in CORRECTED and SUITE in case.parents:
         answers = CORRECTED[case.name](case / "model.onnx", [*map(stored_tensor, inputs)])
     for got, want in zip(results, answers, strict=True):
-        if want.dtype.name == "bfloat16":
-            got, want = from_bfloat16(got), from_bfloat16(want)
+        # A .npy file holds only the bits of a type that NumPy lacks.
+        if want.dtype.type.__module__ == "ml_dtypes":
+            assert got.dtype.itemsize == want.dtype.itemsize
+            got, want = got.view(want.dtype).astype(np.float32), want.astype(np.float32)
         assert (got.dtype, got.shape) == (want.dtype, want.shape)
         if want.dtype.kind == "f":
             np.testing.assert_allclose(got, want, **tolerance_of(case))
@@ -108,11 +122,21 @@ def assert_stored_answers(case, results):
             np.testing.assert_array_equal(got, want)
 
 
-def test_no_case_is_left_out():
-    assert (len({*CURRENT_CASES}), len(REFUSED_CASES)) == (1419, 799)
-    assert len(RANDOM_CASES) == 10
-    assert len({*EARLIER_CASES} - {*CURRENT_CASES}) == 131
-    assert len(PYTORCH_CASES) == 117
+def is_out_of_scope(name):
+    graph = onnx.load(node_case(name) / "model.onnx").graph
+    # A port that is no tensor has no element type.
+    elements = {port.type.tensor_type.elem_type for port in (*graph.input, *graph.output)}
+    return bool(elements & {TensorProto.UNDEFINED, TensorProto.STRING}) or any(
+        node.op_type == "ImageDecoder" or node.domain.endswith("training") for node in graph.node
+    )
+
+
+def test_the_scope_and_how_many_give_their_stored_answer():
+    assert (len(ALL_CASES), len(IN_SCOPE), len(RANDOM_CASES)) == (2228, 2145, 12)
+    assert [*filter(is_out_of_scope, ALL_CASES)] == sorted(chain(*LEFT_OUT.values()))
+    assert {*CORRECTED} <= {*NODE_CASES}
+    assert len({*NODE_CASES} - {*CORRECTED}) >= 2120
+    assert (len(PYTORCH_CASES), len(EARLIER_CASES)) == (117, 131)
 
 
 @pytest.mark.parametrize("name", sample(NODE_CASES, 7))
@@ -128,16 +152,16 @@ def test_random_node_has_the_stored_types(name):
     assert [(y.dtype, y.shape) for y in result.outputs] == [(y.dtype, y.shape) for y in answers]
 
 
-def test_every_other_node_case_is_refused(tmp_path):
-    for name in sample(REFUSED_CASES, 7):
-        case = SUITE / "node" / name
-        inputs = input_options(numbered(case / "test_data_set_0", "input", "pb"), tmp_path)
-        done = ingot("run", case / "model.onnx", *inputs, "-o", tmp_path / "out", status=3)
-        assert "help: " in done.stderr, name
+@pytest.mark.parametrize("words", LEFT_OUT)
+def test_what_stays_out_is_refused_by_name(words):
+    for name in sample(LEFT_OUT[words], 7):
+        message = refusal(node_case(name) / "model.onnx")
+        assert words in message, name
+        assert "help: " in message, name
 
 
-@pytest.mark.parametrize("name", sample(PYTORCH_CASES, 7))
-def test_pytorch(name):
+@pytest.mark.parametrize("name", sample(PYTORCH_CASES + EARLIER_CASES, 7))
+def test_older(name):
     check_suite_case(DATA / name, "--target", "c")
 
 

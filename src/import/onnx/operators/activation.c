@@ -188,6 +188,22 @@ static Node *quick_gelu(Call *call)
     return gated(call, 1.702);
 }
 
+/* In a gated linear unit, the second input multiplies the activation of the first. */
+static Node *times_linear(Call *call, Node *gate)
+{
+    return build_multiply(call->g, gate, call_shaped(call, 1, gate->type));
+}
+
+static Node *gelu_gated(Call *call)
+{
+    return times_linear(call, gelu(call));
+}
+
+static Node *swish_gated(Call *call)
+{
+    return times_linear(call, swish(call));
+}
+
 static Node *mish(Call *call)
 {
     Graph *g = call->g;
@@ -222,6 +238,7 @@ const Translation onnx_activations[] = {
     {"Celu", celu, .inputs = 1, .any_size = true, .widens = true},
     {"Clip", clip, .inputs = 3, .any_size = true},
     {"Elu", named, .inputs = 1, .any_size = true, .widens = true},
+    {"GeGLU", gelu_gated, .inputs = 2, .any_size = true, .widens = true},
     {"Gelu", gelu, .inputs = 1, .any_size = true},
     {"HardSigmoid", named, .inputs = 1, .any_size = true, .widens = true},
     {"HardSwish", hard_swish, .inputs = 1, .any_size = true, .widens = true},
@@ -234,6 +251,7 @@ const Translation onnx_activations[] = {
     {"Sigmoid", named, .inputs = 1, .any_size = true},
     {"Softplus", named, .inputs = 1, .any_size = true, .widens = true},
     {"Softsign", named, .inputs = 1, .any_size = true, .widens = true},
+    {"SwiGLU", swish_gated, .inputs = 2, .any_size = true, .widens = true},
     {"Swish", swish, .inputs = 1, .any_size = true, .widens = true},
     {"Tanh", named, .inputs = 1, .any_size = true},
     {"ThresholdedRelu", thresholded_relu, .inputs = 1, .any_size = true},

@@ -107,10 +107,17 @@ static Node *power(Call *call)
 
 static Node *modulo(Call *call)
 {
-    Node *a = call_input(call, 0), *b = build_checked_divisor(call->g, call_input(call, 1));
+    Graph *g = call->g;
+    Node *a = call_input(call, 0), *b = build_checked_divisor(g, call_input(call, 1));
     if (attribute_flag(call, "fmod", false))
-        return build_binary(call->g, SCALAR_REMAINDER, a, b);
-    return build_floor_remainder(call->g, a, b);
+        return build_binary(g, SCALAR_REMAINDER, a, b);
+    Node *rest = build_floor_remainder(g, a, b);
+    if (!dtype_is_float(rest->type.dtype))
+        return rest;
+    /* A zero has the divisor's sign too. */
+    Node *size = build_unary(g, SCALAR_ABSOLUTE, rest);
+    return build_select(g, build_with(g, SCALAR_LESS, b, 0), build_unary(g, SCALAR_NEGATE, size),
+                        size);
 }
 
 static Node *bit_shift(Call *call)
@@ -200,6 +207,7 @@ const Translation onnx_arithmetic[] = {
     {"Equal", binary, .inputs = 2, .any_size = true, .variant = SCALAR_EQUAL},
     {"Erf", unary, .inputs = 1, .any_size = true, .variant = SCALAR_ERF},
     {"Exp", unary, .inputs = 1, .any_size = true, .variant = SCALAR_EXP},
+    {"Expm1", unary, .inputs = 1, .any_size = true, .variant = SCALAR_EXPM1},
     {"Floor", unary, .inputs = 1, .any_size = true, .variant = SCALAR_FLOOR},
     {"Greater", mirrored, .inputs = 2, .any_size = true, .variant = SCALAR_LESS},
     {"GreaterOrEqual", mirrored, .inputs = 2, .any_size = true, .variant = SCALAR_LESS_EQUAL},
@@ -208,6 +216,7 @@ const Translation onnx_arithmetic[] = {
     {"Less", binary, .inputs = 2, .any_size = true, .variant = SCALAR_LESS},
     {"LessOrEqual", binary, .inputs = 2, .any_size = true, .variant = SCALAR_LESS_EQUAL},
     {"Log", unary, .inputs = 1, .any_size = true, .variant = SCALAR_LOG},
+    {"Log1p", unary, .inputs = 1, .any_size = true, .variant = SCALAR_LOG1P},
     {"Max", variadic, .inputs = ANY_COUNT, .any_size = true, .variant = SCALAR_MAXIMUM},
     {"Mean", mean, .inputs = ANY_COUNT, .any_size = true, .variant = SCALAR_ADD, .widens = true},
     {"Min", variadic, .inputs = ANY_COUNT, .any_size = true, .variant = SCALAR_MINIMUM},

@@ -45,14 +45,30 @@ static Node *earlier_keys(const Call *call, Type scores)
                            scores.dims[2]);
 }
 
+/* How many keys a query sees on one side of its own, or -1 for all. */
+static int64_t window_side(Call *call, const char *name)
+{
+    int64_t size = attribute_integer(call, name, -1);
+    if (size < -1)
+        graph_fail(call->g, "the attribute '%s' should be -1 or more", name);
+    return size > MAX_ELEMENTS / 2 ? -1 : size;
+}
+
 static Node *masked_scores(Call *call, Node *scores)
 {
     Graph *g = call->g;
     Type type = scores->type;
+    int64_t left = window_side(call, "left_window_size");
+    int64_t right = window_side(call, "right_window_size");
+    right = attribute_flag(call, "is_causal", false) ? 0 : right;
     if (call_optional(call, MASK))
         scores = apply_mask(g, scores, call_input(call, MASK));
-    if (attribute_flag(call, "is_causal", false))
-        scores = scores_kept(g, key_is_causal(g, type, earlier_keys(call, type)), scores);
+    if (right >= 0) {
+        Node *ahead = build_with(g, SCALAR_ADD, earlier_keys(call, type), (double)right);
+        scores = scores_kept(g, key_is_causal(g, type, ahead), scores);
+    }
+    if (left >= 0)
+        scores = scores_kept(g, key_is_recent(g, type, earlier_keys(call, type), left), scores);
     if (call_optional(call, KEY_COUNTS))
         scores =
             scores_kept(g, key_is_counted(g, type, key_counts(call, KEY_COUNTS, type)), scores);
@@ -67,7 +83,8 @@ static Node *shares_of(Call *call, Node *scores)
     bool doubles = attribute_dtype(call, "softmax_precision", dtype) == DTYPE_FLOAT64;
     Node *shares = build_softmax(g, build_cast(g, scores, doubles ? DTYPE_FLOAT64 : dtype), 3);
     shares = build_cast(g, shares, dtype);
-    if (!call_optional(call, MASK) && !call_optional(call, KEY_COUNTS))
+    if (!call_optional(call, MASK) && !call_optional(call, KEY_COUNTS) &&
+        window_side(call, "left_window_size") < 0)
         return shares;
     Node *best = build_reduce(g, scores, SCALAR_MAXIMUM, 1U << 3);
     return build_select(g, build_with(g, SCALAR_EQUAL, best, -INFINITY), build_like(g, shares, 0),

@@ -58,10 +58,19 @@ static Node *size(Call *call)
 static Node *range(Call *call)
 {
     Graph *g = call->g;
-    Node *start = call_scalar(call, 0), *limit = call_scalar(call, 1), *step = call_scalar(call, 2);
+    DType dtype = call_input(call, 0)->type.dtype;
+    DType stash = attribute_dtype(call, "stash_type", DTYPE_FLOAT32), working = dtype;
+    if (dtype_is_half(dtype))
+        working = stash == DTYPE_FLOAT64 ? stash : DTYPE_FLOAT32;
+    Node *in[3];
+    for (int i = 0; i < COUNT(in); i++) {
+        in[i] = call_scalar(call, i);
+        in[i] = in[i]->type.dtype == dtype ? build_cast(g, in[i], working) : in[i];
+    }
+    Node *start = in[0], *limit = in[1], *step = in[2];
     Size count = import_range_length(call->frame->importer->import, start, limit, step);
     Node *steps = build_cast(g, build_iota(g, 1, 0, count), start->type.dtype);
-    return build_add(g, start, build_multiply(g, steps, step));
+    return build_cast(g, build_add(g, start, build_multiply(g, steps, step)), dtype);
 }
 
 /* Column minus row, for each element of the matrices that `type` ends in. */

@@ -97,6 +97,13 @@ Node *key_is_causal(Graph *g, Type scores, Node *past)
     return build_binary(g, SCALAR_LESS_EQUAL, build_iota(g, 4, 3, scores.dims[3]), last);
 }
 
+Node *key_is_recent(Graph *g, Type scores, Node *past, int64_t reach)
+{
+    Node *first = build_with(g, SCALAR_SUBTRACT, past, (double)reach);
+    first = build_add(g, build_iota(g, 4, 2, scores.dims[2]), first);
+    return build_binary(g, SCALAR_LESS_EQUAL, first, build_iota(g, 4, 3, scores.dims[3]));
+}
+
 /* With the two of a pair along an axis of their own, all of it is elementwise. */
 Node *heads_rotate(Graph *g, Node *x, Node *cosines, Node *sines, bool interleaved)
 {

@@ -31,6 +31,8 @@ Node *key_counts(const Call *call, int position, Type scores);
 Node *key_is_counted(Graph *g, Type scores, Node *counts);
 /* Whether each key is no later than its query, which follows `past` earlier ones. */
 Node *key_is_causal(Graph *g, Type scores, Node *past);
+/* Whether each key is at most `reach` positions before its query. */
+Node *key_is_recent(Graph *g, Type scores, Node *past, int64_t reach);
 
 /* Turns the first elements of each head, in pairs. The tables are [batch, sequence, pairs]. */
 Node *heads_rotate(Graph *g, Node *x, Node *cosines, Node *sines, bool interleaved);

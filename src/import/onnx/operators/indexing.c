@@ -1,5 +1,8 @@
 /* Operators that read or write by index. */
 #include "op/indexing.h"
+
+#include <math.h>
+
 #include "import/onnx/translation.h"
 #include "op/gather.h"
 
@@ -49,15 +52,65 @@ static Node *gather_elements(Call *call)
     return build_gather(call->g, x, indices_of(call, x->type, batch_axes));
 }
 
+/* Infinite only if a term is: where the plain sum overflows, a scaled one stands in. */
+static Node *scattered_real_mean(Graph *g, Node *x, Node **indices, Node *updates, Node *counts)
+{
+    Node *means[2];
+    for (int i = 0; i < COUNT(means); i++) {
+        double scale = i ? 0x1p-32 : 1;
+        Node *sums = build_scatter(g, build_with(g, SCALAR_MULTIPLY, x, scale), indices,
+                                   build_with(g, SCALAR_MULTIPLY, updates, scale), SCALAR_ADD);
+        means[i] = build_with(g, SCALAR_DIVIDE, build_divide(g, sums, counts), scale);
+    }
+    Node *size = build_unary(g, SCALAR_ABSOLUTE, means[0]);
+    return build_select(g, build_with(g, SCALAR_LESS, size, INFINITY), means[0], means[1]);
+}
+
+/* Rounds down. Quotients and remainders are summed apart, so that nothing overflows. */
+static Node *scattered_integer_mean(Graph *g, Node *x, Node **indices, Node *updates, Node *counts)
+{
+    Node *shared = build_gather(g, counts, indices);
+    Node *whole = build_scatter(g, build_floor_divide(g, x, counts), indices,
+                                build_floor_divide(g, updates, shared), SCALAR_ADD);
+    Node *rest = build_scatter(g, build_floor_remainder(g, x, counts), indices,
+                               build_floor_remainder(g, updates, shared), SCALAR_ADD);
+    return build_add(g, whole, build_divide(g, rest, counts));
+}
+
+/* Of each element and all its updates. */
+static Node *scattered_mean(Graph *g, Node *x, Node **indices, Node *updates)
+{
+    DType dtype = x->type.dtype;
+    if (dtype == DTYPE_BOOL || updates->type.dtype != dtype)
+        graph_fail(g, "cannot take the mean of %s and %s", type_text(g->cx, x->type),
+                   type_text(g->cx, updates->type));
+    Node *one = build_integer(g, DTYPE_INT32, 1);
+    Node *counts = build_scatter(g, build_broadcast(g, one, x->type), indices,
+                                 build_broadcast(g, one, updates->type), SCALAR_ADD);
+    bool is_real = dtype_is_float(dtype);
+    DType wide = dtype_size(dtype) == 8 ? dtype : is_real ? DTYPE_FLOAT32 : DTYPE_INT64;
+    x = build_cast(g, x, wide);
+    updates = build_cast(g, updates, wide);
+    counts = build_cast(g, counts, wide);
+    x = is_real ? scattered_real_mean(g, x, indices, updates, counts)
+                : scattered_integer_mean(g, x, indices, updates, counts);
+    return build_cast(g, x, dtype);
+}
+
 static Node *scatter(Call *call)
 {
     static const ScalarOp combines[] = {SCALAR_SELECT, SCALAR_ADD, SCALAR_MULTIPLY, SCALAR_MAXIMUM,
                                         SCALAR_MINIMUM};
     Node *x = call_ranked(call, 0, 1, MAX_RANK);
     int reduction =
-        attribute_choice(call, "reduction", CHOICES("none", "add", "mul", "max", "min"));
-    return build_scatter(call->g, x, indices_of(call, x->type, 0), call_input(call, 2),
-                         combines[reduction]);
+        attribute_choice(call, "reduction", CHOICES("none", "add", "mul", "max", "min", "mean"));
+    /* An empty list of coordinates names the whole tensor. */
+    bool is_whole = call->translation->variant == BY_COORDINATES &&
+                    type_dim(call_ranked(call, 1, 1, MAX_RANK)->type, -1) == 0;
+    Node **indices = is_whole ? indices_all(call->g, x->type) : indices_of(call, x->type, 0);
+    if (reduction == COUNT(combines))
+        return scattered_mean(call->g, x, indices, call_input(call, 2));
+    return build_scatter(call->g, x, indices, call_input(call, 2), combines[reduction]);
 }
 
 /* One integer for each position along an axis of `data`. */

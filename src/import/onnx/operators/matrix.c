@@ -29,7 +29,8 @@ static Node *scaled(Call *call, Node *x, const char *attribute)
 
 static Node *transposed(Call *call, Node *x, const char *attribute)
 {
-    return attribute_flag(call, attribute, false) ? build_move_axis(call->g, x, -1, -2) : x;
+    bool swaps = attribute_flag(call, attribute, false) && x->type.rank > 1;
+    return swaps ? build_move_axis(call->g, x, -1, -2) : x;
 }
 
 static Node *scaled_product(Call *call, Node *a, Node *b)
@@ -42,7 +43,8 @@ static Node *scaled_product(Call *call, Node *a, Node *b)
 static Node *gemm(Call *call)
 {
     Graph *g = call->g;
-    Node *a = call_ranked(call, 0, 2, 2), *b = call_ranked(call, 1, 2, 2);
+    Node *a = call->opset < 29 ? call_ranked(call, 0, 2, 2) : call_ranked(call, 0, 1, MAX_RANK);
+    Node *b = call_ranked(call, 1, 2, 2);
     Node *result = scaled_product(call, a, b), *c = call_optional(call, 2);
     if (call->opset < 7)
         (void)attribute_given(call, "broadcast");

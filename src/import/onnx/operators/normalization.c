@@ -239,11 +239,14 @@ static Node *mean_variance_normalization(Call *call)
     Graph *g = call->g;
     Node *x = call_input(call, 0);
     Integers given = attribute_integers(call, "axes");
-    AxisSet axes = integers_as_axes(call, given.items ? given : (Integers){(int64_t[]){0, 2, 3}, 3},
-                                    x->type.rank);
+    Integers usual = {(int64_t[]){0, 2, 3}, 3};
+    AxisSet axes =
+        integers_as_axes(call, attribute_given(call, "axes") ? given : usual, x->type.rank);
+    axes = axes ? axes : (1U << x->type.rank) - 1;
     Node *centred = build_subtract(g, x, build_mean(g, x, axes));
     Node *spread = build_unary(g, SCALAR_SQRT, mean_square(g, centred, axes));
-    return build_divide(g, centred, build_with(g, SCALAR_ADD, spread, 1e-9));
+    spread = build_with(g, SCALAR_ADD, spread, attribute_real(call, "epsilon", 1e-9));
+    return build_divide(g, centred, spread);
 }
 
 static Node *lp_normalization(Call *call)

@@ -4,6 +4,7 @@
 #include "import/onnx/translation.h"
 #include "import/operand_sizes.h"
 #include "op/gather.h"
+#include "op/loop.h"
 #include "op/reduce.h"
 
 typedef enum {
@@ -129,19 +130,52 @@ static Node *top_k(Call *call)
     return build_gather(g, x, indices_along_axis(g, x->type, positions, axis));
 }
 
-static Node *cumulative_sum(Call *call)
+static Node *cumulative(Call *call)
 {
     Node *x = call_input(call, 0);
     int axis = checked_axis(call->g, call_known_integer(call, 1, "the axis"), x->type.rank);
     bool exclusive = attribute_flag(call, "exclusive", false);
     bool reverse = attribute_flag(call, "reverse", false);
-    return build_cumulative(call->g, x, SCALAR_ADD, axis, exclusive, reverse);
+    ScalarOp combine = (ScalarOp)call->translation->variant;
+    return build_cumulative(call->g, x, combine, axis, exclusive, reverse);
+}
+
+/* A running sum of exp(x - best), rescaled whenever the best so far rises. One shift for the whole
+ * axis would turn the early sums into 0. */
+static Node *log_cumulative_sum_exp(Call *call)
+{
+    Graph *g = call->g;
+    Node *x = call_ranked(call, 0, 1, MAX_RANK);
+    int axis = attribute_axis(call, "axis", 0, x->type.rank);
+    if (!type_count(x->type))
+        return x;
+    double most = x->type.dtype == DTYPE_FLOAT64 ? DBL_MAX : FLT_MAX;
+    x = build_move_axis(g, x, axis, 0);
+    Type row = type_without_axis(x->type, 0);
+    Node *zeros = build_broadcast(g, build_like(g, x, 0), row);
+    Node *lowest = build_broadcast(g, build_like(g, x, -most), row);
+
+    Loop *loop = loop_begin(g, x->type.dims[0]);
+    Node *total = loop_carry(loop, zeros), *shift = loop_carry(loop, lowest);
+    Node *item = build_take(g, x, loop_counter(loop), 0);
+    Node *next_shift = build_binary(g, SCALAR_MAXIMUM, shift, build_clamp(g, item, -most, most));
+    Node *kept = build_unary(g, SCALAR_EXP, build_subtract(g, shift, next_shift));
+    Node *added = build_unary(g, SCALAR_EXP, build_subtract(g, item, next_shift));
+    Node *next_total = build_add(g, build_multiply(g, total, kept), added);
+    loop_update(loop, total, next_total);
+    loop_update(loop, shift, next_shift);
+    int results =
+        loop_stack(loop, build_add(g, build_unary(g, SCALAR_LOG, next_total), next_shift));
+    loop_end(loop);
+    return build_move_axis(g, loop_stacked(loop, results), 0, axis);
 }
 
 const Translation onnx_reductions[] = {
     {"ArgMax", arg_reduce, .inputs = 1, .any_size = true, .variant = REDUCE_MAXIMUM},
     {"ArgMin", arg_reduce, .inputs = 1, .any_size = true, .variant = REDUCE_MINIMUM},
-    {"CumSum", cumulative_sum, .inputs = 2, .any_size = true},
+    {"CumProd", cumulative, .inputs = 2, .any_size = true, .variant = SCALAR_MULTIPLY},
+    {"CumSum", cumulative, .inputs = 2, .any_size = true, .variant = SCALAR_ADD},
+    {"LogCumSumExp", log_cumulative_sum_exp, .inputs = 1, .any_size = true, .widens = true},
     {"ReduceL1", reduce, .inputs = 2, .any_size = true, .variant = REDUCE_L1, .widens = true},
     {"ReduceL2", reduce, .inputs = 2, .any_size = true, .variant = REDUCE_L2, .widens = true},
     {"ReduceLogSum", reduce, .inputs = 2, .any_size = true, .variant = REDUCE_LOG_SUM,

@@ -146,7 +146,9 @@ static Node *space_to_depth(Call *call)
 {
     Graph *g = call->g;
     Node *image = build_move_axis(g, call_ranked(call, 0, 4, 4), 1, -1);
-    image = build_space_to_depth(g, image, attribute_count(call, "blocksize", 0));
+    int64_t block = attribute_count(call, "blocksize", 0);
+    image = build_space_to_depth(g, image, block,
+                                 attribute_choice(call, "mode", CHOICES("DCR", "CRD")));
     return build_move_axis(g, image, -1, 1);
 }
 

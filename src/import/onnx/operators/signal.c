@@ -1,6 +1,7 @@
 /* Signal processing: Fourier transforms, windows and the mel filter bank. */
 #include <inttypes.h>
 #include <math.h>
+#include <string.h>
 
 #include "import/onnx/translation.h"
 #include "op/gather.h"
@@ -150,7 +151,13 @@ static Node *cosine_window(Call *call)
     static const double terms[][3] = {[HANN] = {0.5, 0.5, 0},
                                       [HAMMING] = {25.0 / 46, 21.0 / 46, 0},
                                       [BLACKMAN] = {0.42, 0.5, 0.08}};
-    const double *term = terms[call->translation->variant];
+    double term[3];
+    memcpy(term, terms[call->translation->variant], sizeof term);
+    /* Opset 29 rounds Hamming's coefficients, unless the model gives its own. */
+    if (call->translation->variant == HAMMING && call->opset >= 29) {
+        term[0] = attribute_real(call, "alpha", 0.54);
+        term[1] = attribute_real(call, "beta", 0.46);
+    }
     int64_t size = known_size(call, 0, "the size", MAX_TABLE_ELEMENTS);
     double period = (double)(attribute_flag(call, "periodic", true) ? size : size - 1);
     double *values = NEW_ARRAY(call->cx, double, size);

@@ -213,7 +213,7 @@ static Node *depth_to_space(RelayCall *call)
 static Node *space_to_depth(RelayCall *call)
 {
     Node *image = relay_image(call, 2);
-    image = build_space_to_depth(call->g, image, attr_integer(call, "block_size", 1));
+    image = build_space_to_depth(call->g, image, attr_integer(call, "block_size", 1), false);
     return relay_image_result(call, image);
 }
 
