@@ -1,7 +1,9 @@
-"""Does for an oracle what --state does: gives it some of its outputs as the next run's inputs."""
+"""Does to an oracle's outputs what --state and --last do to the model's."""
 
 import re
 from collections.abc import Iterator, Sequence
+
+import numpy as np
 
 from ._errors import UsageError
 from ._oracles import Answers, Oracle, Start
@@ -31,6 +33,23 @@ def answers_in_sequence(
         yield answers
 
 
+def at_last(answers: Answers, lasts: Sequence[str]) -> Answers:
+    """`lasts` are the values of --last."""
+    outputs = list(answers.outputs)
+    for last in lasts:
+        output, axis = last.rsplit("=", 1) if "=" in last else (last, "-2")
+        named = [array for name, array in answers.by_name.items() if _match(output, name)]
+        for at, whole in enumerate(answers.outputs):
+            if any(whole is array for array in named):
+                outputs[at] = np.take(outputs[at], [-1], int(axis))
+    answers.outputs = outputs
+    return answers
+
+
+def _match(pattern: str, name: str) -> re.Match[str] | None:
+    return re.fullmatch("(.*)".join(map(re.escape, pattern.split("*"))), name)
+
+
 def _start(state: Declared, sizes: dict[str, int]) -> Start:
     """A size that no other input has is 0, unless it is fixed."""
     own = [axis.span.high if axis.span.is_fixed else 0 for axis in state.axes]
@@ -41,9 +60,8 @@ def _start(state: Declared, sizes: dict[str, int]) -> Start:
 def _next_value(state: Declared, pairs: Sequence[str], answers: Answers) -> Array:
     for pair in pairs:
         source, _, target = pair.partition("=")
-        pattern = "(.*)".join(map(re.escape, source.split("*")))
         for name in filter(None, (state.name, state.alias)):
-            if found := re.fullmatch(pattern, name):
+            if found := _match(source, name):
                 parts = zip(target.split("*"), (*found.groups(), ""), strict=True)
                 output = "".join(text + star for text, star in parts)
                 if output in answers.by_name:

@@ -11,7 +11,7 @@ import numpy as np
 
 from . import _oracles
 from ._builds import with_data_bounds
-from ._carrying import answers_in_sequence
+from ._carrying import answers_in_sequence, at_last
 from ._errors import Error, ModelError, RunError, UsageError
 from ._library import FilePath, Handle, Report, c_text
 from ._ports import Array, Port, arrangement, conform, ports_of
@@ -52,7 +52,7 @@ def check(
 
 def case_options(options: dict[str, Any]) -> dict[str, Any]:
     """Those for making a case. It removes the ones that the case then holds."""
-    held = {name: options.pop(name, None) for name in ("dim", "shape", "state", "then")}
+    held = {name: options.pop(name, None) for name in ("dim", "shape", "state", "last", "then")}
     return {**held, "entry": options.get("entry")}
 
 
@@ -74,6 +74,7 @@ def make_case(
     dim: Any = None,
     shape: Any = None,
     state: Any = None,
+    last: Any = None,
     entry: str | None = None,
     then: Sequence[Data] | None = None,
 ) -> None:
@@ -86,7 +87,7 @@ def make_case(
     folder = Path(folder)
     if folder.exists() and any(folder.iterdir()):
         raise UsageError(f"{folder}: error: it is not empty\n  help: name a new folder")
-    held = {"dim": dim, "shape": shape, "state": state}
+    held = {"dim": dim, "shape": shape, "state": state, "last": last}
     request = Request(settled(model), {"target": "c", "entry": entry, **held})
     report, runs, bounds = _runs(request, [inputs, *(then or ())])
     folder.parent.mkdir(parents=True, exist_ok=True)
@@ -109,7 +110,7 @@ def _texts(option: str, value: Any) -> list[str]:
 def _write_options(folder: Path, options: list[tuple[str, Any]]) -> None:
     """Only if the data of the case does not say it all."""
     words = [(f"--{option}", text) for option, value in options for text in _texts(option, value)]
-    if any(flag == "--state" or ".." in text for flag, text in words):
+    if any(flag in ("--state", "--last") or ".." in text for flag, text in words):
         lines = "".join(f"{shlex.join(pair)}\n" for pair in words)
         (folder / "options.txt").write_text(lines, encoding="utf-8")
 
@@ -202,7 +203,8 @@ def _answers(
             model = _oracles.copy_onnx(source, folder / "model.onnx")
             oracle = _oracles.onnx_oracle(model, [each.name for each in declared])
         pairs = _texts("state", request.options["state"])
-        return list(answers_in_sequence(oracle, declared, pairs, runs))
+        lasts = _texts("last", request.options["last"])
+        return [at_last(each, lasts) for each in answers_in_sequence(oracle, declared, pairs, runs)]
     except Error:
         raise
     except Exception as error:  # ONNX Runtime's exceptions share no narrower base

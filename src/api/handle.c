@@ -42,6 +42,7 @@ void handle_borrow_lists(Options *options)
     BORROW(options->fixed);
     BORROW(options->dimensions);
     BORROW(options->states);
+    BORROW(options->lasts);
     BORROW(options->definitions);
     BORROW(options->quantizing.calibration);
     BORROW(options->quantizing.options.kept);
@@ -214,6 +215,8 @@ CompileRequest handle_request(Context *cx, const Ingot *ingot, const Model *mode
         list_push(cx, &request.import.dimensions, options->dimensions.items[i]);
     for (int i = 0; i < options->states.count; i++)
         list_push(cx, &request.import.states, options->states.items[i]);
+    for (int i = 0; i < options->lasts.count; i++)
+        list_push(cx, &request.import.lasts, options->lasts.items[i]);
     for (int i = 0; i < options->fixed.count; i++)
         list_push(cx, &request.import.inputs, options->fixed.items[i]);
     for (int i = 0; i < inputs.count; i++) {

@@ -38,6 +38,7 @@ typedef struct {
     GivenInputs fixed; /* shapes and constants */
     LIST(GivenDimension) dimensions;
     LIST(GivenState) states;
+    LIST(GivenLast) lasts;
     LIST(GivenOperator) definitions; /* whose files are read for each action */
     const char *labels, *tensor_folder, *params, *depfile, *entry;
     int seed;

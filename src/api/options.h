@@ -42,8 +42,8 @@ const OptionRow *options_find_for_data(Context *cx, const char *name);
 Setter option_store_true, option_store_false, option_store_number, option_store_text;
 
 /* options_model.c */
-Setter option_dim, option_shape, option_state, option_const, option_op, option_io, option_input,
-    option_then, option_threshold;
+Setter option_dim, option_shape, option_state, option_last, option_const, option_op, option_io,
+    option_input, option_then, option_threshold;
 /* options_code.c */
 Setter option_target, option_name, option_lanes, option_fixed_point, option_max_cycles, option_ram,
     option_flash, option_precision, option_weights, option_package;

@@ -92,6 +92,21 @@ void option_state(Context *cx, Ingot *ingot, Setting setting)
     list_push(cx, &ingot->options.states, state);
 }
 
+/* Positions come before features, whichever sizes vary in this build. */
+void option_last(Context *cx, Ingot *ingot, Setting setting)
+{
+    GivenLast last = {setting.value, -2};
+    const char *equals = strrchr(setting.value, '=');
+    if (equals) {
+        const char *digit = equals + 1 + (equals[1] == '-');
+        if (*digit < '0' || *digit > '9' || digit[1])
+            setting_refuse(cx, setting, "an output, and perhaps an axis, as in --last logits=1");
+        last.output = setting_text_before(cx, setting.value, equals);
+        last.axis = equals[1] == '-' ? '0' - *digit : *digit - '0';
+    }
+    list_push(cx, &ingot->options.lasts, last);
+}
+
 void option_const(Context *cx, Ingot *ingot, Setting setting)
 {
     if (!strchr(setting.value, '=') || path_exists(setting.value))

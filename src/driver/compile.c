@@ -12,6 +12,7 @@
 #include "graph/varying.h"
 #include "import/carry.h"
 #include "import/format.h"
+#include "import/last.h"
 #include "plan/device/region.h"
 #include "plan/module/training.h"
 
@@ -125,6 +126,7 @@ const Graph *compile_graph(Context *cx, const CompileRequest *request, const cha
     refuse_varying_sizes(cx, request, imported);
     allowance_admit(cx, imported->nodes.count);
     imported = carry_states(imported, &request->import);
+    keep_last_positions(imported, &request->import);
     return pipeline_graph(imported, duplicate(cx, &options, sizeof options), last_pass);
 }
 

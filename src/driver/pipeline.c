@@ -105,6 +105,12 @@ static Graph *run_decompose(const Graph *graph, const CompileOptions *options)
     return pass_decompose(graph, has_kernel, &target);
 }
 
+/* A training step's nodes must stay those that its gradients were made for. */
+static Graph *run_narrow(const Graph *graph)
+{
+    return graph->training ? (Graph *)graph : pass_narrow(graph);
+}
+
 /* A device is offered the products themselves. */
 static Graph *run_specialize(const Graph *graph, const CompileOptions *options)
 {
@@ -129,6 +135,7 @@ static const struct {
     {"train", .with_options = run_train},
     {"unfold", .with_options = run_unfold},
     {"decompose", .with_options = run_decompose},
+    {"narrow", .plain = run_narrow},
     {"simplify", .plain = pass_simplify},
     {"compress", .with_options = run_compress},
     {"specialize", .with_options = run_specialize},

@@ -33,6 +33,12 @@ typedef struct {
     const char *input, *output;
 } GivenState;
 
+/* --last */
+typedef struct {
+    const char *output; /* a name, or a pattern */
+    int axis;           /* a negative one counts from the end */
+} GivenLast;
+
 typedef struct InputSurvey InputSurvey; /* import/survey.h */
 
 typedef struct {
@@ -43,6 +49,7 @@ typedef struct {
     LIST(GivenInput) inputs;
     LIST(GivenDimension) dimensions;
     LIST(GivenState) states;
+    LIST(GivenLast) lasts;
     LIST(GivenOperator) definitions;
     uint64_t seed;            /* --seed */
     bool integer_edges;       /* --io int8: the data for a float input may be integers */

@@ -107,7 +107,7 @@ static const char *quoted(Context *cx, const Port *port)
     return format(cx, "'%s'", printable(cx, port->name));
 }
 
-static const char *listing(Context *cx, const char *side, Ports ports)
+const char *ports_listing(Context *cx, const char *side, Ports ports)
 {
     Text text = text_new(cx);
     text_print(&text, "the model's %s are %s", side, ports.count ? "" : "none");
@@ -143,7 +143,7 @@ static int find_output(const Graph *graph, const GivenState *given, const Port *
     }
     if (found < 0)
         refuse(cx, given, format(cx, "names no output for the input %s", quoted(cx, input)),
-               listing(cx, "outputs", graph->outputs));
+               ports_listing(cx, "outputs", graph->outputs));
     return found;
 }
 
@@ -170,7 +170,7 @@ static void require_input(const Graph *graph, const GivenState *given)
             return;
     refuse(graph->cx, given, "names no input",
            format(graph->cx, "the input comes first, and %s",
-                  listing(graph->cx, "inputs", graph->inputs)));
+                  ports_listing(graph->cx, "inputs", graph->inputs)));
 }
 
 StatePairs state_pairs_find(const Graph *graph, const ImportRequest *request)

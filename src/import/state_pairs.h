@@ -26,6 +26,9 @@ bool state_is_named(const Import *import, const char *name);
  * branch's results, which lie outside every other branch or loop. */
 void state_keep_through_branch(const Import *import, Branch *branch, char *const *names);
 
+/* For a refusal's help. `side` is "inputs" or "outputs". */
+const char *ports_listing(Context *cx, const char *side, Ports ports);
+
 /* In the order of the inputs. Refuses a --state that does not pair each input that it names with
  * one output of its own. */
 StatePairs state_pairs_find(const Graph *graph, const ImportRequest *request);

@@ -31,6 +31,9 @@ Graph *pass_unfold(const Graph *graph);
 Graph *pass_decompose(const Graph *graph, bool (*has_kernel)(const void *target, const Node *node),
                       const void *target);
 
+/* Computes only one position of a tensor of which only that is read, as far back as is exact. */
+Graph *pass_narrow(const Graph *graph);
+
 /* Removes needless movement and arithmetic, folds pads into convolutions, and gathers batch
  * normalisation and biases after a product into one multiplication and one addition. */
 Graph *pass_simplify(const Graph *graph);

@@ -133,6 +133,12 @@ def test_checking_makes_up_runs_for_a_state_and_bounds_what_data_decides():
     assert report["outputs"][0]["actual_shape"] == [2000]
 
 
+def test_checking_compares_only_the_last_position():
+    model = parse("g (float[n,2] x) => (float y, float z) { y = Neg(x) z = Abs(x) }")
+    report = ingot.check(model, floats(3, 2), last="y", target="c")
+    assert [port["shape"] for port in report["outputs"]] == [[1, 2], [3, 2]]
+
+
 def test_checking_a_tflite_cache(tmp_path):
     source = Model()
     g = source.main

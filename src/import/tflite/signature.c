@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "import/dimensions.h"
+#include "import/last.h"
 #include "import/state_pairs.h"
 #include "import/tflite/tflite.h"
 
@@ -103,6 +104,16 @@ static bool has_input_like(const Subgraph *subgraph, const char *pattern)
     return false;
 }
 
+static bool has_output_like(const Subgraph *subgraph, const char *pattern)
+{
+    for (int i = 0; i < subgraph->outputs.count; i++) {
+        const ModelTensor *output = &subgraph->tensors[model_index(subgraph->outputs, i)];
+        if (last_names_output(&(GivenLast){.output = pattern}, output->name, output->alias))
+            return true;
+    }
+    return false;
+}
+
 typedef struct {
     const Model *model;
     const Subgraph *subgraph;
@@ -139,12 +150,17 @@ static ImportRequest request_for(Recipient to, const ImportRequest *whole)
     for (int i = 0; i < whole->states.count; i++)
         if (is_meant_for(to, whole->states.items[i].input, has_input_like))
             list_push(cx, &own.states, whole->states.items[i]);
+    memset(&own.lasts, 0, sizeof own.lasts);
+    for (int i = 0; i < whole->lasts.count; i++)
+        if (is_meant_for(to, whole->lasts.items[i].output, has_output_like))
+            list_push(cx, &own.lasts, whole->lasts.items[i]);
     return own;
 }
 
 const ImportRequest *tflite_own_request(Context *cx, const ImportRequest *request)
 {
-    if (!request->inputs.count && !request->dimensions.count && !request->states.count)
+    if (!request->inputs.count && !request->dimensions.count && !request->states.count &&
+        !request->lasts.count)
         return request;
     const Model *model = model_read(cx, request->model);
     for (int i = 0; i < model->signature_count && i < MAX_ENTRIES; i++)
