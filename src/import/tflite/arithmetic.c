@@ -177,7 +177,7 @@ static Node *convert_divide(Step *step)
         Node *quotient = build_divide(g, step_input(step, 0), plain_divisor(step));
         return step_activate(step, quotient, fused_activation(step));
     }
-    require_quantized_pair(step, 1);
+    require_quantized_pair(step, 2);
     float below = step_input_affine(step, 1).scale * step_output_affine(step).scale;
     FixedScale scale = step_fixed_scale(step, step_input_affine(step, 0).scale / below);
     Node *dividend = step_centred_input(step, 0);
@@ -195,6 +195,8 @@ static Node *convert_divide(Step *step)
     Node *quotient = build_rescale_by(g, dividend, inverse, room);
 
     Node *shift = build_with(g, SCALAR_ADD, build_subtract(g, zeros, room), scale.shift - 31);
+    /* The quotient has 29 bits or more, so it saturates without a shift up, which would wrap. */
+    shift = build_with(g, SCALAR_MINIMUM, shift, 0);
     quotient = build_rescale_by(g, quotient, build_like(g, shift, scale.multiplier), shift);
     return build_narrow(g, quotient, step_narrowing(step, fused_activation(step)));
 }
@@ -310,7 +312,7 @@ const Builtin tflite_arithmetic[] = {
     {"SQUARED_DIFFERENCE", convert_squared_difference, 0, NO_OPTIONS, .any_size = true,
      .notes = "not int16"},
     {"MUL", convert_multiply, SCALAR_MULTIPLY, OPTIONS_MUL, .any_size = true},
-    {"DIV", convert_divide, SCALAR_DIVIDE, OPTIONS_DIV, .any_size = true, .notes = "not int16"},
+    {"DIV", convert_divide, SCALAR_DIVIDE, OPTIONS_DIV, .any_size = true},
     {"FLOOR_DIV", convert_floored, SCALAR_DIVIDE, NO_OPTIONS, .any_size = true,
      .notes = "not quantised"},
     {"FLOOR_MOD", convert_floored, SCALAR_REMAINDER, NO_OPTIONS, .any_size = true,

@@ -66,9 +66,13 @@ const char *builtin_name(Context *cx, const ModelOperator *source)
 
 const Builtin *builtin_find(const ModelOperator *source)
 {
-    for (int i = 0; source->code < COUNT(names) && i < COUNT(families); i++)
+    if (source->code >= COUNT(names))
+        return NULL;
+    bool is_custom = source->code == BUILTIN_CUSTOM;
+    const char *name = is_custom ? source->custom_name : names[source->code];
+    for (int i = 0; i < COUNT(families); i++)
         for (const Builtin *row = families[i]; row->name; row++)
-            if (strcmp(row->name, names[source->code]) == 0)
+            if (row->is_custom == is_custom && strcmp(row->name, name) == 0)
                 return row;
     return NULL;
 }

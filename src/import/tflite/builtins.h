@@ -18,6 +18,7 @@ enum {
     OPTIONS_WHILE = OPTIONS(93, 2),
     OPTIONS_CALL_ONCE = OPTIONS(103, 1),
     OPTIONS_COMPOSITE = OPTIONS(SECOND_OPTIONS + 21, 5),
+    OPTIONS_CASE = OPTIONS(SECOND_OPTIONS + 23, 1),
 };
 
 typedef struct {
@@ -28,6 +29,7 @@ typedef struct {
     int options;
     const char *notes; /* for docs/operators.md */
     bool any_size;     /* it is written for inputs whose sizes vary too */
+    bool is_custom;    /* the schema does not list it, and a file gives its name */
 } Builtin;
 
 extern const Builtin tflite_activations[], tflite_arithmetic[], tflite_blocks[], tflite_branches[],

@@ -39,11 +39,18 @@ static Node *convert_cast(Step *step)
     return build_cast(step->g, step_input(step, 0), step_output_dtype(step));
 }
 
+/* Reading a sparse tensor has put its zeros back. */
+static Node *convert_densify(Step *step)
+{
+    return step_input(step, 0);
+}
+
 enum { OPTIONS_CAST = OPTIONS(37, 2) };
 
 const Builtin tflite_conversions[] = {
     {"QUANTIZE", convert_quantize, 0, NO_OPTIONS, .any_size = true},
     {"DEQUANTIZE", convert_dequantize, 0, NO_OPTIONS, .any_size = true},
     {"CAST", convert_cast, 0, OPTIONS_CAST, .any_size = true},
+    {"DENSIFY", convert_densify, 0, NO_OPTIONS, .any_size = true},
     {0},
 };

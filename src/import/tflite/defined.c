@@ -8,7 +8,7 @@ static DefinedAttribute passed_on(const Step *step, const char *name, Flex flex)
 {
     if (flex.type == FLEX_STRING)
         return (DefinedAttribute){name, .text = flex_text(flex)};
-    bool is_list = (flex.type >= FLEX_VECTOR && flex.type <= FLEX_REALS) || flex.type == FLEX_BOOLS;
+    bool is_list = flex_is_list(flex);
     int64_t count = is_list ? flex_count(flex) : 1;
     DType dtype = DTYPE_INT64;
     for (int64_t i = 0; i < count; i++)

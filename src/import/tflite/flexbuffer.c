@@ -26,6 +26,11 @@ static int64_t flex_target(Flex flex)
     return flex.at - flex_size(flex.file, flex.at, flex.width);
 }
 
+bool flex_is_list(Flex flex)
+{
+    return (flex.type >= FLEX_VECTOR && flex.type <= FLEX_REALS) || flex.type == FLEX_BOOLS;
+}
+
 int64_t flex_count(Flex flex)
 {
     return flex_size(flex.file, flex_target(flex) - flex.inner_width, flex.inner_width);

@@ -30,6 +30,7 @@ typedef struct {
 bool flex_root_map(const FlatFile *file, Flex *map);
 const char *flex_key(Flex map, int64_t position);
 
+bool flex_is_list(Flex flex);
 /* Of a list or a map. */
 int64_t flex_count(Flex flex);
 Flex flex_item(Flex list, int64_t position);

@@ -52,6 +52,25 @@ static Node *convert_absolute(Step *step)
                                       : convert_plain(step);
 }
 
+/* The reference works in float32, and truncates. */
+static Node *quantized_sqrt(const Step *step, Node *centred)
+{
+    Graph *g = step->g;
+    Node *x = build_cast(g, build_with(g, SCALAR_MAXIMUM, centred, 0), DTYPE_FLOAT32);
+    x = build_with(g, SCALAR_MULTIPLY, x, step_input_affine(step, 0).scale);
+    x = build_with(g, SCALAR_DIVIDE, build_unary(g, SCALAR_SQRT, x),
+                   step_output_affine(step).scale);
+    return build_narrow(g, build_cast(g, x, DTYPE_INT32), step_narrowing(step, FUSED_NONE));
+}
+
+static Node *convert_sqrt(Step *step)
+{
+    if (!step_is_quantized(step, 0))
+        return convert_plain(step);
+    Node *root = lookup_integer_function(step, quantized_sqrt);
+    return build_checked_root(step->g, root, step_centred_input(step, 0));
+}
+
 static float inverse_sqrt_or_highest(float x)
 {
     return x > 0 ? 1 / sqrtf(x) : INFINITY;
@@ -93,7 +112,7 @@ const Builtin tflite_math[] = {
     {"EXP", convert_exp, SCALAR_EXP, NO_OPTIONS, .any_size = true},
     {"LOG", convert_log, SCALAR_LOG, NO_OPTIONS, .any_size = true},
     {"RSQRT", convert_inverse_sqrt, SCALAR_SQRT, NO_OPTIONS, .any_size = true},
-    {"SQRT", convert_plain, SCALAR_SQRT, NO_OPTIONS, .any_size = true, .notes = "not quantised"},
+    {"SQRT", convert_sqrt, SCALAR_SQRT, NO_OPTIONS, .any_size = true},
     {"SQUARE", convert_square, 0, NO_OPTIONS, .any_size = true, .notes = "not quantised"},
     {"SIGN", convert_sign, 0, NO_OPTIONS, .any_size = true, .notes = "not quantised"},
     {"NEG", convert_plain, SCALAR_NEGATE, NO_OPTIONS, .any_size = true, .notes = "not quantised"},

@@ -7,9 +7,9 @@
 
 /* The fields that are read, numbered as in schema.fbs. */
 enum { MODEL_VERSION, MODEL_CODES, MODEL_SUBGRAPHS, MODEL_BUFFERS = 4, MODEL_SIGNATURES = 7 };
-enum { CODE_DEPRECATED_BUILTIN, CODE_CUSTOM_NAME, CODE_BUILTIN = 3 };
+enum { CODE_DEPRECATED_BUILTIN, CODE_CUSTOM_NAME, CODE_VERSION, CODE_BUILTIN };
 enum { SUBGRAPH_TENSORS, SUBGRAPH_INPUTS, SUBGRAPH_OUTPUTS, SUBGRAPH_OPERATORS };
-enum { BUFFER_DATA, BUFFER_OFFSET, BUFFER_SIZE };
+enum { BUFFER_DATA, BUFFER_OFFSET };
 enum { AFFINE_SCALES = 2, AFFINE_ZERO_POINTS, AFFINE_DETAILS_TAG, AFFINE_DETAILS, AFFINE_AXIS };
 enum { BLOCKWISE_SCALES, BLOCKWISE_ZERO_POINTS, BLOCKWISE_SIZE, BLOCKWISE_SHAPE };
 enum {
@@ -21,6 +21,7 @@ enum {
     TENSOR_IS_VARIABLE,
     TENSOR_SPARSITY,
     TENSOR_SIGNATURE,
+    TENSOR_EXTERNAL_BUFFER = 10,
 };
 enum {
     OPERATOR_CODE,
@@ -29,6 +30,7 @@ enum {
     OPERATOR_OPTIONS_TAG,
     OPERATOR_CUSTOM_OPTIONS = 5,
     OPERATOR_INTERMEDIATES = 8,
+    OPERATOR_LARGE_OPTIONS_OFFSET,
     OPERATOR_SECOND_OPTIONS_TAG = 11,
 };
 
@@ -55,19 +57,33 @@ static int claim_tables(Reader *reader, FlatTable table, int field)
     return claim(reader, flat_table_count(table, field), LEAST_TABLE_BYTES);
 }
 
+/* Models past 2 GB keep their data behind the tables, and then give its offset and, in the next
+ * field, its size. An offset of 1 is a placeholder. */
+static Bytes read_data(FlatTable table, int data_field, int offset_field)
+{
+    int64_t offset = flat_integer(table, offset_field, DTYPE_INT64, 0);
+    if (offset != 0 && offset != 1) {
+        int64_t size = flat_integer(table, offset_field + 1, DTYPE_INT64, 0);
+        return (Bytes){flat_bytes(table.file, offset, size), (size_t)size};
+    }
+    FlatVector data = flat_vector(table, data_field, DTYPE_UINT8);
+    return (Bytes){data.data, (size_t)data.count};
+}
+
 static Bytes read_buffer(const Reader *reader, int64_t position)
 {
     if (position == 0)
         return (Bytes){0};
-    FlatTable buffer = flat_table_at(reader->root, MODEL_BUFFERS, position);
-    /* Models past 2 GB keep their data behind the tables. An offset of 1 is a placeholder. */
-    int64_t offset = flat_integer(buffer, BUFFER_OFFSET, DTYPE_INT64, 0);
-    if (offset != 0 && offset != 1) {
-        int64_t size = flat_integer(buffer, BUFFER_SIZE, DTYPE_INT64, 0);
-        return (Bytes){flat_bytes(buffer.file, offset, size), (size_t)size};
-    }
-    FlatVector data = flat_vector(buffer, BUFFER_DATA, DTYPE_UINT8);
-    return (Bytes){data.data, (size_t)data.count};
+    return read_data(flat_table_at(reader->root, MODEL_BUFFERS, position), BUFFER_DATA,
+                     BUFFER_OFFSET);
+}
+
+static FlatVector read_custom_options(FlatTable table)
+{
+    Bytes options = read_data(table, OPERATOR_CUSTOM_OPTIONS, OPERATOR_LARGE_OPTIONS_OFFSET);
+    if (options.size > INT32_MAX)
+        flat_refuse(table.file, "an operator's options are too large");
+    return (FlatVector){options.data, (int)options.size, DTYPE_UINT8};
 }
 
 static const Blockwise *read_blockwise(Context *cx, FlatTable affine)
@@ -75,11 +91,10 @@ static const Blockwise *read_blockwise(Context *cx, FlatTable affine)
     if (flat_integer(affine, AFFINE_DETAILS_TAG, DTYPE_UINT8, 0) != DETAILS_BLOCKWISE)
         return NULL;
     FlatTable details = flat_table(affine, AFFINE_DETAILS);
-    if (flat_vector(details, BLOCKWISE_SHAPE, DTYPE_INT32).count)
-        return NULL;
     Blockwise blocks = {flat_integer(details, BLOCKWISE_SIZE, DTYPE_INT32, 0),
                         flat_integer(details, BLOCKWISE_SCALES, DTYPE_INT32, 0),
-                        flat_integer(details, BLOCKWISE_ZERO_POINTS, DTYPE_INT32, 0)};
+                        flat_integer(details, BLOCKWISE_ZERO_POINTS, DTYPE_INT32, 0),
+                        flat_vector(details, BLOCKWISE_SHAPE, DTYPE_INT32)};
     return duplicate(cx, &blocks, sizeof blocks);
 }
 
@@ -94,13 +109,14 @@ static ModelTensor read_tensor(Reader *reader, FlatTable table, int index)
         .shape = flat_vector(table, TENSOR_SHAPE, DTYPE_INT32),
         .signature = flat_vector(table, TENSOR_SIGNATURE, DTYPE_INT32),
         .data = read_buffer(reader, flat_integer(table, TENSOR_BUFFER, DTYPE_UINT32, 0)),
+        .sparsity = flat_table(table, TENSOR_SPARSITY),
+        .external_id = flat_integer(table, TENSOR_EXTERNAL_BUFFER, DTYPE_UINT32, 0),
         .blockwise = blockwise,
         .scales = blockwise ? (FlatVector){0} : flat_vector(affine, AFFINE_SCALES, DTYPE_FLOAT32),
         .zero_points = flat_vector(affine, AFFINE_ZERO_POINTS, DTYPE_INT64),
         .quantized_axis = (int)flat_integer(affine, AFFINE_AXIS, DTYPE_INT32, 0),
         .number = reader->tensors_read++,
         .is_variable = flat_integer(table, TENSOR_IS_VARIABLE, DTYPE_UINT8, 0) != 0,
-        .is_sparse = flat_has(table, TENSOR_SPARSITY),
         .has_other_quantization =
             !blockwise && flat_integer(affine, AFFINE_DETAILS_TAG, DTYPE_UINT8, 0) != 0,
     };
@@ -124,7 +140,8 @@ static ModelOperator read_operator(Reader *reader, FlatTable table, Range tensor
         .code = (int)larger(flat_integer(code, CODE_DEPRECATED_BUILTIN, DTYPE_UINT8, 0),
                             flat_integer(code, CODE_BUILTIN, DTYPE_INT32, 0)),
         .custom_name = flat_string(code, CODE_CUSTOM_NAME),
-        .custom_options = flat_vector(table, OPERATOR_CUSTOM_OPTIONS, DTYPE_UINT8),
+        .version = (int)flat_integer(code, CODE_VERSION, DTYPE_INT32, 1),
+        .custom_options = read_custom_options(table),
     };
     result.inputs = read_indices(reader, table, OPERATOR_INPUTS, (Range){NO_TENSOR, tensors.high});
     result.outputs = read_indices(reader, table, OPERATOR_OUTPUTS, tensors);
@@ -183,12 +200,16 @@ int model_index(FlatVector list, int position)
     return position < list.count ? (int)flat_item(list, position).integer : NO_TENSOR;
 }
 
-const Subgraph *model_callee(const Model *model, const ModelOperator *caller, int field)
+const Subgraph *model_callee_at(const Model *model, int64_t position)
 {
-    int64_t position = flat_integer(caller->options, field, DTYPE_INT32, 0);
     if (position < 1 || position >= model->subgraph_count)
         flat_refuse(&model->file, "an operator calls a subgraph that it does not have");
     return &model->subgraphs[position];
+}
+
+const Subgraph *model_callee(const Model *model, const ModelOperator *caller, int field)
+{
+    return model_callee_at(model, flat_integer(caller->options, field, DTYPE_INT32, 0));
 }
 
 bool model_element_dtype(int element, DType *dtype)
@@ -197,11 +218,14 @@ bool model_element_dtype(int element, DType *dtype)
         int element;
         DType dtype;
     } numbers[] = {
-        {0, DTYPE_FLOAT32},         {1, DTYPE_FLOAT16},   {2, DTYPE_INT32},
-        {3, DTYPE_UINT8},           {4, DTYPE_INT64},     {6, DTYPE_BOOL},
-        {7, DTYPE_INT16},           {9, DTYPE_INT8},      {10, DTYPE_FLOAT64},
-        {12, DTYPE_UINT64},         {15, DTYPE_UINT32},   {16, DTYPE_UINT16},
-        {ELEMENT_INT4, DTYPE_INT8}, {18, DTYPE_BFLOAT16}, {ELEMENT_INT2, DTYPE_INT8},
+        {0, DTYPE_FLOAT32},         {1, DTYPE_FLOAT16},
+        {2, DTYPE_INT32},           {3, DTYPE_UINT8},
+        {4, DTYPE_INT64},           {6, DTYPE_BOOL},
+        {7, DTYPE_INT16},           {9, DTYPE_INT8},
+        {10, DTYPE_FLOAT64},        {12, DTYPE_UINT64},
+        {15, DTYPE_UINT32},         {16, DTYPE_UINT16},
+        {ELEMENT_INT4, DTYPE_INT8}, {18, DTYPE_BFLOAT16},
+        {ELEMENT_INT2, DTYPE_INT8}, {ELEMENT_UINT4, DTYPE_UINT8},
     };
     for (int i = 0; i < COUNT(numbers); i++)
         if (numbers[i].element == element) {
@@ -213,7 +237,9 @@ bool model_element_dtype(int element, DType *dtype)
 
 int model_narrow_bits(const ModelTensor *tensor)
 {
-    return tensor->element == ELEMENT_INT4 ? 4 : tensor->element == ELEMENT_INT2 ? 2 : 0;
+    if (tensor->element == ELEMENT_INT4 || tensor->element == ELEMENT_UINT4)
+        return 4;
+    return tensor->element == ELEMENT_INT2 ? 2 : 0;
 }
 
 const Origin *model_tensor_origin(Context *cx, const ModelTensor *tensor)

@@ -8,7 +8,7 @@
 
 /* The element types that need more than a DType. */
 enum { ELEMENT_STRING = 5, ELEMENT_RESOURCE = 13, ELEMENT_VARIANT = 14 };
-enum { ELEMENT_INT4 = 17, ELEMENT_INT2 = 19 };
+enum { ELEMENT_INT4 = 17, ELEMENT_INT2 = 19, ELEMENT_UINT4 = 20 };
 
 /* Stands for an optional input that is left out. */
 enum { NO_TENSOR = -1 };
@@ -16,10 +16,11 @@ enum { NO_TENSOR = -1 };
 /* Tags of the schema's second union of options are raised by this. */
 enum { SECOND_OPTIONS = 256 };
 
-/* Weights with a scale for each block along their last axis. */
+/* Weights with a scale for each block. */
 typedef struct {
-    int64_t size;
+    int64_t size;                /* along the last axis */
     int64_t scales, zero_points; /* tensor indices, which need not be in range */
+    FlatVector shape;            /* if not empty, it gives the size along each axis instead */
 } Blockwise;
 
 typedef struct {
@@ -29,16 +30,19 @@ typedef struct {
     FlatVector shape;
     FlatVector signature; /* the shape with -1 for open sizes; may be empty */
     Bytes data;
+    FlatTable sparsity;  /* see sparse.h; absent if `data` has every element */
+    int64_t external_id; /* see external.h; 0 if `data` is in this file */
     FlatVector scales, zero_points;
     int quantized_axis;
     const Blockwise *blockwise; /* or NULL */
     int64_t number;             /* among the tensors of all subgraphs */
-    bool is_variable, is_sparse, has_other_quantization;
+    bool is_variable, has_other_quantization;
 } ModelTensor;
 
 typedef struct {
     int code; /* the schema's BuiltinOperator */
     const char *custom_name;
+    int version;
     FlatVector inputs, outputs, intermediates;
     int options_tag;
     FlatTable options;
@@ -64,10 +68,12 @@ const Model *model_read(Context *cx, Bytes bytes);
 
 /* The tensor index at a position of a list, or NO_TENSOR past its end. */
 int model_index(FlatVector list, int position);
+/* A subgraph that an operator may call, which is any but the first. */
+const Subgraph *model_callee_at(const Model *model, int64_t position);
 /* The subgraph that a field of an operator's options names. */
 const Subgraph *model_callee(const Model *model, const ModelOperator *caller, int field);
 
-/* False for elements that are no real numbers. Integers of fewer bits count as int8. */
+/* False for elements that are no real numbers. Integers of fewer bits count as int8 or uint8. */
 bool model_element_dtype(int element, DType *dtype);
 /* 2 or 4 for those integers, and otherwise 0. */
 int model_narrow_bits(const ModelTensor *tensor);

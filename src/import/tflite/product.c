@@ -53,17 +53,22 @@ static Node *read_weights(const Step *step)
     return is_real(step) ? weights_real(step, 1) : weights_centred(step, 1);
 }
 
+static bool has_channel_scales(const Step *step)
+{
+    int axis = affine_axis(step->g->cx, step_input_tensor(step, 1), step_input(step, 1)->type);
+    if (axis >= 0 && axis != form_of(step)->channel_axis)
+        step_refuse_option(step, "a scale for each position along this axis of the weights");
+    return axis >= 0;
+}
+
 /* The reference multiplies a lone pair of scales in float32, except in a signed convolution. */
 static FixedScale *output_scales(const Step *step, int64_t *count)
 {
     Context *cx = step->g->cx;
     const Form *form = form_of(step);
     const ModelTensor *weights = step_input_tensor(step, 1);
-    int axis = affine_axis(cx, weights, step_input(step, 1)->type);
-    if (axis >= 0 && axis != form->channel_axis)
-        step_refuse_option(step, "a scale for each position along this axis of the weights");
-    bool narrow =
-        axis < 0 && (form->rank == 0 || step_input(step, form->input)->type.dtype == DTYPE_UINT8);
+    bool narrow = !has_channel_scales(step) &&
+                  (form->rank == 0 || step_input(step, form->input)->type.dtype == DTYPE_UINT8);
     float from = step_input_affine(step, form->input).scale, to = step_output_affine(step).scale;
 
     *count = weights->scales.count;
@@ -73,6 +78,22 @@ static FixedScale *output_scales(const Step *step, int64_t *count)
         scales[i] = step_fixed_scale(step, (narrow ? from * scale : (double)from * scale) / to);
     }
     return scales;
+}
+
+/* Only LiteRT runs weights of 2 bits, and it rescales their sums in float64. */
+static Node *rescaled_in_float64(const Step *step, Node *sum, Narrowing to)
+{
+    Graph *g = step->g;
+    const ModelTensor *weights = step_input_tensor(step, 1);
+    double from = step_input_affine(step, form_of(step)->input).scale;
+    int64_t count = has_channel_scales(step) ? weights->scales.count : 1;
+    double *scales = NEW_ARRAY(g->cx, double, count);
+    for (int64_t i = 0; i < count; i++)
+        scales[i] =
+            from * affine_of_channel(g->cx, weights, i).scale / step_output_affine(step).scale;
+    Node *real = build_multiply(g, build_cast(g, sum, DTYPE_FLOAT64),
+                                build_array(g, TYPE(DTYPE_FLOAT64, count), scales));
+    return build_narrow(g, build_cast(g, build_unary(g, SCALAR_ROUND_AWAY, real), DTYPE_INT32), to);
 }
 
 /* Sums of int16 have 64 bits, unless the model asks for 32. */
@@ -96,9 +117,11 @@ static Node *finish(const Step *step, Node *sum)
         sum = weights_add_bias(step, sum, form->bias);
     if (is_real(step))
         return step_activate(step, sum, activation);
+    Narrowing to = step_narrowing(step, activation);
+    if (model_narrow_bits(step_input_tensor(step, 1)) == 2)
+        return rescaled_in_float64(step, sum, to);
     int64_t count;
     const FixedScale *scales = output_scales(step, &count);
-    Narrowing to = step_narrowing(step, activation);
     if (sum->type.dtype == DTYPE_INT64)
         return build_requantize_wide(g, sum, scales, count, to);
     return build_requantize(g, sum, scales, count, to);

@@ -168,11 +168,21 @@ float step_option_float(const Step *step, int field)
     return flat_float(step->source->options, field);
 }
 
+static KnownIntegers option_list(const Step *step, int field, DType dtype)
+{
+    FlatVector list = flat_vector(step->source->options, field, dtype);
+    Tensor value = tensor_view(TYPE(dtype, list.count), list.data);
+    return known_integers(step, &value, "a list of axes or sizes");
+}
+
 KnownIntegers step_option_list(const Step *step, int field)
 {
-    FlatVector list = flat_vector(step->source->options, field, DTYPE_INT32);
-    Tensor value = tensor_view(TYPE(DTYPE_INT32, list.count), list.data);
-    return known_integers(step, &value, "a list of axes or sizes");
+    return option_list(step, field, DTYPE_INT32);
+}
+
+KnownIntegers step_option_longs(const Step *step, int field)
+{
+    return option_list(step, field, DTYPE_INT64);
 }
 
 void step_refuse_option(const Step *step, const char *option)
@@ -208,10 +218,12 @@ void step_bind_output(Step *step, int position, Binding binding)
     Binding *bound = &step->frame->bindings[model_index(step->source->outputs, position)];
     if (bound->node || bound->variable || bound->open_slice)
         graph_fail(step->g, "tensor '%s' is written twice", printable(cx, tensor->name));
-    /* An int4 or int2 is held in an int8, so its operator has only saturated to that. */
-    int limit = 1 << model_narrow_bits(tensor) >> 1;
-    if (binding.node && limit)
-        binding.node = build_clamp(step->g, binding.node, -limit, limit - 1);
+    /* An integer of 2 or 4 bits is held in a byte, so its operator has only saturated to that. */
+    int values = 1 << model_narrow_bits(tensor);
+    if (binding.node && values > 1) {
+        int least = dtype_is_signed(binding.node->type.dtype) ? -values / 2 : 0;
+        binding.node = build_clamp(step->g, binding.node, least, least + values - 1);
+    }
     *bound = binding;
     bound->writer = step;
 }

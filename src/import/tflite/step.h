@@ -54,6 +54,8 @@ int step_option_byte(const Step *step, int field);
 int64_t step_option_int(const Step *step, int field);
 float step_option_float(const Step *step, int field);
 KnownIntegers step_option_list(const Step *step, int field);
+/* A list of int64, as StableHLO's operators have. */
+KnownIntegers step_option_longs(const Step *step, int field);
 _Noreturn void step_refuse_option(const Step *step, const char *option);
 
 const ModelTensor *step_output_tensor(const Step *step, int position);

@@ -5,7 +5,8 @@
 #include "graph/leaf.h"
 #include "import/tflite/model.h"
 
-/* Integers of few bits get a byte each, and blockwise weights come dequantised. */
+/* Integers of few bits get a byte each, sparse weights come with their zeros, and blockwise ones
+ * dequantised. */
 Node *stored_constant(Graph *g, const Subgraph *subgraph, const ModelTensor *tensor);
 
 #endif

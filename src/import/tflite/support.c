@@ -59,13 +59,12 @@ static Refusal tensor_refusal(const ModelTensor *tensor)
     if (tensor->element != ELEMENT_RESOURCE && !model_element_dtype(tensor->element, &dtype))
         return (Refusal){NULL, "its elements are complex numbers or of an unknown type",
                          "keep to integers and real numbers"};
-    if (tensor->is_sparse)
-        return (Refusal){NULL, "sparse weights are not supported",
+    if (tensor->sparsity.at && model_narrow_bits(tensor))
+        return (Refusal){NULL, "sparse weights of fewer than 8 bits are not supported",
                          "convert without Optimize.EXPERIMENTAL_SPARSITY"};
     if (tensor->has_other_quantization || (tensor->blockwise && !tensor->data.size))
-        return (Refusal){
-            NULL, "this kind of quantisation is not supported",
-            "quantise by tensor or by channel, or weights by blocks of their last axis"};
+        return (Refusal){NULL, "this kind of quantisation is not supported",
+                         "quantise by tensor or by channel, or weights by blocks"};
     return (Refusal){0};
 }
 
@@ -101,13 +100,26 @@ static bool note_tensors(Survey *survey, const Subgraph *subgraph, FlatVector li
     return false;
 }
 
-static void reach(Survey *survey, const ModelOperator *caller, int field)
+static void reach(Survey *survey, const Subgraph *callee)
 {
-    const Subgraph *callee = model_callee(survey->model, caller, field);
     bool *reached = &survey->reached[callee - survey->model->subgraphs];
     if (!*reached)
         list_push(survey->cx, &survey->pending, callee);
     *reached = true;
+}
+
+static void reach_callees(Survey *survey, const ModelOperator *caller, int options)
+{
+    const Model *model = survey->model;
+    if (options == OPTIONS_IF || options == OPTIONS_WHILE || options == OPTIONS_CALL_ONCE)
+        reach(survey, model_callee(model, caller, 0));
+    if (options == OPTIONS_IF || options == OPTIONS_WHILE || options == OPTIONS_COMPOSITE)
+        reach(survey, model_callee(model, caller, 1));
+    if (options != OPTIONS_CASE)
+        return;
+    FlatVector branches = flat_vector(caller->options, 0, DTYPE_INT32);
+    for (int i = 0; i < branches.count; i++)
+        reach(survey, model_callee_at(model, model_index(branches, i)));
 }
 
 static void check_operator(Survey *survey, const Subgraph *subgraph, const ModelOperator *source)
@@ -130,10 +142,7 @@ static void check_operator(Survey *survey, const Subgraph *subgraph, const Model
     if (flat_field_count(source->options) > options % MAX_OPTION_FIELDS)
         import_note_unsupported(survey->import, origin, "it sets an option that is not known",
                                 "convert the model with TensorFlow 2.19 or earlier");
-    if (options == OPTIONS_IF || options == OPTIONS_WHILE || options == OPTIONS_CALL_ONCE)
-        reach(survey, source, 0);
-    if (options == OPTIONS_IF || options == OPTIONS_WHILE || options == OPTIONS_COMPOSITE)
-        reach(survey, source, 1);
+    reach_callees(survey, source, options);
 }
 
 void support_check(Import *import, const Model *model, const Subgraph *first)

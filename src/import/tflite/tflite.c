@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "import/tflite/external.h"
 #include "import/tflite/quantized.h"
 #include "import/tflite/signature.h"
 #include "import/tflite/support.h"
@@ -74,6 +75,7 @@ Graph *tflite_import(Context *cx, const ImportRequest *request)
     translation->import = import_begin(cx, request);
     translation->g = import_graph(translation->import);
     translation->model = model_read(cx, request->model);
+    external_attach(translation->model, request);
     const Subgraph *first = signature_choose(translation->model, request->entry);
     support_check(translation->import, translation->model, first);
 

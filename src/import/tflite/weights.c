@@ -19,7 +19,7 @@ Node *weights_real(const Step *step, int position)
         step_refuse_option(step, "a float input with quantised weights that are not constant");
     /* Early converters labelled these signed weights as uint8. */
     Tensor stored = *constant_of(weights);
-    if (stored.type.dtype == DTYPE_UINT8 &&
+    if (stored.type.dtype == DTYPE_UINT8 && !model_narrow_bits(step_input_tensor(step, position)) &&
         constant_equals(affine_zeros(step->g, step_input_tensor(step, position), stored.type), 0))
         stored.type.dtype = DTYPE_INT8;
     return weights_dequantized(step->g, step_input_tensor(step, position), &stored);
@@ -32,9 +32,6 @@ Node *weights_centred(const Step *step, int position)
     if (!step_is_quantized(step, position))
         graph_fail(g, "a quantised input needs quantised weights, not %s",
                    type_text(g->cx, weights->type));
-    /* The only runtime that has this form rounds its sums in another way. */
-    if (model_narrow_bits(step_input_tensor(step, position)) == 2)
-        step_refuse_option(step, "a quantised input with weights of 2 bits");
     Node *zeros = affine_zeros(g, step_input_tensor(step, position), weights->type);
     if (dtype_is_signed(weights->type.dtype) && constant_equals(zeros, 0))
         return weights;
