@@ -226,6 +226,7 @@ bool model_element_dtype(int element, DType *dtype)
         {15, DTYPE_UINT32},         {16, DTYPE_UINT16},
         {ELEMENT_INT4, DTYPE_INT8}, {18, DTYPE_BFLOAT16},
         {ELEMENT_INT2, DTYPE_INT8}, {ELEMENT_UINT4, DTYPE_UINT8},
+        {21, DTYPE_FLOAT8_E4M3FN},  {22, DTYPE_FLOAT8_E5M2},
     };
     for (int i = 0; i < COUNT(numbers); i++)
         if (numbers[i].element == element) {
