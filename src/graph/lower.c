@@ -88,6 +88,11 @@ Index lower_for_each(Lowering *lw, Type type)
     return at;
 }
 
+Expr *lower_for_rows(Lowering *lw, Size rows)
+{
+    return (lw->open_rows && rows > 1 ? lw->open_rows : lower_for)(lw, "row", rows);
+}
+
 void lower_if(Lowering *lw, Expr *condition)
 {
     if (!expr_is_integer(condition, 1))

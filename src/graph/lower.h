@@ -14,6 +14,8 @@ typedef const Buffer *FindBuffer(void *owner, const Node *node);
 /* Reads an element of `node` from `buffer`, which holds it in an order of its own; or gives NULL.
  */
 typedef Expr *ReadPacked(Lowering *lw, const Node *node, const Buffer *buffer, Index at);
+/* Opens a loop over those of a result's `rows` that the code is called for. */
+typedef Expr *OpenRows(Lowering *lw, const char *name, Size rows);
 
 typedef struct {
     const Node *node;
@@ -25,6 +27,7 @@ struct Lowering {
     Context *cx;
     FindBuffer *find_buffer;
     ReadPacked *read_packed; /* optional */
+    OpenRows *open_rows;     /* optional */
     void *owner;
     bool sums_exactly; /* as in fixed point, where no sum drifts */
     Block program;
@@ -48,6 +51,9 @@ Expr *lower_read_broadcast(Lowering *lw, const Node *node, Index at);
 Expr *lower_for(Lowering *lw, const char *name, Size extent);
 Expr *lower_for_range(Lowering *lw, const char *name, Expr *first, Expr *last);
 Index lower_for_each(Lowering *lw, Type type);
+/* For a `fill` that makes each position of its result's first axis apart from the others, so that
+ * threads and chains can divide it. All that it stores must be inside such loops. */
+Expr *lower_for_rows(Lowering *lw, Size rows);
 void lower_if(Lowering *lw, Expr *condition);
 int lower_level(const Lowering *lw);
 void lower_close_to(Lowering *lw, int level);

@@ -188,10 +188,20 @@ static void finish(Job *job, const Match *match)
 static Expr *open_rows(Lowering *lw, Layer *layer, const char *name, Size trips)
 {
     Context *cx = lw->cx;
-    layer->first_row = expr_variable(cx, "first", DTYPE_INT32, (Range){0, layer->rows});
-    layer->last_row = expr_variable(cx, "last", DTYPE_INT32, (Range){0, layer->rows});
+    if (!layer->first_row) {
+        layer->first_row = expr_variable(cx, "first", DTYPE_INT32, (Range){0, layer->rows});
+        layer->last_row = expr_variable(cx, "last", DTYPE_INT32, (Range){0, layer->rows});
+    }
     return lower_for_range(lw, name, index_affine(cx, layer->first_row, trips, 0),
                            index_affine(cx, layer->last_row, trips, 0));
+}
+
+static Expr *open_own_rows(Lowering *lw, const char *name, Size rows)
+{
+    Layer *layer = ((Job *)lw->owner)->builder.layer;
+    layer->actual_rows = rows;
+    layer->rows = layer->band = size_bound(rows);
+    return open_rows(lw, layer, name, 1);
 }
 
 /* For chains, the outermost axis is a loop of its own, so that a layer's rows are its image's. */
@@ -206,7 +216,7 @@ static AxisSet loop_starts(const Job *job, Type type, Layout layout)
     return starts;
 }
 
-static Index open_loops(Lowering *lw, Layer *layer, Type type, AxisSet starts)
+static Index open_loops(Lowering *lw, Type type, AxisSet starts)
 {
     Index at = {.rank = type.rank};
     for (int first = 0, last = 1, count = 0; first < type.rank; first = last++) {
@@ -214,14 +224,7 @@ static Index open_loops(Lowering *lw, Layer *layer, Type type, AxisSet starts)
             last++;
         Size trips = type_extent(lw->cx, type, first, last);
         const char *name = format(lw->cx, "i%d", count);
-        Expr *counter;
-        if (count == 0 && trips > 1) {
-            layer->actual_rows = trips;
-            layer->rows = layer->band = size_bound(trips);
-            counter = open_rows(lw, layer, name, 1);
-        } else {
-            counter = lower_for(lw, name, trips);
-        }
+        Expr *counter = (count == 0 && trips > 1 ? open_own_rows : lower_for)(lw, name, trips);
         count += trips > 1;
         lower_mark_independent(lw);
         index_unflatten(lw->cx, &at, type, first, last, counter);
@@ -267,11 +270,11 @@ static void add_loops(Job *job, const Node *root, bool after_kernel)
     Lowering *lw = begin_lowering(job);
     lw->sums_exactly = job->builder.planner->options->target->sums_exactly;
     if (root->op->fill) {
+        lw->open_rows = open_own_rows;
         lower_node(lw, root, job->result);
     } else {
         AxisSet starts = loop_starts(job, root->type, job->result->layout);
-        Index at =
-            after_kernel ? open_epilogue(lw, layer) : open_loops(lw, layer, root->type, starts);
+        Index at = after_kernel ? open_epilogue(lw, layer) : open_loops(lw, root->type, starts);
         lower_store(lw, job->result, at, root->op->element(lw, root, at));
     }
     layer->loops = lowering_finish(lw);
@@ -327,7 +330,7 @@ void add_copy(Planner *planner, const Node *node, Location to, const Node *count
     job->group = group_collect(planner, node, false);
     Lowering *lw = begin_lowering(job);
     AxisSet starts = loop_starts(job, type, layout_dense(planner->cx, type));
-    Index at = open_loops(lw, job->builder.layer, type, starts), place = at;
+    Index at = open_loops(lw, type, starts), place = at;
     if (counter) {
         place = (Index){.rank = 2};
         place.at[0] = lower_read(lw, counter, (Index){0});
