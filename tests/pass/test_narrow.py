@@ -58,7 +58,8 @@ def test_only_the_keys_are_computed_for_every_position(tmp_path, target):
 SLICES = """
 slices (float[2,length,8] x) => (float first, float last, float one, float two, float part,
                                  float whole, float summed)
-<int64 zero = {0}, int64 end = {-1}, int64[1] from = {-1}, int64[1] to = {99}, int64[1] axis = {1}> {
+<int64 zero = {0}, int64 end = {-1},
+ int64[1] from = {-1}, int64[1] to = {99}, int64[1] axis = {1}> {
     a = MatMul(x, wq)
     first = Gather <axis = 1> (a, zero)
     b = MatMul(x, wk)
