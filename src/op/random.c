@@ -65,22 +65,17 @@ static Node *word_at(Graph *g, Node *words, int position)
     return build_squeeze(g, build_slice_axis(g, words, 0, position, 1, 1), 1);
 }
 
-/* Two words, as scalars or as tensors that broadcast. */
-typedef struct {
-    Node *low, *high;
-} Pair;
-
-static Node *build_threefry(Graph *g, Pair key, Pair counter, Node *wants_second)
+Node *build_threefry(Graph *g, WordPair key, WordPair counter, Node *wants_second)
 {
     Node *in[INPUT_COUNT] = {key.low, key.high, counter.low, counter.high, wants_second};
     align_to_broadcast(g, in, INPUT_COUNT);
     return graph_add(g, (Node){.op = &op_threefry, .input_count = INPUT_COUNT, .in = in});
 }
 
-static Pair derived_key(Graph *g, Pair key, Pair counter)
+static WordPair derived_key(Graph *g, WordPair key, WordPair counter)
 {
     Node *both = build_threefry(g, key, counter, build_cast(g, build_iota(g, 1, 0, 2), DTYPE_BOOL));
-    return (Pair){word_at(g, both, 0), word_at(g, both, 1)};
+    return (WordPair){word_at(g, both, 0), word_at(g, both, 1)};
 }
 
 enum { SEED_LOW, SEED_HIGH, RUNS_LOW, RUNS_HIGH, STATE_WORDS };
@@ -106,35 +101,37 @@ static void start_generator(Graph *g, Generator *generator)
 }
 
 /* Depending on each loop's counter also keeps the draw inside the loop. */
-static Pair key_for_this_trip(Graph *g, Draw draw)
+static WordPair key_for_this_trip(Graph *g, Draw draw)
 {
     if (!draw.generator->state)
         start_generator(g, draw.generator);
     Node *state = draw.generator->state;
-    Pair key = {
+    WordPair key = {
         build_binary(g, SCALAR_XOR, word_at(g, state, SEED_LOW), word(g, draw.seed)),
         build_binary(g, SCALAR_XOR, word_at(g, state, SEED_HIGH), word(g, draw.seed >> 32))};
-    key = derived_key(g, key, (Pair){word_at(g, state, RUNS_LOW), word_at(g, state, RUNS_HIGH)});
+    key =
+        derived_key(g, key, (WordPair){word_at(g, state, RUNS_LOW), word_at(g, state, RUNS_HIGH)});
     for (const Scope *scope = g->open_scope; scope; scope = scope->parent) {
         if (scope->is_side)
             continue;
         Node *trip = graph_add(
             g, (Node){.op = &op_counter, .type = type_scalar(DTYPE_INT32), .binds = scope});
         /* No draw has this number. */
-        key = derived_key(g, key, (Pair){build_cast(g, trip, DTYPE_UINT32), word(g, UINT32_MAX)});
+        key =
+            derived_key(g, key, (WordPair){build_cast(g, trip, DTYPE_UINT32), word(g, UINT32_MAX)});
     }
     return key;
 }
 
 /* Two tensors of random words. */
-static Pair draw_words(Graph *g, Draw draw, Type shape)
+static WordPair draw_words(Graph *g, Draw draw, Type shape)
 {
-    Pair key = key_for_this_trip(g, draw);
+    WordPair key = key_for_this_trip(g, draw);
     Node *positions = build_iota(g, 1, 0, type_elements(g->cx, shape));
-    Pair counter = {build_cast(g, build_reshape(g, positions, shape), DTYPE_UINT32),
-                    word(g, (uint64_t)draw.generator->draws++)};
-    return (Pair){build_threefry(g, key, counter, build_integer(g, DTYPE_BOOL, false)),
-                  build_threefry(g, key, counter, build_integer(g, DTYPE_BOOL, true))};
+    WordPair counter = {build_cast(g, build_reshape(g, positions, shape), DTYPE_UINT32),
+                        word(g, (uint64_t)draw.generator->draws++)};
+    return (WordPair){build_threefry(g, key, counter, build_integer(g, DTYPE_BOOL, false)),
+                      build_threefry(g, key, counter, build_integer(g, DTYPE_BOOL, true))};
 }
 
 /* The highest bits of each word, as a fraction of 1. */
@@ -155,7 +152,7 @@ static DType working_type(Graph *g, DType dtype)
 Node *build_uniform(Graph *g, Draw draw, Type type)
 {
     DType dtype = working_type(g, type.dtype);
-    Pair words = draw_words(g, draw, type);
+    WordPair words = draw_words(g, draw, type);
     if (dtype == DTYPE_FLOAT64)
         return build_add(
             g, fraction(g, words.low, 26, dtype),
@@ -169,7 +166,7 @@ Node *build_normal(Graph *g, Draw draw, Type type)
 {
     const double full_turn = 6.283185307179586;
     DType dtype = working_type(g, type.dtype);
-    Pair words = draw_words(g, draw, type);
+    WordPair words = draw_words(g, draw, type);
     Node *tail = build_with(g, SCALAR_ADD, fraction(g, words.low, 31, dtype), 0x1p-32);
     Node *square = build_with(g, SCALAR_MULTIPLY, build_unary(g, SCALAR_LOG, tail), -2);
     Node *radius = build_unary(g, SCALAR_SQRT, build_unary(g, SCALAR_ABSOLUTE, square));

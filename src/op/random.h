@@ -8,6 +8,14 @@
 
 extern const Operator op_threefry;
 
+/* Two uint32 words, as scalars or as tensors that broadcast. */
+typedef struct {
+    Node *low, *high;
+} WordPair;
+
+/* The generator itself: the first of its two words, or the second where a bool says so. */
+Node *build_threefry(Graph *g, WordPair key, WordPair counter, Node *wants_second);
+
 /* The key of the state, which is uint32[4]: the seed and the number of runs, low halves first. */
 #define GENERATOR_KEY "random generator"
 

@@ -7,7 +7,9 @@ from dataclasses import dataclass
 import flatbuffers
 import numpy as np
 import tensorflow as tf
-from tensorflow.lite.python import schema_py_generated as schema
+from ai_edge_litert import interpreter as litert
+from ai_edge_litert import schema_py_generated as schema
+from flatbuffers import flexbuffers
 
 from harness import HOST_TARGETS, assert_matches, run_model
 
@@ -17,6 +19,9 @@ OPTIONS = {
     "ARG_MIN": "ArgMin",
     "AVERAGE_POOL_2D": "Pool2D",
     "BATCH_MATMUL": "BatchMatMul",
+    "BIDIRECTIONAL_SEQUENCE_LSTM": "BidirectionalSequenceLSTM",
+    "BIDIRECTIONAL_SEQUENCE_RNN": "BidirectionalSequenceRNN",
+    "BUCKETIZE": "Bucketize",
     "CALL_ONCE": "CallOnce",
     "CONCATENATION": "Concatenation",
     "CONV_2D": "Conv2D",
@@ -26,6 +31,7 @@ OPTIONS = {
     "DEPTH_TO_SPACE": "DepthToSpace",
     "DEPTHWISE_CONV_2D": "DepthwiseConv2D",
     "DIV": "Div",
+    "FAKE_QUANT": "FakeQuant",
     "FULLY_CONNECTED": "FullyConnected",
     "GATHER": "Gather",
     "GELU": "Gelu",
@@ -34,6 +40,7 @@ OPTIONS = {
     "L2_POOL_2D": "Pool2D",
     "LEAKY_RELU": "LeakyRelu",
     "LOCAL_RESPONSE_NORMALIZATION": "LocalResponseNormalization",
+    "LSTM": "LSTM",
     "MAX_POOL_2D": "Pool2D",
     "MIRROR_PAD": "MirrorPad",
     "MUL": "Mul",
@@ -43,9 +50,11 @@ OPTIONS = {
     "RESIZE_BILINEAR": "ResizeBilinear",
     "RESIZE_NEAREST_NEIGHBOR": "ResizeNearestNeighbor",
     "REVERSE_SEQUENCE": "ReverseSequence",
+    "RNN": "RNN",
     "SHAPE": "Shape",
     "SOFTMAX": "Softmax",
     "SPACE_TO_DEPTH": "SpaceToDepth",
+    "SPARSE_TO_DENSE": "SparseToDense",
     "SPLIT": "Split",
     "SPLIT_V": "SplitV",
     "SQUEEZE": "Squeeze",
@@ -54,6 +63,7 @@ OPTIONS = {
     "SVDF": "SVDF",
     "TRANSPOSE_CONV": "TransposeConv",
     "UNIDIRECTIONAL_SEQUENCE_LSTM": "UnidirectionalSequenceLSTM",
+    "UNIDIRECTIONAL_SEQUENCE_RNN": "SequenceRNN",
     "UNIQUE": "Unique",
     "UNPACK": "Unpack",
     "VAR_HANDLE": "VarHandle",
@@ -62,9 +72,23 @@ OPTIONS = {
     **dict.fromkeys(("RANDOM_UNIFORM", "RANDOM_STANDARD_NORMAL", "MULTINOMIAL"), "Random"),
     **dict.fromkeys(("REDUCE_ANY", "REDUCE_ALL"), "Reducer"),
 }
+SECOND_OPTIONS = {
+    "REDUCE_WINDOW": "ReduceWindow",
+    "STABLEHLO_CASE": "StablehloCase",
+    "STABLEHLO_COMPOSITE": "StableHLOComposite",
+    "STABLEHLO_GATHER": "StablehloGather",
+    "STABLEHLO_PAD": "StablehloPad",
+    "STABLEHLO_REDUCE_WINDOW": "StablehloReduceWindow",
+    "STABLEHLO_RNG_BIT_GENERATOR": "StablehloRngBitGenerator",
+    "STABLEHLO_SCATTER": "StablehloScatter",
+}
 # BUILTIN_REF does not register these. Each has one kernel, which the plain resolver has.
 UNREGISTERED = {
-    getattr(schema.BuiltinOperator, n) for n in ("CEIL", "CUMSUM", "ELU", "ROUND", "SEGMENT_SUM")
+    getattr(schema.BuiltinOperator, n)
+    for n in (
+        *("CEIL", "CUMSUM", "CUSTOM", "ELU", "ROUND", "SEGMENT_SUM"),
+        *("STABLEHLO_AND", "STABLEHLO_CASE", "STABLEHLO_SHIFT_LEFT"),
+    )
 }
 QUANTIZED = ("int8", "uint8", "int16")
 SAME, VALID = 0, 1
@@ -181,13 +205,26 @@ class Graph:
         if name in OPTIONS:
             operator.builtinOptionsType = getattr(schema.BuiltinOptions, f"{OPTIONS[name]}Options")
             operator.builtinOptions = getattr(schema, f"{OPTIONS[name]}OptionsT")()
+        if name in SECOND_OPTIONS:
+            table = f"{SECOND_OPTIONS[name]}Options"
+            operator.builtinOptions2Type = getattr(schema.BuiltinOptions2, table)
+            operator.builtinOptions2 = getattr(schema, f"{table}T")()
+        settings = operator.builtinOptions or operator.builtinOptions2
         for field, setting in options.items():
-            assert hasattr(operator.builtinOptions, field), field
-            setattr(operator.builtinOptions, field, setting)
+            assert hasattr(settings, field), field
+            setattr(settings, field, setting)
         self.table.operators.append(operator)
         unread = [index for index in self.table.outputs if index not in operator.inputs]
         self.table.outputs = unread + operator.outputs
         return results if several else results[0]
+
+    def custom(self, name, inputs, options, kinds=FLOAT, shape=(), version=1):
+        """Its options are a dict, or a list of the ints in a C struct."""
+        results = self.apply(name, inputs, kinds, shape)
+        data = flexbuffers.Dumps(options) if isinstance(options, dict) else np.int32(options).data
+        self.table.operators[-1].customOptions = np.frombuffer(data, np.uint8)
+        self.model.table.operatorCodes[self.model.code(name)].version = version
+        return results
 
     def returns(self, *values):
         self.table.outputs = [value.index for value in values]
@@ -276,24 +313,28 @@ def make_sums_unsigned(table):
 class Oracle:
     """The reference kernels. State lasts from one call to the next."""
 
+    interpreter_class, resolvers = tf.lite.Interpreter, tf.lite.experimental.OpResolverType
+
     def __init__(self, path):
         table = schema.ModelT.InitFromPackedBuf(path.read_bytes(), 0)
         make_sums_unsigned(table)
         for code in table.operatorCodes:
             # BUILTIN_REF has the kernel for an int8 TILE, but does not register its version.
             code.version = 1 if code.builtinCode == schema.BuiltinOperator.TILE else code.version
-        resolvers = tf.lite.experimental.OpResolverType
-        resolver = resolvers.BUILTIN_REF
-        if any(code.builtinCode in UNREGISTERED for code in table.operatorCodes):
-            resolver = resolvers.BUILTIN_WITHOUT_DEFAULT_DELEGATES
+        resolver = self.resolver(table)
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "(?s).*deprecated")
-            self.interpreter = tf.lite.Interpreter(
+            self.interpreter = self.interpreter_class(
                 model_content=packed(table), experimental_op_resolver_type=resolver
             )
         self.interpreter.allocate_tensors()
         self.inputs = self.interpreter.get_input_details()
         self.outputs = self.interpreter.get_output_details()
+
+    def resolver(self, table):
+        if any(code.builtinCode in UNREGISTERED for code in table.operatorCodes):
+            return self.resolvers.BUILTIN_WITHOUT_DEFAULT_DELEGATES
+        return self.resolvers.BUILTIN_REF
 
     def __call__(self, inputs):
         shapes = [data.shape for data in inputs]
@@ -313,9 +354,22 @@ class Oracle:
         return self.interpreter.get_tensor(port["index"])
 
 
-def check_against_oracle(path, inputs, targets=HOST_TARGETS):
+class LiteRTOracle(Oracle):
+    """For what came after TensorFlow 2.19."""
+
+    interpreter_class, resolvers = litert.Interpreter, litert.OpResolverType
+
+
+class XNNPackOracle(Oracle):
+    """The default kernels, which alone have MediaPipe's layers."""
+
+    def resolver(self, table):
+        return self.resolvers.AUTO
+
+
+def check_against_oracle(path, inputs, targets=HOST_TARGETS, runtime=Oracle):
     """Returns the report of the last target."""
-    oracle = Oracle(path)
+    oracle = runtime(path)
     answers = oracle(inputs)
     for target in targets:
         result = run_model(path, inputs, "--target", target)
@@ -324,5 +378,5 @@ def check_against_oracle(path, inputs, targets=HOST_TARGETS):
     return result.report
 
 
-def check_model(model, folder, targets=HOST_TARGETS):
-    return check_against_oracle(model.save(folder), model.main.data, targets)
+def check_model(model, folder, targets=HOST_TARGETS, runtime=Oracle):
+    return check_against_oracle(model.save(folder), model.main.data, targets, runtime)

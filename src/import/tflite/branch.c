@@ -3,15 +3,13 @@
 #include "import/tflite/variable.h"
 #include "op/agree.h"
 
-/* Passes the inputs from `first` on to the subgraph that a field of the options names. */
-static Binding *call(const Step *step, int field, int first)
+/* Passes the inputs from `first` on. */
+static Binding *call(const Step *step, const Subgraph *callee, int first)
 {
-    Translation *translation = step->frame->translation;
-    const Subgraph *callee = model_callee(translation->model, step->source, field);
     if (callee->outputs.count != step->source->outputs.count)
         graph_fail(step->g, "it has %d outputs, but its subgraph has %d",
                    step->source->outputs.count, callee->outputs.count);
-    return subgraph_translate(translation, callee, step_arguments(step, first),
+    return subgraph_translate(step->frame->translation, callee, step_arguments(step, first),
                               step->source->inputs.count - first);
 }
 
@@ -22,15 +20,33 @@ static Node *bind_results(Step *step, const Binding *results)
     return NULL;
 }
 
-static Binding *call_side(const Step *step, bool side)
+/* The subgraphs callees[first] to callees[end - 1], of which a scalar selects one: by its position,
+ * or as a bool that is true for the first of two. */
+typedef struct {
+    const Step *step;
+    Node *selector;
+    const Subgraph *const *callees;
+    int first, end;
+} Alternatives;
+
+static Binding *call_selected(Alternatives all);
+
+static int middle(Alternatives all)
 {
-    enum { THEN, ELSE };
-    return call(step, side ? THEN : ELSE, 1);
+    return all.first + (all.end - all.first) / 2;
+}
+
+/* The true side is the earlier half. */
+static Binding *call_side(Alternatives all, bool side)
+{
+    *(side ? &all.end : &all.first) = middle(all);
+    return call_selected(all);
 }
 
 /* The arrays go by the condition's value. */
 typedef struct {
     const Step *step;
+    Alternatives all;
     Snapshot before, after[2];
     int depth;
     Binding *results[2];
@@ -48,7 +64,7 @@ static SideResults translate_side(void *owner, bool side)
 {
     If *choice = owner;
     return_to_start(choice);
-    choice->results[side] = call_side(choice->step, side);
+    choice->results[side] = call_side(choice->all, side);
     choice->after[side] = variables_save(choice->step->frame->translation);
     return (SideResults){0};
 }
@@ -66,8 +82,9 @@ static SideResults results_of_side(const If *choice, bool side)
     return (SideResults){nodes, count};
 }
 
-static Node *bind_joined(Step *step, const If *choice, SideResults joined)
+static Binding *joined_results(const If *choice, SideResults joined)
 {
+    const Step *step = choice->step;
     Translation *translation = step->frame->translation;
     int outputs = step->source->outputs.count;
     Binding *results = choice->results[choice->results[true] != NULL];
@@ -82,35 +99,76 @@ static Node *bind_joined(Step *step, const If *choice, SideResults joined)
                               ? build_same_shape(step->g, joined.items[i], variable->start->type)
                               : joined.items[i];
     }
-    return bind_results(step, results);
+    return results;
 }
 
-static Node *convert_if(Step *step)
+static Binding *call_selected(Alternatives all)
 {
+    const Step *step = all.step;
     Translation *translation = step->frame->translation;
-    Node *condition = build_reshape(step->g, step_input(step, 0), type_scalar(DTYPE_BOOL));
+    if (all.end - all.first == 1)
+        return call(step, all.callees[all.first], 1);
+    Node *condition = all.selector->type.dtype == DTYPE_BOOL
+                          ? all.selector
+                          : build_with(step->g, SCALAR_LESS, all.selector, middle(all));
     if (constant_of(condition))
-        return bind_results(step, call_side(step, !constant_equals(condition, 0)));
+        return call_side(all, !constant_equals(condition, 0));
 
-    If choice = {step, variables_save(translation), .depth = translation->depth};
+    If choice = {step, all, variables_save(translation), .depth = translation->depth};
     Branch both = branch_begin(step->g, condition, translate_side, &choice);
     return_to_start(&choice);
     both.sides[true].results = results_of_side(&choice, true);
     both.sides[false].results = results_of_side(&choice, false);
     bool side;
     if (!branch_can_join(&both) && import_settle_branch(translation->import, &both, &side))
-        return bind_results(step, call_side(step, side));
-    return bind_joined(step, &choice, branch_end(&both));
+        return call_side(all, side);
+    return joined_results(&choice, branch_end(&both));
+}
+
+static Node *read_selector(const Step *step, DType dtype)
+{
+    Node *selector = build_reshape(step->g, step_input(step, 0), type_scalar(dtype));
+    if (selector->type.dtype != dtype)
+        graph_fail(step->g, "input 0 is %s, but should be %s", dtype_name(selector->type.dtype),
+                   dtype_name(dtype));
+    return selector;
+}
+
+static Node *convert_if(Step *step)
+{
+    const Subgraph *sides[2];
+    for (int i = 0; i < COUNT(sides); i++)
+        sides[i] = model_callee(step->frame->translation->model, step->source, i);
+    Alternatives all = {step, read_selector(step, DTYPE_BOOL), sides, 0, COUNT(sides)};
+    return bind_results(step, call_selected(all));
+}
+
+/* Any position outside the list selects the last branch, so a negative one counts as a large one.
+ */
+static Node *convert_case(Step *step)
+{
+    FlatVector listed = flat_vector(step->source->options, 0, DTYPE_INT32);
+    if (!listed.count)
+        graph_fail(step->g, "it has no branches");
+    const Subgraph **branches = NEW_ARRAY(step->g->cx, const Subgraph *, listed.count);
+    for (int i = 0; i < listed.count; i++)
+        branches[i] = model_callee_at(step->frame->translation->model, model_index(listed, i));
+    Node *position = build_cast(step->g, read_selector(step, DTYPE_INT32), DTYPE_UINT32);
+    return bind_results(step,
+                        call_selected((Alternatives){step, position, branches, 0, listed.count}));
 }
 
 static Node *convert_composite(Step *step)
 {
     enum { DECOMPOSITION = 1 };
-    return bind_results(step, call(step, DECOMPOSITION, 0));
+    const Model *model = step->frame->translation->model;
+    return bind_results(step, call(step, model_callee(model, step->source, DECOMPOSITION), 0));
 }
 
 const Builtin tflite_branches[] = {
     {"IF", convert_if, 0, OPTIONS_IF, .any_size = true,
+     .notes = "its branches may differ in shape, but not in rank"},
+    {"STABLEHLO_CASE", convert_case, 0, OPTIONS_CASE, .any_size = true,
      .notes = "its branches may differ in shape, but not in rank"},
     {"STABLEHLO_COMPOSITE", convert_composite, 0, OPTIONS_COMPOSITE, .any_size = true,
      .notes = "as its decomposition"},

@@ -37,6 +37,9 @@ extern const Builtin tflite_activations[], tflite_arithmetic[], tflite_blocks[],
     tflite_math[], tflite_normalizations[], tflite_products[], tflite_randoms[],
     tflite_reductions[], tflite_resizes[], tflite_segments[], tflite_selections[], tflite_shapes[],
     tflite_slices[], tflite_svdfs[], tflite_variables[];
+extern const Builtin tflite_matrices[], tflite_mediapipe_landmarks[], tflite_mediapipe_layers[],
+    tflite_recurrents[], tflite_stablehlo_arithmetic[], tflite_stablehlo_indexing[],
+    tflite_stablehlo_randoms[], tflite_stablehlo_windows[];
 
 enum { BUILTIN_CUSTOM = 32 };
 

@@ -1,4 +1,6 @@
 /* Changes of element type and scale. */
+#include <math.h>
+
 #include "import/tflite/fixed_math.h"
 #include "import/tflite/weights.h"
 
@@ -39,18 +41,38 @@ static Node *convert_cast(Step *step)
     return build_cast(step->g, step_input(step, 0), step_output_dtype(step));
 }
 
+/* Rounds floats to evenly spaced levels. Their range moves a little, so that 0 is one of them. */
+static Node *convert_fake_quantize(Step *step)
+{
+    enum { LEAST, MOST, BITS, IS_NARROW };
+    Graph *g = step->g;
+    float least = step_option_float(step, LEAST), most = step_option_float(step, MOST);
+    int64_t bits = step_option_int(step, BITS);
+    if (bits < 2 || bits > 16 || !(least < most) || !isfinite(most - least))
+        graph_fail(g, "it needs 2 to 16 bits, and a finite range that is not empty");
+    float first = step_option_byte(step, IS_NARROW) ? 1 : 0, last = (float)((1 << bits) - 1);
+    float scale = (most - least) / (last - first);
+    float zero = roundf(fminf(fmaxf(first - least / scale, first), last));
+    least = (first - zero) * scale;
+    Node *x = build_clamp(g, step_plain_input(step, 0), least, (last - zero) * scale);
+    x = build_with(g, SCALAR_MULTIPLY, build_with(g, SCALAR_SUBTRACT, x, least), 1 / scale);
+    x = build_with(g, SCALAR_MULTIPLY, build_unary(g, SCALAR_ROUND_AWAY, x), scale);
+    return build_with(g, SCALAR_ADD, x, least);
+}
+
 /* Reading a sparse tensor has put its zeros back. */
 static Node *convert_densify(Step *step)
 {
     return step_input(step, 0);
 }
 
-enum { OPTIONS_CAST = OPTIONS(37, 2) };
+enum { OPTIONS_CAST = OPTIONS(37, 2), OPTIONS_FAKE_QUANT = OPTIONS(58, 4) };
 
 const Builtin tflite_conversions[] = {
     {"QUANTIZE", convert_quantize, 0, NO_OPTIONS, .any_size = true},
     {"DEQUANTIZE", convert_dequantize, 0, NO_OPTIONS, .any_size = true},
     {"CAST", convert_cast, 0, OPTIONS_CAST, .any_size = true},
+    {"FAKE_QUANT", convert_fake_quantize, 0, OPTIONS_FAKE_QUANT, .any_size = true},
     {"DENSIFY", convert_densify, 0, NO_OPTIONS, .any_size = true},
     {0},
 };

@@ -22,11 +22,15 @@ int lstm_peephole(const Step *step, Gate gate)
 
 /* Float arithmetic */
 
-static Node *real_activation(const Step *step, Node *x)
+Node *lstm_activate(const Step *step, Node *x, Fused activation)
 {
-    Fused activation = step_option_byte(step, LSTM_ACTIVATION_FIELD);
     return activation == FUSED_TANH ? build_unary(step->g, SCALAR_TANH, x)
                                     : step_activate(step, x, activation);
+}
+
+static Node *real_activation(const Step *step, Node *x)
+{
+    return lstm_activate(step, x, step_option_byte(step, LSTM_ACTIVATION_FIELD));
 }
 
 static Node *real_clip(const Step *step, Node *x, int field)
@@ -112,14 +116,11 @@ static Node *gate_at(const Lstm *lstm, Gate gate, Node *time, Node *hidden, Node
     return lstm->arithmetic->gate(lstm->step, gate, from_input, hidden, cell);
 }
 
-static Node *convert_lstm(Step *step)
+Node *lstm_sequence(const Step *step, Node *x, int time_axis)
 {
     Graph *g = step->g;
-    if (step_option_byte(step, DIAGONAL_FIELD))
-        step_refuse_option(step, "diagonal recurrent weights");
     step_require_fixed(step, LSTM_INPUT + 1);
-    Node *x = step_input_of_rank(step, LSTM_INPUT, 3);
-    Lstm lstm = {.step = step, .time_axis = !step_option_byte(step, TIME_MAJOR_FIELD)};
+    Lstm lstm = {.step = step, .time_axis = time_axis};
     lstm.arithmetic = dtype_is_float(x->type.dtype) ? &real_arithmetic : &lstm_integer_arithmetic;
     project_input(&lstm, x);
 
@@ -147,6 +148,14 @@ static Node *convert_lstm(Step *step)
     hidden_state->value = build_reshape(g, loop_final(loop, hidden), hidden_state->value->type);
     cell_state->value = build_reshape(g, loop_final(loop, cell), cell_state->value->type);
     return build_move_axis(g, loop_stacked(loop, sequence), 0, lstm.time_axis);
+}
+
+static Node *convert_lstm(Step *step)
+{
+    if (step_option_byte(step, DIAGONAL_FIELD))
+        step_refuse_option(step, "diagonal recurrent weights");
+    Node *x = step_input_of_rank(step, LSTM_INPUT, 3);
+    return lstm_sequence(step, x, !step_option_byte(step, TIME_MAJOR_FIELD));
 }
 
 enum { OPTIONS_SEQUENCE_LSTM = OPTIONS(71, 6) };

@@ -3,7 +3,7 @@
 #ifndef INGOT_IMPORT_TFLITE_LSTM_H
 #define INGOT_IMPORT_TFLITE_LSTM_H
 
-#include "import/tflite/step.h"
+#include "import/tflite/quantized.h"
 
 typedef enum { GATE_INPUT, GATE_FORGET, GATE_CELL, GATE_OUTPUT } Gate;
 
@@ -34,6 +34,11 @@ typedef struct {
 } LstmArithmetic;
 
 extern const LstmArithmetic lstm_integer_arithmetic;
+
+/* Runs the cell along a sequence of three axes, from its states, and updates those. */
+Node *lstm_sequence(const Step *step, Node *x, int time_axis);
+/* A recurrent cell's activation may also be tanh. */
+Node *lstm_activate(const Step *step, Node *x, Fused activation);
 
 /* With layer normalisation, a gate's bias is added after it. */
 bool lstm_normalizes(const Step *step);

@@ -1,10 +1,13 @@
 /* Pools, reductions and searches. */
+#include <math.h>
+
 #include "base/integer.h"
 #include "import/operand_sizes.h"
 #include "import/tflite/fixed_math.h"
 #include "import/tflite/product.h"
 #include "import/tflite/quantized.h"
 #include "op/gather.h"
+#include "op/loop.h"
 #include "op/pool.h"
 #include "op/reduce.h"
 
@@ -114,12 +117,54 @@ static Node *convert_mean(Step *step)
     return keep_or_drop_axes(step, build_cast(g, mean, x->type.dtype));
 }
 
+/* The input less its zero point, with the reduced axes as one, in front of all its axes. */
+static Node *factors_in_order(const Step *step, Type *result)
+{
+    Node *x = step_centred_input(step, 0);
+    *result = x->type;
+    for (int axis = 0, moved = 0; axis < result->rank; axis++)
+        if (reduced_axes(step) >> axis & 1) {
+            x = build_move_axis(step->g, x, axis, moved++);
+            result->dims[axis] = 1;
+        }
+    Size results = type_elements(step->g->cx, *result);
+    return build_reshape(step->g, x, TYPE(DTYPE_INT32, reduced_count(step), results));
+}
+
+/* The reference rescales after each factor, by an equal share of the whole change of scale. */
+static Node *quantized_product(const Step *step)
+{
+    Graph *g = step->g;
+    Size count = reduced_count(step);
+    if (size_varies(count) || !count)
+        step_refuse_option(step, "a quantised product of no factors, or of a number that varies");
+    double share = pow(step_output_affine(step).scale, 1 / (double)count);
+    FixedScale scale = step_fixed_scale(step, step_input_affine(step, 0).scale / share);
+    Type type;
+    Node *factors = factors_in_order(step, &type);
+    Node *first = build_take(g, factors, build_integer(g, DTYPE_INT32, 0), 0);
+
+    Loop *loop = loop_begin(g, count - 1);
+    Node *product = loop_carry(loop, first);
+    Node *factor = build_take(g, factors, build_with(g, SCALAR_ADD, loop_counter(loop), 1), 0);
+    Node *next = build_cast(g, product, DTYPE_INT64);
+    next = build_multiply(g, next, build_cast(g, factor, DTYPE_INT64));
+    loop_update(loop, product,
+                build_requantize_wide(g, next, &scale, 1, narrowing_to(DTYPE_INT32, 0)));
+    loop_end(loop);
+    Node *last = build_cast(g, loop_final(loop, product), DTYPE_INT64);
+    last = build_requantize_wide(g, last, &scale, 1, step_narrowing(step, FUSED_NONE));
+    return build_reshape(g, last, type);
+}
+
 static Node *convert_reduce(Step *step)
 {
     ScalarOp combine = step->builtin->variant;
     if (combine == SCALAR_ADD && step_is_quantized(step, 0))
         return keep_or_drop_axes(step, quantized_sum(step, 1));
-    Node *x = combine == SCALAR_MULTIPLY ? step_plain_input(step, 0) : step_input(step, 0);
+    if (combine == SCALAR_MULTIPLY && step_is_quantized(step, 0))
+        return keep_or_drop_axes(step, quantized_product(step));
+    Node *x = step_input(step, 0);
     return keep_or_drop_axes(step, build_reduce(step->g, x, combine, reduced_axes(step)));
 }
 
@@ -175,7 +220,7 @@ const Builtin tflite_reductions[] = {
     {"MEAN", convert_mean, 0, OPTIONS_REDUCER, .any_size = true},
     {"SUM", convert_reduce, SCALAR_ADD, OPTIONS_REDUCER, .any_size = true},
     {"REDUCE_PROD", convert_reduce, SCALAR_MULTIPLY, OPTIONS_REDUCER, .any_size = true,
-     .notes = "not quantised"},
+     .notes = "if quantised, over axes of a fixed size"},
     {"REDUCE_MAX", convert_reduce, SCALAR_MAXIMUM, OPTIONS_REDUCER, .any_size = true},
     {"REDUCE_MIN", convert_reduce, SCALAR_MINIMUM, OPTIONS_REDUCER, .any_size = true},
     {"REDUCE_ANY", convert_reduce, SCALAR_OR, OPTIONS_REDUCER, .any_size = true},

@@ -19,22 +19,42 @@ typedef struct {
 } Refusal;
 
 static const char CUT_BEFORE[] = "end the model before it, and do this step in your own code";
+static const char REWRITE[] = "rewrite it with those in docs/operators.md";
+static const char TEXT_AS_NUMBERS[] =
+    "turn text into numbers in your own code, and give the model those";
 
 /* The first row that matches counts. */
 static const Refusal builtin_refusals[] = {
-    {"HASHTABLE", "lookup tables are not supported", "look the keys up in your own code"},
-    {"", "this operator is not supported", "rewrite it with those in docs/operators.md"},
+    {"HASHTABLE", "lookup tables are not supported",
+     "look the keys up in your own code, and give the model their values"},
+    {"SKIP_GRAM", "strings are not supported", TEXT_AS_NUMBERS},
+    {"LSH_PROJECTION", "hashing is not supported",
+     "compute the projection in your own code, and give the model its result"},
+    {"EMBEDDING_LOOKUP_SPARSE", "this operator is not supported",
+     "use tf.gather and tf.math.unsorted_segment_sum instead"},
+    {"DELEGATE", "the model is already prepared for an accelerator",
+     "use the file from before that"},
+    {"STABLEHLO_CUSTOM_CALL", "it calls code outside the model", REWRITE},
+    {"STABLEHLO", "LiteRT has no kernel for it either",
+     "convert with OpsSet.TFLITE_BUILTINS; if it remains, rewrite it with those in "
+     "docs/operators.md"},
+    {"", "this operator is not supported", REWRITE},
 };
 
 static const Refusal custom_refusals[] = {
     {"FlexTensorList", "the size of its list is not fixed",
+     "give the model a fixed batch size and sequence length before converting it"},
+    {"TensorList", "the size of its list is not fixed",
      "give the model a fixed batch size and sequence length before converting it"},
     {"Flex", "it is a full TensorFlow operator, not a TensorFlow Lite one",
      "convert without SELECT_TF_OPS, replacing the layers that need it"},
     {"TFLite_Detection_PostProcess", "custom operators are not supported", CUT_BEFORE},
     {"edgetpu", "the model is already compiled for an Edge TPU", "use the file from before that"},
     {"ethos-u", "the model is already compiled for an Ethos-U", "use the file from before that"},
-    {"", "custom operators are not supported", "rewrite it with those in docs/operators.md"},
+    {"NumericVerify", "it only compares a quantised model with its float one",
+     "use the quantised model, not the quantisation debugger's"},
+    {"DISPATCH_OP", "the model is already compiled for an NPU", "use the file from before that"},
+    {"", "custom operators are not supported", REWRITE},
 };
 
 static void note_operator(Import *import, const Origin *origin, bool custom)
@@ -43,7 +63,7 @@ static void note_operator(Import *import, const Origin *origin, bool custom)
     while (strncmp(origin->operator_name, row->prefix, strlen(row->prefix)) != 0)
         row++;
     const char *remedy = row->remedy;
-    if (!row->prefix[0] || row->remedy == CUT_BEFORE || strcmp(row->prefix, "Flex") == 0)
+    if (row->remedy == REWRITE || row->remedy == CUT_BEFORE || strcmp(row->prefix, "Flex") == 0)
         remedy = definition_remedy(import_graph(import)->cx, remedy, origin->operator_name);
     import_note_unsupported(import, origin, row->reason, remedy);
 }
@@ -52,8 +72,7 @@ static Refusal tensor_refusal(const ModelTensor *tensor)
 {
     DType dtype;
     if (tensor->element == ELEMENT_STRING)
-        return (Refusal){NULL, "strings are not supported",
-                         "turn text into numbers in your own code, and give the model those"};
+        return (Refusal){NULL, "strings are not supported", TEXT_AS_NUMBERS};
     if (tensor->element == ELEMENT_VARIANT)
         return (Refusal){NULL, "lists of tensors are not supported", custom_refusals[0].remedy};
     if (tensor->element != ELEMENT_RESOURCE && !model_element_dtype(tensor->element, &dtype))

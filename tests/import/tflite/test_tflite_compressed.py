@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-from tensorflow.lite.python import schema_py_generated as schema
 
 from block_weights import packed
 from harness import (
@@ -14,7 +13,7 @@ from harness import (
     run_model,
     shared_path,
 )
-from tflite_builder import FLOAT, Kind, Model, Oracle
+from tflite_builder import FLOAT, Kind, Model, Oracle, schema
 from toolchains import VECTOR_TARGETS, use_toolchain
 
 OTHER_TARGETS = ("x86-avx512", "arm-neon", "cortex-m0", "cortex-m55")
