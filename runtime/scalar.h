@@ -1,9 +1,7 @@
 /* Scalar operations that C lacks, or leaves undefined for some operands. Generated code gets only
  * the paragraphs that it calls, with T as the element type and U as an unsigned type that is at
  * least as wide as T and as int. */
-#include <math.h>
 #include <stdint.h>
-#include <string.h>
 
 typedef int32_t T;
 typedef uint32_t U;
@@ -137,6 +135,12 @@ static inline T T_from_float(float x)
     return x >= (float)T_MAX ? T_MAX : x <= (float)T_MIN ? T_MIN : x == x ? (T)x : 0;
 }
 
+/* Truncates; what then lies outside the bounds, or is a NaN, becomes 0. */
+static inline int truncated_or_zero_T(T x, int low, int high)
+{
+    return x > (T)(low - 1) && x < (T)(high + 1) ? (int)x : 0;
+}
+
 /* a * b / 2^31, with ties upward, saturating. */
 static inline int32_t multiply_high(int32_t a, int32_t b)
 {
@@ -159,57 +163,4 @@ static inline int32_t leading_zeros(int32_t a)
     for (uint32_t bits = (uint32_t)a; bits; bits >>= 1)
         count--;
     return count;
-}
-
-static inline float float_from_float16(uint16_t half)
-{
-    uint32_t size = half & 0x7fffU, bits = (size << 13) + (size < 0x7c00 ? 0x38000000 : 0x70000000);
-    float magnitude;
-    memcpy(&magnitude, &bits, sizeof magnitude);
-    if (size < 0x400)
-        magnitude = (float)size / 16777216;
-    return half & 0x8000 ? -magnitude : magnitude;
-}
-
-static inline float float_from_bfloat16(uint16_t half)
-{
-    uint32_t bits = (uint32_t)half << 16;
-    float x;
-    memcpy(&x, &bits, sizeof x);
-    return x;
-}
-
-/* Rounds to the nearest even, with no call that would keep a loop from vectorising. */
-static inline uint16_t float16_from_float(float x)
-{
-    /* Beside 0.5, a float's steps are those of a subnormal float16. */
-    float raised = fabsf(x) + 0.5F;
-    uint32_t bits, small;
-    memcpy(&bits, &x, sizeof bits);
-    memcpy(&small, &raised, sizeof small);
-    uint32_t size = bits & 0x7fffffff;
-    uint32_t half = (size - 0x38000000 + 0xfff + (size >> 13 & 1)) >> 13;
-    half = size < 0x38800000 ? small - 0x3f000000 : half < 0x7c00 ? half : 0x7c00;
-    return (uint16_t)((bits >> 16 & 0x8000) | (size > 0x7f800000 ? 0x7e00 : half));
-}
-
-static inline uint16_t bfloat16_from_float(float x)
-{
-    uint32_t bits;
-    memcpy(&bits, &x, sizeof bits);
-    uint32_t size = bits & 0x7fffffff, half = (size + 0x7fff + (size >> 16 & 1)) >> 16;
-    return (uint16_t)((bits >> 16 & 0x8000) | (size > 0x7f800000 ? 0x7fc0 : half));
-}
-
-/* Rounds to a 16-bit float with `width` bits of fraction: 10 for float16, 7 for bfloat16. */
-static inline uint16_t half_from_double(double x, int width)
-{
-    int top = 0x7fff >> width, least = 1 - top / 2;
-    uint32_t sign = signbit(x) ? 0x8000 : 0, infinity = (uint32_t)top << width;
-    if (!isfinite(x))
-        return (uint16_t)(sign | infinity | (x != x ? 1U << (width - 1) : 0));
-    int exponent = x == 0 || ilogb(x) < least ? least : ilogb(x);
-    uint32_t significand = (uint32_t)nearbyint(ldexp(fabs(x), width - exponent));
-    uint32_t bits = ((uint32_t)(exponent - least) << width) + significand;
-    return (uint16_t)(sign | (bits < infinity ? bits : infinity));
 }

@@ -12,9 +12,14 @@ from ._errors import UsageError
 Array = NDArray[Any]
 
 
+def foreign_name(name: str) -> str | None:
+    """The name, if it is of a type that only ml_dtypes has, such as float8_e5m2."""
+    return name if name in ("bfloat16", "int4", "uint4", "int2", "uint2") or "_e" in name else None
+
+
 def stored_dtype(name: str) -> np.dtype[Any]:
-    """NumPy has no bfloat16, so those are their bits."""
-    return np.dtype("uint16" if name == "bfloat16" else name)
+    """Types that NumPy lacks are their bits."""
+    return np.dtype("uint16" if name == "bfloat16" else "uint8" if foreign_name(name) else name)
 
 
 @dataclass(frozen=True)
@@ -32,6 +37,8 @@ class Port:
     """Only if its shape varies; `shape` is then the largest."""
     axes: tuple[str | None, ...] | None = None
     """Only if its shape varies: the name or formula of each size that does."""
+    bits_of: str | None = None
+    """Only if NumPy lacks its type, so that `dtype` holds bits: that type's name in ml_dtypes."""
 
     def quantize(self, real: ArrayLike) -> Array:
         """Rounds as TensorFlow Lite does: in float32, with ties away from zero."""
@@ -61,6 +68,7 @@ def ports_of(described: Sequence[Mapping[str, Any]]) -> tuple[Port, ...]:
             port.get("alias"),
             tuple(port["min_shape"]) if "axes" in port else None,
             tuple(port["axes"]) if "axes" in port else None,
+            foreign_name(port["dtype"]),
         )
         for port in described
     )
@@ -69,7 +77,7 @@ def ports_of(described: Sequence[Mapping[str, Any]]) -> tuple[Port, ...]:
 def _type_text(of: Port | Array) -> str:
     names = getattr(of, "axes", None) or (None,) * len(of.shape)
     sizes = (name or str(size) for name, size in zip(names, of.shape, strict=True))
-    return f"{of.dtype.name}[{','.join(sizes)}]"
+    return f"{getattr(of, 'bits_of', None) or of.dtype.name}[{','.join(sizes)}]"
 
 
 def takes_shape(port: Port, shape: tuple[int, ...]) -> bool:
@@ -117,8 +125,10 @@ def _converts(array: Array, dtype: np.dtype[Any]) -> bool:
 def conform(port: Port, given: ArrayLike, quantizes: bool) -> Array:
     """Aligned and row-major in the port's type; the same memory if that already is so."""
     array = np.asarray(given)
-    if array.dtype.name == "bfloat16" and port.dtype == np.uint16:
-        array = array.view(np.uint16)
+    if port.bits_of:
+        if array.dtype.name not in (port.bits_of, port.dtype.name):
+            raise _misfit(port, array, f"give it as ml_dtypes.{port.bits_of}")
+        array = array.astype(array.dtype.newbyteorder("="), copy=False).view(port.dtype)
     is_real = port.scale is not None and array.dtype.kind == "f"
     if is_real and quantizes:
         array = port.quantize(array)

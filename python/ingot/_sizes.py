@@ -11,7 +11,7 @@ import numpy as np
 
 from ._errors import ModelError
 from ._library import Handle
-from ._ports import Array, Port, require_shape, stored_dtype
+from ._ports import Array, Port, foreign_name, require_shape, stored_dtype
 
 _LARGEST = 2**31 - 1
 
@@ -61,6 +61,7 @@ class Declared:
     def __init__(self, surveyed: Mapping[str, Any], shares_batch: bool) -> None:
         self.name, self.alias = surveyed["name"], surveyed.get("alias")
         self.dtype, self.is_state = stored_dtype(surveyed["dtype"]), surveyed["is_state"]
+        self.bits_of = foreign_name(surveyed["dtype"])
         self.has_rank = surveyed["axes"] is not None
         self.rank_key = f"{self.name}:rank"
         axes = [dict(axis) for axis in surveyed["axes"] or ()]
@@ -100,6 +101,7 @@ class Declared:
             alias=self.alias,
             min_shape=tuple(span.low for span in spans),
             axes=tuple(None if axis.kind == "fixed" else axis.label for axis in axes),
+            bits_of=self.bits_of,
         )
 
 

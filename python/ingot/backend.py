@@ -10,7 +10,7 @@ from onnx import helper
 from onnx.backend.base import Backend, BackendRep, namedtupledict
 
 from . import Model, ModelError, compile, run
-from ._ports import Array
+from ._ports import Array, stored_dtype
 
 # The newest that the compiler reads; onnx may know newer ones.
 _NEWEST_OPSET = 29
@@ -48,9 +48,11 @@ class IngotRep(BackendRep):
 
 
 def _as_declared(array: Array, declared: int) -> Array:
-    if declared != onnx.TensorProto.BFLOAT16:
+    """Types that NumPy lacks come as their bits."""
+    if not declared or array.dtype.kind != "u":
         return array
-    return array.view(helper.tensor_dtype_to_np_dtype(declared))
+    dtype = helper.tensor_dtype_to_np_dtype(declared)
+    return array.view(dtype) if stored_dtype(dtype.name) == array.dtype else array
 
 
 class IngotBackend(Backend):

@@ -32,7 +32,9 @@ __all__ = [
     *("power", "repeat", "round", "rsqrt", "script", "script_format", "select", "shift_left"),
     *("shift_right", "shift_round", "sigmoid", "sin", "sinh", "sqrt", "state", "tan", "tanh"),
     *("truncdiv", "truncmod", "uint8", "uint16", "uint32", "uint64", "unroll", "vectorize"),
-    *("ShapeError", "Size", "branch", "learn_size", "require"),
+    *("ShapeError", "Size", "branch", "learn_size", "require", "bit_cast", "float4_e2m1fn"),
+    *("float6_e2m3fn", "float6_e3m2fn", "float8_e4m3fn", "float8_e4m3fnuz", "float8_e5m2"),
+    *("float8_e5m2fnuz", "float8_e8m0fnu", "int2", "int4", "uint2", "uint4"),
 ]
 
 NEWEST_FORMAT = 2
@@ -87,7 +89,75 @@ def bfloat16(x: Number) -> Number:
     return np.float32(np.rint(float(x) / step) * step)
 
 
+class _Tiny:
+    """A type of 8 bits or fewer that NumPy lacks, and its cast. Its values are held as float32,
+    int8 or uint8, and its arrays as uint8. `values` has the value of each byte."""
+
+    def __init__(self, name: str, values: Any, cast: Function) -> None:
+        self.__name__, self.values, self._cast = name, values, cast
+        self.codes = {values[code].tobytes(): code for code in reversed(range(256))}
+
+    def __call__(self, x: Number) -> Number:
+        is_own = type(x) is type(self.values[0]) and x.tobytes() in self.codes
+        return x if is_own else self._cast(x)
+
+
+def _tiny_integer(name: str, low: int, count: int) -> _Tiny:
+    values = ((np.arange(256) - low) % count + low).astype(np.int8 if low else np.uint8)
+
+    def convert(x: Number) -> Number:
+        fits = not isinstance(x, (float, np.floating)) or low - 1 < x < low + count
+        return values[int(x) % count if fits else 0]
+
+    return _Tiny(name, values, convert)
+
+
+def _tiny_float(name: str, width: int, bias: int, largest: int) -> _Tiny:
+    """It has `width` bits of fraction, and `largest` is the code of its largest finite number."""
+    codes, sign = np.arange(256), 1 << (int(name[5]) - 1)
+    power, fraction = np.divmod(codes % sign, 1 << width)
+    sizes = np.ldexp(fraction + (power > 0) * 2.0**width, np.maximum(power, 1) - bias - width)
+    bits = sizes.astype(np.float32).view(np.uint32)
+    bits = np.where(codes % sign > largest, 0x7F800000 | fraction << (23 - width), bits)
+    values = (bits | (codes >= sign) << 31).astype(np.uint32).view(np.float32)
+    one_zero = name.endswith("uz")
+    values[sign] = -math.nan if one_zero else -0.0
+
+    def convert(x: Number) -> Number:
+        negative = sign * (math.copysign(1, x) < 0)
+        if x != x:
+            return values[sign if one_zero else negative ^ sign if sign < 128 else negative | last]
+        size = builtins.min(builtins.abs(float(x)), 2.0**20)
+        power = builtins.max(math.frexp(size)[1] - 1 if size else -bias, 1 - bias)
+        code = ((power + bias - 1) << width) + int(np.rint(math.ldexp(size, width - power)))
+        code = builtins.min(code, largest + (sign == 128))
+        return values[code if one_zero and code in (0, sign) else negative | code]
+
+    last = 0x7E if name == "float8_e5m2" else 0x7F
+    return _Tiny(name, values, convert)
+
+
+def _nearest_power(x: Number) -> Number:
+    fraction, power = math.frexp(x)
+    fits = 0 < x < 1.5 * 2.0**127
+    return _POWERS[builtins.max(power + 126 + (fraction >= 0.75), 0) if fits else 255]
+
+
+_POWERS = np.append(2.0 ** np.arange(-127, 128), math.nan).astype(np.float32)
+float8_e4m3fn = _tiny_float("float8_e4m3fn", 3, 7, 0x7E)
+float8_e4m3fnuz = _tiny_float("float8_e4m3fnuz", 3, 8, 0x7F)
+float8_e5m2 = _tiny_float("float8_e5m2", 2, 15, 0x7B)
+float8_e5m2fnuz = _tiny_float("float8_e5m2fnuz", 2, 16, 0x7F)
+float6_e2m3fn = _tiny_float("float6_e2m3fn", 3, 1, 0x1F)
+float6_e3m2fn = _tiny_float("float6_e3m2fn", 2, 3, 0x1F)
+float4_e2m1fn = _tiny_float("float4_e2m1fn", 1, 1, 0x7)
+float8_e8m0fnu = _Tiny("float8_e8m0fnu", _POWERS, _nearest_power)
+int4, uint4 = _tiny_integer("int4", -8, 16), _tiny_integer("uint4", 0, 16)
+int2, uint2 = _tiny_integer("int2", -2, 4), _tiny_integer("uint2", 0, 4)
+
+_TINY = {name: kind for name, kind in globals().items() if isinstance(kind, _Tiny)}
 _CASTS: dict[str, Function] = {
+    **_TINY,
     **{kind.__name__: kind for kind in (int8, int16, int32, int64, uint8, uint16, uint32, uint64)},
     **{"float16": float16, "float32": float32, "float64": float64},
     **{"bfloat16": bfloat16, "bool": np.bool_},
@@ -103,7 +173,25 @@ def cast(x: Number, dtype: Any) -> Number:
 
 
 def _stored(dtype: str) -> "np.dtype[Any]":
-    return np.dtype("uint16" if dtype == "bfloat16" else dtype)
+    return np.dtype("uint16" if dtype == "bfloat16" else "uint8" if dtype in _TINY else dtype)
+
+
+def _unpacked(array: Any, dtype: str) -> Any:
+    if dtype == "bfloat16":
+        return (array.view(np.uint16).astype(np.uint32) << np.uint32(16)).view(np.float32)
+    return _TINY[dtype].values[array.view(np.uint8)] if dtype in _TINY else array
+
+
+def _packed(values: list[Number], dtype: str) -> Any:
+    if dtype == "bfloat16":
+        return (np.array(values, np.float32).view(np.uint32) >> 16).astype(np.uint16)
+    codes = [_TINY[dtype].codes[x.tobytes()] for x in values] if dtype in _TINY else values
+    return np.array(codes, _stored(dtype))
+
+
+def bit_cast(x: Number, source: Any, dtype: Any) -> Number:
+    bits = _packed([cast(x, source)], _dtype_name(source))
+    return _unpacked(bits.view(_stored(_dtype_name(dtype))), _dtype_name(dtype))[0]
 
 
 # Tensors
@@ -145,17 +233,12 @@ class Tensor(dict[Any, Number]):
     def fill(self, array: Any) -> "Tensor":
         """Start again from these elements."""
         self.clear()
-        if self.dtype == "bfloat16":
-            array = (array.view(np.uint16).astype(np.uint32) << np.uint32(16)).view(np.float32)
-        self._initial = array
+        self._initial = _unpacked(array, self.dtype)
         return self
 
     def numpy(self) -> Any:
         keys = (index[0] if self.ndim == 1 else index for index in np.ndindex(*self.shape))
-        if self.dtype != "bfloat16":
-            return np.array([self[key] for key in keys], self.dtype).reshape(self.shape)
-        bits = np.array([self[key] for key in keys], np.float32).view(np.uint32) >> 16
-        return bits.astype(np.uint16).reshape(self.shape)
+        return _packed([self[key] for key in keys], self.dtype).reshape(self.shape)
 
     def _fault(self, index: Shape, cause: str, kind: type[Exception] = ScriptError) -> NoReturn:
         frame = _caller()
@@ -431,6 +514,8 @@ def call_extern(dtype: Any, name: str, *arguments: Number) -> Number:
 def _argument(name: str, declared: Any, value: Any, named: dict[str, int]) -> Any:
     """What a script sees of a value that Python passes to it."""
     if isinstance(declared, Tensor):
+        if declared.dtype in _TINY and np.asarray(value).dtype.itemsize == 1:
+            value = np.asarray(value).view(np.uint8)
         array = np.asarray(value).astype(_stored(declared.dtype), casting="same_kind")
         sizes = zip(declared.shape, array.shape, strict=False)
         if declared.ndim != array.ndim or any(a != b and isinstance(a, int) for a, b in sizes):

@@ -24,6 +24,8 @@ const char *compare_tensors(Context *cx, const Tensor *got, Tensor want, Toleran
 {
     if (got->type.dtype == DTYPE_BFLOAT16 && want.type.dtype == DTYPE_UINT16)
         want.type.dtype = DTYPE_BFLOAT16;
+    if (dtype_is_tiny(got->type.dtype) && want.type.dtype == DTYPE_UINT8)
+        want.type.dtype = got->type.dtype;
     if (!type_equal(got->type, want.type))
         return format(cx, "is %s, but should be %s", type_text(cx, got->type),
                       type_text(cx, want.type));

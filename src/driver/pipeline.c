@@ -5,6 +5,7 @@
 #include "driver/patching.h"
 #include "driver/scheme.h"
 #include "graph/verify.h"
+#include "op/bit_cast.h"
 #include "pass/integer.h"
 #include "pass/pass.h"
 #include "plan/memory/memory.h"
@@ -149,6 +150,21 @@ const char *const *pipeline_pass_names(Context *cx)
     return names;
 }
 
+static void refuse_tiny_types(const Graph *graph, const Target *target)
+{
+    const bool *live = graph_find_live(graph);
+    for (int id = 0; id < graph->nodes.count && !target->can.hold_tiny_types; id++) {
+        const Node *node = graph->nodes.items[id];
+        bool is_tiny = dtype_is_tiny(node->type.dtype);
+        if (live[id] && (is_tiny || node->op == &op_bit_cast))
+            fail_at(graph->cx, node->origin,
+                    "the target %s cannot %s%s at run time\n"
+                    "  help: choose a processor's target, without --offload",
+                    target->name, is_tiny ? "hold " : "reinterpret a float's bits",
+                    is_tiny ? dtype_name(node->type.dtype) : "");
+    }
+}
+
 static Graph *run_passes(Graph *imported, const CompileOptions *options, int first,
                          const char *last_pass)
 {
@@ -162,6 +178,7 @@ static Graph *run_passes(Graph *imported, const CompileOptions *options, int fir
         if (last_pass && strcmp(last_pass, passes[i].name) == 0)
             return graph;
     }
+    refuse_tiny_types(graph, options->target);
     if (!options->target->plan->prepare)
         return graph;
     PlanOptions settings = plan_options(options);

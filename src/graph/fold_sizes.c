@@ -48,7 +48,7 @@ static Value as_value(Folding *folding, Size size, DType dtype)
 {
     Range range = size_range(folding->cx, size);
     Range exact = dtype_is_float(dtype) ? (Range){0, EXACT_IN_FLOAT} : dtype_range(dtype);
-    if (dtype_is_half(dtype) || !range_within(range, exact) ||
+    if (dtype_is_storage(dtype) || !range_within(range, exact) ||
         !range_within(range, dtype_range(DTYPE_INT32)))
         return give_up(folding);
     return size_varies(size) ? (Value){.integer = size} : value_of_integer(dtype, size);
@@ -134,8 +134,8 @@ static Value apply(Folding *folding, const Expr *expr, const Value *values, int 
     if (op == SCALAR_SELECT && !is_formula(values[0]))
         return values[values[0].integer ? 1 : 2];
     if (!is_formula(values[0]) && !is_formula(values[arity - 1]))
-        return plain(folding, op == SCALAR_CAST ? value_cast(values[0], dtype, expr->dtype)
-                                                : scalar_apply(op, dtype, values));
+        return plain(folding, scalar_is_cast(op) ? scalar_convert(op, values[0], dtype, expr->dtype)
+                                                 : scalar_apply(op, dtype, values));
     Size a = as_size(folding, values[op == SCALAR_SELECT], dtype);
     Size b = as_size(folding, values[arity - 1], dtype), result = a;
     if (op == SCALAR_SELECT)

@@ -46,8 +46,6 @@ Expr *copier_expr(Copier *copier, Expr *expr)
     Expr *operands[MAX_SCALAR_ARITY] = {expr, expr, expr};
     for (int i = 0; i < scalar_arity(expr->apply.op); i++)
         operands[i] = copier_expr(copier, expr->apply.operands[i]);
-    if (expr->apply.op == SCALAR_CAST)
-        return expr_cast(copier->cx, operands[0], expr->dtype);
     bool is_or = expr_is(expr, SCALAR_OR);
     for (int i = 0; i < 2 && expr->dtype == DTYPE_BOOL && (is_or || expr_is(expr, SCALAR_AND)); i++)
         if (expr_is_integer(operands[i], is_or))
@@ -56,7 +54,7 @@ Expr *copier_expr(Copier *copier, Expr *expr)
     if ((adds || expr_is(expr, SCALAR_SUBTRACT)) && is_negative_integer(operands[1]))
         return expr_with(copier->cx, adds ? SCALAR_SUBTRACT : SCALAR_ADD, operands[0],
                          -operands[1]->value.integer);
-    return expr_apply(copier->cx, expr->apply.op, operands);
+    return expr_apply_like(copier->cx, expr, operands);
 }
 
 static Expr *copy_variable(Copier *copier, const Expr *variable, Range range)

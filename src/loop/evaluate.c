@@ -32,8 +32,9 @@ static Value evaluate(const Expr *expr)
     if (expr->kind != EXPR_APPLY)
         return expr->value;
     Expr *const *operands = expr->apply.operands;
-    if (expr->apply.op == SCALAR_CAST)
-        return value_cast(evaluate(operands[0]), operands[0]->dtype, expr->dtype);
+    if (scalar_is_cast(expr->apply.op))
+        return scalar_convert(expr->apply.op, evaluate(operands[0]), operands[0]->dtype,
+                              expr->dtype);
     Value values[MAX_SCALAR_ARITY];
     int arity = scalar_arity(expr->apply.op);
     for (int i = 0; i < arity; i++)

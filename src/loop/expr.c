@@ -1,6 +1,7 @@
 #include "loop/expr.h"
 
 #include <assert.h>
+#include <math.h>
 
 #include "base/integer.h"
 #include "loop/range.h"
@@ -96,6 +97,30 @@ Expr *expr_cast(Context *cx, Expr *operand, DType dtype)
     return cast;
 }
 
+Expr *expr_bit_cast(Context *cx, Expr *operand, DType dtype)
+{
+    assert(dtype_bits(operand->dtype) == dtype_bits(dtype));
+    if (operand->dtype == dtype)
+        return operand;
+    if (operand->kind == EXPR_LITERAL) {
+        Value value = scalar_convert(SCALAR_BIT_CAST, operand->value, operand->dtype, dtype);
+        /* A literal does not say which NaN it is. */
+        if (!isnan(value_real(value, dtype)))
+            return expr_literal(cx, dtype, value);
+    }
+    return application(cx, SCALAR_BIT_CAST, dtype,
+                       (Expr *[MAX_SCALAR_ARITY]){operand, operand, operand});
+}
+
+Expr *expr_apply_like(Context *cx, const Expr *like, Expr *const *operands)
+{
+    if (like->apply.op == SCALAR_CAST)
+        return expr_cast(cx, operands[0], like->dtype);
+    if (like->apply.op == SCALAR_BIT_CAST)
+        return expr_bit_cast(cx, operands[0], like->dtype);
+    return expr_apply(cx, like->apply.op, operands);
+}
+
 static Expr *beside_identity(Expr *a, Expr *b, int64_t identity)
 {
     return expr_is_integer(b, identity) ? a : expr_is_integer(a, identity) ? b : NULL;
@@ -159,7 +184,7 @@ Expr *expr_apply(Context *cx, ScalarOp op, Expr *const *operands)
     if (op == SCALAR_SELECT)
         return expr_select(cx, operands[0], operands[1], operands[2]);
     Expr *a = operands[0], *b = operands[scalar_arity(op) - 1];
-    assert(op != SCALAR_CAST && a->dtype == b->dtype && scalar_accepts(op, a->dtype));
+    assert(!scalar_is_cast(op) && a->dtype == b->dtype && scalar_accepts(op, a->dtype));
     DType dtype = scalar_is_comparison(op) ? DTYPE_BOOL : a->dtype;
     if (a->kind == EXPR_LITERAL && b->kind == EXPR_LITERAL)
         return expr_literal(cx, dtype, scalar_apply(op, a->dtype, (Value[]){a->value, b->value}));

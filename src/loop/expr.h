@@ -64,6 +64,9 @@ Expr *expr_load(Context *cx, const Buffer *buffer, Index index);
 
 /* These fold literals and whatever the operands' ranges decide. */
 Expr *expr_cast(Context *cx, Expr *operand, DType dtype);
+Expr *expr_bit_cast(Context *cx, Expr *operand, DType dtype);
+/* What the application `like` does, done to these operands. */
+Expr *expr_apply_like(Context *cx, const Expr *like, Expr *const *operands);
 Expr *expr_apply(Context *cx, ScalarOp op, Expr *const *operands);
 Expr *expr_binary(Context *cx, ScalarOp op, Expr *a, Expr *b);
 Expr *expr_select(Context *cx, Expr *condition, Expr *if_true, Expr *if_false);

@@ -14,6 +14,7 @@ static const struct {
     double (*function)(double);
 } scalars[SCALAR_COUNT] = {
     [SCALAR_CAST] = {"cast", 1, ON_ANY, NULL},
+    [SCALAR_BIT_CAST] = {"bit_cast", 1, ON_ANY, NULL},
     [SCALAR_SELECT] = {"select", 3, ON_ANY, NULL},
     [SCALAR_ADD] = {"add", 2, ON_NUMBERS, NULL},
     [SCALAR_SUBTRACT] = {"subtract", 2, ON_NUMBERS, NULL},
@@ -81,7 +82,7 @@ bool scalar_is_comparison(ScalarOp op)
 bool scalar_accepts(ScalarOp op, DType dtype)
 {
     if (dtype_is_storage(dtype))
-        return op == SCALAR_CAST || op == SCALAR_SELECT;
+        return scalar_is_cast(op) || op == SCALAR_SELECT;
     switch (scalars[op].domain) {
     case ON_ANY:
         return true;
@@ -227,6 +228,20 @@ Value scalar_apply(ScalarOp op, DType dtype, const Value *operands)
         return value_of_real(dtype, apply_real(op, a.real, b.real));
     uint64_t bits = apply_integer(op, dtype, (uint64_t)a.integer, (uint64_t)b.integer);
     return value_of_integer(dtype, (int64_t)bits);
+}
+
+bool scalar_is_cast(ScalarOp op)
+{
+    return op == SCALAR_CAST || op == SCALAR_BIT_CAST;
+}
+
+Value scalar_convert(ScalarOp op, Value value, DType from, DType to)
+{
+    if (op == SCALAR_CAST)
+        return value_cast(value, from, to);
+    uint64_t bits = 0;
+    value_store(from, &bits, value);
+    return value_load(to, &bits);
 }
 
 Value scalar_identity(ScalarOp op, DType dtype)

@@ -7,7 +7,8 @@
 #include "base/dtype.h"
 
 typedef enum {
-    SCALAR_CAST, /* as value_cast */
+    SCALAR_CAST,     /* as value_cast */
+    SCALAR_BIT_CAST, /* the same bits, as another type */
     SCALAR_SELECT,
 
     SCALAR_ADD,
@@ -70,8 +71,10 @@ int scalar_arity(ScalarOp op);
 bool scalar_is_comparison(ScalarOp op);
 bool scalar_accepts(ScalarOp op, DType dtype);
 
-/* `dtype` is that of the last operand. Casts go through value_cast instead. */
+/* `dtype` is that of the last operand. Casts go through scalar_convert instead. */
 Value scalar_apply(ScalarOp op, DType dtype, const Value *operands);
+bool scalar_is_cast(ScalarOp op); /* of either kind */
+Value scalar_convert(ScalarOp op, Value value, DType from, DType to);
 
 /* The value that a reduction by `op` starts from. */
 Value scalar_identity(ScalarOp op, DType dtype);

@@ -86,12 +86,29 @@ static Node *add_map(Graph *g, ScalarOp op, DType dtype, Node **in, int count)
     return fold_rounded_sizes(g, node);
 }
 
+/* Far quicker than folding, and as with floats, what a broadcast repeats is stored once. */
+static Node *widened_constant(Graph *g, const Tensor *stored)
+{
+    DType dtype = stored->type.dtype;
+    if (dtype_is_float(dtype))
+        return build_constant(g, tensor_widened(stored));
+    Tensor distinct = tensor_distinct(stored);
+    int64_t count = type_count(distinct.type);
+    const uint8_t *codes = tensor_bytes(g->cx, &distinct);
+    int8_t *values = NEW_ARRAY(g->cx, int8_t, count);
+    int mask = (1 << dtype_bits(dtype)) - 1, sign = (int)-dtype_range(dtype).low;
+    for (int64_t i = 0; i < count; i++)
+        values[i] = (int8_t)(((codes[i] & mask) ^ sign) - sign);
+    Tensor bytes = tensor_view(type_with_dtype(distinct.type, dtype_widened(dtype)), values);
+    return build_broadcast(g, build_constant(g, bytes), stored->type);
+}
+
 Node *build_cast(Graph *g, Node *x, DType dtype)
 {
     if (x->type.dtype == dtype)
         return x;
-    if (constant_of(x) && dtype == DTYPE_FLOAT32 && dtype_widened(x->type.dtype) == dtype)
-        return build_constant(g, tensor_widened(constant_of(x)));
+    if (constant_of(x) && !type_varies(x->type) && dtype_widened(x->type.dtype) == dtype)
+        return widened_constant(g, constant_of(x));
     return add_map(g, SCALAR_CAST, dtype, &x, 1);
 }
 

@@ -34,7 +34,7 @@ Node *build_clamp(Graph *g, Node *x, double low, double high);
 Node *build_floor_divide(Graph *g, Node *a, Node *b);
 Node *build_floor_remainder(Graph *g, Node *a, Node *b);
 
-/* A 16-bit float as float32; anything else as it is. */
+/* A half or tiny type as its widened one; anything else as it is. */
 Node *build_widened(Graph *g, Node *x);
 
 /* Gives the nodes one rank, by adding leading axes. */

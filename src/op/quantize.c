@@ -8,6 +8,7 @@
 #include "op/gather.h"
 #include "op/gradient.h"
 #include "op/map.h"
+#include "op/tiny.h"
 #include "op/view.h"
 
 Narrowing narrowing_to(DType dtype, int64_t zero)
@@ -303,6 +304,8 @@ const Operator op_dequantize = {
 
 Node *build_dequantize(Graph *g, Node *x, Node *scale, Node *zero)
 {
+    if (dtype_is_tiny(x->type.dtype))
+        return build_tiny_dequantize(g, x, scale, zero);
     note_scale(g, x, scale);
     return add_aligned(g, &op_dequantize, (Node *[]){x, scale, zero}, 3, NULL);
 }

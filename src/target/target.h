@@ -20,6 +20,7 @@ typedef struct {
     bool run_in_sequence; /* its `run` can keep the state from run to run */
     bool branch;          /* run only one side; other targets compute both, and select */
     bool hold_entries;    /* several, in one module */
+    bool hold_tiny_types; /* and bit casts, at run time; any target takes such weights */
     bool test_itself;
     bool be_packaged;
     bool be_loaded;     /* into this process, if the processor has its features */

@@ -34,7 +34,6 @@ void *onnx_decode(Context *cx, const Origin *origin, const ProtobufCMessageDescr
 /* Element types */
 
 enum { NOT_COMPILED = -1, ELEMENT_STRING = 8 };
-enum { ELEMENT_UINT4 = 21, ELEMENT_INT4, ELEMENT_UINT2 = 25, ELEMENT_INT2 };
 
 static const struct {
     int dtype;
@@ -57,16 +56,18 @@ static const struct {
     {NOT_COMPILED, "complex64"},
     {NOT_COMPILED, "complex128"},
     {DTYPE_BFLOAT16, NULL},
-    {NOT_COMPILED, "float8e4m3fn"},
-    {NOT_COMPILED, "float8e4m3fnuz"},
-    {NOT_COMPILED, "float8e5m2"},
-    {NOT_COMPILED, "float8e5m2fnuz"},
-    {NOT_COMPILED, "uint4"},
-    {NOT_COMPILED, "int4"},
-    {NOT_COMPILED, "float4e2m1"},
-    {NOT_COMPILED, "float8e8m0"},
-    {NOT_COMPILED, "uint2"},
-    {NOT_COMPILED, "int2"},
+    {DTYPE_FLOAT8_E4M3FN, NULL},
+    {DTYPE_FLOAT8_E4M3FNUZ, NULL},
+    {DTYPE_FLOAT8_E5M2, NULL},
+    {DTYPE_FLOAT8_E5M2FNUZ, NULL},
+    {DTYPE_UINT4, NULL},
+    {DTYPE_INT4, NULL},
+    {DTYPE_FLOAT4_E2M1FN, NULL},
+    {DTYPE_FLOAT8_E8M0FNU, NULL},
+    {DTYPE_UINT2, NULL},
+    {DTYPE_INT2, NULL},
+    {DTYPE_FLOAT6_E2M3FN, NULL},
+    {DTYPE_FLOAT6_E3M2FN, NULL},
 };
 
 bool onnx_element_type(int64_t element, DType *dtype)
@@ -89,7 +90,7 @@ const char *onnx_element_remedy(int64_t element)
 {
     if (element == ELEMENT_STRING)
         return "turn text into numbers before the model, and export the numeric part alone";
-    return "export the model with floats of 16 to 64 bits and integers of 8 to 64";
+    return "export the model with real numbers, and a last axis of 2 for complex ones";
 }
 
 DType onnx_dtype(Context *cx, const Origin *origin, int64_t element)
@@ -99,13 +100,6 @@ DType onnx_dtype(Context *cx, const Origin *origin, int64_t element)
         fail_at(cx, origin, "the element type %s is not supported\n  help: %s",
                 onnx_element_name(cx, element), onnx_element_remedy(element));
     return dtype;
-}
-
-int onnx_narrow_bits(int64_t element)
-{
-    if (element == ELEMENT_UINT4 || element == ELEMENT_INT4)
-        return 4;
-    return element == ELEMENT_UINT2 || element == ELEMENT_INT2 ? 2 : 0;
 }
 
 /* Tensors */
@@ -216,18 +210,13 @@ Tensor onnx_tensor(TensorReader *reader, const Origin *origin, const Onnx__Tenso
     Context *cx = reader->cx;
     DType dtype = onnx_dtype(cx, origin, stored->element);
     Type type = type_checked(cx, origin, dtype, (int64_t)stored->n_dims, stored->dims);
-    return tensor_of_type(reader, origin, stored, type);
-}
-
-Tensor onnx_narrow_tensor(TensorReader *reader, const Origin *origin, const Onnx__Tensor *stored)
-{
-    bool is_signed = stored->element == ELEMENT_INT4 || stored->element == ELEMENT_INT2;
-    Type type = type_checked(reader->cx, origin, is_signed ? DTYPE_INT8 : DTYPE_UINT8,
-                             (int64_t)stored->n_dims, stored->dims);
-    int bits = onnx_narrow_bits(stored->element);
+    int bits = dtype_bits(dtype);
+    /* A list has an entry for each element of 6 bits, but for each byte of smaller ones. */
+    bool is_listed = stored->location != LOCATION_EXTERNAL && !stored->raw.len;
+    if (bits >= 8 || (bits == 6 && is_listed))
+        return tensor_of_type(reader, origin, stored, type);
     Type bytes = TYPE(DTYPE_UINT8, (type_count(type) * bits + 7) / 8);
-    return narrow_unpacked(reader->cx, type, tensor_of_type(reader, origin, stored, bytes).data,
-                           bits);
+    return narrow_unpacked(cx, type, tensor_of_type(reader, origin, stored, bytes).data, bits);
 }
 
 /* Indices are positions in the flattened tensor, or rows of coordinates. -1 if out of range. */

@@ -17,9 +17,6 @@ const char *onnx_element_remedy(int64_t element);
 /* The same, but refuses the model. */
 DType onnx_dtype(Context *cx, const Origin *origin, int64_t element);
 
-/* 2 or 4 for the integer types of that size, which only weights may have. Otherwise 0. */
-int onnx_narrow_bits(int64_t element);
-
 /* Reads each external data file once. */
 typedef struct {
     Context *cx;
@@ -29,8 +26,6 @@ typedef struct {
 
 /* A view of the message's or the external file's bytes, wherever they have the right form. */
 Tensor onnx_tensor(TensorReader *reader, const Origin *origin, const Onnx__Tensor *stored);
-/* For those narrow types: int8 or uint8 with the same values. */
-Tensor onnx_narrow_tensor(TensorReader *reader, const Origin *origin, const Onnx__Tensor *stored);
 Tensor onnx_sparse_tensor(TensorReader *reader, const Origin *origin,
                           const Onnx__SparseTensor *stored);
 

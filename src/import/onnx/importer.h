@@ -27,7 +27,6 @@ typedef struct Frame {
     Importer *importer;
     const struct Frame *outer; /* a subgraph sees the names around it; a function does not */
     Table values;              /* to Node */
-    Table narrow;              /* to Onnx__Tensor: the weights among those with 2 or 4 bits */
     int64_t opset;
     int depth;
     Attributes arguments, defaults; /* of the function that this lies in */
@@ -49,8 +48,6 @@ const Onnx__Graph *onnx_subgraph(Context *cx, const Origin *origin,
                                  const Onnx__Attribute *attribute, int depth);
 
 void frame_define(Frame *frame, const char *name, Node *value);
-/* 2 or 4 if this names a weight with so few bits, whose node has a byte for each element. Or 0. */
-int frame_narrow_bits(const Frame *frame, const char *name);
 /* Adds the graph's weights and nodes to a frame that holds its inputs, and returns its outputs. */
 Values frame_import_graph(Frame *frame, const Onnx__Graph *graph);
 /* Imports `graph` inside `outer`, on these inputs. */

@@ -130,8 +130,7 @@ static void survey_graph(Survey *survey, const Onnx__Graph *graph, int depth)
     for (size_t i = 0; i < graph->n_initializers; i++) {
         Origin origin = {
             .kind = "tensor", .name = graph->initializers[i]->name, .operator_name = "initializer"};
-        if (!onnx_narrow_bits(graph->initializers[i]->element))
-            survey_element(survey, &origin, graph->initializers[i]->element);
+        survey_element(survey, &origin, graph->initializers[i]->element);
     }
     for (size_t i = 0; i < graph->n_nodes; i++)
         survey_node(survey, graph->nodes[i], depth);

@@ -4,11 +4,12 @@
 #include "import/onnx/onnx.h"
 
 static const Translation *const families[] = {
-    onnx_activations, onnx_arithmetic,   onnx_attention,  onnx_blocks,         onnx_constants,
-    onnx_control,     onnx_convolutions, onnx_einsum,     onnx_group_query,    onnx_indexing,
-    onnx_losses,      onnx_matrices,     onnx_movement,   onnx_normalizations, onnx_pools,
-    onnx_quantized,   onnx_random,       onnx_recurrent,  onnx_reductions,     onnx_resizes,
-    onnx_rotary,      onnx_sampling,     onnx_selections, onnx_shapes,         onnx_signals,
+    onnx_activations, onnx_arithmetic, onnx_attention,    onnx_blocks,     onnx_casts,
+    onnx_constants,   onnx_control,    onnx_convolutions, onnx_einsum,     onnx_group_query,
+    onnx_indexing,    onnx_losses,     onnx_matrices,     onnx_movement,   onnx_normalizations,
+    onnx_pools,       onnx_quantized,  onnx_random,       onnx_recurrent,  onnx_reductions,
+    onnx_resizes,     onnx_rotary,     onnx_sampling,     onnx_selections, onnx_shapes,
+    onnx_signals,
 };
 
 Table onnx_translations(Context *cx)

@@ -23,11 +23,11 @@ typedef struct {
 
 /* Each table ends with an empty row. */
 extern const Translation onnx_activations[], onnx_arithmetic[], onnx_attention[], onnx_blocks[],
-    onnx_constants[], onnx_control[], onnx_convolutions[], onnx_einsum[], onnx_group_query[],
-    onnx_indexing[], onnx_losses[], onnx_matrices[], onnx_movement[], onnx_normalizations[],
-    onnx_pools[], onnx_quantized[], onnx_random[], onnx_recurrent[], onnx_reductions[],
-    onnx_resizes[], onnx_rotary[], onnx_sampling[], onnx_selections[], onnx_shapes[],
-    onnx_signals[];
+    onnx_casts[], onnx_constants[], onnx_control[], onnx_convolutions[], onnx_einsum[],
+    onnx_group_query[], onnx_indexing[], onnx_losses[], onnx_matrices[], onnx_movement[],
+    onnx_normalizations[], onnx_pools[], onnx_quantized[], onnx_random[], onnx_recurrent[],
+    onnx_reductions[], onnx_resizes[], onnx_rotary[], onnx_sampling[], onnx_selections[],
+    onnx_shapes[], onnx_signals[];
 
 /* All of them, by name. */
 Table onnx_translations(Context *cx);
@@ -58,6 +58,9 @@ typedef struct {
 } Reals;
 
 /* Inputs and outputs. Every function here refuses the model if it breaks what is asked for. */
+
+/* Refuses an input of a tiny type, unless the operator only moves or converts it. */
+void onnx_check_tiny_operands(const Call *call);
 
 Node *call_input(const Call *call, int position);
 Node *call_optional(const Call *call, int position);

@@ -102,40 +102,9 @@ static Node *frame_value(const Frame *frame, const char *name)
                printable(g->cx, name));
 }
 
-int frame_narrow_bits(const Frame *frame, const char *name)
-{
-    while (frame && !table_get_named(&frame->values, name))
-        frame = frame->outer;
-    const Onnx__Tensor *stored = frame ? table_get_named(&frame->narrow, name) : NULL;
-    return stored ? onnx_narrow_bits(stored->element) : 0;
-}
-
-/* Held in bytes, such a weight would wrap and saturate at the wrong values. */
-static void require_whole_bytes(const Frame *frame, const char *name)
-{
-    Graph *g = frame->importer->g;
-    if (frame_narrow_bits(frame, name))
-        graph_fail(g,
-                   "the tensor '%s' has %d bits, which only DequantizeLinear, GatherBlockQuantized "
-                   "and Cast can read\n  help: quantise activations to 8 bits or more",
-                   printable(g->cx, name), frame_narrow_bits(frame, name));
-}
-
-static bool only_widens(const char *name)
-{
-    static const char *const names[] = {"Cast", "DequantizeLinear",
-                                        "com.microsoft.DequantizeLinear",
-                                        "com.microsoft.GatherBlockQuantized"};
-    for (int i = 0; i < COUNT(names); i++)
-        if (strcmp(name, names[i]) == 0)
-            return true;
-    return false;
-}
-
 static Node *frame_result(const Frame *frame, const char *name)
 {
     Graph *g = frame->importer->g;
-    require_whole_bytes(frame, name);
     Node *value = frame_value(frame, name);
     if (!value)
         graph_fail(g, "the result '%s' is an input that was left out", printable(g->cx, name));
@@ -180,7 +149,7 @@ static void translate_widened(Call *call)
         if (call->inputs[i])
             call->inputs[i] = build_widened(call->g, call->inputs[i]);
     call_set_output(call, 0, call->translation->translate(call));
-    for (int i = 0; i < call->output_count && dtype_is_half(dtype); i++)
+    for (int i = 0; i < call->output_count && dtype_widened(dtype) == DTYPE_FLOAT32; i++)
         if (call->outputs[i] && call->outputs[i]->type.dtype == DTYPE_FLOAT32)
             call->outputs[i] = build_cast(call->g, call->outputs[i], dtype);
 }
@@ -198,6 +167,7 @@ static void translate(Call *call)
     for (int i = 0; i < call->input_count && !translation->any_size; i++)
         if (call->inputs[i])
             import_require_fixed(call->g, call->inputs[i]->type);
+    onnx_check_tiny_operands(call);
     call->translation = translation;
     if (translation->widens)
         translate_widened(call);
@@ -241,8 +211,6 @@ static void import_node(Frame *frame, const Onnx__Node *node)
     for (int i = 0; i < call.input_count; i++)
         if (node->inputs[i][0])
             call.inputs[i] = frame_value(frame, node->inputs[i]);
-    for (int i = 0; i < call.input_count && !only_widens(origin->operator_name); i++)
-        require_whole_bytes(frame, node->inputs[i]);
     attributes_resolve(&call);
     const Onnx__Function *function = onnx_function_of(importer, node);
     const GivenOperator *definition = import_definition(importer->import, origin->operator_name);
@@ -286,12 +254,7 @@ Values frame_import_graph(Frame *frame, const Onnx__Graph *graph)
     for (size_t i = 0; i < graph->n_initializers; i++) {
         Onnx__Tensor *stored = graph->initializers[i];
         const Origin *origin = enter_weight(g, stored);
-        bool is_narrow = onnx_narrow_bits(stored->element);
-        if (is_narrow)
-            table_put_named(g->cx, &frame->narrow, origin->name, stored);
-        define_weight(frame, origin->name,
-                      is_narrow ? onnx_narrow_tensor(reader, origin, stored)
-                                : onnx_tensor(reader, origin, stored));
+        define_weight(frame, origin->name, onnx_tensor(reader, origin, stored));
     }
     for (size_t i = 0; i < graph->n_sparse_initializers; i++) {
         const Onnx__SparseTensor *stored = graph->sparse_initializers[i];
@@ -310,7 +273,7 @@ Values frame_import_subgraph(const Frame *outer, const Onnx__Graph *graph, Value
 {
     Frame frame = *outer;
     frame.outer = outer;
-    frame.values = frame.narrow = (Table){0};
+    frame.values = (Table){0};
     frame.depth++;
     if (graph->n_inputs < (size_t)inputs.count)
         graph_fail(outer->importer->g, "its subgraph has %zu inputs, but is given %d",

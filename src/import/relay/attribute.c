@@ -112,7 +112,7 @@ DType attr_required_dtype(const RelayCall *call, const char *name)
 {
     (void)attr_require(call, name);
     DType dtype;
-    if (!dtype_from_name(attr_text(call, name, ""), &dtype))
+    if (!dtype_from_name(attr_text(call, name, ""), &dtype) || dtype_is_tiny(dtype))
         attr_refuse(call, name, "an element type, such as \"float32\" or \"int8\"");
     return dtype;
 }

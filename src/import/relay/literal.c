@@ -58,7 +58,7 @@ static DType parse_dtype(Scanner *scanner, const char *wanted)
 {
     const char *at = scanner->at, *name = scan_word(scanner, wanted);
     DType dtype;
-    if (!dtype_from_name(name, &dtype))
+    if (!dtype_from_name(name, &dtype) || dtype_is_tiny(dtype))
         source_fail(scanner->source, at,
                     "the type '%s' is not supported\n"
                     "  help: write a type as float32, Tensor[(1, 8), int8] or a tuple of those",

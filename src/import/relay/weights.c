@@ -50,7 +50,7 @@ static DType take_dtype(Reader *reader)
     if (lanes != 1)
         name = format(reader->cx, "%sx%" PRIu64, name, lanes);
     DType dtype = DTYPE_BOOL;
-    if (strcmp(name, "uint1") != 0 && !dtype_from_name(name, &dtype))
+    if (strcmp(name, "uint1") != 0 && (!dtype_from_name(name, &dtype) || dtype_is_tiny(dtype)))
         fail_at(reader->cx, NULL, "%s holds %s, which is not supported", reader->what, name);
     return dtype;
 }

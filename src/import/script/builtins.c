@@ -147,6 +147,17 @@ static Item cast(const Call *call)
                        call->at);
 }
 
+static Item bit_cast(const Call *call)
+{
+    Translator *t = call->t;
+    DType from = known_dtype(t, call->items[1]), to = known_dtype(t, call->items[2]);
+    if (dtype_bits(from) != dtype_bits(to) || from == DTYPE_BOOL || to == DTYPE_BOOL)
+        refuse(t, call->at,
+               "bit_cast() needs two types of numbers with as many bits, not %s and %s",
+               dtype_name(from), dtype_name(to));
+    return item_number(expr_bit_cast(t->cx, item_cast(t, call->items[0], from), to), call->at);
+}
+
 /* int() and float(), as Python has them for its own numbers. */
 static Item python_cast(const Call *call)
 {
@@ -230,9 +241,10 @@ static Item popcount(const Call *call)
 {
     Translator *t = call->t;
     Expr *x = item_typed(t, call->items[0]);
-    DType dtype = x->dtype;
-    if (dtype_is_float(dtype) || dtype == DTYPE_BOOL)
-        refuse(t, call->at, "this works on integers, not on %s", dtype_name(dtype));
+    if (dtype_is_float(x->dtype) || x->dtype == DTYPE_BOOL)
+        refuse(t, call->at, "this works on integers, not on %s", dtype_name(x->dtype));
+    DType dtype = dtype_widened(x->dtype);
+    x = expr_cast(t->cx, x, dtype);
     for (unsigned width = 1; width < 8 * dtype_size(dtype); width *= 2) {
         Item bits =
             item_number(x->kind == EXPR_LITERAL ? x : emit_variable(t, "bits", x), call->at);
@@ -257,6 +269,7 @@ static const struct {
     {"learn_size", "value low high message ", 3, learn_size},
     {"require", "condition message full ", 1, require},
     {"cast", "x dtype ", 2, cast},
+    {"bit_cast", "x source dtype ", 3, bit_cast},
     {"int", "x ", 1, python_cast},
     {"float", "x ", 1, python_cast},
     {"inf", "dtype ", 1, special_value},
@@ -289,13 +302,15 @@ static Item call_extern(Translator *t, const Arguments *given)
     if (!is_c_name(known_text(t, items[1], "a function's name")))
         refuse(t, items[1].at, "this is not a name in C");
     Expr **arguments = NEW_ARRAY(t->cx, Expr *, count);
-    bool has_half = dtype_is_half(dtype);
+    bool lacks_type = dtype_is_storage(dtype);
     for (int i = 0; i < count; i++) {
         arguments[i] = item_typed(t, items[2 + i]);
-        has_half |= dtype_is_half(arguments[i]->dtype);
+        lacks_type |= dtype_is_storage(arguments[i]->dtype);
     }
-    if (has_half)
-        refuse(t, given->at, "C has no 16-bit floats\n  help: cast them to and from float32");
+    if (lacks_type)
+        refuse(t, given->at,
+               "C has no 16-bit floats, and no types that are smaller still\n  help: cast them to "
+               "and from float32");
     Expr *result = expr_variable(t->cx, "returned", dtype, dtype_range(dtype));
     emit_statement(
         t, (Stmt){.kind = STMT_CALL, .text = items[1].text, .call = {result, arguments, count}});

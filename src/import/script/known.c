@@ -42,9 +42,8 @@ static Expr *known_literal(Translator *t, Expr *expr, int depth)
         if (!operands[i])
             return NULL;
     }
-    if (expr->apply.op == SCALAR_CAST)
-        return expr_cast(t->cx, operands[0], expr->dtype);
-    return expr_apply(t->cx, expr->apply.op, operands);
+    Expr *value = expr_apply_like(t->cx, expr, operands);
+    return value->kind == EXPR_LITERAL ? value : NULL;
 }
 
 static const Expr *known_number(Translator *t, Item item, const char *role)

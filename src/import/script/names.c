@@ -125,6 +125,7 @@ static DType *start_of(Translator *t, const char *name, Item number)
 static void widen_to_hold(Translator *t, const Binding *binding, const Expr *value)
 {
     DType held = binding->item.number->dtype, wider = value->dtype;
+    wider = dtype_is_tiny(wider) ? dtype_widened(wider) : wider;
     if (!binding->start || wider <= held || dtype_is_float(wider) != dtype_is_float(held))
         return;
     if (!dtype_is_float(wider) && wider != DTYPE_UINT64) {

@@ -91,6 +91,12 @@ Expr *item_index(Translator *t, Item item)
     return expr_cast(t->cx, index, DTYPE_INT32);
 }
 
+/* Python holds a tiny number in its widened type, and computes in that. */
+static DType computed_type(DType dtype)
+{
+    return dtype_is_tiny(dtype) ? dtype_widened(dtype) : dtype;
+}
+
 /* The types are listed narrowest first, with each unsigned type after its signed one. */
 DType item_common_type(Translator *t, Item a, Item b)
 {
@@ -99,6 +105,10 @@ DType item_common_type(Translator *t, Item a, Item b)
     if (a.weak && b.weak)
         return a.number->dtype > b.number->dtype ? a.number->dtype : b.number->dtype;
     DType first = natural_type(a), second = natural_type(b);
+    if (first == second)
+        return first;
+    first = computed_type(first);
+    second = computed_type(second);
     if (a.weak != b.weak && dtype_is_float(a.weak ? second : first))
         return a.weak ? second : first;
     if (first != second && dtype_is_half(first) && dtype_is_half(second))
@@ -124,7 +134,7 @@ static Item apply_weak(Translator *t, ScalarOp op, Expr *a, Expr *b, const char 
 Item number_apply(Translator *t, ScalarOp op, Item a, Item b, const char *at)
 {
     bool weak = a.weak && b.weak;
-    DType dtype = item_common_type(t, a, b);
+    DType dtype = computed_type(item_common_type(t, a, b));
     if (op >= SCALAR_FLOOR && !dtype_is_float(dtype))
         dtype = weak ? DTYPE_FLOAT64 : DTYPE_FLOAT32;
     bool is_shift = op == SCALAR_SHIFT_LEFT || op == SCALAR_SHIFT_RIGHT;

@@ -191,7 +191,7 @@ static void print_comparison(Printer *p, const Emitter *emitter, const Tensor *a
     const char *got = format(p->cx, "%s[i]", slot_text(p, emitter, "output", index));
     DType dtype = answer->type.dtype;
     print_line(p, "for (size_t i = 0; i < %" PRId64 "; i++)", type_count(answer->type));
-    if (dtype_is_float(dtype) && !dtype_is_half(dtype))
+    if (dtype_is_float(dtype) && !dtype_is_storage(dtype))
         print_line(p, "    if (!ARE_NEAR(%s, test_answer_%d[i], %s))", got, index,
                    c_literal(p->cx, dtype, value_of_real(dtype, tolerance_for(answer))));
     else

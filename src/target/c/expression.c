@@ -60,19 +60,8 @@ static Piece cast(Printer *p, const Expr *expr)
 {
     const Expr *source = expr->apply.operands[0];
     DType from = source->dtype, to = expr->dtype;
-    if (dtype_is_half(from)) {
-        const char *widen = format(p->cx, "float_from_%s", dtype_name(from));
-        const char *text = helper_call(p, widen, from, expr).text;
-        return piece_of(
-            p, expr_cast(p->cx, expr_variable(p->cx, text, DTYPE_FLOAT32, source->range), to));
-    }
-    if (dtype_is_half(to) && from == DTYPE_FLOAT32)
-        return helper_call(p, format(p->cx, "%s_from_float", dtype_name(to)), to, expr);
-    if (dtype_is_half(to))
-        return (Piece){format(p->cx, "%s(%s, %d)",
-                              prelude_need_scalar(p->prelude, "half_from_double", to),
-                              c_expression(p, source), to == DTYPE_FLOAT16 ? 10 : 7),
-                       BINDS_TIGHTLY};
+    if (dtype_is_storage(from) || dtype_is_storage(to))
+        return piece_of(p, c_storage_cast(p, expr));
     if (to == DTYPE_BOOL)
         return (Piece){format(p->cx, "%s != 0", operand(p, source, BINDS_AS_SUM)), BINDS_AS_TEST};
     if (dtype_is_float(from) && !dtype_is_float(to))
@@ -182,6 +171,8 @@ static Piece application(Printer *p, const Expr *expr)
         return helper_call(p, eager, expr->dtype, expr);
     if (expr->apply.op == SCALAR_CAST)
         return cast(p, expr);
+    if (expr->apply.op == SCALAR_BIT_CAST)
+        return (Piece){c_bit_cast(p, expr), BINDS_TIGHTLY};
     if (expr->apply.op != SCALAR_SELECT)
         return dtype_is_float(operands[0]->dtype) ? real_operation(p, expr)
                                                   : integer_operation(p, expr);

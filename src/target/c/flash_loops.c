@@ -28,7 +28,6 @@ enum {
     COPYING_BYTES = 900,
     SOFT_FMA_BYTES = 4600,
     ERRNO_BYTES = 1100,
-    HALF_BYTES = 1400,
     WIDE_DIVISION_BYTES = 1300,
     WIDE_CAST_BYTES = 500
 };
@@ -124,12 +123,12 @@ static int64_t integer_bytes(CodeTally *tally, const Expr *expr, DType dtype)
 static int64_t cast_bytes(CodeTally *tally, DType from, DType to)
 {
     bool is_mixed = dtype_is_float(from) != dtype_is_float(to);
-    if (dtype_is_half(from) || dtype_is_half(to)) {
-        tally_arithmetic(tally, DTYPE_FLOAT64);
-        tally_library(tally, "errno", ERRNO_BYTES);
+    if (dtype_is_storage(from) || dtype_is_storage(to)) {
+        /* What a float32 cannot hold is narrowed by way of a double. */
+        if (from != DTYPE_FLOAT32 && dtype_size(from) >= 4)
+            tally_arithmetic(tally, DTYPE_FLOAT64);
         tally_arithmetic(tally, DTYPE_FLOAT32);
-        tally_library(tally, "halves", HALF_BYTES);
-        return INLINE_MATH_BYTES;
+        return INLINE_MATH_BYTES + cast_bytes(tally, dtype_widened(from), dtype_widened(to));
     }
     if (is_mixed && dtype_size(dtype_is_float(to) ? from : to) == 8) {
         tally_arithmetic(tally, DTYPE_FLOAT64);
@@ -147,6 +146,8 @@ static int64_t operation_bytes(CodeTally *tally, const Expr *expr)
     int64_t words = dtype_size(dtype) == 8 ? 2 : 1;
     tally_arithmetic(tally, dtype);
     tally_arithmetic(tally, expr->dtype);
+    if (op == SCALAR_BIT_CAST)
+        return 2 * CALL_BYTES;
     if (op == SCALAR_CAST)
         return cast_bytes(tally, dtype, expr->dtype);
     if (op == SCALAR_SELECT)

@@ -9,4 +9,8 @@ const char *c_expression(Printer *p, const Expr *expr);
 const char *c_operand(Printer *p, const Expr *expr);
 void print_block(Printer *p, const Block *block);
 
+/* For a cast from or to a half or tiny type: the same, with the conversion already printed. */
+Expr *c_storage_cast(Printer *p, const Expr *cast);
+const char *c_bit_cast(Printer *p, const Expr *cast);
+
 #endif

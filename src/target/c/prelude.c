@@ -59,9 +59,9 @@ static const char *specialized_word(Context *cx, const char *word, DType dtype)
     return word;
 }
 
-static void paste_specialized(Text *text, const char *start, const char *end, DType dtype)
+static void paste_specialized(Text *text, const char *source, DType dtype)
 {
-    for (const char *at = start, *word_end; at < end; at = word_end) {
+    for (const char *at = source, *word_end; *at; at = word_end) {
         word_end = at;
         while (isalnum((unsigned char)*word_end) || *word_end == '_')
             word_end++;
@@ -71,18 +71,34 @@ static void paste_specialized(Text *text, const char *start, const char *end, DT
     }
 }
 
-const char *prelude_need_scalar(Prelude *prelude, const char *function, DType dtype)
+/* A function of a runtime file, with its comment. */
+static const char *paragraph_of(Context *cx, const char *file, const char *function)
 {
-    Context *cx = prelude->text.cx;
-    const char *name = specialized_word(cx, function, dtype);
-    if (!is_new(prelude, name))
-        return name;
-    const char *start = strstr(runtime_file("scalar.h"), format(cx, " %s(", function));
+    const char *start = strstr(runtime_file(file), format(cx, " %s(", function));
     assert(start);
     const char *end = strstr(start, "\n}\n") + strlen("\n}\n");
     while (!starts_with(start - 2, "\n\n"))
         start--;
-    paste_specialized(&prelude->text, start, end, dtype);
-    text_add(&prelude->text, "\n");
+    return format(cx, "%.*s\n", (int)(end - start), start);
+}
+
+const char *prelude_need_scalar(Prelude *prelude, const char *function, DType dtype)
+{
+    Context *cx = prelude->text.cx;
+    const char *name = specialized_word(cx, function, dtype);
+    if (is_new(prelude, name))
+        paste_specialized(&prelude->text, paragraph_of(cx, "scalar.h", function), dtype);
     return name;
+}
+
+void prelude_need_conversion(Prelude *prelude, const char *function)
+{
+    static const char *const shared[] = {"tiny_value", "tiny_size"};
+    if (!is_new(prelude, function))
+        return;
+    const char *paragraph = paragraph_of(prelude->text.cx, "conversions.h", function);
+    for (int i = 0; i < COUNT(shared); i++)
+        if (strstr(paragraph, shared[i]))
+            prelude_need_conversion(prelude, shared[i]);
+    text_add(&prelude->text, paragraph);
 }

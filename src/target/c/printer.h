@@ -16,5 +16,7 @@ struct Prelude {
 void prelude_need_file(Prelude *prelude, const char *path);
 /* Pastes one function of runtime/scalar.h for `dtype`, and returns its name there. */
 const char *prelude_need_scalar(Prelude *prelude, const char *function, DType dtype);
+/* Pastes one function of runtime/conversions.h. */
+void prelude_need_conversion(Prelude *prelude, const char *function);
 
 #endif

@@ -20,7 +20,7 @@
 /* The abilities of C that runs on a processor alone. */
 #define C_ABILITIES                                                                              \
     .train = true, .vary = true, .hold_entries = true, .test_itself = true, .be_packaged = true, \
-    .verify_layers = true, .branch = true
+    .verify_layers = true, .branch = true, .hold_tiny_types = true
 
 /* Plain loops, with no tuned kernels. */
 extern const PlanTarget c_portable_plan;

@@ -216,6 +216,21 @@ static void write_return(Writer *w)
     writer_line(w, "return %s", text_string(&names));
 }
 
+static void note_newer_expression(const Expr *expr, void *data)
+{
+    Writer *w = data;
+    w->needs_newest_format |= dtype_is_tiny(expr->dtype) || expr_is(expr, SCALAR_BIT_CAST);
+}
+
+/* The first format has neither the tiny types nor bit_cast. */
+static void note_newer_types(Writer *w)
+{
+    for (int id = 0; id < w->plan->storages.count; id++)
+        w->needs_newest_format |= dtype_is_tiny(w->plan->storages.items[id]->dtype);
+    for (int i = 0; i < w->plan->layers.count; i++)
+        block_visit(&w->blocks[i], note_newer_expression, w);
+}
+
 Output script_emit(Context *cx, const Plan *plan, const PlanTarget *target,
                    const EmitOptions *options)
 {
@@ -229,6 +244,7 @@ Output script_emit(Context *cx, const Plan *plan, const PlanTarget *target,
            *w = &writer;
     writer_find_blocks(w);
     writer_gather(w);
+    note_newer_types(w);
     writer_reserve_words(w);
     const char *function = writer_take_name(w, options->name);
     name_arrays(w);

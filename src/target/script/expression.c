@@ -192,6 +192,10 @@ static Piece application(Writer *w, const Expr *expr)
     switch ((int)op) {
     case SCALAR_CAST:
         return call(w, dtype_name(expr->dtype), expr);
+    case SCALAR_BIT_CAST:
+        return atom(format(w->cx, "bit_cast(%s, \"%s\", \"%s\")",
+                           python_expression(w, expr->apply.operands[0]),
+                           dtype_name(expr->apply.operands[0]->dtype), dtype_name(expr->dtype)));
     case SCALAR_SELECT:
         return choice(w, expr);
     case SCALAR_ADD:

@@ -14,7 +14,7 @@ static const char reserved[] =
     "Tensor abs allocate bind call_extern constant fmod inf layer main max min nan ninf "
     "output_tensor parallel range repeat script script_format state truncdiv truncmod unroll "
     "vectorize ";
-static const char reserved_by_newest_format[] = "Size branch int learn_size require ";
+static const char reserved_by_newest_format[] = "Size bit_cast branch int learn_size require ";
 
 static void reserve(Writer *w, const char *words)
 {
@@ -28,7 +28,8 @@ void writer_reserve_words(Writer *w)
     if (w->needs_newest_format)
         reserve(w, reserved_by_newest_format);
     for (int dtype = 0; dtype < DTYPE_COUNT; dtype++)
-        table_put_named(w->cx, &w->taken, dtype_name((DType)dtype), w);
+        if (w->needs_newest_format || !dtype_is_tiny((DType)dtype))
+            table_put_named(w->cx, &w->taken, dtype_name((DType)dtype), w);
     for (int op = SCALAR_SHIFT_LEFT; op < SCALAR_COUNT; op++)
         table_put_named(w->cx, &w->taken, scalar_name((ScalarOp)op), w);
     table_put_named(w->cx, &w->taken, scalar_name(SCALAR_SELECT), w);

@@ -7,7 +7,7 @@ const Target target_script = {
     .name = "script",
     .summary = "a loop script in Python, to read, run and edit",
     .takes = {.threads = true},
-    .can = {.vary = true, .branch = true, .run_in_sequence = true},
+    .can = {.vary = true, .branch = true, .hold_tiny_types = true, .run_in_sequence = true},
     /* Its loops are marked for vectors, so that they are quick when the script is compiled. */
     .plan = &(const PlanTarget){.kernels = (const Kernel *const[]){NULL},
                                 .compressed_width = 1,

@@ -127,14 +127,6 @@ def test_what_does_not_fit_is_refused_by_name(change, words, tmp_path):
     assert words in refusal(saved(model, tmp_path))
 
 
-def test_activations_of_4_bits_are_refused(tmp_path):
-    text = """narrow (float[4] x) => (float[4] y) {
-        q = QuantizeLinear(x, scale, zero)
-        y = DequantizeLinear(q, scale, zero) }"""
-    model = model_with(text, tmp_path, [nibbles("zero", (1,), True)], scale=np.float32([0.1]))
-    assert "'zero' has 4 bits" in refusal(model)
-
-
 def test_training_takes_a_product_in_blocks(tmp_path):
     samples, model = floats(200, 64), products_model([Product(64, 4)], tmp_path, 1)
     labels = samples[:, :4].argmax(1)

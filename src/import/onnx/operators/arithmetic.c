@@ -148,7 +148,7 @@ static Node *is_nan(Call *call)
 static Node *is_infinite(Call *call)
 {
     Graph *g = call->g;
-    Node *x = call_input(call, 0);
+    Node *x = build_widened(g, call_input(call, 0));
     bool negative = attribute_flag(call, "detect_negative", true);
     bool positive = attribute_flag(call, "detect_positive", true);
     if (!negative && !positive)
@@ -161,25 +161,6 @@ static Node *is_infinite(Call *call)
 static Node *where(Call *call)
 {
     return build_select(call->g, call_input(call, 0), call_input(call, 1), call_input(call, 2));
-}
-
-static Node *cast_to(Call *call, DType dtype)
-{
-    /* These only concern 8-bit floats. */
-    (void)attribute_given(call, "saturate");
-    (void)attribute_given(call, "round_mode");
-    return build_cast(call->g, call_input(call, 0), dtype);
-}
-
-static Node *cast(Call *call)
-{
-    attribute_require(call, "to");
-    return cast_to(call, onnx_dtype(call->cx, call->g->origin, attribute_integer(call, "to", 0)));
-}
-
-static Node *cast_like(Call *call)
-{
-    return cast_to(call, call_input(call, 1)->type.dtype);
 }
 
 const Translation onnx_arithmetic[] = {
@@ -197,9 +178,6 @@ const Translation onnx_arithmetic[] = {
     {"BitwiseNot", unary, .inputs = 1, .any_size = true, .variant = SCALAR_NOT},
     {"BitwiseOr", binary, .inputs = 2, .any_size = true, .variant = SCALAR_OR},
     {"BitwiseXor", binary, .inputs = 2, .any_size = true, .variant = SCALAR_XOR},
-    {"Cast", cast, .inputs = 1, .any_size = true,
-     .notes = "a float that does not fit an integer type saturates"},
-    {"CastLike", cast_like, .inputs = 2, .any_size = true},
     {"Ceil", unary, .inputs = 1, .any_size = true, .variant = SCALAR_CEIL},
     {"Cos", unary, .inputs = 1, .any_size = true, .variant = SCALAR_COS},
     {"Cosh", unary, .inputs = 1, .any_size = true, .variant = SCALAR_COSH},

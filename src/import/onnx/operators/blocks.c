@@ -209,7 +209,8 @@ static QuantizedTable describe_table(Call *call)
 {
     Type stored = call_ranked(call, TABLE, 1, MAX_RANK)->type;
     QuantizedTable table = {.format = read_format(call, 128)};
-    int narrow_bits = frame_narrow_bits(call->frame, call->node->inputs[TABLE]);
+    int narrow_bits =
+        dtype_is_tiny(stored.dtype) && !dtype_is_float(stored.dtype) ? dtype_bits(stored.dtype) : 0;
     if ((!narrow_bits && stored.dtype != DTYPE_UINT8) || !type_count(stored))
         graph_fail(call->g, "its table is %s, but should hold some uint8, int4 or uint4",
                    type_text(call->cx, stored));

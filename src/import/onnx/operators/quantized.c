@@ -7,8 +7,10 @@
 #include "import/onnx/operators/window.h"
 #include "op/activation.h"
 #include "op/join.h"
+#include "op/product.h"
 #include "op/quantize.h"
 #include "op/reduce.h"
+#include "op/tiny.h"
 
 /* QuantizeLinear and DequantizeLinear */
 
@@ -32,6 +34,13 @@ static Node *spread_parameter(Call *call, int position)
     return build_slice_axis(g, build_repeat_elements(g, blocks, axis, block), axis, 0, 1, size);
 }
 
+/* A scale may be a float8_e8m0fnu, in which nothing can be computed. */
+static Node *spread_scale(Call *call)
+{
+    Node *scale = spread_parameter(call, 1);
+    return dtype_is_tiny(scale->type.dtype) ? build_widened(call->g, scale) : scale;
+}
+
 static Node *spread_zero(Call *call, DType dtype)
 {
     return call_optional(call, 2) ? spread_parameter(call, 2) : build_integer(call->g, dtype, 0);
@@ -40,19 +49,20 @@ static Node *spread_zero(Call *call, DType dtype)
 static Node *quantize(Call *call)
 {
     Graph *g = call->g;
-    Node *scale = spread_parameter(call, 1);
+    Node *x = call_input(call, 0), *scale = spread_scale(call);
     scale = build_cast(g, scale, attribute_dtype(call, "precision", scale->type.dtype));
     scale = checked_result_scale(g, scale);
     Node *zero = spread_zero(call, attribute_dtype(call, "output_dtype", DTYPE_UINT8));
-    /* This only concerns 8-bit floats. */
-    (void)attribute_given(call, "saturate");
-    return build_quantize(g, call_input(call, 0), scale, zero, SCALAR_ROUND_EVEN);
+    bool saturates = attribute_flag(call, "saturate", true);
+    if (dtype_is_tiny(zero->type.dtype))
+        return build_tiny_quantize(g, x, scale, zero, saturates);
+    return build_quantize(g, x, scale, zero, SCALAR_ROUND_EVEN);
 }
 
 static Node *dequantize(Call *call)
 {
     Graph *g = call->g;
-    Node *x = call_input(call, 0), *scale = checked_scale(g, spread_parameter(call, 1));
+    Node *x = call_input(call, 0), *scale = checked_scale(g, spread_scale(call));
     DType dtype = attribute_dtype(call, "output_dtype", scale->type.dtype);
     scale = dtype == scale->type.dtype ? scale : build_widened(g, scale);
     return build_cast(g, build_dequantize(g, x, scale, spread_zero(call, x->type.dtype)), dtype);
@@ -169,10 +179,26 @@ static Node *integer_matmul(Call *call)
     return build_integer_matmul(call->g, x, unscaled_operand(call, 1, 3));
 }
 
+/* With 8-bit floats there are no integer sums. */
+static Node *linear_matmul_in_floats(const Call *call, Quantized x, Quantized weights)
+{
+    Graph *g = call->g;
+    Node *a = build_dequantize(g, x.values, build_widened(g, x.scale), x.zero);
+    Node *b = build_dequantize(g, weights.values, build_widened(g, weights.scale), weights.zero);
+    Node *product = build_matmul(g, a, b, 0), *scale = build_widened(g, result_scale_at(call, 6));
+    Node *zero = parameter(call, 7);
+    return dtype_is_tiny(zero->type.dtype)
+               ? build_tiny_quantize(g, product, scale, zero, true)
+               : build_quantize(g, product, scale, zero, SCALAR_ROUND_EVEN);
+}
+
 static Node *linear_matmul(Call *call)
 {
     Graph *g = call->g;
     Quantized x = by_rows(g, operand(call, 0)), weights = operand(call, 3);
+    for (int i = 0; i < call->input_count; i++)
+        if (call->inputs[i] && dtype_is_tiny(call->inputs[i]->type.dtype))
+            return linear_matmul_in_floats(call, x, weights);
     Node *sums = build_integer_matmul(g, x, weights);
     return requantized(call, sums, build_multiply(g, x.scale, weights.scale), 6);
 }
