@@ -223,7 +223,7 @@ def test_float_weights_with_powers_for_scales(tmp_path, element):
     result = run_model(saved(sheet.model([product]), tmp_path), [x])
     want = x @ (weights.astype(np.float32) * scales.astype(np.float32).repeat(32, 0))
     np.testing.assert_allclose(result.outputs[0], want, 1e-4, 1e-4)
-    assert element == 17 or result.report["weights_bytes"] < 2 * weights.size
+    assert element == 17 or result.report["weight_bytes"] < 2 * weights.size
 
 
 def test_six_bit_weights_in_both_of_their_forms(tmp_path):
