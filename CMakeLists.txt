@@ -40,7 +40,7 @@ set(GENERATED ${PROJECT_BINARY_DIR}/generated)
 file(MAKE_DIRECTORY ${GENERATED})
 file(GLOB_RECURSE LIBRARY_SOURCES CONFIGURE_DEPENDS src/*.c)
 list(FILTER LIBRARY_SOURCES EXCLUDE REGEX "/src/cli/")
-include(cmake/onnx.cmake)
+include(cmake/protobuf.cmake)
 
 # Each source is compiled once, for both libraries, the command and the unit tests.
 add_library(ingot_objects OBJECT ${LIBRARY_SOURCES})

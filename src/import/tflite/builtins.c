@@ -70,6 +70,9 @@ static const Builtin *const families[] = {
     tflite_slices,
     tflite_svdfs,
     tflite_variables,
+    tflite_complex,
+    tflite_fouriers,
+    tflite_flex_twins,
     tflite_matrices,
     tflite_mediapipe_landmarks,
     tflite_mediapipe_layers,
@@ -85,6 +88,14 @@ const char *builtin_name(Context *cx, const ModelOperator *source)
     if (source->code == BUILTIN_CUSTOM && *source->custom_name)
         return printable(cx, source->custom_name);
     return source->code < COUNT(names) ? names[source->code] : format(cx, "code %d", source->code);
+}
+
+int builtin_code(const char *name)
+{
+    int code = 0;
+    while (strcmp(names[code], name) != 0)
+        code++;
+    return code;
 }
 
 const Builtin *builtin_find(const ModelOperator *source)

@@ -21,15 +21,18 @@ enum {
     OPTIONS_CASE = OPTIONS(SECOND_OPTIONS + 23, 1),
 };
 
+/* Returns the first output, or NULL if it has bound its outputs itself. */
+typedef Node *Converter(Step *step);
+
 typedef struct {
     const char *name; /* NULL ends a family's rows */
-    /* Returns the first output, or NULL if it has bound its outputs itself. */
-    Node *(*convert)(Step *step);
+    Converter *convert;
     int variant; /* tells apart the operators that share a converter */
     int options;
-    const char *notes; /* for docs/operators.md */
-    bool any_size;     /* it is written for inputs whose sizes vary too */
-    bool is_custom;    /* the schema does not list it, and a file gives its name */
+    const char *notes;  /* for docs/operators.md */
+    bool any_size;      /* it is written for inputs whose sizes vary too */
+    bool is_custom;     /* the schema does not list it, and a file gives its name */
+    bool takes_complex; /* see complex.h */
 } Builtin;
 
 extern const Builtin tflite_activations[], tflite_arithmetic[], tflite_blocks[], tflite_branches[],
@@ -39,12 +42,15 @@ extern const Builtin tflite_activations[], tflite_arithmetic[], tflite_blocks[],
     tflite_slices[], tflite_svdfs[], tflite_variables[];
 extern const Builtin tflite_matrices[], tflite_mediapipe_landmarks[], tflite_mediapipe_layers[],
     tflite_recurrents[], tflite_stablehlo_arithmetic[], tflite_stablehlo_indexing[],
-    tflite_stablehlo_randoms[], tflite_stablehlo_windows[];
+    tflite_stablehlo_randoms[], tflite_stablehlo_windows[], tflite_complex[], tflite_flex_twins[],
+    tflite_fouriers[];
 
 enum { BUILTIN_CUSTOM = 32 };
 
 /* The schema's name for an operator, or a custom operator's own. */
 const char *builtin_name(Context *cx, const ModelOperator *source);
+/* The schema's code for one of its names. */
+int builtin_code(const char *name);
 /* NULL if the operator is not supported. */
 const Builtin *builtin_find(const ModelOperator *source);
 

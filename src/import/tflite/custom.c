@@ -16,7 +16,7 @@ static Flex find_option(const Step *step, const char *name)
     FlatFile *file = NEW(step->g->cx, FlatFile);
     *file = (FlatFile){step->g->cx, {bytes.data, (size_t)bytes.count}};
     Flex map;
-    if (flex_root_map(file, &map))
+    if (flex_root(file, FLEX_MAP, &map))
         for (int64_t i = 0; i < flex_count(map); i++)
             if (strcmp(flex_key(map, i), name) == 0)
                 return flex_item(map, i);

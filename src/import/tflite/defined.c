@@ -39,7 +39,7 @@ static void pass_options(const Step *step, DefinedCall *call)
     FlatFile file = {cx, {bytes.data, (size_t)bytes.count}};
     offer(cx, call, "custom_options", TYPE(DTYPE_UINT8, bytes.count), bytes.data);
     Flex map;
-    if (!flex_root_map(&file, &map))
+    if (!flex_root(&file, FLEX_MAP, &map))
         return;
     for (int64_t i = 0; i < flex_count(map); i++) {
         const char *name = flex_key(map, i);

@@ -58,6 +58,12 @@ const char *flex_text(Flex flex)
     return format(flex.file->cx, "%.*s", (int)((int64_t)flex.file->bytes.size - start), text);
 }
 
+Bytes flex_bytes(Flex flex)
+{
+    int64_t size = flex_count(flex);
+    return (Bytes){flat_bytes(flex.file, flex_target(flex), size), (size_t)size};
+}
+
 bool flex_number(Flex flex, DType dtype, Value *value)
 {
     static const DType integers[] = {
@@ -70,13 +76,13 @@ bool flex_number(Flex flex, DType dtype, Value *value)
     return (flex.type >= FLEX_INTEGER && flex.type <= FLEX_REAL) || flex.type == FLEX_BOOL;
 }
 
-bool flex_root_map(const FlatFile *file, Flex *map)
+bool flex_root(const FlatFile *file, int type, Flex *root)
 {
     const uint8_t *bytes = file->bytes.data;
     int64_t size = (int64_t)file->bytes.size, width = size > 2 ? bytes[size - 1] : 0;
-    if (!width || width > 8 || width & (width - 1) || bytes[size - 2] >> 2 != FLEX_MAP)
+    if (!width || width > 8 || width & (width - 1) || bytes[size - 2] >> 2 != type)
         return false;
-    *map = flex_at(file, size - 2 - width, width, bytes[size - 2]);
+    *root = flex_at(file, size - 2 - width, width, bytes[size - 2]);
     return true;
 }
 

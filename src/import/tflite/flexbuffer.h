@@ -26,8 +26,9 @@ typedef struct {
     int64_t inner_width; /* of what it points to */
 } Flex;
 
-/* False if the file is something else than a map. */
-bool flex_root_map(const FlatFile *file, Flex *map);
+/* False if the file holds something of another type. */
+bool flex_root(const FlatFile *file, int type, Flex *root);
+/* Of a map. */
 const char *flex_key(Flex map, int64_t position);
 
 bool flex_is_list(Flex flex);
@@ -36,6 +37,8 @@ int64_t flex_count(Flex flex);
 Flex flex_item(Flex list, int64_t position);
 
 const char *flex_text(Flex flex);
+/* Of a string, which may hold any. */
+Bytes flex_bytes(Flex flex);
 /* As an int64 or a float64. False if it is no number. */
 bool flex_number(Flex flex, DType dtype, Value *value);
 

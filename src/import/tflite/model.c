@@ -218,15 +218,26 @@ bool model_element_dtype(int element, DType *dtype)
         int element;
         DType dtype;
     } numbers[] = {
-        {0, DTYPE_FLOAT32},         {1, DTYPE_FLOAT16},
-        {2, DTYPE_INT32},           {3, DTYPE_UINT8},
-        {4, DTYPE_INT64},           {6, DTYPE_BOOL},
-        {7, DTYPE_INT16},           {9, DTYPE_INT8},
-        {10, DTYPE_FLOAT64},        {12, DTYPE_UINT64},
-        {15, DTYPE_UINT32},         {16, DTYPE_UINT16},
-        {ELEMENT_INT4, DTYPE_INT8}, {18, DTYPE_BFLOAT16},
-        {ELEMENT_INT2, DTYPE_INT8}, {ELEMENT_UINT4, DTYPE_UINT8},
-        {21, DTYPE_FLOAT8_E4M3FN},  {22, DTYPE_FLOAT8_E5M2},
+        {0, DTYPE_FLOAT32},
+        {1, DTYPE_FLOAT16},
+        {2, DTYPE_INT32},
+        {3, DTYPE_UINT8},
+        {4, DTYPE_INT64},
+        {6, DTYPE_BOOL},
+        {7, DTYPE_INT16},
+        {9, DTYPE_INT8},
+        {10, DTYPE_FLOAT64},
+        {12, DTYPE_UINT64},
+        {15, DTYPE_UINT32},
+        {16, DTYPE_UINT16},
+        {ELEMENT_INT4, DTYPE_INT8},
+        {18, DTYPE_BFLOAT16},
+        {ELEMENT_INT2, DTYPE_INT8},
+        {ELEMENT_UINT4, DTYPE_UINT8},
+        {21, DTYPE_FLOAT8_E4M3FN},
+        {22, DTYPE_FLOAT8_E5M2},
+        {ELEMENT_COMPLEX64, DTYPE_FLOAT32},
+        {ELEMENT_COMPLEX128, DTYPE_FLOAT64},
     };
     for (int i = 0; i < COUNT(numbers); i++)
         if (numbers[i].element == element) {
@@ -241,6 +252,11 @@ int model_narrow_bits(const ModelTensor *tensor)
     if (tensor->element == ELEMENT_INT4 || tensor->element == ELEMENT_UINT4)
         return 4;
     return tensor->element == ELEMENT_INT2 ? 2 : 0;
+}
+
+bool model_is_complex(const ModelTensor *tensor)
+{
+    return tensor->element == ELEMENT_COMPLEX64 || tensor->element == ELEMENT_COMPLEX128;
 }
 
 const Origin *model_tensor_origin(Context *cx, const ModelTensor *tensor)
@@ -260,8 +276,9 @@ DType model_tensor_dtype(Context *cx, const ModelTensor *tensor)
 Type model_tensor_type(Context *cx, const ModelTensor *tensor)
 {
     int64_t dims[MAX_RANK] = {0};
-    for (int axis = 0; axis < tensor->shape.count && axis < MAX_RANK; axis++)
-        dims[axis] = flat_item(tensor->shape, axis).integer;
-    return type_checked(cx, model_tensor_origin(cx, tensor), model_tensor_dtype(cx, tensor),
-                        tensor->shape.count, dims);
+    int rank = tensor->shape.count + model_is_complex(tensor);
+    for (int axis = 0; axis < rank && axis < MAX_RANK; axis++)
+        dims[axis] = axis < tensor->shape.count ? flat_item(tensor->shape, axis).integer : 2;
+    return type_checked(cx, model_tensor_origin(cx, tensor), model_tensor_dtype(cx, tensor), rank,
+                        dims);
 }

@@ -8,6 +8,7 @@
 
 /* The element types that need more than a DType. */
 enum { ELEMENT_STRING = 5, ELEMENT_RESOURCE = 13, ELEMENT_VARIANT = 14 };
+enum { ELEMENT_FLOAT32 = 0, ELEMENT_COMPLEX64 = 8, ELEMENT_FLOAT64 = 10, ELEMENT_COMPLEX128 };
 enum { ELEMENT_INT4 = 17, ELEMENT_INT2 = 19, ELEMENT_UINT4 = 20 };
 
 /* Stands for an optional input that is left out. */
@@ -73,10 +74,13 @@ const Subgraph *model_callee_at(const Model *model, int64_t position);
 /* The subgraph that a field of an operator's options names. */
 const Subgraph *model_callee(const Model *model, const ModelOperator *caller, int field);
 
-/* False for elements that are no real numbers. Integers of fewer bits count as int8 or uint8. */
+/* False for elements that are no numbers. Complex ones count as their parts do. Integers of fewer
+ * bits count as int8 or uint8. */
 bool model_element_dtype(int element, DType *dtype);
 /* 2 or 4 for those integers, and otherwise 0. */
 int model_narrow_bits(const ModelTensor *tensor);
+/* Such a tensor has one more axis here than in the file; see complex.h. */
+bool model_is_complex(const ModelTensor *tensor);
 DType model_tensor_dtype(Context *cx, const ModelTensor *tensor);
 /* As the file states it, which is for a batch of one if the batch size is open. */
 Type model_tensor_type(Context *cx, const ModelTensor *tensor);

@@ -1,5 +1,6 @@
 #include "import/tflite/subgraph.h"
 
+#include "import/tflite/complex.h"
 #include "import/tflite/defined.h"
 #include "import/tflite/rows.h"
 #include "import/tflite/stored.h"
@@ -50,9 +51,13 @@ static void translate_operator(Frame *frame, const ModelOperator *source)
     step->builtin = definition ? NULL : builtin_find(source);
     if (definition || !step->builtin->any_size)
         step_require_fixed(step, 0);
+    Node *result = NULL;
     if (definition)
         step_apply_definition(step, definition);
-    Node *result = definition ? NULL : step->builtin->convert(step);
+    else if (has_complex_tensor(frame->subgraph, source))
+        result = complex_converter(step->builtin)(step);
+    else
+        result = step->builtin->convert(step);
     if (result)
         step_set_output(step, 0, result);
     for (int i = 0; i < source->outputs.count; i++)

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "import/tflite/complex.h"
 #include "import/tflite/quantized.h"
 
 typedef struct {
@@ -76,8 +77,8 @@ static Refusal tensor_refusal(const ModelTensor *tensor)
     if (tensor->element == ELEMENT_VARIANT)
         return (Refusal){NULL, "lists of tensors are not supported", custom_refusals[0].remedy};
     if (tensor->element != ELEMENT_RESOURCE && !model_element_dtype(tensor->element, &dtype))
-        return (Refusal){NULL, "its elements are complex numbers or of an unknown type",
-                         "keep to integers and real numbers"};
+        return (Refusal){NULL, "its elements are of an unknown type",
+                         "keep to the types in docs/tflite.md"};
     if (tensor->sparsity.at && model_narrow_bits(tensor))
         return (Refusal){NULL, "sparse weights of fewer than 8 bits are not supported",
                          "convert without Optimize.EXPERIMENTAL_SPARSITY"};
@@ -155,6 +156,9 @@ static void check_operator(Survey *survey, const Subgraph *subgraph, const Model
     if (is_defined)
         return;
 
+    if (has_complex_tensor(subgraph, source) && !complex_converter(builtin))
+        import_note_unsupported(survey->import, origin, "it is not supported for complex numbers",
+                                "apply it to tf.math.real and tf.math.imag of them");
     int options = builtin->options;
     if (source->options_tag != options / MAX_OPTION_FIELDS && flat_field_count(source->options) > 0)
         fail_at(survey->cx, origin, "it has the options of another operator");

@@ -31,8 +31,8 @@ static DeclaredInput declare_input(Context *cx, const ModelTensor *tensor)
                            .rank = type.rank,
                            .quantization = port_quantization(cx, tensor)};
     for (int axis = 0; axis < type.rank; axis++) {
-        bool open =
-            tensor->signature.count == type.rank && flat_item(tensor->signature, axis).integer < 0;
+        bool open = tensor->signature.count == tensor->shape.count && axis < tensor->shape.count &&
+                    flat_item(tensor->signature, axis).integer < 0;
         input.dims[axis] = open ? -1 : type.dims[axis];
         if (open && axis == 0) {
             input.symbols[axis] = "batch";

@@ -15,7 +15,7 @@ def test_everything_unsupported_is_listed_at_once(tmp_path):
     g, branch = model.main, Graph(model)
     x = g.input(FLOAT, (4,))
     g.table.inputs.append(g.tensor(Kind("string"), (1,), "sentence").index)
-    for name in ("SKIP_GRAM", "SKIP_GRAM", "Mine\n%s", "FlexErf", "RFFT2D"):
+    for name in ("SKIP_GRAM", "SKIP_GRAM", "Mine\n%s", "FlexErf", "LSH_PROJECTION"):
         g.apply(name, [x])
     branch.apply("STABLEHLO_SORT", [branch.input(FLOAT, (4,))])
     g.apply("IF", [g.input(BOOL, ()), x], FLOAT, thenSubgraphIndex=1, elseSubgraphIndex=1)
@@ -25,7 +25,7 @@ def test_everything_unsupported_is_listed_at_once(tmp_path):
         "(SKIP_GRAM) and 1 more",
         "Mine",
         "SELECT_TF_OPS",
-        "RFFT2D",
+        "LSH_PROJECTION",
         "STABLEHLO_SORT",
     ):
         assert part in message
