@@ -58,7 +58,7 @@ def option_values(option: str, value: Any) -> list[tuple[str | None, Any]]:
 
 def _rounds(option: str, value: Any) -> list[Any]:
     """Samples of differing shapes cannot be one array."""
-    is_listed = option == "quantize" and isinstance(value, tuple | list)
+    is_listed = option in ("quantize", "calibrate") and isinstance(value, tuple | list)
     return list(value) if is_listed and len(set(map(np.shape, value))) > 1 else [value]
 
 

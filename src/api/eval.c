@@ -258,7 +258,7 @@ static void evaluate(Context *cx, Ingot *ingot, void *argument)
     GivenInputs inputs = ingot->inputs.given;
     CompileRequest request = handle_request(cx, ingot, &ingot->model, inputs, GIVEN_BATCH);
     for (int i = 0; request.options.quantizing && i < inputs.count; i++)
-        quantizing_require_finite(cx, &inputs.items[i].tensor, inputs.items[i].source);
+        calibration_require_finite(cx, &inputs.items[i].tensor, inputs.items[i].source);
     destination_check_outputs(cx, ingot, NULL, 1);
     Trial trial = prepare_trial(cx, &request, inputs);
     destination_check_outputs(cx, ingot, trial.compiled.plan, 1);

@@ -42,6 +42,11 @@ void option_const_data(Context *cx, Ingot *ingot, GivenInput data)
     list_push(cx, &ingot->options.fixed, data);
 }
 
+void option_calibrate_data(Context *cx, Ingot *ingot, GivenInput data)
+{
+    list_push(cx, &ingot->options.compression.calibration, data);
+}
+
 void option_quantize_data(Context *cx, Ingot *ingot, GivenInput data)
 {
     list_push(cx, &ingot->options.quantizing.calibration, data);

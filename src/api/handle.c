@@ -46,6 +46,7 @@ void handle_borrow_lists(Options *options)
     BORROW(options->definitions);
     BORROW(options->quantizing.calibration);
     BORROW(options->quantizing.options.kept);
+    BORROW(options->compression.calibration);
 }
 
 Ingot *ingot_branch(const Ingot *original)
@@ -227,7 +228,10 @@ CompileRequest handle_request(Context *cx, const Ingot *ingot, const Model *mode
     TrainOptions *training = &request.options.training;
     if (training->checkpoint_path && !training->checkpoint.data)
         training->checkpoint = model_file_read(cx, &options->kept, training->checkpoint_path);
-    request.options.quantizing = quantizing_begin(cx, &options->quantizing, &request.import);
+    request.options.compression =
+        compression_begin(cx, &options->compression, &options->quantizing, &request.import);
+    if (!request.options.compression)
+        request.options.quantizing = quantizing_begin(cx, &options->quantizing, &request.import);
     destination_check_extras(cx, ingot);
     return request;
 }

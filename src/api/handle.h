@@ -34,6 +34,7 @@ typedef struct {
     Budget budget;
     DeviceSettings device;
     Quantizing quantizing;
+    Compression compression;
     Descent descent;
     GivenInputs fixed; /* shapes and constants */
     LIST(GivenDimension) dimensions;

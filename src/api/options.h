@@ -48,14 +48,14 @@ Setter option_dim, option_shape, option_state, option_last, option_const, option
 Setter option_target, option_name, option_lanes, option_fixed_point, option_max_cycles, option_ram,
     option_flash, option_precision, option_weights, option_package;
 /* options_weights.c */
-Setter option_quantize, option_ranges, option_keep_float, option_train, option_loss,
-    option_checkpoint, option_rate;
+Setter option_compress, option_calibrate, option_activations, option_quantize, option_ranges,
+    option_keep_float, option_train, option_loss, option_checkpoint, option_rate;
 /* options_device.c */
 Setter option_reset_cycles, option_cycle_counter;
 /* options_files.c */
 Setter option_keep_model;
 /* given.c */
-DataSetter option_const_data, option_quantize_data, option_checkpoint_data;
+DataSetter option_const_data, option_calibrate_data, option_quantize_data, option_checkpoint_data;
 
 /* `wanted` follows "give": "a folder". */
 _Noreturn void setting_refuse(Context *cx, Setting setting, const char *wanted);

@@ -1,10 +1,27 @@
-/* The options that change the weights: quantising and training. */
+/* The options that change the weights: compressing, quantising and training. */
 #include <float.h>
 #include <stdlib.h>
 
 #include "api/options.h"
 #include "driver/scheme.h"
 #include "host/file.h"
+
+void option_compress(Context *cx, Ingot *ingot, Setting setting)
+{
+    ingot->options.compression.form = (WeightForm)setting_choice(cx, setting, "form of weights");
+    ingot->options.compression.is_wanted = true;
+}
+
+void option_calibrate(Context *cx, Ingot *ingot, Setting setting)
+{
+    option_calibrate_data(cx, ingot, setting_named_file(cx, setting.value));
+}
+
+void option_activations(Context *cx, Ingot *ingot, Setting setting)
+{
+    ingot->options.compile.activations =
+        (Activations)(ACTIVATIONS_FLOAT32 + setting_choice(cx, setting, "type of activations"));
+}
 
 void option_quantize(Context *cx, Ingot *ingot, Setting setting)
 {

@@ -58,11 +58,14 @@ static json_t *describe_inputs(Context *cx, const InputSurvey *survey)
     return inputs;
 }
 
-static json_t *describe_samples(Context *cx, const Quantizing *quantizing)
+static json_t *describe_samples(Context *cx, const CompileOptions *options)
 {
+    SampleFiles files = options->quantizing    ? options->quantizing->calibration
+                        : options->compression ? options->compression->calibration
+                                               : (SampleFiles){0};
     json_t *samples = json_array();
-    for (int i = 0; quantizing && i < quantizing->calibration.count; i++) {
-        const GivenInput *given = &quantizing->calibration.items[i];
+    for (int i = 0; i < files.count; i++) {
+        const GivenInput *given = &files.items[i];
         json_t *described =
             json_pack("{ss*}", "name", given->name ? printable(cx, given->name) : NULL);
         report_set_type(cx, described, given->tensor.type);
@@ -100,7 +103,7 @@ static void survey_model(Context *cx, Ingot *ingot, void *data)
     cx->allowance.stage = ALLOW_ANYTHING;
     json_t *entries = json_array();
     json_t *all = json_pack("{so so so}", "inputs", describe_inputs(cx, first), "entries", entries,
-                            "samples", describe_samples(cx, request.options.quantizing));
+                            "samples", describe_samples(cx, &request.options));
     for (int i = 0; i < requests.named.count; i++) {
         const char *name = printable(cx, requests.named.items[i].request.entry);
         if (named[i])

@@ -57,7 +57,7 @@ static const void *one_for_each_step(const Trainer *trainer, const Slot *slot,
              "  help: give as many of each, along the first axis, for a model whose batch is 1",
              printable(cx, given->source), type_text(cx, type), trainer->samples,
              type_text(cx, slot->type));
-    quantizing_require_finite(cx, &given->tensor, given->source);
+    calibration_require_finite(cx, &given->tensor, given->source);
     return run_input_scaled(cx, slot, given);
 }
 

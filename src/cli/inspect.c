@@ -1,6 +1,13 @@
 #include "command.h"
+#include "compression.h"
 #include "layers.h"
 #include "print.h"
+
+static void describe(const json_t *report)
+{
+    layers_print(report);
+    compression_print_tensors(report);
+}
 
 static IngotStatus run(Ingot *ingot, const Arguments *arguments)
 {
@@ -8,7 +15,7 @@ static IngotStatus run(Ingot *ingot, const Arguments *arguments)
     if (!status && arguments->html)
         status = ingot_write_report_html(ingot, arguments->html);
     if (!status)
-        print_report(ingot, arguments->json, layers_print);
+        print_report(ingot, arguments->json, describe);
     return status;
 }
 

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "calyx.h"
+#include "compression.h"
 #include "device.h"
 #include "quantization.h"
 #include "style.h"
@@ -186,6 +187,7 @@ void print_totals(const json_t *report)
     print_sizes(report);
     print_entries(report);
     quantization_print_summary(report);
+    compression_print_summary(report);
     calyx_print_totals(report);
     if (json_object_get(report, "patches"))
         printf("  to fit, the image is cut into %" JSON_INTEGER_FORMAT

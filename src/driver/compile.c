@@ -70,6 +70,7 @@ static CompileOptions settled_options(Context *cx, const CompileRequest *request
     options.emit.source = slash ? slash + 1 : request->path;
     options.emit.name = name_of_request(cx, request);
     settle_training(cx, request, &options.training);
+    pipeline_check_compression(cx, &options);
     return options;
 }
 
@@ -169,6 +170,7 @@ static Compiled compile_within_limits(Context *cx, const CompileRequest *request
                       output,
                       request->budget,
                       .quantizing = options.quantizing,
+                      .compression = options.compression,
                       .device = deployment,
                       .module = options.emit.module,
                       .left_out = left_out};

@@ -45,6 +45,26 @@ static bool keeps_compressed(const CompileOptions *options)
     return options->target->plan->compressed_width && !options->target->device;
 }
 
+void pipeline_check_compression(Context *cx, const CompileOptions *options)
+{
+    if (!options->compression && options->activations != ACTIVATIONS_INT8)
+        return;
+    const char *option = options->compression ? "--compress" : "--activations int8";
+    if (options->training.scheme)
+        fail(cx, STATUS_BAD_USAGE,
+             "error: --train needs float weights, so it cannot go with %s\n"
+             "  help: train first, and compress the result with --checkpoint",
+             option);
+    if (options->quantizing)
+        fail(cx, STATUS_BAD_USAGE, "error: --quantize makes activations int8 already, without %s",
+             option);
+    if (!keeps_compressed(options))
+        fail(cx, STATUS_BAD_USAGE,
+             "error: %s is for a processor alone; other targets keep no weights compressed\n"
+             "  help: --quantize makes a model int8 for any target",
+             option);
+}
+
 static Graph *run_expand(const Graph *graph, const CompileOptions *options)
 {
     bool changes_weights =
@@ -52,16 +72,37 @@ static Graph *run_expand(const Graph *graph, const CompileOptions *options)
     return changes_weights || !keeps_compressed(options) ? pass_expand(graph) : (Graph *)graph;
 }
 
-/* A backward pass reads the weights transposed, so it would need a second copy. The kernels that
- * read panels need scratch for several rows, and cannot take turns, so they would break a budget.
- */
+/* The kernels that read panels need scratch for several rows, and cannot take turns, so they would
+ * break a budget. */
+static bool compresses_only_single_rows(const CompileOptions *options)
+{
+    return options->target->plan->compressed_width > 1 && options->ram;
+}
+
+static Graph *run_shrink(const Graph *graph, const CompileOptions *options)
+{
+    if (!options->compression)
+        return (Graph *)graph;
+    PlanOptions target = plan_options(options);
+    ShrinkOptions allowed = {.rounds_inputs = options->activations == ACTIVATIONS_INT8,
+                             .only_single_rows = compresses_only_single_rows(options),
+                             .has_kernel = has_quick_kernel,
+                             .target = &target};
+    return compression_run(options->compression, graph, allowed);
+}
+
+/* A backward pass reads the weights transposed, so it would need a second copy. */
 static Graph *run_compress(const Graph *graph, const CompileOptions *options)
 {
     if (!keeps_compressed(options) || graph->training)
         return (Graph *)graph;
     int width = options->target->plan->compressed_width;
     PlanOptions target = plan_options(options);
-    return pass_compress(graph, width, width > 1 && options->ram, has_quick_kernel, &target);
+    Graph *compressed = pass_compress(graph, width, compresses_only_single_rows(options),
+                                      has_quick_kernel, &target);
+    return options->activations == ACTIVATIONS_AS_FILE
+               ? compressed
+               : pass_allow_rounding(compressed, options->activations == ACTIVATIONS_INT8);
 }
 
 static Graph *run_quantize(const Graph *graph, const CompileOptions *options)
@@ -138,6 +179,7 @@ static const struct {
     {"decompose", .with_options = run_decompose},
     {"narrow", .plain = run_narrow},
     {"simplify", .plain = pass_simplify},
+    {"shrink", .with_options = run_shrink},
     {"compress", .with_options = run_compress},
     {"specialize", .with_options = run_specialize},
 };

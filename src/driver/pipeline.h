@@ -2,6 +2,7 @@
 #ifndef INGOT_DRIVER_PIPELINE_H
 #define INGOT_DRIVER_PIPELINE_H
 
+#include "driver/compressing.h"
 #include "driver/quantizing.h"
 #include "pass/train/train.h"
 #include "plan/plan.h"
@@ -18,12 +19,17 @@ typedef struct {
     bool winograd;
     bool reuse_memory;      /* false gives every tensor a place of its own, to check the planner */
     Quantizing *quantizing; /* or NULL; the pass leaves its results there */
+    Compression *compression; /* likewise */
+    Activations activations;
     TrainOptions training;
     Graphs other_entries;
 } CompileOptions;
 
 /* The names that pipeline_graph can stop after, starting with "import"; ends with NULL. */
 const char *const *pipeline_pass_names(Context *cx);
+
+/* Refuses --compress and --activations where they cannot work. */
+void pipeline_check_compression(Context *cx, const CompileOptions *options);
 
 /* Runs the graph passes, up to and including `last_pass`, or all of them if that is NULL. */
 Graph *pipeline_graph(Graph *imported, const CompileOptions *options, const char *last_pass);

@@ -4,11 +4,11 @@
 
 #include <jansson.h>
 
-#include "import/import.h"
+#include "driver/calibration.h"
 #include "pass/quantize/quantize.h"
 
 typedef struct Quantizing {
-    LIST(GivenInput) calibration; /* by name or in order, with samples along the first axis */
+    SampleFiles calibration;
     QuantizeOptions options;
 
     /* What came of it. */
@@ -22,10 +22,10 @@ typedef struct Quantizing {
  * fixes the model's open sizes, if nothing else in the request does. */
 Quantizing *quantizing_begin(Context *cx, const Quantizing *settings, ImportRequest *request);
 
-Graph *quantizing_run(Quantizing *quantizing, const Graph *graph, bool integer_edges);
+/* For a model that is not being quantised. */
+void quantizing_refuse_methods(Context *cx, const QuantizeOptions *options);
 
-/* Refuses samples with a NaN or an infinity in them. */
-void quantizing_require_finite(Context *cx, const Tensor *samples, const char *source);
+Graph *quantizing_run(Quantizing *quantizing, const Graph *graph, bool integer_edges);
 
 /* A new value for the report's `quantization`. */
 json_t *quantizing_report(Context *cx, const Quantizing *quantizing);

@@ -237,6 +237,8 @@ const char *report_text(Context *cx, const Compiled *compiled, const Measurement
         json_object_set_new(report, "training", training_report(cx, compiled->module));
     if (compiled->quantizing)
         json_object_set_new(report, "quantization", quantizing_report(cx, compiled->quantizing));
+    if (compiled->compression)
+        json_object_set_new(report, "compression", compression_report(cx, compiled->compression));
     if (measured)
         set_measurements(report, measured);
     set_layers(cx, report, compiled, measured);

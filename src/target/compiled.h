@@ -25,8 +25,9 @@ typedef struct {
     const Plan *plan;
     Output output;
     Budget budget;
-    const struct Quantizing *quantizing; /* or NULL */
-    const struct Deployment *device;     /* or NULL */
+    const struct Quantizing *quantizing;   /* or NULL */
+    const struct Compression *compression; /* or NULL */
+    const struct Deployment *device;       /* or NULL */
     const char *package;         /* the build system that its files are laid out for, or NULL */
     const struct Module *module; /* if the code has several entries; `plan` is one of theirs */
     LeftOutEntries left_out;

@@ -116,6 +116,11 @@ def report_facts(folder):
     text = "cache (float[n] x, float[seen] past) => (float y, float all) {"
     text += " all = Concat<axis=0>(past, x) y = Neg(all) }"
     cache = (onnx_models.saved(onnx_models.parse(text), folder), "--state", "past=all")
+    text = "two (float[1,32] x) => (float y) { h = MatMul(x, a) [last] y = MatMul(h, b) }"
+    weights = {"a": onnx_models.floats(32, 40), "b": onnx_models.floats(40, 32)}
+    layered = onnx_models.saved(onnx_models.parse(text, **weights), folder, "two.onnx")
+    saved(folder / "rows.npy", onnx_models.floats(2, 32))
+    compress = ("--compress", "int4", "--keep-float", "last")
     reports = [
         report_of("inspect", *cache, "--dim", "*=0..8"),
         report_of("profile", *varying, "-i", folder / "x.npy", "--then", "-i", folder / "x.npy"),
@@ -127,6 +132,7 @@ def report_facts(folder):
         report_of("profile", INT8_MODEL, "--target", "c", "-i", INT8_INPUT),
         report_of("profile", INT8_MODEL, "--target", "cortex-m4"),
         report_of("eval", FLOAT_MODEL, *data, "--quantize", DIGITS / "calibration.npy"),
+        report_of("inspect", layered, *compress, "--calibrate", folder / "rows.npy"),
         report_of("eval", identity_model(folder / "score.onnx", (1, 1)), *scored),
         report_of("train", FLOAT_MODEL, *data, "--train", "last", "--epochs", 1, "-o", folder),
     ]

@@ -26,9 +26,12 @@ typedef struct {
     Task task;
     Tensor value;
     Room room;
-    Room *results;    /* of a loop */
-    const Node *side; /* of a branch: the one that was taken */
-    int64_t run;      /* the last that computed it */
+    Room *results;         /* of a loop */
+    const Node *side;      /* of a branch: the one that was taken */
+    int64_t run;           /* the last that computed it */
+    const Node *delegated; /* the source's node, if the delegate computes it */
+    bool is_edge;          /* it may be asked for, or is read by more than the nodes that compute */
+    const Node *last_reader; /* if its room is free after that */
 } Place;
 
 struct Interpreter {
@@ -37,6 +40,9 @@ struct Interpreter {
     Node **copies; /* by the source's ids */
     Place *places; /* by the ids of `graph` */
     Room *next_states;
+    Delegate delegate;
+    bool reuses_memory;
+    LIST(Room) free_rooms;
     RunSizes sizes;
     int64_t run;
     int done; /* nodes that this run has passed */
@@ -77,11 +83,38 @@ static void room_put(Context *cx, Room *room, int64_t offset, const Tensor *from
         value_store(from->type.dtype, to + i * size, tensor_value(from, i));
 }
 
-/* Makes room for the node at this run's sizes. A fixed one never moves. */
+/* The smallest that is large enough, or else an empty one. */
+static Room take_free_room(Interpreter *it, int64_t bytes)
+{
+    Room *rooms = it->free_rooms.items, *best = NULL;
+    for (int i = 0; i < it->free_rooms.count; i++)
+        if (rooms[i].capacity >= bytes && (!best || rooms[i].capacity < best->capacity))
+            best = &rooms[i];
+    if (!best)
+        return (Room){0};
+    Room room = *best;
+    *best = rooms[--it->free_rooms.count];
+    return room;
+}
+
+static void free_inputs(Interpreter *it, const Node *node)
+{
+    for (int i = 0; i < node->input_count; i++) {
+        Place *place = place_of(it, node->in[i]);
+        if (place->last_reader == node && place->room.data) {
+            list_push(it->graph->cx, &it->free_rooms, place->room);
+            place->room = (Room){0};
+        }
+    }
+}
+
+/* Makes room for the node at this run's sizes. A fixed one moves only if memory is reused. */
 static void *settle_result(Interpreter *it, const Node *node)
 {
     Place *place = place_of(it, node);
     Type type = type_actual(it->graph->cx, node->type);
+    if (place->last_reader && !place->room.data)
+        place->room = take_free_room(it, type_bytes(type));
     place->task.result = room_resize(it->graph->cx, &place->room, type_bytes(type));
     place->value = tensor_view(type, place->task.result);
     return place->task.result;
@@ -117,7 +150,8 @@ static void run_definition(const Task *task)
         fail_at(definition->cx, task->node->origin, "for one of the samples, %s", failure);
 }
 
-static void prepare_work(Context *cx, const Interpreter *it, Task *task)
+/* Says whether the node is more than a sum of nothing. */
+static bool find_inputs(Context *cx, const Interpreter *it, Task *task)
 {
     const Node *node = task->node;
     Tensor *in = NEW_ARRAY(cx, Tensor, node->input_count);
@@ -127,7 +161,13 @@ static void prepare_work(Context *cx, const Interpreter *it, Task *task)
         reads_nothing |= !type_count(in[i].type);
     }
     task->in = in;
-    bool is_plain = !reads_nothing || node->op->kind != KIND_ANCHOR;
+    return !reads_nothing || node->op->kind != KIND_ANCHOR;
+}
+
+static void prepare_work(Context *cx, const Interpreter *it, Task *task)
+{
+    const Node *node = task->node;
+    bool is_plain = find_inputs(cx, it, task);
     if (is_plain && (shortcut_rows(cx, task) || shortcut_windows(cx, task)))
         return;
     Definition *definition = duplicate(cx, &(Definition){cx, .it = it}, sizeof *definition);
@@ -146,7 +186,12 @@ typedef struct {
 static void run_at_actual_sizes(Context *cx, void *data)
 {
     Turn *turn = data;
+    const Node *delegated = place_of(turn->it, turn->task.node)->delegated;
     turn->task.node = node_actual(cx, turn->task.node);
+    if (delegated && find_inputs(cx, turn->it, &turn->task)) {
+        turn->it->delegate.run(cx, turn->it->delegate.owner, delegated, &turn->task);
+        return;
+    }
     prepare_work(cx, turn->it, &turn->task);
     turn->task.run(&turn->task);
 }
@@ -176,13 +221,14 @@ static void count_up(Interpreter *it, const Node *iota)
 static void compute(Interpreter *it, const Node *node)
 {
     const Place *place = place_of(it, node);
-    if (!node->varies) {
+    if (!node->varies && !it->reuses_memory) {
         place->task.run(&place->task);
         return;
     }
     settle_result(it, node);
     if (type_count(place->value.type))
         context_run_apart(it->graph->cx, run_at_actual_sizes, &(Turn){it, place->task});
+    free_inputs(it, node);
 }
 
 /* Loops and branches */
@@ -281,17 +327,20 @@ static void prepare_place(Interpreter *it, const Node *node)
     Context *cx = it->graph->cx;
     Place *place = place_of(it, node);
     place->task.node = node;
+    for (int i = 0; i < node->input_count && !place->delegated; i++)
+        if (is_settled(node->in[i]))
+            place_of(it, node->in[i])->value = tensor_plain(cx, &place_of(it, node->in[i])->value);
     if (is_settled(node)) {
-        place->value = tensor_plain(cx, constant_of(node));
+        place->value = place->is_edge ? tensor_plain(cx, constant_of(node)) : *constant_of(node);
         return;
     }
-    if (!type_varies(node->type))
+    if (!type_varies(node->type) && !place->last_reader)
         settle_result(it, node);
     if (node->op->macs)
         place->task.packed = duplicate(cx, &(Packed){.cx = cx}, sizeof(Packed));
     if (node->op == &op_loop)
         place->results = NEW_ARRAY(cx, Room, node->input_count);
-    if (!node->varies && (node->op->element || node->op->fill))
+    if (!node->varies && !it->reuses_memory && (node->op->element || node->op->fill))
         prepare_work(cx, it, &place->task);
 }
 
@@ -313,18 +362,78 @@ static void copy_nodes(Interpreter *it)
     it->graph->inputs = it->source->inputs; /* for their types and origins */
 }
 
-Interpreter *interpreter_new(const Graph *graph)
+static bool computes(const Node *node)
+{
+    return node->op->kind != KIND_LEAF && node->op->kind != KIND_CONTROL &&
+           (node->op->element || node->op->fill);
+}
+
+static void mark_edges(const Interpreter *it)
+{
+    const Graph *source = it->source, *graph = it->graph;
+    for (int i = 0; i < source->outputs.count; i++)
+        place_of(it, it->copies[source->outputs.items[i].node->id])->is_edge = true;
+    for (int i = 0; i < source->states.count; i++) {
+        place_of(it, it->copies[source->states.items[i].next->id])->is_edge = true;
+        place_of(it, it->copies[source->states.items[i].initial->id])->is_edge = true;
+    }
+    for (int id = 0; id < graph->nodes.count; id++) {
+        const Node *node = graph->nodes.items[id];
+        place_of(it, node)->is_edge |= !it->reuses_memory;
+        for (int i = 0; i < node->input_count && !computes(node); i++)
+            place_of(it, node->in[i])->is_edge = true;
+    }
+}
+
+/* A reader in another scope may run many times, or never. */
+static void find_last_readers(const Interpreter *it)
+{
+    Node *const *nodes = it->graph->nodes.items;
+    for (int id = 0; id < it->graph->nodes.count; id++)
+        for (int i = 0; i < nodes[id]->input_count; i++) {
+            const Node *input = nodes[id]->in[i];
+            Place *place = place_of(it, input);
+            bool lasts = place->is_edge || !computes(input) || input->scope != nodes[id]->scope;
+            place->is_edge |= lasts && computes(input);
+            place->last_reader = lasts ? NULL : nodes[id];
+        }
+}
+
+static void find_delegated(const Interpreter *it)
+{
+    for (int id = 0; id < it->source->nodes.count && it->delegate.takes; id++) {
+        const Node *node = it->source->nodes.items[id], *copy = it->copies[id];
+        if (copy && copy->op == node->op && it->delegate.takes(it->delegate.owner, node))
+            place_of(it, copy)->delegated = node;
+    }
+}
+
+static Interpreter *begin(const Graph *graph, bool reuses_memory, Delegate delegate)
 {
     Context *cx = graph->cx;
     Interpreter *it = NEW(cx, Interpreter);
-    *it = (Interpreter){graph, graph_new(cx), .copies = NEW_ARRAY(cx, Node *, graph->nodes.count)};
+    *it = (Interpreter){graph, graph_new(cx), .copies = NEW_ARRAY(cx, Node *, graph->nodes.count),
+                        .delegate = delegate, .reuses_memory = reuses_memory};
     copy_nodes(it);
     it->places = NEW_ARRAY(cx, Place, it->graph->nodes.count);
+    mark_edges(it);
+    find_last_readers(it);
+    find_delegated(it);
     for (int id = 0; id < it->graph->nodes.count; id++)
         prepare_place(it, it->graph->nodes.items[id]);
     it->next_states = NEW_ARRAY(cx, Room, graph->states.count);
     it->sizes = run_sizes_new(it->graph);
     return it;
+}
+
+Interpreter *interpreter_new(const Graph *graph)
+{
+    return begin(graph, false, (Delegate){0});
+}
+
+Interpreter *interpreter_for_outputs(const Graph *graph, Delegate delegate)
+{
+    return begin(graph, true, delegate);
 }
 
 /* A node in a side is computed when its branch is, so this may go further. */

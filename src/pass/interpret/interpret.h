@@ -4,10 +4,22 @@
 #define INGOT_PASS_INTERPRET_INTERPRET_H
 
 #include "graph/graph.h"
+#include "pass/interpret/shortcuts.h"
 
 typedef struct Interpreter Interpreter;
 
 Interpreter *interpreter_new(const Graph *graph);
+
+/* Computes some of the nodes for an interpreter. `source` is the graph's node, and the task has it
+ * at the run's sizes. */
+typedef struct {
+    bool (*takes)(void *owner, const Node *source);
+    void (*run)(Context *scratch, void *owner, const Node *source, const Task *task);
+    void *owner;
+} Delegate;
+
+/* One that uses a value's memory again after its last reader, so only outputs can be asked for. */
+Interpreter *interpreter_for_outputs(const Graph *graph, Delegate delegate);
 
 /* Starts a run on a row-major tensor for each input. States go on from the run before, or else
  * start afresh. */

@@ -3,7 +3,7 @@
 #ifndef INGOT_PASS_INTERPRET_SHORTCUTS_H
 #define INGOT_PASS_INTERPRET_SHORTCUTS_H
 
-#include "graph/node.h"
+#include "op/window.h"
 
 typedef struct Task Task;
 
@@ -27,5 +27,8 @@ struct Task {
 /* Each of these sets `run`, and `details` if it needs any, or else returns false. */
 bool shortcut_rows(Context *cx, Task *task);
 bool shortcut_windows(Context *cx, Task *task);
+
+/* The pixel of the image that a tap of a result's pixel reads, counted from 1; 0 on padding. */
+int32_t window_source(const Window *window, Type image, Type result, int64_t pixel, int64_t tap);
 
 #endif

@@ -47,8 +47,7 @@ static void store(const Task *task, int64_t position, double value)
         ((int8_t *)task->result)[position] = (int8_t)round(value);
 }
 
-static int32_t window_source(const Window *window, Type image, Type result, int64_t pixel,
-                             int64_t tap)
+int32_t window_source(const Window *window, Type image, Type result, int64_t pixel, int64_t tap)
 {
     int64_t source = 0, stride = 1;
     for (int i = (int)window->rank - 1; i >= 0; i--) {

@@ -36,22 +36,6 @@ typedef struct {
 
 typedef void Watch(const Calibration *c, const Node *node, const float *values, int64_t count);
 
-void samples_add(Context *cx, Samples *samples, Batch batch)
-{
-    list_push(cx, &samples->batches, batch);
-    samples->runs += batch.runs;
-}
-
-void samples_select(Samples samples, const Graph *graph, int64_t run, Tensor *inputs)
-{
-    const Batch *batch = samples.batches.items;
-    for (; run >= batch->runs; batch++)
-        run -= batch->runs;
-    for (int i = 0; i < graph->inputs.count; i++)
-        inputs[i] = tensor_view(batch->types[i],
-                                (const char *)batch->inputs[i] + run * type_bytes(batch->types[i]));
-}
-
 static bool is_watched(const Quantizer *q, const Node *node)
 {
     return q->live[node->id] && node->type.dtype == DTYPE_FLOAT32 && !is_in_loop(node) &&

@@ -7,22 +7,7 @@
 #ifndef INGOT_PASS_QUANTIZE_QUANTIZE_H
 #define INGOT_PASS_QUANTIZE_QUANTIZE_H
 
-#include "graph/graph.h"
-
-/* Runs that have the same shapes. Each input has a type for one run, and its values for all of
- * them, end to end. */
-typedef struct {
-    int64_t runs;
-    const Type *types;
-    const void *const *inputs;
-} Batch;
-
-typedef struct {
-    int64_t runs; /* of all batches */
-    LIST(Batch) batches;
-} Samples;
-
-void samples_add(Context *cx, Samples *samples, Batch batch);
+#include "pass/interpret/samples.h"
 
 typedef enum { RANGES_MIN_MAX, RANGES_ROBUST } RangeMethod;
 

@@ -104,9 +104,6 @@ Quantization quantization_for(Interval range);
 /* The nearest int8. */
 int8_t quantization_store(Quantization quantization, double real);
 
-/* Points `inputs` at the values for one run. */
-void samples_select(Samples samples, const Graph *graph, int64_t run, Tensor *inputs);
-
 /* An int8 tensor of the new graph. */
 typedef struct {
     Node *node;

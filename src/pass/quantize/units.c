@@ -1,7 +1,6 @@
 /* Divides a float graph into units, by its structure alone. */
 #include <math.h>
 #include <string.h>
-#include <strings.h>
 
 #include "graph/uses.h"
 #include "op/gather.h"
@@ -10,6 +9,7 @@
 #include "op/pool.h"
 #include "op/product.h"
 #include "op/reduce.h"
+#include "pass/named.h"
 #include "pass/quantize/quantizer.h"
 
 enum {
@@ -265,40 +265,18 @@ static Unit find_unit(const Quantizer *q, const Node *node, const Uses *uses)
 
 /* Layers that the user keeps in float */
 
-/* TensorFlow Lite joins the names of what it has fused with semicolons. */
-static bool has_name(const char *names, const char *name)
-{
-    size_t length = strlen(name);
-    for (const char *at = names; at; at = strchr(at, ';'), at = at ? at + 1 : NULL)
-        if (strncmp(at, name, length) == 0 && (at[length] == ';' || !at[length]))
-            return true;
-    return false;
-}
-
-static bool is_named(const Node *node, const char *name)
-{
-    for (const Origin *origin = node->origin; origin; origin = origin->absorbed)
-        if (origin->operator_name &&
-            (has_name(origin->name, name) || strcasecmp(origin->operator_name, name) == 0))
-            return true;
-    return false;
-}
-
 static void keep_named(Quantizer *q, const char *name)
 {
     bool found = false;
     for (int id = 0; id < q->source->nodes.count; id++) {
         const Node *node = q->source->nodes.items[id];
-        if (!q->live[id] || constant_of(node) || !is_named(node, name))
+        if (!q->live[id] || constant_of(node) || !node_is_named(node, name))
             continue;
         found = true;
         q->units[q->units[id].last->id].kept = true;
     }
     if (!found)
-        fail(q->cx, STATUS_BAD_USAGE,
-             "%s: error: --keep-float names no layer or operator: '%s'\n"
-             "  help: `ingot inspect` lists them",
-             printable(q->cx, q->cx->subject), printable(q->cx, name));
+        refuse_kept_name(q->cx, name);
 }
 
 /* A function is kept whole, if any part of it is. */
