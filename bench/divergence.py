@@ -18,7 +18,6 @@ import ingot
 from language_files import gguf_file, onnx_file
 from models import ROOT, Array
 
-
 LENGTH = 256
 LICENCES = Path("/usr/share/common-licenses")
 

@@ -51,7 +51,7 @@ INLINE void row_by_rows(const MatmulF32 *shape, const float *left, const float *
 {
     enum { WIDE = (int)ROW_VECTORS * LANES, HALF = WIDE / 2 };
     int columns = shape->tiling.filters, column = columns / HALF * HALF;
-    for (int at = 0; at < columns / WIDE * WIDE; at += WIDE)
+    for (int at = 0; at <= columns - WIDE; at += WIDE)
         sum_scaled_rows(shape, left, right, output, at, ROW_VECTORS, WIDE);
     if (columns % WIDE >= HALF)
         sum_scaled_rows(shape, left, right, output, column - HALF, ROW_VECTORS / 2, HALF);
