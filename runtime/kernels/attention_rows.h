@@ -1,5 +1,7 @@
 /* Attention for too few queries to fill a vector, as when a language model makes one token. Keys
- * and values are read where they lie, and a block of them serves all the heads that share it. */
+ * and values are read where they lie, and a block of them serves all the heads that share it.
+ * They come from memory, which gives most to several streams, so parts of a block go side by side.
+ */
 #pragma once
 
 #include "kernels/across_lanes.h"
@@ -15,12 +17,12 @@ INLINE float *scores_of_row(const AttentionF32 *shape, const QueryBand *band, in
 INLINE void score_rows(const AttentionF32 *shape, const QueryBand *band, KeyBlock block)
 {
     const float *keys = band->key + (ptrdiff_t)block.first * shape->key.row;
-    int whole = shape->depth - shape->depth % LANES;
+    int whole = shape->depth - shape->depth % LANES, part = ceiling(block.count, ROW_VECTORS);
     ROLLED
-    for (int key = 0; key < block.count; key += ROW_VECTORS) {
+    for (int key = 0; key < part; key++) {
         const float *columns[ROW_VECTORS];
         UNROLLED (i, ROW_VECTORS)
-            columns[i] = keys + (ptrdiff_t)least(key + i, block.count - 1) * shape->key.row;
+            columns[i] = keys + (ptrdiff_t)least(key + i * part, block.count - 1) * shape->key.row;
         ROLLED
         for (int row = 0; row < band->rows; row++) {
             const float *query = band->queries + (size_t)row * shape->depth;
@@ -33,9 +35,8 @@ INLINE void score_rows(const AttentionF32 *shape, const QueryBand *band, KeyBloc
             if (whole < shape->depth)
                 add_dot_terms(sums, query, columns, whole, shape->depth - whole);
             gather_totals(sums);
-            UNROLLED (i, ceiling(ROW_VECTORS, LANES))
-                f32_store(scores_of_row(shape, band, row) + key + (size_t)i * LANES, sums[i],
-                          ROW_VECTORS);
+            UNROLLED (i, ROW_VECTORS)
+                scores_of_row(shape, band, row)[key + i * part] = sums[i / LANES][i % LANES];
         }
     }
 }
@@ -74,19 +75,29 @@ INLINE float weigh_row(const QueryBand *band, int row, float *scores, int keys)
     return earlier / total;
 }
 
+/* `count` keys from `first` on, and as many in each further stream. */
+typedef struct {
+    int first, count, streams, apart;
+} KeyRuns;
+
 /* For ROW_VECTORS vectors of channels at most. */
 INLINE void mix_values(const AttentionF32 *shape, const float *shares, const float *values,
-                       int keys, float kept, float *means, int channels)
+                       KeyRuns runs, float kept, float *means, int channels)
 {
     VecF32 sums[ROW_VECTORS];
     int vectors = ceiling(channels, LANES);
     UNROLLED (v, vectors)
         sums[v] = f32_splat(0);
     ROLLED
-    for (int key = 0; key < keys; key++, values += shape->value.row)
-        UNROLLED (v, vectors)
-            sums[v] = f32_fma(f32_splat(shares[key]),
-                              f32_load(values + (size_t)v * LANES, channels - v * LANES), sums[v]);
+    for (int at = runs.first; at < runs.first + runs.count; at++)
+        UNROLLED (stream, runs.streams) {
+            int key = at + stream * runs.apart;
+            const float *value = values + (ptrdiff_t)key * shape->value.row;
+            UNROLLED (v, vectors)
+                sums[v] =
+                    f32_fma(f32_splat(shares[key]),
+                            f32_load(value + (size_t)v * LANES, channels - v * LANES), sums[v]);
+        }
     UNROLLED (v, vectors) {
         float *to = means + (size_t)v * LANES;
         int count = channels - v * LANES;
@@ -94,36 +105,37 @@ INLINE void mix_values(const AttentionF32 *shape, const float *shares, const flo
     }
 }
 
-INLINE void mix_row(const AttentionF32 *shape, const QueryBand *band, int row, const float *shares,
-                    KeyBlock block, float kept)
+INLINE void mix_row(const AttentionF32 *shape, const QueryBand *band, int row, KeyBlock block,
+                    KeyRuns runs, float kept)
 {
     enum { WIDE = ROW_VECTORS * (int)LANES };
+    const float *shares = scores_of_row(shape, band, row);
     const float *values = band->value + (ptrdiff_t)block.first * shape->value.row;
     float *means = band->means + (size_t)row * padded_channels(shape);
     int rest = shape->channels % WIDE, whole = shape->channels - rest;
     for (int at = 0; at < whole; at += WIDE)
-        mix_values(shape, shares, values + at, block.count, kept, means + at, WIDE);
+        mix_values(shape, shares, values + at, runs, kept, means + at, WIDE);
     if (rest)
-        mix_values(shape, shares, values + whole, block.count, kept, means + whole, rest);
+        mix_values(shape, shares, values + whole, runs, kept, means + whole, rest);
 }
 
 /* All rows take a few keys or values before the next, while those are in the nearest cache. */
 INLINE void attend_rows(const AttentionF32 *shape, const QueryBand *band, KeyBlock block)
 {
-    enum { NEAR_VALUES = 32 };
-    float kept[LANES];
+    enum { STREAMS = 4, NEAR_VALUES = 4 };
+    const int part = block.count / STREAMS;
+    const KeyRuns rest = {part * STREAMS, block.count % STREAMS, 1, 0};
     score_rows(shape, band, block);
     for (int row = 0; row < band->rows; row++) {
         float *scores = scores_of_row(shape, band, row);
         cap_scores(shape, scores, block.count);
         mask_row(shape, band, row, block, scores);
-        kept[row] = weigh_row(band, row, scores, block.count);
+        mix_row(shape, band, row, block, rest, weigh_row(band, row, scores, block.count));
     }
-    for (int key = 0; key < block.count; key += NEAR_VALUES) {
-        KeyBlock part = {block.first + key, least(block.count - key, NEAR_VALUES)};
+    for (int key = 0; key < part; key += NEAR_VALUES) {
+        KeyRuns runs = {key, least(part - key, NEAR_VALUES), STREAMS, part};
         for (int row = 0; row < band->rows; row++)
-            mix_row(shape, band, row, scores_of_row(shape, band, row) + key, part,
-                    key ? 1 : kept[row]);
+            mix_row(shape, band, row, block, runs, 1);
     }
 }
 

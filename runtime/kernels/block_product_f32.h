@@ -4,55 +4,61 @@
 
 #include "kernels/block_weights.h"
 
-INLINE void add_word_f32(const BlockProduct *shape, const BlockOperands *with, const float *input,
-                         int word, int count, int filter, const VecF32 *zeros, VecF32 *sums)
+/* Codes take so long to widen that more streams would gain nothing. */
+INLINE int row_vectors(const BlockProduct *shape)
 {
-    VecU32 words[GROUP_VECTORS];
-    UNROLLED (v, GROUP_VECTORS)
-        words[v] = block_words(shape, with, word, filter, v);
+    return stream_count(shape, shape->bits == 16 ? STREAM_VECTORS : GROUP_VECTORS) * PANEL_VECTORS;
+}
+
+INLINE void add_word_f32(const BlockProduct *shape, const BlockOperands *with, const float *input,
+                         int word, int count, PanelSet set, const VecF32 *zeros, VecF32 *sums)
+{
+    VecU32 words[STREAM_VECTORS];
+    UNROLLED (v, row_vectors(shape))
+        words[v] = block_words(shape, with, word, set, v);
     UNROLLED (code, count) {
         VecF32 x = f32_splat(input[word * codes_in_word(shape) + code]);
-        UNROLLED (v, GROUP_VECTORS)
+        UNROLLED (v, row_vectors(shape))
             sums[v] = f32_fma(x, block_steps(shape, words[v], code, zeros[v]), sums[v]);
     }
 }
 
 INLINE void block_row_f32(const BlockProduct *shape, const BlockOperands *with, const float *input,
-                          int row, int filter)
+                          int row, PanelSet set)
 {
     const int in_word = codes_in_word(shape), rest = shape->depth % in_word;
-    VecF32 totals[GROUP_VECTORS], sums[GROUP_VECTORS], zeros[GROUP_VECTORS];
-    UNROLLED (v, GROUP_VECTORS)
+    VecF32 totals[STREAM_VECTORS], sums[STREAM_VECTORS], zeros[STREAM_VECTORS];
+    UNROLLED (v, row_vectors(shape))
         totals[v] = f32_splat(0);
     for (int start = 0; start < shape->depth; start += shape->span) {
         int end = least(start + shape->span, shape->depth), block = start / shape->block;
-        UNROLLED (v, GROUP_VECTORS) {
+        UNROLLED (v, row_vectors(shape)) {
             sums[v] = f32_splat(0);
-            zeros[v] = block_zeros(shape, with, block, filter, v);
+            zeros[v] = block_zeros(shape, with, block, set, v);
         }
         ROLLED
         for (int word = start / in_word, last = end / in_word; word < last; word++)
-            add_word_f32(shape, with, input, word, in_word, filter, zeros, sums);
+            add_word_f32(shape, with, input, word, in_word, set, zeros, sums);
         if (rest && end == shape->depth)
-            add_word_f32(shape, with, input, shape->depth / in_word, rest, filter, zeros, sums);
-        UNROLLED (v, GROUP_VECTORS)
-            totals[v] = f32_fma(sums[v], block_scales(shape, with, block, filter, v), totals[v]);
+            add_word_f32(shape, with, input, shape->depth / in_word, rest, set, zeros, sums);
+        UNROLLED (v, row_vectors(shape))
+            totals[v] = f32_fma(sums[v], block_scales(shape, with, block, set, v), totals[v]);
     }
-    UNROLLED (v, GROUP_VECTORS)
-        block_finish(shape, with, totals[v], row, filter + v * LANES);
+    UNROLLED (v, row_vectors(shape))
+        block_finish(shape, with, totals[v], row, set, v);
 }
 
 /* Fills [depth][TILE_VECTORS] with the weights from `start` to `end`, in whole words. */
 INLINE void widen_strip(const BlockProduct *shape, const BlockOperands *with, int start, int end,
-                        int filter, float *strip)
+                        PanelSet set, float *strip)
 {
     const int in_word = codes_in_word(shape);
     ROLLED
     for (int at = start; at < end; at += in_word, strip += (size_t)in_word * TILE_VECTORS * LANES)
         UNROLLED (v, TILE_VECTORS) {
-            VecU32 words = block_words(shape, with, at / in_word, filter, v);
-            VecF32 zeros = block_zeros(shape, with, at / shape->block, filter, v);
-            VecF32 scales = block_scales(shape, with, at / shape->block, filter, v);
+            VecU32 words = block_words(shape, with, at / in_word, set, v);
+            VecF32 zeros = block_zeros(shape, with, at / shape->block, set, v);
+            VecF32 scales = block_scales(shape, with, at / shape->block, set, v);
             UNROLLED (code, in_word)
                 f32_store(strip + (size_t)(code * TILE_VECTORS + v) * LANES,
                           block_steps(shape, words, code, zeros) * scales, LANES);
@@ -92,10 +98,11 @@ INLINE void widened_band(const BlockProduct *shape, const BlockOperands *with, c
                          int top, int rows, int filter, float *scratch)
 {
     const size_t width = (size_t)TILE_VECTORS * LANES;
+    const PanelSet set = panels_from(shape, filter);
     float *strip = scratch, *totals = scratch + shape->strip * width;
     for (int start = 0; start < shape->depth; start += WIDENED_DEPTH) {
         int end = least(start + WIDENED_DEPTH, shape->depth);
-        widen_strip(shape, with, start, end, filter, strip);
+        widen_strip(shape, with, start, end, set, strip);
         for (int row = 0; row < rows; row += WIDENED_TILE_ROWS)
             widened_tile(shape, input + (size_t)row * shape->depth + start, rows - row, strip,
                          end - start, start == 0, totals + row * width);
@@ -103,7 +110,7 @@ INLINE void widened_band(const BlockProduct *shape, const BlockOperands *with, c
     for (int row = 0; row < rows; row++)
         UNROLLED (v, TILE_VECTORS)
             block_finish(shape, with, f32_load(totals + row * width + (size_t)v * LANES, LANES),
-                         top + row, filter + v * LANES);
+                         top + row, set, v);
 }
 
 /* Computes groups `first` to `last` of the filters, for every row. */
@@ -115,9 +122,10 @@ INLINE void block_product_f32(const BlockProduct *shape, const float *input, con
     const BlockOperands with = {codes, scales, zeros, factors, bias, residual, output};
     const int begin = first * GROUP_FILTERS, end = least(last * GROUP_FILTERS, shape->filters);
     if (!shape->band || shape->rows < LEAST_WIDENED_ROWS) {
-        for (int filter = begin; filter < end; filter += GROUP_FILTERS)
+        PanelSet set = spread_panels(shape, first, last, row_vectors(shape) / PANEL_VECTORS);
+        for (int done = 0; done < set.step; done++, set.first++)
             for (int row = 0; row < shape->rows; row++)
-                block_row_f32(shape, &with, input + (size_t)row * shape->depth, row, filter);
+                block_row_f32(shape, &with, input + (size_t)row * shape->depth, row, set);
         return;
     }
     for (int top = 0; top < shape->rows; top += shape->band)

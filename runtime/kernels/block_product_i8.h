@@ -1,144 +1,163 @@
 /* A product with codes, for a model that allows its input to be rounded to int8 block by block. The
- * sum of each span is then an exact integer. */
+ * sum of each span is then an exact integer. Codes are unpacked in registers as they stream past.
+ */
 #pragma once
 
+#include "kernels/block_rounding.h"
 #include "kernels/block_weights.h"
 
-INLINE size_t span_bytes(const BlockProduct *shape)
+/* A word unpacks to this many operands of a dot product. */
+INLINE int planes_in_word(const BlockProduct *shape)
 {
-    return sizeof(SpanHead) + (size_t)shape->span;
+    return has_wide_operands(shape) ? 2 : 8 / shape->bits;
 }
 
-INLINE int spans_in_row(const BlockProduct *shape)
+INLINE int words_in_span(const BlockProduct *shape)
 {
-    return ceiling(shape->depth, shape->span);
+    return shape->span / codes_in_word(shape);
 }
 
-/* Zeros past the end of the row. */
-INLINE VecF32 row_vector(const BlockProduct *shape, const float *row, int at)
+INLINE VecI32 code_plane(const BlockProduct *shape, VecU32 words, int plane)
 {
-    if (shape->depth % shape->block == 0)
-        return f32_load(row + at, LANES);
-    return at < shape->depth ? f32_load(row + at, shape->depth - at) : f32_splat(0);
+    uint32_t mask = has_wide_operands(shape) ? 0x00ff00ff : ((1U << shape->bits) - 1) * 0x01010101;
+    return (VecI32)((words >> plane * shape->bits & mask) ^ dot_zero(shape) * 0x01010101U);
 }
 
-/* Not finite if any value is not, so that the results are not either. */
-INLINE float largest_in_block(const BlockProduct *shape, const float *row, int start)
+/* The inputs that a plane multiplies, in every lane. */
+INLINE VecI32 plane_inputs(const BlockProduct *shape, const uint8_t *span, int word, int plane)
 {
-    VecI32 sizes = {0};
-    for (int at = start; at < start + shape->block; at += LANES)
-        sizes = i32_maximum(sizes, (VecI32)row_vector(shape, row, at) & INT32_MAX);
-    int32_t bits = 0;
-    UNROLLED (lane, LANES)
-        bits = most(bits, sizes[lane]);
-    float largest;
-    memcpy(&largest, &bits, sizeof largest);
-    return largest;
+    int at = word * codes_in_word(shape) +
+             plane * (has_wide_operands(shape) ? shape->span : (int)WORD_BYTES);
+    int32_t four;
+    memcpy(&four, span + sizeof(SpanHead) + at, sizeof four);
+    return (VecI32){0} + four;
 }
 
-/* What the dot products take off each code. */
-INLINE float dot_zero(const BlockProduct *shape)
+INLINE VecI32 add_plane(const BlockProduct *shape, VecI32 sum, VecI32 codes, VecI32 inputs)
 {
-    return shape->bits == 8 ? (float)BYTE_DOT_ZERO : 0;
+    return has_wide_operands(shape) ? dot(sum, inputs, codes) : code_dot(sum, codes, inputs);
 }
 
-INLINE void round_span(const BlockProduct *shape, const float *row, int start, float largest,
-                       uint8_t *to)
+/* What turns a vector of filters' sums for one span into floats. */
+typedef struct {
+    VecF32 scales;
+    VecF32 raised; /* how far the dot products' zero lies above the zero point */
+} SpanScales;
+
+INLINE SpanScales span_scales(const BlockProduct *shape, const BlockOperands *with, int span,
+                              PanelSet set, int vector)
 {
-    const float inverse = largest > 1e-36F ? INT8_MAX / largest : 0;
-    VecF32 total = f32_splat(0);
-    for (int at = 0; at < shape->span; at += 4 * LANES) {
-        VecI32 four[4];
-        UNROLLED (v, 4) {
-            int is_inside = at + v * LANES < shape->span;
-            four[v] = i32_round(is_inside ? row_vector(shape, row, start + at + v * LANES) * inverse
-                                          : f32_splat(0));
-            total += f32_from_i32(four[v]);
-        }
-        VecI8 bytes = i8_narrow(four, 0);
-        memcpy(to + sizeof(SpanHead) + at, &bytes, (size_t)least(shape->span, 4 * LANES));
+    int block = span / (shape->block / shape->span);
+    return (SpanScales){block_scales(shape, with, block, set, vector),
+                        (float)dot_zero(shape) - block_zeros(shape, with, block, set, vector)};
+}
+
+INLINE VecF32 add_span(const BlockProduct *shape, VecF32 total, VecI32 sum, SpanHead head,
+                       SpanScales with)
+{
+    VecF32 steps = f32_from_i32(has_wide_operands(shape) ? sum : code_dot_total(sum));
+    if (shape->zeros_as)
+        steps = f32_fma(with.raised, f32_splat(head.total), steps);
+    else if (shape->zero != (float)dot_zero(shape))
+        steps += head.total;
+    return f32_fma(steps, with.scales * head.step, total);
+}
+
+/* Takes the vectors one by one, so that only their sums need registers. */
+INLINE void rounded_row(const BlockProduct *shape, const BlockOperands *with,
+                        const uint8_t *rounded, int vectors, int row, PanelSet set)
+{
+    VecF32 totals[STREAM_VECTORS];
+    UNROLLED (v, vectors)
+        totals[v] = f32_splat(0);
+    ROLLED
+    for (int span = 0; span < spans_in_row(shape); span++, rounded += span_bytes(shape)) {
+        VecI32 sums[STREAM_VECTORS];
+        UNROLLED (v, vectors)
+            sums[v] = (VecI32){0};
+        ROLLED
+        for (int word = 0; word < words_in_span(shape); word++)
+            UNROLLED (v, vectors) {
+                VecU32 words = block_words(shape, with, span * words_in_span(shape) + word, set, v);
+                UNROLLED (plane, planes_in_word(shape))
+                    sums[v] = add_plane(shape, sums[v], code_plane(shape, words, plane),
+                                        plane_inputs(shape, rounded, word, plane));
+            }
+        UNROLLED (v, vectors)
+            totals[v] = add_span(shape, totals[v], sums[v], span_head(rounded),
+                                 span_scales(shape, with, span, set, v));
     }
-    SpanHead head = {largest / INT8_MAX, f32_sum_lanes(total)};
-    head.total *= shape->zeros_as ? 1 : dot_zero(shape) - shape->zero;
-    memcpy(to, &head, sizeof head);
-}
-
-INLINE void round_row(const BlockProduct *shape, const float *row, uint8_t *to)
-{
-    for (int start = 0; start < shape->depth; start += shape->block) {
-        float largest = largest_in_block(shape, row, start);
-        for (int at = start; at < least(start + shape->block, shape->depth);
-             at += shape->span, to += span_bytes(shape))
-            round_span(shape, row, at, largest, to);
-    }
+    UNROLLED (v, vectors)
+        block_finish(shape, with, totals[v], row, set, v);
 }
 
 /* Adds one word of each filter to sums[row * vectors + vector]. */
-INLINE void add_word_i8(const BlockProduct *shape, const BlockOperands *with, const uint8_t *inputs,
-                        int rows, int vectors, int word, int filter, VecI32 *sums)
+INLINE void add_word_i8(const BlockProduct *shape, const VecU32 *words, const uint8_t *span,
+                        int word, int vectors, VecI32 *sums)
 {
-    const uint32_t mask = ((1U << shape->bits) - 1) * 0x01010101;
-    VecU32 words[GROUP_VECTORS];
-    UNROLLED (v, vectors)
-        words[v] = block_words(shape, with, word, filter, v);
-    UNROLLED (plane, 8 / shape->bits)
-        UNROLLED (r, rows) {
-            int32_t four;
-            memcpy(&four,
-                   inputs + r * span_bytes(shape) * spans_in_row(shape) +
-                       (size_t)plane * WORD_BYTES,
-                   sizeof four);
-            VecI32 x = (VecI32){0} + four;
-            UNROLLED (v, vectors) {
-                VecI32 codes = (VecI32)(words[v] >> plane * shape->bits & mask);
-                VecI32 *sum = &sums[r * vectors + v];
-                *sum = shape->bits == 8 ? byte_dot(*sum, codes, x) : code_dot(*sum, codes, x);
-            }
-        }
-}
-
-INLINE void scale_span(const BlockProduct *shape, const BlockOperands *with, const uint8_t *rounded,
-                       int rows, int vectors, int block, int filter, const VecI32 *sums,
-                       VecF32 *totals)
-{
-    UNROLLED (v, vectors) {
-        VecF32 scales = block_scales(shape, with, block, filter, v);
-        VecF32 raised = dot_zero(shape) - block_zeros(shape, with, block, filter, v);
-        UNROLLED (r, rows) {
-            SpanHead head;
-            memcpy(&head, rounded + r * span_bytes(shape) * spans_in_row(shape), sizeof head);
-            VecI32 sum = sums[r * vectors + v];
-            VecF32 steps = f32_from_i32(shape->bits == 8 ? sum : code_dot_total(sum));
-            if (shape->zeros_as)
-                steps = f32_fma(raised, f32_splat(head.total), steps);
-            else if (shape->zero != dot_zero(shape))
-                steps += head.total;
-            totals[r * vectors + v] = f32_fma(steps, scales * head.step, totals[r * vectors + v]);
+    UNROLLED (plane, planes_in_word(shape)) {
+        VecI32 codes[TILE_VECTORS];
+        UNROLLED (v, vectors)
+            codes[v] = code_plane(shape, words[v], plane);
+        UNROLLED (r, ROUNDED_TILE_ROWS) {
+            VecI32 x = plane_inputs(shape, span + r * rounded_row_bytes(shape), word, plane);
+            UNROLLED (v, vectors)
+                sums[r * vectors + v] = add_plane(shape, sums[r * vectors + v], codes[v], x);
         }
     }
 }
 
 INLINE void rounded_tile(const BlockProduct *shape, const BlockOperands *with,
-                         const uint8_t *rounded, int rows, int vectors, int row, int filter)
+                         const uint8_t *rounded, int vectors, int row, PanelSet set)
 {
-    const int in_word = codes_in_word(shape), words = shape->span / in_word;
-    VecF32 totals[ROUNDED_TILE_ROWS * GROUP_VECTORS];
-    UNROLLED (i, rows * vectors)
+    VecF32 room[ROUNDED_TILE_ROWS * TILE_VECTORS], *totals = room;
+    UNROLLED (i, ROUNDED_TILE_ROWS * vectors)
         totals[i] = f32_splat(0);
+    ROLLED
     for (int span = 0; span < spans_in_row(shape); span++, rounded += span_bytes(shape)) {
-        VecI32 sums[ROUNDED_TILE_ROWS * GROUP_VECTORS];
-        UNROLLED (i, rows * vectors)
+        VecI32 sums[ROUNDED_TILE_ROWS * TILE_VECTORS];
+        UNROLLED (i, ROUNDED_TILE_ROWS * vectors)
             sums[i] = (VecI32){0};
-        ROLLED
-        for (int word = 0; word < words; word++)
-            add_word_i8(shape, with, rounded + sizeof(SpanHead) + (size_t)word * in_word, rows,
-                        vectors, span * words + word, filter, sums);
-        scale_span(shape, with, rounded, rows, vectors, span / (shape->block / shape->span), filter,
-                   sums, totals);
-    }
-    UNROLLED (r, rows)
+        UNROLLED (word, words_in_span(shape)) {
+            VecU32 words[TILE_VECTORS];
+            UNROLLED (v, vectors)
+                words[v] = block_words(shape, with, span * words_in_span(shape) + word, set, v);
+            add_word_i8(shape, words, rounded, word, vectors, sums);
+        }
+        OPAQUE(totals); /* they stay in memory, and leave the registers to the sums */
+        SpanScales scales[TILE_VECTORS];
         UNROLLED (v, vectors)
-            block_finish(shape, with, totals[r * vectors + v], row + r, filter + v * LANES);
+            scales[v] = span_scales(shape, with, span, set, v);
+        UNROLLED (r, ROUNDED_TILE_ROWS) {
+            SpanHead head = span_head(rounded + r * rounded_row_bytes(shape));
+            UNROLLED (v, vectors)
+                totals[r * vectors + v] = add_span(shape, totals[r * vectors + v],
+                                                   sums[r * vectors + v], head, scales[v]);
+        }
+    }
+    UNROLLED (r, ROUNDED_TILE_ROWS)
+        UNROLLED (v, vectors)
+            block_finish(shape, with, totals[r * vectors + v], row + r, set, v);
+}
+
+/* The tiles of a band of `rows`, which starts at row `top`, for one set of panels. */
+INLINE void rounded_band(const BlockProduct *shape, const BlockOperands *with,
+                         const uint8_t *rounded, int top, int rows, PanelSet set, int streams)
+{
+    const size_t row_bytes = rounded_row_bytes(shape);
+    const int tiled = shape->band < ROUNDED_TILE_ROWS ? 0 : rows - rows % ROUNDED_TILE_ROWS;
+    const int vectors = least(TILE_VECTORS, streams * PANEL_VECTORS);
+    ROLLED
+    for (int v = 0; v < streams * PANEL_VECTORS; v += vectors) {
+        PanelSet part = {panel_of(set, v), set.step, set.last, 1};
+        if (part.first > set.last)
+            break;
+        for (int row = 0; row < tiled; row += ROUNDED_TILE_ROWS)
+            rounded_tile(shape, with, rounded + row * row_bytes, vectors, top + row, part);
+    }
+    for (int row = tiled; row < rows; row++)
+        rounded_row(shape, with, rounded + row * row_bytes, streams * PANEL_VECTORS, top + row,
+                    set);
 }
 
 /* Computes groups `first` to `last` of the filters, for every row. */
@@ -148,22 +167,15 @@ INLINE void block_product_i8(const BlockProduct *shape, const float *input, cons
                              int first, int last)
 {
     const BlockOperands with = {codes, scales, zeros, factors, bias, residual, output};
-    const size_t row_bytes = span_bytes(shape) * spans_in_row(shape);
+    const int streams = stream_count(shape, STREAM_VECTORS);
     uint8_t *rounded = (uint8_t *)scratch;
     for (int top = 0; top < shape->rows; top += shape->band) {
         int rows = least(shape->band, shape->rows - top);
-        int tiled = shape->band < ROUNDED_TILE_ROWS ? 0 : rows - rows % ROUNDED_TILE_ROWS;
         for (int row = 0; row < rows; row++)
-            round_row(shape, input + (size_t)(top + row) * shape->depth, rounded + row * row_bytes);
-        for (int group = first * GROUP_FILTERS; group < last * GROUP_FILTERS;
-             group += GROUP_FILTERS) {
-            for (int filter = group; filter < group + GROUP_FILTERS; filter += TILE_VECTORS * LANES)
-                for (int row = 0; row < tiled; row += ROUNDED_TILE_ROWS)
-                    rounded_tile(shape, &with, rounded + row * row_bytes, ROUNDED_TILE_ROWS,
-                                 TILE_VECTORS, top + row, filter);
-            for (int row = tiled; row < rows; row++)
-                rounded_tile(shape, &with, rounded + row * row_bytes, 1, GROUP_VECTORS, top + row,
-                             group);
-        }
+            round_row(shape, input + (size_t)(top + row) * shape->depth,
+                      rounded + row * rounded_row_bytes(shape));
+        PanelSet set = spread_panels(shape, first, last, streams);
+        for (int done = 0; done < set.step; done++, set.first++)
+            rounded_band(shape, &with, rounded, top, rows, set, streams);
     }
 }

@@ -168,8 +168,9 @@ INLINE VecF32 f32_load_bfloat16(const uint8_t *from)
 /* The sums have 16 bits: 8 * 2 * 15 * 127 fits. */
 INLINE VecI32 code_dot(VecI32 sum, VecI32 codes, VecI32 inputs)
 {
-    __m256i product = _mm256_maddubs_epi16((__m256i)codes, (__m256i)inputs);
-    __asm__("vpaddw %1, %0, %0" : "+x"(sum) : "x"(product));
+    sum = (VecI32)_mm256_add_epi16((__m256i)sum,
+                                   _mm256_maddubs_epi16((__m256i)codes, (__m256i)inputs));
+    __asm__ volatile("" : "+x"(sum)); /* keeps the additions in their order */
     return sum;
 }
 
@@ -178,13 +179,4 @@ INLINE VecI32 code_dot_total(VecI32 sum)
     return (VecI32)_mm256_madd_epi16((__m256i)sum, _mm256_set1_epi16(1));
 }
 
-enum { BYTE_DOT_ZERO = 128 };
-
-/* With each weight's sign moved to its input, no pair passes 2 * 128 * 127, so none saturates. */
-INLINE VecI32 byte_dot(VecI32 sum, VecI32 codes, VecI32 inputs)
-{
-    __m256i weights = (__m256i)(codes ^ (INT32_MIN | 0x808080));
-    __m256i pairs =
-        _mm256_maddubs_epi16(_mm256_abs_epi8(weights), _mm256_sign_epi8((__m256i)inputs, weights));
-    return dot(sum, (VecI32)pairs, (VecI32)_mm256_set1_epi16(1));
-}
+enum { BYTE_DOT_ZERO = 0 };

@@ -192,8 +192,3 @@ INLINE VecI32 code_dot_total(VecI32 sum)
 }
 
 enum { BYTE_DOT_ZERO = 0 };
-
-INLINE VecI32 byte_dot(VecI32 sum, VecI32 codes, VecI32 inputs)
-{
-    return code_dot(sum, codes, inputs);
-}

@@ -177,8 +177,3 @@ INLINE VecI32 code_dot_total(VecI32 sum)
 }
 
 enum { BYTE_DOT_ZERO = 128 };
-
-INLINE VecI32 byte_dot(VecI32 sum, VecI32 codes, VecI32 inputs)
-{
-    return code_dot(sum, codes ^ (INT32_MIN | 0x808080), inputs);
-}

@@ -1,7 +1,8 @@
 /* Vectors of LANES 32-bit values. C's own operators work on them; an instruction set adds:
  *
  *   vacate_registers             keeps what a compiler hoists out of the outer loops from taking
- * the registers that a tile's sums need f32_fma                      a * b + c, rounded once
+ *                                the registers that a tile's sums need
+ *   f32_fma                      a * b + c, rounded once
  *   f32_at_least, f32_at_most    clamps that pass on a NaN in their first operand
  *   f32_load_part                the first `count` lanes, with 0 in the rest
  *   i32_truncate, i32_round      from float: toward zero, and to the nearest even
@@ -11,14 +12,16 @@
  *   dot                          adds DOT_DEPTH products to each lane, exactly
  *   dot_input                    a byte as the DotInput that `dot` multiplies
  *   dot_broadcast                DOT_DEPTH inputs, the same in every lane
- *   dot_interleave               in lane i, byte i of each of `depth` rows; any others need weights
- * of 0 dot_weights                  int8 weights, stored as [LANES][DOT_DEPTH]
+ *   dot_interleave               in lane i, byte i of each of `depth` rows; any others need
+ *                                weights of 0
+ *   dot_weights                  int8 weights, stored as [LANES][DOT_DEPTH]
  *
  * For compressed weights, where each lane has four unsigned codes and four inputs from -127 to 127:
  *
- *   code_dot                     adds their products, for codes under 16, up to eight times
+ *   code_dot                     adds their products; unless DotInput is a byte, only for codes
+ *                                under 16, and up to eight times
  *   code_dot_total               the int32 sums that it has made
- *   byte_dot                     adds their products to int32, with BYTE_DOT_ZERO off each code
+ *   BYTE_DOT_ZERO                128 if it takes 8-bit codes for signed, and otherwise 0
  *   f32_load_float16, f32_load_bfloat16
  *
  * No load or store needs alignment, or touches a byte outside what it is asked for. */

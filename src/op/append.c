@@ -2,6 +2,7 @@
 
 #include "graph/leaf.h"
 #include "graph/lower.h"
+#include "op/view.h"
 
 typedef struct {
     Size start;
@@ -19,10 +20,35 @@ static Type append_infer(Context *cx, const Node *node)
     return node->in[0]->type;
 }
 
+/* Where the last axis was made of two, such as the halves of a rotated key, this is the size of the
+ * inner one. A single loop over both would divide its counter for every element. */
+static Size inner_run(const Node *part)
+{
+    Size width = type_dim(part->type, -1);
+    if (part->op == &op_transpose &&
+        transpose_order(part).from[part->type.rank - 1] == part->type.rank - 1)
+        part = part->in[0];
+    if (part->op != &op_reshape || !part->in[0]->type.rank)
+        return width;
+    Size run = type_dim(part->in[0]->type, -1);
+    return !size_varies(width) && !size_varies(run) && run > 1 && width % run == 0 ? run : width;
+}
+
+static Index for_each_element(Lowering *lw, const Node *part)
+{
+    int last = part->type.rank - 1;
+    Size width = part->type.dims[last], run = inner_run(part);
+    if (run == width)
+        return lower_for_each(lw, part->type);
+    Index at = lower_for_each(lw, type_with_dim(part->type, last, width / run));
+    Expr *inner = lower_for(lw, "lane", run);
+    return index_with(at, last, index_scale_add(lw->cx, at.at[last], run, inner));
+}
+
 static void write_part(Lowering *lw, const Node *part, const Buffer *result, Append place)
 {
     int level = lower_level(lw), axis = place.axis;
-    Index at = lower_for_each(lw, part->type);
+    Index at = for_each_element(lw, part);
     lower_mark_independent(lw);
     Index to = index_with(at, axis, index_affine(lw->cx, at.at[axis], 1, place.start));
     lower_store(lw, result, to, lower_read(lw, part, at));

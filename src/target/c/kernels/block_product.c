@@ -194,7 +194,9 @@ static void build_rounding(LayerBuilder *layer, const Match *match)
 {
     BlockFormat format = block_matrix_of(match->anchor).format;
     int64_t span = smaller(format.block, ROUNDED_SPAN);
-    int64_t row_bytes = divide_up(format.depth, span) * (span + (int64_t)sizeof(SpanHead));
+    DType input = format.bits == 8 ? isa_of(match->options->target)->dot_input : DTYPE_INT8;
+    int64_t span_bytes = (int64_t)sizeof(SpanHead) + span * (int64_t)dtype_size(input);
+    int64_t row_bytes = divide_up(format.depth, span) * span_bytes;
     int64_t band = band_of(match, row_bytes, ROUNDED_TILE_ROWS, 4);
     const BlockProduct *shape =
         LAYER_CALL(layer, "kernels/block_product_i8.h", "block_product_i8", BlockProduct);
