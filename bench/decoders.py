@@ -105,12 +105,17 @@ class OnnxRuntime:
 
 
 class LlamaCpp:
-    def __init__(self, path: Path, threads: int, capacity: int) -> None:
+    def __init__(self, path: Path, threads: int, capacity: int, flash: bool) -> None:
         import llama_cpp
 
         self.api = llama_cpp
         self.model = llama_cpp.Llama(
-            str(path), n_ctx=capacity, n_threads=threads, n_threads_batch=threads, verbose=False
+            str(path),
+            n_ctx=capacity,
+            n_threads=threads,
+            n_threads_batch=threads,
+            flash_attn=flash,
+            verbose=False,
         )
 
     def feed(self, tokens: Array) -> Array:
