@@ -192,6 +192,16 @@ def listed_elements(g):
     g.apply("SPARSE_TO_DENSE", [indices, [4, 6, 5][:rank], values, g.input(kind, ())], kind)
 
 
+@in_group("elementwise")
+def bit_casts(g):
+    """Each chain ends in integers, so that every bit is compared."""
+    for chain in ("float32 int32 int8", "float32 uint8 uint32", "int16 float32 int64 uint16"):
+        first, *others = chain.split()
+        x = g.input(Kind(first), (3, 2, 2))
+        for dtype in others:
+            x = g.apply("BITCAST", [x], Kind(dtype))
+
+
 @in_group("rotations")
 def hadamard_rotations(g):
     for size, shape in ((4, (3, 12)), (64, (2, 3, 128)), (2048, (1, 2048))):
@@ -325,3 +335,46 @@ def cases(g):
     for position in (-1, 0, 1, 2, 3):
         operands = [g.input(INT32, (), position), g.input(FLOAT, (5,))]
         g.apply("STABLEHLO_CASE", operands, FLOAT, (5,), branchSubgraphIndices=order)
+
+
+# MediaPipe's custom operators. Its enumeration of paddings starts at 1.
+
+MEDIAPIPE_SAME, MEDIAPIPE_VALID = 1, 2
+
+
+def transposed_with_bias(g):
+    """Of the sizes that a strided convolution takes back to the input's, the file picks one."""
+    strides, size, padding = np.array(g.shape(2, 3)), np.array(g.shape(2)), g.between(1, 2)
+    taps, spare = strides + g.shape(2, 3) - 1, g.random.integers(0, strides)
+    full = (size - 1) * strides + taps
+    result = size * strides - spare if padding == MEDIAPIPE_SAME else full + spare
+    weights, bias = (g.constant(g.values(shape, "float32"), FLOAT) for shape in [(3, *taps, 5), 3])
+    operands, options = [g.input(FLOAT, (2, *size, 5)), weights, bias], [padding, *strides[::-1]]
+    g.custom("Convolution2DTransposeBias", operands, options, shape=(2, *result, 3))
+
+
+def pooled_and_unpooled(g):
+    window, size = np.add(g.shape(2, 2), 1), np.array(g.shape(2, 3))
+    options = [g.between(1, 2), *window[::-1], *window[::-1], 0, 0, 0, 0, 0]
+    x = g.input(FLOAT, (2, *size * window, 3))
+    best, taps = g.custom("MaxPoolingWithArgmax2D", [x], options, [FLOAT, FLOAT], (2, *size, 3))
+    g.custom(
+        "MaxUnpooling2D", [g.apply("TANH", [best], shape=best.shape), taps], options, shape=x.shape
+    )
+
+
+CROP = {"left_rotation_idx": 1, "right_rotation_idx": 4, "subset_idxs": [0, 2, 3, 5, 6]}
+CROP |= {"output_height": 5, "output_width": 7, "scale_x": 1.5, "scale_y": 1.25}
+CROP |= {"target_rotation_radians": 0.5}
+
+
+def attention(g):
+    landmarks = g.input(FLOAT, (1, 8, 3), g.random.uniform(0, 9, (1, 8, 3)))
+    matrix = g.custom("Landmarks2TransformMatrix", [landmarks], CROP, shape=(1, 4, 4), version=2)
+    image, size = g.input(FLOAT, (1, 9, 10, 3)), {"output_height": 5, "output_width": 7}
+    crop = g.custom("TransformTensorBilinear", [image, matrix], size, shape=(1, 5, 7, 3), version=2)
+    moved = g.custom("TransformLandmarks", [landmarks, matrix], [], shape=(1, 8, 3), version=2)
+    g.returns(matrix, crop, moved)
+
+
+MEDIAPIPE_SAMPLES = (transposed_with_bias, pooled_and_unpooled, attention)

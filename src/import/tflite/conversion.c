@@ -3,6 +3,9 @@
 
 #include "import/tflite/fixed_math.h"
 #include "import/tflite/weights.h"
+#include "op/agree.h"
+#include "op/bit_cast.h"
+#include "op/reduce.h"
 
 static Node *convert_quantize(Step *step)
 {
@@ -41,6 +44,54 @@ static Node *convert_cast(Step *step)
     return build_cast(step->g, step_input(step, 0), step_output_dtype(step));
 }
 
+static DType unsigned_twin(DType dtype)
+{
+    static const DType by_size[] = {
+        [1] = DTYPE_UINT8, [2] = DTYPE_UINT16, [4] = DTYPE_UINT32, [8] = DTYPE_UINT64};
+    return by_size[dtype_size(dtype)];
+}
+
+/* The bit at which each part of a `whole` starts. The least significant part comes first. */
+static Node *part_shifts(Graph *g, DType whole, DType part)
+{
+    Node *positions = build_iota(g, 1, 0, dtype_bits(whole) / dtype_bits(part));
+    return build_cast(g, build_with(g, SCALAR_MULTIPLY, positions, dtype_bits(part)), whole);
+}
+
+static Node *split_words(Graph *g, Node *words, DType part)
+{
+    Node *shifts = part_shifts(g, words->type.dtype, part);
+    words = build_unsqueeze(g, words, -1);
+    return build_cast(g, build_binary(g, SCALAR_SHIFT_RIGHT, words, shifts), part);
+}
+
+static Node *join_parts(Graph *g, Node *parts, DType whole)
+{
+    Node *shifts = part_shifts(g, whole, parts->type.dtype);
+    int last = checked_axis(g, -1, parts->type.rank), count = (int)shifts->type.dims[0];
+    graph_require_equal(g, parts->type.dims[last], count,
+                        format(g->cx, "its input's last axis should have %d elements", count));
+    parts = build_same_shape(g, parts, type_with_dim(parts->type, last, count));
+    Node *shifted = build_binary(g, SCALAR_SHIFT_LEFT, build_cast(g, parts, whole), shifts);
+    return build_squeeze(g, build_reduce(g, shifted, SCALAR_ADD, 1U << last), 1U << last);
+}
+
+/* A narrower type adds a last axis, and a wider one uses it up. */
+static Node *convert_bit_cast(Step *step)
+{
+    Graph *g = step->g;
+    Node *x = step_input(step, 0);
+    DType from = x->type.dtype, to = step_output_dtype(step);
+    if (model_narrow_bits(step_input_tensor(step, 0)) ||
+        model_narrow_bits(step_output_tensor(step, 0)))
+        step_refuse_option(step, "a type of fewer than 8 bits");
+    if (dtype_size(to) < dtype_size(from))
+        x = split_words(g, build_bit_cast(g, x, unsigned_twin(from)), unsigned_twin(to));
+    else if (dtype_size(to) > dtype_size(from))
+        x = join_parts(g, build_bit_cast(g, x, unsigned_twin(from)), unsigned_twin(to));
+    return build_bit_cast(g, x, to);
+}
+
 /* Rounds floats to evenly spaced levels. Their range moves a little, so that 0 is one of them. */
 static Node *convert_fake_quantize(Step *step)
 {
@@ -72,6 +123,7 @@ const Builtin tflite_conversions[] = {
     {"QUANTIZE", convert_quantize, 0, NO_OPTIONS, .any_size = true},
     {"DEQUANTIZE", convert_dequantize, 0, NO_OPTIONS, .any_size = true},
     {"CAST", convert_cast, 0, OPTIONS_CAST, .any_size = true},
+    {"BITCAST", convert_bit_cast, 0, NO_OPTIONS, .any_size = true},
     {"FAKE_QUANT", convert_fake_quantize, 0, OPTIONS_FAKE_QUANT, .any_size = true},
     {"DENSIFY", convert_densify, 0, NO_OPTIONS, .any_size = true},
     {0},
