@@ -4,14 +4,14 @@
 #include "kernels/block_product_f32.h"
 #include "kernels/image.h"
 
-/* As [tap][channel], with zeros for the padding. */
-INLINE void gather_window(const ImageShape *image, const float *input, int pixel, float *to)
+/* As [tap][channel], with zeros for the padding. It copies `run` taps at a time. */
+INLINE void gather_runs(const ImageShape *image, const float *input, int pixel, int run, float *to)
 {
-    const size_t bytes = (size_t)image->channels * sizeof *to;
+    const size_t count = (size_t)run * image->channels, bytes = count * sizeof *to;
     int row = pixel / image->x.out;
     input += image_start(image, row);
     for (int y = 0; y < image->y.taps; y++)
-        for (int x = 0; x < image->x.taps; x++, to += image->channels) {
+        for (int x = 0; x < image->x.taps; x += run, to += count) {
             int line = source_of(&image->y, row % image->y.out, y);
             int column = source_of(&image->x, pixel % image->x.out, x);
             if (is_inside(&image->y, line) && is_inside(&image->x, column))
@@ -20,6 +20,18 @@ INLINE void gather_window(const ImageShape *image, const float *input, int pixel
             else
                 memset(to, 0, bytes);
         }
+}
+
+/* A tap of few channels is too little for one copy. Away from the image's sides, a whole row of
+ * taps lies in one piece. */
+INLINE void gather_window(const ImageShape *image, const float *input, int pixel, float *to)
+{
+    const int first = source_of(&image->x, pixel % image->x.out, 0);
+    if (image->channels < 2 * LANES && image->x.dilation == 1 && is_inside(&image->x, first) &&
+        is_inside(&image->x, first + image->x.taps - 1))
+        gather_runs(image, input, pixel, image->x.taps, to);
+    else
+        gather_runs(image, input, pixel, 1, to);
 }
 
 /* Computes pixels `first` to `last`, which are at most a band. */
