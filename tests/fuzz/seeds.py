@@ -3,14 +3,17 @@
 usage: seeds.py CORPUS_FOLDER"""
 
 import sys
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
 
+from litert_samples import GROUPS, MEDIAPIPE_SAMPLES
 from onnx_models import floats, single
 from random_graphs.onnx_graph import RareGraph, model_of, rare_case
 from tflite_builder import Model, packed
 from tflite_samples import SAMPLES
+from tflite_spectra import FAMILIES, converted
 
 MAX_BYTES = 32768
 
@@ -83,6 +86,11 @@ def tflite_seeds():
         model = Model()
         function(model.main, dtype)
         yield packed(model.table)
+    for seed, function in enumerate(chain(*GROUPS.values(), MEDIAPIPE_SAMPLES)):
+        model = Model(seed)
+        function(model.main)
+        yield packed(model.table)
+    yield from map(converted, FAMILIES)
 
 
 if __name__ == "__main__":

@@ -7,7 +7,10 @@ from tensorflow.lite.python import schema_py_generated as schema
 
 from harness import HOST_TARGETS, SHARED, check_case, sample, shared_cases, shared_path
 
-REPORTS = [case for case in shared_cases("reports") if (SHARED / case / "model.tflite").exists()]
+REPORTS, FORMATS = (
+    [case for case in shared_cases(group) if (SHARED / case / "model.tflite").exists()]
+    for group in ("reports", "formats")
+)
 # What these write is a view or is folded into the next layer, so it need not exist.
 FOLDED = ("PAD", "RESHAPE", "TRANSPOSE")
 # Each of these may be fused with the layer before it, which then leaves one tensor for both.
@@ -36,3 +39,9 @@ def test_case(name, target):
     result = check_case(case, "--target", target, dump_tensors=has_checksums)
     if has_checksums:
         check_layers(case, result.tensors)
+
+
+@pytest.mark.parametrize("target", ["c", pytest.param("native", marks=pytest.mark.slow)])
+@pytest.mark.parametrize("name", sample(FORMATS, 3))
+def test_rarer_operators_and_weights(name, target):
+    check_case(shared_path(name), "--target", target)

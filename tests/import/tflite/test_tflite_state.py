@@ -81,8 +81,9 @@ def test_public_wake_word_model(tmp_path):
     check_stream(model.save(tmp_path), tmp_path)
 
 
-def add_lstm(g, dtype, features):
-    batch, time, size, cells = g.between(1, 3), g.between(1, 6), g.between(1, 20), 16
+def lstm_operands(g, dtype, features, batch, size):
+    """All but the input, the result's kind, and the intermediates."""
+    cells = 16
     width = 7 if "projection" in features else cells
     exact = dtype == "int8"
 
@@ -98,14 +99,11 @@ def add_lstm(g, dtype, features):
         gates[0] = None if "coupled" in features else gates[0]
         return gates if wanted else [None] * 4
 
-    time_major = "time_major" in features
-    x = g.input(g.kind(dtype), (time, batch, size) if time_major else (batch, time, size))
     hidden = Kind(dtype, 0.009, g.between(-20, 20)) if exact else FLOAT
     cell = Kind("int16", 2.0 ** -g.between(9, 13)) if exact else FLOAT
     peepholes = for_gates(cells, "int16", 1e-4, "peepholes" in features)
     projection = [constant((width, cells), "int8", 0.01), constant(width, "int32", 1e-4)]
-    inputs = [
-        x,
+    operands = [
         *for_gates((cells, size), "int8", 0.01),
         *for_gates((cells, width), "int8", 0.01),
         *peepholes[:3],
@@ -115,11 +113,19 @@ def add_lstm(g, dtype, features):
         g.tensor(cell, (batch, cells), variable=True),
         *for_gates(cells, "int16", 1e-4, "normalized" in features),
     ]
+    return operands, hidden, [Kind("int16", 0.0005)] * 4 + [hidden] if exact else ()
+
+
+def add_lstm(g, dtype, features):
+    batch, time, size = g.between(1, 3), g.between(1, 6), g.between(1, 20)
+    time_major = "time_major" in features
+    x = g.input(g.kind(dtype), (time, batch, size) if time_major else (batch, time, size))
+    operands, hidden, intermediates = lstm_operands(g, dtype, features, batch, size)
     g.apply(
         "UNIDIRECTIONAL_SEQUENCE_LSTM",
-        inputs,
+        [x, *operands],
         hidden,
-        intermediates=[Kind("int16", 0.0005)] * 4 + [hidden] if exact else (),
+        intermediates=intermediates,
         fusedActivationFunction=4,
         cellClip=g.pick(0.0, 1.5),
         projClip=g.pick(0.0, 0.8),
@@ -135,6 +141,42 @@ LSTM_FEATURES = ["plain", "coupled time_major peepholes", "projection normalized
 def test_fused_lstm(features, dtype, tmp_path):
     model = Model(len(features))
     add_lstm(model.main, dtype, features)
+    check_stream(model.save(tmp_path), tmp_path)
+
+
+def rnn_operands(g, batch, size, cells):
+    shapes = (cells, size), (cells, cells), (cells,)
+    weights = [g.constant(g.values(shape, "float32") * 0.3, FLOAT) for shape in shapes]
+    return [*weights, g.tensor(FLOAT, (batch, cells), variable=True)]
+
+
+def add_other_recurrent_cells(g, time_major):
+    """With `time_major`, the directions are merged too, and the backward one has its own input."""
+    x, rows = g.input(FLOAT, (3, 2, 5) if time_major else (2, 3, 5)), g.input(FLOAT, (2, 5))
+    backward = g.input(FLOAT, x.shape) if time_major else None
+    options = {"timeMajor": time_major, "fusedActivationFunction": 1 if time_major else 4}
+    g.apply("RNN", [rows, *rnn_operands(g, 2, 5, 6)], fusedActivationFunction=4)
+    g.apply("UNIDIRECTIONAL_SEQUENCE_RNN", [x, *rnn_operands(g, 2, 5, 6)], **options)
+
+    options |= {"mergeOutputs": time_major, "kinds": [FLOAT] * (1 if time_major else 2)}
+    both = [*rnn_operands(g, 2, 5, 6), *rnn_operands(g, 2, 5, 4)]
+    g.apply("BIDIRECTIONAL_SEQUENCE_RNN", [x, *both, backward, None, None], **options)
+    features = "peepholes" if time_major else "projection"
+    ahead, back = (lstm_operands(g, "float32", features, 2, 5)[0] for _ in range(2))
+    both = [*ahead[:17], *back[:17], *ahead[17:19], *back[17:19]]
+    options |= {"fusedActivationFunction": 4, "cellClip": 1.5}
+    g.apply("BIDIRECTIONAL_SEQUENCE_LSTM", [x, *both, backward, *[None] * 8], **options)
+
+    dtype = "int8" if time_major else "float32"
+    operands, hidden, intermediates = lstm_operands(g, dtype, "projection normalized", 2, 5)
+    operands = [g.input(g.kind(dtype), (2, 5)), *operands]
+    g.apply("LSTM", operands, hidden, intermediates=intermediates, fusedActivationFunction=4)
+
+
+@pytest.mark.parametrize("time_major", [True, pytest.param(False, marks=pytest.mark.slow)])
+def test_other_recurrent_cells(time_major, tmp_path):
+    model = Model()
+    add_other_recurrent_cells(model.main, time_major)
     check_stream(model.save(tmp_path), tmp_path)
 
 
