@@ -1,11 +1,13 @@
 """Bad input gets one message with the file, the place and a remedy, and changes no output."""
 
+import gzip
 import os
 import pickle
 import resource
 import shutil
 import subprocess
 import zipfile
+import zlib
 
 import numpy as np
 import onnx
@@ -65,18 +67,43 @@ def test_a_file_that_is_no_model(name, data, cause, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("name", "cause"),
+    ("data", "cause"),
     [
-        ("m.PT", "PyTorch checkpoint"),
-        ("m.pth", "torch.onnx.export"),
-        ("m.keras", "Keras"),
-        ("m.onnx", "zip"),
+        (b"\x14\0\0\0ORTM", "(.ort)"),
+        (b"\x1c\0\0\0ET12", "ExecuTorch"),
+        (b"GGUF\3\0\0\0", "GGUF"),
+        (b"\x89HDF\r\n\x1a\n model_config", "load_model"),
+        (gzip.compress(b"model"), "gunzip"),
+        (zlib.compress(b"model", 3), "joblib.load"),
+        (b"\x80\4\x8c\x18sklearn.ensemble._forest", "pickled scikit-learn model"),
+        (b"\x80\4\x8c\x0fxgboost.sklearn.", "convert_xgboost"),
+        (b'{"learner":{', "XGBoost"),
+        (b"tree\nversion=v4\n", "LightGBM"),
+        (b"\x08\1\x12\x93\x7f\n\x20", "SavedModel"),
+        (b"\n\x30\n\1x\x12\x0bPlaceholder", "frozen"),
+    ],
+    ids=range(12),
+)
+def test_other_formats_are_told_by_their_contents(data, cause, tmp_path):
+    (tmp_path / "m.onnx").write_bytes(data)
+    assert_names(refusal(tmp_path / "m.onnx"), cause)
+
+
+@pytest.mark.parametrize(
+    ("members", "cause"),
+    [
+        ("m/data.pkl", "PyTorch checkpoint"),
+        ("m/data.pkl m/constants.pkl", "TorchScript"),
+        ("m/archive_format", "torch.export.load"),
+        ("config.json model.weights.h5", "Keras"),
+        ("model.onnx", "unpack it"),
     ],
 )
-def test_an_archive(name, cause, tmp_path):
-    with zipfile.ZipFile(tmp_path / name, "w") as archive:
-        archive.writestr("data.pkl", "")
-    assert_names(refusal(tmp_path / name), cause)
+def test_an_archive(members, cause, tmp_path):
+    with zipfile.ZipFile(tmp_path / "m.onnx", "w") as archive:
+        for name in members.split():
+            archive.writestr(name, "")
+    assert_names(refusal(tmp_path / "m.onnx"), cause)
 
 
 @pytest.mark.parametrize(
