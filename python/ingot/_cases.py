@@ -201,7 +201,8 @@ def _answers(
             )
         else:
             model = _oracles.copy_onnx(source, folder / "model.onnx")
-            oracle = _oracles.onnx_oracle(model, [each.name for each in declared])
+            names = [each.name for each in declared]
+            oracle = _oracles.onnx_oracle(model, names, ports_of(report["outputs"]))
         pairs = _texts("state", request.options["state"])
         lasts = _texts("last", request.options["last"])
         return [at_last(each, lasts) for each in answers_in_sequence(oracle, declared, pairs, runs)]

@@ -69,7 +69,20 @@ def copy_onnx(source: str | bytes, path: Path) -> Any:
     return model
 
 
-def onnx_oracle(model: Any, names: Sequence[str]) -> Oracle:
+def _as_compiled(value: Any, classes: Sequence[str | int] | None) -> Any:
+    """A ZipMap's dicts as rows of scores, and the names of classes as their positions."""
+    if classes is None:
+        return value
+    if isinstance(value, list):
+        rows = [[scores[name] for name in classes] for scores in value]
+        return np.array(rows, np.float32).reshape(len(value), len(classes))
+    if value.dtype.kind != "O":
+        return value
+    positions = {name: at for at, name in enumerate(classes)}
+    return np.array([positions[name] for name in value.flat], np.int64).reshape(value.shape)
+
+
+def onnx_oracle(model: Any, names: Sequence[str], ports: Sequence[Port]) -> Oracle:
     """With optimisations off, which would change the rounding and merge layers."""
     runtime = _require("onnxruntime", "onnxruntime")
     outputs = [output.name for output in model.graph.output]
@@ -85,7 +98,9 @@ def onnx_oracle(model: Any, names: Sequence[str]) -> Oracle:
     def answer(inputs: Sequence[Array | Start]) -> Answers:
         results = session.run(None, dict(zip(names, map(_given, inputs), strict=True)))
         values = dict(zip((output.name for output in model.graph.output), results, strict=True))
-        layers = {name: values[name] for name in written if hasattr(values[name], "dtype")}
+        values |= {port.name: _as_compiled(values[port.name], port.classes) for port in ports}
+        arrays = (name for name in written if hasattr(values[name], "dtype"))
+        layers = {name: values[name] for name in arrays if values[name].dtype.kind != "O"}
         by_name = {name: values[name] for name in outputs}
         return Answers([values[name] for name in outputs], layers, by_name)
 

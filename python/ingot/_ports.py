@@ -39,6 +39,8 @@ class Port:
     """Only if its shape varies: the name or formula of each size that does."""
     bits_of: str | None = None
     """Only if NumPy lacks its type, so that `dtype` holds bits: that type's name in ml_dtypes."""
+    classes: tuple[str | int, ...] | None = None
+    """Only for a classifier: what its columns of scores are for, or its labels stand for."""
 
     def quantize(self, real: ArrayLike) -> Array:
         """Rounds as TensorFlow Lite does: in float32, with ties away from zero."""
@@ -69,6 +71,7 @@ def ports_of(described: Sequence[Mapping[str, Any]]) -> tuple[Port, ...]:
             tuple(port["min_shape"]) if "axes" in port else None,
             tuple(port["axes"]) if "axes" in port else None,
             foreign_name(port["dtype"]),
+            tuple(port["classes"]) if "classes" in port else None,
         )
         for port in described
     )

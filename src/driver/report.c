@@ -47,6 +47,17 @@ void report_set_type(Context *cx, json_t *object, Type type)
     report_set_axes(cx, object, type);
 }
 
+/* Programs compare these names, so they stay as they are wherever JSON can hold them. */
+static void set_classes(Context *cx, json_t *object, const Classes *classes)
+{
+    json_t *array = add_array(object, "classes");
+    for (int i = 0; i < classes->count; i++) {
+        json_t *name =
+            classes->names ? json_string(classes->names[i]) : json_integer(classes->numbers[i]);
+        json_array_append_new(array, name ? name : json_string(printable(cx, classes->names[i])));
+    }
+}
+
 static void add_slots(Context *cx, json_t *array, const Slot *slots, int count)
 {
     for (int i = 0; i < count; i++) {
@@ -56,6 +67,8 @@ static void add_slots(Context *cx, json_t *array, const Slot *slots, int count)
         if (slot->alias)
             set_text(cx, object, "alias", slot->alias);
         report_set_type(cx, object, type_with_dtype(slot->type, slot->storage->dtype));
+        if (slot->classes)
+            set_classes(cx, object, slot->classes);
         if (slot->quantization.scale != 0) {
             json_object_set_new(object, "scale", json_real(slot->quantization.scale));
             set_integer(object, "zero_point", slot->quantization.zero_point);

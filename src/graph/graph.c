@@ -150,7 +150,7 @@ Node *graph_add_like(Graph *g, const Node *node, Node *const *in)
 
 void graph_add_output(Graph *g, const char *name, Node *node, Quantization quantization)
 {
-    list_push(g->cx, &g->outputs, (Port){name, node, quantization, NULL});
+    list_push(g->cx, &g->outputs, (Port){name, node, .quantization = quantization});
 }
 
 void graph_add_label(Graph *g, const char *name, Node *node)

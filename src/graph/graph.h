@@ -17,12 +17,22 @@ typedef struct {
     int64_t zero_point;
 } Quantization;
 
+/* What a classifier tells apart: strings or integers, whichever is not NULL. */
+typedef struct {
+    int count;
+    const char *const *names;
+    const int64_t *numbers;
+    /* Each element of the tensor is a position in this list. Otherwise each of its columns is. */
+    bool are_indexed;
+} Classes;
+
 /* A node under the name that the user knows it by. */
 typedef struct {
     const char *name;
     Node *node;
     Quantization quantization;
-    const char *alias; /* a second name that the user may give, or NULL */
+    const char *alias;      /* a second name that the user may give, or NULL */
+    const Classes *classes; /* of an output, or NULL */
 } Port;
 
 typedef LIST(Port) Ports;

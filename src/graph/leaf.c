@@ -151,7 +151,7 @@ Node *build_input(Graph *g, const char *name, Type type, Quantization quantizati
 {
     Node *node =
         graph_add(g, (Node){.op = &op_input, .type = type, .attributes = &g->inputs.count});
-    list_push(g->cx, &g->inputs, (Port){name, node, quantization, NULL});
+    list_push(g->cx, &g->inputs, (Port){name, node, .quantization = quantization});
     return node;
 }
 

@@ -25,12 +25,14 @@ static const char *const nouns[] = {
     [CHECKED_LABEL] = "a label",
     [CHECKED_DIVISOR] = "a divisor",
     [CHECKED_ROOT] = "a root's operand",
+    [CHECKED_CATEGORY] = "a category",
 };
 
-/* These are checked as flags that must be 0, so their limits would tell a user nothing. */
+/* These are checked as flags or positions, whose limits would tell a user nothing. */
 static const char *const faults[] = {
     [CHECKED_DIVISOR] = "an integer is divided by zero",
     [CHECKED_ROOT] = "a root is taken of a negative number",
+    [CHECKED_CATEGORY] = "a value is none of the categories that the model knows",
 };
 
 static const Limits *limits_of(const Node *node)

@@ -15,7 +15,8 @@ typedef enum {
     CHECKED_LENGTH,
     CHECKED_LABEL,
     CHECKED_DIVISOR,
-    CHECKED_ROOT
+    CHECKED_ROOT,
+    CHECKED_CATEGORY
 } Checked;
 
 /* Whether a negative index counts from the end of its axis, or is an error. */

@@ -186,6 +186,7 @@ typedef struct {
     Type type; /* of the user's data; the generated API takes the element type of `storage` */
     Quantization quantization;
     Storage *storage;
+    const Classes *classes; /* or NULL */
 } Slot;
 
 typedef LIST(Slot) Slots;

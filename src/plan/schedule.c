@@ -185,7 +185,8 @@ static void schedule_branch(Schedule *schedule, const Node *node)
 
 static Slot slot_for(const Port *port, Storage *storage)
 {
-    return (Slot){port->name, port->alias, port->node->type, port->quantization, storage};
+    return (Slot){port->name,         port->alias, port->node->type,
+                  port->quantization, storage,     port->classes};
 }
 
 static void index_labels(Schedule *schedule)

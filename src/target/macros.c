@@ -3,6 +3,21 @@
 #include <inttypes.h>
 #include <math.h>
 
+/* An initialiser, so that the names take no memory in a program that does not use them. */
+static void print_class_macros(Printer *p, const char *prefix, const Classes *classes)
+{
+    print_line(p, classes->are_indexed ? "/* Each element is a position among these classes. */"
+                                       : "/* Each row has a score for each of these classes. */");
+    print_line(p, "#define %s_CLASS_COUNT %d", prefix, classes->count);
+    print_line(p, "#define %s_CLASSES { \\", prefix);
+    for (int i = 0; i < classes->count; i++)
+        print_line(p, "    %s, \\",
+                   classes->names
+                       ? c_string_literal(p->cx, classes->names[i])
+                       : c_literal(p->cx, DTYPE_INT64, (Value){.integer = classes->numbers[i]}));
+    print_line(p, "}");
+}
+
 static void print_slot_macros(Printer *p, const char *prefix, const Slot *slot)
 {
     print_line(p, "\n/* %s: %s */", c_comment_text(p->cx, slot->name),
@@ -12,6 +27,8 @@ static void print_slot_macros(Printer *p, const char *prefix, const Slot *slot)
     for (int axis = 0; axis < slot->type.rank; axis++)
         print_line(p, "#define %s_DIM_%d %" PRId64, prefix, axis,
                    size_bound(slot->type.dims[axis]));
+    if (slot->classes)
+        print_class_macros(p, prefix, slot->classes);
     if (!isnormal((float)slot->quantization.scale))
         return;
     print_line(

@@ -12,6 +12,7 @@ import harness
 import ingot
 import ingot.backend
 import onnx_models
+from classical_models import FEATURES, linear, model_of
 from harness import DIGITS, ROOT, report_of
 from tflite_builder import with_signatures
 from tiny_models import (
@@ -121,7 +122,9 @@ def report_facts(folder):
     layered = onnx_models.saved(onnx_models.parse(text, **weights), folder, "two.onnx")
     saved(folder / "rows.npy", onnx_models.floats(2, 32))
     compress = ("--compress", "int4", "--keep-float", "last")
+    classifier = model_of([linear(["no", "yes"], 2)], {"x": onnx_models.floats(1, FEATURES)})
     reports = [
+        report_of("inspect", onnx_models.saved(classifier, folder, "named.onnx"), "--dim", "*=1"),
         report_of("inspect", *cache, "--dim", "*=0..8"),
         report_of("profile", *varying, "-i", folder / "x.npy", "--then", "-i", folder / "x.npy"),
         *map(int8, ("rtl", "calyx", "script")),

@@ -33,7 +33,7 @@ void *onnx_decode(Context *cx, const Origin *origin, const ProtobufCMessageDescr
 
 /* Element types */
 
-enum { NOT_COMPILED = -1, ELEMENT_STRING = 8 };
+enum { NOT_COMPILED = -1 };
 
 static const struct {
     int dtype;
@@ -89,7 +89,8 @@ const char *onnx_element_name(Context *cx, int64_t element)
 const char *onnx_element_remedy(int64_t element)
 {
     if (element == ELEMENT_STRING)
-        return "turn text into numbers before the model, and export the numeric part alone";
+        return "turn text into numbers before the model, and export the numeric part alone; in "
+               "scikit-learn, apply an OrdinalEncoder first and train the pipeline on its codes";
     return "export the model with real numbers, and a last axis of 2 for complex ones";
 }
 

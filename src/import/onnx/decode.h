@@ -10,6 +10,8 @@
 void *onnx_decode(Context *cx, const Origin *origin, const ProtobufCMessageDescriptor *descriptor,
                   Bytes bytes, const char *what);
 
+enum { ELEMENT_STRING = 8 };
+
 /* Whether we compile this ONNX element type, and if so as what. */
 bool onnx_element_type(int64_t element, DType *dtype);
 const char *onnx_element_name(Context *cx, int64_t element);

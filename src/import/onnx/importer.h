@@ -14,6 +14,7 @@ typedef struct {
     TensorReader reader;
     Table operators; /* to Translation, by qualified name */
     Table functions; /* to Onnx__Function */
+    Table classes;   /* to Classes, by the name of a tensor in the main graph */
     int sequence;
 } Importer;
 

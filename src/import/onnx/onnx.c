@@ -2,7 +2,7 @@
 #include "import/onnx/onnx.h"
 
 #include "import/onnx/importer.h"
-#include "import/onnx/translation.h"
+#include "import/onnx/ml/classes.h"
 #include "import/operand_sizes.h"
 
 static void declare_shape(Context *cx, DeclaredInput *input, const Onnx__Shape *shape)
@@ -53,16 +53,21 @@ static void define_inputs(Frame *frame, const Onnx__Graph *graph)
         frame_define(frame, inputs.items[i].name, nodes[i]);
 }
 
-static void add_output(Graph *g, const Onnx__Port *port, Node *value)
+static void add_output(const Frame *frame, const Onnx__Port *port, Node *value)
 {
+    Graph *g = frame->importer->g;
+    const Classes *classes = frame_classes(frame, port->name);
     DType declared;
-    if (port->type && port->type->tensor &&
-        onnx_element_type(port->type->tensor->element, &declared) && declared != value->type.dtype)
+    int64_t element = port->type && port->type->tensor ? port->type->tensor->element : 0;
+    if (element == ELEMENT_STRING
+            ? !classes || !classes->are_indexed
+            : onnx_element_type(element, &declared) && declared != value->type.dtype)
         fail_at(g->cx, &(Origin){.kind = "output", .name = port->name},
                 "it is declared as %s, but the model computes %s\n"
                 "  help: check the model with onnx.checker.check_model(model, full_check=True)",
-                dtype_name(declared), type_text(g->cx, value->type));
+                onnx_element_name(g->cx, element), type_text(g->cx, value->type));
     graph_add_output(g, port->name, value, (Quantization){0});
+    g->outputs.items[g->outputs.count - 1].classes = classes;
 }
 
 static const Onnx__Model *read_model(Context *cx, Bytes bytes)
@@ -112,7 +117,7 @@ Graph *onnx_import(Context *cx, const ImportRequest *request)
     define_inputs(&frame, model->graph);
     Values outputs = frame_import_graph(&frame, model->graph);
     for (int i = 0; i < outputs.count; i++)
-        add_output(importer.g, model->graph->outputs[i], outputs.items[i]);
+        add_output(&frame, model->graph->outputs[i], outputs.items[i]);
     import_require_bounds_used(importer.import);
     return importer.g;
 }

@@ -1,7 +1,7 @@
 /* Finds everything in a model that cannot be compiled, so that the user hears of it all at once. */
 #include <string.h>
 
-#include "import/onnx/translation.h"
+#include "import/onnx/ml/classes.h"
 
 typedef struct {
     const char *operators; /* each between spaces */
@@ -19,6 +19,8 @@ static const Refusal refusals[] = {
     {" StringConcat StringNormalizer StringSplit RegexFullMatch TfIdfVectorizer ",
      "strings are not supported",
      "turn text into numbers before the model, and export the numeric part alone", false},
+    {" ai.onnx.ml.CastMap ai.onnx.ml.DictVectorizer ", "maps are not supported",
+     "vectorise the features before the model, and export the steps after that", false},
     {" ImageDecoder ", "decoding images is not supported",
      "decode the image before the model, and pass its pixels", false},
 };
@@ -81,6 +83,14 @@ static void survey_ports(Survey *survey, const char *kind, Onnx__Port *const *po
     }
 }
 
+/* Whether it holds the names of classes, or the scores that a ZipMap gives those names. */
+static bool is_about_classes(const Onnx__Graph *graph, const Onnx__Port *output)
+{
+    if (output->type && output->type->tensor)
+        return output->type->tensor->element == ELEMENT_STRING;
+    return is_zipped_output(graph, output->name);
+}
+
 static void survey_graph(Survey *survey, const Onnx__Graph *graph, int depth);
 static void survey_node(Survey *survey, const Onnx__Node *node, int depth);
 
@@ -130,11 +140,14 @@ static void survey_graph(Survey *survey, const Onnx__Graph *graph, int depth)
     for (size_t i = 0; i < graph->n_initializers; i++) {
         Origin origin = {
             .kind = "tensor", .name = graph->initializers[i]->name, .operator_name = "initializer"};
-        survey_element(survey, &origin, graph->initializers[i]->element);
+        if (depth || graph->initializers[i]->element != ELEMENT_STRING)
+            survey_element(survey, &origin, graph->initializers[i]->element);
     }
     for (size_t i = 0; i < graph->n_nodes; i++)
         survey_node(survey, graph->nodes[i], depth);
-    survey_ports(survey, "output", graph->outputs, graph->n_outputs);
+    for (size_t i = 0; i < graph->n_outputs; i++)
+        if (depth || !is_about_classes(graph, graph->outputs[i]))
+            survey_ports(survey, "output", &graph->outputs[i], 1);
 }
 
 void onnx_survey(Importer *importer)

@@ -9,7 +9,7 @@ static const Translation *const families[] = {
     onnx_indexing,    onnx_losses,     onnx_matrices,     onnx_movement,   onnx_normalizations,
     onnx_pools,       onnx_quantized,  onnx_random,       onnx_recurrent,  onnx_reductions,
     onnx_resizes,     onnx_rotary,     onnx_sampling,     onnx_selections, onnx_shapes,
-    onnx_signals,
+    onnx_signals,     onnx_encoders,   onnx_features,     onnx_margins,    onnx_trees,
 };
 
 Table onnx_translations(Context *cx)

@@ -29,6 +29,8 @@ extern const Translation onnx_activations[], onnx_arithmetic[], onnx_attention[]
     onnx_reductions[], onnx_resizes[], onnx_rotary[], onnx_sampling[], onnx_selections[],
     onnx_shapes[], onnx_signals[];
 
+extern const Translation onnx_encoders[], onnx_features[], onnx_margins[], onnx_trees[];
+
 /* All of them, by name. */
 Table onnx_translations(Context *cx);
 

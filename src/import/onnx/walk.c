@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "import/onnx/defined.h"
+#include "import/onnx/ml/classes.h"
 
 static bool is_standard(const char *domain)
 {
@@ -211,6 +212,7 @@ static void import_node(Frame *frame, const Onnx__Node *node)
     for (int i = 0; i < call.input_count; i++)
         if (node->inputs[i][0])
             call.inputs[i] = frame_value(frame, node->inputs[i]);
+    classes_pass_on(&call);
     attributes_resolve(&call);
     const Onnx__Function *function = onnx_function_of(importer, node);
     const GivenOperator *definition = import_definition(importer->import, origin->operator_name);
@@ -254,7 +256,9 @@ Values frame_import_graph(Frame *frame, const Onnx__Graph *graph)
     for (size_t i = 0; i < graph->n_initializers; i++) {
         Onnx__Tensor *stored = graph->initializers[i];
         const Origin *origin = enter_weight(g, stored);
-        define_weight(frame, origin->name, onnx_tensor(reader, origin, stored));
+        define_weight(frame, origin->name,
+                      stored->element == ELEMENT_STRING ? classes_of_weight(frame, stored)
+                                                        : onnx_tensor(reader, origin, stored));
     }
     for (size_t i = 0; i < graph->n_sparse_initializers; i++) {
         const Onnx__SparseTensor *stored = graph->sparse_initializers[i];

@@ -218,7 +218,8 @@ static void copy_labels(Builder *b, const bool *live)
             continue;
         labelled[behind_views(bytes)->id] = true;
         const char *name = format(g->cx, "%s:int8", node->origin ? node->origin->name : "");
-        list_push(g->cx, &g->labels, (Port){name, bytes, b->q->units[id].quantization, NULL});
+        list_push(g->cx, &g->labels,
+                  (Port){name, bytes, .quantization = b->q->units[id].quantization});
     }
 }
 

@@ -32,6 +32,7 @@ static const Kernel *const vector_kernels[] = {&kernel_depthwise_f32,
                                                &kernel_block_convolution_f32,
                                                &kernel_attention_f32,
                                                &kernel_rms_normalize_f32,
+                                               &kernel_trees_f32,
                                                NULL};
 
 #define WITH_VECTORS(isa)                                                            \
