@@ -3,6 +3,7 @@
 #include <assert.h>
 
 #include "graph/leaf.h"
+#include "loop/evaluate.h"
 #include "loop/range.h"
 
 /* Larger expressions get a name: it keeps lines readable, and stops an index that each reshape
@@ -104,6 +105,15 @@ void lower_mark_independent(Lowering *lw)
     Stmt *stmt = innermost(lw);
     if (stmt && stmt->kind == STMT_FOR)
         stmt->loop.independent = true;
+}
+
+const Buffer *lower_scratch(Lowering *lw, const char *name, Type type)
+{
+    type = type_at_bounds(type);
+    if (lw->new_scratch)
+        return lw->new_scratch(lw->owner, name, type);
+    Tensor room = tensor_view(type, allocate(lw->cx, 1, (size_t)type_bytes(type)));
+    return buffer_over(lw->cx, &room);
 }
 
 static Expr *declare(Lowering *lw, const char *name, Expr *value, Range range)

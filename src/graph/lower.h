@@ -16,6 +16,8 @@ typedef const Buffer *FindBuffer(void *owner, const Node *node);
 typedef Expr *ReadPacked(Lowering *lw, const Node *node, const Buffer *buffer, Index at);
 /* Opens a loop over those of a result's `rows` that the code is called for. */
 typedef Expr *OpenRows(Lowering *lw, const char *name, Size rows);
+/* Gives memory that lasts while the code runs. */
+typedef const Buffer *NewScratch(void *owner, const char *name, Type type);
 
 typedef struct {
     const Node *node;
@@ -28,6 +30,7 @@ struct Lowering {
     FindBuffer *find_buffer;
     ReadPacked *read_packed; /* optional */
     OpenRows *open_rows;     /* optional */
+    NewScratch *new_scratch; /* NULL if the program will be evaluated */
     void *owner;
     bool sums_exactly; /* as in fixed point, where no sum drifts */
     Block program;
@@ -59,6 +62,10 @@ int lower_level(const Lowering *lw);
 void lower_close_to(Lowering *lw, int level);
 /* Promises that the trips of the innermost open loop do not depend on one another. */
 void lower_mark_independent(Lowering *lw);
+
+/* Memory for a `fill` to work in, with room for sizes at their bounds. It starts as junk. Such a
+ * fill cannot also use lower_for_rows. */
+const Buffer *lower_scratch(Lowering *lw, const char *name, Type type);
 
 /* A name for `value`, so that it is computed once. */
 Expr *lower_let(Lowering *lw, const char *name, Expr *value);

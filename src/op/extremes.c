@@ -178,7 +178,7 @@ static Interval of_anchor(Search *search, const Node *node)
     Context *cx = search->g->cx;
     Type input = node->in[0]->type;
     if (node->op == &op_true_positions || node->op == &op_sort)
-        return (Interval){0, (double)size_bound(type_dim(node->type, -1))};
+        return (Interval){0, (double)size_bound(node->type.dims[0])};
     if (node->op == &op_reduce)
         return combined(reduction_of(node)->combine, interval_of(search, node->in[0]),
                         size_range(cx, reduction_length(cx, input, reduction_of(node)->axes)));

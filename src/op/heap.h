@@ -1,5 +1,5 @@
-/* A binary heap of positions, in loop IR, for operators that must rank many elements. It lies
- * backwards at the end of their result, so that what is taken from it can go to the front. */
+/* A binary heap in loop IR, for operators that must rank many elements. Its top is the item that
+ * no other is above. */
 #ifndef INGOT_OP_HEAP_H
 #define INGOT_OP_HEAP_H
 
@@ -9,11 +9,10 @@ typedef struct Heap Heap;
 
 struct Heap {
     Lowering *lw;
-    const Buffer *buffer;
-    Index at;        /* a row of the buffer, along its last axis */
-    Size candidates; /* every item is less than this */
-    /* Whether item `a` is taken before item `b`. */
-    Expr *(*precedes)(const Heap *heap, Expr *a, Expr *b);
+    const Buffer *buffer; /* of integers */
+    Index at;             /* a row of the buffer, along its last axis */
+    /* Optional: whether item `a` belongs above item `b`. Without it, the greater one does. */
+    Expr *(*is_above)(const Heap *heap, Expr *a, Expr *b);
     const void *owner;
     Expr *count; /* a variable, which heap_begin declares */
 };
@@ -22,11 +21,19 @@ struct Heap {
 Expr *lower_position(Lowering *lw, const char *name, Expr *initial, Size most);
 void lower_increment(Lowering *lw, Expr *variable);
 
-/* Begin, add items in any order, arrange them once, and then take them. */
+/* An int64 item that ranks by a value of up to 32 bits, and then by a position. Comparing those is
+ * several times quicker than looking their values up. NaN is the greatest value. */
+Expr *heap_ranked_item(Lowering *lw, Expr *value, bool negates_value, Expr *position);
+/* The position in such an item, or in one that is nothing else. It is less than `limit`. */
+Expr *heap_item_position(Lowering *lw, Expr *item, Size limit);
+
+/* Begin, add items in any order, arrange them once, and then take or exchange them. */
 void heap_begin(Heap *heap);
 void heap_add(const Heap *heap, Expr *item);
 void heap_arrange(const Heap *heap);
-/* The heap must not be empty. */
+/* For these two, the heap must not be empty. */
 Expr *heap_take(const Heap *heap);
+/* Puts `item` in place of the top, if the top is above it. */
+void heap_exchange(const Heap *heap, Expr *item);
 
 #endif

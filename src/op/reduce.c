@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "base/integer.h"
 #include "graph/sum.h"
 #include "op/gradient.h"
 #include "op/map.h"
@@ -176,38 +177,16 @@ Node *build_arg_reduce(Graph *g, Node *x, int axis, bool greatest, bool last)
     return add_search(g, &op_arg_reduce, x, search);
 }
 
-/* Each candidate sinks through the places filled so far, and pushes down those that it beats. */
 static void top_k_fill(Lowering *lw, const Node *node, const Buffer *result)
 {
-    Context *cx = lw->cx;
     const Search *search = node->attributes;
-    const Node *x = node->in[0];
-    Size size = x->type.dims[axis_of(search)];
-    Index at = lower_for_each(lw, type_with_dim(node->type, axis_of(search), 1));
-    Expr *k = lower_for(lw, "k", size);
-    Expr *value = lower_let(lw, "value", lower_read(lw, x, index_with(at, axis_of(search), k)));
-    Expr *moving = lower_variable(lw, "moving", k);
-    Expr *placed = lower_variable(lw, "placed", expr_integer(cx, DTYPE_BOOL, 0));
-    int level = lower_level(lw);
-
-    Expr *filled = expr_binary(cx, SCALAR_MINIMUM, k, size_expr(cx, search->count));
-    Expr *rank = lower_for_range(lw, "rank", index_literal(cx, 0), filled);
-    Index place = index_with(at, axis_of(search), rank);
-    Expr *holder = lower_let(lw, "holder", expr_load(cx, result, place));
-    Expr *held = lower_read(lw, x, index_with(at, axis_of(search), holder));
-    lower_if(lw, expr_binary(cx, SCALAR_OR, placed, beats(cx, search, value, held)));
-    lower_store(lw, result, place, moving);
-    lower_assign(lw, moving, holder);
-    lower_assign(lw, placed, expr_integer(cx, DTYPE_BOOL, 1));
-    lower_close_to(lw, level);
-
-    lower_if(lw, expr_binary(cx, SCALAR_LESS, k, size_expr(cx, search->count)));
-    lower_store(lw, result, index_with(at, axis_of(search), k), moving);
+    lower_sorted_positions(lw, node->in[0], axis_of(search), search->greatest, result);
 }
 
 static int64_t top_k_reads(const Node *node)
 {
-    return type_count(node->in[0]->type) * size_bound(((const Search *)node->attributes)->count);
+    const Search *search = node->attributes;
+    return type_count(node->in[0]->type) * smaller(size_bound(search->count), SORTING_READS);
 }
 
 const Operator op_top_k = {
@@ -222,26 +201,11 @@ const Operator op_top_k = {
     .describe = search_describe,
 };
 
-enum { MAX_INSERTED = 8 };
-
-static Node *top_k_by_sorting(Graph *g, Node *x, int axis, Size k, bool greatest)
-{
-    x = build_move_axis(g, x, axis, -1);
-    Type lists = TYPE(DTYPE_BOOL, type_extent(g->cx, x->type, 0, x->type.rank - 1),
-                      type_dim(x->type, -1), 1);
-    Node *positions = build_sorted_positions(g, build_reshape(g, x, lists), k, greatest);
-    return build_move_axis(g, build_reshape(g, positions, type_with_dim(x->type, -1, k)), -1, axis);
-}
-
 Node *build_top_k(Graph *g, Node *x, int axis, Size k, bool greatest)
 {
     if (k < 0 || size_range(g->cx, k).high > MAX_ELEMENTS)
         graph_fail(g, "cannot pick %" PRId64 " elements", k);
     Search search = {k, checked_axis(g, axis, x->type.rank), greatest, false};
-    /* Inserting costs k steps for each element, which a fixed k at least makes predictable. */
-    bool varies = size_varies(k) || size_varies(type_dim(x->type, axis_of(&search)));
-    if (varies && size_bound(k) > MAX_INSERTED)
-        return top_k_by_sorting(g, x, axis_of(&search), k, greatest);
     return add_search(g, &op_top_k, x, search);
 }
 

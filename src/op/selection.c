@@ -109,8 +109,7 @@ Distinct build_distinct(Graph *g, Node *x, bool sorted)
     Node *rows =
         build_reshape(g, build_widened(g, x),
                       TYPE(DTYPE_BOOL, count, type_extent(g->cx, x->type, 1, x->type.rank)));
-    Node *order = build_sorted_positions(g, build_unsqueeze(g, rows, 0), count, false);
-    order = build_squeeze(g, order, 1);
+    Node *order = build_sorted_positions(g, rows);
     Node *starts = build_run_starts(g, rows, order), *place = build_iota(g, 1, 0, count);
     if (sorted) {
         Selection runs = build_true_positions(g, starts);

@@ -2,6 +2,7 @@
 
 #include "op/agree.h"
 #include "op/bounds.h"
+#include "op/gather.h"
 #include "op/heap.h"
 #include "op/join.h"
 #include "op/map.h"
@@ -41,22 +42,24 @@ static Expr *real(Context *cx, double value)
     return expr_literal(cx, DTYPE_FLOAT32, value_of_real(DTYPE_FLOAT32, value));
 }
 
-static Expr *area_of(Context *cx, Box box)
-{
-    Expr *sides[2];
-    for (int i = 0; i < 2; i++)
-        sides[i] =
-            expr_binary(cx, SCALAR_MAXIMUM,
-                        expr_binary(cx, SCALAR_SUBTRACT, box.high[i], box.low[i]), real(cx, 0));
-    return expr_binary(cx, SCALAR_MULTIPLY, sides[0], sides[1]);
-}
-
-/* Unlike SCALAR_MINIMUM, which must pass a NaN on, this is one instruction. */
+/* Unlike SCALAR_MAXIMUM, this is one instruction. It gives `b` if either is NaN. */
 static Expr *plain_extreme(Context *cx, Expr *a, Expr *b, bool greatest)
 {
     return expr_select(cx, expr_binary(cx, SCALAR_LESS, greatest ? b : a, greatest ? a : b), a, b);
 }
 
+static Expr *area_of(Lowering *lw, Box box)
+{
+    Context *cx = lw->cx;
+    Expr *sides[2];
+    for (int i = 0; i < 2; i++) {
+        sides[i] = lower_let(lw, "side", expr_binary(cx, SCALAR_SUBTRACT, box.high[i], box.low[i]));
+        sides[i] = plain_extreme(cx, real(cx, 0), sides[i], true);
+    }
+    return lower_let(lw, "area", expr_binary(cx, SCALAR_MULTIPLY, sides[0], sides[1]));
+}
+
+/* Intersection over union. */
 static Expr *overlap_of(Lowering *lw, Box a, Box b)
 {
     Context *cx = lw->cx;
@@ -65,11 +68,11 @@ static Expr *overlap_of(Lowering *lw, Box a, Box b)
         both.low[i] = lower_let(lw, "low", plain_extreme(cx, a.low[i], b.low[i], true));
         both.high[i] = lower_let(lw, "high", plain_extreme(cx, a.high[i], b.high[i], false));
     }
-    Expr *shared = lower_let(lw, "shared", area_of(cx, both));
+    Expr *shared = area_of(lw, both);
     Expr *overlap = lower_variable(lw, "overlap", real(cx, 0));
     int level = lower_level(lw);
     lower_if(lw, expr_binary(cx, SCALAR_LESS, real(cx, 0), shared));
-    Expr *areas = expr_binary(cx, SCALAR_ADD, area_of(cx, a), area_of(cx, b));
+    Expr *area = area_of(lw, a), *areas = expr_binary(cx, SCALAR_ADD, area, area_of(lw, b));
     Expr *covered = expr_binary(cx, SCALAR_SUBTRACT, areas, shared);
     lower_assign(lw, overlap, expr_binary(cx, SCALAR_DIVIDE, shared, covered));
     lower_close_to(lw, level);
@@ -87,101 +90,156 @@ static int64_t suppression_reads(const Node *node)
     return type_count(node->in[SCORES]->type) * size_bound(type_dim(node->type, -1));
 }
 
-/* The plain form. Its result holds the count, the picks, and then a heap of one class's boxes. */
+/* The plain form. Its result holds the count, and then the picks. */
 
 typedef struct {
+    Size most;       /* picks for one class */
+    int64_t as_soft; /* it drops boxes, repeats them and fills up with 0 as the soft form does */
+} Suppression;
+
+/* One class of one image, while its boxes are picked. */
+typedef struct {
+    Lowering *lw;
     const Node *node;
-    Index scores; /* of one class of one image */
-    Expr *picked; /* how many, over all classes so far */
+    Index scores;
+    const Buffer *kept; /* the picked boxes, with each coordinate in a row of its own */
+    Expr *count;        /* of those */
+    bool as_soft;
 } Class;
 
-static Expr *score_of(Lowering *lw, const Class *class, Expr *box)
+static Expr *kept_cell(const Class *class, int coordinate, Expr *pick)
 {
-    return lower_read(lw, class->node->in[SCORES], index_with(class->scores, 2, box));
+    Context *cx = class->lw->cx;
+    return expr_load(cx, class->kept, (Index){2, {index_literal(cx, coordinate), pick}});
 }
 
-static Expr *box_precedes(const Heap *heap, Expr *a, Expr *b)
+/* An item is the greater for a higher score, and then for an earlier box: it counts those from the
+ * end. Applied twice, this gives the box again. */
+static Expr *from_end(const Class *class, Expr *box)
 {
-    Context *cx = heap->lw->cx;
-    Expr *first = lower_let(heap->lw, "score", score_of(heap->lw, heap->owner, a));
-    Expr *second = lower_let(heap->lw, "score", score_of(heap->lw, heap->owner, b));
-    return expr_select(cx, expr_binary(cx, SCALAR_EQUAL, first, second),
-                       expr_binary(cx, SCALAR_LESS, a, b),
-                       expr_binary(cx, SCALAR_LESS, second, first));
+    return index_affine(class->lw->cx, box, -1,
+                        size_subtract(class->lw->cx, class->node->in[SCORES]->type.dims[2], 1));
 }
 
 static void gather_candidates(Heap *heap, const Class *class)
 {
     Lowering *lw = heap->lw;
+    const Node *node = class->node, *scores = node->in[SCORES];
     int level = lower_level(lw);
     heap_begin(heap);
-    Expr *box = lower_for(lw, "box", heap->candidates);
-    if (class->node->input_count > SCORE_THRESHOLD)
-        lower_if(lw, expr_binary(lw->cx, SCALAR_LESS,
-                                 read_scalar(lw, class->node, SCORE_THRESHOLD, "least_score"),
-                                 score_of(lw, class, box)));
-    heap_add(heap, box);
+    Expr *least = node->input_count > SCORE_THRESHOLD
+                      ? read_scalar(lw, node, SCORE_THRESHOLD, "least_score")
+                      : NULL;
+    Expr *box = lower_for(lw, "box", scores->type.dims[2]);
+    Expr *score = lower_let(lw, "score", lower_read(lw, scores, index_with(class->scores, 2, box)));
+    if (least)
+        lower_if(lw, expr_binary(lw->cx, SCALAR_LESS, least, score));
+    heap_add(heap, heap_ranked_item(lw, score, false, from_end(class, box)));
     lower_close_to(lw, level);
     heap_arrange(heap);
 }
 
-/* Whether no pick from `first` on overlaps the box. `origin` is the position of the class. */
-static Expr *is_clear(const Heap *heap, const Class *class, Expr *first, Expr *origin, Expr *box)
+static Expr *drops(const Class *class, Expr *threshold, Box a, Box b)
 {
-    Lowering *lw = heap->lw;
+    return expr_binary(class->lw->cx, class->as_soft ? SCALAR_LESS_EQUAL : SCALAR_LESS, threshold,
+                       overlap_of(class->lw, a, b));
+}
+
+/* Whether no pick overlaps the box too much. Picks are met in blocks, without a branch inside one,
+ * so that vectors can do the work. */
+static Expr *is_clear(const Class *class, Expr *threshold, Box own)
+{
+    enum { BLOCK = 64 };
+    Lowering *lw = class->lw;
     Context *cx = lw->cx;
-    Expr *image = class->scores.at[0];
-    Box own = read_box(lw, class->node, image, box);
-    Expr *threshold = read_scalar(lw, class->node, OVERLAP_THRESHOLD, "most_overlap");
-    Expr *clear = lower_variable(lw, "clear", expr_integer(cx, DTYPE_BOOL, 1));
+    Expr *hits = lower_variable(lw, "hits", real(cx, 0));
+    Expr *clear = expr_binary(cx, SCALAR_EQUAL, hits, real(cx, 0));
     int level = lower_level(lw);
-    Expr *pick = lower_for_range(lw, "pick", first, class->picked);
+    Expr *blocks = index_divide(cx, index_affine(cx, class->count, 1, BLOCK - 1), BLOCK);
+    Expr *block = lower_for_range(lw, "block", index_literal(cx, 0), blocks);
     lower_if(lw, clear);
-    Expr *position = expr_load(cx, heap->buffer, (Index){1, {index_affine(cx, pick, 1, 1)}});
-    Expr *other = lower_position(lw, "other", expr_binary(cx, SCALAR_SUBTRACT, position, origin),
-                                 heap->candidates);
-    Expr *overlap = overlap_of(lw, own, read_box(lw, class->node, image, other));
-    lower_assign(lw, clear, expr_not(cx, expr_binary(cx, SCALAR_LESS, threshold, overlap)));
+    Expr *end =
+        expr_binary(cx, SCALAR_MINIMUM, index_affine(cx, block, BLOCK, BLOCK), class->count);
+    Expr *pick = lower_for_range(lw, "pick", index_affine(cx, block, BLOCK, 0),
+                                 lower_let(lw, "block_end", end));
+    Box other;
+    for (int i = 0; i < 2; i++) {
+        other.low[i] = lower_let(lw, "low", kept_cell(class, i, pick));
+        other.high[i] = lower_let(lw, "high", kept_cell(class, 2 + i, pick));
+    }
+    Expr *hit = expr_select(cx, drops(class, threshold, own, other), real(cx, 1), real(cx, 0));
+    lower_accumulate(lw, level, SCALAR_ADD, hits, hit);
     lower_close_to(lw, level);
     return clear;
 }
 
-static void pick_from_class(const Heap *heap, const Class *class)
+static void keep(const Class *class, Box box)
+{
+    for (int i = 0; i < 2; i++) {
+        lower_assign(class->lw, kept_cell(class, i, class->count), box.low[i]);
+        lower_assign(class->lw, kept_cell(class, 2 + i, class->count), box.high[i]);
+    }
+    lower_increment(class->lw, class->count);
+}
+
+/* `picked` counts over all classes. */
+static void pick_from_class(const Heap *heap, Class *class, const Buffer *result, Expr *picked)
 {
     Lowering *lw = heap->lw;
     Context *cx = lw->cx;
-    Layout layout = layout_dense(cx, class->node->in[SCORES]->type);
-    Expr *origin = lower_let(lw, "origin", index_flatten(cx, class->scores, layout));
-    Expr *first = lower_position(lw, "first", class->picked, class->node->type.dims[0]);
-    Expr *candidates = lower_position(lw, "candidates", heap->count, heap->candidates);
-    Expr *limit = read_scalar(lw, class->node, LIMIT, "limit");
+    const Node *node = class->node;
+    Type scores = node->in[SCORES]->type;
+    Size most = class->kept->type.dims[1];
+    class->count = lower_position(lw, "count", index_literal(cx, 0), most);
+    Expr *candidates = lower_position(lw, "candidates", heap->count, scores.dims[2]);
+    Expr *limit = read_scalar(lw, node, LIMIT, "limit");
+    Expr *threshold = read_scalar(lw, node, OVERLAP_THRESHOLD, "most_overlap");
     lower_for_range(lw, "turn", index_literal(cx, 0), candidates);
-    lower_if(lw, expr_binary(cx, SCALAR_LESS,
-                             expr_binary(cx, SCALAR_SUBTRACT, class->picked, first), limit));
-    Expr *box = heap_take(heap);
-    lower_if(lw, is_clear(heap, class, first, origin, box));
-    lower_increment(lw, class->picked);
-    lower_store(lw, heap->buffer, (Index){1, {class->picked}},
-                expr_binary(cx, SCALAR_ADD, origin, box));
+    lower_if(lw, expr_binary(cx, SCALAR_LESS, class->count, limit));
+    Expr *box = from_end(class, heap_item_position(lw, heap_take(heap), scores.dims[2]));
+    box = lower_position(lw, "box", box, scores.dims[2]);
+    Box own = read_box(lw, node, class->scores.at[0], box);
+    lower_if(lw, is_clear(class, threshold, own));
+    if (class->as_soft) {
+        /* A pick stays a candidate, so one that does not drop itself takes all further turns. */
+        Expr *once = expr_with(cx, SCALAR_ADD, class->count, 1);
+        Expr *end = expr_select(cx, drops(class, threshold, own, own), once, limit);
+        Expr *start = lower_position(lw, "start", class->count, most);
+        lower_for_range(lw, "repeat", start, lower_position(lw, "stop", end, most));
+    }
+    keep(class, own);
+    lower_increment(lw, picked);
+    lower_store(lw, result, (Index){1, {picked}},
+                index_flatten(cx, index_with(class->scores, 2, box), layout_dense(cx, scores)));
 }
 
 static void suppression_fill(Lowering *lw, const Node *node, const Buffer *result)
 {
     Type scores = node->in[SCORES]->type;
+    const Suppression *suppression = node->attributes;
     Index start = {1, {index_literal(lw->cx, 0)}};
-    Class class = {node, .picked = lower_position(lw, "picked", start.at[0], node->type.dims[0])};
+    Expr *picked = lower_position(lw, "picked", start.at[0], node->type.dims[0]);
+    Heap heap = {lw, lower_scratch(lw, "heap", TYPE(DTYPE_INT64, scores.dims[2])), .at = start};
+    Class class = {lw, node,
+                   .kept = lower_scratch(lw, "kept", TYPE(DTYPE_FLOAT32, 4, suppression->most)),
+                   .as_soft = suppression->as_soft};
     int level = lower_level(lw);
+    if (class.as_soft) {
+        lower_store(lw, result, lower_for_each(lw, node->type), index_literal(lw->cx, 0));
+        lower_close_to(lw, level);
+    }
     class.scores = lower_for_each(lw, type_with_dim(scores, 2, 1));
-    Heap heap = {lw, result, start, scores.dims[2], box_precedes, .owner = &class};
     gather_candidates(&heap, &class);
-    pick_from_class(&heap, &class);
+    pick_from_class(&heap, &class, result, picked);
     lower_close_to(lw, level);
-    lower_store(lw, result, start, class.picked);
+    lower_store(lw, result, start, picked);
 }
 
 const Operator op_suppression = {
     .name = "suppression",
     .kind = KIND_ANCHOR,
+    .attribute_size = sizeof(Suppression),
+    .size_count = 1,
     .infer = infer_given,
     .fill = suppression_fill,
     .access = access_repeated,
@@ -217,6 +275,20 @@ static Node **checked_inputs(Graph *g, Candidates candidates)
     return duplicate(g->cx, in, sizeof in);
 }
 
+static Selection add_suppression(Graph *g, Node **in, Suppression suppression)
+{
+    Context *cx = g->cx;
+    Size capacity = size_multiply(cx, type_extent(cx, in[SCORES]->type, 0, 2), suppression.most);
+    if (capacity == 0)
+        return selection_in(g, build_filled(g, TYPE(DTYPE_INT32, 1), (Value){.integer = 0}), 0);
+    Node *list = graph_add(g, (Node){.op = &op_suppression,
+                                     .type = TYPE(DTYPE_INT32, size_add(cx, capacity, 1)),
+                                     .input_count = SCORE_THRESHOLD + (in[SCORE_THRESHOLD] != NULL),
+                                     .in = in,
+                                     .attributes = &suppression});
+    return selection_in(g, list, capacity);
+}
+
 Selection build_suppression(Graph *g, Candidates candidates)
 {
     Context *cx = g->cx;
@@ -226,15 +298,7 @@ Selection build_suppression(Graph *g, Candidates candidates)
     limit = build_clamp(g, limit, 0, (double)size_bound(scores.dims[2]));
     in[LIMIT] = build_cast(g, limit, DTYPE_INT32);
     Size each = size_minimum(cx, scores.dims[2], proved_range(g, in[LIMIT]).high);
-    Size capacity = size_multiply(cx, type_extent(cx, scores, 0, 2), each);
-    if (capacity == 0)
-        return selection_in(g, build_filled(g, TYPE(DTYPE_INT32, 1), (Value){.integer = 0}), 0);
-    Size length = size_add(cx, size_add(cx, capacity, scores.dims[2]), 1);
-    Node *list = graph_add(g, (Node){.op = &op_suppression,
-                                     .type = TYPE(DTYPE_INT32, length),
-                                     .input_count = SCORE_THRESHOLD + (in[SCORE_THRESHOLD] != NULL),
-                                     .in = in});
-    return selection_in(g, list, capacity);
+    return add_suppression(g, in, (Suppression){.most = each});
 }
 
 /* The soft form. Its float result holds the count, the picks' positions, their scores, and then
@@ -320,12 +384,9 @@ static void lower_scores_near(const Soft *soft, Expr *best)
     Expr *overlap = overlap_of(lw, read_box(lw, soft->node, zero, box), picked);
     Expr *exponent =
         expr_binary(cx, SCALAR_MULTIPLY, expr_binary(cx, SCALAR_MULTIPLY, rate, overlap), overlap);
-    Expr *scaled =
-        constant_equals(soft->node->in[RATE], 0)
-            ? score
-            : expr_binary(cx, SCALAR_MULTIPLY, score, expr_apply(cx, SCALAR_EXP, &exponent));
-    Expr *drops = expr_binary(cx, SCALAR_LESS_EQUAL, threshold, overlap);
-    lower_assign(lw, score, expr_select(cx, drops, soft->floor, scaled));
+    Expr *scaled = expr_binary(cx, SCALAR_MULTIPLY, score, expr_apply(cx, SCALAR_EXP, &exponent));
+    Expr *is_dropped = expr_binary(cx, SCALAR_LESS_EQUAL, threshold, overlap);
+    lower_assign(lw, score, expr_select(cx, is_dropped, soft->floor, scaled));
 }
 
 static void soft_suppression_fill(Lowering *lw, const Node *node, const Buffer *result)
@@ -363,6 +424,21 @@ const Operator op_soft_suppression = {
     .reads = suppression_reads,
 };
 
+/* Without scaling, scores keep their order, so the plain form can do it and need not meet every
+ * box. */
+static SoftSelection unscaled_suppression(Graph *g, Node **in, Size length)
+{
+    in[LIMIT] = build_size(g, DTYPE_INT32, length);
+    Selection picks = add_suppression(g, in, (Suppression){length, .as_soft = true});
+    Node *is_picked = build_binary(g, SCALAR_LESS, build_iota(g, 1, 0, length), picks.count);
+    Node *scores = build_along_axis(g, in[SCORES], 1, 0);
+    Node *zero = build_like(g, scores, 0);
+    /* A gather needs something to read, even if nothing is picked. */
+    Padding spare = {.after = {size_range(g->cx, scores->type.dims[0]).low < 1}};
+    scores = build_take(g, build_pad(g, scores, spare, zero), picks.items, 0);
+    return (SoftSelection){picks.items, build_select(g, is_picked, scores, zero), picks.count};
+}
+
 SoftSelection build_soft_suppression(Graph *g, Candidates candidates, Node *sigma, Size length)
 {
     enum { EXACT_IN_FLOAT = 1 << 24 };
@@ -375,6 +451,8 @@ SoftSelection build_soft_suppression(Graph *g, Candidates candidates, Node *sigm
         graph_fail(g, "it has too many boxes; the limit is %d", EXACT_IN_FLOAT);
     graph_require_at_most(g, 0, length, "the number of boxes to pick is negative");
     sigma = float_scalar(g, sigma);
+    if (constant_equals(sigma, 0))
+        return unscaled_suppression(g, in, length);
     Node *zero = build_like(g, sigma, 0);
     in[RATE] = build_select(g, build_binary(g, SCALAR_LESS, zero, sigma),
                             build_divide(g, build_like(g, sigma, -0.5), sigma), zero);

@@ -202,10 +202,12 @@ def plain(m):
     places[0] = -45, 44, -1
     scattered = x.copy()
     np.add.at(scattered, (np.arange(7)[:, None], places), y)
+    m.weights["p_many"] = np.array([20])
     m.weights |= {"p_axis": np.array(1), "p_trips": np.array(50), "p_go": np.array(True)}
     m.add(
         """p_joined = Concat<axis = 1>(p_x, p_y) p_running = CumSum(p_x, p_axis)
         p_top, p_where = TopK(p_x, axis3) p_taken = GatherElements<axis = 1>(p_x, p_places)
+        p_least, p_order = TopK<largest = 0>(p_x, p_many)
         p_added = ScatterElements<axis = 1, reduction = "add">(p_x, p_places, p_y)
         p_total = ReduceSum(p_x) p_across = ReduceSum(p_x, axis1) p_odd = Mod(p_places, axis2)
         p_peak = ReduceMax(p_x, axis1) p_shifted = Sub(p_x, p_peak)
@@ -215,6 +217,7 @@ def plain(m):
         p_joined=np.concatenate([x, y], 1),
         p_running=x.cumsum(1),
         p_top=-np.sort(-x)[:, :3],
+        p_least=np.sort(x)[:, :20],
         p_taken=np.take_along_axis(x, places, 1),
         p_added=scattered,
         p_total=x.sum(keepdims=True),

@@ -91,10 +91,20 @@ static Expr *read_packed(Lowering *lw, const Node *node, const Buffer *buffer, I
     return fused->packing->read(lw->cx, fused->packing, buffer, filter, depth);
 }
 
+static const Buffer *new_scratch(void *owner, const char *name, Type type)
+{
+    LayerBuilder *builder = &((Job *)owner)->builder;
+    Location location = planner_allocate(builder->planner, type);
+    int position = layer_argument(builder, name, type, location, USE_SCRATCH);
+    builder->layer->arguments.items[position].written = true;
+    return buffer_at(builder->planner->cx, name, type, location);
+}
+
 static Lowering *begin_lowering(Job *job)
 {
     Lowering *lw = lowering_new(job->builder.planner->cx, find_buffer, job);
     lw->read_packed = read_packed;
+    lw->new_scratch = new_scratch;
     return lw;
 }
 

@@ -51,10 +51,11 @@ static void print_parameters(Printer *p, const Layer *layer)
         const Argument *argument = &layer->arguments.items[i];
         bool may_overlap = i == layer->overwritable ||
                            (layer->overwritable >= 0 && i == layer->arguments.count - 1);
-        list_push(p->cx, &parameters,
-                  format(p->cx, "%s%s *%s%s", argument->written ? "" : "const ",
-                         argument->use == USE_SCRATCH ? "void" : c_type(argument->dtype),
-                         may_overlap ? "" : "restrict ", argument->name));
+        list_push(
+            p->cx, &parameters,
+            format(p->cx, "%s%s *%s%s", argument->written ? "" : "const ",
+                   argument->use == USE_SCRATCH && layer->call ? "void" : c_type(argument->dtype),
+                   may_overlap ? "" : "restrict ", argument->name));
     }
     for (int i = 0; i < layer->symbols.count; i++)
         list_push(p->cx, &parameters, format(p->cx, "int %s", layer->symbols.items[i]->identifier));

@@ -165,6 +165,7 @@ def test_searches_scatters_and_loops(tmp_path):
         "start": np.array(1, np.float32),
     }
     nodes = """y_top, y_places = TopK(x, three) y_best = ArgMax<axis=1>(x) y_sums = CumSum(x, one)
+        y_sorted, y_order = TopK<largest=0>(x, nine)
         picked = GatherElements<axis=1>(x, at)
         y_added = ScatterElements<axis=1, reduction="add">(x, at, picked)
         y_joined = Concat<axis=1>(x, picked)
@@ -176,7 +177,7 @@ def test_searches_scatters_and_loops(tmp_path):
             q = Add(p, p) on = Less(q, limit)
         }>(two, go, start)"""
     weights = {"three": np.int64([3]), "one": np.int64(1), "two": np.int64(2)}
-    path = model_of(tmp_path, nodes, inputs, limit=np.float32(50), **weights)
+    path = model_of(tmp_path, nodes, inputs, limit=np.float32(50), nine=[9], **weights)
     options = ("--lanes", 2, "--max-cycles", 10_000)
     check_hardware(path, inputs, *options)
     inputs["at"][1] = 9, -(2**40), 2**63 - 1
