@@ -55,6 +55,13 @@ Node *build_same_size(Graph *g, Node *x, int axis, Size size)
     return build_same_shape(g, x, type_with_dim(x->type, axis, size));
 }
 
+const Node *without_size_checks(const Node *node)
+{
+    while (node->op == &op_same_size)
+        node = node->in[0];
+    return node;
+}
+
 /* Whether, in some run, `own` is 1 and `other` is not. */
 static bool may_stretch(Context *cx, Size own, Size other)
 {

@@ -15,6 +15,9 @@ Node *build_same_size(Graph *g, Node *x, int axis, Size size);
 /* The same for every axis, if the ranks are equal. */
 Node *build_same_shape(Graph *g, Node *x, Type shape);
 
+/* What those were applied to. */
+const Node *without_size_checks(const Node *node);
+
 /* What two sizes broadcast to. One that varies may be 1 in some runs and not in others. */
 Size broadcast_size(Graph *g, Size a, Size b);
 /* Whether `size` is `part`, or came from broadcasting it with others. */

@@ -188,6 +188,11 @@ static void concat_fill(Lowering *lw, const Node *node, const Buffer *result)
     Size start = 0;
     for (int i = 0; i < node->input_count; i++) {
         const Node *part = node->in[i];
+        /* A value that grows where it lies has its first part already. */
+        if (i == 0 && lw->find_buffer(lw->owner, part) == result) {
+            start = part->type.dims[axis];
+            continue;
+        }
         Index at = lower_for_each(lw, part->type);
         lower_mark_independent(lw);
         Index to = index_with(at, axis, index_affine(lw->cx, at.at[axis], 1, start));

@@ -5,6 +5,7 @@
 #include "graph/leaf.h"
 #include "graph/scope.h"
 #include "op/agree.h"
+#include "op/join.h"
 #include "op/map.h"
 #include "op/view.h"
 
@@ -20,7 +21,8 @@ struct Loop {
     const Scope *scope;
     LIST(Kept) carried, stacked;
     int condition;
-    Node *count; /* of the trips so far, where a condition decides how many are stacked */
+    int first_id; /* of the nodes that are made while it is open */
+    Node *count;  /* of the trips so far, where a condition decides how many are stacked */
     Node *node;
 };
 
@@ -84,7 +86,8 @@ static Loop *begin(Graph *g, Size trips, bool may_be_skipped)
                    LOOP_UNBOUNDED);
     Scope body = {.trips = size_maximum(g->cx, trips, 0), .may_be_skipped = may_be_skipped};
     Loop *loop = NEW(g->cx, Loop);
-    *loop = (Loop){.g = g, .scope = scope_open(g, body), .condition = -1};
+    *loop =
+        (Loop){.g = g, .scope = scope_open(g, body), .condition = -1, .first_id = g->nodes.count};
     return loop;
 }
 
@@ -144,6 +147,30 @@ Node *loop_carry(Loop *loop, Node *initial)
     return carry(loop, initial, initial->type, (Kept){0});
 }
 
+/* Takes a scalar too. */
+static Node *with_axis_moved(Graph *g, Node *x, int from, int to)
+{
+    return from == to ? x : build_move_axis(g, x, from, to);
+}
+
+static int outermost_axis(const Kept *kept)
+{
+    return kept->resizing ? kept->resizing->outermost : 0;
+}
+
+/* The body may be given a view of the node that is carried. */
+static Kept *kept_for(Loop *loop, const Node *carried)
+{
+    return &loop->carried
+                .items[loop_position(carried->op == &op_carried ? carried : carried->in[0])];
+}
+
+/* Where an axis of the model's lies in memory. */
+static int stored_axis(const Kept *kept, int axis)
+{
+    return axis == outermost_axis(kept) ? 0 : axis + (axis < outermost_axis(kept));
+}
+
 Node *loop_carry_resized(Loop *loop, Node *initial, const Resizing *resizing)
 {
     Kept kept = {.resizing = resizing};
@@ -157,35 +184,61 @@ Node *loop_carry_resized(Loop *loop, Node *initial, const Resizing *resizing)
     /* The planner keeps memory from its first write on, and copying nothing would be none. */
     if (type_count(initial->type) == 0 && type_count(type) > 0)
         initial = build_filled(loop->g, type_scalar(type.dtype), (Value){0});
-    return carry(loop, initial, type, kept);
+    else
+        initial = with_axis_moved(loop->g, initial, resizing->outermost, 0);
+    if (resizing->outermost)
+        type = type_permuted(type, order_moving(type.rank, resizing->outermost, 0));
+    Node *stored = carry(loop, initial, type, kept);
+    return with_axis_moved(loop->g, stored, 0, resizing->outermost);
 }
 
 /* `next`, with a size along this axis for which there is room. */
 static Node *update_size(Loop *loop, const Kept *kept, int axis, Node *next)
 {
     Graph *g = loop->g;
-    Range room = kept->resizing->ranges[axis], wanted = size_range(g->cx, next->type.dims[axis]);
-    Node *size = build_size(g, DTYPE_INT32, next->type.dims[axis]);
+    int stored = stored_axis(kept, axis);
+    Range room = kept->resizing->ranges[axis], wanted = size_range(g->cx, next->type.dims[stored]);
+    Node *size = build_size(g, DTYPE_INT32, next->type.dims[stored]);
     loop_update(loop, kept->sizes[axis], size);
     if (wanted.high <= room.high)
         return next;
-    return build_same_size(g, next, axis, learn_resized(loop, size, kept->resizing, axis));
+    return build_same_size(g, next, stored, learn_resized(loop, size, kept->resizing, axis));
+}
+
+bool is_lengthening(const Node *next, const Node *now)
+{
+    return next->op == &op_concat && without_size_checks(next->in[0]) == now;
+}
+
+/* A concatenation stays one, so that the planner can lay it on the carried value. */
+static Node *as_stored(Graph *g, const Kept *kept, const Node *now, Node *next)
+{
+    int axis = outermost_axis(kept);
+    if (!axis || next->type.rank != now->type.rank)
+        return next;
+    if (!is_lengthening(next, now) || concat_axis(next) != axis)
+        return build_move_axis(g, next, axis, 0);
+    Node **parts = NEW_ARRAY(g->cx, Node *, next->input_count);
+    for (int i = 0; i < next->input_count; i++)
+        parts[i] = i ? build_move_axis(g, next->in[i], axis, 0) : kept->node;
+    return build_concat(g, parts, next->input_count, 0);
 }
 
 void loop_update(Loop *loop, const Node *carried, Node *next)
 {
     Graph *g = loop->g;
-    Kept *kept = &loop->carried.items[loop_position(carried)];
-    Type type = carried->type;
+    Kept *kept = kept_for(loop, carried);
+    Type type = kept->node->type, given = next->type;
+    next = as_stored(g, kept, carried, next);
     for (int axis = 0; axis < type.rank && next->type.rank == type.rank; axis++)
         if (kept->sizes[axis]) {
             next = update_size(loop, kept, axis, next);
-            type.dims[axis] = next->type.dims[axis];
+            type.dims[stored_axis(kept, axis)] = next->type.dims[stored_axis(kept, axis)];
         }
     kept->next = build_same_shape(g, next, type);
     if (!type_equal(type, kept->next->type))
         graph_fail_shapes(g, "a loop's value changes from %s to %s between trips",
-                          type_text(g->cx, carried->type), type_text(g->cx, next->type));
+                          type_text(g->cx, carried->type), type_text(g->cx, given));
 }
 
 void loop_while(Loop *loop, const Node *carried)
@@ -249,16 +302,23 @@ void loop_end(Loop *loop)
 
 void loop_abandon(Loop *loop)
 {
+    /* The next attempt's sizes take the same names, which are those that --dim knows. */
+    const Graph *g = loop->g;
+    for (int id = loop->first_id; id < g->nodes.count; id++) {
+        const Node *node = g->nodes.items[id];
+        if (node->op == &op_learn && scope_encloses(loop->scope, node->scope))
+            size_as_symbol(g->cx, learning_of(node)->symbol)->name = "abandoned";
+    }
     loop->g->open_scope = loop->scope->parent;
 }
 
-static Node *add_result(Loop *loop, int position, Type type)
+static Node *result_of(Graph *g, Node *loop, int position, Type type)
 {
-    return graph_add(loop->g, (Node){.op = &op_loop_result,
-                                     .type = type,
-                                     .input_count = 1,
-                                     .in = &loop->node,
-                                     .attributes = &position});
+    return graph_add(g, (Node){.op = &op_loop_result,
+                               .type = type,
+                               .input_count = 1,
+                               .in = &loop,
+                               .attributes = &position});
 }
 
 /* Its type after the last trip. */
@@ -269,7 +329,7 @@ static Type final_type(Loop *loop, const Kept *kept)
         if (!kept->sizes[axis])
             continue;
         Node *size = loop_final(loop, kept->sizes[axis]);
-        type.dims[axis] =
+        type.dims[stored_axis(kept, axis)] =
             kept->resizing ? learn_resized(loop, size, kept->resizing, axis)
                            : learn(loop, size, "stacked", (Range){0, size_bound(type.dims[axis])});
     }
@@ -278,8 +338,10 @@ static Type final_type(Loop *loop, const Kept *kept)
 
 Node *loop_final(Loop *loop, const Node *carried)
 {
-    int position = loop_position(carried);
-    return add_result(loop, position, final_type(loop, &loop->carried.items[position]));
+    const Kept *kept = kept_for(loop, carried);
+    Node *stored =
+        result_of(loop->g, loop->node, loop_position(kept->node), final_type(loop, kept));
+    return with_axis_moved(loop->g, stored, 0, outermost_axis(kept));
 }
 
 void loop_require_finished(Loop *loop, const char *cause)
@@ -301,5 +363,27 @@ Node *loop_stacked(Loop *loop, int position)
     for (int axis = 0; axis < one.rank; axis++)
         dims[1 + axis] = one.dims[axis];
     Type all = type_checked(loop->g->cx, loop->g->origin, one.dtype, one.rank + 1, dims);
-    return add_result(loop, loop->carried.count + position, all);
+    return result_of(loop->g, loop->node, loop->carried.count + position, all);
+}
+
+Node *last_row_as_carried(Graph *g, Node *node)
+{
+    if (node->op != &op_slice || node->in[0]->op != &op_loop_result || !node->type.rank)
+        return NULL;
+    Node *stack = node->in[0], *loop = stack->in[0];
+    int count = loop_shape(loop)->carried_count;
+    Size trips = stack->type.dims[0];
+    if (loop_position(stack) < count || size_range(g->cx, trips).low < 1 ||
+        slice_of(node)->start[0] != size_subtract(g->cx, trips, 1) ||
+        !type_equal(node->type, type_with_dim(stack->type, 0, 1)))
+        return NULL;
+    for (int axis = 1; axis < node->type.rank; axis++)
+        if (slice_of(node)->start[axis] != 0 || slice_of(node)->step[axis] != 1)
+            return NULL;
+    const Node *stacked = loop->in[1 + count + loop_position(stack)];
+    Type row = type_without_axis(stack->type, 0);
+    for (int i = 0; i < count; i++)
+        if (loop->in[1 + count + i] == stacked && type_equal(loop->in[1 + i]->type, row))
+            return build_unsqueeze(g, result_of(g, loop, i, row), 0);
+    return NULL;
 }

@@ -35,11 +35,15 @@ typedef struct {
     AxisSet axes;
     Range ranges[MAX_RANK];
     const char *causes[MAX_RANK]; /* what is wrong if a size leaves its range */
+    /* The axis that comes first in memory. What a trip adds along it moves nothing else. */
+    int outermost;
 } Resizing;
 
 /* Each of those sizes is carried too, as a scalar, from which every trip learns it. The value lies
  * dense at its actual size, in room for its largest. */
 Node *loop_carry_resized(Loop *loop, Node *initial, const Resizing *resizing);
+/* Whether `next` is `now` with more elements after it along one axis. */
+bool is_lengthening(const Node *next, const Node *now);
 void loop_update(Loop *loop, const Node *carried, Node *next);
 /* Runs a trip only while this carried bool, of one element, is true. */
 void loop_while(Loop *loop, const Node *carried);
@@ -55,6 +59,10 @@ void loop_require_finished(Loop *loop, const char *cause);
 Node *loop_final(Loop *loop, const Node *carried);
 /* [the trips that were made, ...] */
 Node *loop_stacked(Loop *loop, int position);
+
+/* The last row of a stack is the final value of a carried one, if each trip gives both the same.
+ * Nothing then need be stacked. */
+Rule last_row_as_carried;
 
 /* The inputs of a loop node: the counter, the carried nodes, their next values, and the stacked
  * values. Its results are numbered over the carried and then the stacked ones. */

@@ -3,6 +3,7 @@
 
 #include "graph/rewrite.h"
 #include "op/join.h"
+#include "op/loop.h"
 #include "op/map.h"
 #include "op/product.h"
 #include "op/view.h"
@@ -247,20 +248,13 @@ static Node *gather_affine(Graph *g, Node *node)
 
 Graph *pass_simplify(const Graph *graph)
 {
-    static Rule *const rules[] = {merge_transposes,
-                                  merge_reshapes,
-                                  transpose_as_reshape,
-                                  merge_transposes_around_reshape,
-                                  pad_after_reshape,
-                                  pad_into_convolution,
-                                  split_into_phases,
-                                  constant_to_the_right,
-                                  drop_identity,
-                                  clamp_before_concat,
-                                  expand_small_power,
-                                  gather_affine,
-                                  scale_other_operand,
-                                  group_shared_heads,
-                                  NULL};
+    static Rule *const rules[] = {merge_transposes,     merge_reshapes,
+                                  transpose_as_reshape, merge_transposes_around_reshape,
+                                  pad_after_reshape,    pad_into_convolution,
+                                  split_into_phases,    constant_to_the_right,
+                                  drop_identity,        last_row_as_carried,
+                                  clamp_before_concat,  expand_small_power,
+                                  gather_affine,        scale_other_operand,
+                                  group_shared_heads,   NULL};
     return graph_rewrite(graph, rules, NULL);
 }

@@ -1,5 +1,6 @@
 #include "plan/planner.h"
 
+#include "base/integer.h"
 #include "graph/leaf.h"
 #include "op/append.h"
 #include "op/join.h"
@@ -80,6 +81,14 @@ static void locate_parts(Planner *planner, const Node *concat)
     }
 }
 
+/* The last trip may write past the carried value's bound, before its check fails the run. */
+static Location locate_growth(Planner *planner, const Node *concat, const Node *carried)
+{
+    Storage *storage = planner_locate(planner, carried).storage;
+    storage->bytes = larger(storage->bytes, type_bytes(concat->type));
+    return (Location){storage, layout_dense(planner->cx, concat->type)};
+}
+
 static Location locate_anew(Planner *planner, const Node *node)
 {
     const Fused *fused = &planner->fused[node->id];
@@ -93,6 +102,8 @@ static Location locate_anew(Planner *planner, const Node *node)
         locate_parts(planner, fused->root);
         return planner->locations[node->id];
     }
+    if (fused->grown)
+        return locate_growth(planner, node, fused->grown);
     if (appends_in_place(node))
         return planner_locate(planner, node->in[0]);
     if (fused->role != ROLE_ALIAS)

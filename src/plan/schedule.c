@@ -24,7 +24,7 @@ typedef struct {
     Planner planner;
     Table bodies;  /* by scope: the nodes directly in it */
     Table stacks;  /* by loop id and position: the location of a stacked result */
-    Table results; /* by branch id and position: the result, if anything uses it */
+    Table results; /* by branch or loop id, and position: the result, if anything uses it */
     Table labels;  /* by the id of a stored node: the labels to dump after its layer */
     Slots dumped;
 } Schedule;
@@ -48,8 +48,9 @@ static void index_nodes(Schedule *schedule)
             continue;
         Nodes *body = body_of(schedule, node->scope);
         list_push(planner->cx, body, node);
-        if (node->op == &op_branch_result) {
-            int key[] = {node->in[0]->id, branch_position(node)};
+        if (node->op == &op_branch_result || node->op == &op_loop_result) {
+            int key[] = {node->in[0]->id,
+                         node->op == &op_loop_result ? loop_position(node) : branch_position(node)};
             table_put(planner->cx, &schedule->results, key, sizeof key, node);
         }
     }
@@ -93,6 +94,9 @@ static void stack_values(Schedule *schedule, const Node *loop)
     Planner *planner = &schedule->planner;
     const LoopShape *shape = loop_shape(loop);
     for (int i = 0; i < shape->stacked_count; i++) {
+        int key[] = {loop->id, shape->carried_count + i};
+        if (!table_get(&schedule->results, key, sizeof key))
+            continue;
         const Node *value = loop->in[1 + 2 * shape->carried_count + i];
         Type all =
             TYPE(value->type.dtype, loop->binds->trips, type_elements(planner->cx, value->type));
@@ -100,11 +104,20 @@ static void stack_values(Schedule *schedule, const Node *loop)
         /* The result's axes each have a bound, which together can be more than that of all. */
         stack.storage->bytes =
             larger(stack.storage->bytes, size_bound(loop->binds->trips) * type_bytes(value->type));
-        int key[] = {loop->id, shape->carried_count + i};
         table_put(planner->cx, &schedule->stacks, key, sizeof key, stack.storage);
         if (loop->binds->trips)
             add_copy(planner, value, stack, loop->in[0]);
     }
+}
+
+/* One that has grown in place has its next value already. */
+static void update_carried(Planner *planner, Node *const *carried, int count)
+{
+    Node **next = duplicate(planner->cx, carried + count, (size_t)count * sizeof(Node *));
+    for (int i = 0; i < count; i++)
+        if (planner->fused[without_size_checks(next[i])->id].grown == carried[i])
+            next[i] = carried[i];
+    update_all(planner, carried, next, count);
 }
 
 static void schedule_loop(Schedule *schedule, const Node *node)
@@ -124,7 +137,7 @@ static void schedule_loop(Schedule *schedule, const Node *node)
     sizes_check(planner, node->binds);
     schedule_scope(schedule, node->binds);
     stack_values(schedule, node);
-    update_all(planner, carried, carried + shape->carried_count, shape->carried_count);
+    update_carried(planner, carried, shape->carried_count);
     list_push(planner->cx, &planner->plan->steps, (Step){STEP_LOOP_END, -1, .loop = loop});
 }
 

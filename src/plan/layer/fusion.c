@@ -2,8 +2,10 @@
 
 #include "base/integer.h"
 #include "graph/leaf.h"
+#include "op/agree.h"
 #include "op/gather.h"
 #include "op/join.h"
+#include "op/loop.h"
 #include "op/map.h"
 #include "op/product.h"
 #include "plan/layer/epilogue.h"
@@ -123,12 +125,42 @@ static void decide_tuned(Fusion *fusion, const Node *node)
         require_stored(fusion, fused->match->operands.items[i]);
 }
 
+/* Whether `next` only adds elements after those of `carried`. What reads the old ones still can. */
+static bool lengthens(const Node *next, const Node *carried)
+{
+    if (!is_lengthening(next, carried) || type_span(next->type, 0, concat_axis(next)) != 1)
+        return false;
+    for (int i = 1; i < next->input_count; i++) {
+        const Node *source = next->in[i];
+        while (source->op->view)
+            source = source->in[0];
+        if (source == carried)
+            return false;
+    }
+    return true;
+}
+
+static void find_growth(Fusion *fusion, const Node *loop)
+{
+    int count = loop_shape(loop)->carried_count;
+    for (int i = 1; i <= count; i++) {
+        const Node *next = without_size_checks(loop->in[count + i]);
+        if (!lengthens(next, loop->in[i]))
+            continue;
+        fusion->fused[next->id].grown = loop->in[i];
+        for (int part = 1; part < next->input_count; part++)
+            require_stored(fusion, next->in[part]);
+    }
+}
+
 static void decide(Fusion *fusion, const Node *node)
 {
     Fused *fused = &fusion->fused[node->id];
     Demand *demand = &fusion->demands[node->id];
     bool is_anchor = node->op->kind == KIND_ANCHOR;
     fused->row_major = demand->must_store;
+    if (node->op == &op_loop)
+        find_growth(fusion, node);
     if (fused->match) {
         decide_tuned(fusion, node);
     } else if (can_inline(fusion, node)) {

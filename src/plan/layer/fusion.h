@@ -24,8 +24,10 @@ typedef struct {
      * the epilogue. */
     Match *match;
     const Node *root; /* whose memory it is written into, or NULL */
-    bool row_major;   /* a constant that some reader cannot take as a broadcast */
-    Reading reading;  /* by its most particular reader */
+    /* The carried value that this concatenation lengthens where it lies, or NULL. */
+    const Node *grown;
+    bool row_major;  /* a constant that some reader cannot take as a broadcast */
+    Reading reading; /* by its most particular reader */
 
     /* A constant matrix with a twin may need no memory of its own. It is read from a kernel's
      * packed weights, in which `filter_axis` of it runs over the filters, or from its transpose. */

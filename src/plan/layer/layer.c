@@ -296,17 +296,18 @@ void add_layer(Planner *planner, const Node *root)
 {
     const Match *match = planner->fused[root->id].match;
     Job *job = begin(planner, root->type, planner_locate(planner, root));
+    bool is_in_place = state_is_updated_by(planner, root) || planner->fused[root->id].grown;
     if (match)
         match->kernel->build(&job->builder, match);
     if (!match || match->result != root) {
         job->staged = match ? match->result : NULL;
-        if (state_is_updated_by(planner, root))
+        if (is_in_place)
             job->staged = root->in[0];
         job->group = group_collect(planner, root, true);
         add_loops(job, root, match != NULL);
     }
     finish(job, match);
-    if (state_is_updated_by(planner, root)) {
+    if (is_in_place) {
         /* The layer's result, and its work, is only what it writes. */
         Layer *layer = job->builder.layer;
         layer->type = root->in[root->input_count - 1]->type;
