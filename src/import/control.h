@@ -10,23 +10,24 @@
  * decide that. The caller then imports it again, outside the branch. */
 bool import_settle_branch(Import *import, const Branch *branch, bool *side);
 
-/* Finds out which sizes of a loop's carried values change, and how far. The importer builds the
- * loop with `resizings`, and does so again for as long as carried_sizes_widen says. */
+/* Finds out which sizes of a loop's carried value change, and how far. The importer builds the loop
+ * with its `resizing`, and does so again for as long as carried_room_widen says. */
 typedef struct {
-    Import *import;
-    int64_t most_trips;
-    Resizing *resizings; /* by carried value */
-    int guesses_left;    /* after these, a bound that keeps rising is asked for */
-} CarriedSizes;
+    Resizing resizing;
+    int guesses; /* after a few, a bound that keeps rising is asked for */
+    /* By axis: how far the last trial passed the bound, and how many before it did so as far. */
+    int64_t rises[MAX_RANK];
+    int equal_rises[MAX_RANK];
+} CarriedRoom;
 
-/* Of one value: before the loop, and at the start and the end of a trip. */
+/* One value: before the loop, and at the start and the end of a trip. */
 typedef struct {
-    Type initial, now, next;
-} CarriedTypes;
+    int position; /* among the loop's values, for the name that --dim knows */
+    const Node *initial, *now, *next;
+} CarriedNodes;
 
-CarriedSizes carried_sizes_begin(Import *import, int count, int64_t most_trips);
 /* Given what one trip makes of a carried value, whether its resizing had to change. */
-bool carried_sizes_widen(CarriedSizes *sizes, int position, CarriedTypes types);
+bool carried_room_widen(Import *import, CarriedRoom *room, CarriedNodes nodes, int64_t most_trips);
 
 /* The trips to leave room for in a loop that stacks its results until a condition ends it. If that
  * is less than `most_trips`, `cause` is set for loop_require_finished. */

@@ -23,6 +23,8 @@ static const char *const nouns[] = {
     [CHECKED_START] = "a slice's start",
     [CHECKED_LENGTH] = "a sequence's length",
     [CHECKED_LABEL] = "a label",
+    [CHECKED_POSITION] = "a position in a sequence",
+    [CHECKED_ABSENCE] = "an optional value's absence",
     [CHECKED_DIVISOR] = "a divisor",
     [CHECKED_ROOT] = "a root's operand",
     [CHECKED_CATEGORY] = "a category",
@@ -30,6 +32,7 @@ static const char *const nouns[] = {
 
 /* These are checked as flags or positions, whose limits would tell a user nothing. */
 static const char *const faults[] = {
+    [CHECKED_ABSENCE] = "an optional value is absent",
     [CHECKED_DIVISOR] = "an integer is divided by zero",
     [CHECKED_ROOT] = "a root is taken of a negative number",
     [CHECKED_CATEGORY] = "a value is none of the categories that the model knows",
@@ -157,7 +160,8 @@ static Range always_allowed(Context *cx, Range allowed)
 /* Ranges cannot tell that a count up to one size that varies stays below another. */
 static bool counts_within(Context *cx, const Node *values, Range allowed)
 {
-    while (values->op == &op_reshape)
+    while (values->op == &op_reshape ||
+           (map_is(values, SCALAR_CAST) && values->type.dtype == DTYPE_INT64))
         values = values->in[0];
     if (values->op != &op_counter && values->op != &op_iota)
         return false;

@@ -2,12 +2,14 @@
 
 usage: seeds.py CORPUS_FOLDER"""
 
+import re
 import sys
 from itertools import chain
 from pathlib import Path
 
 import numpy as np
 
+import sequence_models
 from litert_samples import GROUPS, MEDIAPIPE_SAMPLES
 from onnx_models import floats, single
 from random_graphs.onnx_graph import RareGraph, model_of, rare_case
@@ -79,6 +81,9 @@ def onnx_seeds():
         yield single(f"y = {call}", inputs, 24, ["com.microsoft"], **weights).SerializeToString()
     for seed in range(200):
         yield model_of(rare_case(seed), RareGraph.opset)
+    # The fuzzer gives no bounds, so every size must be fixed.
+    for text in sequence_models.MODELS.values():
+        yield sequence_models.model_of(re.sub(r"\bn\b", "4", text)).SerializeToString()
 
 
 def tflite_seeds():

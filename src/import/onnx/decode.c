@@ -259,10 +259,24 @@ Tensor onnx_sparse_tensor(TensorReader *reader, const Origin *origin,
     return tensor_view(type, dense);
 }
 
+/* A saved sequence or optional value decodes as a tensor too, with its name for a shape. */
+static bool lacks_elements(const Onnx__Tensor *stored)
+{
+    for (size_t i = 0; i < stored->n_dims; i++)
+        if (stored->dims[i] == 0)
+            return false;
+    return !stored->raw.len && !stored->n_floats && !stored->n_doubles && !stored->n_int32s &&
+           !stored->n_int64s && !stored->n_uint64s && !stored->n_external;
+}
+
 Tensor onnx_read_tensor(Context *cx, Bytes bytes)
 {
     const Onnx__Tensor *stored = onnx_decode(cx, NULL, &onnx__tensor__descriptor, bytes, "tensor");
     if (!stored->element)
         fail_at(cx, NULL, "this is no ONNX tensor\n  help: save the data with numpy.save");
+    if (stored->element != ELEMENT_STRING && lacks_elements(stored))
+        fail_at(cx, NULL,
+                "this holds no tensor, but perhaps a sequence or an optional value\n"
+                "  help: a model's inputs and outputs are tensors; save each with numpy.save");
     return onnx_tensor(&(TensorReader){.cx = cx}, NULL, stored);
 }

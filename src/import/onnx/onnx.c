@@ -1,6 +1,7 @@
 /* The model as a whole: its header, inputs and outputs. */
 #include "import/onnx/onnx.h"
 
+#include "import/onnx/edges.h"
 #include "import/onnx/importer.h"
 #include "import/onnx/ml/classes.h"
 #include "import/operand_sizes.h"
@@ -56,6 +57,7 @@ static void define_inputs(Frame *frame, const Onnx__Graph *graph)
 static void add_output(const Frame *frame, const Onnx__Port *port, Node *value)
 {
     Graph *g = frame->importer->g;
+    edge_require_tensor(g->cx, port, value);
     const Classes *classes = frame_classes(frame, port->name);
     DType declared;
     int64_t element = port->type && port->type->tensor ? port->type->tensor->element : 0;

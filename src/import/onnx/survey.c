@@ -1,6 +1,7 @@
 /* Finds everything in a model that cannot be compiled, so that the user hears of it all at once. */
 #include <string.h>
 
+#include "import/onnx/edges.h"
 #include "import/onnx/ml/classes.h"
 
 typedef struct {
@@ -10,12 +11,6 @@ typedef struct {
 } Refusal;
 
 static const Refusal refusals[] = {
-    {" SequenceAt SequenceConstruct SequenceEmpty SequenceErase SequenceInsert SequenceLength"
-     " SequenceMap SplitToSequence ConcatFromSequence ",
-     "sequences are not supported", "use tensors, with Split, Concat or a loop's scan outputs",
-     false},
-    {" Optional OptionalGetElement OptionalHasElement ", "optional values are not supported",
-     "export the model with each value either always present or always absent", false},
     {" StringConcat StringNormalizer StringSplit RegexFullMatch TfIdfVectorizer ",
      "strings are not supported",
      "turn text into numbers before the model, and export the numeric part alone", false},
@@ -70,16 +65,17 @@ static void survey_element(Survey *survey, const Origin *origin, int64_t element
              onnx_element_remedy(element));
 }
 
-static void survey_ports(Survey *survey, const char *kind, Onnx__Port *const *ports, size_t count)
+static void survey_ports(Survey *survey, const char *kind, Onnx__Port *const *ports, size_t count,
+                         int depth)
 {
     for (size_t i = 0; i < count; i++) {
         Origin origin = {.kind = kind, .name = ports[i]->name};
         const Onnx__PortType *type = ports[i]->type;
         if (type && type->tensor)
             survey_element(survey, &origin, type->tensor->element);
-        else if (type && type->base.n_unknown_fields)
-            note(survey, &origin, "sequences, maps and optional values are not supported",
-                 "export the model with plain tensors as its inputs and outputs");
+        EdgeRefusal refusal = edge_refusal(type, strcmp(kind, "input") == 0);
+        if (depth == 0 && refusal.reason)
+            note(survey, &origin, refusal.reason, refusal.remedy);
     }
 }
 
@@ -135,7 +131,7 @@ static void survey_node(Survey *survey, const Onnx__Node *node, int depth)
 
 static void survey_graph(Survey *survey, const Onnx__Graph *graph, int depth)
 {
-    survey_ports(survey, "input", graph->inputs, graph->n_inputs);
+    survey_ports(survey, "input", graph->inputs, graph->n_inputs, depth);
     /* Weights of one type make one line. */
     for (size_t i = 0; i < graph->n_initializers; i++) {
         Origin origin = {
@@ -147,7 +143,7 @@ static void survey_graph(Survey *survey, const Onnx__Graph *graph, int depth)
         survey_node(survey, graph->nodes[i], depth);
     for (size_t i = 0; i < graph->n_outputs; i++)
         if (depth || !is_about_classes(graph, graph->outputs[i]))
-            survey_ports(survey, "output", &graph->outputs[i], 1);
+            survey_ports(survey, "output", &graph->outputs[i], 1, depth);
 }
 
 void onnx_survey(Importer *importer)

@@ -4,12 +4,13 @@
 #include "import/onnx/onnx.h"
 
 static const Translation *const families[] = {
-    onnx_activations, onnx_arithmetic, onnx_attention,    onnx_blocks,     onnx_casts,
-    onnx_constants,   onnx_control,    onnx_convolutions, onnx_einsum,     onnx_group_query,
-    onnx_indexing,    onnx_losses,     onnx_matrices,     onnx_movement,   onnx_normalizations,
-    onnx_pools,       onnx_quantized,  onnx_random,       onnx_recurrent,  onnx_reductions,
-    onnx_resizes,     onnx_rotary,     onnx_sampling,     onnx_selections, onnx_shapes,
-    onnx_signals,     onnx_encoders,   onnx_features,     onnx_margins,    onnx_trees,
+    onnx_activations,    onnx_arithmetic, onnx_attention,    onnx_blocks,   onnx_casts,
+    onnx_constants,      onnx_control,    onnx_convolutions, onnx_einsum,   onnx_group_query,
+    onnx_indexing,       onnx_loops,      onnx_losses,       onnx_matrices, onnx_movement,
+    onnx_normalizations, onnx_pools,      onnx_quantized,    onnx_random,   onnx_recurrent,
+    onnx_reductions,     onnx_resizes,    onnx_rotary,       onnx_sampling, onnx_selections,
+    onnx_sequences,      onnx_shapes,     onnx_signals,      onnx_encoders, onnx_features,
+    onnx_margins,        onnx_trees,
 };
 
 Table onnx_translations(Context *cx)

@@ -18,16 +18,17 @@ typedef struct {
     int variant;                    /* tells apart the operators that share a function */
     bool widens;                    /* 16-bit floats come in as float32, and are narrowed after */
     bool any_size;                  /* it is written for inputs whose sizes vary too */
+    int containers;                 /* how many of its first inputs may be sequences or optional */
     const char *notes;              /* for docs/operators.md */
 } Translation;
 
 /* Each table ends with an empty row. */
 extern const Translation onnx_activations[], onnx_arithmetic[], onnx_attention[], onnx_blocks[],
     onnx_casts[], onnx_constants[], onnx_control[], onnx_convolutions[], onnx_einsum[],
-    onnx_group_query[], onnx_indexing[], onnx_losses[], onnx_matrices[], onnx_movement[],
-    onnx_normalizations[], onnx_pools[], onnx_quantized[], onnx_random[], onnx_recurrent[],
-    onnx_reductions[], onnx_resizes[], onnx_rotary[], onnx_sampling[], onnx_selections[],
-    onnx_shapes[], onnx_signals[];
+    onnx_group_query[], onnx_indexing[], onnx_loops[], onnx_losses[], onnx_matrices[],
+    onnx_movement[], onnx_normalizations[], onnx_pools[], onnx_quantized[], onnx_random[],
+    onnx_recurrent[], onnx_reductions[], onnx_resizes[], onnx_rotary[], onnx_sampling[],
+    onnx_selections[], onnx_sequences[], onnx_shapes[], onnx_signals[];
 
 extern const Translation onnx_encoders[], onnx_features[], onnx_margins[], onnx_trees[];
 

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "import/onnx/container.h"
 #include "import/onnx/defined.h"
 #include "import/onnx/ml/classes.h"
 
@@ -155,6 +156,13 @@ static void translate_widened(Call *call)
             call->outputs[i] = build_cast(call->g, call->outputs[i], dtype);
 }
 
+static void require_tensors_from(Call *call, int first)
+{
+    for (int i = first; i < call->input_count; i++)
+        if (call->inputs[i])
+            call->inputs[i] = value_require_tensor(call->g, call->inputs[i], call->node->inputs[i]);
+}
+
 static void translate(Call *call)
 {
     Importer *importer = call->frame->importer;
@@ -165,6 +173,7 @@ static void translate(Call *call)
     if (call->input_count > translation->inputs)
         graph_fail(call->g, "it has %d inputs, but takes at most %d", call->input_count,
                    translation->inputs);
+    require_tensors_from(call, translation->containers);
     for (int i = 0; i < call->input_count && !translation->any_size; i++)
         if (call->inputs[i])
             import_require_fixed(call->g, call->inputs[i]->type);
@@ -186,7 +195,7 @@ static void define_outputs(Frame *frame, const Call *call)
             graph_fail(call->g, "its output %d is not supported\n  help: export it for inference",
                        i);
         frame_define(frame, call->node->outputs[i], call->outputs[i]);
-        if (frame->depth == 0)
+        if (frame->depth == 0 && !value_is_container(call->outputs[i]))
             graph_add_label(call->g, call->node->outputs[i], call->outputs[i]);
     }
 }
@@ -216,6 +225,8 @@ static void import_node(Frame *frame, const Onnx__Node *node)
     attributes_resolve(&call);
     const Onnx__Function *function = onnx_function_of(importer, node);
     const GivenOperator *definition = import_definition(importer->import, origin->operator_name);
+    if (definition)
+        require_tensors_from(&call, 0);
     if (definition)
         onnx_apply_definition(&call, definition);
     else if (function)

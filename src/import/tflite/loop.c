@@ -15,6 +15,7 @@ typedef enum { ROLE_CARRIED, ROLE_FIXED, ROLE_COUNTER, ROLE_COLLECTED } Role;
 typedef struct {
     Role role;
     Node *carried;
+    CarriedRoom room;
     int64_t start, stride; /* of a counter */
     int stack;             /* of collected rows */
 } Slot;
@@ -35,7 +36,6 @@ typedef struct {
     Bound bound;
     bool *assigns; /* by variable */
     int variable_count;
-    CarriedSizes sizes;
 } While;
 
 static Node *test(const While *w, const Binding *values)
@@ -207,7 +207,7 @@ static Binding *begin_trip(const While *w, Loop *loop)
         Slot *slot = &w->slots[i];
         if (slot->role == ROLE_CARRIED)
             values[i].node = slot->carried =
-                loop_carry_resized(loop, values[i].node, &w->sizes.resizings[i]);
+                loop_carry_resized(loop, values[i].node, &slot->room.resizing);
         else if (slot->role == ROLE_COUNTER)
             values[i].node =
                 counter_value(w->step->g, slot, loop_counter(loop), values[i].node->type);
@@ -255,10 +255,10 @@ static bool widen_sizes(While *w, const Binding *next)
     bool changed = false;
     for (int i = 0; i < w->count; i++)
         if (w->slots[i].role == ROLE_CARRIED)
-            changed |=
-                carried_sizes_widen(&w->sizes, i,
-                                    (CarriedTypes){w->initial[i].node->type,
-                                                   w->slots[i].carried->type, next[i].node->type});
+            changed |= carried_room_widen(
+                w->translation->import, &w->slots[i].room,
+                (CarriedNodes){i, w->initial[i].node, w->slots[i].carried, next[i].node},
+                size_bound(w->bound.trips));
     return changed;
 }
 
@@ -316,7 +316,6 @@ static Node *convert_while(Step *step)
     w.initial = step_arguments(step, 0);
     w.slots = NEW_ARRAY(step->g->cx, Slot, w.count);
     try_loop(&w);
-    w.sizes = carried_sizes_begin(w.translation->import, w.count, size_bound(w.bound.trips));
     Snapshot before = variables_save(w.translation);
     while (!build_loop(&w))
         variables_restore(w.translation, before);

@@ -22,7 +22,7 @@ def test_branch_that_is_never_taken_may_hold_anything(tmp_path):
     nodes = """n = Size(x) c = Equal(n, three)
         y = If<then_branch = a () => (float[3] p) { p = Neg(x) },
                else_branch = b () => (float[?] q) {
-                   s = SequenceConstruct(x) q = ConcatFromSequence<axis=0>(s) }>(c)"""
+                   s = Cast<to=8>(x) t = StringNormalizer(s) q = Cast<to=1>(t) }>(c)"""
     check_nodes(tmp_path, nodes, {"x": floats(3)}, three=np.int64(3))
 
 

@@ -94,8 +94,6 @@ def test_weights_of_every_type_in_lists(tmp_path):
 
 def test_all_that_is_unsupported_is_listed_at_once(tmp_path):
     text = """bad (float[2,3] x, string[1] words, seq(float[2]) many) => (float[2,3] y) {
-        a = Optional(x)
-        b = SequenceConstruct(x)
         c = StringConcat(words, words)
         d = acme.Warp(x)
         e = acme.Warp(d)
@@ -104,17 +102,9 @@ def test_all_that_is_unsupported_is_listed_at_once(tmp_path):
         }>(, , e)
     }"""
     message = refusal(saved(parse(text, 20, ["acme"]), tmp_path))
-    named = [
-        "'words'",
-        "'many'",
-        "Optional",
-        "SequenceConstruct",
-        "StringConcat",
-        "ImageDecoder",
-    ]
-    for part in [*named, "(acme.Warp) and 1 more"]:
+    for part in ["'words'", "'many'", "StringConcat", "ImageDecoder", "(acme.Warp) and 1 more"]:
         assert part in message
-    assert message.count("help:") == 7
+    assert message.count("help:") == 5
 
 
 @pytest.mark.parametrize(

@@ -1,15 +1,14 @@
-/* If, Loop and Scan. */
-#include "import/control.h"
-#include "base/integer.h"
+/* If and Scan. */
+#include "import/onnx/operators/control.h"
+
 #include "graph/fold.h"
-#include "import/onnx/translation.h"
+#include "import/control.h"
+#include "import/onnx/form.h"
 #include "import/state_pairs.h"
 #include "op/agree.h"
-#include "op/bounds.h"
 #include "op/gather.h"
-#include "op/loop.h"
 
-static Values import_body(Call *call, const Onnx__Graph *body, Values inputs, int least_outputs)
+Values call_body(Call *call, const Onnx__Graph *body, Values inputs, int least_outputs)
 {
     Values outputs = frame_import_subgraph(call->frame, body, inputs);
     if (outputs.count < least_outputs)
@@ -18,17 +17,16 @@ static Values import_body(Call *call, const Onnx__Graph *body, Values inputs, in
     return outputs;
 }
 
-/* For a body that the model runs only if `condition` holds. */
-static Values import_guarded(Call *call, Node *condition, const Onnx__Graph *body, Values inputs,
-                             int least_outputs)
+Values call_guarded_body(Call *call, Node *condition, const Onnx__Graph *body, Values inputs,
+                         int least_outputs)
 {
     Node *outer = guard_enter(call->g, condition);
-    Values outputs = import_body(call, body, inputs, least_outputs);
+    Values outputs = call_body(call, body, inputs, least_outputs);
     guard_leave(call->g, outer);
     return outputs;
 }
 
-static Node *set_outputs(Call *call, Values outputs)
+Node *call_set_outputs(Call *call, Values outputs)
 {
     if (outputs.count < call->output_count || outputs.count == 0)
         graph_fail(call->g, "it has %d outputs, but its subgraph gives %d", call->output_count,
@@ -38,19 +36,94 @@ static Node *set_outputs(Call *call, Values outputs)
     return outputs.items[0];
 }
 
+Node *build_has_trips(Graph *g, Size trips)
+{
+    return build_cast(g, build_size(g, DTYPE_INT32, size_is_less(g->cx, 0, trips)), DTYPE_BOOL);
+}
+
 /* If */
 
 static SideResults import_side(void *owner, bool side)
 {
     Call *call = owner;
     const Onnx__Graph *body = attribute_graph(call, side ? "then_branch" : "else_branch");
-    Values outputs = import_body(call, body, (Values){0}, call->output_count);
+    Values outputs = call_body(call, body, (Values){0}, call->output_count);
     return (SideResults){outputs.items, call->output_count};
 }
 
 static Node *set_results(Call *call, SideResults results)
 {
-    return set_outputs(call, (Values){results.items, results.count, results.count});
+    return call_set_outputs(call, (Values){results.items, results.count, results.count});
+}
+
+/* How one result comes out of both sides. */
+typedef struct {
+    Sequence shared; /* the first parts of a sequence, which neither side touches */
+    Form form;       /* of the rest */
+} Passage;
+
+static Sequence take_shared_parts(Context *cx, Node *values[2])
+{
+    const Sequence *a = value_as_sequence(values[0]), *b = value_as_sequence(values[1]);
+    if (!a || !b || a->watch != b->watch)
+        return (Sequence){0};
+    Sequence shared = *a;
+    shared.count = 0;
+    while (shared.count < a->count && shared.count < b->count &&
+           a->parts[shared.count] == b->parts[shared.count])
+        shared.count++;
+    values[0] = sequence_value(cx, sequence_tail(*a, shared.count));
+    values[1] = sequence_value(cx, sequence_tail(*b, shared.count));
+    return shared;
+}
+
+/* Adds the tensors for one result to those of each side. */
+static Passage open_passage(const Branch *both, int position, Values tensors[2])
+{
+    Graph *g = both->g;
+    const Scope *around = g->open_scope;
+    Node *values[2];
+    for (int side = false; side <= true; side++)
+        values[side] =
+            both->sides[both->sides[side].failure ? !side : side].results.items[position];
+    Passage passage = {0};
+    if (!both->sides[false].failure && !both->sides[true].failure)
+        passage.shared = take_shared_parts(g->cx, values);
+    passage.form = form_of_one_shape(g, (Values){values, 2, 2});
+    for (int side = false; side <= true; side++) {
+        if (both->sides[side].failure)
+            continue;
+        g->open_scope = both->sides[side].scope ? both->sides[side].scope : around;
+        Values own = form_take_apart(g, &passage.form, values[side]);
+        for (int i = 0; i < own.count; i++)
+            list_push(g->cx, &tensors[side], own.items[i]);
+    }
+    g->open_scope = around;
+    return passage;
+}
+
+static Node *close_passage(Graph *g, const Passage *passage, Node *const **tensors)
+{
+    Node *value = form_put_together(g, &passage->form, tensors);
+    const Sequence *rest = value_as_sequence(value);
+    if (!rest)
+        return value;
+    Sequence whole = passage->shared;
+    for (int i = 0; i < rest->count; i++)
+        whole = sequence_with_part(g->cx, whole, rest->parts[i]);
+    return sequence_value(g->cx, whole);
+}
+
+/* Leaves only tensors as the results of the sides. */
+static const Passage *open_passages(Branch *both, int count)
+{
+    Passage *passages = NEW_ARRAY(both->g->cx, Passage, count);
+    Values tensors[2] = {0};
+    for (int i = 0; i < count; i++)
+        passages[i] = open_passage(both, i, tensors);
+    for (int side = false; side <= true; side++)
+        both->sides[side].results = (SideResults){tensors[side].items, tensors[side].count};
+    return passages;
 }
 
 static Node *branch(Call *call)
@@ -65,100 +138,19 @@ static Node *branch(Call *call)
     Branch both = branch_begin(call->g, condition, import_side, call);
     if (!call->frame->outer && !call->g->open_scope)
         state_keep_through_branch(call->frame->importer->import, &both, call->node->outputs);
+    const Passage *passages = open_passages(&both, call->output_count);
     bool side;
     if (!branch_can_join(&both) &&
         import_settle_branch(call->frame->importer->import, &both, &side))
         return set_results(call, import_side(call, side));
-    return set_results(call, branch_end(&both));
+    Node *const *tensors = branch_end(&both).items;
+    Values outputs = {0};
+    for (int i = 0; i < call->output_count; i++)
+        list_push(call->cx, &outputs, close_passage(call->g, &passages[i], &tensors));
+    return call_set_outputs(call, outputs);
 }
 
-/* Loop */
-
-/* How a Loop decides to run another trip. */
-typedef struct {
-    Size trips;
-    int64_t most_trips;
-    const char *excess; /* if `trips` is only the room in its stacks: what is wrong past that */
-    Node *limit;        /* the trip count, unless `trips` stands for it */
-    Node *initial;      /* the condition before the first trip */
-    bool obeys_body;
-} Bounds;
-
-static Node *below_limit(Graph *g, Node *condition, Node *trip, Node *limit)
-{
-    if (!limit)
-        return condition;
-    Node *below = build_binary(g, SCALAR_LESS, build_cast(g, trip, limit->type.dtype), limit);
-    return constant_equals(condition, true) ? below : build_binary(g, SCALAR_AND, condition, below);
-}
-
-/* False if only the data tells it. With outputs that stack, it determines a shape. */
-static bool find_trip_count(Call *call, Node *limit, bool stacks, Size *trips)
-{
-    Import *import = call->frame->importer->import;
-    const Tensor *known =
-        stacks ? import_known_value(import, limit) : fold_deeply(call->g, limit, NULL);
-    const Node *folded = known ? NULL : fold_as_far_as_known(call->g, limit, NULL);
-    /* PyTorch writes `while` with the largest int64 as its trip count. */
-    if (known)
-        *trips = clamped(tensor_integer(known, 0), 0, LOOP_UNBOUNDED);
-    else if (folded && sizes_of(folded) && !dtype_is_float(limit->type.dtype))
-        *trips = size_maximum(call->cx, sizes_of(folded)[0], 0);
-    else
-        return false;
-    return true;
-}
-
-static Bounds loop_bounds(Call *call, bool stacks)
-{
-    Graph *g = call->g;
-    Node *limit = call_optional_scalar(call, 0), *initial = call_optional_scalar(call, 1);
-    Bounds bounds = {.trips = LOOP_UNBOUNDED, .obeys_body = initial || !limit};
-    if (limit && !find_trip_count(call, limit, stacks, &bounds.trips))
-        bounds.limit = limit;
-    const Tensor *starts =
-        stacks && initial ? import_known_value(call->frame->importer->import, initial) : NULL;
-    if (starts && !tensor_integer(starts, 0))
-        bounds.trips = 0;
-    bounds.most_trips = size_bound(bounds.trips);
-    if (bounds.limit)
-        bounds.most_trips = clamped(proved_range(g, limit).high, 0, bounds.most_trips);
-    bounds.initial = initial && !starts ? initial : build_integer(g, DTYPE_BOOL, true);
-    return bounds;
-}
-
-/* For a loop that stacks results until its condition ends it. Returns whether `bounds` changed. */
-static bool make_room_to_stack(Call *call, Bounds *bounds)
-{
-    Graph *g = call->g;
-    Size before = bounds->trips;
-    if (bounds->excess)
-        return false;
-    int64_t capacity =
-        import_stack_capacity(call->frame->importer->import, bounds->most_trips, &bounds->excess);
-    if (bounds->limit || bounds->excess)
-        bounds->trips = capacity;
-    if (bounds->excess && !bounds->limit && before != LOOP_UNBOUNDED)
-        bounds->limit = build_size(g, DTYPE_INT32, before);
-    return bounds->trips != before;
-}
-
-/* Returns whether the loop needs one. */
-static bool set_condition(Graph *g, Loop *loop, Bounds bounds, Node *from_body)
-{
-    Node *next = bounds.obeys_body ? build_reshape(g, from_body, type_scalar(DTYPE_BOOL))
-                                   : build_integer(g, DTYPE_BOOL, true);
-    next = below_limit(g, next, build_with(g, SCALAR_ADD, loop_counter(loop), 1), bounds.limit);
-    if (constant_equals(next, true) && bounds.trips == LOOP_UNBOUNDED)
-        graph_fail(g, "the loop never ends\n  help: give it a trip count or a condition");
-    if ((bounds.trips == 0 && !bounds.excess) ||
-        (constant_equals(next, true) && constant_equals(bounds.initial, true)))
-        return false;
-    Node *condition = loop_carry(loop, guard_and(g, bounds.initial));
-    loop_update(loop, condition, next);
-    loop_while(loop, condition);
-    return true;
-}
+/* Scan */
 
 /* Ends a loop whose body turned `carried` into the first of `results`; the others are stacked.
  * Returns the loop's results in the same order. */
@@ -177,80 +169,6 @@ static Values finish_loop(Graph *g, Loop *loop, Node *const *carried, int carrie
                                              : loop_stacked(loop, i - carried_count);
     return outputs;
 }
-
-static Node *has_trips(Graph *g, Size trips)
-{
-    return build_cast(g, build_size(g, DTYPE_INT32, size_is_less(g->cx, 0, trips)), DTYPE_BOOL);
-}
-
-typedef struct {
-    Call *call;
-    int carried, count; /* of its results; the others are stacked */
-    Bounds bounds;
-    CarriedSizes sizes;
-} GeneralLoop;
-
-static Values begin_trip(const GeneralLoop *l, Loop *loop)
-{
-    Graph *g = l->call->g;
-    Values inputs = {0};
-    list_push(g->cx, &inputs, build_cast(g, loop_counter(loop), DTYPE_INT64));
-    /* A trip only runs if the condition holds, so one that is passed through is a constant. */
-    list_push(g->cx, &inputs, build_integer(g, DTYPE_BOOL, true));
-    for (int i = 0; i < l->carried; i++)
-        list_push(g->cx, &inputs,
-                  loop_carry_resized(loop, call_input(l->call, 2 + i), &l->sizes.resizings[i]));
-    return inputs;
-}
-
-/* Gives no results if the body shows that the loop needs other bounds. */
-static Values try_loop(GeneralLoop *l)
-{
-    Call *call = l->call;
-    Graph *g = call->g;
-    Bounds bounds = l->bounds;
-    bounds.initial = below_limit(g, bounds.initial, build_integer(g, DTYPE_INT32, 0), bounds.limit);
-    Node *starts = bounds.trips ? bounds.initial : build_integer(g, DTYPE_BOOL, false);
-    if (size_varies(bounds.trips))
-        starts = build_binary(g, SCALAR_AND, starts, has_trips(g, bounds.trips));
-    bool is_conditional = !constant_equals(starts, true) || g->guard;
-    Loop *loop = (is_conditional ? loop_begin_conditional : loop_begin)(g, bounds.trips);
-    Values inputs = begin_trip(l, loop);
-    Values results =
-        import_guarded(call, starts, attribute_graph(call, "body"), inputs, 1 + l->count);
-    bool has_condition = set_condition(g, loop, bounds, results.items[0]);
-    bool changed = has_condition && l->count > l->carried && make_room_to_stack(call, &l->bounds);
-    l->sizes.most_trips = smaller(l->sizes.most_trips, size_bound(l->bounds.trips));
-    for (int i = 0; i < l->carried; i++)
-        changed |= carried_sizes_widen(&l->sizes, i,
-                                       (CarriedTypes){call_input(call, 2 + i)->type,
-                                                      inputs.items[2 + i]->type,
-                                                      results.items[1 + i]->type});
-    if (changed) {
-        loop_abandon(loop);
-        return (Values){0};
-    }
-    Values outputs =
-        finish_loop(g, loop, inputs.items + 2, l->carried, results.items + 1, l->count);
-    if (bounds.excess && has_condition)
-        loop_require_finished(loop, bounds.excess);
-    return outputs;
-}
-
-static Node *general_loop(Call *call)
-{
-    int carried = call->input_count > 2 ? call->input_count - 2 : 0;
-    GeneralLoop l = {call, carried, (int)larger(call->output_count, carried),
-                     .bounds = loop_bounds(call, call->output_count > carried)};
-    l.sizes = carried_sizes_begin(call->frame->importer->import, carried, l.bounds.most_trips);
-    Values outputs;
-    do
-        outputs = try_loop(&l);
-    while (!outputs.items);
-    return set_outputs(call, outputs);
-}
-
-/* Scan */
 
 static int64_t entry(Call *call, const char *attribute, int i, int count)
 {
@@ -296,8 +214,10 @@ static Values scan_operands(Call *call, Values operands, int scanned)
     for (int i = 0; i < operands.count; i++)
         operands.items[i] = i < states ? loop_carry(loop, operands.items[i])
                                        : build_take(g, operands.items[i], loop_counter(loop), 0);
-    Values results =
-        import_guarded(call, has_trips(g, length), attribute_graph(call, "body"), operands, states);
+    const Onnx__Graph *body = attribute_graph(call, "body");
+    Values results = call_guarded_body(call, build_has_trips(g, length), body, operands, states);
+    for (int i = 0; i < results.count; i++)
+        results.items[i] = value_require_tensor(g, results.items[i], body->outputs[i]->name);
     Values outputs = finish_loop(g, loop, operands.items, states, results.items, results.count);
     for (int i = 0, count = outputs.count - states; i < count; i++) {
         Node *y = outputs.items[states + i];
@@ -330,15 +250,13 @@ static Node *scan(Call *call)
     int scanned = (int)attribute_count(call, "num_scan_inputs", 0);
     if (scanned > operands.count || !operands.items)
         graph_fail(call->g, "it scans %d inputs, but has %d", scanned, operands.count);
-    return set_outputs(call, batched ? scan_batches(call, operands, scanned)
-                                     : scan_operands(call, operands, scanned));
+    return call_set_outputs(call, batched ? scan_batches(call, operands, scanned)
+                                          : scan_operands(call, operands, scanned));
 }
 
 const Translation onnx_control[] = {
     {"If", branch, .inputs = 1, .any_size = true,
      .notes = "its branches may differ in shape, but not in rank"},
-    {"Loop", general_loop, .inputs = ANY_COUNT, .any_size = true,
-     .notes = "carried values may change their shape, but not their rank"},
     {"Scan", scan, .inputs = ANY_COUNT, .any_size = true},
     {0},
 };

@@ -156,7 +156,7 @@ const Translation onnx_shapes[] = {
     {"DepthToSpace", depth_to_space, .inputs = 1, .any_size = true},
     {"Expand", expand, .inputs = 2, .any_size = true},
     {"Flatten", flatten, .inputs = 1, .any_size = true},
-    {"Identity", identity, .inputs = 1, .any_size = true},
+    {"Identity", identity, .inputs = 1, .containers = 1, .any_size = true},
     {"Reshape", reshape, .inputs = 2, .any_size = true},
     {"SpaceToDepth", space_to_depth, .inputs = 1, .any_size = true},
     {"Squeeze", squeeze, .inputs = 2, .any_size = true},
