@@ -6,30 +6,31 @@
 
 /* `rows` is a constant, so that the tile's size is one too. */
 INLINE void short_i8(const ConvolutionI8 *shape, const void *input, const int8_t *weights,
-                     const int32_t *bias, const int32_t *scales, void *output, void *scratch,
-                     int first, int rows)
+                     const int32_t *excess, const int32_t *bias, const int32_t *scales,
+                     void *output, void *scratch, int first, int rows)
 {
     if (!shape->tiling.short_vectors[rows - 1])
         return;
     ConvolutionI8 own = *shape;
     shorten(&own.tiling, rows);
-    convolution_i8(&own, input, weights, bias, scales, output, scratch, first, first + rows);
+    convolution_i8(&own, input, weights, excess, bias, scales, output, scratch, first,
+                   first + rows);
 }
 
 INLINE void any_rows_i8(const ConvolutionI8 *shape, const void *input, const int8_t *weights,
-                        const int32_t *bias, const int32_t *scales, void *output, void *scratch,
-                        int first, int last)
+                        const int32_t *excess, const int32_t *bias, const int32_t *scales,
+                        void *output, void *scratch, int first, int last)
 {
     for (int rows; (rows = short_rows(&shape->tiling, last - first)) > 0;) {
         last -= rows;
         if (rows == 1)
-            short_i8(shape, input, weights, bias, scales, output, scratch, last, 1);
+            short_i8(shape, input, weights, excess, bias, scales, output, scratch, last, 1);
         else if (rows == 2)
-            short_i8(shape, input, weights, bias, scales, output, scratch, last, 2);
+            short_i8(shape, input, weights, excess, bias, scales, output, scratch, last, 2);
         else if (rows == 3)
-            short_i8(shape, input, weights, bias, scales, output, scratch, last, 3);
+            short_i8(shape, input, weights, excess, bias, scales, output, scratch, last, 3);
         else
-            short_i8(shape, input, weights, bias, scales, output, scratch, last, 4);
+            short_i8(shape, input, weights, excess, bias, scales, output, scratch, last, 4);
     }
-    convolution_i8(shape, input, weights, bias, scales, output, scratch, first, last);
+    convolution_i8(shape, input, weights, excess, bias, scales, output, scratch, first, last);
 }

@@ -2,15 +2,16 @@
  * the window is rounded up to whole dot products with weights of 0, for which scratch has room. */
 #pragma once
 
+#include "kernels/byte_steps.h"
 #include "kernels/requantize.h"
 #include "kernels/stage.h"
 #include "kernels/tile.h"
 #include "shapes/convolution_i8.h"
 
 typedef struct {
-    const DotInput *input;
+    const uint8_t *input;
     const int8_t *weights;
-    const int32_t *bias, *scales;
+    const int32_t *excess, *bias, *scales;
     void *output;
     size_t first_pixel;
 } BandI8;
@@ -20,7 +21,7 @@ INLINE VecI32 panel_weights(const int8_t *weights, Panels panels, int v)
     return dot_weights(weights + vector_start(panels, v, (size_t)LANES * DOT_DEPTH));
 }
 
-INLINE void accumulate_i8(VecI32 *sums, int rows, int vectors, const DotInput *const *inputs,
+INLINE void accumulate_i8(VecI32 *sums, int rows, int vectors, const uint8_t *const *inputs,
                           size_t at, const int8_t *weights, Panels panels, int depth)
 {
     ROLLED
@@ -33,7 +34,7 @@ INLINE void accumulate_i8(VecI32 *sums, int rows, int vectors, const DotInput *c
         const int8_t *current = weights;
         weights += (size_t)panels.vectors * LANES * DOT_DEPTH;
         UNROLLED (row, rows) {
-            VecI32 x = dot_broadcast(inputs[row] + at);
+            VecI32 x = dot_broadcast((const DotInput *)inputs[row] + at);
             UNROLLED (v, vectors)
                 sums[row * vectors + v] =
                     dot(sums[row * vectors + v], x,
@@ -64,24 +65,27 @@ INLINE void convolve_tile_i8(const ConvolutionI8 *shape, const BandI8 *band, Til
 {
     const ImageShape *image = &shape->image;
     int vectors = shape->tiling.vectors, run = run_taps(image, &shape->tiling);
-    int channels = image->channels / shape->tiling.groups,
-        depth = ceiling(run * channels, DOT_DEPTH) * DOT_DEPTH;
+    int channels = image->channels / shape->tiling.groups;
+    int step = shape->quads ? shape->quads * QUAD : (int)DOT_DEPTH;
+    int depth = ceiling(run * channels, step) * step;
+    size_t input_bytes = shape->quads ? 1 : sizeof(DotInput);
+    size_t each = (size_t)LANES * (shape->quads ? (int)QUAD : (int)DOT_DEPTH);
     size_t pitch = staged_row_size(image),
            run_weights = (size_t)depth * shape->tiling.panel * LANES;
     size_t panel_size = run_weights * shape->terms * image->y.taps * (image->x.taps / run);
     size_t starts[MAX_TILE_VECTORS];
-    Panels panels =
-        tile_panels(&shape->tiling, tile, panel_size, (size_t)LANES * DOT_DEPTH, starts);
+    Panels panels = tile_panels(&shape->tiling, tile, panel_size, each, starts);
     const int8_t *weights = band->weights + panels.first;
 
     const int32_t *bias = band->bias + (size_t)tile.block * vectors * LANES;
     OPAQUE(bias);
     vacate_registers();
     VecI32 sums[MAX_TILE];
-    const DotInput *inputs[MAX_TILE_ROWS];
+    const uint8_t *inputs[MAX_TILE_ROWS];
     UNROLLED (row, rows) {
-        inputs[row] = band->input + (size_t)tile.group * channels +
-                      tile_window_start(image, pitch, tile, least(row, count - 1));
+        inputs[row] = band->input +
+                      input_bytes * ((size_t)tile.group * channels +
+                                     tile_window_start(image, pitch, tile, least(row, count - 1)));
         if (image->x.out > 1)
             OPAQUE(inputs[row]);
         UNROLLED (v, vectors)
@@ -90,23 +94,28 @@ INLINE void convolve_tile_i8(const ConvolutionI8 *shape, const BandI8 *band, Til
     ROLLED
     for (int y = 0; y < shape->terms * image->y.taps; y++)
         ROLLED
-    for (int x = 0; x < image->x.taps; x += run, weights += run_weights)
-        accumulate_i8(sums, rows, vectors, inputs,
-                      run_start(image, pitch, shape->terms > 1 ? y % image->y.taps : y, x), weights,
-                      panels, depth);
+    for (int x = 0; x < image->x.taps; x += run, weights += run_weights) {
+        size_t at = run_start(image, pitch, shape->terms > 1 ? y % image->y.taps : y, x);
+        if (shape->quads)
+            accumulate_bytes(sums, rows, vectors, inputs, at, weights, panels, depth, shape->quads);
+        else
+            accumulate_i8(sums, rows, vectors, inputs, at, weights, panels, depth);
+    }
+    if (shape->has_excess)
+        accumulate_excess(shape, sums, rows, tile, inputs, pitch, band->excess);
     finish_tile_i8(shape, band, sums, tile, rows, count);
 }
 
 INLINE void convolution_i8(const ConvolutionI8 *shape, const void *input, const int8_t *weights,
-                           const int32_t *bias, const int32_t *scales, void *output, void *scratch,
-                           int first, int last)
+                           const int32_t *excess, const int32_t *bias, const int32_t *scales,
+                           void *output, void *scratch, int first, int last)
 {
     const ImageShape *image = &shape->image;
     const TilingShape *tiling = &shape->tiling;
     for (int row = first, count; row < last; row += count) {
         count = least(last - row, image->y.out - row % image->y.out);
         stage(image, &shape->input, scratch, input, row, count);
-        BandI8 band = {(const DotInput *)scratch, weights, bias, scales, output,
+        BandI8 band = {(const uint8_t *)scratch,  weights, excess, bias, scales, output,
                        (size_t)row * image->x.out};
         int pixels = count * image->x.out;
         for (int outer = 0; outer < outer_trips(tiling, pixels); outer++)

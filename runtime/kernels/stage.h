@@ -8,8 +8,12 @@
 
 INLINE void stage_padding(const Elements *elements, void *staged, size_t at, int count)
 {
-    if (!elements->is_bytes) {
+    if (elements->staged_as == STAGED_FLOATS) {
         memset((float *)staged + at, 0, (size_t)count * sizeof(float));
+        return;
+    }
+    if (elements->staged_as == STAGED_UNSIGNED_BYTES) {
+        memset((uint8_t *)staged + at, elements->zero + 128 * elements->is_signed, (size_t)count);
         return;
     }
 #pragma omp simd
@@ -20,8 +24,15 @@ INLINE void stage_padding(const Elements *elements, void *staged, size_t at, int
 INLINE void stage_copy(const Elements *elements, void *staged, size_t at, const void *input,
                        size_t from, int count)
 {
-    if (!elements->is_bytes) {
+    if (elements->staged_as == STAGED_FLOATS) {
         memcpy((float *)staged + at, (const float *)input + from, (size_t)count * sizeof(float));
+        return;
+    }
+    if (elements->staged_as == STAGED_UNSIGNED_BYTES) {
+#pragma omp simd
+        for (int i = 0; i < count; i++)
+            ((uint8_t *)staged)[at + i] =
+                (uint8_t)(((const uint8_t *)input)[from + i] ^ 128 * elements->is_signed);
         return;
     }
 #pragma omp simd

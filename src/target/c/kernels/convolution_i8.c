@@ -4,6 +4,7 @@
 #include "op/product.h"
 #include "shapes/depthwise_i8.h"
 #include "target/c/kernels/abreast.h"
+#include "target/c/kernels/byte_steps.h"
 #include "target/c/kernels/kernels.h"
 #include "target/c/kernels/panels.h"
 #include "target/c/kernels/requantize.h"
@@ -43,6 +44,22 @@ static void pack_runs(LayerBuilder *layer, const Match *match, const Product *pr
     }
 }
 
+static void pass_weights(LayerBuilder *layer, const ConvolutionI8 *shape, const Match *match,
+                         const Product *product, const Tiling *tiling, ByteSteps steps)
+{
+    int64_t terms = weight_terms(match->anchor, INT8_MIN);
+    SHAPE_SET(layer, shape, terms, terms);
+    SHAPE_SET(layer, shape, quads, steps.quads);
+    SHAPE_SET(layer, shape, has_excess, steps.excess > 0);
+    Tiling panels = tiling_by_panel(tiling);
+    if (steps.quads) {
+        layer_byte_steps(layer, match, product, &panels, steps);
+    } else {
+        pack_runs(layer, match, product, &panels, terms);
+        layer_operand(layer, "excess", NULL);
+    }
+}
+
 static void convolution_build(LayerBuilder *layer, const Match *match)
 {
     const Isa *isa = isa_of(match->options->target);
@@ -51,31 +68,33 @@ static void convolution_build(LayerBuilder *layer, const Match *match)
     if (layer_result_stride(layer) == product.filters.count)
         product = product_abreast(match->cx, isa, &product);
     const Image *image = &product.image;
-    size_t staged_size = dtype_size(isa->dot_input);
+    /* A gather could not find weights that were held back. */
+    bool may_hold_back = !match->packing && weight_terms(match->anchor, INT8_MIN) == 1;
+    ByteSteps steps = may_hold_back ? byte_steps_choose(isa, &product) : (ByteSteps){0};
+    DType staged = steps.quads ? DTYPE_UINT8 : isa->dot_input;
+    int spare = steps.quads ? BYTE_STEP_REGISTERS : isa->dot_spare_registers;
     Band band;
-    Tiling tiling =
-        tiling_for_product(match, &product, staged_size, 1, isa->dot_spare_registers, &band);
+    Tiling tiling = tiling_for_product(match, &product, dtype_size(staged), 1, spare, &band);
 
     const ConvolutionI8 *shape =
         tiling_has_short(&tiling)
             ? LAYER_CALL(layer, "kernels/any_rows_i8.h", "any_rows_i8", ConvolutionI8)
             : LAYER_CALL(layer, "kernels/convolution_i8.h", "convolution_i8", ConvolutionI8);
     layer_image(layer, SHAPE_PART(layer, shape, image), image);
-    SHAPE_SET(layer, shape, input.is_bytes, true);
+    SHAPE_SET_SYMBOL(layer, shape, input.staged_as,
+                     steps.quads ? "STAGED_UNSIGNED_BYTES" : "STAGED_DOT_INPUTS");
     SHAPE_SET(layer, shape, input.is_signed, input->type.dtype == DTYPE_INT8);
     SHAPE_SET(layer, shape, input.zero, product_input_zero(match->anchor));
     layer_tiling(layer, SHAPE_PART(layer, shape, tiling), &tiling);
     layer_rows(layer, image_all_rows(match->cx, image), band.rows);
 
     layer_operand(layer, "input", input);
-    int64_t terms = weight_terms(match->anchor, INT8_MIN);
-    SHAPE_SET(layer, shape, terms, terms);
-    Tiling panels = tiling_by_panel(&tiling);
-    pack_runs(layer, match, &product, &panels, terms);
+    pass_weights(layer, shape, match, &product, &tiling, steps);
     Tiling tables = tiling_for_tables(&tiling);
     layer_requantize_arguments(layer, SHAPE_PART(layer, shape, requantize), match, &product,
-                               &tables);
-    layer_scratch(layer, (band.staged + isa->dot_depth) * (int64_t)staged_size);
+                               &tables, staged);
+    layer_scratch(layer, (band.staged + larger(isa->dot_depth, (int64_t)steps.quads * QUAD)) *
+                             (int64_t)dtype_size(staged));
 }
 
 static Packing *convolution_packing(const Match *match)
@@ -161,7 +180,7 @@ static void depthwise_build(LayerBuilder *layer, const Match *match)
     SHAPE_SET(layer, shape, terms, terms);
     pack_columns(layer, isa, &product, &tiling, terms);
     layer_requantize_arguments(layer, SHAPE_PART(layer, shape, requantize), match, &product,
-                               &tiling);
+                               &tiling, isa->dot_input);
     layer_scratch(layer, size_bound(image->x.in) * image->channels);
 }
 

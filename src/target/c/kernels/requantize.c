@@ -98,10 +98,9 @@ Range sum_reach(int64_t bias, Range totals, Range input)
 /* Fills in the bias that makes up for the input's zero point, and gives the range of each lane's
  * sum. */
 static const Range *fold_bias(int32_t *bias, const Match *match, const Product *product,
-                              const Tiling *tiling)
+                              const Tiling *tiling, DType staged)
 {
     const Requantization *details = match->details;
-    DType staged = isa_of(match->options->target)->dot_input;
     Range input = dtype_range(match->anchor->in[0]->type.dtype);
     int64_t zero = product_input_zero(match->anchor);
     int64_t staged_zero = zero + (dtype_is_8_bit(staged) ? dtype_range(staged).low - input.low : 0);
@@ -185,13 +184,14 @@ static Rescale pack_scales(const ScaleBlock *block, const Range *reaches)
 }
 
 void layer_requantize_arguments(LayerBuilder *layer, const RequantizeShape *shape,
-                                const Match *match, const Product *product, const Tiling *tiling)
+                                const Match *match, const Product *product, const Tiling *tiling,
+                                DType staged)
 {
     const Node *requantize = ((const Requantization *)match->details)->requantize;
     int lanes = isa_of(match->options->target)->lanes;
     int64_t total = tiling->blocks * tiling->width;
     int32_t *bias = layer_constant(layer, "bias", USE_BIAS, DTYPE_INT32, total);
-    const Range *reaches = fold_bias(bias, match, product, tiling);
+    const Range *reaches = fold_bias(bias, match, product, tiling, staged);
     int32_t *scales =
         layer_constant(layer, "scales", USE_SCALE, DTYPE_INT32, requantize ? 2 * total : 0);
     Rescale rescale = RESCALE_NOT;

@@ -40,8 +40,9 @@ void layer_requantize(LayerBuilder *layer, const RequantizeShape *shape, Rescale
                       const Narrowing *to, int64_t stride);
 
 /* After match_requantize: sets `shape`, and passes the bias and scales, in the
- * lanes of `tiling`, and the result. */
+ * lanes of `tiling`, and the result. The kernel multiplies inputs of type `staged`. */
 void layer_requantize_arguments(LayerBuilder *layer, const RequantizeShape *shape,
-                                const Match *match, const Product *product, const Tiling *tiling);
+                                const Match *match, const Product *product, const Tiling *tiling,
+                                DType staged);
 
 #endif
