@@ -5,7 +5,7 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
-enum { BYTES_BETWEEN_RELEASES = 32 << 20 };
+enum { BYTES_BETWEEN_RELEASES = 32 << 20, PIECE_BYTES = 4 << 20 };
 
 typedef struct Mapping {
     void *start;
@@ -50,4 +50,12 @@ void mapping_make_room(Context *cx, size_t bytes)
     cx->bytes_since_release = 0;
     for (const Mapping *mapping = cx->mappings; mapping; mapping = mapping->earlier)
         (void)madvise(mapping->start, mapping->size, MADV_DONTNEED);
+}
+
+Bytes mapping_next_piece(Context *cx, Bytes *rest)
+{
+    Bytes piece = {rest->data, rest->size < PIECE_BYTES ? rest->size : PIECE_BYTES};
+    *rest = (Bytes){rest->data + piece.size, rest->size - piece.size};
+    mapping_make_room(cx, piece.size);
+    return piece;
 }

@@ -12,5 +12,8 @@ Bytes mapping_open(Context *cx, int descriptor);
 /* Now and then gives back the pages read so far, since what was made from them has taken their
  * place. They return if they are read again. `allocate` calls this. */
 void mapping_make_room(Context *cx, size_t bytes);
+/* Takes a few megabytes off the front of `rest`, and makes room for them. A file that is read
+ * through in such pieces is never in memory all at once. */
+Bytes mapping_next_piece(Context *cx, Bytes *rest);
 
 #endif

@@ -71,6 +71,8 @@ static CompileOptions settled_options(Context *cx, const CompileRequest *request
     options.emit.name = name_of_request(cx, request);
     settle_training(cx, request, &options.training);
     pipeline_check_compression(cx, &options);
+    if (options.compression)
+        options.compression->block_width = options.target->plan->compressed_width;
     return options;
 }
 
@@ -123,6 +125,7 @@ const Graph *compile_graph(Context *cx, const CompileRequest *request, const cha
     allowance_begin(cx, given_bytes(&request->import));
     ImportRequest *import = duplicate(cx, &request->import, sizeof *import);
     import->computes_both_sides = computes_both_sides(request);
+    import->block_width = options.target->plan->compressed_width;
     Graph *imported = format_import(cx, import);
     refuse_varying_sizes(cx, request, imported);
     allowance_admit(cx, imported->nodes.count);

@@ -38,6 +38,7 @@ static void require_named(const Graph *graph, const char *name)
 Graph *compression_run(Compression *compression, const Graph *graph, ShrinkOptions options)
 {
     options.form = compression->form;
+    options.width = compression->block_width;
     options.kept = compression->kept;
     compression->rounds_inputs = options.rounds_inputs;
     for (int i = 0; i < options.kept.count && !compression->has_begun; i++)

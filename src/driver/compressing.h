@@ -12,6 +12,7 @@ typedef enum { ACTIVATIONS_AS_FILE, ACTIVATIONS_FLOAT32, ACTIVATIONS_INT8 } Acti
 typedef struct Compression {
     bool is_wanted;
     WeightForm form;
+    int block_width; /* in which the target wants a product's weights */
     Strings kept;
     SampleFiles calibration;
 

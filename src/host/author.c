@@ -121,7 +121,8 @@ static bool vouches_for(Context *cx, const Listing *report, Found found)
     const char *checksum = table_get_named(&report->checksums, found.name);
     if (checksum && !checksum[0])
         return !is_newer(found, report);
-    return checksum && strcmp(checksum, checksum_text(cx, checksum_of_bytes(found.contents))) == 0;
+    return checksum &&
+           strcmp(checksum, checksum_text(cx, checksum_of_bytes(cx, found.contents))) == 0;
 }
 
 static Author author_of_code(Survey *survey, Found found)

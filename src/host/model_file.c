@@ -40,8 +40,13 @@ static void keep(Context *keeper, void *data)
     const Keeping *keeping = data;
     Copy *copy = NEW(keeper, Copy);
     Bytes bytes = file_read_watched(keeper, keeping->path);
-    copy->bytes = (Bytes){duplicate(keeper, bytes.data, bytes.size), bytes.size};
-    mapping_make_room(keeper, bytes.size);
+    uint8_t *to = allocate(keeper, 1, bytes.size);
+    copy->bytes = (Bytes){to, bytes.size};
+    for (Bytes rest = bytes; rest.size;) {
+        Bytes piece = mapping_next_piece(keeper, &rest);
+        memcpy(to, piece.data, piece.size);
+        to += piece.size;
+    }
     file_require_unchanged(keeper, &bytes);
     copy->record = *keeper->files_read;
     table_put_named(keeper, keeping->copies, keeping->key, copy);

@@ -12,6 +12,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/mapping.h"
 #include "base/text.h"
 #include "host/file.h"
 #include "host/folder_lock.h"
@@ -46,12 +47,13 @@ bool save_is_list(const FileSet *set, const OutputFile *file)
 bool save_is_unchanged(Context *cx, const char *path, const OutputFile *file)
 {
     Bytes rest = file_peek(cx, path, NULL);
-    for (int i = 0; rest.data && i < file->parts.count; i++) {
-        Bytes part = file->parts.items[i];
-        if (part.size > rest.size || (part.size && memcmp(part.data, rest.data, part.size) != 0))
-            return false;
-        rest = (Bytes){rest.data + part.size, rest.size - part.size};
-    }
+    for (int i = 0; rest.data && i < file->parts.count; i++)
+        for (Bytes part = file->parts.items[i]; part.size;) {
+            Bytes piece = mapping_next_piece(cx, &part);
+            if (piece.size > rest.size || memcmp(piece.data, rest.data, piece.size) != 0)
+                return false;
+            rest = (Bytes){rest.data + piece.size, rest.size - piece.size};
+        }
     return rest.data && !rest.size;
 }
 

@@ -19,6 +19,11 @@ Graph *import_graph(const Import *import)
     return import->graph;
 }
 
+int import_block_width(const Import *import)
+{
+    return import->request->block_width ? import->request->block_width : 1;
+}
+
 const Tensor *import_given_constant(Import *import, const char *name)
 {
     for (int i = 0; i < import->request->inputs.count; i++) {

@@ -54,6 +54,7 @@ typedef struct {
     uint64_t seed;            /* --seed */
     bool integer_edges;       /* --io int8: the data for a float input may be integers */
     bool computes_both_sides; /* of a branch, since what follows cannot run only one */
+    int block_width;          /* in which the target wants a product's block matrix, or 0 */
     /* Reads a file that the model names, relative to its folder. It refuses any path that leads out
      * of that folder. NULL when the model did not come from a file. */
     Bytes (*read_beside)(Context *cx, const void *owner, const Origin *origin, const char *path);
@@ -86,6 +87,7 @@ typedef struct {
 
 Import *import_begin(Context *cx, const ImportRequest *request);
 Graph *import_graph(const Import *import);
+int import_block_width(const Import *import);
 
 /* Settles the type of every input from the request, and returns a node for each. */
 Node **import_inputs(Import *import, const DeclaredInput *declared, int count);

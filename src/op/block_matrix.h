@@ -29,24 +29,29 @@ int64_t codes_in_word(int64_t bits);
 int64_t block_count(BlockFormat format);
 int64_t block_matrix_width(const BlockMatrix *matrix);
 
-/* A matrix of codes while it is filled in. */
+/* A matrix of codes while it is filled in. It has its final width from the start, since a large
+ * model leaves no room for a second copy. */
 typedef struct {
     BlockFormat format;
+    int64_t width;
     uint8_t *codes;
     float *scales, *zeros; /* [filters, blocks] */
+    Arena *tables;         /* holds those two */
 } BlockDraft;
 
-BlockDraft block_draft(Context *cx, BlockFormat format);
+BlockDraft block_draft(Context *cx, BlockFormat format, int64_t width);
 /* `codes` has a byte for each weight of the filter. */
 void block_draft_row(const BlockDraft *draft, int64_t filter, const uint8_t *codes);
-/* Scales and zero points get the smallest type that holds them exactly. The width is 1. */
+/* This ends the draft. Scales and zero points get the smallest type that holds them exactly. */
 BlockMatrix block_matrix_of_draft(Graph *g, const BlockDraft *draft);
 /* From [filters, ...] of 16-bit floats, which may be widened. */
-BlockMatrix block_matrix_of_halves(Graph *g, const Tensor *rows);
+BlockMatrix block_matrix_of_halves(Graph *g, const Tensor *rows, int64_t width);
 
-/* The same values, for a matrix of width 1, with `width` filters abreast. */
+/* The same values with `width` filters abreast. A part that has that width already is shared. */
 BlockMatrix block_matrix_in_panels(Graph *g, const BlockMatrix *matrix, int64_t width);
-/* As float32 [filters, depth], for a matrix of width 1. */
+/* Whatever their widths. */
+bool block_codes_are_equal(Context *cx, const BlockMatrix *a, const BlockMatrix *b);
+/* As float32 [filters, depth]. */
 Node *block_matrix_expanded(Graph *g, const BlockMatrix *matrix);
 
 /* Where a weight is: in which word of its filter, and which of that word's codes. */

@@ -1,8 +1,6 @@
 /* Earlier passes see a file's 16-bit and dequantised weights as plain floats. This one gives
  * products, convolutions and gathers the compressed form back, and lays it out as the target wants.
  */
-#include <string.h>
-
 #include "graph/rewrite.h"
 #include "op/block_product.h"
 #include "op/gather.h"
@@ -14,6 +12,7 @@
 enum { LEAST_FILTERS = 4 };
 
 typedef struct {
+    int64_t width;
     bool only_single_rows;
     bool (*has_kernel)(const void *target, const Node *node);
     const void *target;
@@ -70,7 +69,7 @@ static Node *compressed(Graph *g, Compressing *compressing, Node *node)
         Tensor rows =
             node->op == &op_matmul ? filters_first(constant_of(weights)) : *constant_of(weights);
         matrix = NEW(g->cx, BlockMatrix);
-        *matrix = compressed_again(g, &rows);
+        *matrix = compressed_again(g, &rows, node->op == &op_gather ? 1 : compressing->width);
         table_put(g->cx, &compressing->known, key, sizeof key, matrix);
     }
     if (!matrix->codes)
@@ -117,23 +116,21 @@ static Node *compress_gather(Graph *g, Node *node)
 typedef struct {
     const Graph *graph;
     int64_t width;
-    Table done; /* to BlockMatrix, by the matrix of width 1 */
+    Table done; /* to BlockMatrix, by the matrix as it was */
 } Panels;
 
 /* A row is quickest to gather where it is all in one place. But a table that is also a product's
  * weights must lie as those do, to be stored once. */
-static bool is_multiplied(const Graph *graph, const Node *codes)
+static const Node *multiplied_codes(const Graph *graph, const BlockMatrix *table)
 {
     for (int id = 0; id < graph->nodes.count; id++) {
         const Node *node = graph->nodes.items[id];
-        const Node *other = node->op == &op_block_product ? block_matrix_of(node).codes : NULL;
-        if (other && type_equal(other->type, codes->type) &&
-            memcmp(tensor_bytes(graph->cx, constant_of(other)),
-                   tensor_bytes(graph->cx, constant_of(codes)),
-                   (size_t)type_bytes(codes->type)) == 0)
-            return true;
+        BlockMatrix other =
+            node->op == &op_block_product ? block_matrix_of(node) : (BlockMatrix){0};
+        if (other.codes && block_codes_are_equal(graph->cx, &other, table))
+            return other.codes;
     }
-    return false;
+    return NULL;
 }
 
 static Node *into_panels(Graph *g, Node *node)
@@ -142,9 +139,14 @@ static Node *into_panels(Graph *g, Node *node)
     if (!reads_block_matrix(node))
         return NULL;
     BlockMatrix matrix = block_matrix_of(node);
-    if (block_matrix_width(&matrix) != 1 ||
-        (node->op == &op_block_gather && !is_multiplied(panels->graph, matrix.codes)))
+    if (block_matrix_width(&matrix) == panels->width)
         return NULL;
+    if (node->op == &op_block_gather) {
+        const Node *shared = multiplied_codes(panels->graph, &matrix);
+        if (!shared)
+            return NULL;
+        matrix.codes = build_constant(g, *constant_of(shared));
+    }
     BlockMatrix *wide = table_get(&panels->done, &matrix, sizeof matrix);
     if (!wide) {
         wide = NEW(g->cx, BlockMatrix);
@@ -160,7 +162,7 @@ Graph *pass_compress(const Graph *graph, int64_t width, bool only_single_rows,
     static Rule *const products[] = {compress_product, NULL};
     static Rule *const gathers[] = {compress_gather, NULL};
     static Rule *const laying_out[] = {into_panels, NULL};
-    Compressing compressing = {only_single_rows, has_kernel, .target = target};
+    Compressing compressing = {width, only_single_rows, has_kernel, .target = target};
     bool has_compressed = false;
     for (int id = 0; id < graph->nodes.count; id++) {
         const Node *node = graph->nodes.items[id];

@@ -125,9 +125,10 @@ static Survey survey(const Rows *rows)
     return found;
 }
 
-static BlockMatrix packed(Graph *g, const Rows *rows, BlockFormat format, float lowest)
+static BlockMatrix packed(Graph *g, const Rows *rows, BlockFormat format, int64_t width,
+                          float lowest)
 {
-    BlockDraft draft = block_draft(g->cx, format);
+    BlockDraft draft = block_draft(g->cx, format, width);
     uint8_t *codes = NEW_ARRAY(g->cx, uint8_t, format.depth);
     for (int64_t filter = 0, block = 0; filter < format.filters; filter++) {
         Filter row = read_filter(rows, filter);
@@ -143,7 +144,7 @@ static BlockMatrix packed(Graph *g, const Rows *rows, BlockFormat format, float 
 }
 
 /* Importers hold each 4-bit value in a byte, so the values tell how many bits they need. */
-static BlockMatrix in_fewest_bits(Graph *g, const Tensor *view, int axis)
+static BlockMatrix in_fewest_bits(Graph *g, const Tensor *view, int axis, int64_t width)
 {
     BlockFormat format = {view->type.dims[0], .depth = type_span(view->type, 1, view->type.rank)};
     Rows rows = {
@@ -154,17 +155,17 @@ static BlockMatrix in_fewest_bits(Graph *g, const Tensor *view, int axis)
         int64_t in_word = codes_in_word(format.bits);
         format.block = found.block ? found.block : round_up(format.depth, in_word);
         if (found.values.high - found.values.low < 1 << format.bits && format.block % in_word == 0)
-            return packed(g, &rows, format, (float)found.values.low);
+            return packed(g, &rows, format, width, (float)found.values.low);
     }
     return (BlockMatrix){0};
 }
 
-BlockMatrix compressed_again(Graph *g, const Tensor *rows)
+BlockMatrix compressed_again(Graph *g, const Tensor *rows, int64_t width)
 {
     if (dtype_is_half(tensor_stored_dtype(rows)))
-        return block_matrix_of_halves(g, rows);
+        return block_matrix_of_halves(g, rows, width);
     for (int axis = 0; axis < rows->dequantized->values.type.rank; axis++)
         if (runs_along(rows, axis))
-            return in_fewest_bits(g, rows, axis);
+            return in_fewest_bits(g, rows, axis, width);
     return (BlockMatrix){0};
 }

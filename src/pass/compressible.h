@@ -8,6 +8,6 @@
 bool was_compressed(const Node *constant);
 /* For such a constant as [filters, ...]. The result has no codes if its scales do not go by
  * blocks of rows, or its values need more than 8 bits. */
-BlockMatrix compressed_again(Graph *g, const Tensor *rows);
+BlockMatrix compressed_again(Graph *g, const Tensor *rows, int64_t width);
 
 #endif

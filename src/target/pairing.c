@@ -10,6 +10,8 @@
 
 /* A weights file has one of this many lengths, chosen by its contents. */
 enum { LENGTHS = 4096 };
+/* This leaves room for several models, and their arenas. */
+enum { MOST_NEAR_BYTES = 128 << 20 };
 
 /* Comments do not count, so that the model's own names leave no trace in code. */
 static uint64_t checksum_of_code(Context *cx, const char *source)
@@ -18,7 +20,7 @@ static uint64_t checksum_of_code(Context *cx, const char *source)
     for (const char *comment; (comment = strstr(source, "/*")); source = strstr(comment, "*/") + 2)
         text_add_bytes(&code, source, (size_t)(comment - source));
     text_add(&code, source);
-    return checksum_of_bytes((Bytes){(const uint8_t *)code.data, code.size});
+    return checksum_of_bytes(cx, (Bytes){(const uint8_t *)code.data, code.size});
 }
 
 OutputFile pairing_include_header(Printer *p, const char *name, const char *header)
@@ -39,6 +41,16 @@ OutputFile pairing_include_header(Printer *p, const char *name, const char *head
 int64_t pairing_symbol_bytes(const Weights *weights)
 {
     return weights->bytes + CHECKSUM_DIGITS + (int64_t)strlen(SEAL_C_END);
+}
+
+bool pairing_is_far(const Weights *weights)
+{
+    return weights->bytes > MOST_NEAR_BYTES;
+}
+
+const char *pairing_section(const Weights *weights)
+{
+    return pairing_is_far(weights) ? ".lrodata" : ".rodata";
 }
 
 static int64_t file_bytes(const OutputFile *file)
@@ -67,7 +79,7 @@ static void print_length_check(Printer *p, const char *file, const char *excess)
 /* An assembler can test a file's length, but not its contents. So padding makes the length depend
  * on the contents, and the checksum after it catches the one wrong file in LENGTHS that passes. */
 const char *pairing_include_weights(Printer *p, Weights *weights, const char *symbol,
-                                    const char *section)
+                                    const char *start, const char *section)
 {
     OutputFile *file = &weights->file;
     size_t padding = checksum_of_file(p->cx, file) % LENGTHS;
@@ -87,6 +99,6 @@ const char *pairing_include_weights(Printer *p, Weights *weights, const char *sy
                file_bytes(file) - (bytes - weights->bytes));
     print_length_check(p, file->name, format(p->cx, ". - %s - %" PRId64, symbol, bytes));
     print_line(p, "        \".popsection\");");
-    return format(p->cx, "memcmp(%s + %" PRId64 ", \"%s\", %d) != 0", symbol, weights->bytes,
-                  digits, CHECKSUM_DIGITS);
+    return format(p->cx, "memcmp(%s + %" PRId64 ", \"%s\", %d) != 0", start, weights->bytes, digits,
+                  CHECKSUM_DIGITS);
 }

@@ -11,10 +11,15 @@
 OutputFile pairing_include_header(Printer *p, const char *name, const char *header);
 
 /* Prints assembly that defines `symbol` as the weights, in the section that the C string `section`
- * names, and finishes their file. Returns a C condition that holds only if a wrong file got past
- * the assembler. */
+ * names, and finishes their file. Returns a C condition, on the address `start` of that symbol,
+ * that holds only if a wrong file got past the assembler. */
 const char *pairing_include_weights(Printer *p, Weights *weights, const char *symbol,
-                                    const char *section);
+                                    const char *start, const char *section);
+
+/* Code for x86-64 reaches 2 GiB from itself, so large weights must not lie between it and the
+ * program's other data. Linkers put the section for those apart. */
+bool pairing_is_far(const Weights *weights);
+const char *pairing_section(const Weights *weights);
 
 /* How many bytes that symbol has. */
 int64_t pairing_symbol_bytes(const Weights *weights);

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <xxhash.h>
 
+#include "base/mapping.h"
 #include "base/text.h"
 
 /* The checksum covers everything up to the end of these words. */
@@ -16,15 +17,18 @@ uint64_t checksum_of_file(Context *cx, const OutputFile *file)
         fail(cx, STATUS_FAILED, "error: out of memory");
     XXH3_64bits_reset(state);
     for (int i = 0; i < file->parts.count; i++)
-        XXH3_64bits_update(state, file->parts.items[i].data, file->parts.items[i].size);
+        for (Bytes rest = file->parts.items[i]; rest.size;) {
+            Bytes piece = mapping_next_piece(cx, &rest);
+            XXH3_64bits_update(state, piece.data, piece.size);
+        }
     uint64_t checksum = XXH3_64bits_digest(state);
     XXH3_freeState(state);
     return checksum;
 }
 
-uint64_t checksum_of_bytes(Bytes bytes)
+uint64_t checksum_of_bytes(Context *cx, Bytes bytes)
 {
-    return XXH3_64bits(bytes.data, bytes.size);
+    return checksum_of_file(cx, &(OutputFile){.parts = {&bytes, 1, 1}});
 }
 
 const char *checksum_text(Context *cx, uint64_t checksum)
@@ -71,7 +75,7 @@ Seal seal_inspect(Context *cx, Bytes contents)
         covered--;
     if (covered < length)
         return SEAL_ABSENT;
-    const char *digits = checksum_text(cx, checksum_of_bytes((Bytes){contents.data, covered}));
+    const char *digits = checksum_text(cx, checksum_of_bytes(cx, (Bytes){contents.data, covered}));
     Bytes rest = {contents.data + covered, contents.size - covered};
     return ends_with(cx, rest, digits, SEAL_C_END) || ends_with(cx, rest, digits, SEAL_HTML_END)
                ? SEAL_INTACT

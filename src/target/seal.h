@@ -13,7 +13,7 @@ enum { CHECKSUM_DIGITS = 16 };
 typedef enum { SEAL_ABSENT, SEAL_INTACT, SEAL_BROKEN } Seal;
 
 uint64_t checksum_of_file(Context *cx, const OutputFile *file);
-uint64_t checksum_of_bytes(Bytes bytes);
+uint64_t checksum_of_bytes(Context *cx, Bytes bytes);
 const char *checksum_text(Context *cx, uint64_t checksum);
 
 /* Each ends the file with a comment that holds the checksum, and returns its digits. */

@@ -195,9 +195,9 @@ static BlockMatrix blank_matrix(Graph *g, WeightForm form, BlockFormat format)
     one.filters = 1;
     if (format.bits == HALF_BITS) {
         Type type = TYPE(form == FORM_F16 ? DTYPE_FLOAT16 : DTYPE_BFLOAT16, 1, format.depth);
-        matrix = block_matrix_of_halves(g, constant_of(build_filled(g, type, (Value){0})));
+        matrix = block_matrix_of_halves(g, constant_of(build_filled(g, type, (Value){0})), 1);
     } else {
-        BlockDraft draft = block_draft(g->cx, one);
+        BlockDraft draft = block_draft(g->cx, one, 1);
         matrix = block_matrix_of_draft(g, &draft);
     }
     matrix.format = format;
@@ -235,18 +235,24 @@ static bool choose_format(const Choosing *c, const Reading *reading, WeightForm 
     return form == FORM_INT4 && choose_format(c, reading, FORM_INT8);
 }
 
+static bool is_multiplied(const Reading *reading)
+{
+    for (int i = 0; i < reading->readers.count; i++)
+        if (reading->readers.items[i]->op != &op_gather)
+            return true;
+    return false;
+}
+
 /* No sum averages out the error in a table's rows, and one that is also a product's weights gives a
  * language model's scores directly. Those get 8 bits, as does a table that costs little. */
 static bool deserves_more_bits(const Reading *reading, int64_t all_weights)
 {
     enum { SMALL_SHARE = 16 };
-    bool is_gathered = false, is_multiplied = false;
-    for (int i = 0; i < reading->readers.count; i++) {
+    bool is_gathered = false;
+    for (int i = 0; i < reading->readers.count; i++)
         is_gathered |= reading->readers.items[i]->op == &op_gather;
-        is_multiplied |= reading->readers.items[i]->op != &op_gather;
-    }
-    return is_gathered &&
-           (is_multiplied || type_count(reading->weight->rows.type) < all_weights / SMALL_SHARE);
+    return is_gathered && (is_multiplied(reading) ||
+                           type_count(reading->weight->rows.type) < all_weights / SMALL_SHARE);
 }
 
 /* Returns why the weight stays as it is, or NULL. */
@@ -263,6 +269,7 @@ static const char *choose_form(const Choosing *c, const Reading *reading, int64_
     }
     if (form == FORM_INT4 && deserves_more_bits(reading, all_weights))
         form = FORM_INT8;
+    reading->weight->width = is_multiplied(reading) ? c->options->width : 1;
     if (!choose_format(c, reading, form))
         return "the target has no quick kernel for it in that form";
     return rounding_obstacle(c->g->cx, rows, reading->weight->form);

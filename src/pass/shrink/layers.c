@@ -52,7 +52,8 @@ Tensor rounded_rows(Context *scratch, const Weight *weight)
 {
     if (weight->format.bits != HALF_BITS)
         return *constant_of(block_matrix_expanded(graph_new(scratch), &weight->matrix));
-    const Tensor *halves = constant_of(weight->matrix.codes);
+    const Tensor *halves =
+        constant_of(block_matrix_in_panels(graph_new(scratch), &weight->matrix, 1).codes);
     return tensor_view(TYPE(halves->type.dtype, weight->format.filters, weight->format.depth),
                        tensor_bytes(scratch, halves));
 }

@@ -3,6 +3,8 @@
 #include <math.h>
 
 #include "base/integer.h"
+#include "base/mapping.h"
+#include "base/side_arena.h"
 #include "base/wide.h"
 #include "pass/shrink/scales.h"
 
@@ -56,6 +58,7 @@ const char *rounding_obstacle(Context *cx, const Tensor *rows, WeightForm form)
     const float least_float16 = 0x1p-17F;
     Magnitudes sizes = {rows, true, .least_filter = INFINITY};
     context_run_apart(cx, measure_sizes, &sizes);
+    mapping_make_room(cx, (size_t)type_bytes(rows->type));
     if (!sizes.is_finite)
         return "it holds an infinity or a NaN";
     /* A rounded weight may be somewhat larger, and a table's rows are cast back to its type. */
@@ -203,13 +206,17 @@ void round_weight(Graph *g, Weight *weight, Guide guide)
     Rounding rounding = {weight, .guide = guide};
     if (weight->format.bits == HALF_BITS) {
         Type type = TYPE(half_dtype(weight->form), weight->format.filters, weight->format.depth);
-        rounding.halves = allocate(g->cx, 1, (size_t)type_bytes(type));
+        /* Panels are a copy, but rows of width 1 stay where they are. */
+        Arena *arena = side_arena_new(g->cx);
+        rounding.halves = side_allocate(g->cx, arena, (size_t)type_bytes(type));
         context_run_apart(g->cx, round_to_halves, &rounding);
         Tensor halves = tensor_view(type, rounding.halves);
-        weight->matrix = block_matrix_of_halves(g, &halves);
+        weight->matrix = block_matrix_of_halves(g, &halves, weight->width);
+        if (weight->width > 1)
+            arena_release(arena);
         return;
     }
-    rounding.draft = block_draft(g->cx, weight->format);
+    rounding.draft = block_draft(g->cx, weight->format, weight->width);
     context_run_apart(g->cx, round_to_codes, &rounding);
     weight->matrix = block_matrix_of_draft(g, &rounding.draft);
 }

@@ -1,5 +1,6 @@
 #include "pass/shrink/shrink.h"
 
+#include "base/integer.h"
 #include "graph/rewrite.h"
 #include "op/block_product.h"
 #include "pass/shrink/order.h"
@@ -15,8 +16,10 @@ int64_t weight_bytes_after(const Weight *weight)
     if (weight->reason)
         return weight_bytes_before(weight);
     const BlockMatrix *matrix = &weight->matrix;
-    return type_bytes(matrix->codes->type) +
-           (matrix->scales ? type_bytes(matrix->scales->type) : 0);
+    int64_t bytes =
+        type_bytes(matrix->codes->type) + (matrix->scales ? type_bytes(matrix->scales->type) : 0);
+    /* Without the padding of the last panel, which the weights would get in any form. */
+    return bytes / round_up(weight->format.filters, weight->width) * weight->format.filters;
 }
 
 static bool have_one_fate(const Weight *a, const Weight *b)

@@ -28,6 +28,7 @@ typedef struct {
     /* Unless they stay. */
     WeightForm form;
     BlockFormat format;
+    int64_t width;
     BlockMatrix matrix;
     Change of_weights, of_results; /* the results are its readers' own, on samples */
 } Weight;
@@ -40,6 +41,7 @@ typedef struct {
     Strings kept;       /* layers or source operators that the user wants left alone */
     bool rounds_inputs; /* the products' kernels will, as pass_allow_rounding lets them */
     /* As for pass_compress. */
+    int64_t width;
     bool only_single_rows;
     bool (*has_kernel)(const void *target, const Node *node);
     const void *target;

@@ -42,13 +42,19 @@ static void print_inclusion(Printer *p, Emitter *emitter, Weights *weights, cons
         "#error \"this toolchain cannot include %s; compile the model with --weights arrays\"\n"
         "#endif",
         weights->file.name);
-    print_line(
-        p, "#ifndef INGOT_WEIGHTS_SECTION\n#define INGOT_WEIGHTS_SECTION \".rodata.%s\"\n#endif",
-        symbol);
+    print_line(p, "#ifndef INGOT_WEIGHTS_SECTION\n#define INGOT_WEIGHTS_SECTION \"%s.%s\"\n#endif",
+               pairing_section(weights), symbol);
+    const char *start = pairing_is_far(weights) ? format(p->cx, "%s_start", symbol) : symbol;
     emitter->weights_are_wrong =
-        pairing_include_weights(p, weights, symbol, "INGOT_WEIGHTS_SECTION");
+        pairing_include_weights(p, weights, symbol, start, "INGOT_WEIGHTS_SECTION");
     print_line(p, "extern const unsigned char %s[%" PRId64 "] __attribute__((aligned(64)));\n",
                symbol, pairing_symbol_bytes(weights));
+    if (pairing_is_far(weights))
+        print_line(p,
+                   "/* The weights may lie further away than an instruction reaches. With "
+                   "volatile, the compiler\n * reads each address in full from memory. */\n"
+                   "static const unsigned char *const volatile %s = %s;",
+                   start, symbol);
 }
 
 static const char *data_name(const Emitter *emitter, const Storage *storage)
@@ -67,13 +73,14 @@ static OutputFile include_file(Printer *p, Emitter *emitter)
     const char *symbol = format(p->cx, "%s_weights_file", emitter->options->name);
     if (weights.bytes)
         print_inclusion(p, emitter, &weights, symbol);
+    const char *qualifiers = pairing_is_far(&weights) ? "const volatile" : "const";
     for (int id = 0; id < plan->storages.count; id++) {
         const Storage *storage = plan->storages.items[id];
         if (!storage_has_data(storage))
             continue;
         const char *type = c_type(storage->dtype);
         emitter->data_addresses[id] = data_name(emitter, storage);
-        print_line(p, "static const %s *const %s = (const %s *)(%s + %" PRId64 ");", type,
+        print_line(p, "static const %s *%s %s = (const %s *)(%s + %" PRId64 ");", type, qualifiers,
                    emitter->data_addresses[id], type, symbol, weights.offsets[id]);
     }
     text_add(&p->text, "\n");

@@ -79,7 +79,8 @@ static BlockMatrix read_weights(const Call *call, BlockFormat blocks)
     Tensor scales =
         known_rows(call, SCALES, "scales", blocks, TYPE(DTYPE_FLOAT32, blocks.filters, count));
     checked_scale(call->g, call_input(call, SCALES));
-    BlockDraft draft = block_draft(call->cx, blocks);
+    int width = import_block_width(call->frame->importer->import);
+    BlockDraft draft = block_draft(call->cx, blocks, width);
     uint8_t *codes = NEW_ARRAY(call->cx, uint8_t, blocks.depth);
     for (int64_t filter = 0; filter < blocks.filters; filter++) {
         const uint8_t *row = (const uint8_t *)packed.data + filter * count * block_bytes;
@@ -190,7 +191,7 @@ static BlockMatrix read_table(const Call *call, const QuantizedTable *table)
     const Tensor *values = by_rows(g, table->codes, table->axis);
     int offset = dtype_is_signed(shape.dtype) ? 1 << (blocks.bits - 1) : 0;
 
-    BlockDraft draft = block_draft(call->cx, blocks);
+    BlockDraft draft = block_draft(call->cx, blocks, 1);
     uint8_t *codes = NEW_ARRAY(call->cx, uint8_t, blocks.depth);
     for (int64_t filter = 0; filter < blocks.filters; filter++) {
         TensorRow row = tensor_row(values, filter * blocks.depth);
