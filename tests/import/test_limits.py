@@ -1,7 +1,9 @@
 """Past a limit the refusal is cheap and clear. Below the limits, cost is near linear."""
 
+import json
 import os
 import re
+import shutil
 
 import numpy as np
 import onnx
@@ -10,22 +12,23 @@ from onnx import helper
 
 import tflite_builder as lite
 from expanding_models import EXPANDS, QUICK, SLOW
-from harness import INGOT
+from harness import INGOT, assert_matches, ingot, input_options
 from large_graphs import SHAPES, large_model
-from onnx_models import saved
+from llama_models import cache_options, last_logits, write_llama
+from onnx_models import saved, session
 from tiny_models import CFLAGS, call, save_model
 
 pytestmark = pytest.mark.skipif(bool(CFLAGS), reason="a sanitizer changes every cost")
 GIB = 2**30
 
 
-def compile_within(model, cause=None, memory=2 * GIB):
+def compile_within(model, cause=None, memory=2 * GIB, options=()):
     """Address space bounds the resident memory, and does not depend on the machine's load.
 
     Returns the peak of the resident memory.
     """
     limits = ("prlimit", f"--as={memory}", "--cpu=60", "--stack=131072")
-    words = ("compile", model, "--target", "x86-avx2", "-o", model.parent / "out")
+    words = ("compile", model, "--target", "x86-avx2", "-o", model.parent / "out", *options)
     text = call("time", "--format=peak %M KiB", *limits, INGOT, *words, status=3 if cause else 0)
     assert not cause or cause in text
     return 1024 * int(re.search(r"peak (\d+) KiB", text)[1])
@@ -153,6 +156,48 @@ def test_external_data_takes_under_three_times_its_size(operator, shape, count, 
     resident = compile_within(model, memory=(3 if dtype == np.float32 else 4) * size)
     assert resident < 3 * size
     assert (tmp_path / "out/model.weights").stat().st_size >= size
+
+
+def large_llama(folder, form):
+    """About 160 MB, in tensors that are small beside that, as a real model's are."""
+    layers, width = {"float32": (3, 1024), "float16": (6, 1024), "int4": (5, 2048)}[form]
+    model = write_llama(folder, form, layers, width, vocabulary=500)
+    return model, (folder / "model.data").stat().st_size
+
+
+@pytest.mark.parametrize(
+    ("form", "compress"),
+    [
+        ("float16", None),
+        ("int4", None),
+        ("float32", "int8"),
+        pytest.param("float32", None, marks=pytest.mark.slow),
+        pytest.param("float32", "f16", marks=pytest.mark.slow),
+        pytest.param("float16", "int8", marks=pytest.mark.slow),
+    ],
+)
+def test_a_language_model_takes_at_most_half_as_much_again(form, compress, tmp_path):
+    model, size = large_llama(tmp_path, form)
+    options = (*cache_options(4, 16), *(("--compress", compress) if compress else ()))
+    # The second compilation also reads the first one's files, to know that it may replace them.
+    for _ in range(2 if (form, compress) == ("float16", None) else 1):
+        assert compile_within(model, options=options) <= 1.5 * size
+    assert json.loads((tmp_path / "out/model.json").read_text())["weight_bytes"] <= 1.1 * size
+    shutil.rmtree(tmp_path)
+
+
+def test_large_weights_may_lie_further_than_an_instruction_reaches(tmp_path):
+    """The linker is told to put them 8 GiB from the code, as other large models would."""
+    model, _ = large_llama(tmp_path, "float32")
+    tokens = [5, 499, 70]
+    inputs = input_options(np.int64([[tokens], [[1, 1, 1]], [[0, 1, 2]]]), tmp_path)
+    flags = f"-Wl,--section-start=.lrodata={8 * GIB:#x} -Wl,-Map={tmp_path / 'map'}"
+    words = ("run", model, *inputs, *cache_options(4, 16), "-o", tmp_path / "out")
+    ingot(*words, env={"CFLAGS": flags, "INGOT_CACHE": "off"})
+    assert re.search(rf"0x0*{8 * GIB:x} +model_weights_file\n", (tmp_path / "map").read_text())
+    logits = np.load(tmp_path / "out/output_0.npy")
+    assert_matches(logits[0, 0], last_logits(session(model), tokens), atol=1e-4)
+    shutil.rmtree(tmp_path)
 
 
 def test_weights_are_dequantized_without_further_copies(tmp_path):

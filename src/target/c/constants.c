@@ -121,3 +121,15 @@ OutputFile print_constants(Printer *p, Emitter *emitter)
     }
     return (OutputFile){0};
 }
+
+/* A linker for AArch64 has no place of its own for large data. It would put the weights between
+ * the code and its other data, which must stay within 2 GiB of each other. On x86-64 the section
+ * goes into .lrodata, and the flag does nothing. */
+void add_flag_for_weights(const Emitter *emitter, Strings *ldflags)
+{
+    const int64_t most_between = INT64_C(1792) << 20;
+    if (emitter->weights_are_wrong && emitter->plan->constant_bytes > most_between)
+        list_push(emitter->cx, ldflags,
+                  format(emitter->cx, "-Wl,--section-start=.lrodata.%s_weights_file=0x100000000",
+                         emitter->options->name));
+}

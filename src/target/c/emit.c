@@ -68,6 +68,7 @@ static void add_flags(Context *cx, Output *output, const Emitter *emitters, int 
         has_floats |= needs_libm(emitters[i].plan);
     if (has_floats)
         list_push(cx, &output->ldflags, "-lm");
+    add_flag_for_weights(emitters, &output->ldflags);
 }
 
 Emitter emitter_renamed(const Emitter *emitter, const char *prefix)

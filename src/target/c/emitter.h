@@ -37,6 +37,8 @@ void print_array(Printer *p, const Tensor *tensor, const char *name, const char 
 /* Prints the definitions of all constant data, and fills in data_addresses. Returns the weights
  * file, which has no parts if the data is in arrays. */
 OutputFile print_constants(Printer *p, Emitter *emitter);
+/* Adds the linker's flag that weights of gigabytes need. */
+void add_flag_for_weights(const Emitter *emitter, Strings *ldflags);
 
 /* Prints one function for each distinct layer, and fills in functions. `printed` has those of
  * earlier entries. */
