@@ -205,3 +205,30 @@ def test_the_real_model_from_its_name(tmp_path):
     text, _ = chat(*exact, lines=REAL_QUESTIONS, cwd=folder)
     assert text.decode() == "".join(real_answers(model, 20))
     assert "🙂" in text.decode()
+
+
+@pytest.mark.slow
+def test_the_manuals_page(tmp_path):
+    page = ROOT / "docs/language-models.md"
+    _, export, compress, in_c = blocks(page, "sh")
+    generate, cut_samples = blocks(page, "python")
+    (tmp_path / "exporter").symlink_to(EXPORTER)
+    (tmp_path / "generate.c").write_text(blocks(page, "c")[0])
+    (tmp_path / "sample.txt").write_text((ROOT / "docs/architecture.md").read_text()[:4000])
+
+    def printed(*command):
+        return chat(*command, lines=[], cwd=tmp_path)[0].decode()
+
+    printed("sh", "-ec", export)
+    running = session(tmp_path / "model/model.onnx")
+    tokenizer = Tokenizer.from_file(str(tmp_path / "model/tokenizer.json")).compile()
+    prompt, answer = list(tokenizer.encode("The capital of France is").ids), []
+    for _ in range(20):
+        answer.append(int(last_logits(running, prompt + answer).argmax()))
+    assert printed(sys.executable, "-c", generate) == tokenizer.decode(answer)
+    assert blocks(page, "text") == [tokenizer.decode(answer) + "\n"]
+
+    printed(sys.executable, "-c", cut_samples)
+    printed("sh", "-ec", compress)
+    assert in_c.split()[-len(prompt) :] == list(map(str, prompt))
+    assert "Paris" in tokenizer.decode(list(map(int, printed("sh", "-ec", in_c).split())))
