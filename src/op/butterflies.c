@@ -183,7 +183,7 @@ static void stockham_fill(Pass *pass, Butterflies shape)
     int radix = (int)shape.radix;
     int64_t part = pass->node->type.dims[2] / radix;
     int turned = pass->node->input_count > TWIDDLES ? radix : 0;
-    Complex twiddles[MAX_RADIX], in[MAX_RADIX], out[MAX_RADIX];
+    Complex twiddles[MAX_RADIX] = {0}, in[MAX_RADIX] = {0}, out[MAX_RADIX] = {0};
     Expr *apart[MAX_RADIX], *together[MAX_RADIX];
 
     open_rows(pass);

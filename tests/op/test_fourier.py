@@ -68,13 +68,13 @@ TYPICAL = [
 ]
 
 
-@pytest.mark.parametrize("target", ["native", "c", "script", "cortex-m4"])
+@pytest.mark.parametrize("target", ["native", "script"])
 def test_on_each_kind_of_target(target, tmp_path):
     check_transforms(tmp_path, TYPICAL, "--target", target)
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("target", ["arm-neon", "cortex-m0", "cortex-m55"])
+@pytest.mark.parametrize("target", ["c", "arm-neon", "cortex-m0", "cortex-m4", "cortex-m55"])
 def test_on_other_processors(target, tmp_path):
     check_transforms(tmp_path, TYPICAL, "--target", target)
 
