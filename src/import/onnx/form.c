@@ -143,7 +143,7 @@ Values form_take_apart(Graph *g, const Form *form, Node *value)
     Values listed = content ? listed_tensors(g, content) : (Values){0};
     for (int i = 0; i < form->listed.count; i++)
         list_push(g->cx, &tensors,
-                  content ? listed.items[i] : build_zeros(g, form->listed.items[i]));
+                  i < listed.count ? listed.items[i] : build_zeros(g, form->listed.items[i]));
     return tensors;
 }
 
