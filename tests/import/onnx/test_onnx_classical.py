@@ -21,7 +21,15 @@ from classical_models import (
     named_classes,
     node,
 )
-from harness import assert_all_match, ingot, input_options, refusal, run_model
+from harness import (
+    assert_all_match,
+    check_case,
+    ingot,
+    input_options,
+    refusal,
+    run_model,
+    shared_path,
+)
 from onnx_models import floats, saved
 
 SLOW = pytest.mark.slow
@@ -29,6 +37,13 @@ WAYS = [
     ("--target", "c", "--dim", "rows=1..30"),
     *(pytest.param(("--target", t), marks=SLOW) for t in ("native", "cortex-m4", "script")),
     pytest.param(("--dim", "rows=0..30"), marks=SLOW),
+]
+EXPORTED = [
+    "gradient_boosting_regressor",
+    "random_forest_classifier",
+    "scaler_logistic_regression",
+    "svc",
+    "svc_probability",
 ]
 NAMES = ['say "hi"\n', "*/ \\ ??/", "naïve 猫", "</script>"]
 
@@ -46,6 +61,13 @@ def test_preprocessing(options, tmp_path):
     nodes = [*feature_nodes(), node("ArrayFeatureExtractor", "x picks")]
     path = saved(model_of(nodes, inputs, picks=np.int64([[4, 0], [1, 4]])), tmp_path)
     assert_all_match(run_model(path, inputs, *options).outputs, answers(path, inputs))
+
+
+@SLOW
+@pytest.mark.parametrize("target", ["native", "c", "cortex-m4"])
+@pytest.mark.parametrize("name", EXPORTED)
+def test_models_from_scikit_learn(name, target):
+    check_case(shared_path(f"cases/formats/sklearn_{name}"), "--target", target)
 
 
 def test_keys_in_tensors_may_be_nan(tmp_path):

@@ -18,7 +18,8 @@ from harness import assert_all_match, refusal, report_of, run_model
 from onnx_models import floats, saved
 
 SLOW = pytest.mark.slow
-TARGETS = ["native", "c", "cortex-m4", "script"]
+TARGETS = ["native", "c", "cortex-m4"]
+MORE_TARGETS = [pytest.param(each, marks=SLOW) for each in ("script", "arm-neon", "cortex-m0")]
 
 
 def check(nodes, folder, inputs, *options, version=3):
@@ -51,9 +52,7 @@ def chain_of_categories():
     )
 
 
-@pytest.mark.parametrize(
-    "target", [*TARGETS, *(pytest.param(t, marks=SLOW) for t in ("arm-neon", "cortex-m0"))]
-)
+@pytest.mark.parametrize("target", TARGETS + MORE_TARGETS)
 def test_every_mode_and_aggregate_at_edge_values(target, tmp_path):
     nodes = [
         regressor(1, base_values=[0.5]),
@@ -61,7 +60,8 @@ def test_every_mode_and_aggregate_at_edge_values(target, tmp_path):
         regressor(2, shape={"count": 3}, aggregate_function="MAX", base_values=[1.0, 2.0]),
         regressor(2, shape={"count": 2}, aggregate_function="AVERAGE", post_transform="SOFTMAX"),
         regressor(1, shape={"count": 2, "depth": 0}),
-        regressor(1, inputs="wide"),
+        regressor(1, lambda *_: [0, 0], inputs="wide"),
+        regressor(2, lambda *_: [1, 0, 1], shape={"count": 2}),
         chain_of_categories(),
     ]
     inputs = {"x": edge_rows(60), "wide": edge_rows(60, np.float64)}
@@ -95,7 +95,7 @@ def test_two_classes_that_both_have_votes_give_the_better_one(tmp_path):
     assert_all_match(run_model(path, inputs, "--target", "c").outputs, want)
 
 
-@pytest.mark.parametrize("target", ["native", pytest.param("c", marks=SLOW)])
+@pytest.mark.parametrize("target", ["c", pytest.param("native", marks=SLOW)])
 def test_the_newest_form_with_sets(target, tmp_path):
     """With whole numbers: ONNX Runtime drops a fraction before it looks in a set."""
     nodes = [ensemble(3, aggregate_function=each, seed=each) for each in range(4)]
@@ -151,6 +151,7 @@ def deep_tree(splits, **changes):
     return node("TreeEnsembleRegressor", n_targets=1, **attributes | changes)
 
 
+@SLOW
 def test_a_very_deep_tree_needs_no_stack(tmp_path):
     x = np.float32([[-1], [1], [139997], [139995], [1e9]])
     path = saved(model_of([deep_tree(70000)], {"x": x}), tmp_path)

@@ -183,6 +183,8 @@ static TreeNode **find_voters(Lists lists, const char *prefix, const Table *know
     return voters;
 }
 
+/* With one target, only a leaf's first vote counts: skl2onnx repeats it for each class of a tree
+ * whose `decision_leaf` is wanted. */
 static void add_votes(Call *call, const char *prefix, int targets, const Table *known)
 {
     Lists lists = lists_like(call, format(call->cx, "%s_ids", prefix));
@@ -198,7 +200,7 @@ static void add_votes(Call *call, const char *prefix, int targets, const Table *
             used += leaf->count;
             leaf->count = 0;
         }
-        if (leaf)
+        if (leaf && (targets > 1 || !leaf->count))
             votes[leaf->votes - votes + leaf->count++] =
                 checked_vote(call, lists.first, ids[i], targets, weights[i]);
     }
