@@ -52,8 +52,11 @@ static void set_classes(Context *cx, json_t *object, const Classes *classes)
 {
     json_t *array = add_array(object, "classes");
     for (int i = 0; i < classes->count; i++) {
-        json_t *name =
-            classes->names ? json_string(classes->names[i]) : json_integer(classes->numbers[i]);
+        if (!classes->names) {
+            json_array_append_new(array, json_integer(classes->numbers[i]));
+            continue;
+        }
+        json_t *name = json_string(classes->names[i]);
         json_array_append_new(array, name ? name : json_string(printable(cx, classes->names[i])));
     }
 }

@@ -4,6 +4,7 @@
  * subnormal, which a processor may be set to take for 0. */
 #include "op/forest.h"
 
+#include <assert.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -63,6 +64,7 @@ static int number_of(Context *cx, Table *known, const void *key, size_t size, in
 
 static int depth_of(const Packer *p, Link link)
 {
+    assert(link < p->splits.count);
     return link < 0 ? 0 : p->splits.items[link].depth;
 }
 
@@ -72,16 +74,16 @@ static double rounded_down(DType dtype, double threshold)
     return nearest > threshold ? nextafterf((float)nearest, -INFINITY) : nearest;
 }
 
-static Link add_split(Packer *p, Column column, double threshold, Link passed, Link failed)
+static Link add_split(Packer *p, Column column, double threshold, Link low, Link high)
 {
-    if (passed == failed)
-        return passed;
+    if (low == high)
+        return low;
     int number = number_of(p->cx, &p->known_columns, &column, sizeof column, p->columns.count);
     if (number == p->columns.count)
         list_push(p->cx, &p->columns, column);
-    int depth = 1 + (int)larger(depth_of(p, passed), depth_of(p, failed));
+    int depth = 1 + (int)larger(depth_of(p, low), depth_of(p, high));
     threshold = rounded_down(p->dtype, column.is_negated ? -threshold : threshold);
-    list_push(p->cx, &p->splits, (Split){number, depth, threshold, {passed, failed}});
+    list_push(p->cx, &p->splits, (Split){number, depth, threshold, {low, high}});
     return p->splits.count - 1;
 }
 

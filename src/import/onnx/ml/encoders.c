@@ -121,7 +121,7 @@ static Node *find_numbers(Graph *g, Node *x, const Node *given, bool last_counts
                    type_text(g->cx, x->type));
     Keys keys = sorted_keys(g->cx, constant_of(given), last_counts);
     int count = keys.sorted.count;
-    if (!dtype_is_float(x->type.dtype)) {
+    if (count && !dtype_is_float(x->type.dtype)) {
         int64_t low = keys.sorted.items[0].value.integer;
         uint64_t last = (uint64_t)keys.sorted.items[count - 1].value.integer - (uint64_t)low;
         if (last / (MOST_GAPS_PER_KEY + 1) < (uint64_t)count && last < MAX_FOLDED_WORK)
