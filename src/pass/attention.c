@@ -61,11 +61,56 @@ static bool is_scaling(const Node *node, double *factor)
 
 /* Masks */
 
+/* With fixed sizes, a window has been folded into a constant. Finds where each of its rows changes
+ * from `first` to the other value, and fails if one changes back. `edges` may be NULL. */
+static bool find_steps(const Tensor *mask, bool first, int32_t *edges)
+{
+    int64_t keys = type_dim(mask->type, -1);
+    for (int64_t at = 0, count = type_count(mask->type); at < count; at += keys) {
+        TensorRow row = tensor_row(mask, at);
+        int32_t edge = 0;
+        while (edge < keys && row_value(row, edge).integer == first)
+            edge++;
+        for (int64_t key = edge; key < keys; key++)
+            if (row_value(row, key).integer == first)
+                return false;
+        if (edges)
+            edges[at / keys] = edge;
+    }
+    return true;
+}
+
+/* Gives the mask itself, for edges_of. */
+static const Node *find_constant_edge(const Node *condition, Masking *masking)
+{
+    for (int first = 1; first >= 0; first--) {
+        if (!find_steps(constant_of(condition), first, NULL))
+            continue;
+        bool keeps_earlier = first == (masking->kind == ATTENTION_KEEPS);
+        masking->kind = keeps_earlier ? ATTENTION_ENDS : ATTENTION_STARTS;
+        return condition;
+    }
+    return NULL;
+}
+
+static Node *edges_of(Graph *g, const Tensor *mask)
+{
+    Type type = type_with_dtype(type_with_dim(mask->type, -1, 1), DTYPE_INT32);
+    int32_t *edges = NEW_ARRAY(g->cx, int32_t, type_count(type));
+    if (!find_steps(mask, true, edges))
+        (void)find_steps(mask, false, edges);
+    return build_constant(g, tensor_view(type, edges));
+}
+
 /* key < edge, or key <= edge, where the edge is the same for all keys. Or the other way round. */
 static const Node *find_edge(const Node *condition, Masking *masking)
 {
+    if (masking->fill != -INFINITY)
+        return NULL;
+    if (constant_of(condition))
+        return find_constant_edge(condition, masking);
     bool is_strict = map_is(condition, SCALAR_LESS);
-    if (!(is_strict || map_is(condition, SCALAR_LESS_EQUAL)) || masking->fill != -INFINITY)
+    if (!is_strict && !map_is(condition, SCALAR_LESS_EQUAL))
         return NULL;
     for (int side = 0; side < 2; side++) {
         const Node *keys = condition->in[side], *edge = condition->in[!side];
@@ -80,11 +125,14 @@ static const Node *find_edge(const Node *condition, Masking *masking)
     return NULL;
 }
 
+static bool is_window(Masking masking)
+{
+    return masking.kind == ATTENTION_ENDS || masking.kind == ATTENTION_STARTS;
+}
+
 static bool has_only_windows(const Attention *attention)
 {
-    int count = attention->mask_count;
-    return !count || attention->masks[count - 1].kind == ATTENTION_ENDS ||
-           attention->masks[count - 1].kind == ATTENTION_STARTS;
+    return !attention->mask_count || is_window(attention->masks[attention->mask_count - 1]);
 }
 
 /* Takes `node` as a mask on its input at `position`. */
@@ -243,7 +291,9 @@ static Node *build_found(const Found *found, const Node *mixing)
         int met = attention.mask_count - 1 - i;
         const Node *mask = found->masks[met];
         attention.masks[i] = found->attention.masks[met];
-        in[ATTENTION_FIRST_MASK + i] = operand(found, mask, with_four_axes(g->cx, mask->type));
+        bool is_folded = is_window(attention.masks[i]) && mask->type.dtype == DTYPE_BOOL;
+        Node *given = is_folded ? edges_of(g, constant_of(mask)) : found->finding->copies[mask->id];
+        in[ATTENTION_FIRST_MASK + i] = build_reshape(g, given, with_four_axes(g->cx, given->type));
     }
     for (int i = 0; i < found->step_count; i++)
         graph_absorb(g, found->steps[i]);
