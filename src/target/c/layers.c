@@ -14,8 +14,8 @@ static bool is_in_name(char character)
     return isalnum((unsigned char)character) || character == '_' || character == '.';
 }
 
-/* Not counting the text of an assertion, which is the user's. */
-static bool has_word(const char *code, const char *word)
+/* Or NULL. The text of an assertion does not count, since it is the user's. */
+static const char *find_word(const char *code, const char *word)
 {
     size_t length = strlen(word);
     bool is_quoted = false;
@@ -23,19 +23,19 @@ static bool has_word(const char *code, const char *word)
         is_quoted ^= *at == '"';
         if (!is_quoted && strncmp(at, word, length) == 0 && !is_in_name(at[length]) &&
             (at == code || !is_in_name(at[-1])))
-            return true;
+            return at;
     }
-    return false;
+    return NULL;
 }
 
 /* An operand or a size may cancel out of the loops when their indices become addresses. */
 static void print_unused(Printer *p, const Layer *layer, const char *body)
 {
     for (int i = 0; i < layer->arguments.count; i++)
-        if (!has_word(body, layer->arguments.items[i].name))
+        if (!find_word(body, layer->arguments.items[i].name))
             print_line(p, "(void)%s;", layer->arguments.items[i].name);
     for (int i = 0; i < layer->symbols.count; i++)
-        if (!has_word(body, layer->symbols.items[i]->identifier))
+        if (!find_word(body, layer->symbols.items[i]->identifier))
             print_line(p, "(void)%s;", layer->symbols.items[i]->identifier);
 }
 
@@ -209,6 +209,20 @@ static const char *function_text(Emitter *emitter, const Layer *layer)
     return text_string(&p->text);
 }
 
+/* Functions that differ only in what they call their sizes are the same. */
+static const char *with_sizes_numbered(Context *cx, const Layer *layer, const char *code)
+{
+    for (int i = 0; i < layer->symbols.count; i++) {
+        const char *word = layer->symbols.items[i]->identifier;
+        Text text = text_new(cx);
+        for (const char *at; (at = find_word(code, word)) != NULL; code = at + strlen(word))
+            text_print(&text, "%.*s@%d", (int)(at - code), code, i);
+        text_add(&text, code);
+        code = text_string(&text);
+    }
+    return code;
+}
+
 /* A mere call of a shared kernel is smaller inlined, unless its shape takes room on the stack. */
 static bool stays_apart(const Isa *isa, const Layer *layer)
 {
@@ -222,12 +236,13 @@ void print_layers(Printer *p, Emitter *emitter, Table *printed)
         const Layer *layer = emitter->plan->layers.items[i];
         const char *text = device_computes(emitter, layer) ? device_layer_text(emitter, i)
                                                            : function_text(emitter, layer);
-        emitter->functions[i] = table_get_named(printed, text);
+        const char *key = with_sizes_numbered(p->cx, layer, text);
+        emitter->functions[i] = table_get_named(printed, key);
         if (emitter->functions[i])
             continue;
         emitter->functions[i] =
             names_make(emitter->names, layer->name, "layer", emitter->first_number + i);
-        table_put_named(p->cx, printed, text, (void *)emitter->functions[i]);
+        table_put_named(p->cx, printed, key, (void *)emitter->functions[i]);
         print_line(p, "/* %s, giving %s */", layer->kernel, type_text(p->cx, layer->type));
         print_line(p, "static %svoid %s(\n%s",
                    stays_apart(emitter->prelude->isa, layer) ? "NOINLINE " : "",
