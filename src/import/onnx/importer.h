@@ -37,8 +37,12 @@ typedef LIST(Node *) Values;
 
 /* Its operator is "Conv", or "com.microsoft.Gelu" outside the standard domain. */
 Origin *onnx_node_origin(Context *cx, const Onnx__Node *node);
+bool onnx_is_standard(const char *domain);
 /* The version of the standard domain among these, or `otherwise`. */
 int64_t onnx_opset(Context *cx, Onnx__Opset *const *opsets, size_t count, int64_t otherwise);
+/* Refuses the operators of an opset that is newer than we know, and names them. Looks at the main
+ * graph if `function` is NULL. */
+void onnx_require_known_opsets(const Importer *importer, const Onnx__Function *function);
 
 void onnx_add_function(Importer *importer, Onnx__Function *function);
 /* The model's own function that `node` calls, or NULL. */

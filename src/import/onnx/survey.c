@@ -3,30 +3,7 @@
 
 #include "import/onnx/edges.h"
 #include "import/onnx/ml/classes.h"
-
-typedef struct {
-    const char *operators; /* each between spaces */
-    const char *reason, *remedy;
-    bool suits_script; /* a loop script could stand in for it */
-} Refusal;
-
-static const Refusal refusals[] = {
-    {" StringConcat StringNormalizer StringSplit RegexFullMatch TfIdfVectorizer ",
-     "strings are not supported",
-     "turn text into numbers before the model, and export the numeric part alone", false},
-    {" ai.onnx.ml.CastMap ai.onnx.ml.DictVectorizer ", "maps are not supported",
-     "vectorise the features before the model, and export the steps after that", false},
-    {" ImageDecoder ", "decoding images is not supported",
-     "decode the image before the model, and pass its pixels", false},
-};
-
-static const Refusal unknown_standard = {
-    NULL, "this operator is not supported",
-    "rewrite it with operators from docs/operators.md, or define it as a function in the model",
-    true};
-static const Refusal unknown_custom = {
-    NULL, "this custom operator is unknown",
-    "export the model with standard operators, or define it as a function in the model", true};
+#include "import/onnx/refusal.h"
 
 typedef struct {
     Importer *importer;
@@ -44,15 +21,6 @@ static void note(Survey *survey, const Origin *origin, const char *reason, const
     if (survey->thorough)
         import_note_unsupported(importer->import, duplicate(importer->cx, origin, sizeof *origin),
                                 reason, remedy);
-}
-
-static const Refusal *refusal_for(Context *cx, const char *name)
-{
-    const char *spaced = format(cx, " %s ", name);
-    for (int i = 0; i < COUNT(refusals); i++)
-        if (strstr(refusals[i].operators, spaced))
-            return &refusals[i];
-    return strchr(name, '.') ? &unknown_custom : &unknown_standard;
 }
 
 static void survey_element(Survey *survey, const Origin *origin, int64_t element)
@@ -96,6 +64,7 @@ static void survey_function(Survey *survey, const Onnx__Function *function, int 
     if (depth > MAX_NESTING || table_get(&survey->seen_functions, &function, sizeof function))
         return;
     table_put(survey->importer->cx, &survey->seen_functions, &function, sizeof function, survey);
+    onnx_require_known_opsets(survey->importer, function);
     for (size_t i = 0; i < function->n_nodes; i++)
         survey_node(survey, function->nodes[i], depth);
 }
@@ -111,11 +80,11 @@ static void survey_node(Survey *survey, const Onnx__Node *node, int depth)
     if (function) {
         survey_function(survey, function, depth + 1);
     } else if (!translation) {
-        const Refusal *refusal = refusal_for(importer->cx, origin->operator_name);
-        const char *remedy = refusal->remedy;
-        if (refusal->suits_script)
+        OperatorRefusal refusal = onnx_refusal_of(origin->operator_name);
+        const char *remedy = refusal.remedy;
+        if (refusal.suits_script)
             remedy = definition_remedy(importer->cx, remedy, origin->operator_name);
-        note(survey, origin, refusal->reason, remedy);
+        note(survey, origin, refusal.reason, remedy);
     }
     if (!survey->thorough && strcmp(origin->operator_name, "If") == 0)
         return;
@@ -149,6 +118,7 @@ static void survey_graph(Survey *survey, const Onnx__Graph *graph, int depth)
 void onnx_survey(Importer *importer)
 {
     Survey survey = {.importer = importer};
+    onnx_require_known_opsets(importer, NULL);
     survey_graph(&survey, importer->model->graph, 0);
     if (survey.found)
         onnx_refuse_unsupported(importer);
@@ -158,5 +128,5 @@ void onnx_refuse_unsupported(Importer *importer)
 {
     survey_graph(&(Survey){.importer = importer, .thorough = true}, importer->model->graph, 0);
     import_refuse_unsupported(importer->import);
-    graph_fail(importer->g, "%s", unknown_standard.reason);
+    graph_fail(importer->g, "this operator is not supported");
 }

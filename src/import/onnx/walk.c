@@ -1,19 +1,13 @@
 /* Walks graphs and function bodies, and hands each node to its translation. */
-#include <inttypes.h>
 #include <string.h>
 
 #include "import/onnx/container.h"
 #include "import/onnx/defined.h"
 #include "import/onnx/ml/classes.h"
 
-static bool is_standard(const char *domain)
-{
-    return !domain[0] || strcmp(domain, "ai.onnx") == 0;
-}
-
 static const char *operator_name(Context *cx, const Onnx__Node *node)
 {
-    if (is_standard(node->domain))
+    if (onnx_is_standard(node->domain))
         return node->op_type;
     return format(cx, "%s.%s", node->domain, node->op_type);
 }
@@ -26,24 +20,10 @@ Origin *onnx_node_origin(Context *cx, const Onnx__Node *node)
     return duplicate(cx, &origin, sizeof origin);
 }
 
-int64_t onnx_opset(Context *cx, Onnx__Opset *const *opsets, size_t count, int64_t otherwise)
-{
-    int64_t version = otherwise;
-    for (size_t i = 0; i < count; i++)
-        if (is_standard(opsets[i]->domain))
-            version = opsets[i]->version;
-    if (version < 1 || version > NEWEST_OPSET)
-        fail_at(cx, NULL,
-                "the model uses opset %" PRId64 "; the newest that we know is %d\n"
-                "  help: export it for opset %d or older, or use onnx.version_converter",
-                version, NEWEST_OPSET, NEWEST_OPSET);
-    return version;
-}
-
 static const char *function_key(Context *cx, const char *domain, const char *name,
                                 const char *overload)
 {
-    return format(cx, "%s\n%s\n%s", is_standard(domain) ? "" : domain, name, overload);
+    return format(cx, "%s\n%s\n%s", onnx_is_standard(domain) ? "" : domain, name, overload);
 }
 
 void onnx_add_function(Importer *importer, Onnx__Function *function)

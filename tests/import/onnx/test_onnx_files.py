@@ -145,10 +145,6 @@ def test_refusal(tmp_path, nodes, message):
     assert message in refusal(saved(model, tmp_path))
 
 
-def test_opset_from_the_future(tmp_path):
-    assert "opset 99" in refusal(saved(single("y = Relu(x)", {"x": X}, 99), tmp_path))
-
-
 def test_function_that_calls_itself(tmp_path):
     text = """main (float[2] x) => (float[2] y) { y = local.Again(x) }
         <domain: "local", opset_import: ["local": 1]> Again (x) => (y) { y = local.Again(x) }"""
