@@ -32,6 +32,11 @@ INPUTS = {
     "shifts": floats(1, 2, 4, 4),
     "places": np.zeros((1, 4, 4, 4), np.int64),
     "label": np.int64([1, 3]),
+    "tokens": floats(1, 2, 4),
+    "codes": np.uint8([[[1, 2, 3, 4]]]),
+    "ids": np.int32([[0, 1]]),
+    "cache": floats(2, 1, 2, 3, 2),
+    "blocks": np.zeros(144, np.uint8),
 }
 WEIGHTS = {
     "one": np.int64(1),
@@ -49,6 +54,15 @@ WEIGHTS = {
     "angles": floats(1, 4, 2),
     "taps": floats(2, 4, 1, 1),
     "bytes": np.ones((4, 3), np.uint8),
+    "square": floats(4, 4),
+    "filters": floats(2, 1, 3),
+    "experts": floats(4, 4, 4),
+    "packed": np.ones((4, 4, 2), np.uint8),
+    "steps": np.ones((4, 4), np.float32),
+    "projection": floats(4, 12),
+    "projection_codes": np.ones((4, 12), np.uint8),
+    "bias": floats(12),
+    "gain_codes": np.ones(3, np.uint8),
 }
 UNARY = """Acos Acosh ArgMin Asin Asinh Atan Atanh Ceil Celu Cos Cosh Elu Erf Floor GlobalMaxPool
     HardSwish IsInf IsNaN LpNormalization<p=1> MeanVarianceNormalization Mish Reciprocal ReduceL1
@@ -72,13 +86,51 @@ CALLS = """AffineGrid(theta,shape) BitShift<direction="LEFT">(u,u) BitwiseNot(i)
     com.microsoft.QLinearMul(u,half,zero,u,half,zero,half,zero)
     com.microsoft.QLinearSoftmax<axis=1,opset=13>(u,half,zero,half,zero)"""
 
+# One on each line, for the newest opset.
+NEWEST_CALLS = """Attention<left_window_size=1,right_window_size=1>(x,x,x)
+    BitCast<to=6>(m)
+    CausalConvWithState<activation="silu",dilation=2>(tokens,filters,off_on)
+    CumProd<exclusive=1>(m,one)
+    DequantizePacked<format="gguf:q4_0",shape=[4,64]>(blocks)
+    DequantizePacked<format="gguf:q4_k",shape=[256]>(blocks)
+    DequantizePacked<format="gguf:nvfp4",shape=[256],output_dtype=10>(blocks)
+    Expm1(m)
+    GeGLU(m,m)
+    Gemm<transA=1>(x,square,gain)
+    GroupedMatMul<transB=1>(m,experts,i,square)
+    HammingWindow<alpha=0.6,beta=0.4>(eight)
+    LinearAttention<q_num_heads=1,kv_num_heads=1,update_rule="gated">(tokens,tokens,tokens,"",tokens)
+    Log1p(m)
+    LogCumSumExp<axis=1>(m)
+    Pack<radix=5,group_size=3,output_type=12>(u)
+    ScatterElements<axis=1,reduction="mean">(m,i,m)
+    SpaceToDepth<blocksize=2,mode="CRD">(x)
+    SwiGLU<alpha=2.0>(m,m)
+    TfIdfVectorizer<mode="TFIDF",min_gram_length=1,max_gram_length=2,max_skip_count=1,\
+        pool_int64s=[0,1,0],ngram_counts=[0,1],ngram_indexes=[1,0],weights=[2.0,3.0]>(i)
+    Unpack<bits=4>(u,eight)
+    ai.onnx.preview.FlexAttention<score_mod=g(float[] a)=>(float[] b){b=Tanh(a)}>(x,x,x)
+    com.microsoft.Attention<num_heads=2,unidirectional=1>(tokens,projection,bias,"",cache)
+    com.microsoft.MoE<k=2,activation_type="silu">(m,m,experts,square,experts,square,experts)
+    com.microsoft.QAttention<num_heads=2>(codes,projection_codes,bias,half,half,"",zero,zero,cache)
+    com.microsoft.QEmbedLayerNormalization(ids,"",bytes,bytes,"",gain_codes,gain_codes,ids,\
+        half,half,"",half,half,zero,zero,"",zero,zero)
+    com.microsoft.QMoE<k=2,expert_weight_bits=4>(m,m,packed,steps,square,packed,steps)"""
+
+
+def model_of_call(call, opset):
+    operands = [name.strip() for name in call[call.rindex("(") + 1 : -1].split(",")]
+    inputs = {name: INPUTS[name] for name in operands if name in INPUTS}
+    weights = {name: WEIGHTS[name] for name in operands if name in WEIGHTS}
+    domains = ["com.microsoft", "ai.onnx.preview"]
+    return single(f"y = {call}", inputs, opset, domains, **weights).SerializeToString()
+
 
 def onnx_seeds():
     for call in [f"{name}(x)" for name in UNARY.split()] + CALLS.split():
-        operands = call[call.index("(") + 1 : -1].split(",")
-        inputs = {name: INPUTS[name] for name in operands if name in INPUTS}
-        weights = {name: WEIGHTS[name] for name in operands if name in WEIGHTS}
-        yield single(f"y = {call}", inputs, 24, ["com.microsoft"], **weights).SerializeToString()
+        yield model_of_call(call, 24)
+    for call in NEWEST_CALLS.splitlines():
+        yield model_of_call(call, 29)
     for seed in range(200):
         yield model_of(rare_case(seed), RareGraph.opset)
     # The fuzzer gives no bounds, so every size must be fixed.

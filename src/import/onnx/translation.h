@@ -25,10 +25,12 @@ typedef struct {
 /* Each table ends with an empty row. */
 extern const Translation onnx_activations[], onnx_arithmetic[], onnx_attention[], onnx_blocks[],
     onnx_casts[], onnx_constants[], onnx_control[], onnx_convolutions[], onnx_einsum[],
-    onnx_group_query[], onnx_indexing[], onnx_loops[], onnx_losses[], onnx_matrices[],
-    onnx_movement[], onnx_normalizations[], onnx_pools[], onnx_quantized[], onnx_random[],
-    onnx_recurrent[], onnx_reductions[], onnx_resizes[], onnx_rotary[], onnx_sampling[],
-    onnx_selections[], onnx_sequences[], onnx_shapes[], onnx_signals[];
+    onnx_embeddings[], onnx_experts[], onnx_gguf[], onnx_group_query[], onnx_indexing[],
+    onnx_linear_attention[], onnx_loops[], onnx_losses[], onnx_matrices[], onnx_movement[],
+    onnx_ngrams[], onnx_normalizations[], onnx_packing[], onnx_pools[], onnx_quantized[],
+    onnx_random[], onnx_recurrent[], onnx_reductions[], onnx_resizes[], onnx_rotary[],
+    onnx_runtime_attention[], onnx_sampling[], onnx_selections[], onnx_sequences[], onnx_shapes[],
+    onnx_signals[];
 
 extern const Translation onnx_encoders[], onnx_features[], onnx_margins[], onnx_trees[];
 

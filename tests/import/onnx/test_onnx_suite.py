@@ -40,9 +40,8 @@ LEFT_OUT = {
         "|optional_has_element_(empty_optional|optional|tensor)_input"
     ),
 }
-IN_SCOPE = sorted({*ALL_CASES}.difference(RANDOM_CASES, *LEFT_OUT.values()))
 # Each of these must run, and give its stored answer unless CORRECTED has another.
-NODE_CASES = IN_SCOPE
+NODE_CASES = sorted({*ALL_CASES}.difference(RANDOM_CASES, *LEFT_OUT.values()))
 PYTORCH_CASES = sorted(f"{case.parent.name}/{case.name}" for case in DATA.glob("pytorch-*/test_*"))
 # 1.24.0 has these only in a newer opset, or not at all.
 EARLIER_CASES = [
@@ -87,7 +86,7 @@ CORRECTED = {
     "test_averagepool_3d_dilations_large_count_include_pad_is_1_ceil_mode_is_True": oracle,
     # These spell an operator out in steps that each round, but store the operator's own answer.
     "test_attention_4d_causal_fp16_expanded": as_written,
-    **{name: as_written for name in NODE_CASES if "probability" in name and "expanded" in name},
+    **dict.fromkeys(named("logsoftmax_small_log_probability.*_expanded(_ver18)?$"), as_written),
 }
 
 
@@ -132,7 +131,7 @@ def is_out_of_scope(name):
 
 
 def test_the_scope_and_how_many_give_their_stored_answer():
-    assert (len(ALL_CASES), len(IN_SCOPE), len(RANDOM_CASES)) == (2228, 2145, 12)
+    assert (len(ALL_CASES), len(NODE_CASES), len(RANDOM_CASES)) == (2228, 2145, 12)
     assert [*filter(is_out_of_scope, ALL_CASES)] == sorted(chain(*LEFT_OUT.values()))
     assert {*CORRECTED} <= {*NODE_CASES}
     assert len({*NODE_CASES} - {*CORRECTED}) >= 2120

@@ -1,11 +1,11 @@
-/* ONNX's Attention, and ONNX Runtime's Attention and MultiHeadAttention. */
+/* ONNX's Attention and FlexAttention. */
 #include <math.h>
 
+#include "import/onnx/operators/control.h"
 #include "import/onnx/operators/heads.h"
 #include "op/attention.h"
 #include "op/join.h"
 #include "op/normalize.h"
-#include "op/product.h"
 #include "op/reduce.h"
 
 enum { QUERY, KEY, VALUE, MASK, PAST_KEY, PAST_VALUE, KEY_COUNTS };
@@ -110,110 +110,39 @@ static Node *attention(Call *call)
     return heads_merge(call, build_grouped_product(g, stages[3], value));
 }
 
-/* ONNX Runtime's operators */
-
-/* The mask is a length for each sequence, or a flag for each key, or for each query and key. */
-static Node *is_unpadded(Call *call, int position, Type scores)
+/* FlexAttention lets the model change the scores, and then their shares, with subgraphs. */
+static Node *modified(Call *call, const char *attribute, Node *x)
 {
-    Graph *g = call->g;
-    Node *mask = call_ranked(call, position, 1, 3);
-    if (mask->type.rank == 1)
-        return key_is_counted(g, scores, key_counts(call, position, scores));
-    while (mask->type.rank < 4)
-        mask = build_unsqueeze(g, mask, 1);
-    return build_binary(g, SCALAR_LESS, build_like(g, mask, 0),
-                        build_stretched_to(g, mask, scores));
+    if (!attribute_given(call, attribute))
+        return x;
+    Values inputs = {0};
+    list_push(call->cx, &inputs, x);
+    const Onnx__Graph *body = attribute_graph(call, attribute);
+    Node *y = call_body(call, body, inputs, 1).items[0];
+    y = value_require_tensor(call->g, y, body->outputs[0]->name);
+    return build_cast(call->g, build_broadcast(call->g, y, x->type), x->type.dtype);
 }
 
-/* The last query sees every key, even where those are not the queries' own. */
-static Node *keys_ahead(Graph *g, Type scores, Size past)
-{
-    Node *ahead = build_size(g, DTYPE_INT32, past);
-    if (size_always_at_most(g->cx, scores.dims[3], size_add(g->cx, past, scores.dims[2])))
-        return ahead;
-    Node *is_last = build_with_size(g, SCALAR_EQUAL, build_iota(g, 4, 2, scores.dims[2]),
-                                    size_subtract(g->cx, scores.dims[2], 1));
-    return build_select(g, is_last, build_size(g, DTYPE_INT32, scores.dims[3]), ahead);
-}
-
-/* `mask` and `bias` are the positions of those inputs. */
-static Node *runtime_attention(Call *call, Node *const *heads, int mask, int bias, Size past)
+static Node *flexible_attention(Call *call)
 {
     Graph *g = call->g;
-    Node *scores = scores_of(call, heads[QUERY], heads[KEY]);
-    Type type = scores->type;
-    Node *penalty = build_like(g, scores, attribute_real(call, "mask_filter_value", -10000));
-    if (call_optional(call, bias))
-        scores = build_add(g, scores, build_stretched_to(g, call_input(call, bias), type));
-    if (call_optional(call, mask)) {
-        Node *zero = build_like(g, scores, 0);
-        scores =
-            build_add(g, scores, build_select(g, is_unpadded(call, mask, type), zero, penalty));
-    }
-    if (attribute_flag(call, "unidirectional", false))
-        scores = scores_kept(g, key_is_causal(g, type, keys_ahead(g, type, past)), scores);
-    Node *shares = build_softmax(g, build_broadcast(g, scores, type), 3);
-    return heads_merge(call, build_grouped_product(g, shares, heads[VALUE]));
-}
-
-enum { SELF_INPUT, SELF_WEIGHTS, SELF_BIAS, SELF_MASK, SELF_PAST, SELF_SCORE_BIAS };
-
-/* Self-attention, with the projections inside. */
-static Node *self_attention(Call *call)
-{
-    Graph *g = call->g;
-    if (call_optional(call, SELF_PAST))
-        graph_fail(g, "a past state is not supported here\n"
-                      "  help: use the model as it was before ONNX Runtime optimised it");
-    Node *x = call_ranked(call, SELF_INPUT, 3, 3);
-    Node *all = build_matmul(g, x, call_ranked(call, SELF_WEIGHTS, 2, 2), 0), *parts[3];
-    if (call_optional(call, SELF_BIAS))
-        all = build_add(g, all, call_shaped(call, SELF_BIAS, TYPE(DTYPE_BOOL, all->type.dims[2])));
-    int64_t width = call_fixed_size(call, all->type.dims[2], "the width of the weights");
-    Integers sizes = attribute_integers(call, "qkv_hidden_sizes");
-    integers_require_count(call, sizes, COUNT(parts), "qkv_hidden_sizes");
-    int64_t start = 0;
-    for (int i = 0; i < COUNT(parts); i++) {
-        int64_t size = sizes.items ? size_of_integer(sizes.items[i]) : width / COUNT(parts);
-        parts[i] = heads_split_by(call, build_slice_axis(g, all, 2, start, 1, size), "num_heads");
-        start += size;
-    }
-    return runtime_attention(call, parts, SELF_MASK, SELF_SCORE_BIAS, 0);
-}
-
-enum { MULTI_BIAS = VALUE + 1, MULTI_MASK, MULTI_SCORE_BIAS, MULTI_PAST_KEY, MULTI_PAST_VALUE };
-
-/* Keys and values that come as heads already are a cache, and have had their bias. */
-static Node *multi_head_attention(Call *call)
-{
-    Graph *g = call->g;
-    Node *heads[VALUE + 1], *bias = call_optional(call, MULTI_BIAS);
-    Size start = 0, past = 0;
-    for (int i = QUERY; i <= VALUE; i++) {
-        Node *x = call_ranked(call, i, 3, i == QUERY ? 3 : 4);
-        Size width = call_fixed_size(call, type_dim(x->type, -1), "the size of the heads");
-        if (bias && x->type.rank == 3)
-            x = build_add(
-                g, x, build_slice_axis(g, call_ranked(call, MULTI_BIAS, 1, 1), 0, start, 1, width));
-        start += width;
-        heads[i] = heads_split_by(call, x, "num_heads");
-    }
-    for (int i = KEY; i <= VALUE; i++) {
-        Size added = heads[i]->type.dims[2];
-        heads[i] = heads_after_past(call, MULTI_PAST_KEY + i - KEY, heads[i]);
-        past = size_subtract(g->cx, heads[i]->type.dims[2], added);
-        call_set_output(call, i, heads[i]);
-    }
-    return runtime_attention(call, heads, MULTI_MASK, MULTI_SCORE_BIAS, past);
+    Node *heads[VALUE + 1];
+    for (int i = QUERY; i <= VALUE; i++)
+        heads[i] = heads_split(call, call_ranked(call, i, 4, 4), 1);
+    DType dtype = heads[QUERY]->type.dtype;
+    double scale = attribute_real(call, "scale", 1 / sqrt((double)heads[QUERY]->type.dims[3]));
+    Node *scores = build_grouped_product(g, heads[QUERY], build_move_axis(g, heads[KEY], 2, 3));
+    scores = build_with(g, SCALAR_MULTIPLY, scores, scale);
+    scores = build_cast(g, scores, attribute_dtype(call, "softmax_precision", dtype));
+    Node *shares = build_softmax(g, modified(call, "score_mod", scores), 3);
+    shares = build_cast(g, modified(call, "prob_mod", shares), dtype);
+    return build_grouped_product(g, shares, heads[VALUE]);
 }
 
 const Translation onnx_attention[] = {
     {"Attention", attention, .inputs = 7, .any_size = true, .widens = true,
      .notes = "heads of fixed number and size"},
-    {"com.microsoft.Attention", self_attention, .inputs = 6, .any_size = true, .widens = true,
-     .notes = "without a past state; heads of fixed number and size"},
-    {"com.microsoft.MultiHeadAttention", multi_head_attention, .inputs = MULTI_PAST_VALUE + 1,
-     .any_size = true, .widens = true,
-     .notes = "heads of fixed number and size; no packed inputs, and no beams"},
+    {"ai.onnx.preview.FlexAttention", flexible_attention, .inputs = 3, .any_size = true,
+     .widens = true, .notes = "heads of fixed number and size"},
     {0},
 };

@@ -207,33 +207,6 @@ static Node *skip_normalization(Call *call)
                   call_optional(call, 3));
 }
 
-static Node *embedded(Call *call, int table, Node *indices)
-{
-    return build_checked_rows(call->g, call_ranked(call, table, 2, 2), indices, FROM_START_ONLY);
-}
-
-/* The first layer of BERT: the sum of three embeddings, normalised, and each sequence's length. */
-static Node *embedding_normalization(Call *call)
-{
-    enum { WORDS, SEGMENTS, WORD_TABLE, PLACE_TABLE, SEGMENT_TABLE, SCALE, BIAS, MASK, PLACES };
-    Graph *g = call->g;
-    Node *words = call_ranked(call, WORDS, 2, 2), *places = call_optional(call, PLACES);
-    places = places ? places : build_iota(g, 2, 1, words->type.dims[1]);
-    Node *sum = embedded(call, WORD_TABLE, words);
-    sum = build_add(g, sum, embedded(call, PLACE_TABLE, places));
-    if (call_optional(call, SEGMENTS))
-        sum = build_add(g, sum, embedded(call, SEGMENT_TABLE, call_input(call, SEGMENTS)));
-    Node *mask = call_optional(call, MASK)
-                     ? call_shaped(call, MASK, words->type)
-                     : build_broadcast(g, build_like(g, words, 0), words->type);
-    /* This only says whether there is a mask. */
-    (void)attribute_given(call, "mask_index_type");
-    call_set_output(call, 1, build_squeeze(g, build_reduce(g, mask, SCALAR_ADD, 1U << 1), 1U << 1));
-    call_set_output(call, 2, sum);
-    Node *rows = build_normalize(g, sum, -1, attribute_real(call, "epsilon", 1e-12));
-    return affine(g, rows, call_input(call, SCALE), call_input(call, BIAS));
-}
-
 static Node *mean_variance_normalization(Call *call)
 {
     Graph *g = call->g;
@@ -291,8 +264,6 @@ const Translation onnx_normalizations[] = {
     {"SimplifiedLayerNormalization", rms_normalization, .inputs = 2, .any_size = true,
      .notes = "ONNX Runtime's name for RMSNormalization"},
     {"Softmax", softmax, .inputs = 1, .any_size = true},
-    {"com.microsoft.EmbedLayerNormalization", embedding_normalization, .inputs = 9,
-     .any_size = true},
     {"com.microsoft.SkipLayerNormalization", skip_normalization, .inputs = 5, .any_size = true,
      .widens = true},
     {"com.microsoft.SkipSimplifiedLayerNormalization", skip_normalization, .inputs = 4,
