@@ -37,6 +37,13 @@ template <class To, class From> INGOT_DEVICE To convert(From x)
     }
 }
 
+template <class To, class From> INGOT_DEVICE To bit_cast(From x)
+{
+    To result;
+    memcpy(&result, &x, sizeof result);
+    return result;
+}
+
 /* Keeps a mask's huge negative number finite, as a row of nothing else needs. */
 template <class T> INGOT_DEVICE T convert_logit(float x)
 {

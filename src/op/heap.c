@@ -29,6 +29,12 @@ static Expr *float_key(Lowering *lw, Expr *value)
                        index_literal(cx, INT32_MAX));
 }
 
+/* In fixed point, a float has no bits to rank it by. */
+bool heap_can_rank(const Lowering *lw, DType dtype)
+{
+    return dtype_size(dtype) <= sizeof(int32_t) && !lw->sums_exactly;
+}
+
 /* The position takes 31 bits, which leaves room for a key of either sign, negated or not. */
 Expr *heap_ranked_item(Lowering *lw, Expr *value, bool negates_value, Expr *position)
 {

@@ -21,9 +21,11 @@ struct Heap {
 Expr *lower_position(Lowering *lw, const char *name, Expr *initial, Size most);
 void lower_increment(Lowering *lw, Expr *variable);
 
-/* An int64 item that ranks by a value of up to 32 bits, and then by a position. Comparing those is
+/* An int64 item that ranks by a value, and then by a position. Comparing those is
  * several times quicker than looking their values up. NaN is the greatest value. */
 Expr *heap_ranked_item(Lowering *lw, Expr *value, bool negates_value, Expr *position);
+/* Whether values of this type can make such items. */
+bool heap_can_rank(const Lowering *lw, DType dtype);
 /* The position in such an item, or in one that is nothing else. It is less than `limit`. */
 Expr *heap_item_position(Lowering *lw, Expr *item, Size limit);
 

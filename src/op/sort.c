@@ -125,9 +125,7 @@ static Expr *item_at(const Heap *heap, Expr *position)
 static Heap heap_for(Lowering *lw, const Sorting *sorting)
 {
     Type result = sorting->result->type;
-    /* In fixed point, a float has no bits to rank it by. */
-    bool ranks = dtype_size(sorting->x->type.dtype) <= sizeof(int32_t) && !sorting->by_rows &&
-                 !lw->sums_exactly;
+    bool ranks = heap_can_rank(lw, sorting->x->type.dtype) && !sorting->by_rows;
     AxisOrder order = order_moving(result.rank, sorting->axis, result.rank - 1);
     Type room = type_with_dtype(type_permuted(result, order), ranks ? DTYPE_INT64 : DTYPE_INT32);
     Heap heap = {lw, lower_scratch(lw, "heap", room), sorting->list, ranks ? NULL : comes_later,

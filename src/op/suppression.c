@@ -121,6 +121,41 @@ static Expr *from_end(const Class *class, Expr *box)
                         size_subtract(class->lw->cx, class->node->in[SCORES]->type.dims[2], 1));
 }
 
+static Expr *score_of(const Class *class, Expr *box)
+{
+    Index at = index_with(class->scores, 2, box);
+    return lower_let(class->lw, "score", lower_read(class->lw, class->node->in[SCORES], at));
+}
+
+static Expr *box_in(const Class *class, Expr *item)
+{
+    Size boxes = class->node->in[SCORES]->type.dims[2];
+    Expr *box = from_end(class, heap_item_position(class->lw, item, boxes));
+    return lower_position(class->lw, "box", box, boxes);
+}
+
+/* For items that hold no score. */
+static Expr *scores_higher(const Heap *heap, Expr *a, Expr *b)
+{
+    Context *cx = heap->lw->cx;
+    Expr *first = score_of(heap->owner, box_in(heap->owner, a));
+    Expr *second = score_of(heap->owner, box_in(heap->owner, b));
+    return expr_select(cx, expr_binary(cx, SCALAR_EQUAL, first, second),
+                       expr_binary(cx, SCALAR_LESS, b, a),
+                       expr_binary(cx, SCALAR_LESS, second, first));
+}
+
+static Heap heap_for(const Class *class)
+{
+    Lowering *lw = class->lw;
+    Type scores = class->node->in[SCORES]->type;
+    bool ranks = heap_can_rank(lw, scores.dtype);
+    Type room = TYPE(ranks ? DTYPE_INT64 : DTYPE_INT32, scores.dims[2]);
+    Index start = {1, {index_literal(lw->cx, 0)}};
+    return (Heap){lw, lower_scratch(lw, "heap", room), start, ranks ? NULL : scores_higher,
+                  .owner = class};
+}
+
 static void gather_candidates(Heap *heap, const Class *class)
 {
     Lowering *lw = heap->lw;
@@ -131,10 +166,10 @@ static void gather_candidates(Heap *heap, const Class *class)
                       ? read_scalar(lw, node, SCORE_THRESHOLD, "least_score")
                       : NULL;
     Expr *box = lower_for(lw, "box", scores->type.dims[2]);
-    Expr *score = lower_let(lw, "score", lower_read(lw, scores, index_with(class->scores, 2, box)));
+    Expr *score = score_of(class, box), *item = from_end(class, box);
     if (least)
         lower_if(lw, expr_binary(lw->cx, SCALAR_LESS, least, score));
-    heap_add(heap, heap_ranked_item(lw, score, false, from_end(class, box)));
+    heap_add(heap, heap->is_above ? item : heap_ranked_item(lw, score, false, item));
     lower_close_to(lw, level);
     heap_arrange(heap);
 }
@@ -196,8 +231,7 @@ static void pick_from_class(const Heap *heap, Class *class, const Buffer *result
     Expr *threshold = read_scalar(lw, node, OVERLAP_THRESHOLD, "most_overlap");
     lower_for_range(lw, "turn", index_literal(cx, 0), candidates);
     lower_if(lw, expr_binary(cx, SCALAR_LESS, class->count, limit));
-    Expr *box = from_end(class, heap_item_position(lw, heap_take(heap), scores.dims[2]));
-    box = lower_position(lw, "box", box, scores.dims[2]);
+    Expr *box = box_in(class, heap_take(heap));
     Box own = read_box(lw, node, class->scores.at[0], box);
     lower_if(lw, is_clear(class, threshold, own));
     if (class->as_soft) {
@@ -219,10 +253,10 @@ static void suppression_fill(Lowering *lw, const Node *node, const Buffer *resul
     const Suppression *suppression = node->attributes;
     Index start = {1, {index_literal(lw->cx, 0)}};
     Expr *picked = lower_position(lw, "picked", start.at[0], node->type.dims[0]);
-    Heap heap = {lw, lower_scratch(lw, "heap", TYPE(DTYPE_INT64, scores.dims[2])), .at = start};
     Class class = {lw, node,
                    .kept = lower_scratch(lw, "kept", TYPE(DTYPE_FLOAT32, 4, suppression->most)),
                    .as_soft = suppression->as_soft};
+    Heap heap = heap_for(&class);
     int level = lower_level(lw);
     if (class.as_soft) {
         lower_store(lw, result, lower_for_each(lw, node->type), index_literal(lw->cx, 0));

@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 
 from calyx_tools import CALYX, STEP, check_hardware, model_of, simulator  # noqa: F401
-from harness import ingot, input_options, run_model
+from harness import assert_all_match, ingot, input_options, run_model
 from onnx_models import floats
+from tflite_builder import FLOAT, INT32, Model, Oracle
 
 pytestmark = pytest.mark.usefixtures("simulator")
 slow = pytest.mark.slow
@@ -218,3 +219,17 @@ def test_other_formats(tmp_path, integer_bits, fraction_bits):
     for got, want in zip(result.outputs, answers, strict=True):
         np.testing.assert_allclose(got, want, rtol=2.0**-24, atol=step)
         np.testing.assert_array_equal(got, exact(got.astype(np.float64), step))
+
+
+@slow
+def test_suppression_ranks_scores_that_have_no_bits(tmp_path):
+    random = np.random.default_rng(0)
+    corners = random.integers(0, 6, (12, 2))
+    boxes = np.concatenate([corners, corners + random.integers(1, 6, (12, 2))], 1)
+    model = Model()
+    g = model.main
+    operands = [g.input(FLOAT, x.shape, exact(x)) for x in (boxes, random.permutation(12) / 16)]
+    limits = [10, g.constant(0.22, FLOAT), g.constant(0.1, FLOAT)]
+    g.apply("NON_MAX_SUPPRESSION_V4", [*operands, *limits], [INT32, INT32])
+    path = model.save(tmp_path)
+    assert_all_match(run_model(path, g.data, *CALYX).outputs, Oracle(path)(g.data))
