@@ -28,6 +28,8 @@ INPUTS = {
     "grid": floats(1, 3, 3, 2),
     "theta": floats(1, 2, 3),
     "signal": floats(1, 16, 1),
+    "boxes": floats(1, 16, 4),
+    "scores": floats(1, 2, 16),
     "columns": floats(1, 4, 9),
     "shifts": floats(1, 2, 4, 4),
     "places": np.zeros((1, 4, 4, 4), np.int64),
@@ -81,6 +83,7 @@ CALLS = """AffineGrid(theta,shape) BitShift<direction="LEFT">(u,u) BitwiseNot(i)
     ReverseSequence<batch_axis=0,time_axis=1>(m,label) RotaryEmbedding(x,angles,angles)
     STFT(signal,two,gain) ScatterElements<axis=1,reduction="add">(m,i,m) ScatterND(m,rows,m)
     SoftmaxCrossEntropyLoss(m,label) TensorScatter(x,x,start) Tile(m,pair) Trilu(m,one)
+    DFT<onesided=1,inverse=1>(signal,eight,one) NonMaxSuppression(boxes,scores,eight,half,half)
     com.microsoft.DynamicQuantizeMatMul(m,bytes,half,zero)
     com.microsoft.MatMulIntegerToFloat(u,bytes,half,half,zero,zero)
     com.microsoft.QLinearMul(u,half,zero,u,half,zero,half,zero)
