@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
+import classical_models
 import sequence_models
 from litert_samples import GROUPS, MEDIAPIPE_SAMPLES
 from onnx_models import floats, single
@@ -136,6 +137,7 @@ def onnx_seeds():
         yield model_of_call(call, 29)
     for seed in range(200):
         yield model_of(rare_case(seed), RareGraph.opset)
+    yield from classical_models.fuzzing_seeds()
     # The fuzzer gives no bounds, so every size must be fixed.
     for text in sequence_models.MODELS.values():
         yield sequence_models.model_of(re.sub(r"\bn\b", "4", text)).SerializeToString()
