@@ -60,7 +60,7 @@ static Windows read_windows(const Step *step, int first_field)
     require_fit(step, rank <= MAX_RANK && within.count + dropped.count == operand_rank &&
                           started.count == type_dim(vectors->type, -1));
 
-    Windows windows = {.batch = {vectors->type.dtype, rank}};
+    Windows windows = {.batch = {.dtype = vectors->type.dtype, .rank = rank}};
     AxisSet is_within = rising_axes(step, within, rank);
     for (int axis = 0, next = 0; axis < rank; axis++)
         windows.batch.dims[axis] = is_within >> axis & 1 ? 1 : vectors->type.dims[next++];
@@ -116,8 +116,8 @@ static Node *scatter_inside(Graph *g, Node *operand, Node **indices, Node *updat
                             ScalarOp combine, AxisSet started)
 {
     Node *is_inside = build_integer(g, DTYPE_BOOL, true);
-    int first = 0;
-    for (int axis = operand->type.rank - 1; axis >= 0; axis--) {
+    int first = -1;
+    for (int axis = MAX_RANK - 1; axis >= 0; axis--) {
         if (!(started >> axis & 1))
             continue;
         Node *is_early = build_with_size(g, SCALAR_LESS, indices[axis], operand->type.dims[axis]);
@@ -127,7 +127,7 @@ static Node *scatter_inside(Graph *g, Node *operand, Node **indices, Node *updat
             build_binary(g, SCALAR_AND, is_inside, build_binary(g, SCALAR_AND, is_early, is_late));
         first = axis;
     }
-    if (constant_equals(is_inside, true))
+    if (first < 0 || constant_equals(is_inside, true))
         return build_scatter(g, operand, indices, updates, combine);
     Size size = operand->type.dims[first];
     Padding one_more = {0};
@@ -143,7 +143,7 @@ static Node *convert_scatter(Step *step)
     enum { FIRST_FIELD = 1, BODY = 6 };
     Graph *g = step->g;
     ScalarOp combine = stablehlo_combination(step, BODY);
-    Node *operand = step_input(step, OPERAND), *indices[MAX_RANK];
+    Node *operand = step_input(step, OPERAND), *indices[MAX_RANK] = {0};
     Windows windows = read_windows(step, FIRST_FIELD);
     Node *updates = step_input_of_rank(step, UPDATES, windows.batch.rank);
     AxisSet started = 0;
