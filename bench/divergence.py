@@ -146,6 +146,7 @@ def main() -> None:
             divergence, agreement = compare(predict, rows, reference)
             cells = [name, f"{size / 1e6:.1f}", f"{divergence:.3g}", f"{agreement:.1%}"]
             print("|", " | ".join([*cells, f"{seconds:.0f}"]), "|", flush=True)
+            del predict  # before the next model takes its memory
 
 
 if __name__ == "__main__":

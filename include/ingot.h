@@ -55,9 +55,9 @@ IngotStatus ingot_set_model_bytes(Ingot *ingot, const void *bytes, size_t size,
 /* A long option of the command line without its dashes, as ("target", "c") or ("dim", "batch=1").
  * A switch such as "no-winograd" takes NULL. */
 IngotStatus ingot_set_option(Ingot *ingot, const char *name, const char *value);
-/* The same for an option that names a file, with the contents in its place: "const" and "quantize"
- * take a tensor and the input's name, which "quantize" may leave NULL. "checkpoint" takes its bytes
- * as a tensor of uint8, and no name. */
+/* The same for an option that names a file, with the contents in its place: "const", "quantize" and
+ * "calibrate" take a tensor and the input's name, which the last two may leave NULL. "checkpoint"
+ * takes its bytes as a tensor of uint8, and no name. */
 IngotStatus ingot_set_option_data(Ingot *ingot, const char *option, const char *name,
                                   const IngotTensor *data);
 /* With a NULL name, the next input in the model's order. The option "input" does this for files. */

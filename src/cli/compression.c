@@ -111,7 +111,8 @@ void compression_print_tensors(const json_t *report)
         const json_t *tensor = json_array_get(tensors, i);
         printf("  %-4s  %13s  %13s  %8s  %8s  '%s' (%s)\n", field_text(tensor, "form"),
                field_count(tensor, "bytes_before").text, field_count(tensor, "bytes_after").text,
-               percent(tensor, "error").text, percent(tensor, "result_error").text,
+               percent(tensor, "error").text,
+               json_object_get(tensor, "result_error") ? percent(tensor, "result_error").text : "-",
                field_text(tensor, "name"), field_text(tensor, "op"));
     }
 }

@@ -140,6 +140,33 @@ def test_samples_lower_the_error_and_measure_it(tmp_path):
     assert again.report["checksums"] == build.report["checksums"]
 
 
+def test_an_eighth_of_single_samples_measures_the_loss(tmp_path):
+    weights, samples = floats(64, 32), correlated(200, 64, seed=1)
+    model = package.compile(products(tmp_path, rows=1, w=weights), compress="int4",
+                            calibrate=samples, target="c")  # fmt: skip
+    got = np.concatenate([model(sample[None]) for sample in samples[-25:]])
+    calibration = model.report["compression"]["calibration"]
+    assert calibration["measured_runs"] == 25
+    error = relative(got, samples[-25:] @ weights)
+    assert calibration["outputs"][0]["error"] == pytest.approx(error, rel=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("samples", "message"),
+    [
+        (np.full((3, 64), np.nan, np.float32), "sample 0 holds a NaN"),
+        (np.zeros((3, 64), np.float32), "only zeros"),
+        (np.zeros((0, 64), np.float32), "holds no samples"),
+        (np.ones((3, 63), np.float32), "but the model takes float32[1,64]"),
+    ],
+)
+def test_bad_samples_are_refused_by_name(samples, message, tmp_path):
+    model, path = products(tmp_path, rows=1, w=floats(64, 32)), stored(tmp_path, "bad", samples)
+    printed = refusal(model, "--compress", "int4", "--calibrate", path)
+    assert message in printed
+    assert "bad.npy" in printed
+
+
 def test_the_reported_loss_counts_rounded_activations(tmp_path):
     weights, x = floats(64, 48), floats(8, 64) ** 3
     model = products(tmp_path, rows=8, w=weights)

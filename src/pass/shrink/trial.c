@@ -13,7 +13,9 @@
 
 /* Rounding suits the samples that guided it better than others. So some are set aside to measure
  * with, if there are enough: one of every so many. */
-enum { SET_ASIDE_EVERY = 8, MOST_MEASURED = 4 };
+enum { SET_ASIDE_EVERY = 8, MOST_SET_ASIDE = 32 };
+/* The exact outputs are held while measuring, and a language model's are large. */
+enum { ENOUGH_OUTPUT_BYTES = 256 << 20 };
 
 typedef enum { OBSERVING, COMPARING_LAYERS, ROUNDED } Phase;
 
@@ -143,7 +145,7 @@ static void run_sample(Trial *trial, int64_t run, bool is_first)
 
 static int64_t runs_set_aside(const Trial *trial)
 {
-    return smaller(trial->samples.runs / SET_ASIDE_EVERY, MOST_MEASURED);
+    return smaller(trial->samples.runs / SET_ASIDE_EVERY, MOST_SET_ASIDE);
 }
 
 void trial_observe(Trial *trial, Moments *const *moments)
@@ -191,22 +193,26 @@ static Tensor output_of(const Trial *trial, int position)
     return interpreter_value(trial->interpreter, trial->graph->outputs.items[position].node);
 }
 
-/* The outputs of the float graph, by run and then by position. */
-static const Tensor *run_exactly(Trial *trial, Arena *arena, int64_t first, int64_t runs)
+/* The outputs of the float graph, by run and then by position. It may lower `runs`. */
+static const Tensor *run_exactly(Trial *trial, Arena *arena, int64_t first, int64_t *runs)
 {
     Context *cx = trial->graph->cx;
     int count = trial->graph->outputs.count;
-    Tensor *outputs = NEW_ARRAY(cx, Tensor, runs * count);
+    Tensor *outputs = NEW_ARRAY(cx, Tensor, count * *runs);
+    size_t held = 0;
     trial->phase = COMPARING_LAYERS;
-    for (int64_t run = 0; run < runs; run++) {
+    for (int64_t run = 0; run < *runs; run++) {
         run_sample(trial, first + run, run == 0);
         for (int i = 0; i < count; i++) {
             Tensor output = output_of(trial, i);
             size_t bytes = (size_t)type_bytes(output.type);
             outputs[run * count + i] = tensor_view(
                 output.type, memcpy(side_allocate(cx, arena, bytes), output.data, bytes));
+            held += bytes;
         }
-        progress_report(cx, "measuring the loss", run + 1, 2 * runs, NULL);
+        if (held >= ENOUGH_OUTPUT_BYTES)
+            *runs = run + 1;
+        progress_report(cx, "measuring the loss", run + 1, 2 * *runs, NULL);
     }
     return outputs;
 }
@@ -215,14 +221,14 @@ Outcome trial_measure(Trial *trial, bool rounds_inputs)
 {
     const Graph *graph = trial->graph;
     int64_t aside = runs_set_aside(trial);
-    int64_t runs = aside ? aside : smaller(trial->samples.runs, MOST_MEASURED);
+    int64_t runs = aside ? aside : trial->samples.runs;
     int64_t first = trial->samples.runs - runs;
+    trial->rounds_inputs = rounds_inputs;
+    Arena *arena = side_arena_new(graph->cx);
+    const Tensor *exact = run_exactly(trial, arena, first, &runs);
     Outcome outcome = {runs, .were_set_aside = aside > 0};
     for (int i = 0; i < graph->outputs.count; i++)
         list_push(graph->cx, &outcome.outputs, (OutputLoss){.name = graph->outputs.items[i].name});
-    trial->rounds_inputs = rounds_inputs;
-    Arena *arena = side_arena_new(graph->cx);
-    const Tensor *exact = run_exactly(trial, arena, first, runs);
     trial->phase = ROUNDED;
     for (int64_t run = 0; run < runs; run++) {
         run_sample(trial, first + run, run == 0);
