@@ -8,7 +8,7 @@
 
 enum { STRIP_FILTERS = 16 };
 
-#define FOR_LANES(lane) for (int lane = 0; (lane) < STRIP_FILTERS; (lane)++)
+#define FOR_LANES(lane) for (int(lane) = 0; (lane) < STRIP_FILTERS; (lane)++)
 
 /* One number for each filter. */
 typedef struct {
