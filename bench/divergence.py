@@ -120,11 +120,15 @@ def contenders(samples: int) -> Iterator[tuple[str, Callable[[], tuple[Predictor
         yield f"llama.cpp {form.upper()}", partial(llama, form)
     yield "f16", partial(compressed, compress="f16")
     calibration = feed_for(calibration_rows(samples))
-    for form in ("int8", "int4"):
-        for note, more in (("", {}), (", calibrated", {"calibrate": calibration})):
-            for activations in ("float32", "int8"):
-                build = partial(compressed, compress=form, activations=activations, **more)
-                yield f"{form}{note}, {activations} activations", build
+    forms: dict[str, dict[str, Any]] = {
+        "int8": {"compress": "int8"},
+        "int4": {"compress": "int4"},
+        "int4, calibrated": {"compress": "int4", "calibrate": calibration},
+    }
+    for name, options in forms.items():
+        for activations in ("float32", "int8"):
+            build = partial(compressed, activations=activations, **options)
+            yield f"{name}, {activations} activations", build
 
 
 def main() -> None:
