@@ -37,6 +37,7 @@ def plain_compiler():
 # To keep within its time, `make test` takes every Nth case of these. The others count as slow.
 THINNED = {
     "test_firmware.py::test_case": 3,
+    "test_format_cases.py::test_case": 3,
     "test_kernels.py::test_float_kernels": 3,
     "test_onnx_suite.py::test_node": 8,
     "test_onnx_suite.py::test_older": 4,
