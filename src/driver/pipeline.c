@@ -170,6 +170,7 @@ static const struct {
     {.name = "import"},
     {"edges", .with_options = run_edges},
     {"expand", .with_options = run_expand},
+    {"unround", .plain = pass_unround},
     {"recognize", .plain = pass_recognize},
     {"layout", .plain = pass_layout},
     {"quantize", .with_options = run_quantize},

@@ -17,6 +17,10 @@ Graph *pass_expand(const Graph *graph);
 Graph *pass_compress(const Graph *graph, int64_t width, bool only_single_rows,
                      bool (*has_kernel)(const void *target, const Node *node), const void *target);
 
+/* Keeps the results of 16-bit operators in float32 where rounding them would only cost time. So
+ * this one changes values, by about what that rounding does. */
+Graph *pass_unround(const Graph *graph);
+
 /* Finds softmax, layer normalisation and GELU where an exporter has spelled them out. */
 Graph *pass_recognize(const Graph *graph);
 

@@ -72,19 +72,29 @@ static Node *find_normalize(Graph *g, Node *node)
     return build_normalize(g, centred->in[0], -1, epsilon.real);
 }
 
+/* In `dtype`, or as a 16-bit model has it. float16 and bfloat16 happen to agree. */
+static bool is_root_two(double real, DType dtype)
+{
+    const double root_two = 1.4142135623730951;
+    return real == value_of_real(dtype, root_two).real ||
+           real == value_of_real(DTYPE_FLOAT16, root_two).real;
+}
+
 /* GELU fuses as it is spelled. Only its erf(x / sqrt(2)) needs help: a division costs as much as
  * all the rest. */
 static Node *find_gelu(Graph *g, Node *node)
 {
-    const double root_two = 1.4142135623730951;
     if (!map_is(node, SCALAR_ERF) || !map_is(node->in[0], SCALAR_DIVIDE))
         return NULL;
     const Node *scaled = node->in[0];
+    Value divisor;
     if (!type_same_shape(scaled->in[0]->type, node->type) ||
-        !constant_equals(scaled->in[1], value_of_real(node->type.dtype, root_two).real))
+        !constant_is_uniform(scaled->in[1], &divisor) ||
+        !is_root_two(divisor.real, node->type.dtype))
         return NULL;
     graph_absorb(g, scaled);
-    return build_unary(g, SCALAR_ERF, build_with(g, SCALAR_MULTIPLY, scaled->in[0], 1 / root_two));
+    return build_unary(g, SCALAR_ERF,
+                       build_with(g, SCALAR_MULTIPLY, scaled->in[0], 1 / divisor.real));
 }
 
 Graph *pass_recognize(const Graph *graph)
