@@ -127,6 +127,19 @@ def minilm(_: Path) -> Model:
     return Model(Path(path), [tokens, np.ones_like(tokens), np.zeros_like(tokens)])
 
 
+def in_float16(make: Callable[[Path], Model]) -> Callable[[Path], Model]:
+    """As ONNX Runtime's converter leaves a model, with its inputs and outputs."""
+
+    def convert(folder: Path) -> Model:
+        from onnxruntime.transformers.float16 import convert_float_to_float16
+
+        model, path = make(folder), folder / "float16.onnx"
+        onnx.save(convert_float_to_float16(onnx.load(model.path)), path)
+        return Model(path, [np.asarray(x, "f2") if x.dtype == "f4" else x for x in model.inputs])
+
+    return convert
+
+
 # How to get each model, given a folder to write to, and the most that our time may be as a share
 # of the first peer's. The last few have no goal: they are the small ONNX models.
 MODELS: dict[str, tuple[Callable[[Path], Model], float | None]] = {
@@ -141,6 +154,8 @@ MODELS: dict[str, tuple[Callable[[Path], Model], float | None]] = {
     "mobilenet_v2_f32": (mobilenet_v2, 0.85),
     "shufflenet": (light_model("shufflenet"), 0.60),
     "minilm": (minilm, 0.85),
+    "minilm_f16": (in_float16(minilm), 0.85),
+    "resnet50_f16": (in_float16(light_model("resnet50")), 0.80),
     "digits": (shared_case("digits/float"), None),
     "torch_mobilenetv3": (shared_case("onnx/torch_mobilenetv3"), None),
     "torch_unet": (shared_case("onnx/torch_unet"), None),

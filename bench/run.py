@@ -49,6 +49,8 @@ def check(got: list[Array], want: list[Array], exact: bool) -> None:
     for result, answer in zip(got, want, strict=True):
         if exact:
             np.testing.assert_array_equal(result, answer)
+        elif answer.dtype == np.float16:
+            np.testing.assert_allclose(result, answer, rtol=2e-3, atol=1e-3 * np.abs(answer).max())
         else:
             np.testing.assert_allclose(result, answer, rtol=1e-4, atol=1e-5)
 

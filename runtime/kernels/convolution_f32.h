@@ -10,6 +10,8 @@ typedef struct {
     float *output;
     size_t first_pixel;
     int pixels;
+    const void *upcoming; /* the source of the next block, if `weights` has only the present one */
+    int upcoming_bytes;   /* for each step of depth, or 0 */
 } BandF32;
 
 /* Asks for the lines that the tile after the next will write, which a shallow product would
@@ -38,8 +40,11 @@ INLINE void convolve_tile_f32(const ConvolutionF32 *shape, const BandF32 *band, 
     Panels panels = tile_panels(&shape->tiling, tile, steps * panel_width, LANES, starts);
     const float *weights = band->weights + panels.first;
     const float *next = weights + steps * next_block_vectors(&shape->tiling) * LANES;
-    Prefetch prefetch = prefetch_share(next, width * sizeof(float), steps, position,
-                                       ceiling(band->pixels, shape->tiling.rows));
+    int tiles = ceiling(band->pixels, shape->tiling.rows);
+    Prefetch prefetch =
+        band->upcoming_bytes
+            ? prefetch_share(band->upcoming, (size_t)band->upcoming_bytes, steps, position, tiles)
+            : prefetch_share(next, width * sizeof(float), steps, position, tiles);
 
     if (shape->prefetches_output)
         prefetch_output(shape, band, tile);
@@ -75,35 +80,54 @@ INLINE void convolve_tile_f32(const ConvolutionF32 *shape, const BandF32 *band, 
                     band->output, band->first_pixel);
 }
 
+INLINE void convolve_any_tile_f32(const ConvolutionF32 *shape, const BandF32 *band, Tile tile,
+                                  int position)
+{
+    const TilingShape *tiling = &shape->tiling;
+    if (tiling->rows == 1 || tiling->is_short || tile.pixels == tiling->rows)
+        convolve_tile_f32(shape, band, tile, position, tiling->rows, tiling->rows);
+    else
+        convolve_tile_f32(shape, band, tile, position, tiling->rows - 1, tile.pixels);
+}
+
+/* The input of `count` rows of one image, staged in `scratch` if it needs padding. */
+INLINE const float *band_input_f32(const ConvolutionF32 *shape, const float *input, void *scratch,
+                                   int row, int count)
+{
+    static const Elements floats = {0, 0, 0};
+    const ImageShape *image = &shape->image;
+    if (!shape->is_staged)
+        return input + image_start(image, row) +
+               source_of(&image->y, row % image->y.out, 0) * row_size(image);
+    stage(image, &floats, scratch, input, row, count);
+    return (const float *)scratch;
+}
+
 INLINE void convolution_f32(const ConvolutionF32 *shape, const float *input, const float *weights,
                             const float *bias, const float *residual, float *output, void *scratch,
                             int first, int last)
 {
-    static const Elements floats = {0, 0, 0};
     const ImageShape *image = &shape->image;
     const TilingShape *tiling = &shape->tiling;
     for (int row = first, count; row < last; row += count) {
         count = least(last - row, image->y.out - row % image->y.out);
-        BandF32 band = {
-            (const float *)scratch, weights, bias, residual, output, (size_t)row * image->x.out,
-            count * image->x.out};
-        if (shape->is_staged)
-            stage(image, &floats, scratch, input, row, count);
-        else
-            band.input = input + image_start(image, row) +
-                         source_of(&image->y, row % image->y.out, 0) * row_size(image);
+        BandF32 band = {band_input_f32(shape, input, scratch, row, count),
+                        weights,
+                        bias,
+                        residual,
+                        output,
+                        (size_t)row * image->x.out,
+                        count * image->x.out,
+                        NULL,
+                        0};
         int begin = 0, end = outer_trips(tiling, band.pixels);
         if (shape->columns.parts) {
             begin = ceiling(end * shape->columns.first, shape->columns.parts);
             end = ceiling(end * shape->columns.last, shape->columns.parts);
         }
         for (int outer = begin; outer < end; outer++)
-            for (int inner = 0; inner < inner_trips(tiling, band.pixels); inner++) {
-                Tile tile = tile_at(tiling, band.pixels, outer, inner);
-                if (tiling->rows == 1 || tiling->is_short || tile.pixels == tiling->rows)
-                    convolve_tile_f32(shape, &band, tile, inner, tiling->rows, tiling->rows);
-                else
-                    convolve_tile_f32(shape, &band, tile, inner, tiling->rows - 1, tile.pixels);
-            }
+            for (int inner = 0; inner < inner_trips(tiling, band.pixels); inner++)
+                convolve_any_tile_f32(shape, &band, tile_at(tiling, band.pixels, outer, inner),
+                                      inner);
     }
 }

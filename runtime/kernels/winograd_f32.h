@@ -1,6 +1,6 @@
 /* 3x3 convolution by Winograd's method. A patch of n x n outputs, with n of 2 or 4, takes (n + 2)^2
  * multiplications for each pair of channels instead of 9 n^2: its inputs are transformed, each of
- * the (n + 2)^2 points is a matrix product with weights transformed at compile time, and the sums
+ * the (n + 2)^2 points is a matrix product with transformed weights, and the sums
  * are transformed back.
  *
  * Every input of a patch then has a part in the rounding of all its outputs. So a patch with a
@@ -9,50 +9,9 @@
 
 #include "kernels/patch_f32.h"
 #include "kernels/stage.h"
+#include "kernels/winograd_halves.h"
 #include "kernels/winograd_taps.h"
 #include "shapes/winograd_f32.h"
-
-enum { MAX_POINTS = 6 };
-
-/* For n = 4 the polynomials are sampled at 0, +-5/8, +-3/2 and infinity, which loses less to
- * rounding than the usual +-1 and +-2. */
-static const float near_point = 0.625F, far_point = 1.5F;
-
-INLINE VecF32 add_scaled(VecF32 sum, float factor, VecF32 x)
-{
-    return f32_fma(f32_splat(factor), x, sum);
-}
-
-INLINE void transform_input(int n, VecF32 *d)
-{
-    if (n == 2) {
-        VecF32 d1 = d[1], d2 = d[2];
-        d[0] -= d2, d[1] = d2 + d1, d[2] = d2 - d1, d[3] -= d1;
-        return;
-    }
-    const float a = near_point, b = far_point;
-    VecF32 near_even = add_scaled(d[4], -b * b, d[2]), near_odd = add_scaled(d[3], -b * b, d[1]);
-    VecF32 far_even = add_scaled(d[4], -a * a, d[2]), far_odd = add_scaled(d[3], -a * a, d[1]);
-    d[0] = add_scaled(add_scaled(d[4], -a * a - b * b, d[2]), a * a * b * b, d[0]);
-    d[5] = add_scaled(add_scaled(d[5], -a * a - b * b, d[3]), a * a * b * b, d[1]);
-    d[1] = add_scaled(near_even, a, near_odd), d[2] = add_scaled(near_even, -a, near_odd);
-    d[3] = add_scaled(far_even, b, far_odd), d[4] = add_scaled(far_even, -b, far_odd);
-}
-
-INLINE void transform_output(int n, VecF32 *m)
-{
-    VecF32 near_sum = m[1] + m[2], near_difference = m[1] - m[2];
-    if (n == 2) {
-        m[0] += near_sum, m[1] = near_difference + m[3];
-        return;
-    }
-    const float a = near_point, b = far_point;
-    VecF32 far_sum = m[3] + m[4], far_difference = m[3] - m[4];
-    m[0] += near_sum + far_sum;
-    m[1] = add_scaled(near_difference * a, b, far_difference);
-    m[2] = add_scaled(near_sum * (a * a), b * b, far_sum);
-    m[3] = add_scaled(add_scaled(m[5], a * a * a, near_difference), b * b * b, far_difference);
-}
 
 /* One spare cache line keeps the points of a patch from competing for the same cache sets. */
 INLINE size_t point_size(const WinogradF32 *shape)
@@ -87,16 +46,30 @@ INLINE VecF32 winograd_input(const WinogradF32 *shape, const float *from, float 
     return squares[0] + squares[1];
 }
 
+/* float32 weights were transformed at compile time. */
 typedef struct {
-    const float *weights, *gains, *bias, *residual;
+    const float *points;
     ListedTaps listed;
+    HalfWeights halves;
+} WinogradWeights;
+
+typedef struct {
+    WinogradWeights weights;
+    const float *gains, *bias, *residual;
     float *output;
     float *inputs, *sums; /* transformed: [patch][point][channel], and [patch][point][block] */
+    float *transformed;   /* one row of points of a block of 16-bit weights */
     uint8_t *is_done;     /* for each patch: it was convolved directly */
     int patches;
     int top;         /* the output row that the first patch starts on */
     int first, last; /* the output rows to write */
 } WinogradBand;
+
+/* What transform_halves leaves undone. */
+INLINE VecF32 over_denominator(const WinogradF32 *shape, VecF32 sum, int point)
+{
+    return shape->held ? sum * lagrange_factor(shape->patches.x.stride, point) : sum;
+}
 
 INLINE void winograd_output(const WinogradF32 *shape, const WinogradBand *band, int patch,
                             int vector, int channel)
@@ -109,39 +82,47 @@ INLINE void winograd_output(const WinogradF32 *shape, const WinogradBand *band, 
     ROLLED
     for (int x = 0; x < points; x++) {
         UNROLLED (y, points)
-            m[y] = f32_load(from + (y * points + x) * width, LANES);
+            m[y] = over_denominator(shape, f32_load(from + (y * points + x) * width, LANES), y);
         transform_output(n, m);
         UNROLLED (y, n)
             half[y][x] = m[y];
     }
     int top = band->top + patch / shape->patches.x.out * n, left = patch % shape->patches.x.out * n;
-    VecF32 bias = f32_load(band->bias + channel, LANES);
+    VecF32 bias = f32_load(band->bias + channel, LANES),
+           factors = half_factors(&band->weights.halves, channel);
     ROLLED
     for (int y = most(band->first - top, 0); y < least(n, band->last - top); y++) {
         UNROLLED (x, points)
-            m[x] = half[y][x];
+            m[x] = over_denominator(shape, half[y][x], x);
         transform_output(n, m);
         UNROLLED (x, n)
             if (shape->width % n == 0 || left + x < shape->width)
-                finish_f32(&shape->finish, m[x] + bias, band->residual, band->output,
+                finish_f32(&shape->finish, m[x] * factors + bias, band->residual, band->output,
                            (size_t)(top + y) * shape->width + left + x, channel, LANES);
     }
 }
 
-INLINE void winograd_tile(const WinogradF32 *shape, const WinogradBand *band, Tile tile,
-                          int position, int point, int rows, int count)
+/* One point's weights for a block, and what to fetch while they are multiplied. */
+typedef struct {
+    const float *weights;
+    uintptr_t upcoming;
+    size_t upcoming_bytes; /* for each channel */
+} PointWeights;
+
+INLINE void winograd_tile(const WinogradF32 *shape, const WinogradBand *band, PointWeights with,
+                          Tile tile, int position, int point, int rows, int count)
 {
     int vectors = shape->tiling.vectors, depth = shape->patches.channels;
     size_t points = (size_t)shape->patches.x.taps * shape->patches.y.taps,
            width = (size_t)vectors * LANES;
-    const float *weights = band->weights + (tile.block * points + point) * depth * width;
-    Prefetch prefetch =
-        prefetch_share(weights + depth * width, width * sizeof(float), (size_t)depth, position,
-                       ceiling(band->patches, shape->tiling.rows));
+    Prefetch prefetch = prefetch_share(NULL, with.upcoming_bytes, (size_t)depth, position,
+                                       ceiling(band->patches, shape->tiling.rows));
+    prefetch.address += with.upcoming;
     VecF32 sums[MAX_TILE];
     multiply_f32(sums, rows, count, vectors,
                  band->inputs + (tile.pixel * points + point) * point_size(shape),
-                 points * point_size(shape), weights, depth, shape->prefetches ? &prefetch : NULL);
+                 points * point_size(shape), with.weights, depth,
+                 shape->prefetches ? &prefetch : NULL);
     float *to = band->sums + (tile.pixel * points + point) * width;
     UNROLLED (row, rows)
         UNROLLED (v, vectors)
@@ -150,17 +131,58 @@ INLINE void winograd_tile(const WinogradF32 *shape, const WinogradBand *band, Ti
                           LANES);
 }
 
+INLINE void winograd_point(const WinogradF32 *shape, const WinogradBand *band, PointWeights with,
+                           int block, int point)
+{
+    const TilingShape *tiling = &shape->tiling;
+    for (int position = 0; position < inner_trips(tiling, band->patches); position++) {
+        Tile tile = tile_at(tiling, band->patches, block, position);
+        if (tiling->rows == 1 || tile.pixels == tiling->rows)
+            winograd_tile(shape, band, with, tile, position, point, tiling->rows, tiling->rows);
+        else
+            winograd_tile(shape, band, with, tile, position, point, tiling->rows - 1, tile.pixels);
+    }
+}
+
+INLINE void multiply_packed(const WinogradF32 *shape, const WinogradBand *band, int block)
+{
+    const int points = shape->patches.x.taps * shape->patches.y.taps,
+              depth = shape->patches.channels;
+    const size_t width = (size_t)shape->tiling.vectors * LANES;
+    for (int point = 0; point < points; point++) {
+        const float *weights =
+            band->weights.points + ((size_t)block * points + point) * depth * width;
+        PointWeights with = {weights, (uintptr_t)(weights + depth * width), width * sizeof(float)};
+        winograd_point(shape, band, with, block, point);
+    }
+}
+
+INLINE void multiply_halves(const WinogradF32 *shape, const WinogradBand *band, int block)
+{
+    const HalfWeights *halves = &band->weights.halves;
+    const int n = shape->patches.x.stride, side = n + 2, vectors = shape->tiling.vectors;
+    const int depth = shape->patches.channels;
+    uintptr_t upcoming = (uintptr_t)half_panels(halves, (block + 1) * vectors * LANES);
+    const size_t bytes = (size_t)(9 * half_panel_bytes(vectors) / (side * side));
+    ROLLED
+    for (int y = 0; y < side; y++) {
+        transform_halves(halves, n, vectors, block, y, band->transformed);
+        ROLLED
+        for (int x = 0; x < side; x++, upcoming += depth * bytes) {
+            PointWeights with = {band->transformed + x * half_point_size(depth, vectors), upcoming,
+                                 bytes};
+            winograd_point(shape, band, with, block, y * side + x);
+        }
+    }
+}
+
 INLINE void winograd_block(const WinogradF32 *shape, const WinogradBand *band, int block)
 {
     const TilingShape *tiling = &shape->tiling;
-    for (int point = 0; point < shape->patches.x.taps * shape->patches.y.taps; point++)
-        for (int position = 0; position < inner_trips(tiling, band->patches); position++) {
-            Tile tile = tile_at(tiling, band->patches, block, position);
-            if (tiling->rows == 1 || tile.pixels == tiling->rows)
-                winograd_tile(shape, band, tile, position, point, tiling->rows, tiling->rows);
-            else
-                winograd_tile(shape, band, tile, position, point, tiling->rows - 1, tile.pixels);
-        }
+    if (shape->held)
+        multiply_halves(shape, band, block);
+    else
+        multiply_packed(shape, band, block);
     Tile tile = tile_at(tiling, band->patches, block, 0);
     for (int patch = 0; patch < band->patches; patch++) {
         if (band->is_done[patch])
@@ -209,16 +231,21 @@ winograd_directly(const WinogradF32 *shape, WinogradBand band, Patch patch, int 
             sums[i] = f32_splat(0);
         for (int channel = 0; channel < patch.channels; channel += LANES) {
             float taps[GROUP_TAPS];
-            winograd_taps(shape, band.weights, &band.listed, filter, channel, taps);
+            if (shape->held)
+                widen_taps(&band.weights.halves, filter, channel, taps);
+            else
+                winograd_taps(shape, band.weights.points, &band.weights.listed, filter, channel,
+                              taps);
             for (int y = 0; y < rows; y += 2)
                 patch_convolve(&patch, first + y, channel, taps, sums + (size_t)y * MAX_PATCH);
             long_sum_step(&sum, sums, 9 * LANES);
         }
         long_sum_end(&sum, sums);
-        VecF32 bias = f32_load(band.bias + filter, LANES);
+        VecF32 bias = f32_load(band.bias + filter, LANES),
+               factors = half_factors(&band.weights.halves, filter);
         for (int y = 0; y < rows; y++)
             for (int x = 0; x < patch.width; x++)
-                finish_f32(&shape->finish, sums[y * MAX_PATCH + x] + bias, band.residual,
+                finish_f32(&shape->finish, sums[y * MAX_PATCH + x] * factors + bias, band.residual,
                            band.output, (size_t)(top + first + y) * shape->width + left + x, filter,
                            LANES);
     }
@@ -253,19 +280,19 @@ INLINE void winograd_inputs(const WinogradF32 *shape, const WinogradF32 *lent,
 
 /* `lent` is the shape again, for the function that is not inlined. */
 INLINE void winograd_bands(const WinogradF32 *shape, const WinogradF32 *lent, const float *input,
-                           const float *weights, const int32_t *tap_places, const float *taps,
-                           const float *gains, const float *bias, const float *residual,
-                           float *output, void *scratch, int first, int last)
+                           WinogradWeights weights, const float *gains, const float *bias,
+                           const float *residual, float *output, void *scratch, int first, int last)
 {
     const ImageShape *image = &shape->patches;
     int n = image->y.stride;
     size_t points = (size_t)shape->band * image->x.out * image->x.taps * image->y.taps;
     float *staged = (float *)scratch, *inputs = staged + image->y.taps * staged_row_size(image);
     float *sums = inputs + points * point_size(shape);
-    uint8_t *is_done = (uint8_t *)(sums + points * shape->tiling.vectors * LANES);
-    WinogradBand band = {weights, gains,  bias, residual, {tap_places, taps},
-                         output,  inputs, sums, is_done,  0,
-                         0,       0,      first};
+    float *transformed = sums + points * shape->tiling.vectors * LANES;
+    size_t row_of_points = (n + 2) * half_point_size(image->channels, shape->tiling.vectors);
+    uint8_t *is_done = (uint8_t *)(transformed + (shape->held ? row_of_points : 0));
+    WinogradBand band = {weights,     gains,   bias, residual, output, inputs, sums,
+                         transformed, is_done, 0,    0,        0,      first};
     while (band.last < last) {
         band.first = band.last;
         int y = band.first % shape->height;
@@ -285,8 +312,9 @@ INLINE void winograd_f32(const WinogradF32 *shape, const float *input, const flo
                          const float *bias, const float *residual, float *output, void *scratch,
                          int first, int last)
 {
-    winograd_bands(shape, shape, input, weights, tap_places, taps, gains, bias, residual, output,
-                   scratch, first, last);
+    WinogradWeights packed = {weights, {tap_places, taps}, {NULL, NULL, HELD_NOT, 0, 0}};
+    winograd_bands(shape, shape, input, packed, gains, bias, residual, output, scratch, first,
+                   last);
 }
 
 /* A shape that varies lies on the stack. Once another function had its address, the compiler could
@@ -297,6 +325,21 @@ INLINE void any_winograd_f32(const WinogradF32 *shape, const float *input, const
                              int first, int last)
 {
     WinogradF32 copy = *shape;
-    winograd_bands(shape, &copy, input, weights, tap_places, taps, gains, bias, residual, output,
-                   scratch, first, last);
+    WinogradWeights packed = {weights, {tap_places, taps}, {NULL, NULL, HELD_NOT, 0, 0}};
+    winograd_bands(shape, &copy, input, packed, gains, bias, residual, output, scratch, first,
+                   last);
+}
+
+/* With 16-bit weights, for any shape. */
+INLINE void block_winograd_f32(const WinogradF32 *shape, const float *input, const void *codes,
+                               const float *factors, const float *gains, const float *bias,
+                               const float *residual, float *output, void *scratch, int first,
+                               int last)
+{
+    WinogradF32 copy = *shape;
+    HalfWeights halves = {(const uint8_t *)codes, factors, shape->held, shape->tiling.filters,
+                          9 * shape->patches.channels};
+    WinogradWeights weights = {NULL, {NULL, NULL}, halves};
+    winograd_bands(shape, &copy, input, weights, gains, bias, residual, output, scratch, first,
+                   last);
 }

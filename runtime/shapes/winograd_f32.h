@@ -1,6 +1,7 @@
 /* The shape of a Winograd convolution. */
 #pragma once
 
+#include "shapes/block_product.h"
 #include "shapes/finish.h"
 #include "shapes/image.h"
 #include "shapes/tiling.h"
@@ -12,4 +13,5 @@ typedef struct {
     TilingShape tiling;
     FinishShape finish;
     int prefetches;
+    Held held; /* the type of 16-bit weights, which each run transforms */
 } WinogradF32;

@@ -85,7 +85,9 @@ static int64_t inlined_bytes(const CodeTally *tally, const Layer *layer)
         return 0;
     if (strcmp(function, "winograd_f32") == 0)
         return 16000;
-    if (strstr(function, "block_"))
+    if (strcmp(function, "block_winograd_f32") == 0)
+        return 24000;
+    if (strstr(function, "block_") && !strstr(function, "_tiles"))
         return 12000;
     if (strcmp(function, "attention_f32") == 0)
         return 64000;

@@ -1,5 +1,5 @@
 /* Float products with constant weights: tiled, and depthwise. */
-#include "shapes/convolution_f32.h"
+#include "target/c/kernels/convolution_f32.h"
 
 #include <assert.h>
 
@@ -78,6 +78,20 @@ static const ConvolutionF32 *convolution_call(LayerBuilder *layer, const Match *
     return product;
 }
 
+void layer_convolution(LayerBuilder *layer, const ConvolutionF32 *shape, const Match *match,
+                       const Image *image, const Tiling *tiling, Band band)
+{
+    layer_image(layer, SHAPE_PART(layer, shape, image), image);
+    layer_tiling(layer, SHAPE_PART(layer, shape, tiling), tiling);
+    layer_finish(layer, SHAPE_PART(layer, shape, finish), match);
+    SHAPE_SET(layer, shape, is_staged, image_is_padded(image));
+    SHAPE_SET(layer, shape, prefetches,
+              tiling->weights_stay &&
+                  size_bound(band.rows) * size_bound(image->x.out) > tiling->rows);
+    SHAPE_SET(layer, shape, prefetches_output,
+              !tiling->weights_stay && is_large(match->result->type));
+}
+
 static void convolution_build(LayerBuilder *layer, const Match *match)
 {
     Product product = product_actual(match->cx, match->anchor);
@@ -88,15 +102,7 @@ static void convolution_build(LayerBuilder *layer, const Match *match)
 
     const ConvolutionF32 *shape =
         convolution_call(layer, match, &tiling, image_all_rows(match->cx, image), band.rows);
-    layer_image(layer, SHAPE_PART(layer, shape, image), image);
-    layer_tiling(layer, SHAPE_PART(layer, shape, tiling), &tiling);
-    layer_finish(layer, SHAPE_PART(layer, shape, finish), match);
-    SHAPE_SET(layer, shape, is_staged, staged);
-    SHAPE_SET(layer, shape, prefetches,
-              tiling.weights_stay &&
-                  size_bound(band.rows) * size_bound(image->x.out) > tiling.rows);
-    SHAPE_SET(layer, shape, prefetches_output,
-              !tiling.weights_stay && is_large(match->result->type));
+    layer_convolution(layer, shape, match, image, &tiling, band);
 
     layer_operand(layer, "input", match->anchor->in[0]);
     Tiling panels = tiling_by_panel(&tiling);

@@ -101,6 +101,13 @@ Product product_actual(Context *cx, const Node *node)
     return product_between(cx, node, node->in[0]->type, node->type);
 }
 
+/* Kernels index a staged row with an int. */
+bool image_can_be_staged(const Image *image)
+{
+    return image_span(&image->x, image->x.out) * image->channels <=
+           MAX_ELEMENTS / image_span(&image->y, 1);
+}
+
 bool product_of(const Node *node, Product *product)
 {
     if (node->op != &op_convolution && node->op != &op_matmul)
@@ -116,10 +123,7 @@ bool product_of(const Node *node, Product *product)
     product->image = image_at_bounds(&product->image);
     if (node->op == &op_matmul)
         return type_span(tensor->type, 0, rank - 2) == 1;
-    /* Kernels index a staged row with an int. */
-    const Image *image = &product->image;
-    return image_span(&image->x, image->x.out) * image->channels <=
-           MAX_ELEMENTS / image_span(&image->y, 1);
+    return image_can_be_staged(&product->image);
 }
 
 bool filters_are_depthwise(const Filters *filters)

@@ -81,6 +81,7 @@ static inline int64_t filter_integer(const Filters *filters, int64_t filter, int
 /* These mirror runtime/kernels/image.h and stage.h, and give the most that any run needs. */
 int64_t image_span(const ImageAxis *axis, Size outputs);
 int64_t image_staged_elements(const Image *image, Size rows);
+bool image_can_be_staged(const Image *image);
 bool image_is_padded(const Image *image);
 /* The elements in one staged row of this run. */
 Size image_staged_row(Context *cx, const Image *image);

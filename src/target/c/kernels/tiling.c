@@ -74,6 +74,17 @@ Tiling tiling_choose(const Isa *isa, Work work)
     return best;
 }
 
+Tiling tiling_choose_multiple(const Isa *isa, Work work, int64_t multiple)
+{
+    Tiling best = tiling_of_width(isa, &work, multiple, multiple);
+    for (int64_t vectors = 2 * multiple; vectors <= ENOUGH_VECTORS; vectors += multiple) {
+        Tiling tiling = tiling_of_width(isa, &work, vectors, vectors);
+        if (is_better(isa, &work, &tiling, &best))
+            best = tiling;
+    }
+    return best;
+}
+
 static int64_t vectors_for_many(const Isa *isa, Work work)
 {
     work.pixels = MANY_PIXELS;

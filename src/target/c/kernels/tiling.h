@@ -28,6 +28,8 @@ typedef struct {
 int64_t tiling_pixels(Size pixels);
 
 Tiling tiling_choose(const Isa *isa, Work work);
+/* The same, with a number of vectors that is a multiple of this. */
+Tiling tiling_choose_multiple(const Isa *isa, Work work, int64_t multiple);
 
 /* The same, for weights that are packed alike however many pixels they meet. */
 Tiling tiling_choose_rows(const Isa *isa, Work work);

@@ -3,8 +3,11 @@
 #include <math.h>
 
 #include "base/integer.h"
+#include "op/block_product.h"
 #include "shapes/winograd_f32.h"
+#include "target/c/kernels/block_product.h"
 #include "target/c/kernels/finish.h"
+#include "target/c/kernels/half_weights.h"
 #include "target/c/kernels/kernels.h"
 
 enum {
@@ -16,6 +19,8 @@ enum {
     LEAST_MACS = 1 << 22,
     LEAST_SIZE = 6,
     LEAST_SIZE_FOR_FOUR = 12,
+    /* Weights that each run transforms are no larger for the larger patch. */
+    LEAST_SIZE_FOR_FOUR_OF_HALVES = 7,
     PATCHES_FOR_LARGE_WEIGHTS = 48,
 };
 
@@ -29,17 +34,27 @@ static bool fits(const ImageAxis *axis)
            axis->window.spread == 1 && axis->out >= LEAST_SIZE;
 }
 
+static bool suits(const PlanOptions *options, const Node *node, const Product *product)
+{
+    int lanes = isa_of(options->target)->lanes;
+    const Filters *filters = &product->filters;
+    return options->winograd && fits(&product->image.y) && fits(&product->image.x) &&
+           filters->groups == 1 && filters->depth % lanes == 0 && filters->count % lanes == 0 &&
+           smaller(filters->depth, filters->count) >= LEAST_CHANNELS &&
+           node->op->macs(node) >= LEAST_MACS;
+}
+
 static bool winograd_accepts(const PlanOptions *options, const Node *node)
 {
     Product product;
-    if (!options->winograd || node->type.dtype != DTYPE_FLOAT32 || !product_of(node, &product))
-        return false;
-    int lanes = isa_of(options->target)->lanes;
-    const Filters *filters = &product.filters;
-    return fits(&product.image.y) && fits(&product.image.x) && filters->groups == 1 &&
-           filters->depth % lanes == 0 && filters->count % lanes == 0 &&
-           smaller(filters->depth, filters->count) >= LEAST_CHANNELS &&
-           node->op->macs(node) >= LEAST_MACS;
+    return node->type.dtype == DTYPE_FLOAT32 && product_of(node, &product) &&
+           suits(options, node, &product);
+}
+
+static bool halves_accepts(const PlanOptions *options, const Node *node)
+{
+    Product product;
+    return half_product_of(node, &product) && suits(options, node, &product);
 }
 
 /* Evaluates a filter's three taps as a polynomial at each point, over that point's Lagrange
@@ -163,6 +178,22 @@ static const double *pack_weights(LayerBuilder *layer, const Match *match, const
     return weights.gains;
 }
 
+/* The same for 16-bit weights, which stay as they are. */
+static const double *pass_halves(LayerBuilder *layer, const Match *match, const Filters *filters,
+                                 const Tiling *tiling)
+{
+    const Tensor *codes = constant_of(block_matrix_of(match->anchor).codes);
+    const float *scales = finish_lane_scales(match, tiling);
+    double *gains = NEW_ARRAY(match->cx, double, filters->depth);
+    for (int64_t filter = 0; filter < filters->count; filter++)
+        for (int64_t step = 0; step < 9 * filters->depth; step++) {
+            double tap = (double)scales[filter] * half_weight(codes, filter, step);
+            gains[step % filters->depth] += tap * tap;
+        }
+    layer_half_weights(layer, match, tiling);
+    return gains;
+}
+
 /* Relative to the largest, and never so small as to make slow, subnormal products. An infinite
  * weight makes a NaN here, which sends every patch the direct way. */
 static void pack_gains(LayerBuilder *layer, const double *gains, int64_t depth)
@@ -184,12 +215,13 @@ static ImageAxis in_patches(Context *cx, ImageAxis axis, int64_t size)
 }
 
 /* The transformed input should stay in cache, unless that would leave too few patches to pay for
- * streaming large weights past them. */
-static int64_t patches_in_band(int64_t patch_bytes, int64_t weight_bytes)
+ * streaming large weights past them, or for transforming 16-bit ones. */
+static int64_t patches_in_band(int64_t patch_bytes, int64_t weight_bytes, bool has_halves)
 {
     int64_t count = FAR_CACHE_BYTES / patch_bytes;
-    return weight_bytes > 4 * (int64_t)FAR_CACHE_BYTES ? larger(count, PATCHES_FOR_LARGE_WEIGHTS)
-                                                       : count;
+    return has_halves || weight_bytes > 4 * (int64_t)FAR_CACHE_BYTES
+               ? larger(count, PATCHES_FOR_LARGE_WEIGHTS)
+               : count;
 }
 
 /* The rows of patches in a band, and in `most` the patches that those can come to. */
@@ -207,28 +239,45 @@ static Size choose_band(Context *cx, const Image *patches, int64_t count, int64_
     return rows;
 }
 
+/* The transform of 16-bit weights is much slower where a block starts inside a panel. */
+static Tiling choose_tiling(const Match *match, Work work, bool has_halves)
+{
+    const Isa *isa = isa_of(match->options->target);
+    if (has_halves)
+        return tiling_choose_multiple(isa, work, PANEL_FILTERS / isa->lanes);
+    return match->anchor->varies || weights_meet_other_sizes(match) ? tiling_choose_rows(isa, work)
+                                                                    : tiling_choose(isa, work);
+}
+
+static const char *function_for(const Node *anchor)
+{
+    if (anchor->op == &op_block_convolution)
+        return "block_winograd_f32";
+    return anchor->varies ? "any_winograd_f32" : "winograd_f32";
+}
+
 static void winograd_build(LayerBuilder *layer, const Match *match)
 {
     Context *cx = match->cx;
-    Product product = product_actual(cx, match->anchor);
+    bool has_halves = match->anchor->op == &op_block_convolution;
+    Product product =
+        has_halves ? half_product_actual(cx, match->anchor) : product_actual(cx, match->anchor);
     const Image *image = &product.image;
+    int64_t side = smaller(size_bound(image->y.out), size_bound(image->x.out));
     int64_t size =
-        smaller(size_bound(image->y.out), size_bound(image->x.out)) >= LEAST_SIZE_FOR_FOUR ? 4 : 2;
+        side >= (has_halves ? LEAST_SIZE_FOR_FOUR_OF_HALVES : LEAST_SIZE_FOR_FOUR) ? 4 : 2;
     int64_t point_bytes = (size + 2) * (size + 2) * (int64_t)sizeof(float);
     int64_t weight_bytes = point_bytes * image->channels * product.filters.count;
     Image patches = {image->batch, image->channels, in_patches(cx, image->y, size),
                      in_patches(cx, image->x, size)};
-    int64_t most = 0, count = patches_in_band(point_bytes * image->channels, weight_bytes);
+    int64_t most = 0,
+            count = patches_in_band(point_bytes * image->channels, weight_bytes, has_halves);
     Size band = choose_band(cx, &patches, count, &most);
-    const Isa *isa = isa_of(match->options->target);
     Work work = {most, 1, product.filters.count, image->channels * (int64_t)sizeof(float), 0};
-    Tiling tiling = match->anchor->varies || weights_meet_other_sizes(match)
-                        ? tiling_choose_rows(isa, work)
-                        : tiling_choose(isa, work);
+    Tiling tiling = choose_tiling(match, work, has_halves);
 
     const WinogradF32 *shape =
-        LAYER_CALL(layer, "kernels/winograd_f32.h",
-                   match->anchor->varies ? "any_winograd_f32" : "winograd_f32", WinogradF32);
+        LAYER_CALL(layer, "kernels/winograd_f32.h", function_for(match->anchor), WinogradF32);
     layer_image(layer, SHAPE_PART(layer, shape, patches), &patches);
     SHAPE_SET(layer, shape, height, image->y.out);
     SHAPE_SET(layer, shape, width, image->x.out);
@@ -236,22 +285,38 @@ static void winograd_build(LayerBuilder *layer, const Match *match)
     layer_tiling(layer, SHAPE_PART(layer, shape, tiling), &tiling);
     layer_finish(layer, SHAPE_PART(layer, shape, finish), match);
     SHAPE_SET(layer, shape, prefetches, weight_bytes > FAR_CACHE_BYTES);
+    if (has_halves)
+        SHAPE_SET_SYMBOL(layer, shape, held, block_held_as(block_matrix_of(match->anchor).codes));
     layer_rows(layer, image_all_rows(cx, image), size_multiply(cx, band, size));
     layer_row_unit(layer, size);
 
     layer_operand(layer, "input", match->anchor->in[0]);
-    const double *gains = pack_weights(layer, match, &product.filters, &tiling, size + 2);
+    const double *gains = has_halves
+                              ? pass_halves(layer, match, &product.filters, &tiling)
+                              : pack_weights(layer, match, &product.filters, &tiling, size + 2);
     pack_gains(layer, gains, image->channels);
     layer_finish_arguments(layer, match, &tiling);
-    layer_scratch(layer, image_staged_elements(&patches, 1) * (int64_t)sizeof(float) +
-                             most * point_bytes * (image->channels + POINT_PADDING + tiling.width) +
-                             most);
+    int64_t transformed =
+        has_halves ? (size + 2) * (image->channels * tiling.width + POINT_PADDING) : 0;
+    layer_scratch(layer,
+                  (image_staged_elements(&patches, 1) + transformed) * (int64_t)sizeof(float) +
+                      most * point_bytes * (image->channels + POINT_PADDING + tiling.width) + most);
 }
 
 const Kernel kernel_winograd_f32 = {
     .name = "winograd_f32",
     .accepts = winograd_accepts,
     .match = match_product_finish,
+    .build = winograd_build,
+    .takes_epilogue = true,
+    .writes_strided = true,
+    .any_size = true,
+};
+
+const Kernel kernel_block_winograd_f32 = {
+    .name = "block_winograd_f32",
+    .accepts = halves_accepts,
+    .match = half_match,
     .build = winograd_build,
     .takes_epilogue = true,
     .writes_strided = true,
