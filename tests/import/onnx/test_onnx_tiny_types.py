@@ -210,6 +210,26 @@ def test_quantisation_by_tensor_axis_and_block(tmp_path):
     sheet.check(tmp_path)
 
 
+@pytest.mark.parametrize("activation", [np.int16, np.uint16])
+def test_four_bit_weights_between_sixteen_bit_activations(tmp_path, activation):
+    sheet = Sheet()
+    steps = sheet.weight(np.float32(1e-3)), sheet.weight(activation(np.iinfo(activation).max // 3))
+
+    def rounded(x):
+        return sheet.add("DequantizeLinear", sheet.add("QuantizeLinear", x, *steps), *steps)
+
+    codes = np.clip(floats(64, 48) * 3, -8, 7).astype(np.int8).astype(ml_dtypes.int4)
+    scales = sheet.weight(np.abs(floats(48)) / 8)
+    weights = sheet.add("DequantizeLinear", sheet.weight(codes), scales, axis=1)
+    x = floats(5, 64) * 9  # some values saturate
+    y = rounded(sheet.add("MatMul", rounded(sheet.input(x)), weights))
+    model = saved(sheet.model([y]), tmp_path)
+    result = run_model(model, [x])
+    (want,) = ReferenceEvaluator(str(model)).run(None, {sheet.model([y]).graph.input[0].name: x})
+    np.testing.assert_allclose(result.outputs[0], want, atol=1.1e-3)
+    assert result.report["weight_bytes"] < codes.size
+
+
 @pytest.mark.parametrize("element", [17, 23])
 def test_float_weights_with_powers_for_scales(tmp_path, element):
     """As the microscaling formats have them: a power of two for each block of 32."""
