@@ -5,6 +5,7 @@
 
 #include "kernels/half_weights.h"
 #include "kernels/winograd_points.h"
+#include "shapes/tiling.h"
 
 INLINE float lagrange_factor(int n, int point)
 {

@@ -6,6 +6,7 @@ import pytest
 
 from harness import HOST_TARGETS, assert_all_match, assert_matches, run_model
 from onnx_models import floats, oracle, parse, saved
+from varying import Build
 
 BLOCK = """block (float16[1,40,64] x, float16[1,1,1,40] mask) => (float16[1,40,64] y) {
     mean = ReduceMean <axes=[-1]> (x)
@@ -84,3 +85,25 @@ def test_a_sum_does_not_overflow_on_its_way_as_in_onnx_runtime(tmp_path):
     outputs = run_model(model, inputs).outputs
     assert np.isfinite(outputs[0]).all()
     assert_all_match(outputs, oracle(model, inputs), "onnx-suite")
+
+
+def test_loops_branches_and_sizes_that_vary(tmp_path):
+    text = """control (float16[n,6] x, bool flag) => (float16[n,6] y, float16[3,n,6] steps) {
+        start = Tanh(x)
+        last, steps = Loop(three, "", start) <body = step (int64 i, bool on, float16[n,6] h) =>
+            (bool still, float16[n,6] next, float16[n,6] seen) {
+            still = Identity(on)
+            product = Mul(h, start)
+            next = Add(product, x)
+            seen = Sigmoid(next) }>
+        y = If(flag) <then_branch = a () => (float16[n,6] u) {
+            turned = Transpose(start)
+            shares = Softmax(turned)
+            u = Transpose(shares) },
+            else_branch = b () => (float16[n,6] v) { v = Mul(last, start) }> }"""
+    model = saved(parse(text, three=np.int64(3)), tmp_path)
+    with Build(model, "--dim", "n=1..9") as build:
+        for rows, flag in [(1, True), (9, True), (4, False)]:
+            inputs = [np.float16(floats(rows, 6)), np.array(flag)]
+            for got, want in zip(build(*inputs), oracle(model, inputs), strict=True):
+                np.testing.assert_allclose(got, want, rtol=2**-9, atol=2**-10)
