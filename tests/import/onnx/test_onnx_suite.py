@@ -85,8 +85,7 @@ CORRECTED = {
     # This counts a window's overhang as padding, unlike ONNX Runtime and the test of onnx 1.20.
     "test_averagepool_3d_dilations_large_count_include_pad_is_1_ceil_mode_is_True": oracle,
     # These spell an operator out in steps that each round, but store the operator's own answer.
-    "test_attention_4d_causal_fp16_expanded": as_written,
-    **dict.fromkeys(named("logsoftmax_small_log_probability.*_expanded(_ver18)?$"), as_written),
+    **dict.fromkeys(named("logsoftmax_small_log.*float(32|64).*_expanded(_ver18)?$"), as_written),
 }
 
 
