@@ -47,10 +47,12 @@ static inline float rounded_to_odd(double x)
 static inline float float_from_float16(uint16_t half)
 {
     uint32_t size = half & 0x7fffU, bits = (size << 13) + (size < 0x7c00 ? 0x38000000 : 0x70000000);
-    float magnitude;
-    memcpy(&magnitude, &bits, sizeof magnitude);
-    if (size < 0x400)
-        magnitude = (float)size / 16777216;
+    /* With memcpy, gcc 12 warns in some vector loops that this has no value. */
+    union {
+        uint32_t bits;
+        float real;
+    } normal = {bits};
+    float magnitude = size < 0x400 ? (float)(int32_t)size / 16777216 : normal.real;
     return half & 0x8000 ? -magnitude : magnitude;
 }
 
