@@ -16,7 +16,7 @@ from litert_samples import (
     pooled_and_unpooled,
     transposed_with_bias,
 )
-from tflite_builder import FLOAT, INT32, Model, XNNPackOracle, check_model
+from tflite_builder import FLOAT, INT32, Model, Oracle, XNNPackOracle, check_model
 
 PACKAGE = ROOT / ".venv/mediapipe/mediapipe"
 MODELS = """face_detection/face_detection_full_range_sparse
@@ -126,7 +126,8 @@ def check_outputs(path, pixels, answers, target):
 @pytest.mark.parametrize("name", MODELS.split())
 def test_published_models(name, target):
     path = PACKAGE / f"modules/{name}.tflite"
-    oracle = XNNPackOracle(path)
+    # In this model's mask, XNNPACK is up to 0.6 from TensorFlow Lite's other kernels.
+    oracle = (Oracle if "pose_landmark" in name else XNNPackOracle)(path)
     pixels = portrait(*oracle.inputs[0]["shape"][1:3])
     answers = oracle([np.float32(pixels[None] / 255)])
     result = check_outputs(path, pixels, answers, target)
