@@ -210,11 +210,11 @@ def test_the_real_model_from_its_name(tmp_path):
 @pytest.mark.slow
 def test_the_manuals_page(tmp_path):
     page = ROOT / "docs/language-models.md"
-    _, export, compress, in_c = blocks(page, "sh")
+    _, export, to_c, in_c, compress = blocks(page, "sh")
     generate, cut_samples = blocks(page, "python")
     (tmp_path / "exporter").symlink_to(EXPORTER)
     (tmp_path / "generate.c").write_text(blocks(page, "c")[0])
-    (tmp_path / "sample.txt").write_text((ROOT / "docs/architecture.md").read_text()[:4000])
+    (tmp_path / "sample.txt").write_text((ROOT / "docs/architecture.md").read_text()[:2000])
 
     def printed(*command):
         return chat(*command, lines=[], cwd=tmp_path)[0].decode()
@@ -228,7 +228,9 @@ def test_the_manuals_page(tmp_path):
     assert printed(sys.executable, "-c", generate) == tokenizer.decode(answer)
     assert blocks(page, "text") == [tokenizer.decode(answer) + "\n"]
 
+    printed("sh", "-ec", to_c)
+    assert printed("sh", "-ec", in_c).split() == list(map(str, answer))
+
     printed(sys.executable, "-c", cut_samples)
     printed("sh", "-ec", compress)
-    assert in_c.split()[-len(prompt) :] == list(map(str, prompt))
-    assert "Paris" in tokenizer.decode(list(map(int, printed("sh", "-ec", in_c).split())))
+    assert (tmp_path / "out/model.weights").stat().st_size < 91e6
