@@ -8,6 +8,7 @@
 #include "op/loop.h"
 #include "op/map.h"
 #include "op/product.h"
+#include "op/view.h"
 #include "plan/layer/epilogue.h"
 #include "plan/module/sharing.h"
 
@@ -96,10 +97,26 @@ static bool is_free_to_repeat(const Node *node)
     return node->op->view || node->op == &op_iota || node->op == &op_sizes || widens;
 }
 
+/* Elementwise work that is read many times is stored anyway. If all read it transposed, as rotary
+ * embedding does its sines, it is best stored in their order. */
+static bool turns_shared_work(const Fusion *fusion, const Node *node)
+{
+    if (node->op != &op_transpose || !fusion->demands[node->id].repeated ||
+        fusion->fused[node->id].reading != READ_IN_ORDER ||
+        transpose_order(node).from[node->type.rank - 1] == node->type.rank - 1)
+        return false;
+    const Node *work = node->in[0];
+    while (work->op == &op_reshape && only_user(fusion->uses, work))
+        work = work->in[0];
+    return work->op == &op_map && only_user(fusion->uses, work) && work->scope == node->scope &&
+           !fusion->fused[work->id].match && !is_free_to_repeat(work);
+}
+
 static bool can_inline(const Fusion *fusion, const Node *node)
 {
     const Demand *demand = &fusion->demands[node->id];
-    if (demand->must_store || !node->op->element || demand->depth > MAX_FUSED_DEPTH)
+    if (demand->must_store || !node->op->element || demand->depth > MAX_FUSED_DEPTH ||
+        turns_shared_work(fusion, node))
         return false;
     if (is_free_to_repeat(node))
         return true;

@@ -1,0 +1,96 @@
+"""8-bit products at the limits of their sums, and the dynamic quantisation around them."""
+
+import re
+
+import numpy as np
+import onnx
+import pytest
+from onnx import helper, numpy_helper
+from onnx.reference import ReferenceEvaluator
+
+from harness import assert_matches, report_of, run_model
+from toolchains import VECTOR_TARGETS, use_toolchain
+
+
+def check(nodes, inputs, constants, folder, *options):
+    """The oracle is onnx's NumPy evaluator, since ONNX Runtime's sums saturate on AVX2."""
+    ports = [
+        helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(x.dtype), x.shape)
+        for name, x in inputs.items()
+    ]
+    names = [name for node in nodes for name in node.output if name.startswith("result")]
+    results = [helper.make_empty_tensor_value_info(name) for name in names]
+    stored = [numpy_helper.from_array(x, name) for name, x in constants.items()]
+    graph = helper.make_graph(nodes, "products", ports, results, stored)
+    model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 21)])
+    onnx.save(model, folder / "model.onnx")
+    result = run_model(folder / "model.onnx", list(inputs.values()), *options)
+    answers = ReferenceEvaluator(model).run(None, inputs)
+    for name, got, want in zip(names, result.outputs, answers, strict=True):
+        assert_matches(got, want, label=name)
+    return result.report
+
+
+def mostly_small(random, shape, spread, axis):
+    """With a few runs of the largest weights, which no 16-bit sum could hold."""
+    weights = np.moveaxis(random.normal(0, spread, shape).round().clip(-128, 127), axis, -1)
+    for extreme in (127, -128):
+        place = tuple(random.integers(size) for size in weights.shape[:-1])
+        weights[place][-8:] = extreme
+    return np.moveaxis(weights, -1, axis).astype(np.int8)
+
+
+def mostly_largest(random, shape, dtype):
+    limits = np.iinfo(dtype)
+    values = random.integers(limits.min, limits.max + 1, shape)
+    return np.where(random.random(shape) < 0.8, limits.max, values).astype(dtype)
+
+
+PRODUCTS = [
+    ((13, 256), (256, 70), 12, {}),
+    ((1, 252), (252, 200), 24, {}),
+    ((2, 37, 6, 7), (43, 37, 3, 3), 14, {"pads": [1, 1, 1, 1]}),
+    ((1, 64, 7, 8), (40, 32, 2, 3), 24, {"group": 2, "dilations": [2, 2], "pads": [1, 2, 0, 1]}),
+]
+
+
+@pytest.mark.parametrize(("dtype", "threads"), [(np.uint8, 1), (np.int8, 3)])
+def test_byte_steps_stay_exact_at_the_largest_inputs(dtype, threads, tmp_path, monkeypatch):
+    use_toolchain(monkeypatch, "x86-avx2")
+    random = np.random.default_rng(threads)
+    nodes, inputs, constants = [], {}, {"zero": np.array(9, dtype)}
+    for i, (shape, filters, spread, attributes) in enumerate(PRODUCTS):
+        inputs[f"x{i}"] = mostly_largest(random, shape, dtype)
+        constants[f"w{i}"] = mostly_small(random, filters, spread, 1 if attributes else 0)
+        operator = "ConvInteger" if attributes else "MatMulInteger"
+        operands = [f"x{i}", f"w{i}", "zero"]
+        nodes.append(helper.make_node(operator, operands, [f"result{i}"], **attributes))
+    options = ("--target", "x86-avx2", "--threads", threads)
+    check(nodes, inputs, constants, tmp_path, *options)
+    report_of("compile", tmp_path / "model.onnx", *options, "-o", tmp_path, "--name", "m")
+    quads = re.findall(r"\.quads = (\d),\s+\.has_excess = 1", (tmp_path / "m.c").read_text())
+    assert sorted(quads) == ["1", "1", "2", "2"]
+
+
+@pytest.mark.parametrize("target", VECTOR_TARGETS)
+def test_dynamic_quantisation(target, tmp_path, monkeypatch):
+    use_toolchain(monkeypatch, target)
+    random = np.random.default_rng(0)
+    inputs = {"x": random.normal(1, 2, (2, 5, 83)).astype(np.float32)}
+    inputs["ties"] = np.arange(-100, 155.5, 0.5, np.float32)
+    constants = {
+        "weights": random.integers(-128, 128, (83, 21), np.int8),
+        "bias": random.normal(0, 1, 21).astype(np.float32),
+        "step": np.array(0.01, np.float32),
+    }
+    nodes = [
+        helper.make_node("DynamicQuantizeLinear", ["ties"], ["result_bytes", "one", "hundred"]),
+        helper.make_node("DynamicQuantizeLinear", ["x"], ["bytes", "scale", "zero"]),
+        helper.make_node("MatMulInteger", ["bytes", "weights", "zero"], ["sums"]),
+        helper.make_node("Cast", ["sums"], ["reals"], to=onnx.TensorProto.FLOAT),
+        helper.make_node("Mul", ["scale", "step"], ["factor"]),
+        helper.make_node("Mul", ["reals", "factor"], ["scaled"]),
+        helper.make_node("Add", ["scaled", "bias"], ["result"]),
+    ]
+    report = check(nodes, inputs, constants, tmp_path, "--target", target)
+    assert [layer["kernel"] for layer in report["layers"]].count("quantize_f32") == 2
