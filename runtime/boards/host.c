@@ -3,7 +3,8 @@
  *     PROGRAM RUNS IN_SEQUENCE < inputs > results
  *
  * It reads each run's inputs and writes its outputs, as raw bytes after any sizes of theirs. Then
- * it writes microseconds as doubles: those of one run and, in a profile, those of each layer. In
+ * it writes microseconds as doubles: those of one run and, in a profile, those of each layer and
+ * then the share of the time in which the processor was busy with other work. In
  * training, the state comes before the first input and after the last output. Last come the sizes
  * that the last run learned, and two int32s: the number of a check that failed, or 0, and the run
  * that it ended.
@@ -122,12 +123,21 @@ static double board_repeat_run(void)
     return board_time_run();
 }
 
+/* The time for which this thread has had a processor. It takes part in every layer. */
+static double board_own_microseconds(void)
+{
+    struct timespec used;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+    return (double)used.tv_sec * 1e6 + (double)used.tv_nsec / 1e3;
+}
+
 /* Keeps the least of each time, which other work on the machine disturbs least. The whole is
  * timed apart from the layers, so that it does not include reading the clock. */
 static void board_profile(void)
 {
     static double least[1 + BOARD_LAYERS];
-    double deadline = board_microseconds() + 3e5;
+    double start = board_microseconds(), own_start = board_own_microseconds(),
+           deadline = start + 3e5;
     for (long repeat = 0; repeat < 3 || board_microseconds() < deadline; repeat++) {
         memset(board_spent, 0, sizeof board_spent);
         board_spent[0] = board_repeat_run();
@@ -137,7 +147,9 @@ static void board_profile(void)
         for (int i = 0; i <= BOARD_LAYERS; i++)
             least[i] = repeat && least[i] < board_spent[i] ? least[i] : board_spent[i];
     }
+    double busy = 1 - (board_own_microseconds() - own_start) / (board_microseconds() - start);
     board_write(least, sizeof least);
+    board_write(&busy, sizeof busy);
 }
 #endif
 

@@ -40,6 +40,8 @@ function drawTotals() {
   find("#title p").append(html("b", {}, report.target), ` · Ingot ${version}`);
   fill(find("#totals"), {}, [
     time && total("Time", timeText(time), `${(macs / time / 1e3).toFixed(2)} GMAC/s`),
+    report.busy_share &&
+      total("Machine busy", percentText(report.busy_share), "so the times are unreliable"),
     instructions && total("Instructions", shortText(instructions), rate(instructions)),
     cycles && total("Cycles", shortText(cycles), rate(cycles)),
     report.utilization && total("Utilisation", percentText(report.utilization), "of the array"),

@@ -1,6 +1,7 @@
 #include "command.h"
 #include "layers.h"
 #include "print.h"
+#include "style.h"
 
 static void describe(const json_t *report)
 {
@@ -11,6 +12,11 @@ static void describe(const json_t *report)
     printf("One run takes %s, at %.2f GMAC/s. Each time is the least of its repeats.\n",
            phrase_time(time).text,
            time > 0 ? field_real(report, field_of_macs(report)) / time / 1e3 : 0);
+    if (json_object_get(report, "busy_share"))
+        style_print(stdout, STYLE_CAUTION,
+                    "These times are unreliable: the machine was busy, and other work had the "
+                    "processor for %.0f%% of the time.\n",
+                    100 * field_real(report, "busy_share"));
 }
 
 static IngotStatus run(Ingot *ingot, const Arguments *arguments)

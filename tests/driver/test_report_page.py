@@ -12,6 +12,7 @@ from onnx import helper
 from browser import Browser
 from harness import INGOT, ingot, report_of, shared_path
 from tiny_models import FLOAT_MODEL, INT8_MODEL, compiled, contents, random_floats, save_model
+from toolchains import with_processor_share
 
 ROWS = "tbody tr:not(.unfound)"
 DASH = "\N{EN DASH}"
@@ -170,6 +171,14 @@ def test_profile_adds_its_measurements(target, field, title, browser, show):
     assert total(browser, title.capitalize())
     heights = np.array(browser.each(".column rect:not(.slot)", "e.height.baseVal.value"))
     assert heights / heights.max() == pytest.approx(costs / costs.max(), abs=1e-4)
+
+
+@pytest.mark.parametrize(("share", "warnings"), [(1, 0), (0.5, 1)])
+def test_a_busy_machine_is_named(share, warnings, browser, tmp_path):
+    words = ("profile", FLOAT_MODEL, "--target", "c", "--html", tmp_path / "page.html")
+    ingot(*words, env=with_processor_share(share))
+    browser.open(tmp_path / "page.html", "")
+    assert browser.each(".total > span").count("Machine busy") == warnings
 
 
 @pytest.mark.parametrize("target", ["cuda-sm80", "script", "calyx", "rtl"])

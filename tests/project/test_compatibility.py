@@ -26,6 +26,7 @@ from tiny_models import (
     identity_model,
     saved,
 )
+from toolchains import with_processor_share
 
 PINNED = ROOT / "tests/interface"
 
@@ -132,7 +133,9 @@ def report_facts(folder):
         report_of("inspect", with_signatures(folder, infer="NEG", save="FlexSave")),
         report_of("inspect", FLOAT_MODEL, "--target", "cuda-sm80"),
         compiled(INT8_MODEL, folder / "code", "digits", "--package", "cmake"),
-        report_of("profile", INT8_MODEL, "--target", "c", "-i", INT8_INPUT),
+        report_of(
+            "profile", INT8_MODEL, "--target", "c", "-i", INT8_INPUT, env=with_processor_share(0.5)
+        ),
         report_of("profile", INT8_MODEL, "--target", "cortex-m4"),
         report_of("eval", FLOAT_MODEL, *data, "--quantize", DIGITS / "calibration.npy"),
         report_of("inspect", layered, *compress, "--calibrate", folder / "rows.npy"),

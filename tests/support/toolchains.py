@@ -24,3 +24,10 @@ def use_toolchain(monkeypatch, target, compiler="gcc"):
     monkeypatch.setenv("CROSS_CC", CROSS_COMPILERS[compiler])
     monkeypatch.setenv("CFLAGS", flags)
     monkeypatch.setenv("CROSS_CFLAGS", STRICT)
+
+
+def with_processor_share(share):
+    """The environment for a profile that seems to get this share of a processor."""
+    clock = shlex.quote(str(ROOT / "tests/programs/counted_clock.c"))
+    flags = f"-D_POSIX_C_SOURCE=200809L -Dclock_gettime=counted_clock {clock}"
+    return {"CFLAGS": flags, "PROCESSOR_SHARE": str(share)}

@@ -54,9 +54,19 @@ static const char *build(Context *cx, const Compiled *compiled, const Tools *too
     return cache_build(cx, &recipe);
 }
 
-static RunResult read_results(Context *cx, const Plan *plan, const RunRequest *request,
+/* With so much other work, even the least of a layer's times has shared the caches, and a long one
+ * has been interrupted. Waiting for a device would look the same, and is no fault. */
+static json_t *busy_fields(Context *cx, const Compiled *compiled, double busy_share)
+{
+    if (busy_share < 0.2 || compiled->device)
+        return NULL;
+    return json_own(cx, json_pack("{s:f}", "busy_share", busy_share));
+}
+
+static RunResult read_results(Context *cx, const Compiled *compiled, const RunRequest *request,
                               Bytes stream)
 {
+    const Plan *plan = compiled->plan;
     const BoardFailure *failure = board_take_last(cx, &stream, sizeof *failure);
     const int64_t *sizes = board_take_sizes(cx, &stream, plan);
     board_require_sizes(cx, plan, request, *failure, sizes);
@@ -64,9 +74,11 @@ static RunResult read_results(Context *cx, const Plan *plan, const RunRequest *r
     RunResult result = board_take_results(cx, &stream, plan, request);
     result.measured.sizes = sizes;
     result.measured.time_us = *(const double *)board_take(cx, &stream, sizeof(double));
-    if (request->profile)
-        result.measured.layer_us =
-            board_take(cx, &stream, (size_t)plan->layers.count * sizeof(double));
+    if (!request->profile)
+        return result;
+    result.measured.layer_us = board_take(cx, &stream, (size_t)plan->layers.count * sizeof(double));
+    result.measured.fields =
+        busy_fields(cx, compiled, *(const double *)board_take(cx, &stream, sizeof(double)));
     return result;
 }
 
@@ -85,7 +97,7 @@ RunResult c_run(Context *cx, const Compiled *compiled, const RunRequest *request
     list_push(cx, &process.words, build(cx, compiled, &tools, request->profile));
     list_push(cx, &process.words, format(cx, "%" PRId64, request->runs));
     list_push(cx, &process.words, request->in_sequence ? "1" : "0");
-    RunResult result = read_results(cx, compiled->plan, request, process_run(cx, &process));
+    RunResult result = read_results(cx, compiled, request, process_run(cx, &process));
     if (tools.emulator.count)
         result.measured = (Measurements){.sizes = result.measured.sizes};
     return result;
