@@ -2,12 +2,8 @@
 #pragma once
 
 #include "shapes/finish.h"
+#include "shapes/strides.h"
 #include "shapes/tiling.h"
-
-typedef struct {
-    int offset, outer, inner; /* of the first matrix, and along the two batch axes */
-    int row, column;
-} Strides;
 
 typedef struct {
     int inner_batch, rows, depth;

@@ -54,11 +54,28 @@ static bool can_centre(Quantized x, Quantized weights)
     return constant_of(x.zero) && constant_of(weights.values) && constant_of(weights.zero);
 }
 
-static Node *centred_weights(Graph *g, Node *values, Node *zero)
+Node *build_centred(Graph *g, Node *values, Node *zero)
 {
     Node *wide =
         build_subtract(g, build_cast(g, values, DTYPE_INT16), build_cast(g, zero, DTYPE_INT16));
     return build_broadcast(g, wide, values->type);
+}
+
+Node *centred_bytes(Node *weights, int64_t *zero)
+{
+    Value shift = {.integer = 0};
+    if (weights->type.dtype == DTYPE_INT16) {
+        Node *wide = weights;
+        if (map_is(weights, SCALAR_SUBTRACT) && constant_is_uniform(weights->in[1], &shift))
+            wide = weights->in[0];
+        if (!map_is(wide, SCALAR_CAST) || !type_same_shape(wide->type, weights->type))
+            return NULL;
+        weights = wide->in[0];
+    }
+    *zero = shift.integer;
+    DType dtype = weights->type.dtype;
+    bool fits = dtype_is_8_bit(dtype) && range_within((Range){*zero, *zero}, dtype_range(dtype));
+    return fits ? weights : NULL;
 }
 
 static Node *ones(Graph *g, Type shape)
@@ -98,7 +115,7 @@ Node *build_integer_matmul(Graph *g, Quantized x, Quantized weights)
     if (constant_equals(weights.zero, 0))
         return centred_matmul(g, x, weights.values);
     if (can_centre(x, weights))
-        return centred_matmul(g, x, centred_weights(g, weights.values, weights.zero));
+        return centred_matmul(g, x, build_centred(g, weights.values, weights.zero));
     Node *sums = centred_matmul(g, x, weights.values);
     Node *totals = centred_matmul(g, x, summing(g, weights.values->type, -2));
     return corrected(g, sums, weights.zero, totals);
@@ -138,7 +155,7 @@ Node *build_integer_convolution(Graph *g, Quantized image, Quantized weights,
         return centred_convolution(g, image, weights.values, convolution);
     if (can_centre(image, weights)) {
         Node *zero = build_along_axis(g, weights.zero, weights.values->type.rank, 0);
-        return centred_convolution(g, image, centred_weights(g, weights.values, zero), convolution);
+        return centred_convolution(g, image, build_centred(g, weights.values, zero), convolution);
     }
     Node *sums = centred_convolution(g, image, weights.values, convolution);
     int64_t groups = convolution.groups;

@@ -17,4 +17,10 @@ Node *build_integer_matmul(Graph *g, Quantized x, Quantized weights);
 Node *build_integer_convolution(Graph *g, Quantized image, Quantized weights,
                                 Convolution convolution);
 
+/* values - zero, as int16. */
+Node *build_centred(Graph *g, Node *values, Node *zero);
+/* If these weights are bytes, or bytes centred on one zero point: those bytes, and that zero point.
+ * Otherwise NULL. */
+Node *centred_bytes(Node *weights, int64_t *zero);
+
 #endif

@@ -13,19 +13,32 @@
 
 #define VECTOR_FLAGS EXACT_FLAGS, "-fopenmp-simd", "-fno-math-errno", "-fno-trapping-math"
 
-static const Kernel *const vector_kernels[] = {
-    &kernel_depthwise_f32,      &kernel_winograd_f32,
-    &kernel_shared_columns_f32, &kernel_convolution_f32,
-    &kernel_matmul_f32,         &kernel_pool_f32,
-    &kernel_softmax_f32,        &kernel_normalize_f32,
-    &kernel_extreme_f32,        &kernel_depthwise_i8,
-    &kernel_convolution_i8,     &kernel_add_i8,
-    &kernel_quantize_f32,       &kernel_pool_i8,
-    &kernel_softmax_i8,         &kernel_block_product_i8,
-    &kernel_block_winograd_f32, &kernel_block_tiles_f32,
-    &kernel_block_product_f32,  &kernel_block_convolution_f32,
-    &kernel_attention_f32,      &kernel_rms_normalize_f32,
-    &kernel_trees_f32,          NULL};
+static const Kernel *const vector_kernels[] = {&kernel_depthwise_f32,
+                                               &kernel_winograd_f32,
+                                               &kernel_shared_columns_f32,
+                                               &kernel_convolution_f32,
+
+                                               &kernel_matmul_f32,
+                                               &kernel_pool_f32,
+                                               &kernel_softmax_f32,
+                                               &kernel_normalize_f32,
+                                               &kernel_extreme_f32,
+                                               &kernel_depthwise_i8,
+                                               &kernel_convolution_i8,
+                                               &kernel_matmul_i8,
+                                               &kernel_add_i8,
+                                               &kernel_quantize_f32,
+                                               &kernel_pool_i8,
+                                               &kernel_softmax_i8,
+                                               &kernel_block_product_i8,
+                                               &kernel_block_winograd_f32,
+                                               &kernel_block_tiles_f32,
+                                               &kernel_block_product_f32,
+                                               &kernel_block_convolution_f32,
+                                               &kernel_attention_f32,
+                                               &kernel_rms_normalize_f32,
+                                               &kernel_trees_f32,
+                                               NULL};
 
 #define WITH_VECTORS(isa)                                                            \
     .unfolds = true, .plan = (&(const PlanTarget){.kernels = vector_kernels,         \

@@ -42,17 +42,22 @@ static const Node *next_requantize_once(const Match *match)
     return fits ? next : NULL;
 }
 
+Requantization match_after_sums(Match *match)
+{
+    Requantization after = {.bias = match_channel_constant(match, SCALAR_ADD)};
+    after.requantize = next_requantize(match);
+    if (!after.requantize)
+        after.requantize = next_requantize_once(match);
+    if (after.requantize)
+        match_take(match, after.requantize);
+    return after;
+}
+
 void match_requantize(Match *match)
 {
-    Requantization *details = NEW(match->cx, Requantization);
-    match->details = details;
     match_read(match, match->anchor->in[0]);
-    details->bias = match_channel_constant(match, SCALAR_ADD);
-    details->requantize = next_requantize(match);
-    if (!details->requantize)
-        details->requantize = next_requantize_once(match);
-    if (details->requantize)
-        match_take(match, details->requantize);
+    Requantization after = match_after_sums(match);
+    match->details = duplicate(match->cx, &after, sizeof after);
 }
 
 void layer_narrowing(LayerBuilder *layer, const NarrowingShape *shape, const Narrowing *to)
@@ -183,15 +188,12 @@ static Rescale pack_scales(const ScaleBlock *block, const Range *reaches)
     return is_float ? RESCALE_FLOAT : RESCALE_FIXED;
 }
 
-void layer_requantize_arguments(LayerBuilder *layer, const RequantizeShape *shape,
-                                const Match *match, const Product *product, const Tiling *tiling,
-                                DType staged)
+void layer_scales(LayerBuilder *layer, const RequantizeShape *shape, const Match *match,
+                  const Tiling *tiling, const Range *reaches, Size stride)
 {
     const Node *requantize = ((const Requantization *)match->details)->requantize;
     int lanes = isa_of(match->options->target)->lanes;
     int64_t total = tiling->blocks * tiling->width;
-    int32_t *bias = layer_constant(layer, "bias", USE_BIAS, DTYPE_INT32, total);
-    const Range *reaches = fold_bias(bias, match, product, tiling, staged);
     int32_t *scales =
         layer_constant(layer, "scales", USE_SCALE, DTYPE_INT32, requantize ? 2 * total : 0);
     Rescale rescale = RESCALE_NOT;
@@ -202,10 +204,19 @@ void layer_requantize_arguments(LayerBuilder *layer, const RequantizeShape *shap
         Rescale own = pack_scales(&where, reaches + at);
         rescale = block == 0 || own == rescale ? own : RESCALE_EITHER;
     }
-    /* With outputs abreast, one of the product's pixels is several of the result's. */
-    layer_requantize(layer, shape, rescale, requantize ? narrowing_of(requantize) : NULL,
-                     larger(layer_result_stride(layer), product->filters.count));
+    layer_requantize(layer, shape, rescale, requantize ? narrowing_of(requantize) : NULL, stride);
     if (requantize && requantize->op == &op_requantize_once)
         SHAPE_SET(layer, shape, rounds_once, 1);
     layer_result(layer);
+}
+
+void layer_requantize_arguments(LayerBuilder *layer, const RequantizeShape *shape,
+                                const Match *match, const Product *product, const Tiling *tiling,
+                                DType staged)
+{
+    int32_t *bias =
+        layer_constant(layer, "bias", USE_BIAS, DTYPE_INT32, tiling->blocks * tiling->width);
+    /* With outputs abreast, one of the product's pixels is several of the result's. */
+    layer_scales(layer, shape, match, tiling, fold_bias(bias, match, product, tiling, staged),
+                 larger(layer_result_stride(layer), product->filters.count));
 }

@@ -32,7 +32,9 @@ typedef struct {
 
 /* The requantisation to bytes that comes next, if a kernel can take it; or NULL. */
 const Node *next_requantize(const Match *match);
-/* Leaves a Requantization in match->details. */
+/* Takes the bias and the requantisation that come next. */
+Requantization match_after_sums(Match *match);
+/* Leaves that in match->details, and has the kernel read the anchor's first input. */
 void match_requantize(Match *match);
 
 void layer_narrowing(LayerBuilder *layer, const NarrowingShape *shape, const Narrowing *to);
@@ -44,5 +46,8 @@ void layer_requantize(LayerBuilder *layer, const RequantizeShape *shape, Rescale
 void layer_requantize_arguments(LayerBuilder *layer, const RequantizeShape *shape,
                                 const Match *match, const Product *product, const Tiling *tiling,
                                 DType staged);
+/* The same without the bias, where `reaches` has what the sum of each lane can be. */
+void layer_scales(LayerBuilder *layer, const RequantizeShape *shape, const Match *match,
+                  const Tiling *tiling, const Range *reaches, Size stride);
 
 #endif
