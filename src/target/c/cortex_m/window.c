@@ -9,7 +9,7 @@ Core core_of(const Match *match)
 
 bool window_product_of(const Node *node, Product *product)
 {
-    if (!product_of(node, product))
+    if (!product_of(node, product) || (node->op == &op_convolution && node->type.rank > 4))
         return false;
     if (node->op != &op_convolution)
         return true;

@@ -73,18 +73,60 @@ Image image_of_matrix(Context *cx, Type input)
                    image_plain_axis(1)};
 }
 
+int convolution_y_axis(const Node *node)
+{
+    return convolution_of(node)->window.rank == 3 ? 2 : 1;
+}
+
+static Image image_between(Context *cx, const Node *node, Type input, Type output)
+{
+    Window window = convolution_of(node)->window;
+    if (window.rank == 3) {
+        window = (Window){2, {window.axes[1], window.axes[2]}};
+        input = type_with_dim(type_without_axis(input, 0), 0, type_extent(cx, input, 0, 2));
+        output = type_without_axis(output, 0);
+    }
+    Image image = image_of_window(&window, input, output);
+    bool is_matrix = image_axis_is_plain(&image.y) && image_axis_is_plain(&image.x);
+    return is_matrix ? image_of_matrix(cx, input) : image;
+}
+
+Image convolution_image(Context *cx, const Node *node)
+{
+    return image_between(cx, node, node->in[0]->type, node->type);
+}
+
+static Image image_of_bounds(const Node *node)
+{
+    Image image =
+        image_between(NULL, node, type_at_bounds(node->in[0]->type), type_at_bounds(node->type));
+    return image_at_bounds(&image);
+}
+
+static bool slides_over_planes(const Node *node)
+{
+    const Window *window = &convolution_of(node)->window;
+    ImageAxis first = {node->in[0]->type.dims[1], node->type.dims[1], window->axes[0]};
+    return window->rank < 3 || (window->rank == 3 && image_axis_is_plain(&first));
+}
+
+bool convolution_fits_tiles(const Node *node)
+{
+    if (node->op != &op_convolution || !type_count(node->in[0]->type) || !slides_over_planes(node))
+        return false;
+    Image image = image_of_bounds(node);
+    return image_can_be_staged(&image);
+}
+
 static Product convolution_product(Context *cx, const Node *node, Type input, Type output)
 {
-    const Convolution *convolution = convolution_of(node);
     const Tensor *weights = constant_of(node->in[1]);
     int64_t size = (int64_t)dtype_size(tensor_stored_dtype(weights));
-    Product product = {image_of_window(&convolution->window, input, output),
+    Product product = {image_between(cx, node, input, output),
                        filters_in(weights, 0, weights->type.rank - 1)};
-    product.filters.groups = convolution->groups;
-    product.filters.y_step = weights->layout.strides[1] * size;
-    product.filters.x_step = weights->layout.strides[2] * size;
-    if (image_axis_is_plain(&product.image.y) && image_axis_is_plain(&product.image.x))
-        product.image = image_of_matrix(cx, input);
+    product.filters.groups = convolution_of(node)->groups;
+    product.filters.y_step = weights->layout.strides[convolution_y_axis(node)] * size;
+    product.filters.x_step = weights->layout.strides[convolution_y_axis(node) + 1] * size;
     return product;
 }
 
@@ -116,14 +158,12 @@ bool product_of(const Node *node, Product *product)
     int rank = node->type.rank;
     if (!tensor || type_count(node->in[0]->type) == 0)
         return false;
-    if (node->op == &op_convolution && rank > 4)
+    if (node->op == &op_convolution && !convolution_fits_tiles(node))
         return false;
     *product =
         product_between(NULL, node, type_at_bounds(node->in[0]->type), type_at_bounds(node->type));
     product->image = image_at_bounds(&product->image);
-    if (node->op == &op_matmul)
-        return type_span(tensor->type, 0, rank - 2) == 1;
-    return image_can_be_staged(&product->image);
+    return node->op == &op_convolution || type_span(tensor->type, 0, rank - 2) == 1;
 }
 
 bool filters_are_depthwise(const Filters *filters)
@@ -131,31 +171,43 @@ bool filters_are_depthwise(const Filters *filters)
     return filters->depth == 1 && filters->count == filters->groups && filters->groups > 1;
 }
 
-/* Strips run along rows, so an image that is one column is better seen as one row. */
-static Product laid_flat(Product product)
+bool image_is_column(const Image *image)
 {
-    Image *image = &product.image;
-    if (image_axis_is_plain(&image->x) && image->x.in == 1) {
-        image->x = image->y;
-        image->y = image_plain_axis(1);
-        product.filters.x_step = product.filters.y_step;
-    }
-    return product;
+    return image_axis_is_plain(&image->x) && image->x.in == 1;
+}
+
+Image image_laid_flat(Image image)
+{
+    return image_is_column(&image)
+               ? (Image){image.batch, image.channels, image_plain_axis(1), image.y}
+               : image;
+}
+
+bool convolution_is_depthwise(const Node *node)
+{
+    Type weights = node->in[1]->type;
+    Filters filters = {.count = weights.dims[0],
+                       .depth = type_dim(weights, -1),
+                       .groups = convolution_of(node)->groups};
+    Image image = image_laid_flat(image_of_bounds(node));
+    return filters_are_depthwise(&filters) && image.y.window.spread == 1 &&
+           image.x.window.spread == 1 && image.x.window.size <= MAX_DEPTHWISE_COLUMNS;
 }
 
 bool product_is_depthwise(const Node *node)
 {
     Product product;
-    if (node->op != &op_convolution || !product_of(node, &product))
-        return false;
-    Image image = laid_flat(product).image;
-    return filters_are_depthwise(&product.filters) && image.y.window.spread == 1 &&
-           image.x.window.spread == 1 && image.x.window.size <= MAX_DEPTHWISE_COLUMNS;
+    return node->op == &op_convolution && product_of(node, &product) &&
+           convolution_is_depthwise(node);
 }
 
 Product depthwise_actual(Context *cx, const Node *node)
 {
-    return laid_flat(product_actual(cx, node));
+    Product product = product_actual(cx, node);
+    if (image_is_column(&product.image))
+        product.filters.x_step = product.filters.y_step;
+    product.image = image_laid_flat(product.image);
+    return product;
 }
 
 int64_t image_span(const ImageAxis *axis, Size outputs)

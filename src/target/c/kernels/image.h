@@ -44,6 +44,18 @@ bool image_axis_varies(const ImageAxis *axis);
 /* The output rows of all images. */
 Size image_all_rows(Context *cx, const Image *image);
 
+/* Whether `node` is a convolution whose image the tiled kernels can take, whatever its weights. A
+ * window of three axes must be flat: the planes are then a batch of images. */
+bool convolution_fits_tiles(const Node *node);
+/* The axis of its input, weights and result that the image calls y. */
+int convolution_y_axis(const Node *node);
+Image convolution_image(Context *cx, const Node *node);
+/* Whether the depthwise kernels can take a convolution that fits. */
+bool convolution_is_depthwise(const Node *node);
+/* Their strips run along rows, so an image that is one column is better seen as one row. */
+bool image_is_column(const Image *image);
+Image image_laid_flat(Image image);
+
 /* Whether `node` is a convolution or matrix product that the tiled kernels can do. Sizes that vary
  * are given at their bounds. */
 bool product_of(const Node *node, Product *product);
