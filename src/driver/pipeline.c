@@ -125,6 +125,13 @@ static Graph *run_quantize(const Graph *graph, const CompileOptions *options)
     return quantized;
 }
 
+/* Training has no gradient for a second operand in bytes. */
+static Graph *run_integer(const Graph *graph, const CompileOptions *options)
+{
+    const Target *target = options->target;
+    return pass_integer(graph, target->unfolds && !target->device && !options->training.scheme);
+}
+
 static Graph *run_train(const Graph *graph, const CompileOptions *options)
 {
     if (options->quantizing && options->quantizing->after_checkpoint)
@@ -136,9 +143,11 @@ static Graph *run_train(const Graph *graph, const CompileOptions *options)
                                                        : (Graph *)graph;
 }
 
+/* A device is offered the products as the model has them. */
 static Graph *run_unfold(const Graph *graph, const CompileOptions *options)
 {
-    return options->target->unfolds ? pass_unfold(graph) : (Graph *)graph;
+    bool unfolds = options->target->unfolds && (!options->target->device || graph->training);
+    return unfolds ? pass_unfold(graph, !options->ram) : (Graph *)graph;
 }
 
 static Graph *run_decompose(const Graph *graph, const CompileOptions *options)
@@ -174,7 +183,7 @@ static const struct {
     {"recognize", .plain = pass_recognize},
     {"layout", .plain = pass_layout},
     {"quantize", .with_options = run_quantize},
-    {"integer", .plain = pass_integer},
+    {"integer", .with_options = run_integer},
     {"train", .with_options = run_train},
     {"unfold", .with_options = run_unfold},
     {"decompose", .with_options = run_decompose},

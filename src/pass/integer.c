@@ -51,10 +51,11 @@ static bool has_onnx_quantize(const Graph *graph)
     return false;
 }
 
-Graph *pass_integer(const Graph *graph)
+Graph *pass_integer(const Graph *graph, bool multiplies_activations)
 {
     static Rule *const rules[] = {
         sink_past_movement, sink_past_concat, sink_past_product, sink_past_sum, sink_past_scaling,
         sink_past_bias,     meet_dequantize,  raise_quantize,    fold_clamp,    NULL};
-    return has_onnx_quantize(graph) ? graph_rewrite(graph, rules, NULL) : (Graph *)graph;
+    return has_onnx_quantize(graph) ? graph_rewrite(graph, rules, &multiplies_activations)
+                                    : (Graph *)graph;
 }

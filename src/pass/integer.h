@@ -7,6 +7,7 @@
 
 #include "graph/graph.h"
 
-Graph *pass_integer(const Graph *graph);
+/* A product of two activations stays in float, unless the target has a kernel for it in bytes. */
+Graph *pass_integer(const Graph *graph, bool multiplies_activations);
 
 #endif

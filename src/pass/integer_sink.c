@@ -53,7 +53,15 @@ static Node *list_along(Graph *g, Node *x, int axis)
     return is_list ? build_along_axis(g, x, 1, 0) : NULL;
 }
 
-/* A product of two activations stays in float, where it has a tuned kernel. */
+/* The rules' data says whether the target wants these in bytes. Their sums must fit an int32. */
+static bool may_multiply_activations(const Graph *g, const Node *product)
+{
+    Quantization by;
+    return *(const bool *)g->rule_data && product->op == &op_matmul &&
+           dequantizes_bytes(product->in[1], &by) &&
+           size_bound(type_dim(product->in[0]->type, -1)) <= INT32_MAX / (UINT8_MAX * UINT8_MAX);
+}
+
 Node *sink_past_product(Graph *g, Node *node)
 {
     Quantization by;
@@ -61,7 +69,8 @@ Node *sink_past_product(Graph *g, Node *node)
     if (!(convolves || node->op == &op_matmul) || !dequantizes_bytes(node->in[0], &by))
         return NULL;
     const Node *stored = node->in[1];
-    if (stored->op != &op_dequantize || !constant_of(stored->in[0]) ||
+    if (stored->op != &op_dequantize ||
+        !(constant_of(stored->in[0]) || may_multiply_activations(g, node)) ||
         !type_same_shape(stored->type, stored->in[0]->type) ||
         !dtype_is_8_bit(stored->in[0]->type.dtype))
         return NULL;

@@ -28,8 +28,10 @@ Graph *pass_recognize(const Graph *graph);
  * and reshapes towards the outputs, where they meet and cancel. */
 Graph *pass_layout(const Graph *graph);
 
-/* Turns float convolutions whose weights are not constant into matrix products. */
-Graph *pass_unfold(const Graph *graph);
+/* Gives products the forms that the kernels for vectors take: 3-D convolutions become ones over
+ * planes, and some whose weights are not constant become matrix products. Both copy their input,
+ * so without `may_copy` they are left alone, except in training. */
+Graph *pass_unfold(const Graph *graph, bool may_copy);
 
 /* Spells out every composite for which `has_kernel(target, node)` is false. */
 Graph *pass_decompose(const Graph *graph, bool (*has_kernel)(const void *target, const Node *node),

@@ -7,6 +7,7 @@
 #include "op/product.h"
 #include "op/view.h"
 #include "pass/pass.h"
+#include "pass/unfold.h"
 
 /* The outputs added in front so that phase 0 begins on a whole input. */
 static int64_t lead(WindowAxis axis)
@@ -98,7 +99,7 @@ static Node *interleave(Graph *g, Node *x, int axis, int64_t phases)
 static bool is_worth_splitting(const Node *node)
 {
     if (node->op != &op_convolution || !dtype_is_float(node->type.dtype) ||
-        !constant_of(node->in[1]) || !type_count(node->type) || convolution_of(node)->groups != 1)
+        !type_count(node->type) || convolution_of(node)->groups != 1)
         return false;
     const Window *window = &convolution_of(node)->window;
     bool spread = false;
@@ -111,7 +112,7 @@ static bool is_worth_splitting(const Node *node)
     return spread && !window_varies(window);
 }
 
-Node *split_into_phases(Graph *g, Node *node)
+Node *split_any_into_phases(Graph *g, Node *node)
 {
     if (!is_worth_splitting(node))
         return NULL;
@@ -131,4 +132,10 @@ Node *split_into_phases(Graph *g, Node *node)
     for (int i = 0; i < window->rank; i++)
         x = build_slice_axis(g, x, 1 + i, lead(window->axes[i]), 1, node->type.dims[1 + i]);
     return x;
+}
+
+Node *split_into_phases(Graph *g, Node *node)
+{
+    return node->op == &op_convolution && constant_of(node->in[1]) ? split_any_into_phases(g, node)
+                                                                   : NULL;
 }

@@ -1,7 +1,9 @@
-/* The tuned convolutions pack their weights ahead of time. Where those are only known at run time,
- * as in training, the windows are gathered into the rows of a matrix product instead. */
+/* Gives products the forms that the tuned kernels for vectors take. */
+#include "pass/unfold.h"
+
 #include "graph/rewrite.h"
 #include "op/gather.h"
+#include "op/integer_product.h"
 #include "op/join.h"
 #include "op/map.h"
 #include "op/product.h"
@@ -11,10 +13,12 @@
 /* The rows take memory, which a smaller product does not repay and a larger one cannot spare. */
 enum { MIN_FILTERS = 4, MAX_UNFOLDED_ELEMENTS = 1 << 24 };
 
+/* Where weights are only known at run time, the windows can be gathered into the rows of a matrix
+ * product. */
 static bool is_worth_unfolding(const Node *node)
 {
-    if (node->op != &op_convolution || node->type.dtype != DTYPE_FLOAT32 ||
-        constant_of(node->in[1]) || node->varies || convolution_of(node)->groups != 1)
+    if (node->op != &op_convolution || constant_of(node->in[1]) ||
+        convolution_of(node)->groups != 1)
         return false;
     const Window *window = &convolution_of(node)->window;
     bool spread = false;
@@ -42,7 +46,8 @@ static Node *windows_of(Graph *g, const Node *node)
                                    build_with(g, SCALAR_MULTIPLY, taps, (double)axis.dilation));
     }
     indices[1 + axes] = build_iota(g, rank, rank - 1, type_dim(node->in[0]->type, -1));
-    return build_gather(g, build_pad(g, node->in[0], padding, build_like(g, node, 0)), indices);
+    Node *zero = build_like(g, node->in[0], (double)product_input_zero(node));
+    return build_gather(g, build_pad(g, node->in[0], padding, zero), indices);
 }
 
 static Node *unfold(Graph *g, Node *node)
@@ -51,18 +56,45 @@ static Node *unfold(Graph *g, Node *node)
         return NULL;
     Type weights = node->in[1]->type;
     int64_t filters = weights.dims[0], depth = type_span(weights, 1, weights.rank);
-    Type rows = TYPE(DTYPE_FLOAT32, type_count(node->type) / filters, depth);
-    Node *matrix = build_reshape(g, node->in[1], TYPE(DTYPE_FLOAT32, filters, depth));
+    Type rows = TYPE(weights.dtype, type_extent(g->cx, node->type, 0, node->type.rank - 1), depth);
+    Node *matrix = build_reshape(g, node->in[1], TYPE(weights.dtype, filters, depth));
     Node *product = build_matmul(g, build_reshape(g, windows_of(g, node), rows),
-                                 build_move_axis(g, matrix, 0, 1), 0);
+                                 build_move_axis(g, matrix, 0, 1), product_input_zero(node));
     return build_reshape(g, product, node->type);
 }
 
-Graph *pass_unfold(const Graph *graph)
+/* Floats have a kernel that needs less memory, but it does not suit a gradient, whose weights are
+ * as large as an image. So this is for training. */
+static Node *unfold_floats(Graph *g, Node *node)
 {
-    static Rule *const rules[] = {unfold, NULL};
+    return node->type.dtype == DTYPE_FLOAT32 && !node->varies ? unfold(g, node) : NULL;
+}
+
+static Node *unfold_bytes(Graph *g, Node *node)
+{
+    int64_t zero;
+    bool has_bytes = node->op == &op_convolution && dtype_is_8_bit(node->in[0]->type.dtype) &&
+                     centred_bytes(node->in[1], &zero);
+    return has_bytes ? unfold(g, node) : NULL;
+}
+
+static bool may_change(const Node *node)
+{
+    if (node->op == &op_convolution)
+        return !constant_of(node->in[1]) || convolution_of(node)->window.rank == 3;
+    return node->op == &op_matmul && dtype_is_8_bit(node->in[0]->type.dtype) &&
+           !constant_of(node->in[1]);
+}
+
+Graph *pass_unfold(const Graph *graph, bool may_copy)
+{
+    static Rule *const to_train[] = {unfold_floats, NULL};
+    static Rule *const without_copies[] = {view_before_centring, correction_as_centring, NULL};
+    static Rule *const all[] = {view_before_centring, correction_as_centring, split_any_into_phases,
+                                unfold_bytes,         flatten_window,         NULL};
+    Rule *const *rules = graph->training ? to_train : may_copy ? all : without_copies;
     for (int id = 0; id < graph->nodes.count; id++)
-        if (is_worth_unfolding(graph->nodes.items[id]))
+        if (may_change(graph->nodes.items[id]))
             return graph_rewrite(graph, rules, NULL);
     return (Graph *)graph;
 }
