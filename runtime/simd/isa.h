@@ -11,6 +11,8 @@
 #include "simd/neon.h"
 #elif defined(__AVX512VNNI__)
 #include "simd/avx512.h"
+#elif defined(__AVXVNNI__)
+#include "simd/avx2_vnni.h"
 #else
 #include "simd/avx2.h"
 #endif

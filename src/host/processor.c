@@ -1,13 +1,26 @@
 #include "host/processor.h"
 
 #include <string.h>
-#ifdef __aarch64__
+#if defined(__x86_64__)
+#include <cpuid.h>
+#elif defined(__aarch64__)
 #include <sys/auxv.h>
+#endif
+
+#ifdef __x86_64__
+/* clang's builtin does not know this one. */
+static bool has_avx_vnni(void)
+{
+    unsigned eax, ebx, ecx, edx;
+    return __get_cpuid_count(7, 1, &eax, &ebx, &ecx, &edx) && (eax & bit_AVXVNNI);
+}
 #endif
 
 static bool has_feature(const char *feature)
 {
 #if defined(__x86_64__)
+    if (strcmp(feature, "avxvnni") == 0)
+        return has_avx_vnni();
 /* The builtin takes only a literal. */
 #define HAS(name) (strcmp(feature, name) == 0 && __builtin_cpu_supports(name))
     return HAS("avx2") || HAS("fma") || HAS("avx512f") || HAS("avx512bw") || HAS("avx512vl") ||

@@ -183,6 +183,8 @@ def test_an_older_processor_gets_what_it_can_run(tmp_path):
     assert '"native": "x86-avx2"' in call(*emulated("Haswell"), "targets", "--json")
     words = ("run", FLOAT_MODEL, "-i", FLOAT_INPUT, "-o", tmp_path, "--target", "x86-avx2")
     assert "this processor lacks avx2" in call(*emulated("Nehalem"), *words, status=1)
+    words = (*words[:-1], "x86-avx2-vnni")
+    assert "this processor lacks avxvnni" in call(*emulated("Haswell"), *words, status=1)
 
 
 def test_a_parent_that_ignores_its_children_does_no_harm():

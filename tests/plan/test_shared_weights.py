@@ -7,7 +7,7 @@ import pytest
 from harness import assert_all_match, report_of, run_model
 from onnx_models import floats, oracle, saved, single
 from tflite_builder import INT32, Kind, Model, check_model
-from toolchains import VECTOR_TARGETS, use_toolchain
+from toolchains import INTEGER_TARGETS, VECTOR_TARGETS, use_toolchain
 
 CORES = ("cortex-m0", "cortex-m4", "cortex-m55")
 TARGETS = ("c", *VECTOR_TARGETS, *CORES)
@@ -141,11 +141,11 @@ def test_tflite_weights_are_stored_once(name, tmp_path):
 @pytest.fixture(
     params=[
         name if name in ("c", "x86-avx2", *CORES) else pytest.param(name, marks=pytest.mark.slow)
-        for name in TARGETS
+        for name in TARGETS + INTEGER_TARGETS
     ]
 )
 def target(request, monkeypatch):
-    if request.param in VECTOR_TARGETS:
+    if request.param in VECTOR_TARGETS + INTEGER_TARGETS:
         use_toolchain(monkeypatch, request.param)
     return request.param
 

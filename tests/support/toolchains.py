@@ -6,6 +6,8 @@ import shlex
 from harness import ROOT, report_of
 
 VECTOR_TARGETS = ("x86-avx2", "x86-avx512", "arm-neon", "arm-neon-dot")
+# These differ from one of those only in their integer products. Most of their tests are slow.
+INTEGER_TARGETS = ("x86-avx2-vnni",)
 CROSS_COMPILERS = {"gcc": "aarch64-linux-gnu-gcc", "clang": "clang --target=aarch64-linux-gnu"}
 STRICT = "-Wall -Wextra -Werror"
 LEAN_INTRINSICS = shlex.join(["-isystem", str(ROOT / "tests/support/lean_intrinsics")])
@@ -18,6 +20,10 @@ def use_toolchain(monkeypatch, target, compiler="gcc"):
         monkeypatch.setenv("INGOT_EMULATOR", "env")
         flags += f" -isystem {ROOT / 'tests/support/emulated_avx512'} -DINGOT_EMULATED_ISA"
         flags += " -mno-avx512f -Wno-psabi"
+    elif target == "x86-avx2-vnni" and target not in usable:
+        monkeypatch.setenv("INGOT_EMULATOR", "env")
+        flags += f" -isystem {ROOT / 'tests/support/emulated_avx_vnni'} -DINGOT_EMULATED_ISA"
+        flags += " -mno-avxvnni"
     else:
         flags += f" {LEAN_INTRINSICS}"
     monkeypatch.setenv("CC", compiler)

@@ -88,6 +88,23 @@ const Target target_avx2 = {
     ON_HOST,
 };
 
+static const Isa avx2_vnni = {
+    .header = "simd/avx2_vnni.h",
+    .cflags = WORDS("-mavx2", "-mfma", "-mavxvnni", VECTOR_FLAGS),
+    .lanes = 8,
+    .registers = 16,
+    .dot_depth = 4,
+    .dot_input = DTYPE_UINT8,
+};
+
+const Target target_avx2_vnni = {
+    .name = "x86-avx2-vnni",
+    .summary = "x86-64 with AVX2, FMA and AVX-VNNI",
+    .features = WORDS("avx2", "fma", "avxvnni"),
+    WITH_VECTORS(avx2_vnni),
+    ON_HOST,
+};
+
 static const Isa avx512 = {
     .header = "simd/avx512.h",
     .cflags = WORDS("-mfma", "-mavx512f", "-mavx512bw", "-mavx512vl", "-mavx512dq", "-mavx512vnni",

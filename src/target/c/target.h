@@ -26,5 +26,6 @@
 extern const PlanTarget c_portable_plan;
 
 extern const Target target_c, target_avx2, target_avx512, target_neon, target_neon_dot;
+extern const Target target_avx2_vnni;
 
 #endif

@@ -17,4 +17,7 @@
 #include <avx2intrin.h>
 #include <f16cintrin.h>
 #include <fmaintrin.h>
+#ifdef __AVXVNNI__
+#include <avxvnniintrin.h>
+#endif
 #endif

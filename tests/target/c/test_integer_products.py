@@ -9,11 +9,11 @@ from onnx import helper, numpy_helper
 from onnx.reference import ReferenceEvaluator
 
 from harness import assert_matches, report_of, run_model
-from toolchains import VECTOR_TARGETS, use_toolchain
+from tiny_models import call
+from toolchains import INTEGER_TARGETS, STRICT, VECTOR_TARGETS, use_toolchain
 
 
-def check(nodes, inputs, constants, folder, *options):
-    """The oracle is onnx's NumPy evaluator, since ONNX Runtime's sums saturate on AVX2."""
+def save(nodes, inputs, constants, folder):
     ports = [
         helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(x.dtype), x.shape)
         for name, x in inputs.items()
@@ -24,10 +24,16 @@ def check(nodes, inputs, constants, folder, *options):
     graph = helper.make_graph(nodes, "products", ports, results, stored)
     model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 21)])
     onnx.save(model, folder / "model.onnx")
+    return model
+
+
+def check(nodes, inputs, constants, folder, *options):
+    """The oracle is onnx's NumPy evaluator, since ONNX Runtime's sums saturate on AVX2."""
+    model = save(nodes, inputs, constants, folder)
     result = run_model(folder / "model.onnx", list(inputs.values()), *options)
     answers = ReferenceEvaluator(model).run(None, inputs)
-    for name, got, want in zip(names, result.outputs, answers, strict=True):
-        assert_matches(got, want, label=name)
+    for port, got, want in zip(model.graph.output, result.outputs, answers, strict=True):
+        assert_matches(got, want, label=port.name)
     return result.report
 
 
@@ -94,3 +100,52 @@ def test_dynamic_quantisation(target, tmp_path, monkeypatch):
     ]
     report = check(nodes, inputs, constants, tmp_path, "--target", target)
     assert [layer["kernel"] for layer in report["layers"]].count("quantize_f32") == 2
+
+
+def every_kind_of_tile(dtype):
+    """Odd and even rows, depths that end inside a step, and depthwise windows of 1 to 5 rows. The
+    inputs and weights are often at the ends of their ranges."""
+    random = np.random.default_rng(0)
+
+    def extreme(shape, dtype):
+        largest = mostly_largest(random, shape, dtype)
+        return np.where(random.random(shape) < 0.5, largest, ~largest)
+
+    products = [((rows, 37), (37, 21), {}) for rows in (1, 11)]
+    products += [((1, 3, 5, 5), (18, 3, 3, 3), {})]
+    products += [((1, 11, 6, 3), (11, 1, rows, 2), {"group": 11}) for rows in (2, 3, 5)]
+    nodes, inputs, constants = [], {}, {"zero": np.array(9, dtype)}
+    for i, (shape, filters, attributes) in enumerate(products):
+        inputs[f"x{i}"], constants[f"w{i}"] = extreme(shape, dtype), extreme(filters, np.int8)
+        operator = "ConvInteger" if len(shape) == 4 else "MatMulInteger"
+        operands = [f"x{i}", f"w{i}", "zero"]
+        nodes.append(helper.make_node(operator, operands, [f"result{i}"], **attributes))
+    return nodes, inputs, constants
+
+
+@pytest.mark.parametrize(
+    ("compiler", "dtype"),
+    [
+        ("gcc", np.int8),
+        pytest.param("gcc", np.uint8, marks=pytest.mark.slow),
+        pytest.param("clang", np.int8, marks=pytest.mark.slow),
+    ],
+)
+@pytest.mark.parametrize("target", INTEGER_TARGETS)
+def test_each_dot_product_is_exact(target, compiler, dtype, tmp_path, monkeypatch):
+    use_toolchain(monkeypatch, target, compiler)
+    report = check(*every_kind_of_tile(dtype), tmp_path, "--target", target)
+    assert {"convolution_i8", "depthwise_i8"} <= {layer["kernel"] for layer in report["layers"]}
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+def test_avx_vnni_code_needs_no_avx512(compiler, tmp_path):
+    """The stand-in cannot show this, since the two instructions differ only in their encoding."""
+    node = helper.make_node("MatMulInteger", ["x", "w"], ["result"])
+    save([node], {"x": np.ones((2, 8), np.uint8)}, {"w": np.eye(8, dtype=np.int8)}, tmp_path)
+    options = ("--target", "x86-avx2-vnni", "-o", tmp_path, "--name", "m")
+    flags = report_of("compile", tmp_path / "model.onnx", *options)["cflags"]
+    call(compiler, "-O2", *STRICT.split(), *flags, "-c", "m.c", cwd=tmp_path)
+    code = call("objdump", "-d", "--insn-width=15", "m.o", cwd=tmp_path)
+    first_bytes = set(re.findall(r":\t(\w\w) .*\t(?:\{vex\} )?vpdpbusd", code))
+    assert first_bytes == {"c4"}  # AVX-512's is 62

@@ -11,7 +11,7 @@ from harness import SAMPLED, assert_matches, report_of, run_model, sample
 from layer_graph import LayerGraph
 from tflite_builder import SAME, VALID, Model, Oracle, check_model
 from tflite_samples import SAMPLES, activation, convolve, some_input, weights_and_bias
-from toolchains import STRICT, VECTOR_TARGETS, use_toolchain
+from toolchains import INTEGER_TARGETS, STRICT, VECTOR_TARGETS, use_toolchain
 
 
 @pytest.fixture(params=VECTOR_TARGETS[:2] if SAMPLED else VECTOR_TARGETS)
@@ -190,6 +190,14 @@ def test_float_kernels_with_another_seed(family, target, tmp_path):
 @pytest.mark.parametrize("name", BYTE_SAMPLES)
 def test_byte_kernels_with_another_seed(name, target, tmp_path):
     check_bytes(name, 1, target, tmp_path)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", BYTE_SAMPLES)
+@pytest.mark.parametrize("extended", INTEGER_TARGETS)
+def test_byte_kernels_with_more_instructions(name, extended, tmp_path, monkeypatch):
+    use_toolchain(monkeypatch, extended)
+    check_bytes(name, 0, extended, tmp_path)
 
 
 @pytest.mark.parametrize("family", sample(FAMILIES, 7))
