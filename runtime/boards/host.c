@@ -92,7 +92,8 @@ static double board_time_run(void)
     double time = board_microseconds() - start;
     if (BOARD_FAILED_CHECK(board_blocks[BOARD_ARENA]))
         board_finish(BOARD_FAILED_CHECK(board_blocks[BOARD_ARENA]));
-    board_require(status == 0, "the model's run function reported a failure");
+    if (status)
+        board_require(0, BOARD_FAILURE(board_blocks[BOARD_ARENA]));
     return time;
 }
 

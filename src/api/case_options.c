@@ -81,6 +81,7 @@ Options case_options(Context *cx, const Ingot *ingot, const char *folder)
     for (int i = 0; i < own->dimensions.count; i++)
         list_push(cx, &options->dimensions, own->dimensions.items[i]);
     options->target = own->has_target ? own->target : options->target;
+    options->names_target = own->has_target ? own->names_target : options->names_target;
     options->entry = own->entry ? own->entry : options->entry;
     return *options;
 }

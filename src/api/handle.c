@@ -6,6 +6,7 @@
 #include "api/destination.h"
 #include "api/options.h"
 #include "driver/device.h"
+#include "driver/targets.h"
 #include "host/file.h"
 
 _Static_assert((int)INGOT_FAILED == STATUS_FAILED && (int)INGOT_BAD_USAGE == STATUS_BAD_USAGE &&
@@ -192,7 +193,8 @@ CompileRequest handle_request(Context *cx, const Ingot *ingot, const Model *mode
         .import.entry = options->entry ? format(cx, "%s", options->entry) : NULL,
         .import.seed = (uint64_t)options->seed,
         .import.integer_edges = options->compile.integer_edges,
-        .target = options->target,
+        .target = targets_in_precision(options->target, options->compile.precision,
+                                       options->names_target),
         .options = options->compile,
         .budget = options->budget,
     };

@@ -29,7 +29,8 @@ typedef struct {
 typedef struct {
     Context cx;
     const Target *target;
-    bool has_target; /* that is not just the default */
+    bool has_target;   /* that is not just the default */
+    bool names_target; /* other than as `native` */
     CompileOptions compile;
     Budget budget;
     DeviceSettings device;

@@ -18,6 +18,7 @@ void option_target(Context *cx, Ingot *ingot, Setting setting)
         names[i + 1] = targets[i]->name;
     int chosen = handle_choose(cx, "target", setting.value, names);
     ingot->options.target = chosen ? targets[chosen - 1] : targets_native();
+    ingot->options.names_target = chosen;
 }
 
 void option_name(Context *cx, Ingot *ingot, Setting setting)

@@ -20,7 +20,7 @@ static Tolerance tolerance_for(const Ingot *ingot, const double *stated, bool is
     Tolerance tolerance = is_float ? (Tolerance){1e-5, 1e-4} : (Tolerance){0};
     if (stated)
         tolerance.absolute = *stated;
-    FloatError error = ingot->options.target->float_error;
+    FloatError error = ingot->results.compiled.target->float_error;
     if (is_float && error.usual > 0) {
         double least = computes_in_bf16(ingot) ? error.in_bfloat16 : error.usual;
         tolerance = (Tolerance){fmax(tolerance.absolute, least), least};

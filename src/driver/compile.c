@@ -42,8 +42,8 @@ static void refuse_foreign_options(Context *cx, const CompileRequest *request)
         bool is_misplaced;
         const char *option, *purpose, *remedy;
     } checks[] = {
-        {options->precision && !takes.precision, "precision", "GPUs",
-         "add --target cuda-sm80 or --target cuda-sm90"},
+        {options->precision == PRECISION_F16 && !takes.float16, "precision f16", "GPUs",
+         "add --target cuda-sm80 or --target cuda-sm90, or use --precision bf16"},
         {options->threads > 1 && !takes.threads, "threads", "processors", "leave it out"},
         {options->emit.fixed_point.integer_bits && !takes.fixed_point, "fixed-point", "Calyx",
          "add --target calyx"},

@@ -10,4 +10,7 @@ const Target *const *targets_all(int *count);
 /* What `native` stands for: the first whose features this processor has. */
 const Target *targets_native(void);
 
+/* The target as --precision leaves it. Unless the user named it, it stays one that runs here. */
+const Target *targets_in_precision(const Target *target, Precision precision, bool is_named);
+
 #endif

@@ -6,7 +6,7 @@
 #include "graph/graph.h"
 #include "loop/stmt.h"
 
-/* --precision: what a GPU multiplies in. Unless it is given, the model's types decide. */
+/* --precision: the least that products may be done in. Without it, the model's types decide. */
 typedef enum { PRECISION_NOT_GIVEN, PRECISION_F16, PRECISION_BF16, PRECISION_TF32 } Precision;
 
 typedef enum { SPACE_ARENA, SPACE_STATE, SPACE_CONSTANT } Space;

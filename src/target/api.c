@@ -10,7 +10,8 @@ enum {
     STATUS_OF_ASSERTION,
     STATUS_OF_WEIGHTS,
     STATUS_OF_SHAPE,
-    STATUS_OF_STATE
+    STATUS_OF_STATE,
+    STATUS_OF_PROCESSOR
 };
 
 void print_banner(Printer *p, const EmitOptions *options)
@@ -60,6 +61,12 @@ void print_size_status_macros(Printer *p, const char *upper)
         p, "/* Or a size is outside its bounds or does not fit another, or a cache is full. */");
     print_line(p, "#define %s %d", status_name(p->cx, upper, CHECK_SHAPE), STATUS_OF_SHAPE);
     print_line(p, "#define %s %d", status_name(p->cx, upper, CHECK_STATE), STATUS_OF_STATE);
+}
+
+void print_processor_status_macro(Printer *p, const char *upper)
+{
+    print_line(p, "/* Or the processor cannot run the instructions that the code has. */");
+    print_line(p, "#define %s_STATUS_WRONG_PROCESSOR %d", upper, STATUS_OF_PROCESSOR);
 }
 
 void print_failure_texts(Printer *p, const Plan *plan, const char *number)

@@ -17,6 +17,8 @@ void print_layer_title(Printer *p, const Layer *layer);
 void print_status_macros(Printer *p, const char *upper);
 /* The further ones of a model whose sizes vary. */
 void print_size_status_macros(Printer *p, const char *upper);
+/* That of code which needs an extension of its instruction set. */
+void print_processor_status_macro(Printer *p, const char *upper);
 const char *status_name(Context *cx, const char *upper, CheckKind kind);
 /* A switch on `number`, the value of plan->failure, that returns each check's text. */
 void print_failure_texts(Printer *p, const Plan *plan, const char *number);

@@ -11,7 +11,7 @@
 
 /* The options that not every target takes. --offload goes with Target.offload. */
 typedef struct {
-    bool threads, precision, fixed_point, max_cycles, lanes, waveform;
+    bool threads, float16, fixed_point, max_cycles, lanes, waveform;
 } TargetOptions;
 
 typedef struct {
@@ -47,6 +47,8 @@ struct Target {
     const char *const *features;
     TargetOptions takes;
     TargetAbilities can;
+    /* What it becomes under --precision tf32 and bf16, if those change what it needs or allows. */
+    const Target *in_tf32, *in_bf16;
 
     /* From the graph to a plan. */
     bool unfolds; /* it has the vectors and the memory that pass_unfold is for */

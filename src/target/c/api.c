@@ -304,6 +304,7 @@ void print_run(Printer *p, const Emitter *emitter)
     print_run_signature(p, emitter, ")");
     print_body_opening(p, emitter);
     print_weights_test(p, emitter);
+    print_processor_test(p, emitter);
     print_steps(p, emitter);
     print_output_shapes(p, emitter->plan);
     print_line(p, "return %s;", emitter->options->device ? "device->link.status" : "0");

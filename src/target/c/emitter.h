@@ -64,6 +64,7 @@ const char *c_address(Printer *p, const Emitter *emitter, const Argument *argume
 /* For the plan's checks: the start of a run, what follows a layer's call, and NAME_failure. */
 void print_failure_clearing(Printer *p, const Plan *plan);
 void print_weights_test(Printer *p, const Emitter *emitter);
+void print_processor_test(Printer *p, const Emitter *emitter);
 void print_failure_test(Printer *p, const Emitter *emitter, const Layer *layer);
 void print_failure_function(Printer *p, const Emitter *emitter);
 

@@ -91,6 +91,8 @@ static int64_t inlined_bytes(const CodeTally *tally, const Layer *layer)
         return 12000;
     if (strcmp(function, "attention_f32") == 0)
         return 64000;
+    if (strstr(function, "amx_") || strstr(function, "_bf16"))
+        return strstr(function, "any_") ? 48000 : 16000;
     if (!layer->macs || results == type_dim(layer->type, -1))
         return strstr(function, "_f32") ? 2800 : 1800;
     /* A wide window has more kinds of tile at its edges, and a long sum has a second loop. */

@@ -59,6 +59,8 @@ const char *emit_header(const Emitter *emitters, int count)
         varies |= emitters[i].plan->varies;
     if (varies)
         print_size_status_macros(p, upper);
+    if (prelude_extension(emitter->prelude))
+        print_processor_status_macro(p, upper);
     print_line(p, "\n#ifdef __cplusplus\nextern \"C\" {\n#endif\n");
     print_device_declarations(p, emitter);
     print_shapes_type(p, emitter);

@@ -8,6 +8,12 @@
 /* Which kernels of runtime/cortex_m a microcontroller gets. */
 typedef enum { CORE_NONE, CORE_PORTABLE, CORE_DSP, CORE_HELIUM } Core;
 
+/* Instructions that a run may use only once it has made sure of them. */
+typedef struct {
+    const char *header, *test; /* under runtime/, and a C condition that it defines */
+    const char *refusal;       /* for NAME_failure */
+} Extension;
+
 /* These must agree with the header's own constants. */
 typedef struct {
     const char *header; /* under runtime/; NULL for portable C, which has no tuned kernels */
@@ -21,6 +27,10 @@ typedef struct {
     int dot_depth;
     DType dot_input;
     int dot_spare_registers; /* what it needs beside accumulators, weights and an input */
+
+    bool has_amx;
+    bool has_bf16_dot; /* that is quicker than float32, and that --precision allows */
+    const Extension *extension;
 } Isa;
 
 static inline const Isa *isa_of(const PlanTarget *target)

@@ -35,6 +35,12 @@ void prelude_need_file(Prelude *prelude, const char *path)
     text_print(&prelude->text, "%s\n", body);
 }
 
+const Extension *prelude_extension(const Prelude *prelude)
+{
+    const Extension *extension = prelude->isa->extension;
+    return extension && table_get_named(&prelude->pasted, extension->header) ? extension : NULL;
+}
+
 static const char *limit_macro(Context *cx, DType dtype, const char *end)
 {
     if (!dtype_is_signed(dtype) && strcmp(end, "MIN") == 0)

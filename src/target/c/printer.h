@@ -14,6 +14,8 @@ struct Prelude {
 
 /* Pastes a file of runtime/, after those that it includes. */
 void prelude_need_file(Prelude *prelude, const char *path);
+/* The instruction set's extension, if the code so far uses it; or NULL. */
+const Extension *prelude_extension(const Prelude *prelude);
 /* Pastes one function of runtime/scalar.h for `dtype`, and returns its name there. */
 const char *prelude_need_scalar(Prelude *prelude, const char *function, DType dtype);
 /* Pastes one function of runtime/conversions.h. */

@@ -25,6 +25,7 @@
 /* Plain loops, with no tuned kernels. */
 extern const PlanTarget c_portable_plan;
 
+extern const Target target_amx;
 extern const Target target_c, target_avx2, target_avx512, target_neon, target_neon_dot;
 extern const Target target_avx2_vnni;
 

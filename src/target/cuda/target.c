@@ -76,7 +76,7 @@ enum { ALIGNMENT = 128 };
 
 /* f16 and tf32 have 11 significant bits, and bf16 has 8. */
 #define GPU(architecture)                                                                        \
-    .takes = {.precision = true},                                                                \
+    .takes = {.float16 = true},                                                                  \
     .plan =                                                                                      \
         &(const PlanTarget){kernels, ALIGNMENT, .details = &(const Architecture){architecture},  \
                             .device = "gpu", .prepare = cuda_prepare},                           \

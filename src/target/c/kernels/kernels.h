@@ -12,6 +12,7 @@ extern const Kernel kernel_shared_columns_f32, kernel_trees_f32;
 extern const Kernel kernel_convolution_i8, kernel_depthwise_i8;
 extern const Kernel kernel_block_product_f32, kernel_block_product_i8, kernel_block_convolution_f32;
 extern const Kernel kernel_block_winograd_f32, kernel_block_tiles_f32;
+extern const Kernel kernel_amx_f32, kernel_amx_bf16, kernel_amx_i8, kernel_convolution_bf16;
 extern const Kernel kernel_add_i8, kernel_pool_i8, kernel_softmax_i8, kernel_quantize_f32;
 extern const Kernel kernel_matmul_i8, kernel_computed_weights_f32, kernel_computed_depthwise_f32;
 
