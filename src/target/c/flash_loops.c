@@ -147,7 +147,7 @@ static int64_t operation_bytes(CodeTally *tally, const Expr *expr)
     tally_arithmetic(tally, dtype);
     tally_arithmetic(tally, expr->dtype);
     if (op == SCALAR_BIT_CAST)
-        return 2 * CALL_BYTES;
+        return 2 * (int64_t)CALL_BYTES;
     if (op == SCALAR_CAST)
         return cast_bytes(tally, dtype, expr->dtype);
     if (op == SCALAR_SELECT)
