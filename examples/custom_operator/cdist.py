@@ -1,4 +1,4 @@
-"""ONNX Runtime's com.microsoft.CDist: the distance from each row of `a` to each row of `b`."""
+"""com.example.CDist: the distance from each row of `a` to each row of `b`."""
 
 from ingot_script import Tensor, cast, output_tensor, parallel, script, sqrt, vectorize
 

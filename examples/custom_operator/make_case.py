@@ -1,16 +1,15 @@
-"""Writes a nearest-centre classifier that uses CDist, with an input and ONNX Runtime's answers."""
+"""Writes a nearest-centre classifier that uses CDist, with an input and NumPy's answers."""
 
 import sys
 from pathlib import Path
 
 import numpy as np
 import onnx
-import onnxruntime
 
 GRAPH = """
-<ir_version: 10, opset_import: ["": 17, "com.microsoft": 1]>
+<ir_version: 10, opset_import: ["": 17, "com.example": 1]>
 nearest (float[4, 16] points) => (float[4, 10] distances, int64[4] nearest) {
-    distances = com.microsoft.CDist <metric = "euclidean"> (points, centres)
+    distances = com.example.CDist <metric = "euclidean"> (points, centres)
     nearest = ArgMin <axis = 1, keepdims = 0> (distances)
 }
 """
@@ -26,9 +25,9 @@ def write_case(folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     onnx.save(model, folder / "model.onnx")
     np.save(folder / "input_0.npy", points)
-    answers = onnxruntime.InferenceSession(folder / "model.onnx").run(None, {"points": points})
-    for position, answer in enumerate(answers):
-        np.save(folder / f"output_{position}.npy", answer)
+    distances = np.linalg.norm(points[:, None] - centres, axis=-1)
+    np.save(folder / "output_0.npy", distances)
+    np.save(folder / "output_1.npy", distances.argmin(axis=1))
 
 
 if __name__ == "__main__":

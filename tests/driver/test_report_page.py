@@ -142,13 +142,13 @@ def check_layers(browser, report):
 
 
 def test_the_page_shows_the_report(browser, show):
-    report = show("inspect", INT8_MODEL, "--ram", "16K", "--flash", "32K")
+    report = show("inspect", INT8_MODEL, "--ram", "16K", "--flash", "64K")
     check_layers(browser, report)
     assert column(browser, "MACs") == [
         f"{n['macs']:,}" if n["macs"] else DASH for n in report["layers"]
     ]
     assert total(browser, "RAM")[1] == f"{report['arena_bytes'] / 16384:.1%} of 16 KiB"
-    assert total(browser, "Constants")[1] == f"{report['weight_bytes'] / 32768:.1%} of 32 KiB"
+    assert total(browser, "Constants")[1] == f"{report['weight_bytes'] / 65536:.1%} of 64 KiB"
     path = [report["inputs"][0]["name"], *map(str, range(len(report["layers"])))]
     assert edges(browser) == set(itertools.pairwise([*path, report["outputs"][0]["name"]]))
 

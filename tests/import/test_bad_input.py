@@ -147,11 +147,11 @@ def test_the_contents_outrank_the_extension(tmp_path):
 
 def test_unsupported_operators_are_listed_at_once(tmp_path):
     nodes = [
-        helper.make_node("Optional", ["x"], ["y"], name="first"),
+        helper.make_node("ImageDecoder", ["x"], ["y"], name="first"),
         helper.make_node("Frobnicate", ["x"], ["z"], name="second"),
     ]
     message = refusal(save_model(tmp_path / "m.onnx", nodes, {"x": (3,)}, ["y", "z"]))
-    assert_names(message, "'first' (Optional)", "'second' (Frobnicate)")
+    assert_names(message, "'first' (ImageDecoder)", "'second' (Frobnicate)")
 
 
 def test_an_open_size(tmp_path):

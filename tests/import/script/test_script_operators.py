@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from flatbuffers import flexbuffers
 
-from harness import ROOT, assert_all_match, check_case, refusal, run_model
+from harness import ROOT, assert_all_match, check_case, numbered, refusal, run_model
 from onnx_models import floats, oracle, parse, saved, single
 from scripts import printed, written
 from tiny_models import call
@@ -25,17 +25,19 @@ def case(tmp_path_factory):
 @pytest.mark.parametrize("options", [(), ("--threads", 2), ("--target", "script")])
 def test_the_worked_example(case, options):
     layers = check_case(case, "--op", CDIST, *options).report["layers"]
-    assert (layers[0]["name"], layers[0]["ops"]) == ("distances", ["com.microsoft.CDist"])
+    assert (layers[0]["name"], layers[0]["ops"]) == ("distances", ["com.example.CDist"])
 
 
 def test_a_printed_model_contains_its_definitions(case, tmp_path):
-    script = printed(case / "model.onnx", tmp_path, "--op", f"com.microsoft.{CDIST}")
+    script = printed(case / "model.onnx", tmp_path, "--op", f"com.example.{CDIST}")
     points = np.load(case / "input_0.npy")
-    assert_all_match(run_model(script, [points]).outputs, oracle(case / "model.onnx", [points]))
+    assert_all_match(
+        run_model(script, [points]).outputs, [np.load(path) for path in numbered(case, "output")]
+    )
 
 
 def test_the_refusal_offers_a_script(case):
-    assert "--op com.microsoft.CDist=FILE.py" in refusal(case / "model.onnx")
+    assert "--op com.example.CDist=FILE.py" in refusal(case / "model.onnx")
 
 
 @pytest.mark.parametrize("value", ["CDist", "=cdist.py", "CDist="])
@@ -152,7 +154,15 @@ def test_a_tflite_custom_operator_gets_its_options_and_scales(tmp_path):
     np.testing.assert_allclose(result.outputs[0], want, rtol=2e-7)
 
 
-def test_a_tflite_builtin_that_we_lack(tmp_path):
+def test_the_refusal_of_a_tflite_builtin_offers_a_script(tmp_path):
+    from tflite_builder import FLOAT, Model
+
+    model = Model()
+    model.main.apply("CONCAT_EMBEDDINGS", [model.main.input(FLOAT, (4, 3)), [5, 6, 7]])
+    assert "--op CONCAT_EMBEDDINGS=FILE.py" in refusal(model.save(tmp_path))
+
+
+def test_a_script_takes_the_place_of_a_tflite_builtin(tmp_path):
     from tflite_builder import FLOAT, Model
 
     source = """
@@ -167,7 +177,6 @@ def test_a_tflite_builtin_that_we_lack(tmp_path):
     model = Model()
     model.main.apply("MATRIX_SET_DIAG", [model.main.input(FLOAT, (4, 3)), np.float32([5, 6, 7])])
     path, x = model.save(tmp_path), floats(4, 3)
-    assert "--op MATRIX_SET_DIAG=FILE.py" in refusal(path)
     result = run_model(path, [x], "--op", f"MATRIX_SET_DIAG={written(tmp_path, source)}")
     np.fill_diagonal(x, [5, 6, 7])
     assert_all_match(result.outputs, [x])

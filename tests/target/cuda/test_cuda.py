@@ -113,11 +113,14 @@ def test_the_header_is_c_in_the_type_of_the_precision(tmp_path, precision, dtype
 
 
 def test_equal_kernels_are_shared(tmp_path):
-    report = report_of(
-        "compile", shared_path("cases/onnx/torch_vit/model.onnx"), *SM90, "-o", tmp_path
+    blocks = [f"p{i} = MatMul(x{i}, w{i})  x{i + 1} = Tanh(p{i})" for i in range(5)]
+    model = parse(
+        f"stack (float[24,64] x0) => (float[24,64] x5) {{ {'  '.join(blocks)} }}",
+        **{f"w{i}": floats(64, 64, seed=i) for i in range(5)},
     )
-    definitions = (tmp_path / "model.cu").read_text().count("struct Epilogue_")
-    assert definitions <= sum(layer["tuned"] for layer in report["layers"]) * 0.6
+    report = report_of("compile", saved(model, tmp_path), *SM90, "-o", tmp_path)
+    assert [layer["tuned"] for layer in report["layers"]] == [True] * 5
+    assert (tmp_path / "model.cu").read_text().count("struct Epilogue_") == 1
 
 
 @pytest.mark.parametrize("case", shared_cases("onnx") + shared_cases("tflite"))
