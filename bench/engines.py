@@ -55,9 +55,12 @@ def function_engine(function: Callable[..., object], arrays: list[Array], count:
 
 def compile_command(model: Model, folder: Path, options: list[str]) -> list[str]:
     command = [str(INGOT), "compile", str(model.path), "-o", str(folder), "--name", "model"]
-    for name, array in zip(input_names(model), model.inputs, strict=False):
-        command += ["--shape", f"{name}={'x'.join(map(str, array.shape))}"]
-    return [*command, "--json", *options]
+    return [*command, *shape_options(model), "--json", *options]
+
+
+def shape_options(model: Model) -> list[str]:
+    inputs = zip(input_names(model), model.inputs, strict=False)
+    return [f"--shape={name}={'x'.join(map(str, array.shape))}" for name, array in inputs]
 
 
 def input_names(model: Model) -> list[str]:

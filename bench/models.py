@@ -12,12 +12,16 @@ from onnx import TensorProto, helper, numpy_helper
 ROOT = Path(__file__).resolve().parent.parent
 CASES = ROOT.parent / "shared" / "cases"
 Array = np.ndarray[Any, Any]
+# One value that rounds the other way moves all that follow it.
+QUANTISED_TOLERANCE = 0.05
 
 
 @dataclass
 class Model:
     path: Path
     inputs: list[Array]
+    tolerance: float | None = None  # as a share of the largest result, where float32's is too tight
+    is_quantised: bool = False
 
 
 def shared_case(relative: str) -> Callable[[Path], Model]:
@@ -119,12 +123,36 @@ def mobilenet_v2(folder: Path) -> Model:
     return image_model(folder / "mobilenet_v2.onnx", model)
 
 
+def sentence(length: int) -> list[Array]:
+    tokens = np.random.default_rng(1).integers(1000, 30000, (1, length))
+    return [tokens, np.ones_like(tokens), np.zeros_like(tokens)]
+
+
 def minilm(_: Path) -> Model:
     from huggingface_hub import hf_hub_download
 
     path = hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx")
-    tokens = np.random.default_rng(1).integers(1000, 30000, (1, 128))
-    return Model(Path(path), [tokens, np.ones_like(tokens), np.zeros_like(tokens)])
+    return Model(Path(path), sentence(128))
+
+
+def long_minilm(folder: Path) -> Model:
+    """It has 512 positions, so their table is repeated."""
+    model, path = onnx.load(minilm(folder).path), folder / "long.onnx"
+    constants = [a.t for n in model.graph.node for a in n.attribute if a.name == "value"]
+    for tensor in [*model.graph.initializer, *constants]:
+        if 512 in tensor.dims:
+            longer = np.concatenate(
+                [numpy_helper.to_array(tensor)] * 2, list(tensor.dims).index(512)
+            )
+            tensor.CopyFrom(numpy_helper.from_array(longer, tensor.name))
+    del model.graph.value_info[:]
+    onnx.save(model, path)
+    return Model(path, sentence(1024))
+
+
+def whisper_encoder(_: Path) -> Model:
+    spectrum = np.random.default_rng(1).uniform(-1, 1, (1, 80, 3000)).astype(np.float32)
+    return Model(ROOT / ".venv/exporter/whisper/encoder_model.onnx", [spectrum], 1e-4)
 
 
 def in_float16(make: Callable[[Path], Model]) -> Callable[[Path], Model]:
@@ -136,6 +164,44 @@ def in_float16(make: Callable[[Path], Model]) -> Callable[[Path], Model]:
         model, path = make(folder), folder / "float16.onnx"
         onnx.save(convert_float_to_float16(onnx.load(model.path)), path)
         return Model(path, [np.asarray(x, "f2") if x.dtype == "f4" else x for x in model.inputs])
+
+    return convert
+
+
+def in_dynamic_int8(make: Callable[[Path], Model]) -> Callable[[Path], Model]:
+    def convert(folder: Path) -> Model:
+        from onnxruntime import quantization
+
+        model, path = make(folder), folder / "dynamic.onnx"
+        quantization.quantize_dynamic(model.path, path)
+        return Model(path, model.inputs, QUANTISED_TOLERANCE, is_quantised=True)
+
+    return convert
+
+
+class Samples:
+    """A calibration reader, for the model's one input."""
+
+    def __init__(self, model: Model) -> None:
+        name = onnx.load(model.path).graph.input[0].name
+        self.feeds = iter([{name: model.inputs[0]}])
+
+    def get_next(self) -> dict[str, Array] | None:
+        return next(self.feeds, None)
+
+
+def in_qdq(make: Callable[[Path], Model]) -> Callable[[Path], Model]:
+    """uint8 activations and int8 weights, with batch normalisation folded first."""
+
+    def convert(folder: Path) -> Model:
+        from onnxruntime import quantization
+
+        model, folded, path = make(folder), folder / "folded.onnx", folder / "qdq.onnx"
+        onnx.save(onnx.version_converter.convert_version(onnx.load(model.path), 13), folded)
+        quantization.quant_pre_process(folded, folded, skip_symbolic_shape=True)
+        unsigned = quantization.QuantType.QUInt8
+        quantization.quantize_static(folded, path, Samples(model), activation_type=unsigned)
+        return Model(path, model.inputs, QUANTISED_TOLERANCE, is_quantised=True)
 
     return convert
 
@@ -154,6 +220,10 @@ MODELS: dict[str, tuple[Callable[[Path], Model], float | None]] = {
     "mobilenet_v2_f32": (mobilenet_v2, 0.85),
     "shufflenet": (light_model("shufflenet"), 0.60),
     "minilm": (minilm, 0.85),
+    "minilm_1024": (long_minilm, 0.85),
+    "whisper_encoder": (whisper_encoder, 0.85),
+    "minilm_int8": (in_dynamic_int8(minilm), 0.80),
+    "resnet50_qdq": (in_qdq(light_model("resnet50")), 0.90),
     "minilm_f16": (in_float16(minilm), 0.85),
     "resnet50_f16": (in_float16(light_model("resnet50")), 0.80),
     "digits": (shared_case("digits/float"), None),

@@ -45,10 +45,12 @@ def time_interleaved(contenders: dict[str, Engine], seconds: float) -> dict[str,
     return times
 
 
-def check(got: list[Array], want: list[Array], exact: bool) -> None:
+def check(got: list[Array], want: list[Array], exact: bool, tolerance: float | None = None) -> None:
     for result, answer in zip(got, want, strict=True):
         if exact:
             np.testing.assert_array_equal(result, answer)
+        elif tolerance:
+            np.testing.assert_allclose(result, answer, atol=tolerance * np.abs(answer).max())
         elif answer.dtype == np.float16:
             np.testing.assert_allclose(result, answer, rtol=2e-3, atol=1e-3 * np.abs(answer).max())
         else:
@@ -133,10 +135,10 @@ def measure(name: str, folder: Path, args: argparse.Namespace, peaks: dict[str, 
     exact = model.path.suffix == ".tflite"
     oracle = engines.tensorflow_lite(model, "BUILTIN_REF") if exact else engines.onnx_runtime(model)
     oracle.run()
-    check(ours.outputs(), oracle.outputs(), exact)
+    check(ours.outputs(), oracle.outputs(), exact, model.tolerance)
 
     own = times.pop("Ingot")
-    share = report["macs"] / min(own) / peaks["integer" if exact else "float"]
+    share = report["macs"] / min(own) / peaks["integer" if exact or model.is_quantised else "float"]
     cells = [name, duration(min(own)), f"{share:.0%}", f"{goal:.2f}" if goal else ""]
     cells.append(", ".join(f"{median_ratio(own, times[peer]):.2f} {peer}" for peer in peers))
     return f"| {' | '.join(cells)} |"

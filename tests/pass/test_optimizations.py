@@ -9,6 +9,7 @@ from harness import ROOT, assert_all_match, report_of, run_model, shared_path
 from layer_graph import LayerGraph
 
 sys.path.append(str(ROOT / "bench"))
+from engines import shape_options
 from models import MODELS
 
 TUNED = ("--target", "x86-avx2")
@@ -95,11 +96,22 @@ def test_a_chain_needs_room_for_two_tensors(tmp_path):
     assert_all_match(apart.outputs, answers)
 
 
-@pytest.mark.parametrize("name", [name for name, (_, goal) in MODELS.items() if goal])
+# These take long to make, and Whisper needs PyTorch.
+DERIVED = ("_f16", "_int8", "_qdq", "_1024", "_encoder")
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        pytest.param(name, marks=[pytest.mark.slow] * name.endswith(DERIVED))
+        for name, (_, goal) in MODELS.items()
+        if goal
+    ],
+)
 def test_benchmark_models_get_tuned_kernels(name, tmp_path):
     shared_path("cases")
     model = MODELS[name][0](tmp_path)
-    sizes = ("--dim", "batch_size=1", "--dim", "sequence_length=128") if name == "minilm" else ()
+    sizes = shape_options(model)
     for target in ("x86-avx2", "x86-avx512", "arm-neon"):
         report = report_of("inspect", model.path, "--target", target, *sizes)
         assert (
