@@ -120,12 +120,8 @@ INLINE void convolution_f32(const ConvolutionF32 *shape, const float *input, con
                         count * image->x.out,
                         NULL,
                         0};
-        int begin = 0, end = outer_trips(tiling, band.pixels);
-        if (shape->columns.parts) {
-            begin = ceiling(end * shape->columns.first, shape->columns.parts);
-            end = ceiling(end * shape->columns.last, shape->columns.parts);
-        }
-        for (int outer = begin; outer < end; outer++)
+        int trips = outer_trips(tiling, band.pixels), end = end_block(tiling, trips);
+        for (int outer = first_block(tiling, trips); outer < end; outer++)
             for (int inner = 0; inner < inner_trips(tiling, band.pixels); inner++)
                 convolve_any_tile_f32(shape, &band, tile_at(tiling, band.pixels, outer, inner),
                                       inner);

@@ -118,7 +118,8 @@ INLINE void convolution_i8(const ConvolutionI8 *shape, const void *input, const 
         BandI8 band = {(const uint8_t *)scratch,  weights, excess, bias, scales, output,
                        (size_t)row * image->x.out};
         int pixels = count * image->x.out;
-        for (int outer = 0; outer < outer_trips(tiling, pixels); outer++)
+        int trips = outer_trips(tiling, pixels), end = end_block(tiling, trips);
+        for (int outer = first_block(tiling, trips); outer < end; outer++)
             for (int inner = 0; inner < inner_trips(tiling, pixels); inner++) {
                 Tile tile = tile_at(tiling, pixels, outer, inner);
                 if (tiling->rows == 1 || tiling->is_short || tile.pixels == tiling->rows)

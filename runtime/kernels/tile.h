@@ -7,6 +7,7 @@
 #pragma once
 
 #include "kernels/image.h"
+#include "shapes/parts.h"
 #include "shapes/tiling.h"
 #include "simd/vector.h"
 
@@ -26,6 +27,18 @@ INLINE int outer_trips(const TilingShape *tiling, int pixels)
 {
     return tiling->weights_stay ? tiling->groups * blocks_in_group(tiling)
                                 : ceiling(pixels, tiling->rows);
+}
+
+/* Of `count` blocks, the first that a call takes, and the one after its last. */
+INLINE int first_block(const TilingShape *tiling, int count)
+{
+    return tiling->parts ? (int)part_start(count, tiling->part, tiling->parts, tiling->tapers) : 0;
+}
+
+INLINE int end_block(const TilingShape *tiling, int count)
+{
+    return tiling->parts ? (int)part_start(count, tiling->part + 1, tiling->parts, tiling->tapers)
+                         : count;
 }
 
 INLINE int inner_trips(const TilingShape *tiling, int pixels)

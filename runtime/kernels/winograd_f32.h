@@ -224,7 +224,13 @@ winograd_directly(const WinogradF32 *shape, WinogradBand band, Patch patch, int 
 {
     enum { OUTPUTS = MAX_PATCH * MAX_PATCH };
     int first = most(band.first - top, 0), rows = least(patch.height, band.last - top) - first;
-    for (int filter = 0; filter < shape->tiling.filters; filter += LANES) {
+    const TilingShape *tiling = &shape->tiling;
+    int blocks = blocks_in_group(tiling), width = tiling->vectors * LANES;
+    int start = first_block(tiling, blocks) * width;
+    int end = least(end_block(tiling, blocks) * width, tiling->filters);
+    if (!shape->held && start < end)
+        skip_listed_taps(&band.weights.listed, 9 * start * patch.channels);
+    for (int filter = start; filter < end; filter += LANES) {
         VecF32 sums[OUTPUTS], room[OUTPUTS][SUM_LEVELS];
         LongSum sum = long_sum_begin(room, OUTPUTS, PRODUCT_BLOCK);
         UNROLLED (i, OUTPUTS)
@@ -302,7 +308,8 @@ INLINE void winograd_bands(const WinogradF32 *shape, const WinogradF32 *lent, co
         band.patches = count * image->x.out;
         winograd_inputs(shape, lent, &band, input, staged,
                         band.first / shape->height * image->y.out + y / n, count);
-        for (int block = 0; block < blocks_in_group(&shape->tiling); block++)
+        int blocks = blocks_in_group(&shape->tiling), end = end_block(&shape->tiling, blocks);
+        for (int block = first_block(&shape->tiling, blocks); block < end; block++)
             winograd_block(shape, &band, block);
     }
 }

@@ -47,3 +47,9 @@ INLINE void take_listed_taps(ListedTaps *listed, int32_t first, float *group)
     while (*listed->places >= first && *listed->places < first + GROUP_TAPS)
         group[*listed->places++ - first] = *listed->values++;
 }
+
+INLINE void skip_listed_taps(ListedTaps *listed, int32_t first)
+{
+    for (; *listed->places >= 0 && *listed->places < first; listed->places++)
+        listed->values++;
+}

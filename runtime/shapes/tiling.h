@@ -11,4 +11,6 @@ typedef struct {
     /* Only where calls differ in their rows: the vectors of tiles of 1, 2, ... rows, or 0. */
     int short_vectors[SHORT_TILES];
     int is_short; /* this is one of those, and so meets exactly `rows` pixels */
+    /* Where threads share the blocks, a call takes one of these parts. Otherwise there are none. */
+    int parts, tapers, part;
 } TilingShape;

@@ -1,6 +1,7 @@
 #include "plan/plan.h"
 
 #include "base/integer.h"
+#include "shapes/parts.h"
 
 int64_t plan_ram(const Plan *plan)
 {
@@ -37,10 +38,11 @@ bool storage_is_ring(const Storage *storage)
     return storage->bytes < storage->rows * storage->row_bytes;
 }
 
-int64_t layer_share_start(const Layer *layer, int thread)
+int64_t layer_share_start(const Layer *layer, int part)
 {
     int64_t units = divide_up(layer->rows, layer->row_unit);
-    return smaller(divide_up(units * thread, layer->threads) * layer->row_unit, layer->rows);
+    int64_t start = part_start(units, part, layer->parts, layer->parts > layer->threads);
+    return smaller(start * layer->row_unit, layer->rows);
 }
 
 int64_t layer_bytes(const Layer *layer, Use use)

@@ -121,9 +121,14 @@ typedef struct {
 
     const Chain *chain; /* NULL if one call computes all rows */
 
-    int threads;          /* that share the rows; each has its own copy of the scratch */
-    int64_t least_shared; /* elements of a result that varies, below which threads do not pay */
-    int64_t row_unit;     /* their shares are multiples of this */
+    int threads; /* that share the work; each has its own copy of the scratch */
+    /* Threads take these as they come free. If there are more than threads, they get ever smaller.
+     * Each is some of the rows, or else some of the columns in all rows. */
+    int parts;
+    bool shares_columns;
+    int64_t efficient_rows; /* a call with so many is about as quick for each as one with more */
+    int64_t least_shared;   /* elements of a result that varies, below which threads do not pay */
+    int64_t row_unit;       /* their shares are multiples of this */
 
     /* An argument that the result may lie exactly on top of, or -1. */
     int overwritable;
@@ -231,8 +236,8 @@ const Origin *layer_origin(Context *cx, const Layer *layer);
 const Origin *check_origin(Context *cx, const Check *check);
 bool storage_is_ring(const Storage *storage);
 
-/* The first row of a thread's share; one thread past the last gives the end. */
-int64_t layer_share_start(const Layer *layer, int thread);
+/* The first row of a part; one part past the last gives the end. */
+int64_t layer_share_start(const Layer *layer, int part);
 
 /* The bytes that a layer's arguments of one use take. */
 int64_t layer_bytes(const Layer *layer, Use use);

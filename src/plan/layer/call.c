@@ -171,6 +171,11 @@ void layer_row_unit(LayerBuilder *layer, int64_t rows)
     layer->layer->row_unit = rows;
 }
 
+void layer_efficient_rows(LayerBuilder *layer, int64_t rows)
+{
+    layer->layer->efficient_rows = rows;
+}
+
 Context *layer_context(const LayerBuilder *layer)
 {
     return layer->planner->cx;

@@ -131,8 +131,8 @@ static void decide_tuned(Fusion *fusion, const Node *node)
     Fused *fused = &fusion->fused[node->id];
     const Node *root = fusion->demands[node->id].root;
     fused->role = ROLE_LAYER;
-    if (fused->match->kernel->takes_epilogue && can_be_anchor(fusion, node) &&
-        root->type.dtype == node->type.dtype) {
+    if (fused->match->kernel->takes_epilogue && !fused->match->column_parts &&
+        can_be_anchor(fusion, node) && root->type.dtype == node->type.dtype) {
         fused->role = ROLE_STAGED;
         fused->root = root;
         fusion->fused[root->id].match = fused->match;

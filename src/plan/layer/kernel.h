@@ -53,6 +53,10 @@ typedef struct {
      * weights are stored once if every one of the products packs them to the same bytes. */
     Sharers sharers;
     Packing *packing; /* NULL unless a gather reads the packed weights */
+
+    /* A kernel's `match` may have threads share its columns instead of its rows, in so many parts.
+     * Its shape then takes the variable `part`, and no epilogue follows it. */
+    int column_parts;
 } Match;
 
 struct Kernel {
@@ -149,6 +153,9 @@ void layer_scratch(LayerBuilder *layer, int64_t bytes);
 void layer_rows(LayerBuilder *layer, Size rows, Size band);
 /* Threads divide the rows at multiples of this, where the kernel works on several at once. */
 void layer_row_unit(LayerBuilder *layer, int64_t rows);
+/* Threads may get as few rows as this at a time. Without it, a kernel that multiplies gets bands.
+ */
+void layer_efficient_rows(LayerBuilder *layer, int64_t rows);
 /* Whether threads will share the rows of such a layer. */
 bool is_worth_threads(int64_t macs, Type result);
 Context *layer_context(const LayerBuilder *layer);

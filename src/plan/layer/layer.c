@@ -9,11 +9,10 @@
 #include "plan/layer/failure.h"
 #include "plan/layer/group.h"
 #include "plan/layer/reach.h"
+#include "plan/layer/threads.h"
 #include "plan/memory/memory.h"
 #include "plan/module/state.h"
 
-/* Below these, starting a thread costs more than it saves. */
-enum { MACS_FOR_THREADS = 1 << 18, ELEMENTS_FOR_THREADS = 1 << 15 };
 /* Scanning a larger constant for its range would rarely remove a test. */
 enum { MAX_RANGED_ELEMENTS = 1 << 16 };
 /* More rows would make planning slow. */
@@ -125,22 +124,6 @@ static Job *begin(Planner *planner, Type type, Location result)
     return job;
 }
 
-bool is_worth_threads(int64_t macs, Type result)
-{
-    return macs >= MACS_FOR_THREADS || type_count(result) >= ELEMENTS_FOR_THREADS;
-}
-
-static void share_rows(Layer *layer, int threads)
-{
-    if (is_worth_threads(layer->macs, layer->type))
-        layer->threads = (int)smaller(threads, divide_up(layer->rows, layer->row_unit));
-    int64_t macs_each = layer->macs / larger(type_count(layer->type), 1);
-    layer->least_shared = smaller(MACS_FOR_THREADS / larger(macs_each, 1), ELEMENTS_FOR_THREADS);
-    for (int i = 0; i < layer->arguments.count; i++)
-        if (layer->arguments.items[i].use == USE_SCRATCH)
-            layer->arguments.items[i].storage->bytes *= layer->threads;
-}
-
 static void describe_rows(Job *job)
 {
     Context *cx = job->builder.planner->cx;
@@ -180,7 +163,7 @@ static void finish(Job *job, const Match *match)
     layer->arguments.items[position].written = true;
     layer->arguments.items[position].rows = job->builder.result_rows;
     group_describe(planner->cx, &job->group, match, layer);
-    share_rows(layer, plan->threads);
+    layer_share(layer, plan->threads, match ? match->column_parts : 0);
     if (plan->varies)
         find_symbols(planner->cx, layer);
     if (!layer->cost)

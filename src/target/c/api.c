@@ -51,40 +51,43 @@ static void print_invocation(Printer *p, const Emitter *emitter, int position, c
         const Argument *argument = &layer->arguments.items[i];
         const char *text = c_address(p, emitter, argument);
         if (argument->use == USE_SCRATCH && layer->threads > 1)
-            text = format(p->cx, "%s + part * (size_t)%" PRId64, text, argument->bytes);
+            text = format(p->cx, "%s + %s * (size_t)%" PRId64, text,
+                          layer->parts > layer->threads ? "omp_get_thread_num()" : "part",
+                          argument->bytes);
         list_push(p->cx, &arguments, text);
     }
     for (int i = 0; i < layer->symbols.count; i++)
         list_push(p->cx, &arguments, layer->symbols.items[i]->identifier);
+    if (layer->shares_columns)
+        list_push(p->cx, &arguments, "part");
     if ((layer->call || layer->first_row) && !device_computes(emitter, layer))
         list_push(p->cx, &arguments, rows);
     print_list(p, format(p->cx, "%s(", emitter->functions[position]), arguments, ");");
 }
 
-/* Returns the rows of one thread. Where they vary, a small run stays on the calling thread. */
-static const char *print_varying_threads(Printer *p, const Emitter *emitter, const Layer *layer)
+/* A team of one size throughout keeps the same threads from layer to layer. Where sizes vary, a
+ * small run stays on the calling thread. */
+static void open_parts(Printer *p, const Emitter *emitter, const Layer *layer)
 {
-    const char *rows = c_size(p, layer->actual_rows);
-    prelude_need_file(p->prelude, "thread_share.h");
-    print_line(
-        p, "#pragma omp parallel for num_threads(%d) schedule(static) if (%s >= %" PRId64 ")",
-        emitter->plan->threads, c_size(p, type_elements(p->cx, layer->type)), layer->least_shared);
-    print_open(p, "for (int part = 0; part < %d; part++)", layer->threads);
-    const char *start = format(p->cx, "share_start(%s, %" PRId64 ", part", rows, layer->row_unit);
-    return format(p->cx, "%s, %d), %s + 1, %d)", start, layer->threads, start, layer->threads);
+    const char *condition = "";
+    if (size_varies(layer->actual_rows))
+        condition = format(p->cx, " if (%s >= %" PRId64 ")",
+                           c_size(p, type_elements(p->cx, layer->type)), layer->least_shared);
+    print_line(p, "#pragma omp parallel for num_threads(%d) schedule(%s)%s", emitter->plan->threads,
+               layer->parts > layer->threads ? "dynamic" : "static", condition);
+    print_open(p, "for (int part = 0; part < %d; part++)", layer->parts);
 }
 
-/* Returns the rows of one thread. */
-static const char *print_threads(Printer *p, const Emitter *emitter, const Layer *layer)
+static const char *rows_of_part(Printer *p, const Layer *layer)
 {
-    if (size_varies(layer->actual_rows))
-        return print_varying_threads(p, emitter, layer);
-    /* A team of one size throughout keeps the same threads from layer to layer. */
-    print_line(p, "#pragma omp parallel for num_threads(%d) schedule(static)",
-               emitter->plan->threads);
-    print_open(p, "for (int part = 0; part < %d; part++)", layer->threads);
+    if (size_varies(layer->actual_rows)) {
+        prelude_need_file(p->prelude, "thread_share.h");
+        const char *start = format(p->cx, "share_start(%s, %" PRId64 ", part",
+                                   c_size(p, layer->actual_rows), layer->row_unit);
+        return format(p->cx, "%s, %d), %s + 1, %d)", start, layer->parts, start, layer->parts);
+    }
     Strings shares = {0};
-    for (int part = 0; part <= layer->threads; part++)
+    for (int part = 0; part <= layer->parts; part++)
         list_push(p->cx, &shares, format(p->cx, "%" PRId64, layer_share_start(layer, part)));
     print_list(p, "static const int shares[] = {", shares, "};");
     return "shares[part], shares[part + 1]";
@@ -94,8 +97,10 @@ static void print_call(Printer *p, const Emitter *emitter, int position, const c
 {
     const Layer *layer = emitter->plan->layers.items[position];
     print_line(p, "INGOT_LAYER_BEGIN(%d);", position);
+    if (layer->threads > 1)
+        open_parts(p, emitter, layer);
     print_invocation(p, emitter, position,
-                     layer->threads > 1 ? print_threads(p, emitter, layer) : rows);
+                     layer->threads > 1 && !layer->shares_columns ? rows_of_part(p, layer) : rows);
     if (layer->threads > 1)
         print_close(p);
     print_line(p, "INGOT_LAYER_END(%d);", position);

@@ -28,7 +28,7 @@ static const char *source_opening(const Emitter *emitters, int count, OutputFile
                   "#pragma GCC diagnostic ignored \"-Wmissing-field-initializers\"\n#endif\n");
     if (emitter->plan->threads > 1)
         print_line(p, "#ifndef _OPENMP\n#error \"this model uses threads: build it with "
-                      "-fopenmp\"\n#endif\n");
+                      "-fopenmp\"\n#endif\n#include <omp.h>\n");
     print_line(
         p, "/* Define these two to run code of your own around each layer, such as a timer. */");
     print_layer_hooks(p);

@@ -97,7 +97,7 @@ static int64_t inlined_bytes(const CodeTally *tally, const Layer *layer)
         return strstr(function, "_f32") ? 2800 : 1800;
     /* A wide window has more kinds of tile at its edges, and a long sum has a second loop. */
     int64_t bytes = 2070 * larger(window_width(layer->call), 3);
-    if (strstr(function, "any_rows") || strstr(function, "shared_columns"))
+    if (strstr(function, "any_rows"))
         bytes += bytes * SHORT_TILES / 2; /* the others have two kinds of tile */
     return layer->macs / results > SHORT_PRODUCT ? 2 * bytes : bytes;
 }

@@ -59,6 +59,8 @@ static void print_parameters(Printer *p, const Layer *layer)
     }
     for (int i = 0; i < layer->symbols.count; i++)
         list_push(p->cx, &parameters, format(p->cx, "int %s", layer->symbols.items[i]->identifier));
+    if (layer->shares_columns)
+        list_push(p->cx, &parameters, "int part");
     if (layer->call || layer->first_row)
         list_push(p->cx, &parameters,
                   has_bands(layer) ? "int begin, int end" : "int first, int last");
@@ -107,7 +109,7 @@ static int compare_offsets(const void *a, const void *b)
 }
 
 /* C++ takes the fields only in the order of their declaration. */
-static void print_shape(Printer *p, const KernelCall *call)
+static void print_shape(Printer *p, const KernelCall *call, bool varies)
 {
     LIST(Parameter) set = {0};
     for (int i = 0; i < call->parameters.count; i++)
@@ -120,7 +122,6 @@ static void print_shape(Printer *p, const KernelCall *call)
         list_push(p->cx, &fields,
                   field_text(p, &set.items[i], i > 0 ? set.items[i - 1].name : "",
                              i + 1 < set.count ? set.items[i + 1].name : ""));
-    bool varies = false;
     for (int i = 0; i < set.count; i++)
         varies |= field_varies(&set.items[i]);
     print_list(p,
@@ -184,7 +185,7 @@ static const char *body_text(Emitter *emitter, const Layer *layer)
     p->indent = 4;
     if (layer->call) {
         print_if_empty(p, layer);
-        print_shape(p, layer->call);
+        print_shape(p, layer->call, layer->shares_columns);
     }
     if (has_bands(layer))
         open_bands(p, layer);

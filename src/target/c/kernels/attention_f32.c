@@ -104,6 +104,7 @@ static int64_t layer_blocking(LayerBuilder *layer, const AttentionF32 *shape, co
     int64_t block = smaller(round_up(size_bound(keys.dims[2]), ATTENTION_STEP), ATTENTION_BLOCK);
     int64_t widths = keys.dims[3] + round_up(result.dims[3], ATTENTION_STEP);
     SHAPE_SET(layer, shape, band, band);
+    layer_efficient_rows(layer, smaller(band, rows));
     SHAPE_SET(layer, shape, block, block);
     SHAPE_SET(layer, shape, step, isa->registers / (ATTENTION_VECTORS + 1));
     int64_t tile = block * smaller(band, (int64_t)ATTENTION_VECTORS * isa->lanes);

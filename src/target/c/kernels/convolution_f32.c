@@ -1,11 +1,10 @@
 /* Float products with constant weights: tiled, and depthwise. */
 #include "target/c/kernels/convolution_f32.h"
 
-#include <assert.h>
-
 #include "graph/sum.h"
 #include "op/product.h"
 #include "shapes/depthwise_f32.h"
+#include "target/c/kernels/columns.h"
 #include "target/c/kernels/finish.h"
 #include "target/c/kernels/kernels.h"
 #include "target/c/kernels/panels.h"
@@ -42,40 +41,11 @@ static bool convolution_accepts(const PlanOptions *options, const Node *node)
     return node->type.dtype == DTYPE_FLOAT32 && product_of(node, &product);
 }
 
-/* A matrix too large for the cache, in runs that may have too few rows for the threads. */
-static bool shared_columns_accepts(const PlanOptions *options, const Node *node)
+static void convolution_match(Match *match)
 {
-    if (options->threads < 2 || node->op != &op_matmul || !convolution_accepts(options, node))
-        return false;
-    Type result = node->type;
-    int64_t fewest = 1;
-    for (int axis = 0; axis < result.rank - 1; axis++)
-        fewest *= size_varies(result.dims[axis]) ? 1 : result.dims[axis];
-    return fewest < options->threads && type_bytes(node->in[1]->type) > FAR_CACHE_BYTES &&
-           is_worth_threads(node->op->macs(node), result);
-}
-
-static const ConvolutionF32 *convolution_call(LayerBuilder *layer, const Match *match,
-                                              const Tiling *tiling, Size rows, Size band)
-{
-    if (match->kernel != &kernel_shared_columns_f32) {
-        layer_rows(layer, rows, band);
-        return tiling_has_short(tiling)
-                   ? LAYER_CALL(layer, "kernels/any_rows_f32.h", "any_rows_f32", ConvolutionF32)
-                   : LAYER_CALL(layer, "kernels/convolution_f32.h", "convolution_f32",
-                                ConvolutionF32);
-    }
-    assert(tiling->weights_stay && "so that the outer loop goes over the columns");
-    int parts = match->options->threads;
-    layer_rows(layer, parts, parts);
-    const SharedColumnsF32 *shape =
-        LAYER_CALL(layer, "kernels/shared_columns_f32.h", "shared_columns_f32", SharedColumnsF32);
-    SHAPE_SET(layer, shape, rows, rows);
-    SHAPE_SET(layer, shape, band, band);
-    const ConvolutionF32 *product = SHAPE_PART(layer, shape, product);
-    const ColumnShare *columns = SHAPE_PART(layer, product, columns);
-    SHAPE_SET(layer, columns, parts, parts);
-    return product;
+    match_product_finish(match);
+    Product product = product_actual(match->cx, match->anchor);
+    match_columns(match, sizeof(float), image_is_padded(&product.image));
 }
 
 void layer_convolution(LayerBuilder *layer, const ConvolutionF32 *shape, const Match *match,
@@ -101,8 +71,12 @@ static void convolution_build(LayerBuilder *layer, const Match *match)
     bool staged = image_is_padded(image);
 
     const ConvolutionF32 *shape =
-        convolution_call(layer, match, &tiling, image_all_rows(match->cx, image), band.rows);
+        tiling_has_short(&tiling)
+            ? LAYER_CALL(layer, "kernels/any_rows_f32.h", "any_rows_f32", ConvolutionF32)
+            : LAYER_CALL(layer, "kernels/convolution_f32.h", "convolution_f32", ConvolutionF32);
     layer_convolution(layer, shape, match, image, &tiling, band);
+    layer_columns(layer, SHAPE_PART(layer, shape, tiling), match, &tiling);
+    layer_rows(layer, image_all_rows(match->cx, image), band.rows);
 
     layer_operand(layer, "input", match->anchor->in[0]);
     Tiling panels = tiling_by_panel(&tiling);
@@ -123,20 +97,10 @@ static Packing *convolution_packing(const Match *match)
 const Kernel kernel_convolution_f32 = {
     .name = "convolution_f32",
     .accepts = convolution_accepts,
-    .match = match_product_finish,
+    .match = convolution_match,
     .build = convolution_build,
     .packing = convolution_packing,
     .takes_epilogue = true,
-    .writes_strided = true,
-    .any_size = true,
-};
-
-const Kernel kernel_shared_columns_f32 = {
-    .name = "convolution_f32",
-    .accepts = shared_columns_accepts,
-    .match = match_product_finish,
-    .build = convolution_build,
-    .packing = convolution_packing,
     .writes_strided = true,
     .any_size = true,
 };

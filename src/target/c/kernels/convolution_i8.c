@@ -5,6 +5,7 @@
 #include "shapes/depthwise_i8.h"
 #include "target/c/kernels/abreast.h"
 #include "target/c/kernels/byte_steps.h"
+#include "target/c/kernels/columns.h"
 #include "target/c/kernels/kernels.h"
 #include "target/c/kernels/panels.h"
 #include "target/c/kernels/requantize.h"
@@ -15,6 +16,12 @@ static bool convolution_accepts(const PlanOptions *options, const Node *node)
     Product product;
     return product_of(node, &product) && dtype_is_8_bit(node->in[0]->type.dtype) &&
            weight_terms(node, INT8_MIN) <= MAX_TERMS;
+}
+
+static void convolution_match(Match *match)
+{
+    match_requantize(match);
+    match_columns(match, 1, true);
 }
 
 /* [panel][term][run of the window][depth / DOT_DEPTH][lane][DOT_DEPTH] */
@@ -86,6 +93,7 @@ static void convolution_build(LayerBuilder *layer, const Match *match)
     SHAPE_SET(layer, shape, input.is_signed, input->type.dtype == DTYPE_INT8);
     SHAPE_SET(layer, shape, input.zero, product_input_zero(match->anchor));
     layer_tiling(layer, SHAPE_PART(layer, shape, tiling), &tiling);
+    layer_columns(layer, SHAPE_PART(layer, shape, tiling), match, &tiling);
     layer_rows(layer, image_all_rows(match->cx, image), band.rows);
 
     layer_operand(layer, "input", input);
@@ -112,7 +120,7 @@ static Packing *convolution_packing(const Match *match)
 const Kernel kernel_convolution_i8 = {
     .name = "convolution_i8",
     .accepts = convolution_accepts,
-    .match = match_requantize,
+    .match = convolution_match,
     .build = convolution_build,
     .packing = convolution_packing,
     .takes_epilogue = true,

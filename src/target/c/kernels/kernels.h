@@ -8,7 +8,7 @@
 extern const Kernel kernel_convolution_f32, kernel_winograd_f32, kernel_depthwise_f32;
 extern const Kernel kernel_matmul_f32, kernel_pool_f32, kernel_softmax_f32, kernel_normalize_f32;
 extern const Kernel kernel_extreme_f32, kernel_rms_normalize_f32, kernel_attention_f32;
-extern const Kernel kernel_shared_columns_f32, kernel_trees_f32;
+extern const Kernel kernel_trees_f32;
 extern const Kernel kernel_convolution_i8, kernel_depthwise_i8;
 extern const Kernel kernel_block_product_f32, kernel_block_product_i8, kernel_block_convolution_f32;
 extern const Kernel kernel_block_winograd_f32, kernel_block_tiles_f32;

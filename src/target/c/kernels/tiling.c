@@ -187,8 +187,8 @@ static bool covers_exactly(int64_t rows, Range calls)
 static Range rows_of_calls(const Match *match, int64_t rows, int64_t band)
 {
     const Node *node = match->anchor;
-    int64_t threads =
-        is_worth_threads(node->op->macs(node), node->type) ? match->options->threads : 1;
+    bool shares_rows = !match->column_parts && is_worth_threads(node->op->macs(node), node->type);
+    int64_t threads = shares_rows ? match->options->threads : 1;
     return (Range){clamped(rows / threads, 1, band), smaller(divide_up(rows, threads), band)};
 }
 
@@ -217,8 +217,7 @@ Tiling tiling_for_product(const Match *match, const Product *product, size_t inp
     const Isa *isa = isa_of(match->options->target);
     const Image *image = &product->image;
     const Filters *filters = &product->filters;
-    int64_t weight_bytes = filters->count * filters->depth * image->y.window.size *
-                           image->x.window.size * (int64_t)weight_size;
+    int64_t weight_bytes = product_weights(product) * (int64_t)weight_size;
     bool weights_stay = weight_bytes > FAR_CACHE_BYTES, by_width = size_varies(image->x.out);
     *band = by_width ? band_by_width(cx, image, (int64_t)input_size, weights_stay)
                      : (Band){.rows = choose_band(image, (int64_t)input_size, weights_stay)};

@@ -38,6 +38,12 @@ Tiling tiling_choose_rows(const Isa *isa, Work work);
  * as if it did, so that its bytes never depend on its rows. */
 bool weights_meet_other_sizes(const Match *match);
 
+static inline int64_t product_weights(const Product *product)
+{
+    return product->filters.count * product->filters.depth * product->image.y.window.size *
+           product->image.x.window.size;
+}
+
 typedef struct {
     Size rows;      /* of output, for one call */
     int64_t staged; /* the most elements of input that those need */

@@ -6,6 +6,7 @@
 #include "op/block_product.h"
 #include "shapes/winograd_f32.h"
 #include "target/c/kernels/block_product.h"
+#include "target/c/kernels/columns.h"
 #include "target/c/kernels/finish.h"
 #include "target/c/kernels/half_weights.h"
 #include "target/c/kernels/kernels.h"
@@ -22,6 +23,9 @@ enum {
     /* Weights that each run transforms are no larger for the larger patch. */
     LEAST_SIZE_FOR_FOUR_OF_HALVES = 7,
     PATCHES_FOR_LARGE_WEIGHTS = 48,
+    /* With fewer, a thread spends longer on reading all weights than on transforming all inputs. */
+    PATCHES_FOR_THREAD = 20,
+    FILTERS_FOR_THREAD = 64,
 };
 
 static const float near_point = 0.625F, far_point = 1.5F;
@@ -249,23 +253,49 @@ static Tiling choose_tiling(const Match *match, Work work, bool has_halves)
                                                                     : tiling_choose(isa, work);
 }
 
-static const char *function_for(const Node *anchor)
+static const char *function_for(const Match *match)
 {
-    if (anchor->op == &op_block_convolution)
+    if (match->anchor->op == &op_block_convolution)
         return "block_winograd_f32";
-    return anchor->varies ? "any_winograd_f32" : "winograd_f32";
+    return match->anchor->varies || match->column_parts ? "any_winograd_f32" : "winograd_f32";
+}
+
+static Product product_of_match(const Match *match)
+{
+    return match->anchor->op == &op_block_convolution
+               ? half_product_actual(match->cx, match->anchor)
+               : product_actual(match->cx, match->anchor);
+}
+
+static int64_t patch_size(const Match *match, const Image *image)
+{
+    bool has_halves = match->anchor->op == &op_block_convolution;
+    int64_t side = smaller(size_bound(image->y.out), size_bound(image->x.out));
+    return side >= (has_halves ? LEAST_SIZE_FOR_FOUR_OF_HALVES : LEAST_SIZE_FOR_FOUR) ? 4 : 2;
+}
+
+static void winograd_match(Match *match)
+{
+    if (match->anchor->op == &op_block_convolution)
+        half_match(match);
+    else
+        match_product_finish(match);
+    Product product = product_of_match(match);
+    Image image = image_at_bounds(&product.image);
+    int64_t size = patch_size(match, &image), threads = match->options->threads;
+    int64_t patches = image.batch * divide_up(image.y.out, size) * divide_up(image.x.out, size);
+    if (threads > 1 && patches < PATCHES_FOR_THREAD * threads &&
+        product.filters.count >= FILTERS_FOR_THREAD * threads)
+        match->column_parts = (int)threads;
 }
 
 static void winograd_build(LayerBuilder *layer, const Match *match)
 {
     Context *cx = match->cx;
     bool has_halves = match->anchor->op == &op_block_convolution;
-    Product product =
-        has_halves ? half_product_actual(cx, match->anchor) : product_actual(cx, match->anchor);
+    Product product = product_of_match(match);
     const Image *image = &product.image;
-    int64_t side = smaller(size_bound(image->y.out), size_bound(image->x.out));
-    int64_t size =
-        side >= (has_halves ? LEAST_SIZE_FOR_FOUR_OF_HALVES : LEAST_SIZE_FOR_FOUR) ? 4 : 2;
+    int64_t size = patch_size(match, image);
     int64_t point_bytes = (size + 2) * (size + 2) * (int64_t)sizeof(float);
     int64_t weight_bytes = point_bytes * image->channels * product.filters.count;
     Image patches = {image->batch, image->channels, in_patches(cx, image->y, size),
@@ -277,12 +307,13 @@ static void winograd_build(LayerBuilder *layer, const Match *match)
     Tiling tiling = choose_tiling(match, work, has_halves);
 
     const WinogradF32 *shape =
-        LAYER_CALL(layer, "kernels/winograd_f32.h", function_for(match->anchor), WinogradF32);
+        LAYER_CALL(layer, "kernels/winograd_f32.h", function_for(match), WinogradF32);
     layer_image(layer, SHAPE_PART(layer, shape, patches), &patches);
     SHAPE_SET(layer, shape, height, image->y.out);
     SHAPE_SET(layer, shape, width, image->x.out);
     SHAPE_SET(layer, shape, band, band);
     layer_tiling(layer, SHAPE_PART(layer, shape, tiling), &tiling);
+    layer_columns(layer, SHAPE_PART(layer, shape, tiling), match, &tiling);
     layer_finish(layer, SHAPE_PART(layer, shape, finish), match);
     SHAPE_SET(layer, shape, prefetches, weight_bytes > FAR_CACHE_BYTES);
     if (has_halves)
@@ -306,7 +337,7 @@ static void winograd_build(LayerBuilder *layer, const Match *match)
 const Kernel kernel_winograd_f32 = {
     .name = "winograd_f32",
     .accepts = winograd_accepts,
-    .match = match_product_finish,
+    .match = winograd_match,
     .build = winograd_build,
     .takes_epilogue = true,
     .writes_strided = true,
@@ -316,7 +347,7 @@ const Kernel kernel_winograd_f32 = {
 const Kernel kernel_block_winograd_f32 = {
     .name = "block_winograd_f32",
     .accepts = halves_accepts,
-    .match = half_match,
+    .match = winograd_match,
     .build = winograd_build,
     .takes_epilogue = true,
     .writes_strided = true,
