@@ -72,6 +72,8 @@ INLINE void mask_tile(const AttentionF32 *shape, const QueryBand *band, int whic
         (const float *)band->masks[which] + query_start(shape, &mask->strides, band, row);
     for (ptrdiff_t key = 0; key < block.count; key++) {
         float term = from[(block.first + key) * mask->strides.column];
+        if (term == 0)
+            continue;
         UNROLLED (v, width / LANES) {
             float *to = band->scores + key * width + (size_t)v * LANES;
             f32_store(to, f32_load(to, LANES) + term, LANES);

@@ -194,5 +194,7 @@ INLINE Prefetch prefetch_share(const void *next_block, size_t step_bytes, size_t
 INLINE void prefetch_step(Prefetch *prefetch)
 {
     prefetch_at(prefetch->address);
+    if (LANES >= 16) /* a share of such wide steps may be two cache lines */
+        prefetch_at(prefetch->address + prefetch->step / 2);
     prefetch->address += prefetch->step;
 }

@@ -140,10 +140,22 @@ static Size rows_within(Context *cx, const Image *image, int64_t elements)
         cx, size_divide_down(cx, size_subtract(cx, input, reach), image->y.window.stride), 1);
 }
 
+/* A window that steps over some of its input brings only one part in so many into the cache. */
+static int64_t parts_of_input(const Image *image)
+{
+    if (image_is_padded(image))
+        return 1;
+    return larger(image->y.window.stride / window_reach(image->y.window), 1) *
+           larger(image->x.window.stride / window_reach(image->x.window), 1);
+}
+
 /* For rows of a fixed width. */
 static int64_t choose_band(const Image *image, int64_t input_size, bool weights_stay)
 {
-    int64_t far = evened_out(rows_within(NULL, image, FAR_CACHE_BYTES / input_size), image->y.out);
+    int64_t room = FAR_CACHE_BYTES / input_size;
+    if (weights_stay && input_size == sizeof(float)) /* integers are always staged */
+        room *= smaller(parts_of_input(image), 4);
+    int64_t far = evened_out(rows_within(NULL, image, room), image->y.out);
     if (weights_stay)
         return far;
     int64_t near =
