@@ -41,8 +41,8 @@ INLINE void whole_strip_f32(const AnyWidthF32 *shape, const RowF32 *row, Strip s
                     strip_meets(&shape->margins, &image->x, strip.length, left, column)
                         ? row->input + (at + (ptrdiff_t)column * image->channels)
                         : padding;
-                sums[i] = f32_fma(f32_load(from, strip.channels),
-                                  f32_load(taps + (size_t)tap * LANES, LANES), sums[i]);
+                sums[i] = f32_accumulate(f32_load(from, strip.channels),
+                                         f32_load(taps + (size_t)tap * LANES, LANES), sums[i]);
             }
     }
     size_t pixel = row->first_pixel + strip.x;

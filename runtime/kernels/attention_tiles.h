@@ -4,6 +4,7 @@
 
 #include "kernels/attention_lanes.h"
 #include "kernels/attention_masks.h"
+#include "simd/products.h"
 
 /* sums[rows][vectors] = the sum over i of scalars[row * across + i * along] * lanes[i][vectors] */
 INLINE void multiply_lanes(VecF32 *sums, int rows, int vectors, const float *scalars, size_t across,
@@ -18,11 +19,10 @@ INLINE void multiply_lanes(VecF32 *sums, int rows, int vectors, const float *sca
         VecF32 column[ATTENTION_VECTORS];
         UNROLLED (v, vectors)
             column[v] = f32_load(lanes + (size_t)v * LANES, LANES);
-        UNROLLED (row, rows) {
-            VecF32 x = f32_splat(scalars[row * across]);
-            UNROLLED (v, vectors)
-                sums[row * vectors + v] = f32_fma(x, column[v], sums[row * vectors + v]);
-        }
+        const float *inputs[MAX_TILE_ROWS];
+        UNROLLED (row, rows)
+            inputs[row] = scalars + row * across;
+        f32_tile_step(sums, rows, vectors, inputs, 0, column);
     }
 }
 

@@ -70,27 +70,24 @@ INLINE void widened_tile(const BlockProduct *shape, const float *input, int rows
                          const float *strip, int depth, int starts, float *totals)
 {
     const float *inputs[WIDENED_TILE_ROWS];
-    VecF32 sums[WIDENED_TILE_ROWS][TILE_VECTORS];
+    VecF32 sums[WIDENED_TILE_ROWS * TILE_VECTORS];
     vacate_registers();
     UNROLLED (r, WIDENED_TILE_ROWS) {
         inputs[r] = input + (size_t)least(r, rows - 1) * shape->depth;
         UNROLLED (v, TILE_VECTORS)
-            sums[r][v] = f32_splat(0);
+            sums[r * TILE_VECTORS + v] = f32_splat(0);
     }
     UNROLL_TWICE
     for (size_t k = 0; k < (size_t)depth; k++) {
         VecF32 weights[TILE_VECTORS];
         UNROLLED (v, TILE_VECTORS)
             weights[v] = f32_load(strip + (k * TILE_VECTORS + v) * LANES, LANES);
-        UNROLLED (r, WIDENED_TILE_ROWS)
-            UNROLLED (v, TILE_VECTORS)
-                sums[r][v] = f32_fma(f32_splat(inputs[r][k]), weights[v], sums[r][v]);
+        f32_tile_step(sums, WIDENED_TILE_ROWS, TILE_VECTORS, inputs, k, weights);
     }
-    UNROLLED (r, WIDENED_TILE_ROWS)
-        UNROLLED (v, TILE_VECTORS) {
-            float *total = totals + (size_t)(r * TILE_VECTORS + v) * LANES;
-            f32_store(total, starts ? sums[r][v] : sums[r][v] + f32_load(total, LANES), LANES);
-        }
+    UNROLLED (i, WIDENED_TILE_ROWS * TILE_VECTORS) {
+        float *total = totals + (size_t)i * LANES;
+        f32_store(total, starts ? sums[i] : sums[i] + f32_load(total, LANES), LANES);
+    }
 }
 
 /* `input` starts at row `top`. */

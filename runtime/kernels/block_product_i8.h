@@ -19,8 +19,10 @@ INLINE int words_in_span(const BlockProduct *shape)
 
 INLINE VecI32 code_plane(const BlockProduct *shape, VecU32 words, int plane)
 {
-    uint32_t mask = has_wide_operands(shape) ? 0x00ff00ff : ((1U << shape->bits) - 1) * 0x01010101;
-    return (VecI32)((words >> plane * shape->bits & mask) ^ dot_zero(shape) * 0x01010101U);
+    if (has_wide_operands(shape))
+        return (VecI32)(words >> plane * 8 & 0x00ff00ff);
+    return code_field((VecI32)words, plane * shape->bits, shape->bits) ^
+           (int32_t)(dot_zero(shape) * 0x01010101U);
 }
 
 /* The inputs that a plane multiplies, in every lane. */
@@ -35,7 +37,9 @@ INLINE VecI32 plane_inputs(const BlockProduct *shape, const uint8_t *span, int w
 
 INLINE VecI32 add_plane(const BlockProduct *shape, VecI32 sum, VecI32 codes, VecI32 inputs)
 {
-    return has_wide_operands(shape) ? dot(sum, inputs, codes) : code_dot(sum, codes, inputs);
+    if (has_wide_operands(shape))
+        return dot(sum, inputs, codes);
+    return shape->bits == 8 ? byte_dot(sum, codes, inputs) : code_dot(sum, codes, inputs);
 }
 
 /* What turns a vector of filters' sums for one span into floats. */
@@ -55,7 +59,7 @@ INLINE SpanScales span_scales(const BlockProduct *shape, const BlockOperands *wi
 INLINE VecF32 add_span(const BlockProduct *shape, VecF32 total, VecI32 sum, SpanHead head,
                        SpanScales with)
 {
-    VecF32 steps = f32_from_i32(has_wide_operands(shape) ? sum : code_dot_total(sum));
+    VecF32 steps = f32_from_i32(shape->bits == 8 ? sum : code_dot_total(sum));
     if (shape->zeros_as)
         steps = f32_fma(with.raised, f32_splat(head.total), steps);
     else if (shape->zero != (float)dot_zero(shape))

@@ -3,6 +3,7 @@
 
 #include "kernels/finish_f32.h"
 #include "shapes/block_product.h"
+#include "simd/products.h"
 
 /* A tile of several rows is half a group wide on AVX2, which has half the registers. */
 enum { GROUP_FILTERS = GROUP_VECTORS * LANES, TILE_VECTORS = GROUP_VECTORS / (LANES == 8 ? 2 : 1) };
@@ -130,7 +131,9 @@ INLINE VecF32 block_steps(const BlockProduct *shape, VecU32 words, int code, Vec
     if (shape->bits == 16)
         return (VecF32)words;
     int shift = code % WORD_BYTES * 8 + code / WORD_BYTES * shape->bits;
-    return f32_from_i32((VecI32)(words >> shift & ((1U << shape->bits) - 1))) - zeros;
+    int are_whole = shape->zeros_as ? shape->zeros_as == HELD_UINT8
+                                    : shape->zero == (float)(uint8_t)shape->zero;
+    return code_less_zero((VecI32)(words >> shift), (1 << shape->bits) - 1, zeros, are_whole);
 }
 
 INLINE void block_finish(const BlockProduct *shape, const BlockOperands *with, VecF32 sum, int row,

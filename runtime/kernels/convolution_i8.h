@@ -7,6 +7,7 @@
 #include "kernels/stage.h"
 #include "kernels/tile.h"
 #include "shapes/convolution_i8.h"
+#include "simd/products.h"
 
 typedef struct {
     const uint8_t *input;
@@ -16,30 +17,19 @@ typedef struct {
     size_t first_pixel;
 } BandI8;
 
-INLINE VecI32 panel_weights(const int8_t *weights, Panels panels, int v)
-{
-    return dot_weights(weights + vector_start(panels, v, (size_t)LANES * DOT_DEPTH));
-}
-
+/* The sums must have been through turn_tile. */
 INLINE void accumulate_i8(VecI32 *sums, int rows, int vectors, const uint8_t *const *inputs,
-                          size_t at, const int8_t *weights, Panels panels, int depth)
+                          size_t at, const int8_t *weights, Panels panels, int depth, int pairs_fit)
 {
+    const size_t each = (size_t)LANES * TILE_DEPTH;
     ROLLED
-    for (int step = 0; step < depth; step += DOT_DEPTH, at += DOT_DEPTH) {
+    for (int step = 0; step < depth; step += TILE_DEPTH, at += TILE_DEPTH) {
         OPAQUE(at);
-        /* A single row loads each weight as it needs it, or its many sums would be spilled. */
-        VecI32 column[MAX_TILE_VECTORS];
-        UNROLLED (v, rows > 1 ? vectors : 0)
-            column[v] = panel_weights(weights, panels, v);
-        const int8_t *current = weights;
-        weights += (size_t)panels.vectors * LANES * DOT_DEPTH;
-        UNROLLED (row, rows) {
-            VecI32 x = dot_broadcast((const DotInput *)inputs[row] + at);
-            UNROLLED (v, vectors)
-                sums[row * vectors + v] =
-                    dot(sums[row * vectors + v], x,
-                        rows > 1 ? column[v] : panel_weights(current, panels, v));
-        }
+        const int8_t *column[MAX_TILE_VECTORS];
+        UNROLLED (v, vectors)
+            column[v] = weights + vector_start(panels, v, each);
+        weights += panels.vectors * each;
+        dot_tile_step(sums, rows, vectors, inputs, at, column, pairs_fit);
     }
 }
 
@@ -66,10 +56,10 @@ INLINE void convolve_tile_i8(const ConvolutionI8 *shape, const BandI8 *band, Til
     const ImageShape *image = &shape->image;
     int vectors = shape->tiling.vectors, run = run_taps(image, &shape->tiling);
     int channels = image->channels / shape->tiling.groups;
-    int step = shape->quads ? shape->quads * QUAD : (int)DOT_DEPTH;
+    int step = shape->quads ? shape->quads * QUAD : (int)TILE_DEPTH;
     int depth = ceiling(run * channels, step) * step;
     size_t input_bytes = shape->quads ? 1 : sizeof(DotInput);
-    size_t each = (size_t)LANES * (shape->quads ? (int)QUAD : (int)DOT_DEPTH);
+    size_t each = (size_t)LANES * (shape->quads ? (int)QUAD : (int)TILE_DEPTH);
     size_t pitch = staged_row_size(image),
            run_weights = (size_t)depth * shape->tiling.panel * LANES;
     size_t panel_size = run_weights * shape->terms * image->y.taps * (image->x.taps / run);
@@ -91,6 +81,7 @@ INLINE void convolve_tile_i8(const ConvolutionI8 *shape, const BandI8 *band, Til
         UNROLLED (v, vectors)
             sums[row * vectors + v] = i32_load(bias + (size_t)v * LANES);
     }
+    turn_tile(sums, rows, vectors);
     ROLLED
     for (int y = 0; y < shape->terms * image->y.taps; y++)
         ROLLED
@@ -99,8 +90,10 @@ INLINE void convolve_tile_i8(const ConvolutionI8 *shape, const BandI8 *band, Til
         if (shape->quads)
             accumulate_bytes(sums, rows, vectors, inputs, at, weights, panels, depth, shape->quads);
         else
-            accumulate_i8(sums, rows, vectors, inputs, at, weights, panels, depth);
+            accumulate_i8(sums, rows, vectors, inputs, at, weights, panels, depth,
+                          shape->pairs_fit);
     }
+    turn_tile(sums, rows, vectors);
     if (shape->has_excess)
         accumulate_excess(shape, sums, rows, tile, inputs, pitch, band->excess);
     finish_tile_i8(shape, band, sums, tile, rows, count);

@@ -5,6 +5,7 @@
 #include "kernels/image.h"
 #include "kernels/strip.h"
 #include "shapes/depthwise_f32.h"
+#include "simd/products.h"
 
 /* Asks for what the next output row will read for the first time. Strips cross memory in strides
  * that hardware prefetchers do not follow. */
@@ -16,6 +17,36 @@ INLINE void prefetch_below(const ImageShape *image, const float *line, int x, in
         ((uintptr_t)image->x.in * image->y.stride + (uintptr_t)x * image->x.stride) * pixel;
     UNROLLED (i, least(length * image->x.stride, 32))
         prefetch_at(below + i * pixel);
+}
+
+/* Their inputs stay in registers from one tap to the next, so a wide window leaves room for fewer.
+ */
+INLINE int sums_at_once(const AxisShape *x)
+{
+    return most(STRIP_SUMS_AT_ONCE / (x->stride * ceiling(span_of(x, 1), 3)), 1);
+}
+
+INLINE int reads_input(const ImageShape *image, Strip strip, int i, ptrdiff_t x)
+{
+    return i < strip.length && (!strip.near_edge || is_inside(&image->x, (int)x));
+}
+
+/* Adds one tap to `count` sums from `first`. */
+INLINE void depthwise_tap_f32(const ImageShape *image, Strip strip, const float *line,
+                              const float *taps, int tap, VecF32 *sums, int first, int count)
+{
+    ptrdiff_t x[STRIP_SUMS_AT_ONCE];
+    VecF32 inputs[STRIP_SUMS_AT_ONCE];
+    UNROLLED (i, count) {
+        x[i] = (ptrdiff_t)strip.x * image->x.stride + source_of(&image->x, first + i, tap);
+        inputs[i] = reads_input(image, strip, first + i, x[i])
+                        ? f32_load(line + x[i] * image->channels, strip.channels)
+                        : f32_splat(0);
+    }
+    UNROLLED (i, count)
+        if (reads_input(image, strip, first + i, x[i]))
+            sums[first + i] = f32_accumulate(inputs[i], f32_load(taps + (size_t)tap * LANES, LANES),
+                                             sums[first + i]);
 }
 
 INLINE void depthwise_strip_f32(const DepthwiseF32 *shape, const float *input, const float *weights,
@@ -37,13 +68,11 @@ INLINE void depthwise_strip_f32(const DepthwiseF32 *shape, const float *input, c
         const float *taps =
             weights +
             ((size_t)strip.channel * image->y.taps + (size_t)tap_y * LANES) * image->x.taps;
-        UNROLLED (i, shape->strips.length)
-            UNROLLED (tap, image->x.taps) {
-                ptrdiff_t x = (ptrdiff_t)strip.x * image->x.stride + source_of(&image->x, i, tap);
-                if (i < strip.length && (!strip.near_edge || is_inside(&image->x, (int)x)))
-                    sums[i] = f32_fma(f32_load(line + x * image->channels, strip.channels),
-                                      f32_load(taps + (size_t)tap * LANES, LANES), sums[i]);
-            }
+        const int group = sums_at_once(&image->x);
+        UNROLLED (part, ceiling(shape->strips.length, group))
+            UNROLLED (tap, image->x.taps)
+                depthwise_tap_f32(image, strip, line, taps, tap, sums, part * group,
+                                  least(group, shape->strips.length - part * group));
     }
     UNROLLED (i, shape->strips.length)
         if (i < strip.length)

@@ -43,27 +43,27 @@ INLINE void stage_left_i8(const MatmulI8 *shape, const MatmulRoom *room, const u
     }
 }
 
-/* One step of depth, as [column][DOT_DEPTH], of which `depth` values are real. */
+/* One step of depth, as [column][TILE_DEPTH], of which `depth` values are real. */
 INLINE void pack_step_i8(const MatmulI8 *shape, int8_t *restrict packed, const uint8_t *right,
                          int columns, int depth)
 {
     int width = shape->product.tiling.vectors * LANES, flip = shape->right_is_signed ? 0 : 128;
-    if (columns < width || depth < DOT_DEPTH)
-        memset(packed, 0, (size_t)width * DOT_DEPTH);
-    if (shape->right.row == 1 && depth == DOT_DEPTH) {
+    if (columns < width || depth < TILE_DEPTH)
+        memset(packed, 0, (size_t)width * TILE_DEPTH);
+    if (shape->right.row == 1 && depth == TILE_DEPTH) {
         for (ptrdiff_t n = 0; n < columns; n++) {
             uint64_t bytes = 0;
-            memcpy(&bytes, right + n * shape->right.column, DOT_DEPTH);
+            memcpy(&bytes, right + n * shape->right.column, TILE_DEPTH);
             bytes ^= flip * UINT64_C(0x0101010101010101);
-            memcpy(packed + n * DOT_DEPTH, &bytes, DOT_DEPTH);
+            memcpy(packed + n * TILE_DEPTH, &bytes, TILE_DEPTH);
         }
         return;
     }
 #pragma omp simd
     for (ptrdiff_t n = 0; n < columns; n++)
-        UNROLLED (k, DOT_DEPTH)
+        UNROLLED (k, TILE_DEPTH)
             if (k < depth)
-                packed[n * DOT_DEPTH + k] =
+                packed[n * TILE_DEPTH + k] =
                     (int8_t)(right[(ptrdiff_t)k * shape->right.row + n * shape->right.column] ^
                              flip);
 }
@@ -72,11 +72,11 @@ INLINE void pack_steps_i8(const MatmulI8 *shape, int8_t *packed, const uint8_t *
 {
     size_t width = (size_t)shape->product.tiling.vectors * LANES;
     ptrdiff_t k = 0;
-    for (; k + DOT_DEPTH <= shape->depth; k += DOT_DEPTH)
-        pack_step_i8(shape, packed + k * width, right + k * shape->right.row, columns, DOT_DEPTH);
+    for (; k + TILE_DEPTH <= shape->depth; k += TILE_DEPTH)
+        pack_step_i8(shape, packed + k * width, right + k * shape->right.row, columns, TILE_DEPTH);
     if (k < shape->depth)
         pack_step_i8(shape, packed + k * width, right + k * shape->right.row, columns,
-                     shape->depth % DOT_DEPTH);
+                     shape->depth % TILE_DEPTH);
 }
 
 /* Also gives each column's bias, less its products with the left zero point. */
@@ -92,7 +92,7 @@ INLINE void pack_block_i8(const MatmulI8 *shape, const MatmulRoom *room, const u
     UNROLLED (v, vectors)
         sums[v] = (VecI32){0};
     const uint8_t *zeros = (const uint8_t *)room->staged;
-    accumulate_i8(sums, 1, vectors, &zeros, 0, room->packed, one_panel(vectors), room->pitch);
+    accumulate_i8(sums, 1, vectors, &zeros, 0, room->packed, one_panel(vectors), room->pitch, 0);
     UNROLLED (v, vectors)
         i32_store(column_terms + (size_t)v * LANES,
                   (VecI32)((VecU32)i32_load(bias + (size_t)v * LANES) - (VecU32)sums[v]), LANES);
@@ -114,7 +114,9 @@ INLINE void matmul_tile_i8(const MatmulI8 *shape, const MatmulRoom *room, const 
             sums[row * vectors + v] = (VecI32)((VecU32)i32_load(column_terms + (size_t)v * LANES) +
                                                (uint32_t)room->row_terms[own]);
     }
-    accumulate_i8(sums, rows, vectors, inputs, 0, room->packed, one_panel(vectors), room->pitch);
+    turn_tile(sums, rows, vectors);
+    accumulate_i8(sums, rows, vectors, inputs, 0, room->packed, one_panel(vectors), room->pitch, 0);
+    turn_tile(sums, rows, vectors);
     finish_tile_i8(&shape->product, band, sums, tile, rows, count);
 }
 
@@ -124,7 +126,7 @@ INLINE void matmul_i8(const MatmulI8 *shape, const void *left, const void *right
 {
     const TilingShape *tiling = &shape->product.tiling;
     size_t width = (size_t)tiling->vectors * LANES;
-    int pitch = ceiling(shape->depth, DOT_DEPTH) * DOT_DEPTH;
+    int pitch = ceiling(shape->depth, TILE_DEPTH) * TILE_DEPTH;
     int8_t *packed = (int8_t *)scratch + (size_t)ceiling(shape->band, LANES) * sizeof(VecI32);
     MatmulRoom room = {(int32_t *)scratch, packed, (DotInput *)(packed + pitch * width), pitch};
     int32_t column_terms[MAX_TILE_VECTORS * LANES];

@@ -4,6 +4,7 @@
 #include "kernels/finish_f32.h"
 #include "kernels/long_sum.h"
 #include "kernels/tile.h"
+#include "simd/products.h"
 
 /* sums[rows][vectors] += inputs[rows][at + depth] * weights[depth][vectors * LANES] */
 INLINE void accumulate_f32(VecF32 *sums, int rows, int vectors, const float *const *inputs,
@@ -18,11 +19,7 @@ INLINE void accumulate_f32(VecF32 *sums, int rows, int vectors, const float *con
         VecF32 column[MAX_TILE_VECTORS];
         UNROLLED (v, vectors)
             column[v] = f32_load(weights + vector_start(panels, v, LANES), LANES);
-        UNROLLED (row, rows) {
-            VecF32 x = f32_splat(inputs[row][at]);
-            UNROLLED (v, vectors)
-                sums[row * vectors + v] = f32_fma(x, column[v], sums[row * vectors + v]);
-        }
+        f32_tile_step(sums, rows, vectors, inputs, at, column);
     }
 }
 

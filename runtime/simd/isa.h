@@ -7,6 +7,8 @@
 #include "cortex_m/dsp.h"
 #elif defined(__thumb__)
 #include "cortex_m/portable.h"
+#elif defined(__ARM_FEATURE_MATMUL_INT8)
+#include "simd/neon_i8mm.h"
 #elif defined(__aarch64__)
 #include "simd/neon.h"
 #elif defined(__AVX512VNNI__)

@@ -11,17 +11,17 @@
  *   i8_narrow                    four vectors plus a zero point, saturated to int8, in order
  *   dot                          adds DOT_DEPTH products to each lane, exactly
  *   dot_input                    a byte as the DotInput that `dot` multiplies
- *   dot_broadcast                DOT_DEPTH inputs, the same in every lane
+ *   dot_broadcast                DOT_DEPTH inputs, the same in every lane; only on x86
  *   dot_interleave               in lane i, byte i of each of `depth` rows; any others need
  *                                weights of 0
  *   dot_weights                  int8 weights, stored as [LANES][DOT_DEPTH]
  *
- * For compressed weights, where each lane has four unsigned codes and four inputs from -127 to 127:
+ * For compressed weights, where each lane has four unsigned codes, and all have the same four
+ * inputs from -127 to 127:
  *
- *   code_dot                     adds their products; unless DotInput is a byte, only for codes
- *                                under 16, and up to eight times
+ *   code_dot                     adds their products, for codes under 16, and up to eight times
  *   code_dot_total               the int32 sums that it has made
- *   BYTE_DOT_ZERO                128 if it takes 8-bit codes for signed, and otherwise 0
+ *   BYTE_DOT_ZERO                128 if byte_dot takes 8-bit codes for signed, and otherwise 0
  *   f32_load_float16, f32_load_bfloat16
  *
  * No load or store needs alignment, or touches a byte outside what it is asked for. */

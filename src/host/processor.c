@@ -37,7 +37,8 @@ static bool has_feature(const char *feature)
            HAS("avx512dq") || HAS("avx512vnni") || HAS("avx512bf16");
 #elif defined(__aarch64__)
     return strcmp(feature, "neon") == 0 ||
-           (strcmp(feature, "dotprod") == 0 && (getauxval(AT_HWCAP) & HWCAP_ASIMDDP));
+           (strcmp(feature, "dotprod") == 0 && (getauxval(AT_HWCAP) & HWCAP_ASIMDDP)) ||
+           (strcmp(feature, "i8mm") == 0 && (getauxval(AT_HWCAP2) & HWCAP2_I8MM));
 #else
     (void)feature;
     return false;

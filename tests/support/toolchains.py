@@ -7,7 +7,7 @@ from harness import ROOT, report_of
 
 VECTOR_TARGETS = ("x86-avx2", "x86-avx512", "arm-neon", "arm-neon-dot")
 # These differ from one of those only in their integer products. Most of their tests are slow.
-INTEGER_TARGETS = ("x86-avx2-vnni",)
+INTEGER_TARGETS = ("x86-avx2-vnni", "arm-neon-i8mm")
 CROSS_COMPILERS = {"gcc": "aarch64-linux-gnu-gcc", "clang": "clang --target=aarch64-linux-gnu"}
 STRICT = "-Wall -Wextra -Werror"
 LEAN_INTRINSICS = shlex.join(["-isystem", str(ROOT / "tests/support/lean_intrinsics")])

@@ -27,6 +27,8 @@ typedef struct {
     int dot_depth;
     DType dot_input;
     int dot_spare_registers; /* what it needs beside accumulators, weights and an input */
+    bool gains_by_pairs;     /* is quicker if two products of bytes fit in 16 bits */
+    bool has_byte_matrices;  /* its tiles multiply two rows at once, and twice as deep */
 
     bool has_amx;
     bool has_bf16_dot; /* that is quicker than float32, and that --precision allows */
@@ -36,6 +38,12 @@ typedef struct {
 static inline const Isa *isa_of(const PlanTarget *target)
 {
     return target->details;
+}
+
+/* The bytes of each filter that one step of an integer tile takes. */
+static inline int isa_tile_depth(const Isa *isa)
+{
+    return isa->dot_depth * (isa->has_byte_matrices ? 2 : 1);
 }
 
 #endif

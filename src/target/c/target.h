@@ -27,6 +27,6 @@ extern const PlanTarget c_portable_plan;
 
 extern const Target target_amx;
 extern const Target target_c, target_avx2, target_avx512, target_neon, target_neon_dot;
-extern const Target target_avx2_vnni;
+extern const Target target_avx2_vnni, target_neon_i8mm;
 
 #endif

@@ -104,7 +104,7 @@ def test_dynamic_quantisation(target, tmp_path, monkeypatch):
 
 def every_kind_of_tile(dtype):
     """Odd and even rows, depths that end inside a step, and depthwise windows of 1 to 5 rows. The
-    inputs and weights are often at the ends of their ranges."""
+    inputs and weights are often at the ends of their ranges, but only some weights reach -128."""
     random = np.random.default_rng(0)
 
     def extreme(shape, dtype):
@@ -117,6 +117,7 @@ def every_kind_of_tile(dtype):
     nodes, inputs, constants = [], {}, {"zero": np.array(9, dtype)}
     for i, (shape, filters, attributes) in enumerate(products):
         inputs[f"x{i}"], constants[f"w{i}"] = extreme(shape, dtype), extreme(filters, np.int8)
+        constants[f"w{i}"] = constants[f"w{i}"].clip(-127 - i % 2, 127)
         operator = "ConvInteger" if len(shape) == 4 else "MatMulInteger"
         operands = [f"x{i}", f"w{i}", "zero"]
         nodes.append(helper.make_node(operator, operands, [f"result{i}"], **attributes))
@@ -131,7 +132,9 @@ def every_kind_of_tile(dtype):
         pytest.param("clang", np.int8, marks=pytest.mark.slow),
     ],
 )
-@pytest.mark.parametrize("target", INTEGER_TARGETS)
+@pytest.mark.parametrize(
+    "target", [*INTEGER_TARGETS, "arm-neon", pytest.param("arm-neon-dot", marks=pytest.mark.slow)]
+)
 def test_each_dot_product_is_exact(target, compiler, dtype, tmp_path, monkeypatch):
     use_toolchain(monkeypatch, target, compiler)
     report = check(*every_kind_of_tile(dtype), tmp_path, "--target", target)

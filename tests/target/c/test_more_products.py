@@ -9,13 +9,13 @@ from onnx.reference import ReferenceEvaluator
 from harness import assert_all_match, assert_matches, report_of, run_model
 from onnx_models import floats, oracle, parse, saved
 from tflite_builder import Model, check_model
-from toolchains import VECTOR_TARGETS, use_toolchain
+from toolchains import INTEGER_TARGETS, VECTOR_TARGETS, use_toolchain
 from varying import Build
 
 SLOW_LOOPS = {"loops:matmul", "loops:convolution"}
 EVERY_TARGET = [
     pytest.param(target, marks=[] if target == "x86-avx2" else [pytest.mark.slow])
-    for target in VECTOR_TARGETS
+    for target in VECTOR_TARGETS + INTEGER_TARGETS
 ]
 
 

@@ -14,7 +14,7 @@ static int64_t columns_for(const WindowAxis *x, int64_t outputs)
 static int64_t steps_for(const Isa *isa, const Product *product, int64_t outputs)
 {
     int64_t run = columns_for(&product->image.x.window, outputs) * product->filters.depth;
-    return product->image.y.window.size * divide_up(run, isa->dot_depth);
+    return product->image.y.window.size * divide_up(run, isa_tile_depth(isa));
 }
 
 /* A wider window has more weights, which must stay in the first cache. */
@@ -24,7 +24,7 @@ static int64_t best_outputs(const Isa *isa, const Product *product)
     for (int64_t outputs = 2; outputs * product->filters.count <= isa->lanes; outputs++) {
         int64_t steps = steps_for(isa, product, outputs), cost = steps + FINISH_STEPS;
         if (product->image.x.out % outputs == 0 && cost * best < best_cost * outputs &&
-            steps * isa->dot_depth * isa->lanes <= NEAR_CACHE_BYTES) {
+            steps * isa_tile_depth(isa) * isa->lanes <= NEAR_CACHE_BYTES) {
             best = outputs;
             best_cost = cost;
         }

@@ -24,14 +24,14 @@ static void convolution_match(Match *match)
     match_columns(match, 1, true);
 }
 
-/* [panel][term][run of the window][depth / DOT_DEPTH][lane][DOT_DEPTH] */
+/* [panel][term][run of the window][depth / TILE_DEPTH][lane][TILE_DEPTH] */
 static void pack_runs(LayerBuilder *layer, const Match *match, const Product *product,
                       const Tiling *tiling, int64_t terms)
 {
     const Isa *isa = isa_of(match->options->target);
     const Filters *filters = &product->filters;
     const WindowAxis *x = &product->image.x.window;
-    int64_t run = x->dilation == 1 && filters->groups == 1 ? x->size : 1, dot = isa->dot_depth;
+    int64_t run = x->dilation == 1 && filters->groups == 1 ? x->size : 1, dot = isa_tile_depth(isa);
     int64_t across = x->size / run, runs = product->image.y.window.size * across;
     int64_t run_size = round_up(run * filters->depth, dot) * tiling->width;
     int8_t *packed =
@@ -58,6 +58,8 @@ static void pass_weights(LayerBuilder *layer, const ConvolutionI8 *shape, const 
     SHAPE_SET(layer, shape, terms, terms);
     SHAPE_SET(layer, shape, quads, steps.quads);
     SHAPE_SET(layer, shape, has_excess, steps.excess > 0);
+    if (isa_of(match->options->target)->gains_by_pairs)
+        SHAPE_SET(layer, shape, pairs_fit, weight_terms(match->anchor, -INT8_MAX) == 1);
     Tiling panels = tiling_by_panel(tiling);
     if (steps.quads) {
         layer_byte_steps(layer, match, product, &panels, steps);
@@ -101,7 +103,7 @@ static void convolution_build(LayerBuilder *layer, const Match *match)
     Tiling tables = tiling_for_tables(&tiling);
     layer_requantize_arguments(layer, SHAPE_PART(layer, shape, requantize), match, &product,
                                &tables, staged);
-    layer_scratch(layer, (band.staged + larger(isa->dot_depth, (int64_t)steps.quads * QUAD)) *
+    layer_scratch(layer, (band.staged + larger(isa_tile_depth(isa), (int64_t)steps.quads * QUAD)) *
                              (int64_t)dtype_size(staged));
 }
 
@@ -114,7 +116,7 @@ static Packing *convolution_packing(const Match *match)
     Band band;
     Tiling tiling = tiling_for_product(match, &product, dtype_size(isa->dot_input), 1,
                                        isa->dot_spare_registers, &band);
-    return packing_in_panels(match, tiling_by_panel(&tiling).width, isa->dot_depth);
+    return packing_in_panels(match, tiling_by_panel(&tiling).width, isa_tile_depth(isa));
 }
 
 const Kernel kernel_convolution_i8 = {

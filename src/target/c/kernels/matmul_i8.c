@@ -82,7 +82,7 @@ static void matmul_build(LayerBuilder *layer, const Match *match)
     const Details *details = match->details;
     Type result = match->anchor->type;
     Size rows = type_dim(result, -2), depth = type_dim(match->anchor->in[0]->type, -1);
-    int64_t pitch = round_up(size_bound(depth), isa->dot_depth);
+    int64_t pitch = round_up(size_bound(depth), isa_tile_depth(isa));
     int64_t row_bytes = pitch * (int64_t)dtype_size(isa->dot_input);
     Size band = choose_band(match->cx, rows, row_bytes);
     Tiling tiling = tiling_for_matrices(match, band, 1, isa->dot_spare_registers);
