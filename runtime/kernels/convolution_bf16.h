@@ -7,8 +7,10 @@
 INLINE void accumulate_bf16(VecF32 *sums, int rows, int vectors, const uint8_t *const *inputs,
                             const float *weights, Panels panels, int words, Prefetch *prefetch)
 {
-    UNROLL_TWICE
-    for (size_t word = 0; word < (size_t)words; word++) {
+    size_t at = 0;
+    ROLLED
+    for (int word = 0; word < words; word++, at += sizeof(uint32_t)) {
+        OPAQUE(at);
         if (prefetch)
             prefetch_step(prefetch);
         VecU32 column[MAX_TILE_VECTORS];
@@ -16,7 +18,7 @@ INLINE void accumulate_bf16(VecF32 *sums, int rows, int vectors, const uint8_t *
             column[v] = (VecU32)f32_load(weights + vector_start(panels, v, LANES), LANES);
         weights += (size_t)panels.vectors * LANES;
         UNROLLED (row, rows) {
-            VecU32 x = (VecU32)dot_broadcast((const DotInput *)(inputs[row] + 4 * word));
+            VecU32 x = (VecU32)dot_broadcast((const DotInput *)(inputs[row] + at));
             UNROLLED (v, vectors)
                 sums[row * vectors + v] = bf16_dot(sums[row * vectors + v], x, column[v]);
         }
@@ -44,9 +46,10 @@ INLINE void convolve_tile_bf16(const ProductBf16 *shape, const WindowsBf16 *work
     vacate_registers();
     VecF32 sums[MAX_TILE];
     const uint8_t *inputs[MAX_TILE_ROWS];
+    const uint8_t *first = work->rows + (size_t)tile.pixel * shape->windows.pitch;
+    OPAQUE(first);
     UNROLLED (row, rows) {
-        inputs[row] =
-            work->rows + (size_t)(tile.pixel + least(row, count - 1)) * shape->windows.pitch;
+        inputs[row] = first + (size_t)least(row, count - 1) * shape->windows.pitch;
         UNROLLED (v, vectors)
             sums[row * vectors + v] = f32_splat(0);
     }
