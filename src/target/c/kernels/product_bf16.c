@@ -15,8 +15,8 @@ enum {
     MANY_PIXELS = 1024,
     SMALL_IMAGE = 12,
     /* With less, converting the inputs takes what the products save. */
-    LEAST_DEPTH = 32,
-    LEAST_FILTERS = 32,
+    LEAST_DEPTH = 16,
+    LEAST_FILTERS = 16,
 };
 
 static int64_t terms_for(const PlanOptions *options)
