@@ -130,7 +130,7 @@ def onnx_runtime(model: Model) -> Engine:
     )
 
 
-def open_vino(model: Model) -> Engine:
+def open_vino(model: Model, precision: str = "f32") -> Engine:
     sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]  # no usage reports
     import openvino
 
@@ -139,7 +139,7 @@ def open_vino(model: Model) -> Engine:
     network.reshape({index: array.shape for index, array in enumerate(model.inputs)})
     settings = {
         "INFERENCE_NUM_THREADS": 1,
-        "INFERENCE_PRECISION_HINT": "f32",
+        "INFERENCE_PRECISION_HINT": precision,
         "ENABLE_CPU_PINNING": False,
     }
     request = core.compile_model(network, "CPU", settings).create_infer_request()

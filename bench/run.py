@@ -144,6 +144,28 @@ def measure(name: str, folder: Path, args: argparse.Namespace, peaks: dict[str, 
     return f"| {' | '.join(cells)} |"
 
 
+def measure_bf16(name: str, folder: Path, args: argparse.Namespace) -> str:
+    """Errors are relative, against ONNX Runtime's first output in float32."""
+    model, options = MODELS[name][0](folder), ["--target", args.target]
+    contenders = {
+        "Ingot": engines.ingot(model, folder, [*options, "--precision", "bf16"])[0],
+        "float32": engines.ingot(model, folder / "float32", options)[0],
+        "OpenVINO": engines.open_vino(model, "bf16"),
+    }
+    times = time_interleaved(contenders, args.seconds)
+    oracle = engines.onnx_runtime(model)
+    oracle.run()
+    want = oracle.outputs()[0]
+    ours, theirs = (
+        np.linalg.norm(contenders[side].outputs()[0] - want) / np.linalg.norm(want)
+        for side in ("Ingot", "OpenVINO")
+    )
+    assert ours < 8e-2, f"the error is {ours}"
+    own = times.pop("Ingot")
+    ratios = " | ".join(f"{median_ratio(own, other):.2f}" for other in times.values())
+    return f"| {name} | {duration(min(own))} | {ratios} | {ours:.1e}, {theirs:.1e} |"
+
+
 def measure_compiler(name: str, folder: Path) -> str:
     model = MODELS[name][0](folder)
     command = engines.compile_command(model, folder, [])
@@ -185,6 +207,9 @@ def print_table(scratch: Path, args: argparse.Namespace) -> None:
     heading = "| Model | Ingot | Of peak | Goal | Our time over the peer's |"
     if args.compiler:
         row, heading = measure_compiler, "| Model | File | `compile` | Its memory | First `run` |"
+    elif args.bf16:
+        row = functools.partial(measure_bf16, args=args)
+        heading = "| Model | Ingot | Over float32 | Over OpenVINO in bf16 | Our error, and its |"
     elif args.threads > 1:
         row = functools.partial(measure_threads, args=args, peak=loops["float"])
         heading = f"| Model | One thread | {args.threads} threads | Speed-up | The peak loop's |"
@@ -201,6 +226,7 @@ def main() -> None:
     parser.add_argument("--threads", type=int, default=1, help="compare this many with one")
     parser.add_argument("--seconds", type=float, default=2, help="for each engine and model")
     parser.add_argument("--main-peer", action="store_true", help="leave out the other peers")
+    parser.add_argument("--bf16", action="store_true", help="time --precision bf16 instead")
     parser.add_argument("--compiler", action="store_true", help="time the compiler instead")
     args = parser.parse_args()
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
