@@ -36,11 +36,6 @@ typedef struct {
     int upcoming_lines;        /* for each step */
 } AmxWeights;
 
-INLINE int amx_blocks(const TilingShape *tiling)
-{
-    return ceiling(tiling->filters, AMX_BLOCK);
-}
-
 /* Packed weights, with `words` for each term. A block of one vector takes that twice. */
 INLINE AmxWeights amx_packed(const TilingShape *tiling, const void *packed, int words, int terms,
                              int block)
@@ -108,9 +103,8 @@ INLINE void amx_block(const WindowsShape *windows, const uint8_t *rows, int pixe
     const size_t stride = (size_t)2 * LINE_BYTES;
     int has_lower = pixels - pixel > AMX_ROWS, calls = ceiling(pixels, AMX_BLOCK);
     int lines = weights->upcoming && calls > 1 ? ceiling(weights->upcoming_lines, calls) : 0;
-    Prefetch prefetch = {weights->upcoming +
-                             (size_t)(pixel / AMX_BLOCK) * weights->steps * lines * LINE_BYTES,
-                         LINE_BYTES};
+    uintptr_t upcoming =
+        weights->upcoming + (size_t)(pixel / AMX_BLOCK) * weights->steps * lines * LINE_BYTES;
     AMX_ZERO(TILE_UPPER_LEFT);
     AMX_ZERO(TILE_UPPER_RIGHT);
     AMX_ZERO(TILE_LOWER_LEFT);
@@ -118,8 +112,8 @@ INLINE void amx_block(const WindowsShape *windows, const uint8_t *rows, int pixe
     ROLLED
     for (size_t step = 0; step < (size_t)weights->steps; step++) {
         amx_step(windows, rows + (size_t)pixel * windows->pitch, weights, step, has_lower);
-        for (int line = 0; line < lines; line++)
-            prefetch_step(&prefetch);
+        for (int line = 0; line < lines; line++, upcoming += LINE_BYTES)
+            prefetch_at(upcoming);
     }
     uint8_t *upper = (uint8_t *)sums, *lower = upper + AMX_ROWS * stride;
     AMX_STORE(TILE_UPPER_LEFT, upper, stride);

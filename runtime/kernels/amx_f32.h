@@ -51,7 +51,8 @@ INLINE AmxWeights weights_of_block(const ProductBf16 *shape, const WindowsBf16 *
 INLINE void amx_windows_f32(const ProductBf16 *shape, const WindowsBf16 *work)
 {
     const TilingShape *tiling = &shape->product.tiling;
-    for (int block = 0; block < amx_blocks(tiling); block++) {
+    int blocks = ceiling(tiling->filters, AMX_BLOCK), end = end_block(tiling, blocks);
+    for (int block = first_block(tiling, blocks); block < end; block++) {
         AmxWeights weights = weights_of_block(shape, work, block);
         int channel = block * AMX_BLOCK, channels = least(tiling->filters - channel, AMX_BLOCK);
         for (int pixel = 0; pixel < work->pixels; pixel += AMX_BLOCK) {

@@ -47,7 +47,8 @@ INLINE void finish_two_rows(const AmxI8 *shape, const WindowsI8 *work, const Vec
 INLINE void amx_windows_i8(const AmxI8 *shape, const WindowsI8 *work)
 {
     const TilingShape *tiling = &shape->tiling;
-    for (int block = 0; block < amx_blocks(tiling); block++) {
+    int blocks = ceiling(tiling->filters, AMX_BLOCK), end = end_block(tiling, blocks);
+    for (int block = first_block(tiling, blocks); block < end; block++) {
         AmxWeights weights =
             amx_packed(tiling, work->weights, shape->windows.words, shape->terms, block);
         weights.are_bytes = 1;

@@ -63,7 +63,8 @@ INLINE void convolve_tile_bf16(const ProductBf16 *shape, const WindowsBf16 *work
 INLINE void convolve_windows_bf16(const ProductBf16 *shape, const WindowsBf16 *work)
 {
     const TilingShape *tiling = &shape->product.tiling;
-    for (int outer = 0; outer < outer_trips(tiling, work->pixels); outer++)
+    int trips = outer_trips(tiling, work->pixels), end = end_block(tiling, trips);
+    for (int outer = first_block(tiling, trips); outer < end; outer++)
         for (int inner = 0; inner < inner_trips(tiling, work->pixels); inner++) {
             Tile tile = tile_at(tiling, work->pixels, outer, inner);
             if (tiling->rows == 1 || tile.pixels == tiling->rows)

@@ -2,6 +2,7 @@
 #include "base/integer.h"
 #include "op/product.h"
 #include "target/c/kernels/amx_cost.h"
+#include "target/c/kernels/columns.h"
 #include "target/c/kernels/kernels.h"
 #include "target/c/kernels/panels.h"
 #include "target/c/kernels/requantize.h"
@@ -15,6 +16,12 @@ static bool amx_accepts(const PlanOptions *options, const Node *node)
            product.filters.count > AMX_ROWS / 2 && kernel_convolution_i8.accepts(options, node) &&
            amx_is_quicker(amx_work(&product, weight_terms(node, INT8_MIN), true),
                           product_pixels(&product));
+}
+
+static void amx_match(Match *match)
+{
+    match_requantize(match);
+    match_window_columns(match, 1);
 }
 
 /* A matrix has the panels of convolution_i8, so that the two can share one of whole lines. */
@@ -56,6 +63,7 @@ static void amx_build(LayerBuilder *layer, const Match *match)
     SHAPE_SET(layer, shape, input.is_signed, input->type.dtype == DTYPE_INT8);
     SHAPE_SET(layer, shape, input.zero, product_input_zero(match->anchor));
     layer_tiling(layer, SHAPE_PART(layer, shape, tiling), &tiling);
+    layer_columns(layer, SHAPE_PART(layer, shape, tiling), match, &tiling);
     int64_t scratch =
         layer_windows(layer, SHAPE_PART(layer, shape, windows), &product, &windows, band);
     SHAPE_SET(layer, shape, is_staged, image_is_padded(&product.image));
@@ -83,7 +91,7 @@ static Packing *amx_packing(const Match *match)
 const Kernel kernel_amx_i8 = {
     .name = "amx_i8",
     .accepts = amx_accepts,
-    .match = match_requantize,
+    .match = amx_match,
     .build = amx_build,
     .packing = amx_packing,
     .takes_epilogue = true,

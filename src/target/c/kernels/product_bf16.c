@@ -4,6 +4,7 @@
 #include "base/integer.h"
 #include "op/product.h"
 #include "target/c/kernels/amx_cost.h"
+#include "target/c/kernels/columns.h"
 #include "target/c/kernels/convolution_f32.h"
 #include "target/c/kernels/finish.h"
 #include "target/c/kernels/kernels.h"
@@ -68,6 +69,9 @@ static void product_match(Match *match)
     match_product_finish(match);
     if (!has_moderate_weights(match, &product))
         match->kernel = &kernel_convolution_f32;
+    bool keeps_float32 =
+        match->kernel == &kernel_convolution_f32 || match->kernel == &kernel_amx_f32;
+    match_window_columns(match, keeps_float32 ? sizeof(float) : sizeof(uint16_t));
 }
 
 static void product_build(LayerBuilder *layer, const Match *match, const ProductBf16 *shape,
@@ -75,8 +79,9 @@ static void product_build(LayerBuilder *layer, const Match *match, const Product
                           Band band)
 {
     windows_lengthen(&band, product, windows);
-    layer_convolution(layer, SHAPE_PART(layer, shape, product), match, &product->image, tiling,
-                      band);
+    const ConvolutionF32 *convolution = SHAPE_PART(layer, shape, product);
+    layer_convolution(layer, convolution, match, &product->image, tiling, band);
+    layer_columns(layer, SHAPE_PART(layer, convolution, tiling), match, tiling);
     int64_t scratch =
         layer_windows(layer, SHAPE_PART(layer, shape, windows), product, windows, band);
     layer_operand(layer, "input", match->anchor->in[0]);

@@ -1,6 +1,7 @@
 #include "target/c/kernels/windows.h"
 
 #include "base/integer.h"
+#include "target/c/kernels/columns.h"
 #include "target/c/kernels/requantize.h"
 
 /* Longer rows would not stay in cache, and the sums of three terms would drift. */
@@ -20,6 +21,15 @@ bool windows_product_of(const Node *node, int64_t terms, Product *product)
 {
     return type_count(node->type) && product_of(node, product) && product->filters.groups == 1 &&
            window_depth(product) * terms <= MAX_ROW_TERMS;
+}
+
+void match_window_columns(Match *match, size_t weight_size)
+{
+    enum { FILTERS_FOR_PART = 192 };
+    match_columns(match, weight_size, true);
+    while (match->column_parts > match->options->threads &&
+           type_dim(match->anchor->type, -1) < (int64_t)FILTERS_FOR_PART * match->column_parts)
+        match->column_parts /= 2;
 }
 
 /* The last run of a window of floats may spill into one more line. */

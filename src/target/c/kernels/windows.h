@@ -13,6 +13,9 @@ int64_t product_pixels(const Product *product);
 /* As product_of, for a product of one group whose rows are not too long, with `terms` terms. */
 bool windows_product_of(const Node *node, int64_t terms, Product *product);
 
+/* As match_columns. Each part copies every window, and so is wider than usual. */
+void match_window_columns(Match *match, size_t weight_size);
+
 typedef struct {
     DType input;          /* as it is staged: float32, which becomes bfloat16, or uint8 */
     int64_t terms, words; /* as in WindowsShape */
