@@ -74,6 +74,8 @@ void block_wrap_rings(Context *cx, Block *block);
 
 /* Chooses the loops to vectorise, and unrolls any very short ones inside them. */
 void block_vectorize(Block *block);
+/* Moves a test that all the trips of a vectorised loop share outside it. */
+void block_unswitch(Context *cx, Block *block);
 
 /* These call `visit` on every expression, subexpressions included. */
 typedef void Visit(const Expr *expr, void *data);

@@ -93,6 +93,7 @@ struct PlanTarget {
     const Kernel *const *kernels; /* best first; the last is NULL */
     int64_t alignment;
     bool vectorizes;     /* generated loops */
+    bool unswitches;     /* those too, for a compiler that would not: see block_unswitch */
     const void *details; /* for the target's own kernels and emitter */
     ChainPolicy chains;
     bool sums_exactly;  /* so that long sums need no blocks */

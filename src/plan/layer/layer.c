@@ -173,6 +173,8 @@ static void finish(Job *job, const Match *match)
         describe_rows(job);
     if (planner->options->target->vectorizes)
         block_vectorize(&layer->loops);
+    if (planner->options->target->unswitches)
+        block_unswitch(planner->cx, &layer->loops);
     list_push(planner->cx, &plan->steps, (Step){STEP_LAYER, .layer = plan->layers.count});
     list_push(planner->cx, &plan->layers, layer);
 }

@@ -48,6 +48,7 @@ static const Kernel *const vector_kernels[] = {&kernel_amx_f32,
     .unfolds = true, .plan = (&(const PlanTarget){.kernels = vector_kernels,         \
                                                   .alignment = 64,                   \
                                                   .vectorizes = true,                \
+                                                  .unswitches = true,                \
                                                   .details = &(isa),                 \
                                                   .chains = CHAIN_FOR_BUDGET,        \
                                                   .compressed_width = PANEL_FILTERS, \
