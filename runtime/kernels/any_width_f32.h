@@ -48,8 +48,10 @@ INLINE void whole_strip_f32(const AnyWidthF32 *shape, const RowF32 *row, Strip s
     size_t pixel = row->first_pixel + strip.x;
     OPAQUE(pixel);
     UNROLLED (i, strip.length)
-        finish_f32(&shape->depthwise.finish, sums[i], row->residual, row->output, pixel + i,
-                   strip.channel, strip.channels);
+        finish_ungated_f32(&shape->depthwise.finish, sums[i], row->residual, row->output, pixel + i,
+                           strip.channel, strip.channels);
+    finish_gates_f32(&shape->depthwise.finish, row->output, pixel, strip.length, strip.channel,
+                     strip.channels);
 }
 
 /* `length` is a constant, so that the strip stays in registers. */

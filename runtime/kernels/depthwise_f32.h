@@ -74,10 +74,12 @@ INLINE void depthwise_strip_f32(const DepthwiseF32 *shape, const float *input, c
                 depthwise_tap_f32(image, strip, line, taps, tap, sums, part * group,
                                   least(group, shape->strips.length - part * group));
     }
+    size_t pixel = (size_t)row * image->x.out + strip.x;
     UNROLLED (i, shape->strips.length)
         if (i < strip.length)
-            finish_f32(&shape->finish, sums[i], residual, output,
-                       (size_t)row * image->x.out + strip.x + i, strip.channel, strip.channels);
+            finish_ungated_f32(&shape->finish, sums[i], residual, output, pixel + i, strip.channel,
+                               strip.channels);
+    finish_gates_f32(&shape->finish, output, pixel, strip.length, strip.channel, strip.channels);
 }
 
 INLINE void depthwise_f32(const DepthwiseF32 *shape, const float *input, const float *weights,

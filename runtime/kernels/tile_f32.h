@@ -67,8 +67,9 @@ INLINE void finish_rows_f32(const FinishShape *finish, const VecF32 *sums, int r
     UNROLLED (row, rows)
         UNROLLED (v, vectors)
             if (row < count)
-                finish_f32(finish, sums[row * vectors + v], residual, output, pixel + row,
-                           channel + v * LANES, channels - v * LANES);
+                finish_ungated_f32(finish, sums[row * vectors + v], residual, output, pixel + row,
+                                   channel + v * LANES, channels - v * LANES);
+    finish_gates_f32(finish, output, pixel, count, channel, channels);
 }
 
 /* The last block of a group may be narrower. Either width is a constant. */

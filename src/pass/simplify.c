@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "graph/rewrite.h"
+#include "graph/uses.h"
 #include "op/join.h"
 #include "op/loop.h"
 #include "op/map.h"
@@ -228,10 +229,19 @@ static bool merge_scale(Graph *g, Affine *affine, ScalarOp op, Node *operand)
            (!affine->bias || is_moderate(affine->bias));
 }
 
+typedef struct {
+    Rule *const *rules;
+    const Uses *uses;
+    bool operand_is_shared; /* of the node that is being copied */
+} Simplifying;
+
+/* Not where others read the operand too, as in GELU: the product would then have two readers, and
+ * its kernel could take the bias of neither. */
 static Node *gather_affine(Graph *g, Node *node)
 {
     Affine affine;
-    if (node->op != &op_map || node->input_count != 2 || as_affine(node, &affine) ||
+    if (((const Simplifying *)g->rule_data)->operand_is_shared || node->op != &op_map ||
+        node->input_count != 2 || as_affine(node, &affine) ||
         !has_channel_constant(node, map_operation(node)) || !as_affine(node->in[0], &affine))
         return NULL;
     ScalarOp op = map_operation(node);
@@ -246,6 +256,19 @@ static Node *gather_affine(Graph *g, Node *node)
     return affine.bias ? build_add(g, scaled, affine.bias) : scaled;
 }
 
+/* Leaves the node to the rules, and tells them what they cannot see. */
+static Node *note_readers(Graph *g, const Node *node, Node *const *copies, void *data)
+{
+    Simplifying *job = data;
+    job->operand_is_shared = false;
+    for (int i = 0; i < node->input_count; i++)
+        job->operand_is_shared |=
+            !constant_of(copies[node->in[i]->id]) && job->uses[node->in[i]->id].count > 1;
+    g->rules = job->rules;
+    g->rule_data = job;
+    return NULL;
+}
+
 Graph *pass_simplify(const Graph *graph)
 {
     static Rule *const rules[] = {merge_transposes,     merge_reshapes,
@@ -256,5 +279,5 @@ Graph *pass_simplify(const Graph *graph)
                                   clamp_before_concat,  expand_small_power,
                                   gather_affine,        scale_other_operand,
                                   group_shared_heads,   NULL};
-    return graph_rewrite(graph, rules, NULL);
+    return graph_replace(graph, note_readers, &(Simplifying){rules, graph_find_uses(graph), false});
 }

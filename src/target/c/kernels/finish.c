@@ -5,6 +5,7 @@
 #include "op/gather.h"
 #include "op/map.h"
 #include "op/product.h"
+#include "target/c/kernels/gate.h"
 
 const Tensor *match_channel_constant(Match *match, ScalarOp op)
 {
@@ -124,6 +125,8 @@ void match_product_finish(Match *match)
     finish->bias = match_channel_constant(match, SCALAR_ADD);
     finish->residual = match_residual(match);
     match_clamp(match, &finish->low, &finish->high);
+    if (match->options->target->vectorizes)
+        finish->gate = match_gate(match);
 }
 
 void match_clamp_finish(Match *match)
@@ -140,6 +143,7 @@ void layer_finish(LayerBuilder *layer, const FinishShape *shape, const Match *ma
     SHAPE_SET(layer, shape, stride, layer_result_stride(layer));
     SHAPE_SET(layer, shape, channels, type_dim(match->result->type, -1));
     SHAPE_SET(layer, shape, has_residual, finish->residual != NULL);
+    layer_gate(layer, SHAPE_PART(layer, shape, gate), finish->gate);
 }
 
 static void fill_lanes(float *lanes, const Tensor *values, const Tiling *tiling, double absent)

@@ -1,4 +1,5 @@
-/* What float kernels take on after their anchor: clamp(sum * scale + bias + residual). */
+/* What float kernels take on after their anchor: clamp(sum * scale + bias + residual), and with
+ * vectors, SiLU or GELU of that. */
 #ifndef INGOT_TARGET_C_KERNELS_FINISH_H
 #define INGOT_TARGET_C_KERNELS_FINISH_H
 
@@ -9,6 +10,7 @@ typedef struct {
     const Tensor *scale, *bias; /* one value, or one for each channel; NULL if absent */
     const Node *residual;
     double low, high;
+    GateShape gate;
 } Finish;
 
 /* Takes `result op constant` if it comes next and the constant is one for each channel. */
