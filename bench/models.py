@@ -1,5 +1,6 @@
 """The benchmark's models, each with an input and the goal that it is held to."""
 
+import subprocess
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -155,6 +156,17 @@ def whisper_encoder(_: Path) -> Model:
     return Model(ROOT / ".venv/exporter/whisper/encoder_model.onnx", [spectrum], 1e-4)
 
 
+def exported(name: str, tolerance: float | None = None) -> Callable[[Path], Model]:
+    def export(folder: Path) -> Model:
+        script, path = ROOT / "bench/export_image_model.py", folder / f"{name}.onnx"
+        python = ROOT / ".venv/exporter/bin/python"
+        subprocess.run([python, "-W", "ignore", script, name, path], check=True)
+        image = np.random.default_rng(1).standard_normal((1, 3, 224, 224), np.float32)
+        return Model(path, [image], tolerance)
+
+    return export
+
+
 def in_float16(make: Callable[[Path], Model]) -> Callable[[Path], Model]:
     """As ONNX Runtime's converter leaves a model, with its inputs and outputs."""
 
@@ -207,7 +219,7 @@ def in_qdq(make: Callable[[Path], Model]) -> Callable[[Path], Model]:
 
 
 # How to get each model, given a folder to write to, and the most that our time may be as a share
-# of the first peer's. The last few have no goal: they are the small ONNX models.
+# of the first peer's. The last few have no goal.
 MODELS: dict[str, tuple[Callable[[Path], Model], float | None]] = {
     "kws": (shared_case("tflite/kws"), 0.50),
     "vww": (shared_case("tflite/vww"), 0.50),
@@ -226,6 +238,9 @@ MODELS: dict[str, tuple[Callable[[Path], Model], float | None]] = {
     "resnet50_qdq": (in_qdq(light_model("resnet50")), 0.90),
     "minilm_f16": (in_float16(minilm), 0.85),
     "resnet50_f16": (in_float16(light_model("resnet50")), 0.80),
+    "dinov2_small": (exported("dinov2_small", 1e-4), None),
+    "convnext_tiny": (exported("convnext_tiny"), None),
+    "efficientnet_b0": (exported("efficientnet_b0"), None),
     "digits": (shared_case("digits/float"), None),
     "torch_mobilenetv3": (shared_case("onnx/torch_mobilenetv3"), None),
     "torch_unet": (shared_case("onnx/torch_unet"), None),
