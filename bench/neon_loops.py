@@ -149,7 +149,7 @@ def estimate(loop: list[str], macs: dict[str, int], model: str, tool: str) -> st
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("kernels", nargs="*", help="parts of their names; the default is all")
-    parser.add_argument("--cc", default="aarch64-linux-gnu-gcc")
+    parser.add_argument("--cc", default="aarch64-linux-gnu-gcc", help="a gcc: clang scatters loops")
     parser.add_argument("--mca", default="llvm-mca-19", help="from Debian's llvm-19")
     arguments = parser.parse_args()
     print("| Loop |", " | ".join(CORES), "|\n|---|" + "--:|" * len(CORES))

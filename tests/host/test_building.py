@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from harness import DIGITS, INGOT, assert_matches, ingot
+from harness import DIGITS, INGOT, ROOT, assert_matches, ingot
 from tiny_models import FLOAT_INPUT, FLOAT_MODEL, call, dense_model, random_floats, saved
 
 
@@ -185,6 +185,23 @@ def test_an_older_processor_gets_what_it_can_run(tmp_path):
     assert "this processor lacks avx2" in call(*emulated("Nehalem"), *words, status=1)
     words = (*words[:-1], "x86-avx2-vnni")
     assert "this processor lacks avxvnni" in call(*emulated("Haswell"), *words, status=1)
+
+
+def test_arm_processors_are_told_apart(tmp_path):
+    """Only this part of Ingot is built for Arm, since its libraries are not installed for that."""
+    (tmp_path / "main.c").write_text("""
+        #include <stdio.h>
+        #include "host/processor.h"
+        int main(void) {
+            const char *const features[] = {"neon", "dotprod", "i8mm", NULL};
+            const char *missing = processor_missing_feature(&(Target){.features = features});
+            return puts(missing ? missing : "none") < 0;
+        }""")
+    folders = [f"-I{ROOT / name}" for name in ("include", "src", "runtime")]
+    sources = ("main.c", ROOT / "src/host/processor.c")
+    call("aarch64-linux-gnu-gcc", "-static", *folders, *sources, cwd=tmp_path)
+    for core, missing in (("cortex-a53", "dotprod"), ("neoverse-n1", "i8mm"), ("max", "none")):
+        assert call("qemu-aarch64", "-cpu", core, tmp_path / "a.out").strip() == missing
 
 
 def test_a_parent_that_ignores_its_children_does_no_harm():

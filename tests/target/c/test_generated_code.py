@@ -121,13 +121,14 @@ def varied_models(tmp_path_factory):
         pytest.param("c", "g++", marks=pytest.mark.slow),
         pytest.param("x86-avx2", "clang++", marks=pytest.mark.slow),
         pytest.param("x86-avx512", "g++", marks=pytest.mark.slow),
+        pytest.param("x86-avx2-vnni", "g++", marks=pytest.mark.slow),
     ],
 )
 @pytest.mark.parametrize("stage", ["-fsyntax-only", pytest.param("-c", marks=pytest.mark.slow)])
 def test_code_is_also_cpp(target, compiler, stage, varied_models, tmp_path):
     """Some warnings come only from the optimiser, which takes far longer than the parser."""
     for model, *options in varied_models:
-        if target == "x86-avx512" and "--self-test" in options:
+        if target in ("x86-avx512", "x86-avx2-vnni") and "--self-test" in options:
             options.remove("--self-test")  # which runs the model
         report = compiled(model, tmp_path, "net", "--target", target, "--weights", "file", *options)
         flags = ("-O2", *STRICT, *report["cflags"], "-DINGOT_PROFILE", stage)

@@ -21,17 +21,23 @@ def test_case(name, target, compiler, monkeypatch):
 
 
 GROUPS = sorted({model.parent.parent.name for model in SHARED.glob("cases/*/*/model.*")})
-QUICK = ("digits/int8", "language/matmulnbits_4bit_zero_points")
+QUICK = ("cases/digits/int8", "cases/language/matmulnbits_4bit_zero_points")
+# Every target refuses these, for their custom operators.
+REFUSED = ("cases/signal/audio_preprocessor", "cases/signal/ssd_postprocess")
+EVERY_CASE = [
+    pytest.param(case, marks=[] if case in QUICK else [pytest.mark.slow])
+    for group in GROUPS
+    for case in shared_cases(group)
+    if case not in REFUSED
+]
 
 
 @pytest.mark.parametrize("target", INTEGER_TARGETS)
-@pytest.mark.parametrize(
-    "name", [*QUICK, *(pytest.param(group, marks=pytest.mark.slow) for group in GROUPS)]
-)
-def test_cases_with_more_instructions(name, target, monkeypatch):
+@pytest.mark.parametrize("name", EVERY_CASE)
+def test_case_with_more_instructions(name, target, monkeypatch):
     use_toolchain(monkeypatch, target)
-    folder, tool = shared_path(f"cases/{name}"), shared_path("tools/check-cases")
-    call(sys.executable, tool, "--ingot", INGOT, folder, "--", "--target", target)
-    # That tool only compiles a case of several runs, and check-runs cannot use an emulator.
-    for run in folder.rglob("run_0"):
-        assert "1 passed" in call(INGOT, "verify", run.parent, "--target", target)
+    case, tool = shared_path(name), shared_path("tools/check-cases")
+    if (case / "run_0").exists():  # check-runs cannot use an emulator
+        assert "1 passed" in call(INGOT, "verify", case, "--target", target)
+    else:
+        call(sys.executable, tool, "--ingot", INGOT, case, "--", "--target", target)
