@@ -34,6 +34,12 @@ static bool has_quick_kernel(const void *options, const Node *node)
     return kernel && !(kernel->is_slow && kernel->is_slow(node));
 }
 
+static bool packs_halves(const void *options, const Node *node)
+{
+    const Kernel *kernel = kernel_for(options, node);
+    return kernel && kernel->packs_halves;
+}
+
 static Graph *run_edges(const Graph *graph, const CompileOptions *options)
 {
     return options->integer_edges ? pass_integer_edges(graph) : (Graph *)graph;
@@ -98,8 +104,9 @@ static Graph *run_compress(const Graph *graph, const CompileOptions *options)
         return (Graph *)graph;
     int width = options->target->plan->compressed_width;
     PlanOptions target = plan_options(options);
-    Graph *compressed = pass_compress(graph, width, compresses_only_single_rows(options),
-                                      has_quick_kernel, &target);
+    Graph *compressed =
+        pass_compress(graph, width, compresses_only_single_rows(options), has_quick_kernel,
+                      options->compression ? NULL : packs_halves, &target);
     return options->activations == ACTIVATIONS_AS_FILE
                ? compressed
                : pass_allow_rounding(compressed, options->activations == ACTIVATIONS_INT8);

@@ -14,8 +14,9 @@ enum { LEAST_FILTERS = 4 };
 typedef struct {
     int64_t width;
     bool only_single_rows;
-    bool (*has_kernel)(const void *target, const Node *node);
+    KernelTest *has_kernel, *packs_halves; /* the second may be NULL */
     const void *target;
+    const Graph *given;
     const Graph *graph; /* once its products are compressed */
     const bool *live;
     Table known; /* to BlockMatrix, by the constant and how it is read */
@@ -81,11 +82,33 @@ static Node *compressed(Graph *g, Compressing *compressing, Node *node)
     return build_block_gather(g, matrix, node->in[1], node->in[2], node->type.dtype);
 }
 
+static bool is_gathered(const Graph *graph, const Tensor *weights)
+{
+    for (int id = 0; id < graph->nodes.count; id++) {
+        const Node *node = graph->nodes.items[id];
+        const Tensor *table = node->op == &op_gather ? constant_of(node->in[0]) : NULL;
+        if (table && table->data == weights->data)
+            return true;
+    }
+    return false;
+}
+
+/* A gather could not share weights that a kernel has rounded. */
+static bool stays_in_halves(const Compressing *compressing, const Node *product)
+{
+    const Tensor *weights = constant_of(product->in[1]);
+    return compressing->packs_halves && weights && dtype_is_half(tensor_stored_dtype(weights)) &&
+           compressing->packs_halves(compressing->target, product) &&
+           !is_gathered(compressing->given, weights);
+}
+
 /* Generated loops are many times slower than a tuned kernel, which no saving of space repays. */
 static Node *compress_product(Graph *g, Node *node)
 {
     Compressing *compressing = (Compressing *)g->rule_data;
-    Node *result = is_product(node) ? compressed(g, compressing, node) : NULL;
+    if (!is_product(node) || stays_in_halves(compressing, node))
+        return NULL;
+    Node *result = compressed(g, compressing, node);
     bool loses_kernel = result && compressing->has_kernel(compressing->target, node) &&
                         !compressing->has_kernel(compressing->target, result);
     return loses_kernel ? NULL : result;
@@ -157,12 +180,13 @@ static Node *into_panels(Graph *g, Node *node)
 }
 
 Graph *pass_compress(const Graph *graph, int64_t width, bool only_single_rows,
-                     bool (*has_kernel)(const void *target, const Node *node), const void *target)
+                     KernelTest *has_kernel, KernelTest *packs_halves, const void *target)
 {
     static Rule *const products[] = {compress_product, NULL};
     static Rule *const gathers[] = {compress_gather, NULL};
     static Rule *const laying_out[] = {into_panels, NULL};
-    Compressing compressing = {width, only_single_rows, has_kernel, .target = target};
+    Compressing compressing = {width,        only_single_rows, has_kernel,
+                               packs_halves, target,           .given = graph};
     bool has_compressed = false;
     for (int id = 0; id < graph->nodes.count; id++) {
         const Node *node = graph->nodes.items[id];

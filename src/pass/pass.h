@@ -13,9 +13,10 @@ Graph *pass_expand(const Graph *graph);
 
 /* The reverse, for weights that the file had compressed. Products get panels of `width` filters.
  * With `only_single_rows`, a product of several rows keeps its floats. So does one that would
- * lose its tuned kernel. */
+ * lose its tuned kernel, or whose kernel `packs_halves` and so keeps 16-bit weights as small. */
+typedef bool KernelTest(const void *target, const Node *node);
 Graph *pass_compress(const Graph *graph, int64_t width, bool only_single_rows,
-                     bool (*has_kernel)(const void *target, const Node *node), const void *target);
+                     KernelTest *has_kernel, KernelTest *packs_halves, const void *target);
 
 /* Keeps the results of 16-bit operators in float32 where rounding them would only cost time. So
  * this one changes values, by about what that rounding does. */

@@ -79,6 +79,8 @@ struct Kernel {
     bool writes_strided;
     /* It is written for anchors whose sizes vary too. Otherwise it is not asked about those. */
     bool any_size;
+    /* It stores float weights in 16 bits. */
+    bool packs_halves;
 };
 
 /* When a target's layers may run a few rows at a time, to save memory. */

@@ -207,6 +207,28 @@ def test_tiles_take_only_what_they_are_quicker_at(tmp_path):
     assert kernel_for(tmp_path, *layer, *AMX, "--no-winograd", nodes="y = Conv(x, w)") == "amx_f32"
 
 
+@pytest.mark.parametrize(
+    ("way", "dtype"),
+    [("avx512 bf16", np.float16), pytest.param("amx bf16", ml_dtypes.bfloat16, marks=SLOW)],
+)
+def test_16_bit_weights_take_the_kernel_unless_they_are_a_table(way, dtype, tmp_path, monkeypatch):
+    use_stand_in(monkeypatch, WAYS[way][0])
+    x, w, table = (rounded(v) for v in (floats(20, 128), floats(128, 96) / 8, floats(200, 128) / 8))
+    model = parse(
+        """halves (float[20,128] x, int64[2] ids) => (float[20,96] y, float[2,200] z) {
+            wide = Cast<to=1>(w)  y = MatMul(x, wide)
+            rows = Cast<to=1>(table)  found = Gather(rows, ids)
+            matrix = Transpose(rows)  z = MatMul(found, matrix)
+        }""",
+        w=w.astype(dtype),
+        table=table.astype(dtype),
+    )
+    result = run_model(saved(model, tmp_path), [x, np.array([3, 5])], *WAYS[way][0])
+    assert_all_match(result.outputs, [x @ w, table[[3, 5]] @ table.T])
+    assert sorted(product_kernels(result.report)) == sorted([WAYS[way][1], "block_product_f32"])
+    assert result.report["weight_bytes"] < 0.55 * (w.nbytes + table.nbytes)
+
+
 def check_sizes(model, runs, way, folder, *options):
     path = saved(model, folder)
     results = [run_model(path, inputs, *WAYS[way][0], *options) for inputs in runs]
