@@ -173,6 +173,20 @@ def test_a_bad_pixel_reaches_only_its_own_windows(way, tmp_path, monkeypatch):
     assert_all_match(result.outputs, oracle(path, [x]))
 
 
+@SLOW
+@pytest.mark.parametrize("way", WAYS)
+def test_a_budget_takes_fewer_windows_at_a_time(way, tmp_path, monkeypatch):
+    use_stand_in(monkeypatch, WAYS[way][0])
+    g = HeldGraph(0, way)
+    g.output(g.add("Tanh", g.dense(g.input(300, 1024), 160)))
+    free, _ = check_graph(g, tmp_path)
+    ram = 300 * (1024 + 160) * 4 + (420_000 if way == "amx" else 300_000)
+    assert free.report["arena_bytes"] > ram
+    tight, count = check_graph(g, tmp_path, "--ram", ram)
+    assert count == 1
+    assert tight.outputs[0].tobytes() == free.outputs[0].tobytes()
+
+
 def kernel_for(folder, x, w, *options, nodes="y = MatMul(x, w)", **more):
     path = saved(single(nodes, {"x": x}, w=w, **more), folder)
     (kernel,) = product_kernels(report_of("inspect", path, *options))

@@ -8,15 +8,14 @@
 #include "target/c/kernels/windows.h"
 
 enum {
-    /* Intel's peak is 16. Plain loops over float products took about twice that, with their loads.
-     */
+    /* Intel's peak is 16. With its loads, a plain loop on Emerald Rapids takes twice that. */
     TILE_STEP = 32,
     /* Two multipliers at nine tenths of their peak, with 16 floats or 64 bytes each. */
     FLOAT_STEP = 285,
     BYTE_STEP = 142,
-    /* For each term of a step's float32 weights. It cost those loops 40% at 32 pixels. */
+    /* For each term of a step's float32 weights. That loop loses 40% to it at 32 pixels. */
     SPLIT_STEP = 80,
-    /* The rest are counts of instructions. */
+    /* The rest are not measured, but guessed from counts of instructions. */
     WEIGHT_LINE = 2,    /* to read 64 bytes from the second cache */
     WINDOW_LINE = 3,    /* to make 64 bytes of a window's row */
     STORED_TILE = 64,   /* to store a tile of sums, and load it as vectors */

@@ -51,10 +51,12 @@ static void amx_build(LayerBuilder *layer, const Match *match)
     Band band;
     Tiling tiling = amx_tiling(match, &product, &band);
     int64_t terms = weight_terms(match->anchor, INT8_MIN);
-    Windows windows = {
-        DTYPE_UINT8,        1,
-        words_of(&product), tiling.weights_stay ? 2 * FAR_CACHE_BYTES : FAR_CACHE_BYTES / 2,
-        AMX_BLOCK,          0};
+    Windows windows = {.input = DTYPE_UINT8,
+                       .terms = 1,
+                       .words = words_of(&product),
+                       .room = windows_room(match, tiling.weights_stay ? 2 * FAR_CACHE_BYTES
+                                                                       : FAR_CACHE_BYTES / 2),
+                       .unit = AMX_BLOCK};
     windows_lengthen(&band, &product, &windows);
 
     const AmxI8 *shape = LAYER_CALL(layer, "kernels/amx_i8.h", "amx_i8", AmxI8);

@@ -137,9 +137,12 @@ static void amx_split_build(LayerBuilder *layer, const Match *match)
     Band band;
     Tiling tiling = tiling_for_product(match, &product, sizeof(float), sizeof(float), 0, &band);
     int64_t terms = terms_for(match->options), depth = window_depth(&product);
-    Windows windows = {DTYPE_FLOAT32, terms,
-                       depth,         AMX_ROOM,
-                       AMX_BLOCK,     terms * round_up(2 * depth, LINE_BYTES) * AMX_BLOCK};
+    Windows windows = {.input = DTYPE_FLOAT32,
+                       .terms = terms,
+                       .words = depth,
+                       .room = windows_room(match, AMX_ROOM),
+                       .unit = AMX_BLOCK,
+                       .extra = terms * round_up(2 * depth, LINE_BYTES) * AMX_BLOCK};
     bool varies = size_varies(product.image.y.out) || size_varies(product.image.x.out);
     const ProductBf16 *shape =
         LAYER_CALL(layer, "kernels/amx_f32.h", varies ? "any_amx_f32" : "amx_f32", ProductBf16);
@@ -177,12 +180,11 @@ static void amx_bf16_build(LayerBuilder *layer, const Match *match)
         tiling_for_product(match, &product, sizeof(float), 2, 0, &band).weights_stay;
     Tiling tiling = tiling_by_vector(isa_of(match->options->target), product.filters.count);
     tiling.weights_stay = weights_stay;
-    Windows windows = {DTYPE_FLOAT32,
-                       1,
-                       round_up(window_depth(&product), 2 * (int64_t)AMX_ROWS) / 2,
-                       weights_stay ? AMX_ROOM : FAR_CACHE_BYTES / 2,
-                       AMX_BLOCK,
-                       0};
+    Windows windows = {.input = DTYPE_FLOAT32,
+                       .terms = 1,
+                       .words = round_up(2 * window_depth(&product), LINE_BYTES) / 4,
+                       .room = windows_room(match, weights_stay ? AMX_ROOM : FAR_CACHE_BYTES / 2),
+                       .unit = AMX_BLOCK};
     const ProductBf16 *shape = LAYER_CALL(layer, "kernels/amx_f32.h", "amx_f32", ProductBf16);
     product_build(layer, match, shape, &product, &tiling, &windows, band);
 }
@@ -213,12 +215,12 @@ static void vectors_build(LayerBuilder *layer, const Match *match)
     Band band;
     Tiling tiling = tiling_for_product(
         match, &product, image_is_padded(&product.image) ? sizeof(float) : 2, 2, 0, &band);
-    Windows windows = {DTYPE_FLOAT32,
-                       1,
-                       divide_up(window_depth(&product), 2),
-                       tiling.weights_stay ? 2 * FAR_CACHE_BYTES : NEAR_CACHE_BYTES,
-                       tiling.rows,
-                       0};
+    Windows windows = {
+        .input = DTYPE_FLOAT32,
+        .terms = 1,
+        .words = divide_up(window_depth(&product), 2),
+        .room = windows_room(match, tiling.weights_stay ? 2 * FAR_CACHE_BYTES : NEAR_CACHE_BYTES),
+        .unit = tiling.rows};
     const ProductBf16 *shape =
         LAYER_CALL(layer, "kernels/convolution_bf16.h", "convolution_bf16", ProductBf16);
     product_build(layer, match, shape, &product, &tiling, &windows, band);

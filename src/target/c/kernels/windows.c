@@ -53,6 +53,12 @@ static int64_t pixels_in_room(const Product *product, const Windows *windows)
     return larger(windows->room / row_pitch(product, windows) / windows->unit, 1) * windows->unit;
 }
 
+int64_t windows_room(const Match *match, int64_t bytes)
+{
+    const PlanOptions *options = match->options;
+    return options->ram ? smaller(bytes, options->ram / 16 / larger(options->threads, 1)) : bytes;
+}
+
 void windows_lengthen(Band *band, const Product *product, const Windows *windows)
 {
     const Image *image = &product->image;

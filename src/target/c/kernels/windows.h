@@ -24,6 +24,8 @@ typedef struct {
     int64_t extra;        /* bytes of scratch that the kernel has after the rows */
 } Windows;
 
+/* The room that a kernel would like, or less under a budget. */
+int64_t windows_room(const Match *match, int64_t bytes);
 /* Lengthens the band until its windows fill their room. */
 void windows_lengthen(Band *band, const Product *product, const Windows *windows);
 /* Sets the shape and the layer's rows, and returns the bytes of scratch. */
