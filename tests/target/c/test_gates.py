@@ -7,6 +7,7 @@ import pytest
 
 from harness import assert_all_match, report_of, run_model
 from onnx_models import floats, oracle, parse, saved
+from stand_ins import AMX, use_stand_in
 from toolchains import VECTOR_TARGETS, use_toolchain
 from varying import Build
 
@@ -34,11 +35,11 @@ NEAR_MISSES = [
 ]
 
 
-def gated_model(inputs, layers, folder, **weights):
+def gated_model(inputs, layers, folder, before="", **weights):
     """A layer is a product and the nodes after it."""
     nodes = [f"@x = {a} {b}".replace("@", f"n{i}_") for i, (a, b) in enumerate(layers)]
     outputs = ", ".join(f"float n{i}_y" for i in range(len(layers)))
-    text = f"gated ({inputs}) => ({outputs}) {{ {' '.join(nodes)} }}"
+    text = f"gated ({inputs}) => ({outputs}) {{ {before} {' '.join(nodes)} }}"
     return saved(parse(text, 20, **CONSTANTS, **weights), folder)
 
 
@@ -113,6 +114,29 @@ def test_gates_after_each_kernel(target, tmp_path, monkeypatch):
     result = run_model(path, inputs, *options)
     assert_all_match(result.outputs, oracle(path, inputs))
     assert {"winograd_f32", "depthwise_f32"} <= {row["kernel"] for row in result.report["layers"]}
+
+
+@pytest.mark.slow
+def test_gates_after_amx_and_compressed_weights(tmp_path, monkeypatch):
+    use_stand_in(monkeypatch)
+    layers = [
+        ("MatMul(x, plain)", GATES["gelu"]),
+        ("MatMul(x, from_halves)", GATES["silu"]),
+        ("MatMul(row, from_codes)", GATES["silu"]),
+    ]
+    widening = "from_halves = Cast<to=1>(halves) from_codes = DequantizeLinear(codes, step)"
+    weights = {
+        "plain": floats(128, 256) / 8,
+        "halves": np.float16(floats(128, 70) / 8),
+        "codes": np.int8(floats(128, 90) * 20),
+        "step": np.float32(0.01),
+    }
+    path = gated_model("float[130,128] x, float[1,128] row", layers, tmp_path, widening, **weights)
+    assert gates_in_kernels(path, tmp_path, *AMX) == len(layers)
+    inputs = [floats(130, 128), floats(1, 128)]
+    result = run_model(path, inputs, *AMX)
+    assert_all_match(result.outputs, oracle(path, inputs))
+    assert {"amx_f32", "block_product_f32"} <= {row["kernel"] for row in result.report["layers"]}
 
 
 @pytest.mark.slow
