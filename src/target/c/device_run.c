@@ -31,6 +31,7 @@ static const char *wrapper_text(Context *cx, const Compiled *compiled, const Dev
         text_print(&arguments, ", tensor_%d", i);
     }
     text_print(&text, "#define %s_reset %s_reset\n", wrapper, compiled->name);
+    text_print(&text, "#define %s_failure %s_failure\n", wrapper, compiled->name);
     text_print(&text, "static int %s_run(void *arena%s%s, uint64_t *counters) {\n", wrapper,
                plan->state_bytes ? ", void *state" : "", text_string(&parameters));
     text_add(&text, "static int is_open;\nif (!is_open) board_begin();\nis_open = 1;\n");
