@@ -40,7 +40,7 @@ INLINE void convolve_tile_bf16(const ProductBf16 *shape, const WindowsBf16 *work
     if (shape->product.prefetches_output) {
         BandF32 band = {0};
         band.output = work->output;
-        band.first_pixel = work->band_pixel + work->first;
+        band.first_pixel = output_pixel(work, 0);
         prefetch_output(&shape->product, &band, tile);
     }
     vacate_registers();

@@ -55,11 +55,9 @@ INLINE VecF32 sum_in_float32(const ProductBf16 *shape, const float *window, cons
     return sum;
 }
 
-INLINE void finish_one_bf16(const ProductBf16 *shape, const WindowsBf16 *work, VecF32 sum,
-                            int pixel, int channel, int channels)
+INLINE size_t output_pixel(const WindowsBf16 *work, int pixel)
 {
-    finish_f32(&shape->product.finish, sum + f32_load(work->bias + channel, LANES), work->residual,
-               work->output, work->band_pixel + work->first + pixel, channel, channels);
+    return work->band_pixel + work->first + pixel;
 }
 
 /* Rare, and so kept out of the layers' own code. The sums are [tile.pixels][vectors]. */
@@ -78,19 +76,26 @@ finish_doubtful(ProductBf16 shape, WindowsBf16 work, const VecF32 *sums, int vec
                     &shape, window,
                     (const float *)work.weights +
                         filters_start(&shape.product.tiling, shape.windows.words, channel / LANES));
-            finish_one_bf16(&shape, &work, sum, tile.pixel + row, channel,
-                            tile.channels - v * LANES);
+            finish_f32(&shape.product.finish, sum + f32_load(work.bias + channel, LANES),
+                       work.residual, work.output, output_pixel(&work, tile.pixel + row), channel,
+                       tile.channels - v * LANES);
         }
 }
 
 INLINE void finish_rows_bf16(const ProductBf16 *shape, const WindowsBf16 *work, const VecF32 *sums,
                              int rows, int vectors, Tile tile, int channels)
 {
+    const FinishShape *finish = &shape->product.finish;
+    size_t pixel = output_pixel(work, tile.pixel);
     UNROLLED (row, rows)
-        UNROLLED (v, ceiling(channels, LANES))
+        UNROLLED (v, ceiling(channels, LANES)) {
+            int channel = tile.channel + v * LANES;
             if (row < tile.pixels)
-                finish_one_bf16(shape, work, sums[row * vectors + v], tile.pixel + row,
-                                tile.channel + v * LANES, channels - v * LANES);
+                finish_ungated_f32(
+                    finish, sums[row * vectors + v] + f32_load(work->bias + channel, LANES),
+                    work->residual, work->output, pixel + row, channel, channels - v * LANES);
+        }
+    finish_gates_f32(finish, work->output, pixel, tile.pixels, tile.channel, channels);
 }
 
 /* The sums are [rows][vectors], which are constants. The last block may be narrower. */

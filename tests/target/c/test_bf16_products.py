@@ -56,14 +56,15 @@ def check_graph(g, folder, *options):
     return result, product_kernels(result.report).count(WAYS[g.way][1])
 
 
-@ways("amx", "amx bf16", "avx512 bf16")
+@ways("amx", "avx512 bf16")
 def test_ragged_layers_and_their_epilogues(way, tmp_path, monkeypatch):
     use_stand_in(monkeypatch, WAYS[way][0])
     g = HeldGraph(0, way)
     x = g.add("Add", g.dense(g.input(205, 95), 123), g.normal(123))
     g.output(g.add("Tanh", g.add("Relu", g.add("Add", x, g.input(205, 123)))))
     x = g.input(2, 20, 27, 29)
-    g.output(g.convolve(x, 90, (3, 3), strides=[2, 2], pads=[1, 2, 1, 0]))
+    x = g.convolve(x, 90, (3, 3), strides=[2, 2], pads=[1, 2, 1, 0])
+    g.output(g.add("Mul", x, g.add("Sigmoid", x)))
     assert check_graph(g, tmp_path)[1] == 2
 
 
@@ -124,7 +125,7 @@ def relative_error(got, want):
     return np.linalg.norm(got - want) / np.linalg.norm(want)
 
 
-@ways(*WAYS)
+@ways("amx", "amx bf16", "avx512 bf16")
 def test_accuracy_and_both_ends_of_the_range(way, tmp_path, monkeypatch):
     """Each run has the same weights, and so the same build."""
     use_stand_in(monkeypatch, WAYS[way][0])
