@@ -204,7 +204,7 @@ def test_the_real_model_from_its_name(tmp_path):
     exact = sys.executable, "chat.py", model, "--most-tokens", 20
     text, _ = chat(*exact, lines=REAL_QUESTIONS, cwd=folder)
     assert text.decode() == "".join(real_answers(model, 20))
-    assert "🙂" in text.decode()
+    assert "Zoë" in text.decode()
 
 
 @pytest.mark.slow

@@ -158,6 +158,12 @@ def check_tflite(step):
         scales = [x.kind.scale for x in (*step.operands, *step.results)]
         first, second = (x.data.size for x in step.operands)
         leave_out(first != second and (np.log2(scales) % 1 == 0).all())
+    if (
+        step.operator in ("LESS", "GREATER_EQUAL", "EQUAL")
+        and step.operands[0].kind.dtype == "int16"
+    ):
+        # The reference compares the stored values, whatever their scales.
+        leave_out(step.operands[0].kind != step.operands[1].kind)
     if step.operands[0].kind.scale:
         leave_out(aborts(step))
 
