@@ -37,7 +37,8 @@ const char *ingot_suggest(const char *word, const char *const *choices)
             least = distance;
             nearest = *choices;
         }
-        if (!containing && length > 2 && strstr(*choices, word))
+        bool is_shorter = !containing || strlen(*choices) < strlen(containing);
+        if (is_shorter && length > 2 && strstr(*choices, word))
             containing = *choices;
     }
     return nearest ? nearest : containing;
