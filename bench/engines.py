@@ -112,13 +112,15 @@ def litert(model: Model) -> Engine:
     return interpreter_engine(Interpreter(str(model.path), num_threads=1), model)
 
 
-def onnx_runtime(model: Model) -> Engine:
+def onnx_runtime(model: Model, exact: bool = False) -> Engine:
+    """Without VNNI, its fastest int8 products saturate. An oracle must be `exact`."""
     import onnxruntime
 
     onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = options.inter_op_num_threads = 1
     options.log_severity_level = 3
+    options.add_session_config_entry("session.x64quantprecision", str(int(exact)))
     session = onnxruntime.InferenceSession(model.path, options, ["CPUExecutionProvider"])
     binding = session.io_binding()
     for port, array in zip(session.get_inputs(), model.inputs, strict=True):

@@ -23,6 +23,7 @@ class Model:
     inputs: list[Array]
     tolerance: float | None = None  # as a share of the largest result, where float32's is too tight
     is_quantised: bool = False
+    is_checked_in_steps: bool = False
 
 
 def shared_case(relative: str) -> Callable[[Path], Model]:
@@ -186,7 +187,7 @@ def in_dynamic_int8(make: Callable[[Path], Model]) -> Callable[[Path], Model]:
 
         model, path = make(folder), folder / "dynamic.onnx"
         quantization.quantize_dynamic(model.path, path)
-        return Model(path, model.inputs, QUANTISED_TOLERANCE, is_quantised=True)
+        return Model(path, model.inputs, is_quantised=True, is_checked_in_steps=True)
 
     return convert
 

@@ -18,6 +18,7 @@ from pathlib import Path
 import numpy as np
 
 import engines
+import steps
 from engines import Engine
 from models import MODELS, ROOT, Array, Model
 
@@ -55,6 +56,15 @@ def check(got: list[Array], want: list[Array], exact: bool, tolerance: float | N
             np.testing.assert_allclose(result, answer, rtol=2e-3, atol=1e-3 * np.abs(answer).max())
         else:
             np.testing.assert_allclose(result, answer, rtol=1e-4, atol=1e-5)
+
+
+def answers(model: Model) -> list[Array]:
+    if model.path.suffix == ".tflite":
+        oracle = engines.tensorflow_lite(model, "BUILTIN_REF")
+    else:
+        oracle = engines.onnx_runtime(model, exact=True)
+    oracle.run()
+    return oracle.outputs()
 
 
 def start_peers(
@@ -133,9 +143,10 @@ def measure(name: str, folder: Path, args: argparse.Namespace, peaks: dict[str, 
     times = time_interleaved({"Ingot": ours, **peers}, args.seconds)
 
     exact = model.path.suffix == ".tflite"
-    oracle = engines.tensorflow_lite(model, "BUILTIN_REF") if exact else engines.onnx_runtime(model)
-    oracle.run()
-    check(ours.outputs(), oracle.outputs(), exact, model.tolerance)
+    if model.is_checked_in_steps:
+        steps.check(ours.outputs(), model, folder, ["--target", args.target])
+    else:
+        check(ours.outputs(), answers(model), exact, model.tolerance)
 
     own = times.pop("Ingot")
     share = report["macs"] / min(own) / peaks["integer" if exact or model.is_quantised else "float"]
@@ -153,9 +164,7 @@ def measure_bf16(name: str, folder: Path, args: argparse.Namespace) -> str:
         "OpenVINO": engines.open_vino(model, "bf16"),
     }
     times = time_interleaved(contenders, args.seconds)
-    oracle = engines.onnx_runtime(model)
-    oracle.run()
-    want = oracle.outputs()[0]
+    want = answers(model)[0]
     ours, theirs = (
         np.linalg.norm(contenders[side].outputs()[0] - want) / np.linalg.norm(want)
         for side in ("Ingot", "OpenVINO")
