@@ -220,7 +220,7 @@ def in_qdq(make: Callable[[Path], Model]) -> Callable[[Path], Model]:
 
 
 # How to get each model, given a folder to write to, and the most that our time may be as a share
-# of the first peer's. The last few have no goal.
+# of XNNPACK's, or for ONNX of the faster peer's. The last few have no goal.
 MODELS: dict[str, tuple[Callable[[Path], Model], float | None]] = {
     "kws": (shared_case("tflite/kws"), 0.50),
     "vww": (shared_case("tflite/vww"), 0.50),

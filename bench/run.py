@@ -70,7 +70,7 @@ def answers(model: Model) -> list[Array]:
 def start_peers(
     model: Model, folder: Path, like: list[Array], small: bool, every: bool
 ) -> dict[str, Engine]:
-    """The first is the one that the goals are set against."""
+    """The first is the main peer, which must be able to run the model."""
     makers: dict[str, Callable[[Model], Engine]] = {"ONNX Runtime": engines.onnx_runtime}
     if model.path.suffix == ".tflite":
         makers = {"XNNPACK": engines.tensorflow_lite, "LiteRT": engines.litert}
