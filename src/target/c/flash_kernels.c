@@ -7,6 +7,7 @@
 #include "target/c/flash_parts.h"
 
 enum { SHAPE_BYTES = 144, MARGIN_PERCENT = 6 };
+enum { GATE_BYTES = 5600 }; /* SiLU or GELU, in all the tiles of a layer */
 
 /* A part of runtime/cortex_m is linked if a layer's function or a symbol that it passes has one of
  * the words of `users` in its name. */
@@ -96,7 +97,7 @@ static int64_t inlined_bytes(const CodeTally *tally, const Layer *layer)
     if (!layer->macs || results == type_dim(layer->type, -1))
         return strstr(function, "_f32") ? 2800 : 1800;
     /* A wide window has more kinds of tile at its edges, and a long sum has a second loop. */
-    int64_t bytes = 2070 * larger(window_width(layer->call), 3);
+    int64_t bytes = 3400 * larger(window_width(layer->call), 3);
     if (strstr(function, "any_rows"))
         bytes += bytes * SHORT_TILES / 2; /* the others have two kinds of tile */
     return layer->macs / results > SHORT_PRODUCT ? 2 * bytes : bytes;
@@ -129,8 +130,10 @@ void tally_kernel(CodeTally *tally, const Layer *layer)
     tally_parts_of(tally, call->function);
     for (int i = 0; i < call->parameters.count; i++) {
         const Parameter *parameter = &call->parameters.items[i];
-        if (parameter->symbol)
-            tally_parts_of(tally, parameter->symbol);
+        if (!parameter->symbol)
+            continue;
+        tally_parts_of(tally, parameter->symbol);
+        tally->bytes += strstr(parameter->symbol, "GATE_") ? GATE_BYTES : 0;
     }
     if (strstr(call->function, "_f32"))
         tally_arithmetic(tally, DTYPE_FLOAT32);

@@ -136,6 +136,19 @@ def test_the_bound_holds_for_wide_windows_and_long_sums(taps, channels, stride, 
     check_bound(model, tmp_path, target, "--weights", "file")
 
 
+@pytest.mark.parametrize("target", ["x86-avx512", "arm-neon"])
+@pytest.mark.parametrize(("taps", "groups", "side"), [(3, 37, 29), (1, 1, 1)])
+def test_an_activation_in_a_kernel_is_counted(taps, groups, side, target, tmp_path):
+    nodes = [
+        helper.make_node("Conv", ["x", "w"], ["sum"], pads=[taps // 2] * 4, group=groups),
+        helper.make_node("Sigmoid", ["sum"], ["share"]),
+        helper.make_node("Mul", ["sum", "share"], ["y"]),
+    ]
+    weights = {"w": random_floats(37, 37 // groups, taps, taps)}
+    model = save_model(tmp_path / "m.onnx", nodes, {"x": (1, 37, side, side)}, ["y"], weights)
+    check_bound(model, tmp_path, target, "--weights", "file")
+
+
 @pytest.mark.parametrize(
     ("name", "target"),
     [
