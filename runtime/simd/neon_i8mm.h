@@ -62,8 +62,7 @@ INLINE void dot_tile_step(VecI32 *sums, int rows, int vectors, const uint8_t *co
     }
 }
 
-/* Codes lie in words, as sdot wants them. Pairing them for smmla would cost most of what it saves.
- */
+/* Codes lie in words, as sdot wants them. Pairing them for smmla would cost most of its gain. */
 INLINE VecI32 code_dot(VecI32 sum, VecI32 codes, VecI32 inputs)
 {
     return dot_word(sum, codes, ((VecF32)inputs)[0]);

@@ -82,12 +82,15 @@ static Node *compressed(Graph *g, Compressing *compressing, Node *node)
     return build_block_gather(g, matrix, node->in[1], node->in[2], node->type.dtype);
 }
 
-static bool is_gathered(const Graph *graph, const Tensor *weights)
+/* Whether a node of this operator has the tensor, or a view of it, as that input. Without `live`,
+ * every node counts. */
+static bool is_read_by(const Graph *graph, const bool *live, const Operator *op, int input,
+                       const Tensor *tensor)
 {
     for (int id = 0; id < graph->nodes.count; id++) {
         const Node *node = graph->nodes.items[id];
-        const Tensor *table = node->op == &op_gather ? constant_of(node->in[0]) : NULL;
-        if (table && table->data == weights->data)
+        const Tensor *operand = node->op == op ? constant_of(node->in[input]) : NULL;
+        if (operand && (!live || live[id]) && operand->data == tensor->data)
             return true;
     }
     return false;
@@ -99,7 +102,7 @@ static bool stays_in_halves(const Compressing *compressing, const Node *product)
     const Tensor *weights = constant_of(product->in[1]);
     return compressing->packs_halves && weights && dtype_is_half(tensor_stored_dtype(weights)) &&
            compressing->packs_halves(compressing->target, product) &&
-           !is_gathered(compressing->given, weights);
+           !is_read_by(compressing->given, NULL, &op_gather, 0, weights);
 }
 
 /* Generated loops are many times slower than a tuned kernel, which no saving of space repays. */
@@ -114,24 +117,12 @@ static Node *compress_product(Graph *g, Node *node)
     return loses_kernel ? NULL : result;
 }
 
-static bool is_multiplied_as_floats(const Compressing *compressing, const Tensor *table)
-{
-    const Graph *graph = compressing->graph;
-    for (int id = 0; id < graph->nodes.count; id++) {
-        const Node *node = graph->nodes.items[id];
-        const Tensor *weights = node->op == &op_matmul ? constant_of(node->in[1]) : NULL;
-        if (weights && compressing->live[id] && weights->data == table->data)
-            return true;
-    }
-    return false;
-}
-
 /* A table that a product reads as floats stays so, to be stored once. */
 static Node *compress_gather(Graph *g, Node *node)
 {
     Compressing *compressing = (Compressing *)g->rule_data;
     if (node->op != &op_gather || !compressed_operand(compressing, node) ||
-        is_multiplied_as_floats(compressing, constant_of(node->in[0])))
+        is_read_by(compressing->graph, compressing->live, &op_matmul, 1, constant_of(node->in[0])))
         return NULL;
     return compressed(g, compressing, node);
 }
