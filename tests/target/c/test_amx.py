@@ -3,13 +3,13 @@
 import re
 import shlex
 import subprocess
-import sys
 
 import numpy as np
 import pytest
 
-from harness import INGOT, ROOT, SHARED, check_case, report_of, run_model, shared_path
+from harness import ROOT, check_case, report_of, run_model, shared_path
 from onnx_models import floats, parse, saved, single
+from public_cases import check_public_case, public_cases
 from stand_ins import AMX, AVX512_BF16, STAND_IN, has_avx512_bf16, use_stand_in
 from tflite_builder import SAME, VALID, Model, Oracle
 from tflite_samples import activation, convolve, some_input, weights_and_bias
@@ -213,28 +213,8 @@ def test_a_public_case(monkeypatch):
     assert "amx_i8" in kernels(check_case(shared_path("cases/tflite/kws"), *AMX).report)
 
 
-def public_cases():
-    """Two have custom operators, which no target compiles."""
-    names = {str(model.parent.relative_to(SHARED)) for model in SHARED.glob("cases/*/*/model.*")}
-    custom = {"cases/signal/audio_preprocessor", "cases/signal/ssd_postprocess"}
-    return sorted(names - custom) or ["cases"]
-
-
 @SLOW
 @pytest.mark.parametrize("name", public_cases())
 def test_every_public_case(name, monkeypatch):
     use_stand_in(monkeypatch)
-    case = shared_path(name)
-    if (case / "run_0").exists():
-        call(INGOT, "verify", case, *AMX, cwd=ROOT)
-    else:
-        call(
-            sys.executable,
-            SHARED / "tools/check-cases",
-            "--ingot",
-            INGOT,
-            case,
-            "--",
-            *AMX,
-            cwd=ROOT,
-        )
+    check_public_case(name, *AMX)
