@@ -58,6 +58,13 @@ def check(got: list[Array], want: list[Array], exact: bool, tolerance: float | N
             np.testing.assert_allclose(result, answer, rtol=1e-4, atol=1e-5)
 
 
+def check_in_steps(timed: list[Array], model: Model, folder: Path, options: list[str]) -> None:
+    """`timed` are the outputs of the build that was timed, which shows no steps."""
+    shown, want = steps.both_sides(model, folder, options)
+    check(shown, want, exact=False)
+    check(timed, shown[: len(timed)], exact=True)
+
+
 def answers(model: Model) -> list[Array]:
     if model.path.suffix == ".tflite":
         oracle = engines.tensorflow_lite(model, "BUILTIN_REF")
@@ -144,7 +151,7 @@ def measure(name: str, folder: Path, args: argparse.Namespace, peaks: dict[str, 
 
     exact = model.path.suffix == ".tflite"
     if model.is_checked_in_steps:
-        steps.check(ours.outputs(), model, folder, ["--target", args.target])
+        check_in_steps(ours.outputs(), model, folder, ["--target", args.target])
     else:
         check(ours.outputs(), answers(model), exact, model.tolerance)
 

@@ -1,4 +1,4 @@
-"""Checks a dynamically quantised model one step at a time.
+"""The results of a dynamically quantised model, one step at a time.
 
 Its final outputs cannot be compared. One value that rounds the other way grows from layer to layer:
 two of ONNX Runtime's own optimisation levels give MiniLM results that are 15% apart. So the oracle
@@ -7,7 +7,6 @@ quantises Ingot's value at each DynamicQuantizeLinear, and must agree on all tha
 
 from pathlib import Path
 
-import numpy as np
 import onnx
 from onnx import TensorProto, helper
 
@@ -40,12 +39,3 @@ def both_sides(model: Model, folder: Path, options: list[str]) -> tuple[list[Arr
     oracle = engines.onnx_runtime(Model(fed, given), exact=True)
     oracle.run()
     return ours.outputs(), oracle.outputs()
-
-
-def check(timed: list[Array], model: Model, folder: Path, options: list[str]) -> None:
-    """`timed` are the outputs of the build that was timed, which shows no steps."""
-    ours, answers = both_sides(model, folder, options)
-    for result, answer in zip(ours, answers, strict=True):
-        np.testing.assert_allclose(result, answer, rtol=1e-4, atol=1e-5)
-    for result, shown in zip(timed, ours, strict=False):
-        np.testing.assert_array_equal(result, shown)
