@@ -21,15 +21,30 @@ INLINE void add_dot_terms(VecF32 *sums, const float *left, const float *const *c
 }
 
 /* Lane i is lane i ^ distance of `x`. */
-INLINE VecF32 swap_lanes(VecF32 x, VecI32 lanes, int distance)
+INLINE VecF32 swap_lanes(VecF32 x, int distance)
 {
 #ifdef __clang__
     VecF32 swapped = x;
     UNROLLED (i, LANES)
-        swapped[i] = x[lanes[i] ^ distance];
+        swapped[i] = x[i ^ distance];
     return swapped;
 #else
-    return __builtin_shuffle(x, lanes ^ distance);
+    return __builtin_shuffle(x, lane_numbers() ^ distance);
+#endif
+}
+
+/* Takes runs of `length` lanes from `a` and `b` by turns: their even runs, or their odd ones. */
+INLINE VecF32 alternate_runs(VecF32 a, VecF32 b, int length, int are_odd)
+{
+    int skipped = are_odd ? length : 0;
+#ifdef __clang__
+    VecF32 runs = a;
+    UNROLLED (i, LANES)
+        runs[i] = (i & length ? b : a)[(i & ~length) + skipped];
+    return runs;
+#else
+    VecI32 lanes = lane_numbers();
+    return __builtin_shuffle(a, b, (lanes & ~length) + skipped + (((lanes & length) != 0) & LANES));
 #endif
 }
 
@@ -37,30 +52,31 @@ INLINE VecF32 swap_lanes(VecF32 x, VecI32 lanes, int distance)
  * halves the vectors, and the lanes that each total is spread over. */
 INLINE void gather_totals(VecF32 *sums)
 {
-    VecI32 lanes = lane_numbers();
     UNROLLED (step, __builtin_ctz(LANES)) {
         int distance = 1 << step, count = ceiling(ROW_VECTORS, distance);
-        VecI32 is_second = (lanes & distance) != 0;
         UNROLLED (i, ceiling(count, 2)) {
-            VecI32 a = (VecI32)sums[i + i], b = (VecI32)sums[least(i + i + 1, count - 1)];
-            VecI32 change = (a ^ b) & is_second;
-            sums[i] = (VecF32)(a ^ change) + swap_lanes((VecF32)(b ^ change), lanes, distance);
+            VecF32 a = sums[i + i], b = sums[least(i + i + 1, count - 1)];
+            sums[i] = alternate_runs(a, b, distance, 0) + alternate_runs(a, b, distance, 1);
         }
     }
 }
 
-/* Each step exchanges the corners of squares that are twice as large as before. */
+/* Exchanges the corners of squares whose sides are twice this distance. */
+INLINE void exchange_corners(VecF32 *x, int distance)
+{
+    UNROLLED (pair, distance < LANES ? LANES / 2 : 0) {
+        int i = pair + pair / distance * distance;
+        VecF32 a = x[i], b = x[i + distance];
+        x[i] = alternate_runs(a, b, distance, 0);
+        x[i + distance] = alternate_runs(a, b, distance, 1);
+    }
+}
+
+/* With a loop over the distances, clang learns them too late, and moves each lane on its own. */
 INLINE void transpose_square(VecF32 *x)
 {
-    VecI32 lanes = lane_numbers();
-    UNROLLED (step, __builtin_ctz(LANES))
-        UNROLLED (i, LANES) {
-            int distance = 1 << step;
-            if (i & distance)
-                continue;
-            VecI32 change = (VecI32)swap_lanes(x[i], lanes, distance) ^ (VecI32)x[i + distance];
-            change &= (lanes & distance) == 0;
-            x[i] = (VecF32)((VecI32)x[i] ^ (VecI32)swap_lanes((VecF32)change, lanes, distance));
-            x[i + distance] = (VecF32)((VecI32)x[i + distance] ^ change);
-        }
+    exchange_corners(x, 1);
+    exchange_corners(x, 2);
+    exchange_corners(x, 4);
+    exchange_corners(x, 8);
 }

@@ -94,22 +94,26 @@ INLINE void end_band(const AttentionF32 *shape, const QueryBand *band)
     }
 }
 
-/* inline_exp of up to WEIGHTS_AT_ONCE vectors that are 0 or less. They take each step together,
- * since every step waits for the one before. At -88 the power of two has no bit set. */
-INLINE void weights_of(VecF32 *x, int count)
+/* The keys of a tile that are weighed together. AVX-512 has the registers for more. */
+enum { KEYS_AT_ONCE = LANES >= 16 ? (int)ATTENTION_STEP : (int)WEIGHTS_AT_ONCE };
+
+/* exp(x) / 2^halvings, for up to KEYS_AT_ONCE vectors that are 0 or less. They take each step
+ * together, since every step waits for the one before. At the lowest, the power of two has no bit
+ * set. The polynomial is a minimax fit of 2^r. */
+INLINE void weights_of(VecF32 *x, int count, int halvings)
 {
-    static const float terms[] = {
-        8.368715609e-3F, 4.166838792e-2F, 1.666652064e-1F, 4.999999345e-1F, 1, 1};
-    const VecF32 rounder = f32_splat(0x1.8p23F + 127);
-    VecF32 shifted[WEIGHTS_AT_ONCE], r[WEIGHTS_AT_ONCE];
+    static const float terms[] = {9.671576321e-3F, 5.550734699e-2F, 2.402224094e-1F,
+                                  6.931470037e-1F, 1};
+    const float exponent = (float)(127 - halvings);
+    const VecF32 rounder = f32_splat(0x1.8p23F + exponent), log2_e = f32_splat(1.44269504F);
+    VecF32 shifted[KEYS_AT_ONCE], r[KEYS_AT_ONCE];
     UNROLLED (i, count) {
-        r[i] = f32_at_least(x[i], f32_splat(-88));
-        shifted[i] = f32_fma(r[i], f32_splat(1.44269504F), rounder);
+        r[i] = f32_at_least(x[i], f32_splat(-0.693F * exponent));
+        shifted[i] = f32_fma(r[i], log2_e, rounder);
     }
     UNROLLED (i, count) {
-        VecF32 n = shifted[i] - rounder;
-        r[i] = f32_fma(n, f32_splat(-1.42860677e-6F), f32_fma(n, f32_splat(-0.693145752F), r[i]));
-        x[i] = f32_splat(1.381460165e-3F);
+        r[i] = f32_fma(r[i], log2_e, rounder - shifted[i]);
+        x[i] = f32_splat(1.326464582e-3F);
     }
     UNROLLED (term, sizeof terms / sizeof *terms)
         UNROLLED (i, count)
@@ -120,6 +124,6 @@ INLINE void weights_of(VecF32 *x, int count)
 
 INLINE VecF32 weight_of(VecF32 x)
 {
-    weights_of(&x, 1);
+    weights_of(&x, 1, 0);
     return x;
 }

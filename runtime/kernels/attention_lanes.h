@@ -58,11 +58,12 @@ INLINE void store_results(const AttentionF32 *shape, const QueryBand *band, int 
     const float *from = band->means + lane_start(band, row, padded_channels(shape));
     size_t width = (size_t)tile_width(band, row);
     int tail = shape->channels % LANES;
+    VecF32 scale = 1 / f32_load(band->totals + row, LANES);
     for (int at = 0; at < shape->channels; at += LANES) {
         int count = tail ? shape->channels - at : LANES;
         VecF32 x[LANES];
         UNROLLED (i, LANES)
-            x[i] = f32_load(from + (at + least(i, count - 1)) * width, LANES);
+            x[i] = f32_load(from + (at + least(i, count - 1)) * width, LANES) * scale;
         transpose_square(x);
         /* Backwards, so that the last row overwrites the spare lanes. */
         UNROLLED (i, LANES)

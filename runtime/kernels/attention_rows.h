@@ -52,12 +52,12 @@ INLINE float weigh_row(const QueryBand *band, int row, float *scores, int keys)
     for (int key = 0; key < keys; key += LANES)
         tops = f32_at_least(tops, f32_load(scores + key, LANES));
     UNROLLED (step, __builtin_ctz(LANES))
-        tops = f32_at_least(tops, swap_lanes(tops, lane_numbers(), 1 << step));
+        tops = f32_at_least(tops, swap_lanes(tops, 1 << step));
     tops = f32_splat(tops[0]);
     for (int key = 0; key < keys; key += WEIGHTS_AT_ONCE * (int)LANES) {
         UNROLLED (i, WEIGHTS_AT_ONCE)
             x[i] = f32_load(scores + key + (size_t)i * LANES, LANES) - tops;
-        weights_of(x, WEIGHTS_AT_ONCE);
+        weights_of(x, WEIGHTS_AT_ONCE, 0);
         UNROLLED (i, WEIGHTS_AT_ONCE) {
             f32_store(scores + key + (size_t)i * LANES, x[i], LANES);
             added += x[i];

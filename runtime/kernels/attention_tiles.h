@@ -81,37 +81,42 @@ INLINE void mask_tile(const AttentionF32 *shape, const QueryBand *band, int whic
     }
 }
 
-/* Turns a vector of rows' scores into their shares of all the weight so far. Returns the share that
- * is left for the earlier keys. */
-INLINE VecF32 weigh_lanes(const QueryBand *band, int row, float *scores, size_t width, size_t keys)
+INLINE VecF32 top_of_lanes(VecF32 before, const float *scores, size_t width, size_t keys)
 {
-    for (; keys % WEIGHTS_AT_ONCE; keys++)
+    VecF32 tops[KEYS_AT_ONCE];
+    UNROLLED (i, KEYS_AT_ONCE)
+        tops[i] = before;
+    for (size_t key = 0; key < keys; key += KEYS_AT_ONCE)
+        UNROLLED (i, KEYS_AT_ONCE)
+            tops[i] = f32_at_least(tops[i], f32_load(scores + (key + i) * width, LANES));
+    UNROLLED (i, KEYS_AT_ONCE - 1)
+        tops[0] = f32_at_least(tops[0], tops[i + 1]);
+    return tops[0];
+}
+
+/* Turns a vector of rows' scores into weights, and returns what the earlier ones shrink by. All of
+ * a row's weights come to 1 at most, so that no sum of weighted values can overflow. */
+INLINE VecF32 weigh_lanes(const AttentionF32 *shape, const QueryBand *band, int row, float *scores,
+                          size_t width, size_t keys)
+{
+    int halvings = 32 - __builtin_clz((unsigned)shape->keys);
+    for (; keys % KEYS_AT_ONCE; keys++)
         f32_store(scores + keys * width, f32_splat(-INFINITY), LANES);
-    VecF32 before = f32_load(band->tops + row, LANES), added = f32_splat(0), x[WEIGHTS_AT_ONCE];
-    VecF32 top = before, other = before;
-    for (size_t key = 0; key < keys; key += 2) {
-        top = f32_at_least(top, f32_load(scores + key * width, LANES));
-        other = f32_at_least(other, f32_load(scores + (key + 1) * width, LANES));
-    }
-    top = f32_at_least(top, other);
-    for (size_t key = 0; key < keys; key += WEIGHTS_AT_ONCE) {
-        UNROLLED (i, WEIGHTS_AT_ONCE)
+    VecF32 before = f32_load(band->tops + row, LANES), added = f32_splat(0), x[KEYS_AT_ONCE];
+    VecF32 top = top_of_lanes(before, scores, width, keys);
+    for (size_t key = 0; key < keys; key += KEYS_AT_ONCE) {
+        UNROLLED (i, KEYS_AT_ONCE)
             x[i] = f32_load(scores + (key + i) * width, LANES) - top;
-        weights_of(x, WEIGHTS_AT_ONCE);
-        UNROLLED (i, WEIGHTS_AT_ONCE) {
+        weights_of(x, KEYS_AT_ONCE, halvings);
+        UNROLLED (i, KEYS_AT_ONCE) {
             f32_store(scores + (key + i) * width, x[i], LANES);
             added += x[i];
         }
     }
-    VecF32 earlier = f32_load(band->totals + row, LANES) * weight_of(before - top);
+    VecF32 kept = weight_of(before - top);
     f32_store(band->tops + row, top, LANES);
-    f32_store(band->totals + row, earlier + added, LANES);
-    /* A total is 0, or has the top's own weight of 1. */
-    VecF32 total = f32_at_least(earlier + added, f32_splat(1)), scale = 1 / total;
-    UNROLL_TWICE
-    for (size_t key = 0; key < keys; key++)
-        f32_store(scores + key * width, f32_load(scores + key * width, LANES) * scale, LANES);
-    return earlier / total;
+    f32_store(band->totals + row, f32_fma(f32_load(band->totals + row, LANES), kept, added), LANES);
+    return kept;
 }
 
 INLINE void attend_tile(const AttentionF32 *shape, const QueryBand *band, int row, int vectors,
@@ -127,7 +132,7 @@ INLINE void attend_tile(const AttentionF32 *shape, const QueryBand *band, int ro
     VecF32 kept[ATTENTION_VECTORS];
     ROLLED
     for (int v = 0; v < vectors; v++)
-        kept[v] = weigh_lanes(band, row + v * LANES, band->scores + (size_t)v * LANES,
+        kept[v] = weigh_lanes(shape, band, row + v * LANES, band->scores + (size_t)v * LANES,
                               (size_t)width, (size_t)block.count);
     float *means = band->means + (size_t)row * padded_channels(shape);
     ROLLED
@@ -174,21 +179,42 @@ INLINE float greatest_magnitude(const float *from, int count)
     return magnitude;
 }
 
+/* A quick test that spares most blocks the search for their greatest magnitudes. */
+INLINE int hides_any_tile(const AttentionF32 *shape, const QueryBand *band, KeyBlock block)
+{
+    for (int row = 0; row < band->rows; row += tile_width(band, row))
+        if (is_hidden_from(shape, band, least(row + tile_width(band, row), band->rows) - 1, block,
+                           0))
+            return 1;
+    return 0;
+}
+
+/* No score of the block is above this, before the masks. `query_size` is negative until known. */
+INLINE float highest_score(const AttentionF32 *shape, const QueryBand *band, KeyBlock block,
+                           float *query_size)
+{
+    int depth = shape->depth;
+    if (*query_size < 0)
+        *query_size = greatest_magnitude(band->queries, ceiling(band->rows, LANES) * LANES * depth);
+    float highest =
+        greatest_magnitude(band->keys, block.count * depth) * *query_size * 1.01F * (float)depth;
+    return shape->cap != 0 && highest < INFINITY ? fabsf(shape->cap) : highest;
+}
+
 /* A tile skips a block only where that changes no bit: all its weights are 0, and no value is
  * infinite or NaN. So results do not depend on which rows a thread gets. */
 INLINE void attend_block(const AttentionF32 *shape, const QueryBand *band, KeyBlock block,
-                         int may_skip, float query_size)
+                         float *query_size)
 {
     int depth = shape->depth, channels = padded_channels(shape);
     copy_block(band->keys, depth, band->key, &shape->key, depth, block);
     fill_floats(band->keys + (size_t)block.count * depth,
                 (-block.count & (ATTENTION_STEP - 1)) * depth, 0);
     copy_block(band->values, channels, band->value, &shape->value, shape->channels, block);
-    may_skip = may_skip && greatest_magnitude(band->values, block.count * channels) < INFINITY;
-    float highest = may_skip ? greatest_magnitude(band->keys, block.count * depth) : 0;
-    highest = highest * query_size * 1.01F * (float)depth;
-    if (shape->cap != 0 && highest < INFINITY)
-        highest = fabsf(shape->cap);
+    int may_skip = shape->mask_0.kind != ATTENTION_UNMASKED && shape->keys > shape->block &&
+                   shape->queries > LANES && hides_any_tile(shape, band, block) &&
+                   greatest_magnitude(band->values, block.count * channels) < INFINITY;
+    float highest = may_skip ? highest_score(shape, band, block, query_size) : 0;
     int end = block.first + block.count;
     KeyBlock ahead = {end, least(shape->block, shape->keys - end)};
     for (int row = 0; row < band->rows; row += tile_width(band, row)) {
@@ -206,16 +232,13 @@ INLINE void attend_block(const AttentionF32 *shape, const QueryBand *band, KeyBl
 
 INLINE void attend_by_tile(const AttentionF32 *shape, const QueryBand *band)
 {
-    int held = ceiling(band->rows, LANES) * LANES;
-    clear_band(shape, band, held);
+    clear_band(shape, band, ceiling(band->rows, LANES) * LANES);
     for (int row = 0; row < band->rows; row += LANES)
         load_queries(shape, band, row);
-    int may_skip = shape->mask_0.kind != ATTENTION_UNMASKED && shape->keys > shape->block &&
-                   shape->queries > LANES;
-    float query_size = may_skip ? greatest_magnitude(band->queries, held * shape->depth) : 0;
+    float query_size = -1;
     for (int key = 0; key < shape->keys; key += shape->block)
-        attend_block(shape, band, (KeyBlock){key, least(shape->block, shape->keys - key)}, may_skip,
-                     query_size);
+        attend_block(shape, band, (KeyBlock){key, least(shape->block, shape->keys - key)},
+                     &query_size);
     for (int row = 0; row < band->rows; row += LANES)
         store_results(shape, band, row);
 }

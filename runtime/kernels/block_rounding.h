@@ -56,7 +56,7 @@ INLINE float largest_in_block(const BlockProduct *shape, const float *row, int s
         UNROLLED (v, shape->span / LANES)
             sizes = i32_maximum(sizes, (VecI32)row_vector(shape, row, at + v * LANES) & INT32_MAX);
     UNROLLED (step, __builtin_ctz(LANES))
-        sizes = i32_maximum(sizes, (VecI32)swap_lanes((VecF32)sizes, lane_numbers(), 1 << step));
+        sizes = i32_maximum(sizes, (VecI32)swap_lanes((VecF32)sizes, 1 << step));
     return ((VecF32)sizes)[0];
 }
 
@@ -91,7 +91,7 @@ INLINE void round_span(const BlockProduct *shape, const float *row, int start, u
         store_inputs(shape, i8_narrow(four, 0), to + sizeof head + at);
     }
     UNROLLED (step, __builtin_ctz(LANES))
-        total += (VecU32)swap_lanes((VecF32)total, lane_numbers(), 1 << step);
+        total += (VecU32)swap_lanes((VecF32)total, 1 << step);
     head.step /= INT8_MAX;
     head.total = f32_from_i32((VecI32)total)[0];
     head.total *= shape->zeros_as ? 1 : (float)dot_zero(shape) - shape->zero;

@@ -7,8 +7,9 @@
 #include "target/c/kernels/kernels.h"
 #include "target/c/kernels/operand.h"
 
-/* The queries that share a copy of a block of keys. It holds whole tiles at every vector width. */
-enum { BAND = 192 };
+/* The queries that share a copy of a block of keys. It holds whole tiles at every vector width. A
+ * long sequence gets twice as many, since its scratch is small beside its tensors. */
+enum { BAND = 192, LONG_SEQUENCE = 4 * BAND };
 /* A band must fit the cache. And blocks are added one by one, which more keys would make drift. */
 enum { MAX_HEAD_SIZE = 1024, MAX_KEYS = 1 << 18 };
 
@@ -100,11 +101,11 @@ static int64_t layer_blocking(LayerBuilder *layer, const AttentionF32 *shape, co
     const Isa *isa = isa_of(match->options->target);
     Type result = match->anchor->type, keys = match->anchor->in[ATTENTION_KEY]->type;
     int64_t rows = size_bound(result.dims[2]) * attention_sharers(match->anchor);
-    int64_t band = smaller(round_up(rows, isa->lanes), BAND);
+    int64_t band = smaller(round_up(rows, isa->lanes), rows < LONG_SEQUENCE ? BAND : 2 * BAND);
     int64_t block = smaller(round_up(size_bound(keys.dims[2]), ATTENTION_STEP), ATTENTION_BLOCK);
     int64_t widths = keys.dims[3] + round_up(result.dims[3], ATTENTION_STEP);
     SHAPE_SET(layer, shape, band, band);
-    layer_efficient_rows(layer, smaller(band, rows));
+    layer_efficient_rows(layer, smaller(BAND, rows));
     SHAPE_SET(layer, shape, block, block);
     SHAPE_SET(layer, shape, step, isa->registers / (ATTENTION_VECTORS + 1));
     int64_t tile = block * smaller(band, (int64_t)ATTENTION_VECTORS * isa->lanes);
