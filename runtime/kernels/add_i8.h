@@ -16,7 +16,8 @@ INLINE VecI32 add_lanes_i8(const AddI8 *shape, const uint8_t *a, const uint8_t *
     if (shape->is_proved) {
         VecF32 sum =
             f32_fma(f32_from_i32(x), f32_splat(shape->a.factor), f32_from_i32(y) * shape->b.factor);
-        return i32_truncate(sum + f32_with_sign(f32_splat(shape->offset), (VecI32)sum));
+        return i32_truncate(sum +
+                            rounding_offset(&shape->to, f32_splat(shape->offset), (VecI32)sum));
     }
     x = rescale_all(x * (1 << shape->headroom), shape->a.multiplier, shape->a.shift);
     y = rescale_all(y * (1 << shape->headroom), shape->b.multiplier, shape->b.shift);

@@ -13,6 +13,7 @@ INLINE void short_i8(const ConvolutionI8 *shape, const void *input, const int8_t
         return;
     ConvolutionI8 own = *shape;
     shorten(&own.tiling, rows);
+    own.prefetches = 0;
     convolution_i8(&own, input, weights, excess, bias, scales, output, scratch, first,
                    first + rows);
 }

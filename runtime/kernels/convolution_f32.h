@@ -14,17 +14,26 @@ typedef struct {
     int upcoming_bytes;   /* for each step of depth, or 0 */
 } BandF32;
 
-/* Asks for the lines that the tile after the next will write, which a shallow product would
- * otherwise wait for. */
-INLINE void prefetch_output(const ConvolutionF32 *shape, const BandF32 *band, Tile tile)
+/* Asks for the lines of a tile in a tensor whose pixels lie `stride` apart. */
+INLINE void prefetch_tile(const TilingShape *tiling, const float *tensor, size_t stride,
+                          size_t pixel, int channel)
 {
     enum { LINE = 16 };
-    size_t pixel = band->first_pixel + tile.pixel + (size_t)2 * shape->tiling.rows;
-    UNROLLED (row, shape->tiling.rows)
-        UNROLLED (line, ceiling(shape->tiling.vectors * LANES, LINE))
-            prefetch_at((uintptr_t)band->output + ((pixel + row) * shape->finish.stride +
-                                                   tile.channel + (size_t)line * LINE) *
-                                                      sizeof(float));
+    UNROLLED (row, tiling->rows)
+        UNROLLED (line, ceiling(tiling->vectors * LANES, LINE))
+            prefetch_at((uintptr_t)tensor +
+                        ((pixel + row) * stride + channel + (size_t)line * LINE) * sizeof(float));
+}
+
+/* A deep tile has time to fetch its own lines. A shallow one fetches for the tile after the next.
+ */
+INLINE void prefetch_output(const ConvolutionF32 *shape, const BandF32 *band, Tile tile)
+{
+    const TilingShape *tiling = &shape->tiling;
+    size_t pixel = band->first_pixel + tile.pixel + (tiling->weights_stay ? 0 : 2 * tiling->rows);
+    prefetch_tile(tiling, band->output, (size_t)shape->finish.stride, pixel, tile.channel);
+    if (shape->finish.has_residual && band->residual != band->output)
+        prefetch_tile(tiling, band->residual, (size_t)shape->finish.channels, pixel, tile.channel);
 }
 
 INLINE void convolve_tile_f32(const ConvolutionF32 *shape, const BandF32 *band, Tile tile,

@@ -15,16 +15,20 @@ typedef struct {
     const int32_t *excess, *bias, *scales;
     void *output;
     size_t first_pixel;
+    int tiles; /* that each block meets */
 } BandI8;
 
 /* The sums must have been through turn_tile. */
 INLINE void accumulate_i8(VecI32 *sums, int rows, int vectors, const uint8_t *const *inputs,
-                          size_t at, const int8_t *weights, Panels panels, int depth, int pairs_fit)
+                          size_t at, const int8_t *weights, Panels panels, int depth, int pairs_fit,
+                          Prefetch *prefetch)
 {
     const size_t each = (size_t)LANES * TILE_DEPTH;
     ROLLED
     for (int step = 0; step < depth; step += TILE_DEPTH, at += TILE_DEPTH) {
         OPAQUE(at);
+        if (prefetch)
+            prefetch_step(prefetch);
         const int8_t *column[MAX_TILE_VECTORS];
         UNROLLED (v, vectors)
             column[v] = weights + vector_start(panels, v, each);
@@ -50,8 +54,8 @@ INLINE void finish_tile_i8(const ConvolutionI8 *shape, const BandI8 *band, const
                         band->scales, lane, band->output, at);
 }
 
-INLINE void convolve_tile_i8(const ConvolutionI8 *shape, const BandI8 *band, Tile tile, int rows,
-                             int count)
+INLINE void convolve_tile_i8(const ConvolutionI8 *shape, const BandI8 *band, Tile tile,
+                             int position, int rows, int count)
 {
     const ImageShape *image = &shape->image;
     int vectors = shape->tiling.vectors, run = run_taps(image, &shape->tiling);
@@ -66,6 +70,9 @@ INLINE void convolve_tile_i8(const ConvolutionI8 *shape, const BandI8 *band, Til
     size_t starts[MAX_TILE_VECTORS];
     Panels panels = tile_panels(&shape->tiling, tile, panel_size, each, starts);
     const int8_t *weights = band->weights + panels.first;
+    size_t steps = panel_size / (shape->tiling.panel * each);
+    Prefetch prefetch = prefetch_share(weights + steps * next_block_vectors(&shape->tiling) * each,
+                                       vectors * each, steps, position, band->tiles);
 
     const int32_t *bias = band->bias + (size_t)tile.block * vectors * LANES;
     OPAQUE(bias);
@@ -90,13 +97,22 @@ INLINE void convolve_tile_i8(const ConvolutionI8 *shape, const BandI8 *band, Til
         if (shape->quads)
             accumulate_bytes(sums, rows, vectors, inputs, at, weights, panels, depth, shape->quads);
         else
-            accumulate_i8(sums, rows, vectors, inputs, at, weights, panels, depth,
-                          shape->pairs_fit);
+            accumulate_i8(sums, rows, vectors, inputs, at, weights, panels, depth, shape->pairs_fit,
+                          shape->prefetches ? &prefetch : NULL);
     }
     turn_tile(sums, rows, vectors);
     if (shape->has_excess)
         accumulate_excess(shape, sums, rows, tile, inputs, pitch, band->excess);
     finish_tile_i8(shape, band, sums, tile, rows, count);
+}
+
+INLINE const uint8_t *band_input_i8(const ConvolutionI8 *shape, const void *input, void *scratch,
+                                    int row, int count)
+{
+    if (shape->reads_in_place)
+        return (const uint8_t *)input + row * row_size(&shape->image);
+    stage(&shape->image, &shape->input, scratch, input, row, count);
+    return (const uint8_t *)scratch;
 }
 
 INLINE void convolution_i8(const ConvolutionI8 *shape, const void *input, const int8_t *weights,
@@ -107,18 +123,23 @@ INLINE void convolution_i8(const ConvolutionI8 *shape, const void *input, const 
     const TilingShape *tiling = &shape->tiling;
     for (int row = first, count; row < last; row += count) {
         count = least(last - row, image->y.out - row % image->y.out);
-        stage(image, &shape->input, scratch, input, row, count);
-        BandI8 band = {(const uint8_t *)scratch,  weights, excess, bias, scales, output,
-                       (size_t)row * image->x.out};
         int pixels = count * image->x.out;
+        BandI8 band = {band_input_i8(shape, input, scratch, row, count),
+                       weights,
+                       excess,
+                       bias,
+                       scales,
+                       output,
+                       (size_t)row * image->x.out,
+                       ceiling(pixels, tiling->rows)};
         int trips = outer_trips(tiling, pixels), end = end_block(tiling, trips);
         for (int outer = first_block(tiling, trips); outer < end; outer++)
             for (int inner = 0; inner < inner_trips(tiling, pixels); inner++) {
                 Tile tile = tile_at(tiling, pixels, outer, inner);
                 if (tiling->rows == 1 || tiling->is_short || tile.pixels == tiling->rows)
-                    convolve_tile_i8(shape, &band, tile, tiling->rows, tiling->rows);
+                    convolve_tile_i8(shape, &band, tile, inner, tiling->rows, tiling->rows);
                 else
-                    convolve_tile_i8(shape, &band, tile, tiling->rows - 1, tile.pixels);
+                    convolve_tile_i8(shape, &band, tile, inner, tiling->rows - 1, tile.pixels);
             }
     }
 }

@@ -92,7 +92,8 @@ INLINE void pack_block_i8(const MatmulI8 *shape, const MatmulRoom *room, const u
     UNROLLED (v, vectors)
         sums[v] = (VecI32){0};
     const uint8_t *zeros = (const uint8_t *)room->staged;
-    accumulate_i8(sums, 1, vectors, &zeros, 0, room->packed, one_panel(vectors), room->pitch, 0);
+    accumulate_i8(sums, 1, vectors, &zeros, 0, room->packed, one_panel(vectors), room->pitch, 0,
+                  NULL);
     UNROLLED (v, vectors)
         i32_store(column_terms + (size_t)v * LANES,
                   (VecI32)((VecU32)i32_load(bias + (size_t)v * LANES) - (VecU32)sums[v]), LANES);
@@ -115,7 +116,8 @@ INLINE void matmul_tile_i8(const MatmulI8 *shape, const MatmulRoom *room, const 
                                                (uint32_t)room->row_terms[own]);
     }
     turn_tile(sums, rows, vectors);
-    accumulate_i8(sums, rows, vectors, inputs, 0, room->packed, one_panel(vectors), room->pitch, 0);
+    accumulate_i8(sums, rows, vectors, inputs, 0, room->packed, one_panel(vectors), room->pitch, 0,
+                  NULL);
     turn_tile(sums, rows, vectors);
     finish_tile_i8(&shape->product, band, sums, tile, rows, count);
 }

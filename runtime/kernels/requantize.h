@@ -20,10 +20,14 @@ INLINE VecI32 rescale_once(VecI32 sum, VecI32 multiplier, VecI32 shift)
 }
 
 /* Where every negative sum is clamped away, its rounding does not matter. */
+INLINE VecF32 rounding_offset(const NarrowingShape *to, VecF32 offset, VecI32 sign)
+{
+    return to->low < to->zero ? f32_with_sign(offset, sign) : offset;
+}
+
 INLINE VecI32 rescale_proved(const NarrowingShape *to, VecI32 sum, VecF32 factor, VecF32 offset)
 {
-    return i32_truncate(f32_fma(f32_from_i32(sum), factor,
-                                to->low < to->zero ? f32_with_sign(offset, sum) : offset));
+    return i32_truncate(f32_fma(f32_from_i32(sum), factor, rounding_offset(to, offset, sum)));
 }
 
 /* `scales` is two vectors: a float factor and an offset, or a multiplier and a shift. */
@@ -31,8 +35,10 @@ INLINE VecI32 rescale(const RequantizeShape *requantize, int form, VecI32 sum,
                       const int32_t *scales)
 {
     VecI32 first = i32_load(scales), second = i32_load(scales + LANES);
-    if (form == RESCALE_FLOAT)
-        return i32_round(f32_at_most(f32_from_i32(sum) * (VecF32)first, f32_splat(256)));
+    if (form == RESCALE_FLOAT) {
+        VecF32 product = f32_from_i32(sum) * (VecF32)first;
+        return i32_round(requantize->magnifies ? f32_at_most(product, f32_splat(256)) : product);
+    }
     if (form == RESCALE_PROVED)
         return rescale_proved(&requantize->to, sum, (VecF32)first, (VecF32)second);
     if (requantize->rounds_once)

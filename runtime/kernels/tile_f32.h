@@ -64,11 +64,18 @@ INLINE void finish_rows_f32(const FinishShape *finish, const VecF32 *sums, int r
                             int vectors, const float *residual, float *output, size_t pixel,
                             int channel, int channels)
 {
+    /* All loads come first, since the residual may be the output, and would wait for each store. */
+    VecF32 results[MAX_TILE];
     UNROLLED (row, rows)
-        UNROLLED (v, vectors)
+        UNROLLED (v, least(vectors, ceiling(channels, LANES)))
+            results[row * vectors + v] = before_gate(finish, sums[row * vectors + v], residual,
+                                                     pixel + least(row, count - 1),
+                                                     channel + v * LANES, channels - v * LANES);
+    UNROLLED (row, rows)
+        UNROLLED (v, least(vectors, ceiling(channels, LANES)))
             if (row < count)
-                finish_ungated_f32(finish, sums[row * vectors + v], residual, output, pixel + row,
-                                   channel + v * LANES, channels - v * LANES);
+                f32_store(output + (pixel + row) * finish->stride + channel + (size_t)v * LANES,
+                          results[row * vectors + v], channels - v * LANES);
     finish_gates_f32(finish, output, pixel, count, channel, channels);
 }
 

@@ -17,7 +17,8 @@ typedef struct {
     TilingShape tiling;
     int terms; /* the weights are the sum of this many int8 tensors */
     int quads; /* of inputs in each of the steps of kernels/byte_steps.h, if it takes those */
-    int has_excess;
-    int pairs_fit; /* no weight is -128, and the instruction set gains by that */
+    int has_excess, prefetches;
+    int reads_in_place; /* staging would only copy the input */
+    int pairs_fit;      /* no weight is -128, and the instruction set gains by that */
     RequantizeShape requantize;
 } ConvolutionI8;

@@ -22,5 +22,6 @@ typedef struct {
     int rescale;
     NarrowingShape to;
     int stride;      /* from one pixel of the output to the next */
+    int magnifies;   /* a float factor is 1 or more, so its product may not fit an int32 */
     int rounds_once; /* the fixed-point form is TVM's */
 } RequantizeShape;

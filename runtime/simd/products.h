@@ -57,9 +57,16 @@ INLINE void dot_tile_step(VecI32 *sums, int rows, int vectors, const uint8_t *co
     }
 }
 
+/* The order stays. But gcc 12 copies every sum on every step of some tiles, unless it takes those
+ * after the loop for new values. */
 INLINE void turn_tile(VecI32 *sums, int rows, int vectors)
 {
+#ifdef INGOT_EMULATED_ISA
     (void)sums, (void)rows, (void)vectors;
+#else
+    UNROLLED (i, rows * vectors)
+        __asm__("" : "+v"(sums[i]));
+#endif
 }
 
 INLINE VecI32 code_field(VecI32 words, int shift, int bits)

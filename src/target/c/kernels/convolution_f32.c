@@ -55,11 +55,8 @@ void layer_convolution(LayerBuilder *layer, const ConvolutionF32 *shape, const M
     layer_tiling(layer, SHAPE_PART(layer, shape, tiling), tiling);
     layer_finish(layer, SHAPE_PART(layer, shape, finish), match);
     SHAPE_SET(layer, shape, is_staged, image_is_padded(image));
-    SHAPE_SET(layer, shape, prefetches,
-              tiling->weights_stay &&
-                  size_bound(band.rows) * size_bound(image->x.out) > tiling->rows);
-    SHAPE_SET(layer, shape, prefetches_output,
-              !tiling->weights_stay && is_large(match->result->type));
+    SHAPE_SET(layer, shape, prefetches, tiling_prefetches(tiling, image, band));
+    SHAPE_SET(layer, shape, prefetches_output, is_large(match->result->type));
 }
 
 static void convolution_build(LayerBuilder *layer, const Match *match)

@@ -69,6 +69,13 @@ static void pass_weights(LayerBuilder *layer, const ConvolutionI8 *shape, const 
     }
 }
 
+/* Whether the input is already a matrix of what the tiles multiply, in whole steps. */
+static bool is_ready(const Product *product, DType dtype, DType staged, int64_t step)
+{
+    return dtype == staged && image_axis_is_plain(&product->image.y) &&
+           image_axis_is_plain(&product->image.x) && product->filters.depth % step == 0;
+}
+
 static void convolution_build(LayerBuilder *layer, const Match *match)
 {
     const Isa *isa = isa_of(match->options->target);
@@ -94,6 +101,10 @@ static void convolution_build(LayerBuilder *layer, const Match *match)
                      steps.quads ? "STAGED_UNSIGNED_BYTES" : "STAGED_DOT_INPUTS");
     SHAPE_SET(layer, shape, input.is_signed, input->type.dtype == DTYPE_INT8);
     SHAPE_SET(layer, shape, input.zero, product_input_zero(match->anchor));
+    int64_t step = larger(isa_tile_depth(isa), (int64_t)steps.quads * QUAD);
+    bool reads_in_place = is_ready(&product, input->type.dtype, staged, step);
+    SHAPE_SET(layer, shape, reads_in_place, reads_in_place);
+    SHAPE_SET(layer, shape, prefetches, tiling_prefetches(&tiling, image, band));
     layer_tiling(layer, SHAPE_PART(layer, shape, tiling), &tiling);
     layer_columns(layer, SHAPE_PART(layer, shape, tiling), match, &tiling);
     layer_rows(layer, image_all_rows(match->cx, image), band.rows);
@@ -103,8 +114,7 @@ static void convolution_build(LayerBuilder *layer, const Match *match)
     Tiling tables = tiling_for_tables(&tiling);
     layer_requantize_arguments(layer, SHAPE_PART(layer, shape, requantize), match, &product,
                                &tables, staged);
-    layer_scratch(layer, (band.staged + larger(isa_tile_depth(isa), (int64_t)steps.quads * QUAD)) *
-                             (int64_t)dtype_size(staged));
+    layer_scratch(layer, reads_in_place ? 0 : (band.staged + step) * (int64_t)dtype_size(staged));
 }
 
 static Packing *convolution_packing(const Match *match)

@@ -129,7 +129,7 @@ static int judge_pairs(const void *problem, float offset)
         float second = (float)(pairs->least[1] + j) * pairs->factors[1];
         for (int i = 0; i < 256; i++) {
             float sum = fmaf((float)(pairs->least[0] + i), pairs->factors[0], second);
-            int64_t got = (int64_t)(sum + copysignf(offset, sum));
+            int64_t got = (int64_t)(sum + (low < 0 ? copysignf(offset, sum) : offset));
             int64_t want =
                 fixed_rescale(pairs->terms[0][i] + pairs->terms[1][j], pairs->add->output_scale);
             verdict |= compare_magnitudes(clamped(got, low, high), clamped(want, low, high));

@@ -14,8 +14,8 @@ typedef struct {
 bool prove_rescale(FixedScale scale, Range reach, const Narrowing *to, FusedScale *fused);
 bool prove_rescale_once(FixedScale scale, Range reach, const Narrowing *to, FusedScale *fused);
 
-/* With sum = fma(a - zero, factors[0], (b - zero) * factors[1]): trunc(sum + copysign(offset,
- * sum)). */
+/* With sum = fma(a - zero, factors[0], (b - zero) * factors[1]): trunc(sum + offset), where the
+ * offset takes its sign as above. */
 typedef struct {
     float factors[2], offset;
 } FusedAdd;

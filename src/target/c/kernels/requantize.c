@@ -205,6 +205,9 @@ void layer_scales(LayerBuilder *layer, const RequantizeShape *shape, const Match
         rescale = block == 0 || own == rescale ? own : RESCALE_EITHER;
     }
     layer_requantize(layer, shape, rescale, requantize ? narrowing_of(requantize) : NULL, stride);
+    if (rescale == RESCALE_FLOAT)
+        SHAPE_SET(layer, shape, magnifies,
+                  !tensor_sizes_within(constant_of(requantize->in[1]), 0, 1 - FLT_EPSILON));
     if (requantize && requantize->op == &op_requantize_once)
         SHAPE_SET(layer, shape, rounds_once, 1);
     layer_result(layer);

@@ -250,6 +250,11 @@ Tiling tiling_for_product(const Match *match, const Product *product, size_t inp
     return tiling;
 }
 
+bool tiling_prefetches(const Tiling *tiling, const Image *image, Band band)
+{
+    return tiling->weights_stay && size_bound(band.rows) * size_bound(image->x.out) > tiling->rows;
+}
+
 bool tiling_has_short(const Tiling *tiling)
 {
     return tiling->short_vectors[0] != 0;

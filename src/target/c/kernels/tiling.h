@@ -52,6 +52,8 @@ typedef struct {
 /* The tile and the band for a product, whose sizes may vary. */
 Tiling tiling_for_product(const Match *match, const Product *product, size_t input_size,
                           size_t weight_size, int spare, Band *band);
+/* Whether a block's tiles fetch the next block's weights. */
+bool tiling_prefetches(const Tiling *tiling, const Image *image, Band band);
 bool tiling_has_short(const Tiling *tiling);
 /* The tiling in which to lay out the bias and scales: no tile, tall or short, crosses its blocks.
  */
