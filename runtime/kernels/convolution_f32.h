@@ -93,7 +93,7 @@ INLINE void convolve_any_tile_f32(const ConvolutionF32 *shape, const BandF32 *ba
                                   int position)
 {
     const TilingShape *tiling = &shape->tiling;
-    if (tiling->rows == 1 || tiling->is_short || tile.pixels == tiling->rows)
+    if (is_full_height(tiling, tile))
         convolve_tile_f32(shape, band, tile, position, tiling->rows, tiling->rows);
     else
         convolve_tile_f32(shape, band, tile, position, tiling->rows - 1, tile.pixels);

@@ -54,8 +54,8 @@ INLINE void finish_tile_i8(const ConvolutionI8 *shape, const BandI8 *band, const
                         band->scales, lane, band->output, at);
 }
 
-INLINE void convolve_tile_i8(const ConvolutionI8 *shape, const BandI8 *band, Tile tile,
-                             int position, int rows, int count)
+INLINE void multiply_tile_i8(const ConvolutionI8 *shape, const BandI8 *band, VecI32 *sums,
+                             Tile tile, int position, int rows, int count)
 {
     const ImageShape *image = &shape->image;
     int vectors = shape->tiling.vectors, run = run_taps(image, &shape->tiling);
@@ -77,7 +77,6 @@ INLINE void convolve_tile_i8(const ConvolutionI8 *shape, const BandI8 *band, Til
     const int32_t *bias = band->bias + (size_t)tile.block * vectors * LANES;
     OPAQUE(bias);
     vacate_registers();
-    VecI32 sums[MAX_TILE];
     const uint8_t *inputs[MAX_TILE_ROWS];
     UNROLLED (row, rows) {
         inputs[row] = band->input +
@@ -103,16 +102,29 @@ INLINE void convolve_tile_i8(const ConvolutionI8 *shape, const BandI8 *band, Til
     turn_tile(sums, rows, vectors);
     if (shape->has_excess)
         accumulate_excess(shape, sums, rows, tile, inputs, pitch, band->excess);
+}
+
+INLINE void convolve_tile_i8(const ConvolutionI8 *shape, const BandI8 *band, Tile tile,
+                             int position, int rows, int count)
+{
+    VecI32 sums[MAX_TILE];
+    multiply_tile_i8(shape, band, sums, tile, position, rows, count);
     finish_tile_i8(shape, band, sums, tile, rows, count);
 }
 
-INLINE const uint8_t *band_input_i8(const ConvolutionI8 *shape, const void *input, void *scratch,
-                                    int row, int count)
+/* For `count` rows of one image. */
+INLINE void begin_band_i8(const ConvolutionI8 *shape, BandI8 *band, const void *input,
+                          void *scratch, int row, int count)
 {
-    if (shape->reads_in_place)
-        return (const uint8_t *)input + row * row_size(&shape->image);
-    stage(&shape->image, &shape->input, scratch, input, row, count);
-    return (const uint8_t *)scratch;
+    const ImageShape *image = &shape->image;
+    if (shape->reads_in_place) {
+        band->input = (const uint8_t *)input + row * row_size(image);
+    } else {
+        stage(image, &shape->input, scratch, input, row, count);
+        band->input = (const uint8_t *)scratch;
+    }
+    band->first_pixel = (size_t)row * image->x.out;
+    band->tiles = ceiling(count * image->x.out, shape->tiling.rows);
 }
 
 INLINE void convolution_i8(const ConvolutionI8 *shape, const void *input, const int8_t *weights,
@@ -124,19 +136,13 @@ INLINE void convolution_i8(const ConvolutionI8 *shape, const void *input, const 
     for (int row = first, count; row < last; row += count) {
         count = least(last - row, image->y.out - row % image->y.out);
         int pixels = count * image->x.out;
-        BandI8 band = {band_input_i8(shape, input, scratch, row, count),
-                       weights,
-                       excess,
-                       bias,
-                       scales,
-                       output,
-                       (size_t)row * image->x.out,
-                       ceiling(pixels, tiling->rows)};
+        BandI8 band = {NULL, weights, excess, bias, scales, output, 0, 0};
+        begin_band_i8(shape, &band, input, scratch, row, count);
         int trips = outer_trips(tiling, pixels), end = end_block(tiling, trips);
         for (int outer = first_block(tiling, trips); outer < end; outer++)
             for (int inner = 0; inner < inner_trips(tiling, pixels); inner++) {
                 Tile tile = tile_at(tiling, pixels, outer, inner);
-                if (tiling->rows == 1 || tiling->is_short || tile.pixels == tiling->rows)
+                if (is_full_height(tiling, tile))
                     convolve_tile_i8(shape, &band, tile, inner, tiling->rows, tiling->rows);
                 else
                     convolve_tile_i8(shape, &band, tile, inner, tiling->rows - 1, tile.pixels);

@@ -49,10 +49,15 @@ INLINE float row_maximum(const float *row, int width, float sign)
     int whole = width - width % LANES;
     VecF32 tops = f32_splat(row[0] * sign);
     VecI32 numbers = ~(VecI32){0};
-    for (int at = 0; at < whole; at += LANES) {
-        VecF32 x = f32_load(row + at, LANES) * sign;
-        tops = f32_at_least(tops, x);
-        numbers &= x <= f32_splat(INFINITY);
+    for (int at = 0; at < whole; at += ROW_STEP) {
+        VecF32 x[ROW_TOTALS];
+        UNROLLED (i, ROW_TOTALS) {
+            int from = whole % ROW_STEP ? least(at + i * LANES, whole - LANES) : at + i * LANES;
+            x[i] = f32_load(row + from, LANES) * sign;
+        }
+        tops = f32_at_least(tops, f32_at_least(f32_at_least(x[0], x[1]), f32_at_least(x[2], x[3])));
+        UNROLLED (i, ROW_TOTALS)
+            numbers &= x[i] <= f32_splat(INFINITY);
     }
     tops = (VecF32)((VecI32)tops | ~numbers);
     float top = tops[0];

@@ -66,6 +66,11 @@ INLINE Tile tile_at(const TilingShape *tiling, int pixels, int outer, int inner)
     };
 }
 
+INLINE int is_full_height(const TilingShape *tiling, Tile tile)
+{
+    return tiling->rows == 1 || tiling->is_short || tile.pixels == tiling->rows;
+}
+
 /* The panels that a tile reads. */
 typedef struct {
     size_t first;         /* where its first vector of weights starts */

@@ -65,13 +65,19 @@ static const struct {
 #undef BY_CORE
 };
 
+/* Also where the shape is a part of a larger one. */
+static const Parameter *find_parameter(const KernelCall *call, const char *path)
+{
+    for (int i = 0; i < call->parameters.count; i++)
+        if (strstr(call->parameters.items[i].name, path))
+            return &call->parameters.items[i];
+    return NULL;
+}
+
 static int64_t window_width(const KernelCall *call)
 {
-    const char *taps = SHAPE_PATH(ConvolutionF32, image.x.taps);
-    for (int i = 0; i < call->parameters.count; i++)
-        if (strcmp(call->parameters.items[i].name, taps) == 0)
-            return call->parameters.items[i].value.integer;
-    return 1;
+    const Parameter *taps = find_parameter(call, SHAPE_PATH(ConvolutionF32, image.x.taps));
+    return taps ? taps->value.integer : 1;
 }
 
 /* Kernels that are inlined into each layer. Its shape decides their size, so these are half as much
@@ -98,7 +104,7 @@ static int64_t inlined_bytes(const CodeTally *tally, const Layer *layer)
         return strstr(function, "_f32") ? 2800 : 1800;
     /* A wide window has more kinds of tile at its edges, and a long sum has a second loop. */
     int64_t bytes = 3400 * larger(window_width(layer->call), 3);
-    if (strstr(function, "any_rows"))
+    if (find_parameter(layer->call, SHAPE_PATH(ConvolutionF32, tiling.short_vectors)))
         bytes += bytes * SHORT_TILES / 2; /* the others have two kinds of tile */
     return layer->macs / results > SHORT_PRODUCT ? 2 * bytes : bytes;
 }

@@ -102,6 +102,18 @@ def test_dynamic_quantisation(target, tmp_path, monkeypatch):
     assert [layer["kernel"] for layer in report["layers"]].count("quantize_f32") == 2
 
 
+@pytest.mark.parametrize("factor", [0.99, 2.0**20])
+def test_a_product_past_int32_saturates(factor, tmp_path):
+    inputs = {"x": np.full((3, 64), 255, np.uint8)}
+    weights = np.tile(np.array([127, -128, 0, 1], np.int8), (64, 5))
+    constants = {"w": weights, "factor": np.float32(factor), "one": np.float32(1)}
+    constants |= {"zero": np.uint8(0), "none": np.int8(0), "middle": np.uint8(100)}
+    operands = ["x", "factor", "zero", "w", "one", "none", "one", "middle"]
+    save([helper.make_node("QLinearMatMul", operands, ["result"])], inputs, constants, tmp_path)
+    (got,) = run_model(tmp_path / "model.onnx", [inputs["x"]]).outputs
+    assert_matches(got, np.tile(np.array([255, 0, 100, 255], np.uint8), (3, 5)))
+
+
 def every_kind_of_tile(dtype):
     """Odd and even rows, depths that end inside a step, and depthwise windows of 1 to 5 rows. The
     inputs and weights are often at the ends of their ranges, but only some weights reach -128."""

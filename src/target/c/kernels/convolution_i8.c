@@ -21,6 +21,8 @@ static bool convolution_accepts(const PlanOptions *options, const Node *node)
 static void convolution_match(Match *match)
 {
     match_requantize(match);
+    Requantization *after = match->details;
+    after->scaling = match_scaling(match);
     match_columns(match, 1, true);
 }
 
@@ -76,12 +78,20 @@ static bool is_ready(const Product *product, DType dtype, DType staged, int64_t 
            image_axis_is_plain(&product->image.x) && product->filters.depth % step == 0;
 }
 
+static const ConvolutionI8 *convolution_call(LayerBuilder *layer, const Tiling *tiling)
+{
+    return tiling_has_short(tiling)
+               ? LAYER_CALL(layer, "kernels/any_rows_i8.h", "any_rows_i8", ConvolutionI8)
+               : LAYER_CALL(layer, "kernels/convolution_i8.h", "convolution_i8", ConvolutionI8);
+}
+
 static void convolution_build(LayerBuilder *layer, const Match *match)
 {
     const Isa *isa = isa_of(match->options->target);
     const Node *input = match->anchor->in[0];
     Product product = product_actual(match->cx, match->anchor);
-    if (layer_result_stride(layer) == product.filters.count)
+    const Scaling *scaling = ((const Requantization *)match->details)->scaling;
+    if (!scaling && layer_result_stride(layer) == product.filters.count)
         product = product_abreast(match->cx, isa, &product);
     const Image *image = &product.image;
     /* A gather could not find weights that were held back. */
@@ -92,10 +102,10 @@ static void convolution_build(LayerBuilder *layer, const Match *match)
     Band band;
     Tiling tiling = tiling_for_product(match, &product, dtype_size(staged), 1, spare, &band);
 
+    const ScaledI8 *scaled =
+        scaling ? LAYER_CALL(layer, "kernels/scaled_i8.h", "scaled_i8", ScaledI8) : NULL;
     const ConvolutionI8 *shape =
-        tiling_has_short(&tiling)
-            ? LAYER_CALL(layer, "kernels/any_rows_i8.h", "any_rows_i8", ConvolutionI8)
-            : LAYER_CALL(layer, "kernels/convolution_i8.h", "convolution_i8", ConvolutionI8);
+        scaling ? SHAPE_PART(layer, scaled, product) : convolution_call(layer, &tiling);
     layer_image(layer, SHAPE_PART(layer, shape, image), image);
     SHAPE_SET_SYMBOL(layer, shape, input.staged_as,
                      steps.quads ? "STAGED_UNSIGNED_BYTES" : "STAGED_DOT_INPUTS");
@@ -112,8 +122,13 @@ static void convolution_build(LayerBuilder *layer, const Match *match)
     layer_operand(layer, "input", input);
     pass_weights(layer, shape, match, &product, &tiling, steps);
     Tiling tables = tiling_for_tables(&tiling);
-    layer_requantize_arguments(layer, SHAPE_PART(layer, shape, requantize), match, &product,
-                               &tables, staged);
+    if (scaling) {
+        (void)layer_integer_bias(layer, match, &product, &tables, staged);
+        layer_scaling(layer, scaled, match, scaling);
+    } else {
+        layer_requantize_arguments(layer, SHAPE_PART(layer, shape, requantize), match, &product,
+                                   &tables, staged);
+    }
     layer_scratch(layer, reads_in_place ? 0 : (band.staged + step) * (int64_t)dtype_size(staged));
 }
 

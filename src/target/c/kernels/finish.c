@@ -117,16 +117,21 @@ static bool scale_suits_weights(const Match *match)
     return true;
 }
 
+void match_after_bias(Match *match, Finish *finish)
+{
+    finish->residual = match_residual(match);
+    match_clamp(match, &finish->low, &finish->high);
+    if (match->options->target->vectorizes)
+        finish->gate = match_gate(match);
+}
+
 void match_product_finish(Match *match)
 {
     Finish *finish = begin_finish(match);
     if (scale_suits_weights(match))
         finish->scale = match_channel_constant(match, SCALAR_MULTIPLY);
     finish->bias = match_channel_constant(match, SCALAR_ADD);
-    finish->residual = match_residual(match);
-    match_clamp(match, &finish->low, &finish->high);
-    if (match->options->target->vectorizes)
-        finish->gate = match_gate(match);
+    match_after_bias(match, finish);
 }
 
 void match_clamp_finish(Match *match)
@@ -135,15 +140,20 @@ void match_clamp_finish(Match *match)
     match_clamp(match, &finish->low, &finish->high);
 }
 
-void layer_finish(LayerBuilder *layer, const FinishShape *shape, const Match *match)
+void layer_finish_as(LayerBuilder *layer, const FinishShape *shape, const Match *match,
+                     const Finish *finish)
 {
-    const Finish *finish = match->details;
     SHAPE_SET(layer, shape, low, finish->low);
     SHAPE_SET(layer, shape, high, finish->high);
     SHAPE_SET(layer, shape, stride, layer_result_stride(layer));
     SHAPE_SET(layer, shape, channels, type_dim(match->result->type, -1));
     SHAPE_SET(layer, shape, has_residual, finish->residual != NULL);
     layer_gate(layer, SHAPE_PART(layer, shape, gate), finish->gate);
+}
+
+void layer_finish(LayerBuilder *layer, const FinishShape *shape, const Match *match)
+{
+    layer_finish_as(layer, shape, match, match->details);
 }
 
 static void fill_lanes(float *lanes, const Tensor *values, const Tiling *tiling, double absent)

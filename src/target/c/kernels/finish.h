@@ -20,11 +20,15 @@ void match_clamp(Match *match, double *low, double *high);
 /* The values repeat, so one serves every channel, and a filter's serves its copies. */
 double channel_value(const Tensor *tensor, int64_t channel, double absent);
 
+/* Takes the residual, the bounds and the gate that come next. */
+void match_after_bias(Match *match, Finish *finish);
 /* These leave a Finish in match->details, and have the kernel read the anchor's first input. */
 void match_product_finish(Match *match);
 void match_clamp_finish(Match *match);
 
 void layer_finish(LayerBuilder *layer, const FinishShape *shape, const Match *match);
+void layer_finish_as(LayerBuilder *layer, const FinishShape *shape, const Match *match,
+                     const Finish *finish);
 /* Passes the bias, in the lanes of `tiling`, and then the residual and the result. */
 void layer_finish_arguments(LayerBuilder *layer, const Match *match, const Tiling *tiling);
 

@@ -100,11 +100,12 @@ Range sum_reach(int64_t bias, Range totals, Range input)
                    bias + totals.low * input.low + totals.high * input.high};
 }
 
-/* Fills in the bias that makes up for the input's zero point, and gives the range of each lane's
- * sum. */
-static const Range *fold_bias(int32_t *bias, const Match *match, const Product *product,
-                              const Tiling *tiling, DType staged)
+/* It also makes up for the input's zero point. */
+const Range *layer_integer_bias(LayerBuilder *layer, const Match *match, const Product *product,
+                                const Tiling *tiling, DType staged)
 {
+    int32_t *bias =
+        layer_constant(layer, "bias", USE_BIAS, DTYPE_INT32, tiling->blocks * tiling->width);
     const Requantization *details = match->details;
     Range input = dtype_range(match->anchor->in[0]->type.dtype);
     int64_t zero = product_input_zero(match->anchor);
@@ -217,9 +218,8 @@ void layer_requantize_arguments(LayerBuilder *layer, const RequantizeShape *shap
                                 const Match *match, const Product *product, const Tiling *tiling,
                                 DType staged)
 {
-    int32_t *bias =
-        layer_constant(layer, "bias", USE_BIAS, DTYPE_INT32, tiling->blocks * tiling->width);
+    const Range *reaches = layer_integer_bias(layer, match, product, tiling, staged);
     /* With outputs abreast, one of the product's pixels is several of the result's. */
-    layer_scales(layer, shape, match, tiling, fold_bias(bias, match, product, tiling, staged),
+    layer_scales(layer, shape, match, tiling, reaches,
                  larger(layer_result_stride(layer), product->filters.count));
 }

@@ -5,7 +5,7 @@
 #include "base/integer.h"
 #include "op/quantize.h"
 #include "shapes/requantize.h"
-#include "target/c/kernels/finish.h"
+#include "target/c/kernels/scaling.h"
 
 /* Weights that had a zero point take nine bits. They are packed as a sum of int8 terms, none below
  * `least`, each of which is one more pass over the window. */
@@ -27,7 +27,8 @@ FixedScale channel_scale(const Node *requantize, int64_t channel);
 
 typedef struct {
     const Tensor *bias;
-    const Node *requantize; /* NULL when the int32 sums are the result */
+    const Node *requantize; /* NULL unless the sums become bytes */
+    const Scaling *scaling; /* NULL unless they become floats, which only convolution_i8 does */
 } Requantization;
 
 /* The requantisation to bytes that comes next, if a kernel can take it; or NULL. */
@@ -46,7 +47,10 @@ void layer_requantize(LayerBuilder *layer, const RequantizeShape *shape, Rescale
 void layer_requantize_arguments(LayerBuilder *layer, const RequantizeShape *shape,
                                 const Match *match, const Product *product, const Tiling *tiling,
                                 DType staged);
-/* The same without the bias, where `reaches` has what the sum of each lane can be. */
+/* Only the bias. Returns what the sum of each lane can be. */
+const Range *layer_integer_bias(LayerBuilder *layer, const Match *match, const Product *product,
+                                const Tiling *tiling, DType staged);
+/* All but the bias, where `reaches` has what the sum of each lane can be. */
 void layer_scales(LayerBuilder *layer, const RequantizeShape *shape, const Match *match,
                   const Tiling *tiling, const Range *reaches, Size stride);
 
