@@ -2,6 +2,7 @@
 #include "simd/vector.h"
 
 enum { LINE = 64, AHEAD = 1024 };
+enum { NONE, FAR, NEAR }; /* the cache that prefetches fill */
 
 INLINE int read_streams(const uint8_t *from, size_t bytes, int streams, int prefetches)
 {
@@ -10,8 +11,10 @@ INLINE int read_streams(const uint8_t *from, size_t bytes, int streams, int pref
     for (size_t at = 0; at < part; at += LINE)
         UNROLLED (stream, streams) {
             const uint8_t *line = from + (size_t)stream * part + at;
-            if (prefetches)
+            if (prefetches == FAR)
                 prefetch_at((uintptr_t)line + AHEAD);
+            if (prefetches == NEAR)
+                prefetch_near((uintptr_t)line + AHEAD);
             UNROLLED (v, LINE / (int)sizeof seen)
                 seen |= i32_load((const int32_t *)(line + (size_t)v * sizeof seen));
         }
@@ -22,6 +25,8 @@ INLINE int read_streams(const uint8_t *from, size_t bytes, int streams, int pref
 
 int read_memory(const uint8_t *from, size_t bytes, int streams, int prefetches)
 {
-    return prefetches ? read_streams(from, bytes, streams, 1)
-                      : read_streams(from, bytes, streams, 0);
+    if (prefetches == NEAR)
+        return read_streams(from, bytes, streams, NEAR);
+    return prefetches == FAR ? read_streams(from, bytes, streams, FAR)
+                             : read_streams(from, bytes, streams, NONE);
 }

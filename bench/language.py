@@ -67,7 +67,7 @@ def memory_readers(folder: Path, threads: int) -> tuple[list[Callable[[], object
     def read_all(streams: int, prefetches: int) -> None:
         list(pool.map(lambda part: read(part.ctypes.data, part.size, streams, prefetches), parts))
 
-    ways = [(streams, prefetches) for streams in (1, 4, 8, 16) for prefetches in (0, 1)]
+    ways = [(streams, prefetches) for streams in (1, 4, 8, 16) for prefetches in (0, 1, 2)]
     return [functools.partial(read_all, *way) for way in ways], parts.size
 
 

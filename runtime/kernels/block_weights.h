@@ -78,7 +78,7 @@ INLINE const uint8_t *block_item(const void *table, size_t bytes, int items, int
     if (part == 0 && set.panels_ahead)
         prefetch_at((uintptr_t)at + (size_t)set.panels_ahead * (size_t)items * item_bytes);
     else if (part == 0 && LANES != 8)
-        prefetch_at((uintptr_t)at + ITEMS_AHEAD * item_bytes);
+        prefetch_near((uintptr_t)at + ITEMS_AHEAD * item_bytes);
     return at;
 }
 

@@ -51,6 +51,12 @@ INLINE void prefetch_at(uintptr_t address)
     __builtin_prefetch((const void *)address, 0, 2); /* NOLINT(performance-no-int-to-ptr) */
 }
 
+/* Into the first cache, for what is read very soon. */
+INLINE void prefetch_near(uintptr_t address)
+{
+    __builtin_prefetch((const void *)address, 0, 3); /* NOLINT(performance-no-int-to-ptr) */
+}
+
 INLINE int least(int a, int b)
 {
     return a < b ? a : b;
