@@ -1,6 +1,6 @@
 /* A band is some of the queries that share one head of keys. It meets the keys a block at a time.
  * Each of its rows keeps its greatest score so far, the total of its weights beside that score, and
- * the weighted mean of the values. */
+ * the weighted sum of the values. That is their mean once it is divided by the total. */
 #pragma once
 
 #include <float.h>
