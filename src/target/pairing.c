@@ -76,10 +76,17 @@ static void print_length_check(Printer *p, const char *file, const char *excess)
     print_line(p, "#endif");
 }
 
+Assembly pairing_for_elf(Context *cx, const char *symbol, const char *section)
+{
+    return (Assembly){format(cx, "\".pushsection \" %s \", \\\"a\\\"\\n.globl %s\\n.hidden %s\\n\"",
+                             section, symbol, symbol),
+                      format(cx, "\"%s\"", symbol), "\".popsection\""};
+}
+
 /* An assembler can test a file's length, but not its contents. So padding makes the length depend
  * on the contents, and the checksum after it catches the one wrong file in LENGTHS that passes. */
-const char *pairing_include_weights(Printer *p, Weights *weights, const char *symbol,
-                                    const char *start, const char *section)
+const char *pairing_include_weights(Printer *p, Weights *weights, const char *start,
+                                    Assembly assembly)
 {
     OutputFile *file = &weights->file;
     size_t padding = checksum_of_file(p->cx, file) % LENGTHS;
@@ -91,14 +98,14 @@ const char *pairing_include_weights(Printer *p, Weights *weights, const char *sy
                "/* The weights, and the checksum from the end of their file. The assembler looks "
                "in the working\n * folder first, so the file's length is checked here, and the "
                "checksum before it is used. */");
-    print_line(p, "__asm__(\".pushsection \" %s \", \\\"a\\\"\\n\"", section);
-    print_line(p, "        \".globl %s\\n.hidden %s\\n.balign 64\\n\"", symbol, symbol);
-    print_line(p, "        \"%s: .incbin \\\"%s\\\", 0, %" PRId64 "\\n\"", symbol, file->name,
+    print_line(p, "__asm__(%s\n        \".balign 64\\n\" %s \":\\n\"", assembly.opening,
+               assembly.label);
+    print_line(p, "        \"1: .incbin \\\"%s\\\", 0, %" PRId64 "\\n\"", file->name,
                weights->bytes);
     print_line(p, "        \".incbin \\\"%s\\\", %" PRId64 "\\n\"", file->name,
                file_bytes(file) - (bytes - weights->bytes));
-    print_length_check(p, file->name, format(p->cx, ". - %s - %" PRId64, symbol, bytes));
-    print_line(p, "        \".popsection\");");
+    print_length_check(p, file->name, format(p->cx, ". - 1b - %" PRId64, bytes));
+    print_line(p, "        %s);", assembly.closing);
     return format(p->cx, "memcmp(%s + %" PRId64 ", \"%s\", %d) != 0", start, weights->bytes, digits,
                   CHECKSUM_DIGITS);
 }

@@ -10,11 +10,18 @@
  * end with its guard's #endif. */
 OutputFile pairing_include_header(Printer *p, const char *name, const char *header);
 
-/* Prints assembly that defines `symbol` as the weights, in the section that the C string `section`
- * names, and finishes their file. Returns a C condition, on the address `start` of that symbol,
- * that holds only if a wrong file got past the assembler. */
-const char *pairing_include_weights(Printer *p, Weights *weights, const char *symbol,
-                                    const char *start, const char *section);
+/* What an object format needs around the weights. Each part is a C string, or a macro for one. */
+typedef struct {
+    const char *opening, *label, *closing;
+} Assembly;
+
+/* `section` is such a string too. */
+Assembly pairing_for_elf(Context *cx, const char *symbol, const char *section);
+
+/* Prints assembly that includes the weights, and finishes their file. Returns a C condition, on
+ * their address `start`, that holds only if a wrong file got past the assembler. */
+const char *pairing_include_weights(Printer *p, Weights *weights, const char *start,
+                                    Assembly assembly);
 
 /* Code for x86-64 reaches 2 GiB from itself, so large weights must not lie between it and the
  * program's other data. Linkers put the section for those apart. */

@@ -3,7 +3,7 @@
 
 #include "plan/module/carried.h"
 #include "target/c/emitter.h"
-#include "target/pairing.h"
+#include "target/c/object_formats.h"
 
 /* A C compiler takes seconds for each megabyte of initialisers. */
 enum { MAX_ARRAY_BYTES = 512 * 1024, MAX_QUICK_ARRAY_BYTES = 32 * 1024 };
@@ -36,17 +36,9 @@ void print_array(Printer *p, const Tensor *tensor, const char *name, const char 
 
 static void print_inclusion(Printer *p, Emitter *emitter, Weights *weights, const char *symbol)
 {
-    print_line(
-        p,
-        "#if !defined(__GNUC__) || !defined(__ELF__)\n"
-        "#error \"this toolchain cannot include %s; compile the model with --weights arrays\"\n"
-        "#endif",
-        weights->file.name);
-    print_line(p, "#ifndef INGOT_WEIGHTS_SECTION\n#define INGOT_WEIGHTS_SECTION \"%s.%s\"\n#endif",
-               pairing_section(weights), symbol);
     const char *start = pairing_is_far(weights) ? format(p->cx, "%s_start", symbol) : symbol;
     emitter->weights_are_wrong =
-        pairing_include_weights(p, weights, symbol, start, "INGOT_WEIGHTS_SECTION");
+        pairing_include_weights(p, weights, start, print_object_formats(p, weights, symbol));
     print_line(p, "extern const unsigned char %s[%" PRId64 "] __attribute__((aligned(64)));\n",
                symbol, pairing_symbol_bytes(weights));
     if (pairing_is_far(weights))

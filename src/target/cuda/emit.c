@@ -47,8 +47,8 @@ static void print_inclusion(Printer *p, Emitter *emitter, const char *symbol)
 {
     print_line(p, "#ifndef __CUDA_ARCH__");
     const char *section = format(p->cx, "\"%s\"", pairing_section(&emitter->weights));
-    emitter->weights_are_wrong =
-        pairing_include_weights(p, &emitter->weights, symbol, symbol, section);
+    emitter->weights_are_wrong = pairing_include_weights(p, &emitter->weights, symbol,
+                                                         pairing_for_elf(p->cx, symbol, section));
     print_line(p, "#endif\nextern \"C\" const unsigned char %s[];\n", symbol);
 }
 
