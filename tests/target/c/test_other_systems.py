@@ -58,7 +58,8 @@ def build(model, folder, compiler, target):
 def check_run(model, folder, *command):
     x = floats(1, 2, 50, 64) / 3
     text = "".join(f"{value:.9g}\n" for value in x.flat)
-    environment = {**os.environ, "WINEDEBUG": "-all", "WINEPREFIX": str(ROOT / ".venv/wine")}
+    environment = {**os.environ, "WINEDEBUG": "-all", "WINEPREFIX": str(model.parent / "wine")}
+    environment["WINEDLLOVERRIDES"] = "winemenubuilder.exe=d"  # or it writes to the home folder
     done = subprocess.run(
         command,
         cwd=folder,
