@@ -2,7 +2,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "net.h"
+#include <text_floats-model.h>
 
 static _Alignas(NET_ARENA_ALIGN) unsigned char arena[NET_ARENA_BYTES];
 

@@ -51,6 +51,7 @@ def build(model, folder, compiler, target):
     report = compiled(model, folder, "net", "--target", target)
     assert "net.weights" in report["files"]
     call(*compiler, "-O2", *STRICT, *report["cflags"], "-c", "net.c", "-o", "net.o", cwd=folder)
+    (folder / "text_floats-model.h").write_text('#include "net.h"\n')
     program = ("-I.", ROOT / "tests/programs/text_floats.c", "net.o", *report["ldflags"])
     call(*compiler, "-O2", *STRICT, *program, "-o", "net.exe", cwd=folder)
 

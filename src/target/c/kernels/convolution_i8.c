@@ -71,11 +71,24 @@ static void pass_weights(LayerBuilder *layer, const ConvolutionI8 *shape, const 
     }
 }
 
-/* Whether the input is already a matrix of what the tiles multiply, in whole steps. */
-static bool is_ready(const Product *product, DType dtype, DType staged, int64_t step)
+/* Returns the scratch that the input is staged in. A matrix of what the tiles multiply, in whole
+ * steps, needs none. */
+static int64_t pass_input(LayerBuilder *layer, const ConvolutionI8 *shape, const Match *match,
+                          const Product *product, ByteSteps steps, Band band)
 {
-    return dtype == staged && image_axis_is_plain(&product->image.y) &&
-           image_axis_is_plain(&product->image.x) && product->filters.depth % step == 0;
+    const Isa *isa = isa_of(match->options->target);
+    const Node *input = match->anchor->in[0];
+    DType staged = steps.quads ? DTYPE_UINT8 : isa->dot_input;
+    int step = steps.quads ? steps.quads * QUAD : isa_tile_depth(isa);
+    bool is_ready = input->type.dtype == staged && image_axis_is_plain(&product->image.y) &&
+                    image_axis_is_plain(&product->image.x) && product->filters.depth % step == 0;
+    SHAPE_SET_SYMBOL(layer, shape, input.staged_as,
+                     steps.quads ? "STAGED_UNSIGNED_BYTES" : "STAGED_DOT_INPUTS");
+    SHAPE_SET(layer, shape, input.is_signed, input->type.dtype == DTYPE_INT8);
+    SHAPE_SET(layer, shape, input.zero, product_input_zero(match->anchor));
+    SHAPE_SET(layer, shape, reads_in_place, is_ready);
+    layer_operand(layer, "input", input);
+    return is_ready ? 0 : (band.staged + step) * (int64_t)dtype_size(staged);
 }
 
 static const ConvolutionI8 *convolution_call(LayerBuilder *layer, const Tiling *tiling)
@@ -88,7 +101,6 @@ static const ConvolutionI8 *convolution_call(LayerBuilder *layer, const Tiling *
 static void convolution_build(LayerBuilder *layer, const Match *match)
 {
     const Isa *isa = isa_of(match->options->target);
-    const Node *input = match->anchor->in[0];
     Product product = product_actual(match->cx, match->anchor);
     const Scaling *scaling = ((const Requantization *)match->details)->scaling;
     if (!scaling && layer_result_stride(layer) == product.filters.count)
@@ -107,19 +119,12 @@ static void convolution_build(LayerBuilder *layer, const Match *match)
     const ConvolutionI8 *shape =
         scaling ? SHAPE_PART(layer, scaled, product) : convolution_call(layer, &tiling);
     layer_image(layer, SHAPE_PART(layer, shape, image), image);
-    SHAPE_SET_SYMBOL(layer, shape, input.staged_as,
-                     steps.quads ? "STAGED_UNSIGNED_BYTES" : "STAGED_DOT_INPUTS");
-    SHAPE_SET(layer, shape, input.is_signed, input->type.dtype == DTYPE_INT8);
-    SHAPE_SET(layer, shape, input.zero, product_input_zero(match->anchor));
-    int64_t step = larger(isa_tile_depth(isa), (int64_t)steps.quads * QUAD);
-    bool reads_in_place = is_ready(&product, input->type.dtype, staged, step);
-    SHAPE_SET(layer, shape, reads_in_place, reads_in_place);
     SHAPE_SET(layer, shape, prefetches, tiling_prefetches(&tiling, image, band));
     layer_tiling(layer, SHAPE_PART(layer, shape, tiling), &tiling);
     layer_columns(layer, SHAPE_PART(layer, shape, tiling), match, &tiling);
     layer_rows(layer, image_all_rows(match->cx, image), band.rows);
 
-    layer_operand(layer, "input", input);
+    int64_t scratch = pass_input(layer, shape, match, &product, steps, band);
     pass_weights(layer, shape, match, &product, &tiling, steps);
     Tiling tables = tiling_for_tables(&tiling);
     if (scaling) {
@@ -129,7 +134,7 @@ static void convolution_build(LayerBuilder *layer, const Match *match)
         layer_requantize_arguments(layer, SHAPE_PART(layer, shape, requantize), match, &product,
                                    &tables, staged);
     }
-    layer_scratch(layer, reads_in_place ? 0 : (band.staged + step) * (int64_t)dtype_size(staged));
+    layer_scratch(layer, scratch);
 }
 
 static Packing *convolution_packing(const Match *match)
