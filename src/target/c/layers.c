@@ -3,8 +3,8 @@
 #include <ctype.h>
 #include <inttypes.h>
 #include <stdlib.h>
-#include <string.h>
 
+#include "base/table.h"
 #include "loop/size.h"
 #include "target/c/device.h"
 #include "target/c/loops.h"
@@ -14,29 +14,38 @@ static bool is_in_name(char character)
     return isalnum((unsigned char)character) || character == '_' || character == '.';
 }
 
-/* Or NULL. The text of an assertion does not count, since it is the user's. */
-static const char *find_word(const char *code, const char *word)
+typedef struct {
+    const char *start;
+    size_t length; /* 0 at the end of the code */
+} Word;
+
+/* The text of an assertion does not count, since it is the user's. */
+static Word next_word(const char *at)
 {
-    size_t length = strlen(word);
-    bool is_quoted = false;
-    for (const char *at = code; *at; at++) {
+    for (bool is_quoted = false; *at && (is_quoted || !is_in_name(*at)); at++)
         is_quoted ^= *at == '"';
-        if (!is_quoted && strncmp(at, word, length) == 0 && !is_in_name(at[length]) &&
-            (at == code || !is_in_name(at[-1])))
-            return at;
-    }
-    return NULL;
+    Word word = {at, 0};
+    while (is_in_name(at[word.length]))
+        word.length++;
+    return word;
+}
+
+static void print_if_unused(Printer *p, const Table *words, const char *name)
+{
+    if (!table_get_named(words, name))
+        print_line(p, "(void)%s;", name);
 }
 
 /* An operand or a size may cancel out of the loops when their indices become addresses. */
 static void print_unused(Printer *p, const Layer *layer, const char *body)
 {
+    Table words = {0};
+    for (Word word = next_word(body); word.length; word = next_word(word.start + word.length))
+        table_put(p->cx, &words, word.start, word.length, &words);
     for (int i = 0; i < layer->arguments.count; i++)
-        if (!find_word(body, layer->arguments.items[i].name))
-            print_line(p, "(void)%s;", layer->arguments.items[i].name);
+        print_if_unused(p, &words, layer->arguments.items[i].name);
     for (int i = 0; i < layer->symbols.count; i++)
-        if (!find_word(body, layer->symbols.items[i]->identifier))
-            print_line(p, "(void)%s;", layer->symbols.items[i]->identifier);
+        print_if_unused(p, &words, layer->symbols.items[i]->identifier);
 }
 
 static bool has_bands(const Layer *layer)
@@ -213,15 +222,22 @@ static const char *function_text(Emitter *emitter, const Layer *layer)
 /* Functions that differ only in what they call their sizes are the same. */
 static const char *with_sizes_numbered(Context *cx, const Layer *layer, const char *code)
 {
-    for (int i = 0; i < layer->symbols.count; i++) {
-        const char *word = layer->symbols.items[i]->identifier;
-        Text text = text_new(cx);
-        for (const char *at; (at = find_word(code, word)) != NULL; code = at + strlen(word))
-            text_print(&text, "%.*s@%d", (int)(at - code), code, i);
-        text_add(&text, code);
-        code = text_string(&text);
+    if (!layer->symbols.count)
+        return code;
+    Table numbers = {0};
+    for (int i = 0; i < layer->symbols.count; i++)
+        table_put_named(cx, &numbers, layer->symbols.items[i]->identifier,
+                        (void *)format(cx, "@%d", i));
+    Text text = text_new(cx);
+    for (Word word = next_word(code); word.length; word = next_word(word.start + word.length)) {
+        const char *number = table_get(&numbers, word.start, word.length);
+        if (!number)
+            continue;
+        text_print(&text, "%.*s%s", (int)(word.start - code), code, number);
+        code = word.start + word.length;
     }
-    return code;
+    text_add(&text, code);
+    return text_string(&text);
 }
 
 /* A mere call of a shared kernel is smaller inlined, unless its shape takes room on the stack. */
