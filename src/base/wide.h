@@ -5,7 +5,9 @@
 
 #include <stdint.h>
 
-#if defined(__x86_64__) && defined(__GLIBC__) && !defined(INGOT_SANITIZE)
+/* The loader picks before a sanitizer has started, and instrumented code would crash there. */
+#if defined(__x86_64__) && defined(__GLIBC__) && !defined(INGOT_SANITIZE) && \
+    !defined(__SANITIZE_THREAD__)
 #define WIDE __attribute__((target_clones("avx512f", "avx2", "default")))
 #else
 #define WIDE
