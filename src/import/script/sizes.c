@@ -69,8 +69,10 @@ static void add_requirement(Translator *t, Requirement requirement)
     g->origin = t->operator_name ? origin : NULL;
     graph_require(g, requirement);
     g->origin = origin;
+    /* Narrowed to one value, the formula would drop out of the script when it is printed again. */
     if (!t->operator_name && !requirement.is_equality && !size_varies(requirement.right) &&
-        !size_as_symbol(t->cx, requirement.left))
+        !size_as_symbol(t->cx, requirement.left) &&
+        size_range(t->cx, requirement.left).low < requirement.right)
         size_narrowed(t->cx, requirement.left, (Range){INT32_MIN, requirement.right});
 }
 

@@ -70,6 +70,9 @@ static void demand_inputs(Fusion *fusion, const Node *node, Demand own)
 /* A layer's arguments lie at fixed places, so a view at an offset that varies is copied. */
 static bool is_dense_view(Context *cx, const Node *node)
 {
+    /* A size that data decides has room for one element, which an empty tensor cannot lend. */
+    if (type_count(node->type) && !type_count(node->in[0]->type))
+        return false;
     Layout layout = layout_dense(cx, node->in[0]->type);
     return node->op->view(cx, node, &layout) && layout_is_dense(cx, layout, node->type) &&
            !size_varies(layout.offset);
