@@ -49,6 +49,17 @@ def test_damaged_sparse_weights_are_refused(field, value, words, tmp_path):
     assert f"'constant_0_0': error: it is sparse, and its {words}" in refusal(model.save(tmp_path))
 
 
+def converted(network, form, images, path, is_sparse):
+    converter = tf.lite.TFLiteConverter.from_keras_model(network)
+    converter.optimizations = [tf.lite.Optimize.EXPERIMENTAL_SPARSITY] if is_sparse else []
+    converter.optimizations += [] if form == "float32" else [tf.lite.Optimize.DEFAULT]
+    converter.target_spec.supported_types = [tf.float16] if form == "float16" else []
+    if form == "int8":
+        converter.representative_dataset = lambda: ([image] for image in images)
+    path.write_bytes(converter.convert())
+    return path
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("form", ["float32", "float16", "int8"])
 def test_a_pruned_keras_model(form, tmp_path):
@@ -60,16 +71,13 @@ def test_a_pruned_keras_model(form, tmp_path):
         kept = (random.random((*outer, depth // block, filters)) < 0.2).repeat(block, -2)
         weights.assign(random.standard_normal(weights.shape) * kept / 4)
     images = random.standard_normal((9, 1, 4, 4, 16), "float32")
-    converter = tf.lite.TFLiteConverter.from_keras_model(network)
-    converter.optimizations = [tf.lite.Optimize.EXPERIMENTAL_SPARSITY]
-    converter.optimizations += [] if form == "float32" else [tf.lite.Optimize.DEFAULT]
-    converter.target_spec.supported_types = [tf.float16] if form == "float16" else []
-    converter.representative_dataset = (lambda: zip(images)) if form == "int8" else None
-    path = tmp_path / "model.tflite"
-    path.write_bytes(converter.convert())
+    path = converted(network, form, images, tmp_path / "sparse.tflite", is_sparse=True)
     tensors = schema.ModelT.InitFromPackedBuf(path.read_bytes(), 0).subgraphs[0].tensors
     assert sum(tensor.sparsity is not None for tensor in tensors) >= 2
-    check_against_oracle(path, [images[0]])
+    # The converter gives a Dense layer's sparse float16 weights no DENSIFY, and the interpreter
+    # then takes them for dense ones and answers NaN. So it runs the same network, stored densely.
+    twin = converted(network, form, images, tmp_path / "dense.tflite", is_sparse=False)
+    check_against_oracle(path, [images[0]], runtime=lambda _: Oracle(twin))
 
 
 def with_external_weights(folder, name):
