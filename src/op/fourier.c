@@ -116,22 +116,30 @@ static Node *chirp_filter(Graph *g, Size length, int64_t results, int64_t room, 
     return build_with(g, SCALAR_DIVIDE, filter, (double)room);
 }
 
+/* A short transform of fixed length cancels to exact zeros, where a convolution leaves noise. One
+ * whose length varies matches that in float64, which is too costly for long ones: it takes twice
+ * the memory and over twice the time. */
+enum { MAX_WIDENED_ROOM = 256 };
+
 static Node *bluestein(Graph *g, Node *x, Size length, Size results, bool adjoint)
 {
-    DType dtype = x->type.dtype;
-    /* For a fixed length, the chirp and the filter fold into constants. */
-    DType exact = size_varies(length) ? dtype : DTYPE_FLOAT64;
     double sign = adjoint ? 1 : -1;
     Size given = size_minimum(g->cx, x->type.dims[NUMBER], length);
     int64_t room = quick_length(size_bound(given) + size_bound(results));
+    DType stored = x->type.dtype;
+    DType dtype = size_varies(length) && room <= MAX_WIDENED_ROOM ? DTYPE_FLOAT64 : stored;
+    /* For a fixed length, the chirp and the filter fold into constants. */
+    DType exact = size_varies(length) ? dtype : DTYPE_FLOAT64;
     Node *chirp = chirp_at(g, build_iota(g, RANK, NUMBER, length), length, sign, exact);
     chirp = build_cast(g, chirp, dtype);
     Node *filter = chirp_filter(g, length, size_bound(results), room, sign, exact);
 
-    x = complex_product(g, fitted(g, x, NUMBER, given), fitted(g, chirp, NUMBER, given));
+    x = build_cast(g, fitted(g, x, NUMBER, given), dtype);
+    x = complex_product(g, x, fitted(g, chirp, NUMBER, given));
     x = mixed_radix(g, fitted(g, x, NUMBER, room), false);
     x = mixed_radix(g, complex_product(g, x, build_cast(g, filter, dtype)), true);
-    return complex_product(g, fitted(g, x, NUMBER, results), fitted(g, chirp, NUMBER, results));
+    x = complex_product(g, fitted(g, x, NUMBER, results), fitted(g, chirp, NUMBER, results));
+    return build_cast(g, x, stored);
 }
 
 /* The first `results` numbers of the transform. `x` may be real, and of any length. */
