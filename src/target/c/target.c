@@ -3,13 +3,6 @@
 #include "shapes/block_product.h"
 #include "target/c/isa.h"
 #include "target/c/kernels/kernels.h"
-#include "target/c/offload_target.h"
-#include "target/c/run.h"
-
-#define ON_HOST                                                                       \
-    WRITES_C("cc"), .takes = {.threads = true},                                       \
-                    .can = {C_ABILITIES, .run_in_sequence = true, .be_loaded = true}, \
-                    .offload = offload_target, .obstacle = c_obstacle, .run = c_run
 
 #define VECTOR_FLAGS EXACT_FLAGS, "-fopenmp-simd", "-fno-math-errno", "-fno-trapping-math"
 
@@ -56,23 +49,6 @@ static const Kernel *const vector_kernels[] = {&kernel_amx_f32,
 
 static const CrossTools aarch64 = {"aarch64-linux-gnu-gcc", "qemu-aarch64",
                                    "gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user"};
-
-static const Isa portable = {.cflags = WORDS(EXACT_FLAGS)};
-
-const PlanTarget c_portable_plan = {.kernels = (const Kernel *const[]){NULL},
-                                    .alignment = 16,
-                                    .details = &portable,
-                                    .chains = CHAIN_FOR_BUDGET,
-                                    .compressed_width = 1,
-                                    .transposes_constants = true};
-
-const Target target_c = {
-    .name = "c",
-    .summary = "portable C99",
-    .plan = &c_portable_plan,
-    .packaging = {.suits_boards = true},
-    ON_HOST,
-};
 
 static const Isa avx2 = {
     .header = "simd/avx2.h",

@@ -4,6 +4,8 @@
 
 #include "target/c/emit.h"
 #include "target/c/flash.h"
+#include "target/c/offload_target.h"
+#include "target/c/run.h"
 #include "target/target.h"
 
 #define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
@@ -21,6 +23,12 @@
 #define C_ABILITIES                                                                              \
     .train = true, .vary = true, .hold_entries = true, .test_itself = true, .be_packaged = true, \
     .verify_layers = true, .branch = true, .hold_tiny_types = true
+
+/* Members of a target that this machine can run. */
+#define ON_HOST                                                                       \
+    WRITES_C("cc"), .takes = {.threads = true},                                       \
+                    .can = {C_ABILITIES, .run_in_sequence = true, .be_loaded = true}, \
+                    .offload = offload_target, .obstacle = c_obstacle, .run = c_run
 
 /* Plain loops, with no tuned kernels. */
 extern const PlanTarget c_portable_plan;
