@@ -22,7 +22,12 @@ INLINE VecF32 logistic_divisor(VecF32 x)
     const float rounder = 0x1.8p23F + 127; /* leaves a whole number as a float's exponent */
     VecF32 held = f32_at_most(f32_at_least(x, f32_splat(-88.7F)), f32_splat(87));
     VecF32 exponent = f32_fma(held, f32_splat(-1.44269504F), f32_splat(rounder));
+#ifdef LACKS_FMA /* the first product is exact */
+    VecF32 rest =
+        (exponent - rounder) * 0.693145752F + held + (exponent - rounder) * 1.42860677e-6F;
+#else
     VecF32 rest = f32_fma(exponent - rounder, f32_splat(0.693147181F), held);
+#endif
     return f32_fma(polynomial_f32(decay, rest), (VecF32)((VecU32)exponent << 23), f32_splat(1));
 }
 

@@ -6,6 +6,18 @@
 
 #include "exact_math.h"
 #include "simd/compiler.h"
+#include "simd/isa.h"
+
+/* Without the instruction, fmaf is a slow call. The one product below that must be exact is that of
+ * a small whole number and the first 16 bits of ln(2), which fits in a float. */
+INLINE float multiply_add(float a, float b, float c)
+{
+#ifdef LACKS_FMA
+    return a * b + c;
+#else
+    return fmaf(a, b, c);
+#endif
+}
 
 /* A NaN stays one. */
 INLINE float held_between(float x, float low, float high)
@@ -17,11 +29,11 @@ INLINE float held_between(float x, float low, float high)
 /* exp(r) - 1, for |r| <= ln(2) / 2. */
 INLINE float expm1_near_zero(float r)
 {
-    float p = fmaf(1.381460165e-3F, r, 8.368715609e-3F);
-    p = fmaf(p, r, 4.166838792e-2F);
-    p = fmaf(p, r, 1.666652064e-1F);
-    p = fmaf(p, r, 4.999999345e-1F);
-    return fmaf(p, r * r, r);
+    float p = multiply_add(1.381460165e-3F, r, 8.368715609e-3F);
+    p = multiply_add(p, r, 4.166838792e-2F);
+    p = multiply_add(p, r, 1.666652064e-1F);
+    p = multiply_add(p, r, 4.999999345e-1F);
+    return multiply_add(p, r * r, r);
 }
 
 /* Results under 2.5e-38 become 0, since subnormal numbers are slow. */
@@ -29,8 +41,8 @@ INLINE float inline_exp(float x)
 {
     const float lowest = -86.6F, rounder = 0x1.8p23F;
     float held = held_between(x, lowest, 89.0F);
-    float shifted = fmaf(held, 1.44269504F, rounder), n = shifted - rounder;
-    float r = fmaf(n, -1.42860677e-6F, fmaf(n, -0.693145752F, held));
+    float shifted = multiply_add(held, 1.44269504F, rounder), n = shifted - rounder;
+    float r = multiply_add(n, -1.42860677e-6F, multiply_add(n, -0.693145752F, held));
 
     /* 2^(n - 1), because n itself may be past the largest exponent. */
     uint32_t bits;
@@ -38,7 +50,7 @@ INLINE float inline_exp(float x)
     bits = (bits + 126) << 23;
     float half_scale;
     memcpy(&half_scale, &bits, sizeof bits);
-    float result = fmaf(expm1_near_zero(r), 2.0F, 2.0F) * half_scale;
+    float result = multiply_add(expm1_near_zero(r), 2.0F, 2.0F) * half_scale;
     return x < lowest ? 0.0F : result;
 }
 
@@ -59,15 +71,15 @@ INLINE float inline_log(float x)
     bits = ((bits - root_half) & 0x7fffff) + root_half;
     memcpy(&f, &bits, sizeof bits);
     f -= 1.0F;
-    float p = fmaf(-7.634494750e-2F, f, 1.276158394e-1F);
-    p = fmaf(p, f, -1.316018640e-1F);
-    p = fmaf(p, f, 1.420175736e-1F);
-    p = fmaf(p, f, -1.662335688e-1F);
-    p = fmaf(p, f, 2.000122689e-1F);
-    p = fmaf(p, f, -2.500082105e-1F);
-    p = fmaf(p, f, 3.333333171e-1F);
-    float small = fmaf(n, 1.42860677e-6F, fmaf(p, f, -0.5F) * (f * f));
-    float result = fmaf(n, 0.693145752F, small + f);
+    float p = multiply_add(-7.634494750e-2F, f, 1.276158394e-1F);
+    p = multiply_add(p, f, -1.316018640e-1F);
+    p = multiply_add(p, f, 1.420175736e-1F);
+    p = multiply_add(p, f, -1.662335688e-1F);
+    p = multiply_add(p, f, 2.000122689e-1F);
+    p = multiply_add(p, f, -2.500082105e-1F);
+    p = multiply_add(p, f, 3.333333171e-1F);
+    float small = multiply_add(n, 1.42860677e-6F, multiply_add(p, f, -0.5F) * (f * f));
+    float result = multiply_add(n, 0.693145752F, small + f);
     result = x < INFINITY ? result : x;
     result = x == 0.0F ? -INFINITY : result;
     return x < 0.0F ? NAN : result;
@@ -83,14 +95,14 @@ INLINE float inline_log1p(float x)
 INLINE float inline_tanh(float x)
 {
     float square = x * x;
-    float p = fmaf(1.335471269e-8F, square, 2.060912353e-5F);
-    p = fmaf(p, square, 3.495590817e-3F);
-    p = fmaf(p, square, 1.338102797e-1F);
-    p = fmaf(p, square, 1.0F);
-    float q = fmaf(7.776580512e-7F, square, 3.285639087e-4F);
-    q = fmaf(q, square, 2.587699262e-2F);
-    q = fmaf(q, square, 4.671434356e-1F);
-    q = fmaf(q, square, 1.0F);
+    float p = multiply_add(1.335471269e-8F, square, 2.060912353e-5F);
+    p = multiply_add(p, square, 3.495590817e-3F);
+    p = multiply_add(p, square, 1.338102797e-1F);
+    p = multiply_add(p, square, 1.0F);
+    float q = multiply_add(7.776580512e-7F, square, 3.285639087e-4F);
+    q = multiply_add(q, square, 2.587699262e-2F);
+    q = multiply_add(q, square, 4.671434356e-1F);
+    q = multiply_add(q, square, 1.0F);
     float result = held_between(x * p / q, -1.0F, 1.0F);
     return square > 9.0F * 9.0F ? copysignf(1.0F, x) : result;
 }
@@ -98,16 +110,16 @@ INLINE float inline_tanh(float x)
 INLINE float inline_erf(float x)
 {
     float square = x * x;
-    float p = fmaf(2.025911477e-6F, square, 2.846876459e-4F);
-    p = fmaf(p, square, 3.808152436e-3F);
-    p = fmaf(p, square, 5.287541883e-2F);
-    p = fmaf(p, square, 1.915500822e-1F);
-    p = fmaf(p, square, 1.128379144F);
-    float q = fmaf(3.783183224e-5F, square, 1.170723768e-3F);
-    q = fmaf(q, square, 1.505507147e-2F);
-    q = fmaf(q, square, 1.145595315e-1F);
-    q = fmaf(q, square, 5.030895162e-1F);
-    q = fmaf(q, square, 1.0F);
+    float p = multiply_add(2.025911477e-6F, square, 2.846876459e-4F);
+    p = multiply_add(p, square, 3.808152436e-3F);
+    p = multiply_add(p, square, 5.287541883e-2F);
+    p = multiply_add(p, square, 1.915500822e-1F);
+    p = multiply_add(p, square, 1.128379144F);
+    float q = multiply_add(3.783183224e-5F, square, 1.170723768e-3F);
+    q = multiply_add(q, square, 1.505507147e-2F);
+    q = multiply_add(q, square, 1.145595315e-1F);
+    q = multiply_add(q, square, 5.030895162e-1F);
+    q = multiply_add(q, square, 1.0F);
     float result = held_between(x * p / q, -1.0F, 1.0F);
     return square > 3.9F * 3.9F ? copysignf(1.0F, x) : result;
 }

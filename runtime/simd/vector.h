@@ -2,7 +2,7 @@
  *
  *   vacate_registers             keeps what a compiler hoists out of the outer loops from taking
  *                                the registers that a tile's sums need
- *   f32_fma                      a * b + c, rounded once
+ *   f32_fma                      a * b + c, rounded once; or twice, where it defines LACKS_FMA
  *   f32_at_least, f32_at_most    clamps that pass on a NaN in their first operand
  *   f32_load_part                the first `count` lanes, with 0 in the rest
  *   i32_truncate, i32_round      from float: toward zero, and to the nearest even

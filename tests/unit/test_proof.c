@@ -13,20 +13,24 @@ static int64_t double_rounding(int64_t sum, FixedScale scale)
     return llround(ldexp(high, scale.shift));
 }
 
-static void try_every_sum(FixedScale scale, Range reach, const Narrowing *to, FusedScale fused)
+static const Isa fusing = {0}, not_fusing = {.lacks_fma = true};
+
+static void try_every_sum(const Isa *isa, FixedScale scale, Range reach, const Narrowing *to,
+                          FusedScale fused)
 {
     int64_t low = to->low - to->zero, high = to->high - to->zero, wrong = 0;
     for (int64_t sum = reach.low; sum <= reach.high; sum++) {
         float offset = sum < 0 && low < 0 ? -fused.offset : fused.offset;
-        int64_t got = (int64_t)fmaf((float)sum, fused.factor, offset);
+        volatile float product = (float)sum * fused.factor;
+        int64_t got =
+            (int64_t)(isa->lacks_fma ? product + offset : fmaf((float)sum, fused.factor, offset));
         wrong += clamped(got, low, high) != clamped(double_rounding(sum, scale), low, high);
     }
     assert_int_equal(wrong, 0);
 }
 
-static void a_proved_scale_is_right_for_every_sum(void **state)
+static void try_many_scales(const Isa *isa)
 {
-    (void)state;
     enum { SCALES = 120 };
     const Range reach = {-100000, 100000};
     int proved = 0;
@@ -35,13 +39,20 @@ static void a_proved_scale_is_right_for_every_sum(void **state)
         FixedScale scale = fixed_scale(i % 3 ? pow(0.94, i) * 0.9 : ldexp(1, -1 - i % 11));
         Narrowing to = narrowing_to(DTYPE_INT8, i % 2 ? -128 : i - 60);
         FusedScale fused;
-        if (prove_rescale(scale, reach, &to, &fused)) {
-            try_every_sum(scale, reach, &to, fused);
+        if (prove_rescale(isa, scale, reach, &to, &fused)) {
+            try_every_sum(isa, scale, reach, &to, fused);
             proved++;
         }
     }
     /* A sixth are powers of two with negative results, whose ties no one offset can serve. */
     assert_in_range(proved, SCALES * 5 / 6, SCALES);
+}
+
+static void a_proved_scale_is_right_for_every_sum(void **state)
+{
+    (void)state;
+    try_many_scales(&fusing);
+    try_many_scales(&not_fusing);
 }
 
 static void a_dead_channel_is_proved(void **state)
@@ -53,8 +64,8 @@ static void a_dead_channel_is_proved(void **state)
             FixedScale scale = {1725052569, -shift};
             Range reach = {bias - 100, bias + 100};
             FusedScale fused;
-            assert_true(prove_rescale(scale, reach, &to, &fused));
-            try_every_sum(scale, reach, &to, fused);
+            assert_true(prove_rescale(&fusing, scale, reach, &to, &fused));
+            try_every_sum(&fusing, scale, reach, &to, fused);
         }
 }
 
@@ -63,8 +74,9 @@ static void sums_that_could_wrap_are_not_proved(void **state)
     (void)state;
     Narrowing to = narrowing_to(DTYPE_INT8, 0);
     FusedScale fused;
-    assert_false(prove_rescale(fixed_scale(3), (Range){-100, 100}, &to, &fused));
-    assert_false(prove_rescale(fixed_scale(0.01), (Range){0, INT64_C(1) << 32}, &to, &fused));
+    assert_false(prove_rescale(&fusing, fixed_scale(3), (Range){-100, 100}, &to, &fused));
+    assert_false(
+        prove_rescale(&fusing, fixed_scale(0.01), (Range){0, INT64_C(1) << 32}, &to, &fused));
 }
 
 int main(void)

@@ -19,8 +19,9 @@ typedef struct {
     const char *header; /* under runtime/; NULL for portable C, which has no tuned kernels */
     const char *const *cflags;
     Core core;
-    int lanes;     /* 32-bit lanes in a vector */
-    int registers; /* vector registers */
+    int lanes;      /* 32-bit lanes in a vector */
+    int registers;  /* vector registers */
+    bool lacks_fma; /* f32_fma rounds the product too, and the header defines LACKS_FMA */
 
     /* An integer dot product adds this many products to each lane. Its inputs are staged in
      * `dot_input`, where the least 8-bit value is 0 unless that type is int8. */

@@ -43,7 +43,7 @@ static void add_build(LayerBuilder *layer, const Match *match)
     const Node *node = match->anchor;
     const RescaledAdd *add = rescaled_add_of(node);
     FusedAdd fused;
-    bool proved = prove_add(add, node->type.dtype, &fused);
+    bool proved = prove_add(isa_of(match->options->target), add, node->type.dtype, &fused);
     int axis = first_row_axis(node->type);
     Size width = type_extent(match->cx, node->type, axis, node->type.rank);
     Size rows = type_extent(match->cx, node->type, 0, axis);

@@ -7,6 +7,14 @@
 
 enum { TOO_SMALL = 1, TOO_LARGE = 2, OFFSET_TRIES = 10 };
 
+static float multiply_add(const Isa *isa, float a, float b, float c)
+{
+    if (!isa->lacks_fma)
+        return fmaf(a, b, c);
+    volatile float product = a * b; /* so that our own compiler cannot fuse the two */
+    return product + c;
+}
+
 /* Bisects for an offset near `centre` that `judge` finds neither too small nor too large. */
 static bool search_offset(double centre, double radius,
                           int (*judge)(const void *problem, float offset), const void *problem,
@@ -33,6 +41,7 @@ static int compare_magnitudes(int64_t got, int64_t want)
 /* Both forms rise with the sum, so they agree everywhere if they do at the ends of the range and on
  * both sides of each of the reference's at most 255 steps. */
 typedef struct {
+    const Isa *isa;
     int32_t (*reference)(int32_t sum, FixedScale scale);
     int32_t sums[2 * 256], results[2 * 256];
     int count;
@@ -70,14 +79,15 @@ static int judge_staircase(const void *problem, float offset)
     int verdict = 0;
     for (int i = 0; i < stairs->count; i++) {
         float signed_offset = stairs->sums[i] < 0 && stairs->low < 0 ? -offset : offset;
-        int64_t got = (int64_t)fmaf((float)stairs->sums[i], stairs->factor, signed_offset);
+        int64_t got = (int64_t)multiply_add(stairs->isa, (float)stairs->sums[i], stairs->factor,
+                                            signed_offset);
         verdict |= compare_magnitudes(clamped(got, stairs->low, stairs->high), stairs->results[i]);
     }
     return verdict;
 }
 
-static bool prove_rounding(bool once, FixedScale scale, Range reach, const Narrowing *to,
-                           FusedScale *fused)
+static bool prove_rounding(const Isa *isa, bool once, FixedScale scale, Range reach,
+                           const Narrowing *to, FusedScale *fused)
 {
     /* A left shift could wrap, and the float product must fit an int32 after its roundings. Dead
      * channels have biases just past 2^30. */
@@ -87,6 +97,7 @@ static bool prove_rounding(bool once, FixedScale scale, Range reach, const Narro
     double offset = 0.5 + (scale.shift && !once ? ldexp(1, scale.shift - 1) : 0);
     Staircase stairs;
     stairs.reference = once ? fixed_rescale_once : fixed_rescale;
+    stairs.isa = isa;
     stairs.count = 0;
     stairs.low = to->low - to->zero;
     stairs.high = to->high - to->zero;
@@ -102,17 +113,20 @@ static bool prove_rounding(bool once, FixedScale scale, Range reach, const Narro
     return false;
 }
 
-bool prove_rescale(FixedScale scale, Range reach, const Narrowing *to, FusedScale *fused)
+bool prove_rescale(const Isa *isa, FixedScale scale, Range reach, const Narrowing *to,
+                   FusedScale *fused)
 {
-    return prove_rounding(false, scale, reach, to, fused);
+    return prove_rounding(isa, false, scale, reach, to, fused);
 }
 
-bool prove_rescale_once(FixedScale scale, Range reach, const Narrowing *to, FusedScale *fused)
+bool prove_rescale_once(const Isa *isa, FixedScale scale, Range reach, const Narrowing *to,
+                        FusedScale *fused)
 {
-    return prove_rounding(true, scale, reach, to, fused);
+    return prove_rounding(isa, true, scale, reach, to, fused);
 }
 
 typedef struct {
+    const Isa *isa;
     const RescaledAdd *add;
     const float *factors;
     int64_t least[2];      /* the lowest input, less its zero point */
@@ -128,7 +142,8 @@ static int judge_pairs(const void *problem, float offset)
     for (int j = 0; j < 256 && verdict != (TOO_SMALL | TOO_LARGE); j++) {
         float second = (float)(pairs->least[1] + j) * pairs->factors[1];
         for (int i = 0; i < 256; i++) {
-            float sum = fmaf((float)(pairs->least[0] + i), pairs->factors[0], second);
+            float sum =
+                multiply_add(pairs->isa, (float)(pairs->least[0] + i), pairs->factors[0], second);
             int64_t got = (int64_t)(sum + (low < 0 ? copysignf(offset, sum) : offset));
             int64_t want =
                 fixed_rescale(pairs->terms[0][i] + pairs->terms[1][j], pairs->add->output_scale);
@@ -138,9 +153,9 @@ static int judge_pairs(const void *problem, float offset)
     return verdict;
 }
 
-bool prove_add(const RescaledAdd *add, DType dtype, FusedAdd *fused)
+bool prove_add(const Isa *isa, const RescaledAdd *add, DType dtype, FusedAdd *fused)
 {
-    Pairs pairs = {.add = add, .factors = fused->factors};
+    Pairs pairs = {.isa = isa, .add = add, .factors = fused->factors};
     for (int side = 0; side < 2; side++) {
         int sign = side && add->subtract ? -1 : 1;
         double real = fixed_real(add->scales[side]) * fixed_real(add->output_scale);

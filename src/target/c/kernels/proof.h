@@ -1,8 +1,10 @@
-/* Finds float arithmetic that provably gives the same bytes as fixed-point rounding. */
+/* Finds float arithmetic that provably gives the same bytes as fixed-point rounding. Below,
+ * fma is the instruction set's own, which rounds twice where it `lacks_fma`. */
 #ifndef INGOT_TARGET_C_KERNELS_PROOF_H
 #define INGOT_TARGET_C_KERNELS_PROOF_H
 
 #include "op/quantize.h"
+#include "target/c/isa.h"
 
 /* trunc(fma(sum, factor, offset)), where the offset takes the sum's sign unless the narrowing
  * clamps every negative result. */
@@ -11,8 +13,10 @@ typedef struct {
 } FusedScale;
 
 /* Whether one was found that is right for every sum in `reach`. */
-bool prove_rescale(FixedScale scale, Range reach, const Narrowing *to, FusedScale *fused);
-bool prove_rescale_once(FixedScale scale, Range reach, const Narrowing *to, FusedScale *fused);
+bool prove_rescale(const Isa *isa, FixedScale scale, Range reach, const Narrowing *to,
+                   FusedScale *fused);
+bool prove_rescale_once(const Isa *isa, FixedScale scale, Range reach, const Narrowing *to,
+                        FusedScale *fused);
 
 /* With sum = fma(a - zero, factors[0], (b - zero) * factors[1]): trunc(sum + offset), where the
  * offset takes its sign as above. */
@@ -21,6 +25,6 @@ typedef struct {
 } FusedAdd;
 
 /* Whether one was found that is right for every pair of inputs of type `dtype`. */
-bool prove_add(const RescaledAdd *add, DType dtype, FusedAdd *fused);
+bool prove_add(const Isa *isa, const RescaledAdd *add, DType dtype, FusedAdd *fused);
 
 #endif

@@ -140,15 +140,15 @@ FixedScale channel_scale(const Node *requantize, int64_t channel)
 typedef struct {
     const Node *requantize;
     int64_t first, count;
-    int lanes;
+    const Isa *isa;
     int32_t *scales;
 } ScaleBlock;
 
 static void put_scale(const ScaleBlock *block, int64_t lane, int32_t first, int32_t second)
 {
-    int32_t *place = block->scales + 2 * lane - lane % block->lanes;
+    int32_t *place = block->scales + 2 * lane - lane % block->isa->lanes;
     place[0] = first;
-    place[block->lanes] = second;
+    place[block->isa->lanes] = second;
 }
 
 /* Channels that share their scale share one proof too, over all that any of them can reach. */
@@ -163,7 +163,7 @@ static bool pack_proved(const ScaleBlock *block, const Range *reaches)
     for (int64_t i = 0; i < block->count; i++) {
         if ((i == 0 || !shared) &&
             !(node->op == &op_requantize_once ? prove_rescale_once : prove_rescale)(
-                channel_scale(node, block->first + i), shared ? all : reaches[i],
+                block->isa, channel_scale(node, block->first + i), shared ? all : reaches[i],
                 narrowing_of(node), &fused))
             return false;
         put_scale(block, i, float_bits(fused.factor), float_bits(fused.offset));
@@ -193,7 +193,7 @@ void layer_scales(LayerBuilder *layer, const RequantizeShape *shape, const Match
                   const Tiling *tiling, const Range *reaches, Size stride)
 {
     const Node *requantize = ((const Requantization *)match->details)->requantize;
-    int lanes = isa_of(match->options->target)->lanes;
+    const Isa *isa = isa_of(match->options->target);
     int64_t total = tiling->blocks * tiling->width;
     int32_t *scales =
         layer_constant(layer, "scales", USE_SCALE, DTYPE_INT32, requantize ? 2 * total : 0);
@@ -201,7 +201,7 @@ void layer_scales(LayerBuilder *layer, const RequantizeShape *shape, const Match
     for (int64_t block = 0; requantize && block < tiling->blocks; block++) {
         int64_t at = block * tiling->width;
         ScaleBlock where = {requantize, tiling_filter(tiling, block, 0),
-                            tiling_lanes(tiling, block), lanes, scales + 2 * at};
+                            tiling_lanes(tiling, block), isa, scales + 2 * at};
         Rescale own = pack_scales(&where, reaches + at);
         rescale = block == 0 || own == rescale ? own : RESCALE_EITHER;
     }
