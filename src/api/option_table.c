@@ -30,8 +30,11 @@ enum { MAX_THREADS = 1024, MAX_EPOCHS = 100000 };
 
 /* In the order of Precision. */
 static const char *const precisions[] = {"f16", "bf16", "tf32", NULL};
-static const char *const weights_forms[] = {
-    [WEIGHTS_AUTO] = "auto", [WEIGHTS_ARRAYS] = "arrays", [WEIGHTS_FILE] = "file", NULL};
+static const char *const weights_forms[] = {[WEIGHTS_AUTO] = "auto",
+                                            [WEIGHTS_ARRAYS] = "arrays",
+                                            [WEIGHTS_FILE] = "file",
+                                            [WEIGHTS_RUNTIME] = "runtime",
+                                            NULL};
 
 const OptionRow option_table[] = {
     {.about = {"output", "DIR", INGOT_VALUE_FOLDER, "compile run eval train",
@@ -140,8 +143,8 @@ const OptionRow option_table[] = {
                .choices = precisions},
      .set = option_precision},
     {.about = {"weights", "FORM", INGOT_VALUE_CHOICE, MODEL_COMMANDS,
-               .help = "arrays, file, or auto: a file if they are large", .default_value = "auto",
-               .choices = weights_forms},
+               .help = "arrays, file, runtime (the program passes them), or auto",
+               .default_value = "auto", .choices = weights_forms},
      .set = option_weights},
     {.about = {"self-test", NULL, INGOT_VALUE_NONE, "compile",
                .help = "add NAME_self_test, with an answer found here"},

@@ -38,6 +38,7 @@ static void refuse_foreign_options(Context *cx, const CompileRequest *request)
 {
     const CompileOptions *options = &request->options;
     TargetOptions takes = request->target->takes;
+    bool passes_weights = options->emit.weights == WEIGHTS_RUNTIME;
     const struct {
         bool is_misplaced;
         const char *option, *purpose, *remedy;
@@ -51,6 +52,10 @@ static void refuse_foreign_options(Context *cx, const CompileRequest *request)
          "add --target calyx"},
         {options->emit.lanes.columns && !takes.lanes, "lanes", "hardware",
          "add --target calyx, --target rtl or --offload adder"},
+        {passes_weights && !request->target->can.take_weights, "weights runtime",
+         "C that runs on a processor alone", "choose a processor's target, without --offload"},
+        {passes_weights && options->training.scheme, "weights runtime", "code that does not train",
+         "train first, and compile the result with --checkpoint"},
     };
     for (int i = 0; i < COUNT(checks); i++)
         if (checks[i].is_misplaced)

@@ -1,5 +1,7 @@
 #include "driver/report.h"
 
+#include <string.h>
+
 #include "base/integer.h"
 #include "driver/package.h"
 #include "driver/report_device.h"
@@ -129,6 +131,21 @@ static void set_totals(json_t *report, const Plan *plan, const double *calls)
     json_object_set_new(report, "recomputed_share", json_real(macs > 0 ? recomputed / macs : 0));
 }
 
+static void set_passed_weights(Context *cx, json_t *report, const Compiled *compiled)
+{
+    const PassedFacts *facts = &compiled->output.passed_weights;
+    json_t *object = json_object();
+    json_object_set_new(report, "runtime_weights", object);
+    for (int i = 0; i < compiled->output.files.count; i++) {
+        const char *name = compiled->output.files.items[i].name, *extension = strrchr(name, '.');
+        if (extension && strcmp(extension, ".weights") == 0)
+            set_text(cx, object, "file", name);
+    }
+    set_integer(object, "bytes", facts->bytes);
+    set_integer(object, "alignment", compiled->plan->alignment);
+    set_text(cx, object, "fingerprint", checksum_text(cx, facts->fingerprint));
+}
+
 static void describe_entry(Context *cx, json_t *object, const Entry *entry)
 {
     const Plan *plan = entry->plan;
@@ -248,6 +265,8 @@ const char *report_text(Context *cx, const Compiled *compiled, const Measurement
     add_slots(cx, add_array(report, "inputs"), plan->inputs.items, plan->inputs.count);
     add_slots(cx, add_array(report, "outputs"), plan->outputs.items, compile_output_count(plan));
     set_totals(report, plan, plan_count_calls(cx, plan));
+    if (compiled->output.passed_weights.bytes)
+        set_passed_weights(cx, report, compiled);
     set_entries(cx, report, compiled);
     if (training_step(compiled->module))
         json_object_set_new(report, "training", training_report(cx, compiled->module));

@@ -23,6 +23,12 @@ static void print_slots(Text *text, const char *name, const char *side, Slots sl
             text_print(text, "(char *)(arena) + %" PRId64 ", ", slots.items[i].storage->offset);
 }
 
+/* The file is built into the program, so it goes as weights that have been checked. */
+static const char *weights_argument(const Compiled *compiled)
+{
+    return compiled->output.passed_weights.bytes ? ", BOARD_WEIGHTS" : "";
+}
+
 /* Through a pointer, so that the model is built as it would be in a file of its own. */
 static void print_call(Text *text, const Compiled *compiled)
 {
@@ -36,6 +42,7 @@ static void print_call(Text *text, const Compiled *compiled)
         text_print(text, "*(float *)blocks[%d] = ", loss);
     text_print(text, "board_model(blocks[BOARD_ARENA]%s",
                plan->state_bytes ? ", blocks[BOARD_STATE]" : "");
+    text_add(text, weights_argument(compiled));
     if (plan->takes_shapes)
         text_print(text, ", (%s_shapes *)(shapes)", compiled->name);
     for (int i = 0; i <= loss; i++)
@@ -50,13 +57,14 @@ static void print_call(Text *text, const Compiled *compiled)
 }
 
 /* Each named entry's prefix and arguments, for runtime/boards/library.c. */
-static void print_entries(Text *text, const Module *module)
+static void print_entries(Text *text, const Compiled *compiled)
 {
+    const Module *module = compiled->module;
     text_add(text, "#define BOARD_ENTRIES(ENTRY)");
     for (int i = 0; module && i < module->entries.count; i++) {
         const Plan *plan = module->entries.items[i].plan;
-        text_print(text, " ENTRY(%s, arena%s", module->entries.items[i].symbol,
-                   plan->state_bytes ? ", state" : "");
+        text_print(text, " ENTRY(%s, arena%s%s", module->entries.items[i].symbol,
+                   plan->state_bytes ? ", state" : "", weights_argument(compiled));
         int count = plan->inputs.count + plan->outputs.count;
         if (plan->takes_shapes)
             text_print(text, ", tensors[%d]", count);
@@ -149,6 +157,10 @@ const char *board_header(Context *cx, const Compiled *compiled)
     const char *name = compiled->name;
     Text text = text_new(cx);
     text_print(&text, "#include \"%s.c\"\n", name);
+    if (compiled->output.passed_weights.bytes)
+        text_print(&text,
+                   "%s#define BOARD_WEIGHTS weights_mark(board_weights, sizeof board_weights)\n",
+                   compiled->output.passed_weights.inclusion);
     text_print(&text, "#define BOARD_INPUTS %d\n", plan->inputs.count);
     text_print(&text, "#define BOARD_OUTPUTS %d\n", plan->outputs.count);
     text_print(&text, "#define BOARD_LAYERS %d\n", plan->layers.count);
@@ -171,7 +183,7 @@ const char *board_header(Context *cx, const Compiled *compiled)
     print_state_functions(&text, name, plan);
     print_all_outgrown(&text, compiled);
     text_print(&text, "#define BOARD_FAILURE %s_failure\n", name);
-    print_entries(&text, compiled->module);
+    print_entries(&text, compiled);
     print_call(&text, compiled);
     return text_string(&text);
 }

@@ -17,10 +17,18 @@ void output_append(Context *cx, OutputFile *file, const char *text);
 
 typedef LIST(OutputFile) Files;
 
+/* Of NAME.weights, with --weights runtime. Otherwise `bytes` is 0. */
+typedef struct {
+    int64_t bytes;
+    uint64_t fingerprint;
+    const char *inclusion; /* C that builds the file into a test program, as `board_weights` */
+} PassedFacts;
+
 typedef struct {
     Files files;
     Strings cflags, ldflags;
     const void *details; /* for the target's runner */
+    PassedFacts passed_weights;
 } Output;
 
 void output_add_text_file(Context *cx, Output *output, const char *name, const char *text);
@@ -35,7 +43,8 @@ typedef enum {
     WEIGHTS_AUTO,
     WEIGHTS_ARRAYS,
     WEIGHTS_FILE,
-    WEIGHTS_QUICK, /* whichever builds sooner, for code that nobody will read */
+    WEIGHTS_RUNTIME, /* the program passes them */
+    WEIGHTS_QUICK,   /* whichever builds sooner, for code that nobody will read */
 } WeightsForm;
 
 /* --lanes: N is 1 x N. Both are 0 if it was not given. */

@@ -22,6 +22,7 @@ typedef struct {
     bool hold_entries;    /* several, in one module */
     bool hold_tiny_types; /* and bit casts, at run time; any target takes such weights */
     bool test_itself;
+    bool take_weights; /* from the program, in each run */
     bool be_packaged;
     bool be_loaded;     /* into this process, if the processor has its features */
     bool verify_layers; /* a second build, with every tensor as an output, is quick enough */

@@ -4,6 +4,7 @@
 #include "plan/module/carried.h"
 #include "target/c/emitter.h"
 #include "target/c/object_formats.h"
+#include "target/c/passing.h"
 
 /* A C compiler takes seconds for each megabyte of initialisers. */
 enum { MAX_ARRAY_BYTES = 512 * 1024, MAX_QUICK_ARRAY_BYTES = 32 * 1024 };
@@ -49,7 +50,7 @@ static void print_inclusion(Printer *p, Emitter *emitter, Weights *weights, cons
                    start, symbol);
 }
 
-static const char *data_name(const Emitter *emitter, const Storage *storage)
+const char *data_name(const Emitter *emitter, const Storage *storage)
 {
     const char *given = names_find(emitter->names, storage);
     if (storage->space == SPACE_STATE)
@@ -95,6 +96,10 @@ OutputFile print_constants(Printer *p, Emitter *emitter)
 {
     const Plan *plan = emitter->plan;
     WeightsForm form = emitter->options->weights;
+    if (emitter->passing) {
+        print_passed_constants(p, emitter);
+        return (OutputFile){0};
+    }
     int64_t most = form == WEIGHTS_QUICK ? MAX_QUICK_ARRAY_BYTES : MAX_ARRAY_BYTES;
     if (form == WEIGHTS_FILE ||
         (form != WEIGHTS_ARRAYS && plan->constant_bytes + first_value_bytes(plan) > most))

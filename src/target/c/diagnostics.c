@@ -12,15 +12,16 @@
 
 #define CHECKSUM_START UINT32_C(2166136261)
 
-static const char *memory_parameters(const Plan *plan)
+static const char *memory_parameters(const Emitter *emitter)
 {
-    return plan->state_bytes ? "void *arena, void *state" : "void *arena";
+    return format(emitter->cx, "void *arena%s%s", emitter->plan->state_bytes ? ", void *state" : "",
+                  emitter->passing ? ", const void *weights" : "");
 }
 
 static void print_profile_head(Printer *p, const Emitter *emitter, const char *tail)
 {
     print_line(p, "void %s_profile(%s, int repeats, uint32_t (*read_clock)(void),",
-               emitter->options->name, memory_parameters(emitter->plan));
+               emitter->options->name, memory_parameters(emitter));
     print_line(p, "    void (*log_line)(const char *line))%s", tail);
 }
 
@@ -44,7 +45,7 @@ void print_diagnostics_declarations(Printer *p, const Emitter *emitter)
             "\n/* Returns 0 if all is well, 1 if the constants are damaged, and 2 if a known "
             "input gives a wrong\n * answer.%s */\nint %s_self_test(%s);",
             emitter->plan->state_bytes ? " It resets the state, and then runs with it." : "",
-            emitter->options->name, memory_parameters(emitter->plan));
+            emitter->options->name, memory_parameters(emitter));
 }
 
 void print_profile_hooks(Printer *p, const Emitter *emitter)
@@ -80,6 +81,8 @@ static void print_run_in_slots(Printer *p, const Emitter *emitter)
     const Plan *plan = emitter->plan;
     Strings arguments = {0};
     list_push(p->cx, &arguments, plan->state_bytes ? "arena, state" : "arena");
+    if (emitter->passing)
+        list_push(p->cx, &arguments, "weights");
     if (plan->takes_shapes)
         list_push(p->cx, &arguments, "&shapes");
     for (int i = 0; i < plan->inputs.count; i++)
@@ -226,7 +229,7 @@ static void print_self_test(Printer *p, const Emitter *emitter, const KnownAnswe
     text_add(&p->text, "\n");
     print_known(p, known->patterns, plan->inputs.count, "pattern");
     print_known(p, known->outputs, plan->outputs.count, "answer");
-    print_line(p, "int %s_self_test(%s)\n{", emitter->options->name, memory_parameters(plan));
+    print_line(p, "int %s_self_test(%s)\n{", emitter->options->name, memory_parameters(emitter));
     p->indent = 4;
     print_checksum(p, emitter);
     print_shapes(p, emitter, known->input_types);

@@ -2,6 +2,7 @@
 
 #include "plan/module/module.h"
 #include "target/c/diagnostics.h"
+#include "target/c/passing.h"
 #include "target/pairing.h"
 
 /* In the source and not among the flags, so that no build goes without it. An older gcc lacks the
@@ -144,6 +145,7 @@ Output c_emit(Context *cx, const Plan *plan, const PlanTarget *target, const Emi
                           &names,
                           NEW_ARRAY(cx, const char *, plan->storages.count),
                           .functions = NEW_ARRAY(cx, const char *, plan->layers.count)};
+    emitters->passing = passing_new(emitters);
     if (isa->header)
         prelude_need_file(&prelude, "simd/compiler.h");
     Printer body = printer_new(cx, &prelude);
@@ -161,6 +163,7 @@ Output c_emit(Context *cx, const Plan *plan, const PlanTarget *target, const Emi
     list_push(cx, &output.files, source);
     if (weights.parts.count)
         list_push(cx, &output.files, weights);
+    passing_finish(emitters, &output);
     add_flags(cx, &output, emitters, count);
     return output;
 }

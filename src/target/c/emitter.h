@@ -18,6 +18,7 @@ typedef struct {
     const char **functions;        /* by layer */
     int first_number;              /* of its layers, in names, which count on through the entries */
     const char *weights_are_wrong; /* a C condition, or NULL without a weights file */
+    struct Passing *passing;       /* for --weights runtime, or NULL; all entries share it */
 } Emitter;
 
 /* The same, under another prefix. */
@@ -32,6 +33,8 @@ void print_run_signature(Printer *p, const Emitter *emitter, const char *tail);
 
 /* A constant's or a first state's elements. */
 Tensor storage_contents(const Storage *storage);
+/* Its name in the code. */
+const char *data_name(const Emitter *emitter, const Storage *storage);
 /* Defines a row-major tensor as an array. The attributes follow its size. */
 void print_array(Printer *p, const Tensor *tensor, const char *name, const char *attributes);
 /* Prints the definitions of all constant data, and fills in data_addresses. Returns the weights

@@ -1,7 +1,7 @@
 /* The part of the generated C that stops a run whose check has failed. */
 #include <inttypes.h>
 
-#include "target/c/emitter.h"
+#include "target/c/passing.h"
 
 void print_failure_clearing(Printer *p, const Plan *plan)
 {
@@ -13,6 +13,8 @@ void print_failure_clearing(Printer *p, const Plan *plan)
 
 void print_weights_test(Printer *p, const Emitter *emitter)
 {
+    if (emitter->passing)
+        print_passed_opening(p, emitter);
     if (!emitter->weights_are_wrong)
         return;
     const char *upper = upper_case(p->cx, emitter->model);

@@ -3,6 +3,7 @@
 #include "plan/module/training.h"
 #include "target/c/device.h"
 #include "target/c/diagnostics.h"
+#include "target/c/passing.h"
 #include "target/c/state.h"
 #include "target/macros.h"
 
@@ -14,6 +15,8 @@ Strings run_parameters(const Emitter *emitter)
     list_push(cx, &parameters, "void *arena");
     if (plan->state_bytes)
         list_push(cx, &parameters, "void *state");
+    if (emitter->passing)
+        list_push(cx, &parameters, "const void *weights");
     if (emitter->options->device)
         list_push(cx, &parameters, format(cx, "%s_device *device", emitter->options->name));
     if (plan->takes_shapes)
@@ -51,7 +54,8 @@ const char *emit_header(const Emitter *emitters, int count)
     const TrainingStep *step = training_step(emitter->options->module);
     print_banner(p, emitter->options);
     print_line(p, "#ifndef INGOT_MODEL_%s_H\n#define INGOT_MODEL_%s_H\n\n%s#include <stdint.h>\n",
-               name, name, step || state_facts(plan).varies ? "#include <stddef.h>\n" : "");
+               name, name,
+               step || emitter->passing || state_facts(plan).varies ? "#include <stddef.h>\n" : "");
     print_macros(p, plan, upper);
     print_status_macros(p, upper);
     bool varies = false;
@@ -64,6 +68,8 @@ const char *emit_header(const Emitter *emitters, int count)
     print_line(p, "\n#ifdef __cplusplus\nextern \"C\" {\n#endif\n");
     print_device_declarations(p, emitter);
     print_shapes_type(p, emitter);
+    if (emitter->passing)
+        print_passed_declarations(p, emitter);
     if (plan->state_bytes)
         print_state_declarations(p, emitter);
     print_line(p, "/* Returns 0, or a status; the outputs then mean nothing. The arena needs no "

@@ -22,7 +22,7 @@
 /* The abilities of C that runs on a processor alone. */
 #define C_ABILITIES                                                                              \
     .train = true, .vary = true, .hold_entries = true, .test_itself = true, .be_packaged = true, \
-    .verify_layers = true, .branch = true, .hold_tiny_types = true
+    .verify_layers = true, .branch = true, .hold_tiny_types = true, .take_weights = true
 
 /* Members of a target that this machine can run. */
 #define ON_HOST                                                                       \

@@ -1,0 +1,114 @@
+#include "target/fingerprint.h"
+
+#include <ctype.h>
+#include <string.h>
+
+#include "target/seal.h"
+
+Fingerprint fingerprint_new(Context *cx, const char *model_name)
+{
+    return (Fingerprint){{format(cx, "%s_", model_name),
+                          format(cx, "%s_", upper_case(cx, model_name)),
+                          format(cx, "INGOT_MODEL_%s_", model_name)},
+                         .tokens = text_new(cx)};
+}
+
+static bool starts_with(const char *text, const char *prefix)
+{
+    return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+static const char *word_end(const char *at)
+{
+    while (isalnum((unsigned char)*at) || *at == '_')
+        at++;
+    return at;
+}
+
+static const char *quoted_end(const char *start)
+{
+    const char *at = start + 1;
+    while (*at && *at != *start && *at != '\n')
+        at += at[0] == '\\' && at[1] ? 2 : 1;
+    return at + (*at == *start);
+}
+
+/* As names_make gives them: a stem, a role and a number. A script's call of a function of the
+ * user's, which is printed as `(name)(`, means that very name. */
+static bool is_made_name(const char *word, const char *end)
+{
+    const char *digits = end;
+    while (digits > word && isdigit((unsigned char)digits[-1]))
+        digits--;
+    return islower((unsigned char)*word) && digits < end && digits[-1] == '_' &&
+           memchr(word, '_', (size_t)(digits - 1 - word)) && !starts_with(end, ")(");
+}
+
+/* Numbering names consistently cannot make two different programs equal. */
+static void add_numbered(Fingerprint *fingerprint, const char *word, size_t length)
+{
+    Context *cx = fingerprint->tokens.cx;
+    const char *number = table_get(&fingerprint->numbers, word, length);
+    if (!number) {
+        number = format(cx, "@%d", (int)fingerprint->numbers.count);
+        table_put(cx, &fingerprint->numbers, word, length, (void *)number);
+    }
+    text_add(&fingerprint->tokens, number);
+}
+
+static void add_without_prefix(Fingerprint *fingerprint, const char *word, const char *end)
+{
+    for (int i = 0; i < COUNT(fingerprint->prefixes); i++)
+        if (starts_with(word, fingerprint->prefixes[i])) {
+            text_print(&fingerprint->tokens, "$%d", i);
+            word += strlen(fingerprint->prefixes[i]);
+            break;
+        }
+    text_add_bytes(&fingerprint->tokens, word, (size_t)(end - word));
+}
+
+static const char *add_word(Fingerprint *fingerprint, const char *word)
+{
+    const char *end = word_end(word);
+    if (is_made_name(word, end))
+        add_numbered(fingerprint, word, (size_t)(end - word));
+    else
+        add_without_prefix(fingerprint, word, end);
+    text_add(&fingerprint->tokens, " ");
+    return end;
+}
+
+/* The lines that tie a source to its header hold a hash of the header's names. */
+static bool is_pairing(const Fingerprint *fingerprint, const char *at)
+{
+    const char *prefix = fingerprint->prefixes[2];
+    return starts_with(at, prefix) && starts_with(at + strlen(prefix), "PAIRING");
+}
+
+/* Strings are messages and file names, but for a list of classes, whose lines continue a macro. */
+void fingerprint_add(Fingerprint *fingerprint, const char *code)
+{
+    for (const char *at = code; *at;) {
+        if (starts_with(at, "/*")) {
+            at = strstr(at, "*/") + 2;
+        } else if (is_pairing(fingerprint, at)) {
+            at += strcspn(at, "\n");
+        } else if (*at == '"' || *at == '\'') {
+            const char *end = quoted_end(at);
+            bool counts = *at == '\'' || starts_with(end, ", \\\n");
+            text_add_bytes(&fingerprint->tokens, at, counts ? (size_t)(end - at) : 1);
+            at = end;
+        } else if (word_end(at) > at) {
+            at = add_word(fingerprint, at);
+        } else {
+            text_add_bytes(&fingerprint->tokens, at, !isspace((unsigned char)*at));
+            at++;
+        }
+    }
+}
+
+uint64_t fingerprint_value(const Fingerprint *fingerprint)
+{
+    const Text *tokens = &fingerprint->tokens;
+    return checksum_of_bytes(tokens->cx, (Bytes){(const uint8_t *)tokens->data, tokens->size});
+}
