@@ -1,6 +1,6 @@
 # Writes OUTPUT, the initialisers of a table of every file under ROOT: {"path", "contents"}.
 file(GLOB_RECURSE paths RELATIVE ${ROOT} ${ROOT}/*.[ch] ${ROOT}/*.py ${ROOT}/*.sv ${ROOT}/*.cpp ${ROOT}/*.futil
-     ${ROOT}/page/* ${ROOT}/package/*)
+     ${ROOT}/page/* ${ROOT}/package/* ${ROOT}/wasm/*)
 list(SORT paths)
 set(table "")
 foreach(path ${paths})

@@ -1,6 +1,6 @@
 # The files under runtime/ are pasted into generated code, so they ship inside the library.
 file(GLOB_RECURSE RUNTIME_FILES CONFIGURE_DEPENDS runtime/*.[ch] runtime/*.py runtime/*.sv runtime/*.cpp runtime/*.futil
-     runtime/page/* runtime/package/*)
+     runtime/page/* runtime/package/* runtime/wasm/*)
 add_custom_command(
     OUTPUT ${GENERATED}/runtime_files.inc
     COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR}/runtime

@@ -11,6 +11,8 @@
 #include "simd/neon_i8mm.h"
 #elif defined(__aarch64__)
 #include "simd/neon.h"
+#elif defined(__wasm__)
+#include "simd/wasm.h"
 #elif defined(__AVX512VNNI__)
 #include "simd/avx512.h"
 #elif defined(__AVXVNNI__)

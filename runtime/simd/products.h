@@ -61,7 +61,7 @@ INLINE void dot_tile_step(VecI32 *sums, int rows, int vectors, const uint8_t *co
  * after the loop for new values. */
 INLINE void turn_tile(VecI32 *sums, int rows, int vectors)
 {
-#ifdef INGOT_EMULATED_ISA
+#if defined(INGOT_EMULATED_ISA) || defined(__wasm__)
     (void)sums, (void)rows, (void)vectors;
 #else
     UNROLLED (i, rows * vectors)

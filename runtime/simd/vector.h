@@ -5,7 +5,8 @@
  *   f32_fma                      a * b + c, rounded once; or twice, where it defines LACKS_FMA
  *   f32_at_least, f32_at_most    clamps that pass on a NaN in their first operand
  *   f32_load_part                the first `count` lanes, with 0 in the rest
- *   i32_truncate, i32_round      from float: toward zero, and to the nearest even
+ *   i32_truncate, i32_round      from float: toward zero, and to the nearest even; only
+ *                                sizes up to 2^22 need be exact
  *   i32_multiply_high            a * b / 2^31, with ties upward
  *   i32_load_bytes               `count` bytes, one to a lane
  *   i8_narrow                    four vectors plus a zero point, saturated to int8, in order

@@ -62,11 +62,14 @@ static int64_t file_bytes(const OutputFile *file)
 }
 
 /* clang knows the distance between two places only once it lays the section out. That is too late
- * for .if, but not for .org, which fails if it has to go backwards. */
+ * for .if, but not for .org, which fails if it has to go backwards. In WebAssembly it crashes on
+ * one among data, so there the check has an empty section of its own. */
 static void print_length_check(Printer *p, const char *file, const char *excess)
 {
     const char *complaint =
         format(p->cx, "this %s is from another compilation; is one in the working folder?", file);
+    print_line(p, "#ifdef __wasm__");
+    print_line(p, "        \".section .custom_section.ingot, \\\"\\\", @\\n\"\n#endif");
     print_line(p, "#ifdef __clang__");
     print_line(p, "        \".org . - (%s) * (%s) \"\n        \"/* %s */\\n\"", excess, excess,
                complaint);
@@ -102,9 +105,9 @@ const char *pairing_include_weights(Printer *p, Weights *weights, const char *st
                assembly.label);
     print_line(p, "        \"1: .incbin \\\"%s\\\", 0, %" PRId64 "\\n\"", file->name,
                weights->bytes);
-    print_line(p, "        \".incbin \\\"%s\\\", %" PRId64 "\\n\"", file->name,
+    print_line(p, "        \".incbin \\\"%s\\\", %" PRId64 "\\n2:\\n\"", file->name,
                file_bytes(file) - (bytes - weights->bytes));
-    print_length_check(p, file->name, format(p->cx, ". - 1b - %" PRId64, bytes));
+    print_length_check(p, file->name, format(p->cx, "2b - 1b - %" PRId64, bytes));
     print_line(p, "        %s);", assembly.closing);
     return format(p->cx, "memcmp(%s + %" PRId64 ", \"%s\", %d) != 0", start, weights->bytes, digits,
                   CHECKSUM_DIGITS);

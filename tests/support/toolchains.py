@@ -30,6 +30,7 @@ def use_toolchain(monkeypatch, target, compiler="gcc"):
     monkeypatch.setenv("CROSS_CC", CROSS_COMPILERS[compiler])
     monkeypatch.setenv("CFLAGS", flags)
     monkeypatch.setenv("CROSS_CFLAGS", STRICT)
+    monkeypatch.setenv("WASM_CFLAGS", STRICT)
 
 
 def with_processor_share(share):

@@ -19,17 +19,19 @@ typedef struct {
     const char *header; /* under runtime/; NULL for portable C, which has no tuned kernels */
     const char *const *cflags;
     Core core;
-    int lanes;      /* 32-bit lanes in a vector */
-    int registers;  /* vector registers */
-    bool lacks_fma; /* f32_fma rounds the product too, and the header defines LACKS_FMA */
+    int lanes;        /* 32-bit lanes in a vector */
+    int registers;    /* vector registers */
+    bool lacks_fma;   /* f32_fma rounds the product too, and the header defines LACKS_FMA */
+    bool loads_first; /* a tile's step holds the inputs of all its rows in registers at once */
 
     /* An integer dot product adds this many products to each lane. Its inputs are staged in
      * `dot_input`, where the least 8-bit value is 0 unless that type is int8. */
     int dot_depth;
     DType dot_input;
-    int dot_spare_registers; /* what it needs beside accumulators, weights and an input */
-    bool gains_by_pairs;     /* is quicker if two products of bytes fit in 16 bits */
-    bool has_byte_matrices;  /* its tiles multiply two rows at once, and twice as deep */
+    int dot_spare_registers;  /* what it needs beside accumulators, weights and an input */
+    bool lacks_byte_products; /* no instruction multiplies bytes and adds them in pairs */
+    bool gains_by_pairs;      /* is quicker if two products of bytes fit in 16 bits */
+    bool has_byte_matrices;   /* its tiles multiply two rows at once, and twice as deep */
 
     bool has_amx;
     bool has_bf16_dot; /* that is quicker than float32, and that --precision allows */

@@ -63,8 +63,8 @@ static json_t *busy_fields(Context *cx, const Compiled *compiled, double busy_sh
     return json_own(cx, json_pack("{s:f}", "busy_share", busy_share));
 }
 
-static RunResult read_results(Context *cx, const Compiled *compiled, const RunRequest *request,
-                              Bytes stream)
+RunResult c_read_results(Context *cx, const Compiled *compiled, const RunRequest *request,
+                         Bytes stream)
 {
     const Plan *plan = compiled->plan;
     const BoardFailure *failure = board_take_last(cx, &stream, sizeof *failure);
@@ -97,7 +97,7 @@ RunResult c_run(Context *cx, const Compiled *compiled, const RunRequest *request
     list_push(cx, &process.words, build(cx, compiled, &tools, request->profile));
     list_push(cx, &process.words, format(cx, "%" PRId64, request->runs));
     list_push(cx, &process.words, request->in_sequence ? "1" : "0");
-    RunResult result = read_results(cx, compiled, request, process_run(cx, &process));
+    RunResult result = c_read_results(cx, compiled, request, process_run(cx, &process));
     if (tools.emulator.count)
         result.measured = (Measurements){.sizes = result.measured.sizes};
     return result;

@@ -12,5 +12,8 @@ typedef struct {
 
 const char *c_obstacle(Context *cx, const Target *target);
 RunResult c_run(Context *cx, const Compiled *compiled, const RunRequest *request);
+/* What a program built from runtime/boards/host.c wrote. */
+RunResult c_read_results(Context *cx, const Compiled *compiled, const RunRequest *request,
+                         Bytes stream);
 
 #endif

@@ -118,7 +118,8 @@ static void list_vector(const Runs *runs, int64_t vector, Excess *list)
 
 ByteSteps byte_steps_choose(const Isa *isa, const Product *product)
 {
-    for (int quads = MAX_QUADS; quads && isa->dot_input == DTYPE_INT16; quads--) {
+    bool may_gain = isa->dot_input == DTYPE_INT16 && !isa->lacks_byte_products;
+    for (int quads = MAX_QUADS; quads && may_gain; quads--) {
         Runs runs = runs_of(isa, product, quads);
         int64_t steps = vector_count(&runs) * runs.count * padded_depth(&runs) / QUAD;
         int64_t most = smaller(steps / STEPS_FOR_EXCESS * (EXCESS_WEIGHTS + isa->lanes), 1 << 30);

@@ -36,8 +36,9 @@ static double tile_cost(const Isa *isa, const Tiling *tiling, const Work *work)
 static Tiling tiling_of_width(const Isa *isa, const Work *work, int64_t vectors, int64_t panel)
 {
     /* A single row uses each weight once, and so holds none. */
+    int64_t for_row = vectors + isa->loads_first;
     int64_t room =
-        clamped((isa->registers - work->spare - vectors - 1) / vectors, 1, MAX_TILE_ROWS);
+        clamped((isa->registers - work->spare - vectors - 1) / for_row, 1, MAX_TILE_ROWS);
     int64_t rows = divide_up(work->pixels, divide_up(work->pixels, room));
     int64_t width = vectors * isa->lanes, blocks = work->groups * divide_up(work->filters, width);
     return (Tiling){rows, vectors, work->groups, work->filters, true, width, blocks, panel, {0}};
