@@ -107,7 +107,10 @@ static int64_t layer_blocking(LayerBuilder *layer, const AttentionF32 *shape, co
     SHAPE_SET(layer, shape, band, band);
     layer_efficient_rows(layer, smaller(BAND, rows));
     SHAPE_SET(layer, shape, block, block);
-    SHAPE_SET(layer, shape, step, isa->registers / (ATTENTION_VECTORS + 1));
+    int step = ATTENTION_STEP; /* it must divide the padding */
+    while (step * (ATTENTION_VECTORS + 1) > isa->registers)
+        step /= 2;
+    SHAPE_SET(layer, shape, step, step);
     int64_t tile = block * smaller(band, (int64_t)ATTENTION_VECTORS * isa->lanes);
     int64_t row = block * ATTENTION_ROW_BLOCKS + (int64_t)WEIGHTS_AT_ONCE * isa->lanes;
     int64_t fewest = size_range(match->cx, result.dims[2]).low * attention_sharers(match->anchor);
