@@ -12,7 +12,7 @@
 #endif
 
 /* An older gcc can vectorise several conditional loads with the mask of only one. */
-#if defined(__AVX__) && defined(__GNUC__) && __GNUC__ < 15 && !defined(__clang__)
+#if defined(__x86_64__) && defined(__GNUC__) && __GNUC__ < 15 && !defined(__clang__)
 #define KEEP_BRANCH __asm__ volatile("");
 #else
 #define KEEP_BRANCH

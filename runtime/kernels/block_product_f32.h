@@ -117,7 +117,7 @@ INLINE void block_product_f32(const BlockProduct *shape, const float *input, con
                               void *scratch, int first, int last)
 {
     const BlockOperands with = {codes, scales, zeros, factors, bias, residual, output};
-    const int begin = first * GROUP_FILTERS, end = least(last * GROUP_FILTERS, shape->filters);
+    const int begin = first * shape->group, end = least(last * shape->group, shape->filters);
     if (!shape->band || shape->rows < LEAST_WIDENED_ROWS) {
         PanelSet set = spread_panels(shape, first, last, row_vectors(shape) / PANEL_VECTORS);
         for (int done = 0; done < set.step; done++, set.first++)

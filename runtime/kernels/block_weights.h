@@ -6,7 +6,7 @@
 #include "simd/products.h"
 
 /* A tile of several rows is half a group wide on AVX2, which has half the registers. */
-enum { GROUP_FILTERS = GROUP_VECTORS * LANES, TILE_VECTORS = GROUP_VECTORS / (LANES == 8 ? 2 : 1) };
+enum { TILE_VECTORS = GROUP_VECTORS / (LANES == 8 ? 2 : 1) };
 
 /* A single row takes up to four panels at once. */
 enum { PANEL_VECTORS = PANEL_FILTERS / LANES, STREAM_VECTORS = LANES == 16 ? 4 : 8 };
@@ -49,8 +49,8 @@ INLINE PanelSet panels_from(const BlockProduct *shape, int filter)
  * parts, and a set has one panel of each. This is the first set; `step` of them cover all. */
 INLINE PanelSet spread_panels(const BlockProduct *shape, int first, int last, int streams)
 {
-    int begin = first * (GROUP_FILTERS / PANEL_FILTERS);
-    int end = least(last * (GROUP_FILTERS / PANEL_FILTERS), panel_count(shape));
+    int begin = first * (shape->group / PANEL_FILTERS);
+    int end = least(last * (shape->group / PANEL_FILTERS), panel_count(shape));
     return (PanelSet){begin, ceiling(end - begin, streams), end - 1, 0};
 }
 

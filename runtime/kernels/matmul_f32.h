@@ -35,7 +35,7 @@ INLINE void matmul_tile_f32(const MatmulF32 *shape, const float *left, const flo
     VecF32 sums[MAX_TILE];
     multiply_f32(sums, rows, count, shape->tiling.vectors,
                  left + (size_t)tile.pixel * shape->left.row, (size_t)shape->left.row, packed,
-                 shape->depth, NULL);
+                 one_panel(shape->tiling.vectors), shape->depth, NULL);
     UNROLLED (i, rows * shape->tiling.vectors)
         sums[i] *= shape->scale;
     finish_tile_f32(&shape->finish, &shape->tiling, sums, rows, count, tile, NULL, output,

@@ -39,7 +39,8 @@ INLINE void accumulate_long_f32(LongSum *sum, VecF32 *sums, int rows, int vector
 
 /* The same from zero, for `count` rows that lie `stride` apart. Spare rows repeat the last. */
 INLINE void multiply_f32(VecF32 *sums, int rows, int count, int vectors, const float *input,
-                         size_t stride, const float *weights, int depth, Prefetch *prefetch)
+                         size_t stride, const float *weights, Panels panels, int depth,
+                         Prefetch *prefetch)
 {
     vacate_registers();
     const float *inputs[MAX_TILE_ROWS];
@@ -49,14 +50,12 @@ INLINE void multiply_f32(VecF32 *sums, int rows, int count, int vectors, const f
             sums[row * vectors + v] = f32_splat(0);
     }
     if (depth <= SHORT_PRODUCT) {
-        accumulate_f32(sums, rows, vectors, inputs, 0, weights, one_panel(vectors), depth,
-                       prefetch);
+        accumulate_f32(sums, rows, vectors, inputs, 0, weights, panels, depth, prefetch);
         return;
     }
     VecF32 room[MAX_TILE][SUM_LEVELS];
     LongSum sum = long_sum_begin(room, rows * vectors, PRODUCT_BLOCK);
-    accumulate_long_f32(&sum, sums, rows, vectors, inputs, 0, weights, one_panel(vectors), depth,
-                        prefetch);
+    accumulate_long_f32(&sum, sums, rows, vectors, inputs, 0, weights, panels, depth, prefetch);
     long_sum_end(&sum, sums);
 }
 

@@ -105,6 +105,7 @@ INLINE void winograd_output(const WinogradF32 *shape, const WinogradBand *band, 
 /* One point's weights for a block, and what to fetch while they are multiplied. */
 typedef struct {
     const float *weights;
+    Panels panels;
     uintptr_t upcoming;
     size_t upcoming_bytes; /* for each channel */
 } PointWeights;
@@ -121,7 +122,7 @@ INLINE void winograd_tile(const WinogradF32 *shape, const WinogradBand *band, Po
     VecF32 sums[MAX_TILE];
     multiply_f32(sums, rows, count, vectors,
                  band->inputs + (tile.pixel * points + point) * point_size(shape),
-                 points * point_size(shape), with.weights, depth,
+                 points * point_size(shape), with.weights, with.panels, depth,
                  shape->prefetches ? &prefetch : NULL);
     float *to = band->sums + (tile.pixel * points + point) * width;
     UNROLLED (row, rows)
@@ -144,15 +145,29 @@ INLINE void winograd_point(const WinogradF32 *shape, const WinogradBand *band, P
     }
 }
 
+/* The weights are [point][panel][channel][lane]. */
+INLINE size_t weights_of_panel(const WinogradF32 *shape)
+{
+    return (size_t)shape->patches.channels * shape->tiling.panel * LANES;
+}
+
+INLINE size_t weights_of_point(const WinogradF32 *shape)
+{
+    return panels_in_group(&shape->tiling) * weights_of_panel(shape);
+}
+
 INLINE void multiply_packed(const WinogradF32 *shape, const WinogradBand *band, int block)
 {
-    const int points = shape->patches.x.taps * shape->patches.y.taps,
-              depth = shape->patches.channels;
-    const size_t width = (size_t)shape->tiling.vectors * LANES;
+    const TilingShape *tiling = &shape->tiling;
+    const int points = shape->patches.x.taps * shape->patches.y.taps;
+    const size_t width = (size_t)tiling->vectors * LANES, step = weights_of_point(shape);
+    const Panels panels =
+        whole_panels(tiling, tile_at(tiling, band->patches, block, 0), weights_of_panel(shape));
+    const float *first = band->weights.points + panels.first;
     for (int point = 0; point < points; point++) {
-        const float *weights =
-            band->weights.points + ((size_t)block * points + point) * depth * width;
-        PointWeights with = {weights, (uintptr_t)(weights + depth * width), width * sizeof(float)};
+        size_t next = point + 1 < points ? (point + 1) * step : shape->patches.channels * width;
+        PointWeights with = {first + point * step, panels, (uintptr_t)first + next * sizeof(float),
+                             width * sizeof(float)};
         winograd_point(shape, band, with, block, point);
     }
 }
@@ -169,8 +184,8 @@ INLINE void multiply_halves(const WinogradF32 *shape, const WinogradBand *band, 
         transform_halves(halves, n, vectors, block, y, band->transformed);
         ROLLED
         for (int x = 0; x < side; x++, upcoming += depth * bytes) {
-            PointWeights with = {band->transformed + x * half_point_size(depth, vectors), upcoming,
-                                 bytes};
+            PointWeights with = {band->transformed + x * half_point_size(depth, vectors),
+                                 one_panel(vectors), upcoming, bytes};
             winograd_point(shape, band, with, block, y * side + x);
         }
     }
@@ -210,8 +225,8 @@ INLINE void winograd_taps(const WinogradF32 *shape, const float *weights, Listed
     const float a = near_point, b = far_point;
     int n = shape->patches.x.stride, depth = shape->patches.channels;
     const float factors[] = {n == 2 ? 1 : a * a * b * b, n == 2 ? 1 : a * (a * a - b * b), 1};
-    size_t width = (size_t)shape->tiling.vectors * LANES, step = depth * width;
-    weights += filter / width * (n + 2) * (n + 2) * step + channel * width + filter % width;
+    size_t width = (size_t)shape->tiling.panel * LANES, step = weights_of_point(shape);
+    weights += filter / width * weights_of_panel(shape) + channel * width + filter % width;
     ROLLED
     for (size_t i = 0; i < LANES; i++)
         recover_taps(n, factors, weights + i * width, step, taps + i * LANES);

@@ -11,7 +11,7 @@
 
 enum { WORD_BYTES = 4, PANEL_FILTERS = 16 };
 
-/* The rows of the layer are groups of filters, each this many vectors wide. */
+/* The rows of the layer are groups of filters, each at least this many vectors wide. */
 enum { GROUP_VECTORS = 4 };
 
 /* A tile of the float product has this many rows. Fewer than three go one by one. */
@@ -32,6 +32,7 @@ typedef enum { HELD_NOT, HELD_UINT8, HELD_FLOAT16, HELD_BFLOAT16, HELD_FLOAT32 }
 
 typedef struct {
     int rows, depth, filters;
+    int group; /* the filters that are one row of the layer */
     int band;  /* the most rows that scratch has room for */
     int strip; /* the weights of each filter that it has room for */
     int bits, block;

@@ -28,7 +28,7 @@ typedef struct {
 #endif
 
 /* Linux refuses where the processor has no tiles, too. Strict C does not declare syscall(). */
-INLINE int amx_is_ready(void)
+static inline int amx_is_ready(void)
 {
     const long arch_prctl = 158, request_permission = 0x1023, tile_data = 18;
     long error;

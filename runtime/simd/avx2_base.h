@@ -1,12 +1,7 @@
 /* AVX2 with FMA, but for its dot products. simd/vector.h describes these functions. */
 #pragma once
 
-#if !defined(__AVX2__) || !defined(__FMA__)
-#error "this code is for x86-avx2: build it with -mavx2 -mfma and the other cflags in its report"
-#endif
-
-#include <immintrin.h>
-
+#include "processor/avx2.h"
 #include "simd/compiler.h"
 
 enum { LANES = 8 };

@@ -1,10 +1,7 @@
 /* The dot products of AVX-VNNI. simd/vector.h describes these functions. */
 #pragma once
 
-#if !defined(INGOT_EMULATED_ISA) && !defined(__AVXVNNI__)
-#error "this code is for x86-avx2-vnni: build it with the cflags in its report, such as -mavxvnni"
-#endif
-
+#include "processor/avx2_vnni.h"
 #include "simd/avx2_base.h"
 
 enum { DOT_DEPTH = 4 };

@@ -1,20 +1,7 @@
 /* AVX-512 with VNNI. simd/vector.h describes these functions. */
 #pragma once
 
-#if !defined(INGOT_EMULATED_ISA) && \
-    (!defined(__AVX512BW__) || !defined(__AVX512VL__) || !defined(__AVX512VNNI__))
-#error "this code is for x86-avx512: build it with the cflags in its report, such as -mavx512vnni"
-#endif
-
-/* g++ before 12.3 warns of the vectors that its own intrinsics leave undefined (GCC bug 105593). */
-#pragma GCC diagnostic push
-#if defined(__cplusplus) && !defined(__clang__)
-#pragma GCC diagnostic ignored "-Wuninitialized"
-#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
-#endif
-#include <immintrin.h>
-#pragma GCC diagnostic pop
-
+#include "processor/avx512.h"
 #include "simd/compiler.h"
 
 enum { LANES = 16, DOT_DEPTH = 4 };

@@ -38,10 +38,13 @@ INLINE int any_above(VecU32 x, uint32_t limit)
     return lanes != 0;
 }
 
-INLINE int bf16_is_ready(void)
+static inline int bf16_is_ready(void)
 {
-    __builtin_cpu_init();
+#ifdef _MSC_VER
+    return cpuid_has(7, 1, CPUID_EAX, 1U << 5);
+#else
     return __builtin_cpu_supports("avx512bf16");
+#endif
 }
 
 #endif

@@ -16,18 +16,6 @@
 #define NOINLINE __attribute__((noinline))
 #endif
 
-/* gcc takes Windows' stack for better aligned than it is (GCC bug 54412), and only some builds of
- * it are patched. So each aligned move is assembled as an unaligned one, which is as quick. */
-#if defined(_WIN64) && defined(__AVX__) && !defined(__clang__)
-__asm__(".ifndef .Lingot_unaligned\n.set .Lingot_unaligned, 1\n"
-        ".macro vmovaps operands:vararg\nvmovups \\operands\n.endm\n"
-        ".macro vmovapd operands:vararg\nvmovupd \\operands\n.endm\n"
-        ".macro vmovdqa operands:vararg\nvmovdqu \\operands\n.endm\n"
-        ".macro vmovdqa32 operands:vararg\nvmovdqu32 \\operands\n.endm\n"
-        ".macro vmovdqa64 operands:vararg\nvmovdqu64 \\operands\n.endm\n"
-        ".endif");
-#endif
-
 /* Without this, gcc -O2 keeps a tile of accumulators in memory and runs three times slower. */
 #ifdef __clang__
 #define UNROLL _Pragma("clang loop unroll(full)")

@@ -9,6 +9,8 @@
 #include "cortex_m/portable.h"
 #elif defined(__ARM_FEATURE_MATMUL_INT8)
 #include "simd/neon_i8mm.h"
+#elif defined(__ARM_FEATURE_DOTPROD)
+#include "simd/neon_dot.h"
 #elif defined(__aarch64__)
 #include "simd/neon.h"
 #elif defined(__wasm__)
@@ -17,6 +19,8 @@
 #include "simd/avx512.h"
 #elif defined(__AVXVNNI__)
 #include "simd/avx2_vnni.h"
-#else
+#elif defined(__AVX2__)
 #include "simd/avx2.h"
+#else
+#include "simd/sse2.h"
 #endif

@@ -1,13 +1,8 @@
-/* What all NEON targets share, with the dot-product extension if the compiler is told of it.
+/* What all NEON targets share, with the dot-product extension if NEON_HAS_DOT is defined.
  * simd/vector.h and simd/products.h describe these functions. */
 #pragma once
 
-#if !defined(__aarch64__) || !defined(__ARM_NEON)
-#error "this code is for arm-neon: build it with a compiler for AArch64"
-#endif
-
-#include <arm_neon.h>
-
+#include "processor/arm.h"
 #include "shapes/tiling.h"
 #include "simd/compiler.h"
 
@@ -148,7 +143,7 @@ INLINE DotInput dot_input(uint8_t byte, int is_signed)
  * half, where widening multiplies and pairwise additions bring each lane together again. */
 INLINE VecI32 dot_operand(int8x16_t words)
 {
-#ifdef __ARM_FEATURE_DOTPROD
+#ifdef NEON_HAS_DOT
     return (VecI32)words;
 #else
     uint8x16_t order = {0, 1, 4, 5, 8, 9, 12, 13, 2, 3, 6, 7, 10, 11, 14, 15};
@@ -183,7 +178,7 @@ INLINE VecI32 dot_interleave(const uint8_t *const *rows, int depth, size_t at, i
         bytes[i] = load_word(rows[least(i, depth - 1)] + at, count);
     int16x8_t low = pair_bytes(bytes[0], bytes[1]);
     int16x8_t high = depth > 2 ? pair_bytes(bytes[2], bytes[3]) : low;
-#ifdef __ARM_FEATURE_DOTPROD
+#ifdef NEON_HAS_DOT
     VecI32 words = (VecI32)vzip1q_s16(low, high);
 #else
     VecI32 words = (VecI32)vzip1q_s64((int64x2_t)low, (int64x2_t)high);
@@ -199,15 +194,17 @@ INLINE VecI32 dot_weights(const int8_t *from)
 INLINE VecI32 dot(VecI32 sum, VecI32 inputs, VecI32 weights)
 {
     int8x16_t a = (int8x16_t)inputs, b = (int8x16_t)weights;
-#ifdef __ARM_FEATURE_DOTPROD
-    return (VecI32)vdotq_s32((int32x4_t)sum, a, b);
+#ifdef NEON_HAS_DOT
+    /* Before version 16, clang has the intrinsic only with a flag. */
+    __asm__("sdot %0.4s, %1.16b, %2.16b" : "+w"(sum) : "w"(a), "w"(b));
+    return sum;
 #else
     int32x4_t partial = vpadalq_s16((int32x4_t)sum, vmull_s8(vget_low_s8(a), vget_low_s8(b)));
     return (VecI32)vpadalq_s16(partial, vmull_high_s8(a, b));
 #endif
 }
 
-#ifdef __ARM_FEATURE_DOTPROD
+#ifdef NEON_HAS_DOT
 /* The same word of inputs for every lane. Repeating it first would take a multiplier's turn. */
 INLINE VecI32 dot_word(VecI32 sum, VecI32 weights, float inputs)
 {

@@ -6,9 +6,8 @@
  * that of the lower row holds their other two. */
 #pragma once
 
-#ifndef __ARM_FEATURE_MATMUL_INT8
-#error "this code is for arm-neon-i8mm: build it for AArch64, with the -march in its report"
-#endif
+#include "processor/neon_i8mm.h"
+#include "simd/neon_has_dot.h"
 
 #include "simd/neon_base.h"
 

@@ -6,7 +6,9 @@
  *   f32_tile_step    adds each row's input at `at`, times a column of weights
  *   dot_tile_step    the same for TILE_DEPTH DotInputs, and int8 weights as [LANES][TILE_DEPTH];
  *                    `pairs_fit` says that none is -128, so two products fit in 16 bits
- *   turn_tile        puts integer sums in the order that those steps keep them in, or back
+ *   quad_weights     dot_weights for one half of such a step, where TILES_READ_QUADS says that it
+ * is twice as deep as a dot product, so that the weights serve VNNI too turn_tile        puts
+ * integer sums in the order that those steps keep them in, or back
  *
  * For a depthwise strip:
  *
@@ -24,7 +26,19 @@
 #include "simd/vector.h"
 
 #ifndef __aarch64__
-enum { TILE_DEPTH = DOT_DEPTH, STRIP_SUMS_AT_ONCE = 1 };
+enum { STRIP_SUMS_AT_ONCE = 1 };
+
+#ifdef TILES_READ_QUADS
+enum { TILE_DEPTH = 2 * DOT_DEPTH };
+#else
+enum { TILE_DEPTH = DOT_DEPTH };
+
+INLINE VecI32 quad_weights(const int8_t *from, int half)
+{
+    (void)half;
+    return dot_weights(from);
+}
+#endif
 
 INLINE VecF32 f32_accumulate(VecF32 a, VecF32 b, VecF32 sum)
 {
@@ -45,15 +59,18 @@ INLINE void dot_tile_step(VecI32 *sums, int rows, int vectors, const uint8_t *co
                           size_t at, const int8_t *const *weights, int pairs_fit)
 {
     (void)pairs_fit;
-    /* A single row loads each weight as it needs it, or its many sums would be spilled. */
-    VecI32 column[MAX_TILE_VECTORS];
-    UNROLLED (v, rows > 1 ? vectors : 0)
-        column[v] = dot_weights(weights[v]);
-    UNROLLED (row, rows) {
-        VecI32 x = dot_broadcast((const DotInput *)inputs[row] + at);
-        UNROLLED (v, vectors)
-            sums[row * vectors + v] =
-                dot(sums[row * vectors + v], x, rows > 1 ? column[v] : dot_weights(weights[v]));
+    UNROLLED (half, (int)TILE_DEPTH / (int)DOT_DEPTH) {
+        /* A single row loads each weight as it needs it, or its many sums would be spilled. */
+        VecI32 column[MAX_TILE_VECTORS];
+        UNROLLED (v, rows > 1 ? vectors : 0)
+            column[v] = quad_weights(weights[v], half);
+        UNROLLED (row, rows) {
+            VecI32 x = dot_broadcast((const DotInput *)inputs[row] + at + (size_t)half * DOT_DEPTH);
+            UNROLLED (v, vectors)
+                sums[row * vectors + v] =
+                    dot(sums[row * vectors + v], x,
+                        rows > 1 ? column[v] : quad_weights(weights[v], half));
+        }
     }
 }
 

@@ -33,8 +33,8 @@ static bool has_feature(const char *feature)
         return has_amx();
 /* The builtin takes only a literal. */
 #define HAS(name) (strcmp(feature, name) == 0 && __builtin_cpu_supports(name))
-    return HAS("avx2") || HAS("fma") || HAS("avx512f") || HAS("avx512bw") || HAS("avx512vl") ||
-           HAS("avx512dq") || HAS("avx512vnni") || HAS("avx512bf16");
+    return HAS("sse2") || HAS("avx2") || HAS("fma") || HAS("avx512f") || HAS("avx512bw") ||
+           HAS("avx512vl") || HAS("avx512dq") || HAS("avx512vnni") || HAS("avx512bf16");
 #elif defined(__aarch64__)
     return strcmp(feature, "neon") == 0 ||
            (strcmp(feature, "dotprod") == 0 && (getauxval(AT_HWCAP) & HWCAP_ASIMDDP)) ||

@@ -77,6 +77,12 @@ typedef struct {
     Strings arguments; /* names among the layer's arguments; NULL passes a null pointer */
 } KernelCall;
 
+/* What a tuned layer is for one of PlanTarget.variants. */
+typedef struct {
+    KernelCall *call; /* NULL if that one leaves the layer to the next */
+    Size band;
+} LayerVariant;
+
 /* Consecutive layers that take turns, a few rows at a time, so that only those rows need memory.
  *
  *   input       3x3 convolution    ring of rows     3x3 convolution    output
@@ -107,6 +113,7 @@ typedef struct {
 
     LIST(Argument) arguments; /* the result is the last */
     KernelCall *call;
+    LIST(LayerVariant) variants; /* if it has any, `call` and `band` are those of the first */
     Block loops;
     const struct ScriptStep *script; /* the loops as a user wrote them, or NULL */
     Expr *first_row, *last_row;      /* the variables that bound `loops` */

@@ -18,6 +18,8 @@ typedef struct {
     Location *locations; /* by node id; filled in as they are needed */
     Table known_sizes;   /* this and the next are for plan/sizes.h */
     bool *checked;
+    void *spare; /* weights that a variant packed in vain, where the next can pack its own */
+    size_t spare_bytes;
 } Planner;
 
 Storage *planner_storage(Planner *planner, Space space, DType dtype, int64_t bytes);

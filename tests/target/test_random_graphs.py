@@ -36,6 +36,10 @@ SLOW = [
     (Setting("arm-neon", "default", "gcc -Og"), 6),
     (Setting("cortex-m7", "no-reuse", "gcc -Os"), 10),
     (Setting("cortex-m55", "tight", "gcc -O3"), 4),
+    (Setting("x86-64", "default", "gcc -O1 -DINGOT_NO_AVX2"), 10),
+    (Setting("x86-64", "threads", "gcc -O1 -DINGOT_NO_AVX512 -DINGOT_NO_AVX_VNNI"), 6),
+    (Setting("x86-64", "tight", "clang -O1"), 3),
+    (Setting("arm64", "default", "gcc -Og"), 4),
 ]
 
 

@@ -2,6 +2,7 @@
 #include "plan/layer/layer.h"
 
 #include <assert.h>
+#include <string.h>
 
 #include "base/integer.h"
 
@@ -110,10 +111,21 @@ void layer_cost(LayerBuilder *layer, int64_t all_rows, int64_t further_call)
     layer->layer->call_cost = further_call;
 }
 
+static void *zeroed_bytes(LayerBuilder *layer, Type type)
+{
+    enum { WORTH_REUSING = 1 << 16 };
+    Planner *planner = layer->planner;
+    size_t bytes = (size_t)type_bytes(type);
+    if (!layer->may_reuse_spare || bytes < WORTH_REUSING || bytes > planner->spare_bytes)
+        return allocate(planner->cx, (size_t)type_count(type), dtype_size(type.dtype));
+    planner->spare_bytes = 0;
+    return memset(planner->spare, 0, bytes);
+}
+
 static void *fill_constant(LayerBuilder *layer, const char *name, Use use, Type type,
                            Location location)
 {
-    void *data = allocate(layer->planner->cx, (size_t)type_count(type), dtype_size(type.dtype));
+    void *data = zeroed_bytes(layer, type);
     location.storage->data = data;
     layer_argument(layer, name, type, location, use);
     return data;

@@ -106,6 +106,9 @@ struct PlanTarget {
     bool transposes_constants; /* its loops may read a matrix from the bytes of its transpose */
     /* The filters that it wants abreast in compressed weights, or 0 to have those expanded. */
     int compressed_width;
+    /* For code that chooses when it runs: the instruction sets from the best to the least, then
+     * NULL. Each builds the layers of its own kernels, from this target's matches. */
+    const PlanTarget *const *variants;
 };
 
 /* The first kernel that takes `node` as its anchor, or NULL. */

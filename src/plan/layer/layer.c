@@ -10,6 +10,7 @@
 #include "plan/layer/group.h"
 #include "plan/layer/reach.h"
 #include "plan/layer/threads.h"
+#include "plan/layer/variants.h"
 #include "plan/memory/memory.h"
 #include "plan/module/state.h"
 
@@ -144,11 +145,18 @@ static void describe_rows(Job *job)
         layer->arguments.items[layer->arguments.count - 1].rows = NULL;
 }
 
+static void add_call_symbols(Context *cx, const KernelCall *call, Symbols *symbols)
+{
+    for (int i = 0; call && i < call->parameters.count; i++)
+        if (call->parameters.items[i].dtype == DTYPE_INT32)
+            size_add_symbols(cx, call->parameters.items[i].value.integer, symbols);
+}
+
 static void find_symbols(Context *cx, Layer *layer)
 {
-    for (int i = 0; layer->call && i < layer->call->parameters.count; i++)
-        if (layer->call->parameters.items[i].dtype == DTYPE_INT32)
-            size_add_symbols(cx, layer->call->parameters.items[i].value.integer, &layer->symbols);
+    add_call_symbols(cx, layer->call, &layer->symbols);
+    for (int i = 0; i < layer->variants.count; i++)
+        add_call_symbols(cx, layer->variants.items[i].call, &layer->symbols);
     block_add_symbols(cx, &layer->loops, &layer->symbols);
 }
 
@@ -282,7 +290,9 @@ void add_layer(Planner *planner, const Node *root)
     const Match *match = planner->fused[root->id].match;
     Job *job = begin(planner, root->type, planner_locate(planner, root));
     bool is_in_place = state_is_updated_by(planner, root) || planner->fused[root->id].grown;
-    if (match)
+    if (match && planner->options->target->variants)
+        layer_build_variants(&job->builder, match);
+    else if (match)
         match->kernel->build(&job->builder, match);
     if (!match || match->result != root) {
         job->staged = match ? match->result : NULL;

@@ -12,6 +12,7 @@ struct LayerBuilder {
     const RowUse *result_rows;
     ShapeBytes shape;
     LIST(ShapeField) parts; /* of the shape, each named by its whole path */
+    bool may_reuse_spare;
 };
 
 /* The layer whose result is `root`. */

@@ -62,7 +62,9 @@ static void print_invocation(Printer *p, const Emitter *emitter, int position, c
         list_push(p->cx, &arguments, "part");
     if ((layer->call || layer->first_row) && !device_computes(emitter, layer))
         list_push(p->cx, &arguments, rows);
-    print_list(p, format(p->cx, "%s(", emitter->functions[position]), arguments, ");");
+    const char *callee =
+        section_callee(p->cx, emitter->sections, layer, emitter->functions[position]);
+    print_list(p, format(p->cx, "%s(", callee), arguments, ");");
 }
 
 /* A team of one size throughout keeps the same threads from layer to layer. Where sizes vary, a
@@ -73,8 +75,10 @@ static void open_parts(Printer *p, const Emitter *emitter, const Layer *layer)
     if (size_varies(layer->actual_rows))
         condition = format(p->cx, " if (%s >= %" PRId64 ")",
                            c_size(p, type_elements(p->cx, layer->type)), layer->least_shared);
-    print_line(p, "#pragma omp parallel for num_threads(%d) schedule(%s)%s", emitter->plan->threads,
-               layer->parts > layer->threads ? "dynamic" : "static", condition);
+    prelude_need_file(p->prelude, "thread_count.h");
+    print_line(p, "#pragma omp parallel for num_threads(threads_up_to(%d)) schedule(%s)%s",
+               emitter->plan->threads, layer->parts > layer->threads ? "dynamic" : "static",
+               condition);
     print_open(p, "for (int part = 0; part < %d; part++)", layer->parts);
 }
 
@@ -310,6 +314,7 @@ void print_run(Printer *p, const Emitter *emitter)
     print_body_opening(p, emitter);
     print_weights_test(p, emitter);
     print_processor_test(p, emitter);
+    print_section_choice(p, emitter->sections);
     print_steps(p, emitter);
     print_output_shapes(p, emitter->plan);
     print_line(p, "return %s;", emitter->options->device ? "device->link.status" : "0");
@@ -326,6 +331,11 @@ void print_entry_api(Printer *p, const Emitter *emitter)
 void print_api(Printer *p, const Emitter *emitter)
 {
     print_entry_api(p, emitter);
+    if (emitter->plan->threads > 1)
+        print_line(p,
+                   "\nvoid %s_set_threads(int count)\n{\n"
+                   "    omp_set_num_threads(count < 1 ? 1 : count);\n}",
+                   emitter->options->name);
     if (emitter->plan->state_bytes)
         print_state_functions(p, emitter);
     if (training_step(emitter->options->module))

@@ -4,16 +4,13 @@
 static const CrossTools aarch64 = {"aarch64-linux-gnu-gcc", "qemu-aarch64",
                                    "gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user"};
 
-static const Isa neon = {
-    .header = "simd/neon.h",
-    .cflags = WORDS(VECTOR_FLAGS),
-    .lanes = 4,
-    .registers = 32,
-    .dot_depth = 4,
-    .dot_input = DTYPE_INT8,
-    .dot_spare_registers = 11,
-    .gains_by_pairs = true,
-};
+#define NEON_VECTORS .lanes = 4, .registers = 32, .dot_depth = 4, .dot_input = DTYPE_INT8
+
+#define NEON_ISA                                                          \
+    NEON_VECTORS, .header = "simd/neon.h", .cflags = WORDS(VECTOR_FLAGS), \
+                  .dot_spare_registers = 11, .gains_by_pairs = true
+
+static const Isa neon = {NEON_ISA};
 
 const Target target_neon = {
     .name = "arm-neon",
@@ -24,14 +21,11 @@ const Target target_neon = {
     ON_HOST,
 };
 
-static const Isa neon_dot = {
-    .header = "simd/neon.h",
-    .cflags = WORDS("-march=armv8.2-a+dotprod", VECTOR_FLAGS),
-    .lanes = 4,
-    .registers = 32,
-    .dot_depth = 4,
-    .dot_input = DTYPE_INT8,
-};
+#define NEON_DOT_ISA                                                          \
+    NEON_VECTORS, NEEDS("neon_dot", "BEGIN_NEON_DOT", "NEON's dot products"), \
+        .header = "simd/neon_dot.h"
+
+static const Isa neon_dot = {NEON_DOT_ISA};
 
 const Target target_neon_dot = {
     .name = "arm-neon-dot",
@@ -43,12 +37,9 @@ const Target target_neon_dot = {
 };
 
 static const Isa neon_i8mm = {
+    NEON_VECTORS,
+    NEEDS("neon_i8mm", "BEGIN_NEON_I8MM", "NEON's int8 matrix instructions"),
     .header = "simd/neon_i8mm.h",
-    .cflags = WORDS("-march=armv8.2-a+dotprod+i8mm", VECTOR_FLAGS),
-    .lanes = 4,
-    .registers = 32,
-    .dot_depth = 4,
-    .dot_input = DTYPE_INT8,
     .dot_spare_registers = 3,
     .has_byte_matrices = true,
 };
@@ -58,6 +49,21 @@ const Target target_neon_i8mm = {
     .summary = "AArch64 with NEON, its dot products and its int8 matrix instructions",
     .features = WORDS("neon", "dotprod", "i8mm"),
     WITH_VECTORS(neon_i8mm),
+    .run_details = &aarch64,
+    ON_HOST,
+};
+
+/* The matrix instructions are left out, since they would need a second copy of the weights. */
+static const Isa any_neon_dot = {NEON_DOT_ISA, .suffix = "dot", .serves_only_dots = true,
+                                 .integer_panel = 8};
+
+static const Isa any_neon = {NEON_ISA, .suffix = "neon", .integer_panel = 8};
+
+const Target target_arm64 = {
+    .name = "arm64",
+    .summary = "any AArch64; picks dot products or plain NEON when it runs",
+    .features = WORDS("neon"),
+    WITH_VARIANTS(any_neon_dot, VARIANT_FOR_DOTS(any_neon_dot), VARIANT(any_neon)),
     .run_details = &aarch64,
     ON_HOST,
 };

@@ -108,9 +108,10 @@ static void print_all_layers(Printer *p, Emitter *emitters, int count)
         if (!has_own_plan(emitters, i))
             continue;
         names_give(emitters->names, emitters[i].plan, number);
-        print_layers(p, &emitters[i], &printed);
+        print_layers(&emitters[i], &printed);
         number += emitters[i].plan->layers.count;
     }
+    print_sections(p, emitters->sections);
 }
 
 static void print_functions(Printer *p, Emitter *emitters, int count)
@@ -145,9 +146,9 @@ Output c_emit(Context *cx, const Plan *plan, const PlanTarget *target, const Emi
                           &names,
                           NEW_ARRAY(cx, const char *, plan->storages.count),
                           .functions = NEW_ARRAY(cx, const char *, plan->layers.count)};
+    Sections sections = sections_new(cx, target, &prelude);
+    emitters->sections = &sections;
     emitters->passing = passing_new(emitters);
-    if (isa->header)
-        prelude_need_file(&prelude, "simd/compiler.h");
     Printer body = printer_new(cx, &prelude);
     print_all_layers(&body, emitters, count);
     OutputFile weights = print_constants(&body, emitters);

@@ -4,7 +4,7 @@
 
 #include "target/api.h"
 #include "target/c/names.h"
-#include "target/c/printer.h"
+#include "target/c/sections.h"
 
 /* There is one for each entry. The first is that of NAME_run. */
 typedef struct {
@@ -19,6 +19,7 @@ typedef struct {
     int first_number;              /* of its layers, in names, which count on through the entries */
     const char *weights_are_wrong; /* a C condition, or NULL without a weights file */
     struct Passing *passing;       /* for --weights runtime, or NULL; all entries share it */
+    const Sections *sections;
 } Emitter;
 
 /* The same, under another prefix. */
@@ -43,9 +44,9 @@ OutputFile print_constants(Printer *p, Emitter *emitter);
 /* Adds the linker's flag that weights of gigabytes need. */
 void add_flag_for_weights(const Emitter *emitter, Strings *ldflags);
 
-/* Prints one function for each distinct layer, and fills in functions. `printed` has those of
- * earlier entries. */
-void print_layers(Printer *p, Emitter *emitter, Table *printed);
+/* Adds one function for each distinct layer to the sections, and fills in functions. `printed` has
+ * those of earlier entries. */
+void print_layers(Emitter *emitter, Table *printed);
 
 /* Print the functions that the header declares: those of the first entry, with all that entries
  * share, and those of another. */

@@ -24,11 +24,11 @@ void print_weights_test(Printer *p, const Emitter *emitter)
 
 void print_processor_test(Printer *p, const Emitter *emitter)
 {
-    const Extension *extension = prelude_extension(emitter->prelude);
-    if (!extension)
-        return;
-    print_line(p, "if (!%s)", extension->test);
-    print_line(p, "    return %s_STATUS_WRONG_PROCESSOR;", upper_case(p->cx, emitter->model));
+    Extensions needed = sections_requirements(p->cx, emitter->sections);
+    for (int i = 0; i < needed.count; i++) {
+        print_line(p, "if (!%s)", needed.items[i]->test);
+        print_line(p, "    return %s_STATUS_WRONG_PROCESSOR;", upper_case(p->cx, emitter->model));
+    }
 }
 
 static const char *status_text(Printer *p, const Emitter *emitter, const Layer *layer)
@@ -63,10 +63,10 @@ void print_failure_function(Printer *p, const Emitter *emitter)
         print_line(p, "if (%s)", emitter->weights_are_wrong);
         print_line(p, "    return \"%s.weights is from another compilation\";", emitter->model);
     }
-    const Extension *extension = prelude_extension(emitter->prelude);
-    if (extension) {
-        print_line(p, "if (!%s)", extension->test);
-        print_line(p, "    return \"%s\";", extension->refusal);
+    Extensions needed = sections_requirements(p->cx, emitter->sections);
+    for (int i = 0; i < needed.count; i++) {
+        print_line(p, "if (!%s)", needed.items[i]->test);
+        print_line(p, "    return \"%s\";", needed.items[i]->refusal);
     }
     if (plan->failure)
         print_failure_texts(p, plan,

@@ -92,6 +92,15 @@ static void tally_varying_shape(CodeTally *tally, const Layer *layer)
             tally_size(tally, call->parameters.items[i].value.integer);
 }
 
+static void tally_function(CodeTally *tally, const Layer *layer)
+{
+    if (layer->call) {
+        tally_kernel(tally, layer);
+        tally_varying_shape(tally, layer);
+    }
+    tally_loops(tally, &layer->loops);
+}
+
 static void tally_layer(CodeTally *tally, const Layer *layer)
 {
     tally->bytes += CALL_BYTES + ARGUMENT_BYTES * (layer->arguments.count + layer->symbols.count) +
@@ -101,11 +110,8 @@ static void tally_layer(CodeTally *tally, const Layer *layer)
     if (layer->device) {
         tally->bytes += DEVICE_ARGUMENT_BYTES * (int64_t)(layer->arguments.count + 1);
     } else if (tally_is_first(tally, function_key(tally, layer))) {
-        if (layer->call) {
-            tally_kernel(tally, layer);
-            tally_varying_shape(tally, layer);
-        }
-        tally_loops(tally, &layer->loops);
+        for (int copy = 0; copy < tally->copies; copy++)
+            tally_function(tally, layer);
     }
 }
 
@@ -170,6 +176,9 @@ FlashUse c_flash_use(Context *cx, const Plan *plan, const PlanTarget *target,
                      const EmitOptions *options)
 {
     CodeTally tally = {cx, isa_of(target), .bytes = OPENING_BYTES};
+    do
+        tally.copies++;
+    while (target->variants && target->variants[tally.copies]);
     int64_t constants = plan->constant_bytes;
     for (int i = 0; i < plan->storages.count; i++) {
         const Storage *storage = plan->storages.items[i];

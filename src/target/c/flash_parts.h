@@ -8,6 +8,7 @@ typedef struct {
     Context *cx;
     const Isa *isa;
     int64_t bytes;
+    int copies;    /* of each layer: one for each instruction set */
     Table counted; /* by name: what is linked only once, however many layers use it */
 } CodeTally;
 

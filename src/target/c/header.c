@@ -45,6 +45,17 @@ static void print_entry(Printer *p, const Emitter *emitter)
     print_port_macros(p, emitter->plan, upper_case(p->cx, name));
 }
 
+static void print_thread_declarations(Printer *p, const Plan *plan, const char *name)
+{
+    if (plan->threads < 2)
+        return;
+    print_line(p, "\n#define %s_MAX_THREADS %d", upper_case(p->cx, name), plan->threads);
+    print_line(p,
+               "/* Later runs from this thread use at most so many threads; at first, one for each "
+               "processor. This\n * is OpenMP's own setting, which OMP_NUM_THREADS gives too. */");
+    print_line(p, "void %s_set_threads(int count);", name);
+}
+
 const char *emit_header(const Emitter *emitters, int count)
 {
     const Emitter *emitter = emitters;
@@ -63,7 +74,7 @@ const char *emit_header(const Emitter *emitters, int count)
         varies |= emitters[i].plan->varies;
     if (varies)
         print_size_status_macros(p, upper);
-    if (prelude_extension(emitter->prelude))
+    if (sections_requirements(p->cx, emitter->sections).count)
         print_processor_status_macro(p, upper);
     print_line(p, "\n#ifdef __cplusplus\nextern \"C\" {\n#endif\n");
     print_device_declarations(p, emitter);
@@ -83,6 +94,7 @@ const char *emit_header(const Emitter *emitters, int count)
                   "overwrite its inputs\n"
                   " * there. */");
     print_slot_declarations(p, plan, name);
+    print_thread_declarations(p, plan, name);
     print_diagnostics_declarations(p, emitter);
     if (step)
         print_training_declarations(p, emitter, upper);

@@ -28,14 +28,25 @@ typedef struct {
      * `dot_input`, where the least 8-bit value is 0 unless that type is int8. */
     int dot_depth;
     DType dot_input;
-    int dot_spare_registers;  /* what it needs beside accumulators, weights and an input */
-    bool lacks_byte_products; /* no instruction multiplies bytes and adds them in pairs */
-    bool gains_by_pairs;      /* is quicker if two products of bytes fit in 16 bits */
-    bool has_byte_matrices;   /* its tiles multiply two rows at once, and twice as deep */
+    int dot_spare_registers; /* what it needs beside accumulators, weights and an input */
+    bool gains_by_pairs;     /* is quicker if two products of bytes fit in 16 bits */
+    bool gains_by_bytes;     /* is quicker still with runtime/kernels/byte_steps.h */
+    bool tiles_read_quads;   /* a step of a tile is two dot products: see TILES_READ_QUADS */
+    bool has_byte_matrices;  /* its tiles multiply two rows at once, and twice as deep */
 
     bool has_amx;
-    bool has_bf16_dot; /* that is quicker than float32, and that --precision allows */
-    const Extension *extension;
+    bool has_bf16_dot;          /* that is quicker than float32, and that --precision allows */
+    const Extension *extension; /* that only some layers use */
+
+    /* If not every processor has the instructions: how to ask, and the macro that enables them. */
+    const Extension *requirement;
+    const char *opening;
+
+    /* For one of several sets in a file. The panels are in filters, and all the sets have the same,
+     * so that they can share their weights; 0 takes the best for each matrix. */
+    const char *suffix;
+    int float_panel, integer_panel;
+    bool serves_only_dots; /* its other layers would equal those of the next set */
 } Isa;
 
 static inline const Isa *isa_of(const PlanTarget *target)
@@ -46,7 +57,7 @@ static inline const Isa *isa_of(const PlanTarget *target)
 /* The bytes of each filter that one step of an integer tile takes. */
 static inline int isa_tile_depth(const Isa *isa)
 {
-    return isa->dot_depth * (isa->has_byte_matrices ? 2 : 1);
+    return isa->dot_depth * (isa->has_byte_matrices || isa->tiles_read_quads ? 2 : 1);
 }
 
 #endif

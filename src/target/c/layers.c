@@ -247,22 +247,48 @@ static bool stays_apart(const Isa *isa, const Layer *layer)
            !(isa->core != CORE_NONE && layer->call && !layer->first_row && !layer->symbols.count);
 }
 
-void print_layers(Printer *p, Emitter *emitter, Table *printed)
+/* By section; NULL where one lacks the layer. */
+static const char **function_texts(const Emitter *emitter, int position)
 {
+    const Sections *sections = emitter->sections;
+    const char **texts = NEW_ARRAY(emitter->cx, const char *, sections->count);
+    for (int i = 0; i < sections->count; i++) {
+        Layer layer;
+        Emitter own = *emitter;
+        own.prelude = sections->items[i].prelude;
+        if (!section_has_layer(sections, i, emitter->plan->layers.items[position], &layer))
+            continue;
+        if (own.prelude->isa->header)
+            prelude_need_file(own.prelude, "simd/compiler.h");
+        texts[i] = device_computes(emitter, emitter->plan->layers.items[position])
+                       ? device_layer_text(&own, position)
+                       : function_text(&own, &layer);
+    }
+    return texts;
+}
+
+void print_layers(Emitter *emitter, Table *printed)
+{
+    Context *cx = emitter->cx;
     for (int i = 0; i < emitter->plan->layers.count; i++) {
         const Layer *layer = emitter->plan->layers.items[i];
-        const char *text = device_computes(emitter, layer) ? device_layer_text(emitter, i)
-                                                           : function_text(emitter, layer);
-        const char *key = with_sizes_numbered(p->cx, layer, text);
+        const char **texts = function_texts(emitter, i);
+        Text all = text_new(cx);
+        for (int j = 0; j < emitter->sections->count; j++)
+            text_add(&all, texts[j] ? texts[j] : "-");
+        const char *key = with_sizes_numbered(cx, layer, text_string(&all));
         emitter->functions[i] = table_get_named(printed, key);
         if (emitter->functions[i])
             continue;
         emitter->functions[i] =
             names_make(emitter->names, layer->name, "layer", emitter->first_number + i);
-        table_put_named(p->cx, printed, key, (void *)emitter->functions[i]);
-        print_line(p, "/* %s, giving %s */", layer->kernel, type_text(p->cx, layer->type));
-        print_line(p, "static %svoid %s(\n%s",
-                   stays_apart(emitter->prelude->isa, layer) ? "NOINLINE " : "",
-                   emitter->functions[i], text);
+        table_put_named(cx, printed, key, (void *)emitter->functions[i]);
+        for (int j = 0; j < emitter->sections->count; j++)
+            if (texts[j])
+                text_print(&emitter->sections->items[j].layers,
+                           "/* %s, giving %s */\nstatic %svoid %s(\n%s\n", layer->kernel,
+                           type_text(cx, layer->type),
+                           stays_apart(emitter->prelude->isa, layer) ? "NOINLINE " : "",
+                           emitter->functions[i], texts[j]);
     }
 }

@@ -19,12 +19,22 @@ static bool starts_with(const char *text, const char *prefix)
     return strncmp(text, prefix, strlen(prefix)) == 0;
 }
 
+/* These have functions that must be inlined, which needs them built as their callers are. */
+static bool is_for_kernels(const char *path)
+{
+    return starts_with(path, "simd/") || starts_with(path, "kernels/");
+}
+
 void prelude_need_file(Prelude *prelude, const char *path)
 {
     if (strcmp(path, "simd/isa.h") == 0)
         path = prelude->isa->header;
     if (!is_new(prelude, path))
         return;
+    if (prelude->common && !is_for_kernels(path)) {
+        prelude_need_file(prelude->common, path);
+        return;
+    }
     Strings includes = {0};
     const char *body = runtime_body(prelude->text.cx, path, &includes);
     for (int i = 0; i < includes.count; i++)
@@ -90,6 +100,7 @@ static const char *paragraph_of(Context *cx, const char *file, const char *funct
 
 const char *prelude_need_scalar(Prelude *prelude, const char *function, DType dtype)
 {
+    prelude = prelude->common ? prelude->common : prelude;
     Context *cx = prelude->text.cx;
     const char *name = specialized_word(cx, function, dtype);
     if (is_new(prelude, name))
@@ -100,6 +111,7 @@ const char *prelude_need_scalar(Prelude *prelude, const char *function, DType dt
 void prelude_need_conversion(Prelude *prelude, const char *function)
 {
     static const char *const shared[] = {"tiny_value", "tiny_size"};
+    prelude = prelude->common ? prelude->common : prelude;
     if (!is_new(prelude, function))
         return;
     const char *paragraph = paragraph_of(prelude->text.cx, "conversions.h", function);

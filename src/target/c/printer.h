@@ -10,6 +10,7 @@ struct Prelude {
     const Isa *isa;
     Text text;
     Table pasted;
+    Prelude *common; /* for a section: takes what needs no instruction set. Otherwise NULL. */
 };
 
 /* Pastes a file of runtime/, after those that it includes. */

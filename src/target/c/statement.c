@@ -17,6 +17,13 @@ static void print_hint(Printer *p, const char *macro)
     print_line(p, "%s", macro);
 }
 
+static void print_parallel(Printer *p, int threads, const char *reduction)
+{
+    prelude_need_file(p->prelude, "thread_count.h");
+    print_line(p, "#pragma omp parallel for num_threads(threads_up_to(%d)) schedule(static)%s",
+               threads, reduction);
+}
+
 static void print_mode(Printer *p, const Stmt *stmt)
 {
     const Expr *total = stmt->loop.total;
@@ -39,8 +46,7 @@ static void print_mode(Printer *p, const Stmt *stmt)
         break;
     case LOOP_PARALLEL:
         if (stmt->threads > 1)
-            print_line(p, "#pragma omp parallel for num_threads(%d) schedule(static)%s",
-                       stmt->threads, reduction);
+            print_parallel(p, stmt->threads, reduction);
         else
             print_line(p, "/* parallel, but on one thread: see --threads */");
         break;

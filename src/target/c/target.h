@@ -35,6 +35,6 @@ extern const PlanTarget c_portable_plan;
 
 extern const Target target_amx;
 extern const Target target_c, target_avx2, target_avx512, target_neon, target_neon_dot;
-extern const Target target_avx2_vnni, target_neon_i8mm;
+extern const Target target_avx2_vnni, target_neon_i8mm, target_x86_64, target_arm64;
 
 #endif

@@ -16,6 +16,22 @@ extern const Kernel *const vector_kernels[], *const dot_kernels[];
     .details = &(isa), .chains = CHAIN_FOR_BUDGET, .compressed_width = PANEL_FILTERS,   \
     .transposes_constants = true
 
+/* Members of an Isa that not every processor has. `name` is that of its file in runtime/processor.
+ */
+#define NEEDS(name, macro, words)                                                \
+    .opening = (macro), .cflags = WORDS(VECTOR_FLAGS),                           \
+    .requirement = (&(const Extension){"processor/" name ".h", "has_" name "()", \
+                                       "this processor lacks " words})
+
+/* For PlanTarget.variants. */
+#define VARIANT(isa) (&(const PlanTarget){VECTOR_PLAN(isa)})
+#define VARIANT_FOR_DOTS(isa) (&(const PlanTarget){.kernels = dot_kernels, .details = &(isa)})
+
+#define WITH_VARIANTS(best, ...)                    \
+    .unfolds = true,                                \
+    .plan = (&(const PlanTarget){VECTOR_PLAN(best), \
+                                 .variants = (const PlanTarget *const[]){__VA_ARGS__, NULL}})
+
 #define WITH_VECTORS(isa) .unfolds = true, .plan = (&(const PlanTarget){VECTOR_PLAN(isa)})
 
 #endif

@@ -1,15 +1,12 @@
 /* The targets for x86-64. */
 #include "target/c/vectors.h"
 
-static const Isa avx2 = {
-    .header = "simd/avx2.h",
-    .cflags = WORDS("-mavx2", "-mfma", VECTOR_FLAGS),
-    .lanes = 8,
-    .registers = 16,
-    .dot_depth = 2,
-    .dot_input = DTYPE_INT16,
-    .dot_spare_registers = 1,
-};
+#define AVX2_ISA                                                                             \
+    NEEDS("avx2", "BEGIN_AVX2", "AVX2 or FMA"), .lanes = 8, .registers = 16, .dot_depth = 2, \
+                                                .dot_input = DTYPE_INT16,                    \
+                                                .dot_spare_registers = 1, .gains_by_bytes = true
+
+static const Isa avx2 = {AVX2_ISA, .header = "simd/avx2.h"};
 
 const Target target_avx2 = {
     .name = "x86-avx2",
@@ -19,14 +16,12 @@ const Target target_avx2 = {
     ON_HOST,
 };
 
-static const Isa avx2_vnni = {
-    .header = "simd/avx2_vnni.h",
-    .cflags = WORDS("-mavx2", "-mfma", "-mavxvnni", VECTOR_FLAGS),
-    .lanes = 8,
-    .registers = 16,
-    .dot_depth = 4,
-    .dot_input = DTYPE_UINT8,
-};
+#define AVX2_VNNI_ISA                                                                            \
+    NEEDS("avx2_vnni", "BEGIN_AVX2_VNNI", "AVX-VNNI"), .header = "simd/avx2_vnni.h", .lanes = 8, \
+                                                       .registers = 16, .dot_depth = 4,          \
+                                                       .dot_input = DTYPE_UINT8
+
+static const Isa avx2_vnni = {AVX2_VNNI_ISA};
 
 const Target target_avx2_vnni = {
     .name = "x86-avx2-vnni",
@@ -36,11 +31,10 @@ const Target target_avx2_vnni = {
     ON_HOST,
 };
 
-#define AVX512_ISA                                                                  \
-    .header = "simd/avx512.h",                                                      \
-    .cflags = WORDS("-mfma", "-mavx512f", "-mavx512bw", "-mavx512vl", "-mavx512dq", \
-                    "-mavx512vnni", "-mprefer-vector-width=512", VECTOR_FLAGS),     \
-    .lanes = 16, .registers = 32, .dot_depth = 4, .dot_input = DTYPE_UINT8
+#define AVX512_ISA                                                                                \
+    NEEDS("avx512", "BEGIN_AVX512", "AVX-512 with VNNI"), .header = "simd/avx512.h", .lanes = 16, \
+                                                          .registers = 32, .dot_depth = 4,        \
+                                                          .dot_input = DTYPE_UINT8
 #define AVX512_FEATURES "avx512f", "avx512bw", "avx512vl", "avx512dq", "avx512vnni"
 
 static const Isa avx512 = {AVX512_ISA};
@@ -79,3 +73,37 @@ static const Isa amx = {
 static const Target amx_less_precise = {AMX_TARGET, WITH_LESS_PRECISION};
 
 const Target target_amx = {AMX_TARGET, .in_tf32 = &amx_less_precise, .in_bf16 = &amx_less_precise};
+
+/* One vector of AVX-512 is a panel, and the others take two or four. */
+#define SHARES_WEIGHTS .float_panel = 16, .integer_panel = 16
+
+static const Isa any_avx512 = {AVX512_ISA, .suffix = "avx512", SHARES_WEIGHTS};
+
+static const Isa any_avx2_vnni = {AVX2_VNNI_ISA, .suffix = "avx2_vnni", .serves_only_dots = true,
+                                  SHARES_WEIGHTS};
+
+static const Isa any_avx2 = {AVX2_ISA, .header = "simd/avx2_quads.h", .tiles_read_quads = true,
+                             .suffix = "avx2", SHARES_WEIGHTS};
+
+static const Isa any_sse2 = {
+    .header = "simd/sse2.h",
+    .cflags = WORDS(VECTOR_FLAGS),
+    .lanes = 4,
+    .registers = 16,
+    .lacks_fma = true,
+    .dot_depth = 2,
+    .dot_input = DTYPE_INT16,
+    .dot_spare_registers = 1,
+    .tiles_read_quads = true,
+    .suffix = "sse2",
+    SHARES_WEIGHTS,
+};
+
+const Target target_x86_64 = {
+    .name = "x86-64",
+    .summary = "any x86-64; picks AVX-512, AVX2 or SSE2 when it runs",
+    .features = WORDS("sse2"),
+    WITH_VARIANTS(any_avx512, VARIANT(any_avx512), VARIANT_FOR_DOTS(any_avx2_vnni),
+                  VARIANT(any_avx2), VARIANT(any_sse2)),
+    ON_HOST,
+};

@@ -2,7 +2,7 @@
  * AVX-512, takes longer than building a small model. test_generated_code.py uses the whole. */
 #pragma once
 
-#ifdef __AVX512F__
+#if defined(BEGIN_AVX512) || defined(__AVX512F__)
 #include_next <immintrin.h>
 #else
 #include <smmintrin.h>
@@ -15,9 +15,7 @@
 #include <avxintrin.h>
 
 #include <avx2intrin.h>
+#include <avxvnniintrin.h>
 #include <f16cintrin.h>
 #include <fmaintrin.h>
-#ifdef __AVXVNNI__
-#include <avxvnniintrin.h>
-#endif
 #endif

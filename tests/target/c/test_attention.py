@@ -93,7 +93,7 @@ def test_threads_change_no_bit(tmp_path):
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("target", "compiler"),
-    [(VECTOR_TARGETS[0], "clang"), *((t, "gcc") for t in VECTOR_TARGETS[1:3])],
+    [(VECTOR_TARGETS[0], "clang"), *((t, "gcc") for t in (*VECTOR_TARGETS[1:3], "x86-64"))],
 )
 def test_other_instruction_sets(tmp_path, monkeypatch, target, compiler):
     use_toolchain(monkeypatch, target, compiler)

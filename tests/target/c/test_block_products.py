@@ -6,7 +6,7 @@ import pytest
 from block_weights import Product, products_model
 from harness import assert_all_match, run_model
 from onnx_models import floats, oracle, parse, saved
-from toolchains import INTEGER_TARGETS, VECTOR_TARGETS, use_toolchain
+from toolchains import INTEGER_TARGETS, LEAST_X86, VECTOR_TARGETS, use_toolchain
 from varying import Build, check_sizes
 
 FLOAT = [
@@ -55,7 +55,7 @@ def test_one_build_takes_any_number_of_rows(target, tmp_path):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])
-@pytest.mark.parametrize("target", VECTOR_TARGETS + INTEGER_TARGETS)
+@pytest.mark.parametrize("target", [*VECTOR_TARGETS, *INTEGER_TARGETS, LEAST_X86])
 def test_each_instruction_set(target, compiler, tmp_path, monkeypatch):
     use_toolchain(monkeypatch, target, compiler)
     products = FLOAT[:2] + ROUNDED

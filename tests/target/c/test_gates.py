@@ -8,7 +8,7 @@ import pytest
 from harness import assert_all_match, report_of, run_model
 from onnx_models import floats, oracle, parse, saved
 from stand_ins import AMX, use_stand_in
-from toolchains import VECTOR_TARGETS, use_toolchain
+from toolchains import LEAST_X86, VECTOR_TARGETS, use_toolchain
 from varying import Build
 
 NUMBERS = {"half": 0.5, "one": 1, "three": 3, "root_two": 2**0.5, "quick": 1.702, "bend": 0.044715}
@@ -87,7 +87,7 @@ def test_gates_keep_their_stated_error(target, tmp_path, monkeypatch):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("target", VECTOR_TARGETS)
+@pytest.mark.parametrize("target", [*VECTOR_TARGETS, LEAST_X86])
 def test_gates_after_each_kernel(target, tmp_path, monkeypatch):
     use_toolchain(monkeypatch, target)
     layers = [

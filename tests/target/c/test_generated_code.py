@@ -33,6 +33,8 @@ from tiny_models import (
 MODELS = pytest.mark.parametrize("model", [FLOAT_MODEL, INT8_MODEL], ids=["float", "int8"])
 # A compiler may call these by itself, even in a freestanding program.
 COMPILER_SUPPORT = {"memcpy", "memset", "memmove", "__stack_chk_fail", "_GLOBAL_OFFSET_TABLE_"}
+# Its own library, which it links into every program, remembers what the processor has.
+COMPILER_SUPPORT |= {"__cpu_indicator_init", "__cpu_model", "__cpu_features2"}
 
 
 def build_object(folder, report, compiler="gcc", *flags):
@@ -117,6 +119,7 @@ def varied_models(tmp_path_factory):
     [
         ("c", "clang++"),
         ("x86-avx2", "g++"),
+        pytest.param("x86-64", "g++", marks=pytest.mark.slow),
         *((f"cortex-{core}", "arm-none-eabi-g++") for core in ("m0", "m4", "m55")),
         pytest.param("c", "g++", marks=pytest.mark.slow),
         pytest.param("x86-avx2", "clang++", marks=pytest.mark.slow),

@@ -10,7 +10,7 @@ from onnx.reference import ReferenceEvaluator
 
 from harness import assert_matches, report_of, run_model
 from tiny_models import call
-from toolchains import INTEGER_TARGETS, STRICT, VECTOR_TARGETS, use_toolchain
+from toolchains import INTEGER_TARGETS, LEAST_X86, STRICT, VECTOR_TARGETS, use_toolchain
 
 
 def save(nodes, inputs, constants, folder):
@@ -78,7 +78,7 @@ def test_byte_steps_stay_exact_at_the_largest_inputs(dtype, threads, tmp_path, m
     assert sorted(quads) == ["1", "1", "2", "2"]
 
 
-@pytest.mark.parametrize("target", VECTOR_TARGETS)
+@pytest.mark.parametrize("target", [*VECTOR_TARGETS, LEAST_X86])
 def test_dynamic_quantisation(target, tmp_path, monkeypatch):
     use_toolchain(monkeypatch, target)
     random = np.random.default_rng(0)

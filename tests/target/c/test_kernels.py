@@ -11,10 +11,10 @@ from harness import SAMPLED, assert_matches, report_of, run_model, sample
 from layer_graph import LayerGraph
 from tflite_builder import SAME, VALID, Model, Oracle, check_model
 from tflite_samples import SAMPLES, activation, convolve, some_input, weights_and_bias
-from toolchains import INTEGER_TARGETS, STRICT, VECTOR_TARGETS, use_toolchain
+from toolchains import INTEGER_TARGETS, LEAST_X86, STRICT, VECTOR_TARGETS, use_toolchain
 
 
-@pytest.fixture(params=VECTOR_TARGETS[:2] if SAMPLED else VECTOR_TARGETS)
+@pytest.fixture(params=VECTOR_TARGETS[:2] if SAMPLED else [*VECTOR_TARGETS, LEAST_X86])
 def target(request, monkeypatch):
     use_toolchain(monkeypatch, request.param)
     return request.param
@@ -155,7 +155,7 @@ def check_bytes(name, seed, target, folder):
 
 @pytest.mark.parametrize("family", sample(FAMILIES, 2))
 def test_float_kernels(family, target, tmp_path):
-    check_family(family, VECTOR_TARGETS.index(target), tmp_path, "--target", target)
+    check_family(family, (*VECTOR_TARGETS, "x86-64").index(target), tmp_path, "--target", target)
 
 
 @pytest.mark.parametrize("name", sample(QUICK_BYTE_SAMPLES, 2))
@@ -183,7 +183,9 @@ def test_few_filters_put_outputs_abreast(dtype, target, tmp_path):
 @pytest.mark.slow
 @pytest.mark.parametrize("family", FAMILIES)
 def test_float_kernels_with_another_seed(family, target, tmp_path):
-    check_family(family, 100 + VECTOR_TARGETS.index(target), tmp_path, "--target", target)
+    check_family(
+        family, 100 + (*VECTOR_TARGETS, "x86-64").index(target), tmp_path, "--target", target
+    )
 
 
 @pytest.mark.slow

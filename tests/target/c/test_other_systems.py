@@ -47,7 +47,6 @@ def model(tmp_path_factory):
 
 
 def build(model, folder, compiler, target):
-    """Only the model gets the target's flags, since zig would build its C library for each set."""
     report = compiled(model, folder, "net", "--target", target)
     assert "net.weights" in report["files"]
     call(*compiler, "-O2", *STRICT, *report["cflags"], "-c", "net.c", "-o", "net.o", cwd=folder)
@@ -75,7 +74,7 @@ def check_run(model, folder, *command):
     assert_matches(np.array(done.stdout.split(), np.float32).reshape(want.shape), want)
 
 
-@pytest.mark.parametrize("target", ["c", "x86-avx2", "x86-avx512"])
+@pytest.mark.parametrize("target", ["c", "x86-avx2", "x86-avx512", "x86-64"])
 @pytest.mark.parametrize("compiler", [MINGW, zig("x86_64-windows-gnu")], ids=["gcc", "clang"])
 def test_it_runs_on_windows(model, compiler, target, tmp_path):
     if not any(each["name"] == target and each["runs"] for each in report_of("targets")["targets"]):
@@ -110,7 +109,14 @@ def test_it_runs_as_web_assembly(model, tmp_path):
 
 @pytest.mark.parametrize(
     ("system", "target"),
-    [("aarch64-macos", "arm-neon"), ("x86_64-macos", "c"), ("x86-windows-gnu", "c")],
+    [
+        ("aarch64-macos", "arm-neon"),
+        ("aarch64-macos", "arm64"),
+        ("x86_64-macos", "x86-64"),
+        ("aarch64-windows-gnu", "arm64"),
+        ("x86_64-macos", "c"),
+        ("x86-windows-gnu", "c"),
+    ],
 )
 def test_it_links_with_its_weights(model, system, target, tmp_path):
     build(model, tmp_path, zig(system), target)

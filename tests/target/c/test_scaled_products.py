@@ -6,7 +6,7 @@ from test_flash_budget import check_bound
 
 from harness import assert_all_match, run_model
 from onnx_models import floats, oracle, parse, saved
-from toolchains import INTEGER_TARGETS, VECTOR_TARGETS, use_toolchain
+from toolchains import INTEGER_TARGETS, LEAST_X86, VECTOR_TARGETS, use_toolchain
 from varying import check_sizes
 
 GELU = """
@@ -45,7 +45,12 @@ def fused(report):
 
 
 @pytest.mark.parametrize(
-    "target", [*VECTOR_TARGETS, *(pytest.param(t, marks=pytest.mark.slow) for t in INTEGER_TARGETS)]
+    "target",
+    [
+        *VECTOR_TARGETS,
+        LEAST_X86,
+        *(pytest.param(t, marks=pytest.mark.slow) for t in INTEGER_TARGETS),
+    ],
 )
 def test_a_dense_layer_is_one_layer(target, tmp_path, monkeypatch):
     use_toolchain(monkeypatch, target)

@@ -82,7 +82,8 @@ static Size rows_of(const Match *match)
 
 static int64_t group_filters(const Match *match)
 {
-    return (int64_t)GROUP_VECTORS * isa_of(match->options->target)->lanes;
+    const Isa *isa = isa_of(match->options->target);
+    return (int64_t)GROUP_VECTORS * larger(isa->lanes, isa->float_panel);
 }
 
 static int64_t strip_depth(const Match *match)
@@ -101,6 +102,7 @@ static void layer_product(LayerBuilder *layer, const BlockProduct *shape, const 
     SHAPE_SET(layer, shape, rows, rows_of(match));
     SHAPE_SET(layer, shape, depth, format.depth);
     SHAPE_SET(layer, shape, filters, format.filters);
+    SHAPE_SET(layer, shape, group, group_filters(match));
     SHAPE_SET(layer, shape, strip, strip_depth(match));
     SHAPE_SET(layer, shape, bits, format.bits);
     SHAPE_SET(layer, shape, block, format.block);
@@ -156,7 +158,8 @@ static int64_t widened_rows(const Match *match)
 /* For the strip of widened weights, and the totals of a band. Both are TILE_VECTORS wide. */
 static int64_t widening_bytes(const Match *match, int64_t band)
 {
-    int64_t width = group_filters(match) / (isa_of(match->options->target)->lanes == 8 ? 2 : 1);
+    int64_t lanes = isa_of(match->options->target)->lanes;
+    int64_t width = GROUP_VECTORS * lanes / (lanes == 8 ? 2 : 1);
     return (strip_depth(match) + band) * width * (int64_t)sizeof(float);
 }
 

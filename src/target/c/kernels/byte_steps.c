@@ -118,13 +118,15 @@ static void list_vector(const Runs *runs, int64_t vector, Excess *list)
 
 ByteSteps byte_steps_choose(const Isa *isa, const Product *product)
 {
-    bool may_gain = isa->dot_input == DTYPE_INT16 && !isa->lacks_byte_products;
-    for (int quads = MAX_QUADS; quads && may_gain; quads--) {
+    for (int quads = MAX_QUADS; quads && isa->gains_by_bytes; quads--) {
         Runs runs = runs_of(isa, product, quads);
         int64_t steps = vector_count(&runs) * runs.count * padded_depth(&runs) / QUAD;
         int64_t most = smaller(steps / STEPS_FOR_EXCESS * (EXCESS_WEIGHTS + isa->lanes), 1 << 30);
         if (runs.count * runs.depth < LEAST_DEPTH || padded_depth(&runs) > runs.depth * 9 / 8)
             continue;
+        /* Weights that other instruction sets read too can be neither held back nor padded. */
+        if (isa->integer_panel)
+            most = padded_depth(&runs) == round_up(runs.depth, QUAD) ? 0 : -1;
         Excess list = {0};
         for (int64_t vector = 0; vector < vector_count(&runs) && list.count <= most; vector++)
             list_vector(&runs, vector, &list);

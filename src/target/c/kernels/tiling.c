@@ -238,9 +238,10 @@ Tiling tiling_for_product(const Match *match, const Product *product, size_t inp
     Size rows = by_width ? image->y.out : size_minimum(cx, band->rows, image->y.out);
     Work work = {tiling_pixels(size_multiply(cx, rows, image->x.out)), filters->groups,
                  filters->count / filters->groups, weight_bytes / filters->count, spare};
-    Tiling tiling = weights_meet_other_sizes(match)
-                        ? choose_panels(isa, &work, panel_for_any_size(isa, work))
-                        : tiling_choose(isa, work);
+    int64_t panel = (weight_size == 1 ? isa->integer_panel : isa->float_panel) / isa->lanes;
+    if (!panel && weights_meet_other_sizes(match))
+        panel = panel_for_any_size(isa, work);
+    Tiling tiling = panel ? choose_panels(isa, &work, panel) : tiling_choose(isa, work);
     tiling.weights_stay = weights_stay;
     if (image->x.out == 1 && band->rows < size_bound(image->y.out))
         band->rows = round_up(band->rows, tiling.rows);

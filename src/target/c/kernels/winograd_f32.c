@@ -94,10 +94,10 @@ static void transform_filter(const Filters *filters, int64_t filter, int64_t cha
 
 typedef struct {
     const Filters *filters;
-    const Tiling *tiling;
+    Tiling panels;
     const float *scales; /* by filter */
     int64_t points;      /* along one axis */
-    float *packed;       /* [block][point][channel][lane] */
+    float *packed;       /* [point][panel][channel][lane] */
 
     LIST(int32_t) tap_places;
     LIST(float) taps;
@@ -106,13 +106,13 @@ typedef struct {
 
 static int64_t point_step(const Weights *weights)
 {
-    return weights->filters->depth * weights->tiling->width;
+    return weights->panels.blocks * weights->filters->depth * weights->panels.width;
 }
 
 static float *first_point(const Weights *weights, int64_t filter, int64_t channel)
 {
-    int64_t width = weights->tiling->width, points = weights->points * weights->points;
-    return weights->packed + filter / width * points * point_step(weights) + channel * width +
+    int64_t width = weights->panels.width;
+    return weights->packed + (filter / width * weights->filters->depth + channel) * width +
            filter % width;
 }
 
@@ -166,10 +166,10 @@ static void layer_copy(LayerBuilder *layer, const char *name, DType dtype, const
 static const double *pack_weights(LayerBuilder *layer, const Match *match, const Filters *filters,
                                   const Tiling *tiling, int64_t points)
 {
-    Weights weights = {filters, tiling, finish_lane_scales(match, tiling), points,
+    Weights weights = {filters, tiling_by_panel(tiling), finish_lane_scales(match, tiling), points,
                        .gains = NEW_ARRAY(match->cx, double, filters->depth)};
     weights.packed = layer_constant(layer, "weights", USE_WEIGHTS, DTYPE_FLOAT32,
-                                    tiling->blocks * points * points * point_step(&weights));
+                                    points * points * point_step(&weights));
     int64_t lanes = isa_of(match->options->target)->lanes;
     for (int64_t first = 0; first < filters->count; first += lanes)
         for (int64_t channel = 0; channel < filters->depth; channel++)
@@ -249,6 +249,11 @@ static Tiling choose_tiling(const Match *match, Work work, bool has_halves)
     const Isa *isa = isa_of(match->options->target);
     if (has_halves)
         return tiling_choose_multiple(isa, work, PANEL_FILTERS / isa->lanes);
+    if (isa->float_panel) {
+        Tiling tiling = tiling_choose_multiple(isa, work, isa->float_panel / isa->lanes);
+        tiling.panel = isa->float_panel / isa->lanes;
+        return tiling;
+    }
     return match->anchor->varies || weights_meet_other_sizes(match) ? tiling_choose_rows(isa, work)
                                                                     : tiling_choose(isa, work);
 }

@@ -14,7 +14,6 @@ static const Isa simd128 = {
     .registers = 15,
     .lacks_fma = true,
     .loads_first = true,
-    .lacks_byte_products = true,
     .dot_depth = 2,
     .dot_input = DTYPE_INT16,
 };

@@ -1,0 +1,23 @@
+/* Whether the processor has AVX-VNNI too. Define INGOT_NO_AVX_VNNI to do without. */
+#pragma once
+
+#include "processor/avx2.h"
+
+#ifdef INGOT_EMULATED_ISA
+#define BEGIN_AVX2_VNNI BEGIN_AVX2
+#else
+#define BEGIN_AVX2_VNNI BEGIN_INSTRUCTIONS("avx2,fma,avxvnni")
+#endif
+
+static inline int has_avx2_vnni(void)
+{
+#if defined(INGOT_NO_AVX_VNNI)
+    return 0;
+#elif defined(INGOT_EMULATED_ISA)
+    return has_avx2();
+#elif !defined(__clang__)
+    return has_avx2() && __builtin_cpu_supports("avxvnni");
+#else /* whose builtin may not know it */
+    return has_avx2() && cpuid_has(7, 1, CPUID_EAX, 1U << 4);
+#endif
+}
