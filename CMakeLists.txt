@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.20)
 
 # pip cannot install system packages. Name all that are missing, before a search fails at the first.
-if(SKBUILD)
+if(SKBUILD AND CMAKE_HOST_SYSTEM_NAME STREQUAL Linux)
     execute_process(COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/scripts/setup list OUTPUT_VARIABLE missing
                     OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
     if(missing)
@@ -15,6 +15,10 @@ project(ingot VERSION 0.1.0 LANGUAGES C
 
 option(INGOT_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(INGOT_WERROR "Treat warnings as errors" OFF)
+set(INGOT_MANUAL_WRITER "" CACHE FILEPATH "For a cross build: this machine's ingot_write_manual")
+if(MSVC)
+    message(FATAL_ERROR "On Windows, build Ingot with the gcc or clang of MSYS2; see docs/install.md")
+endif()
 
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_C_EXTENSIONS OFF)
@@ -40,20 +44,22 @@ set(GENERATED ${PROJECT_BINARY_DIR}/generated)
 file(MAKE_DIRECTORY ${GENERATED})
 file(GLOB_RECURSE LIBRARY_SOURCES CONFIGURE_DEPENDS src/*.c)
 list(FILTER LIBRARY_SOURCES EXCLUDE REGEX "/src/cli/")
+include(cmake/operating_system.cmake)
 include(cmake/protobuf.cmake)
 
 # Each source is compiled once, for both libraries, the command and the unit tests.
 add_library(ingot_objects OBJECT ${LIBRARY_SOURCES})
 target_include_directories(ingot_objects PUBLIC include PRIVATE src runtime)
 target_include_directories(ingot_objects SYSTEM PRIVATE ${GENERATED})
-target_link_libraries(ingot_objects PUBLIC PkgConfig::LIBRARIES m ${CMAKE_DL_LIBS})
+target_link_libraries(ingot_objects PUBLIC PkgConfig::LIBRARIES m ${SYSTEM_LIBRARIES})
 include(cmake/runtime.cmake)
 include(cmake/libraries.cmake)
 
-# The command sees only include/, like any other client of the library.
+# The command uses the compiler only through include/, like any other client of the library.
 file(GLOB COMMAND_SOURCES CONFIGURE_DEPENDS src/cli/*.c)
 list(FILTER COMMAND_SOURCES EXCLUDE REGEX "/main\\.c$")
 add_library(ingot_commands OBJECT ${COMMAND_SOURCES})
+target_include_directories(ingot_commands PUBLIC src)
 target_link_libraries(ingot_commands PUBLIC ingot_objects)
 add_executable(ingot src/cli/main.c)
 add_executable(Ingot::command ALIAS ingot)

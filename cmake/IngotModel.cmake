@@ -58,10 +58,14 @@ function(ingot_add_model library)
     # The folder is the build's own, and a failed step leaves only some of its files: hence --force.
     set(record "${CMAKE_CURRENT_BINARY_DIR}/CMakeFiles/${library}.dir/compiler_depend.internal")
     _ingot_project_names_core(names_core)
+    set(nowhere /dev/null)
+    if(CMAKE_HOST_WIN32 AND NOT CMAKE_GENERATOR MATCHES "MSYS|Unix")
+        set(nowhere NUL)
+    endif()
     add_custom_command(
         OUTPUT "${stem}.json" "${stem}.c" "${stem}.h" "${stem}.cflags" "${stem}.ldflags"
         COMMAND Ingot::command compile "${model}" -o "${folder}" --depfile "${stem}.d" --force
-                ${options} > /dev/null
+                ${options} > ${nowhere}
         COMMAND "${CMAKE_COMMAND}" "-DSTEM=${stem}" -DPROJECT_NAMES_CORE=${names_core}
                 -P "${CMAKE_CURRENT_FUNCTION_LIST_FILE}"
         COMMAND "${CMAKE_COMMAND}" -E rm -f "${record}"

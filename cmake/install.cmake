@@ -3,6 +3,14 @@
 include(GNUInstallDirs)
 include(CMakePackageConfigHelpers)
 
+if(WIN32)
+    set(LIBRARY_FILE libingot.dll)
+elseif(APPLE)
+    set(LIBRARY_FILE libingot.0.dylib)
+else()
+    set(LIBRARY_FILE libingot.so.0)
+endif()
+
 # Under share/, where a project that is built for another processor looks too.
 set(PACKAGE_FOLDER ${CMAKE_INSTALL_DATADIR}/cmake/Ingot)
 configure_package_config_file(
@@ -18,6 +26,6 @@ install(FILES ${GENERATED}/IngotConfig.cmake ${GENERATED}/IngotConfigVersion.cma
 
 install(FILES include/ingot.h TYPE INCLUDE)
 
-if(NOT CMAKE_CROSSCOMPILING)
+if(NOT CMAKE_CROSSCOMPILING OR CMAKE_CROSSCOMPILING_EMULATOR OR INGOT_MANUAL_WRITER)
     include(cmake/manual.cmake)
 endif()

@@ -1,13 +1,37 @@
-# libingot.so and libingot.a. Both hide every name but ingot_*, since ours, such as `format` and
-# `fail`, would clash with a client's.
-set(EXPORTS ${GENERATED}/exports.map)
-file(CONFIGURE OUTPUT ${EXPORTS} CONTENT "{ global: ingot_*; local: *; };\n")
+# The shared and the static library. Both hide every name but those of ingot.h, since ours, such as
+# `format` and `fail`, would clash with a client's.
 add_library(ingot_shared SHARED)
 add_library(Ingot::ingot ALIAS ingot_shared)
-set_target_properties(ingot_shared PROPERTIES OUTPUT_NAME ingot SOVERSION 0 LINK_DEPENDS ${EXPORTS})
+set_target_properties(ingot_shared PROPERTIES OUTPUT_NAME ingot SOVERSION 0)
 target_include_directories(ingot_shared INTERFACE include)
 target_link_libraries(ingot_shared PRIVATE ingot_objects)
-target_link_options(ingot_shared PRIVATE LINKER:--version-script=${EXPORTS})
+
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS include/ingot.h)
+file(READ include/ingot.h header)
+string(REGEX MATCHALL "ingot_[a-z_0-9]+\\(" functions "${header}")
+list(TRANSFORM functions REPLACE "\\(" "")
+list(REMOVE_DUPLICATES functions)
+if(WIN32)
+    list(JOIN functions "\n" lines)
+    set(EXPORTS ${GENERATED}/exports.def)
+    file(CONFIGURE OUTPUT ${EXPORTS} CONTENT "EXPORTS\n${lines}\n")
+    target_sources(ingot_shared PRIVATE ${EXPORTS})
+elseif(APPLE)
+    list(JOIN functions "\n_" lines)
+    set(EXPORTS ${GENERATED}/exports.txt)
+    file(CONFIGURE OUTPUT ${EXPORTS} CONTENT "_${lines}\n")
+    target_link_options(ingot_shared PRIVATE LINKER:-exported_symbols_list,${EXPORTS})
+else()
+    set(EXPORTS ${GENERATED}/exports.map)
+    file(CONFIGURE OUTPUT ${EXPORTS} CONTENT "{ global: ingot_*; local: *; };\n")
+    target_link_options(ingot_shared PRIVATE LINKER:--version-script=${EXPORTS})
+endif()
+set_target_properties(ingot_shared PROPERTIES LINK_DEPENDS ${EXPORTS})
+
+# Only ELF's tools can hide the names in an archive, and a wheel has none.
+if(WIN32 OR APPLE OR SKBUILD)
+    return()
+endif()
 
 # An archive's members see each other's names only if all clients do too, so it has one member.
 set(MERGED ${GENERATED}/ingot.o)

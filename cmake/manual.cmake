@@ -1,15 +1,20 @@
 # The man page and shell completion are made from the tables of commands and options, by a program
 # that runs during the build and is not installed.
-file(GLOB MANUAL_SOURCES CONFIGURE_DEPENDS src/cli/manual/*.c)
-add_executable(ingot_write_manual ${MANUAL_SOURCES})
-target_include_directories(ingot_write_manual PRIVATE src/cli)
-target_link_libraries(ingot_write_manual PRIVATE ingot_commands ingot_objects)
+if(INGOT_MANUAL_WRITER)
+    set(writer ${INGOT_MANUAL_WRITER})
+else()
+    set(writer ingot_write_manual)
+    file(GLOB MANUAL_SOURCES CONFIGURE_DEPENDS src/cli/manual/*.c)
+    add_executable(ingot_write_manual ${MANUAL_SOURCES})
+    target_include_directories(ingot_write_manual PRIVATE src/cli)
+    target_link_libraries(ingot_write_manual PRIVATE ingot_commands ingot_objects)
+endif()
 
 function(add_manual form name folder)
     add_custom_command(
         OUTPUT ${GENERATED}/${name}
-        COMMAND ingot_write_manual ${form} > ${GENERATED}/${name}
-        DEPENDS ingot_write_manual
+        COMMAND ${writer} ${form} > ${GENERATED}/${name}
+        DEPENDS ${writer}
         VERBATIM)
     target_sources(ingot_manual PRIVATE ${GENERATED}/${name})
     install(FILES ${GENERATED}/${name} DESTINATION ${folder})

@@ -1,11 +1,17 @@
 # The binaries of `cmake --install`, and the .deb that `cpack` makes of it all.
-install(TARGETS ingot ingot_shared ingot_static)
+install(TARGETS ingot ingot_shared)
+if(TARGET ingot_static)
+    install(TARGETS ingot_static)
+endif()
 
 file(RELATIVE_PATH LIBDIR_TO_INCLUDEDIR ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
 configure_file(cmake/package/ingot.pc.in ${GENERATED}/ingot.pc @ONLY)
 install(FILES ${GENERATED}/ingot.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 install(FILES LICENSE TYPE DOC RENAME copyright)
 
+if(WIN32 OR APPLE)
+    return()
+endif()
 set(CPACK_GENERATOR DEB)
 set(CPACK_STRIP_FILES ON)
 set(CPACK_PRE_BUILD_SCRIPTS ${PROJECT_SOURCE_DIR}/cmake/package/debian.cmake)

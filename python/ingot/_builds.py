@@ -1,6 +1,5 @@
 """Compiles a model for the sizes that its calls need, with room to grow."""
 
-import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator
@@ -12,6 +11,7 @@ import numpy as np
 from ._code import Code, VaryingCode
 from ._errors import BudgetError, Error, ModelError, UsageError
 from ._library import Handle
+from ._memory import physical_memory
 from ._ports import Array, ports_of, takes_shape
 from ._request import Origin
 from ._sizes import (
@@ -26,7 +26,7 @@ from ._sizes import (
 
 # A build takes seconds or minutes, and memory that no run touches costs next to nothing.
 _LEAST_BATCH, _LEAST_SIZE, _LEAST_LENGTH = 8, 256, 1024
-_MEMORY = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+_MEMORY = physical_memory()
 _AMPLE_BYTES, _MOST_BYTES = min(2**30, _MEMORY // 8), _MEMORY // 4
 # What is assumed of a size that no call has shown yet.
 _UNSEEN = Span(1, 16)

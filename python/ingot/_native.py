@@ -1,6 +1,7 @@
 """The declarations of ingot.h, for ctypes."""
 
 import os
+import sys
 from ctypes import (
     CDLL,
     CFUNCTYPE,
@@ -116,7 +117,8 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
 def _path() -> str:
     """A wheel has the library in the package, and a checkout in its build folder."""
     package = Path(__file__).parent
-    installed = package / "libingot.so"
+    suffix = {"win32": ".dll", "darwin": ".dylib"}.get(sys.platform, ".so")
+    installed = package / f"libingot{suffix}"
     usual = installed if installed.exists() else package.parents[1] / "build" / installed.name
     return os.environ.get("INGOT_LIBRARY") or str(usual)
 

@@ -30,6 +30,19 @@ extern int64_t board_sizes[];
 #include <string.h>
 #include <time.h>
 
+#ifdef _WIN32
+#include <fcntl.h>
+#include <io.h>
+#include <malloc.h>
+
+/* windows.h would clash with the model's names. */
+__declspec(dllimport) int __stdcall QueryPerformanceCounter(int64_t *ticks);
+__declspec(dllimport) int __stdcall QueryPerformanceFrequency(int64_t *ticks_per_second);
+__declspec(dllimport) void *__stdcall GetCurrentThread(void);
+__declspec(dllimport) int __stdcall GetThreadTimes(void *thread, int64_t *start, int64_t *end,
+                                                   int64_t *in_kernel, int64_t *in_user);
+#endif
+
 /* The inputs, the outputs, the state and the arena. */
 enum { BOARD_STATE = BOARD_INPUTS + BOARD_OUTPUTS, BOARD_ARENA, BOARD_BLOCKS };
 
@@ -78,11 +91,18 @@ static void board_finish(int32_t check)
 
 static double board_microseconds(void)
 {
+#ifdef _WIN32
+    int64_t ticks, ticks_per_second;
+    QueryPerformanceCounter(&ticks);
+    QueryPerformanceFrequency(&ticks_per_second);
+    return (double)ticks * 1e6 / (double)ticks_per_second;
+#else
     static time_t first_second;
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
     first_second = first_second ? first_second : now.tv_sec;
     return (double)(now.tv_sec - first_second) * 1e6 + (double)now.tv_nsec / 1e3;
+#endif
 }
 
 static double board_time_run(void)
@@ -127,9 +147,15 @@ static double board_repeat_run(void)
 /* The time for which this thread has had a processor. It takes part in every layer. */
 static double board_own_microseconds(void)
 {
+#ifdef _WIN32
+    int64_t start, end, in_kernel, in_user;
+    GetThreadTimes(GetCurrentThread(), &start, &end, &in_kernel, &in_user);
+    return (double)(in_kernel + in_user) / 10;
+#else
     struct timespec used;
     clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
     return (double)used.tv_sec * 1e6 + (double)used.tv_nsec / 1e3;
+#endif
 }
 
 /* Keeps the least of each time, which other work on the machine disturbs least. The whole is
@@ -171,9 +197,15 @@ static void board_read(void *data, size_t bytes)
 /* Blocks have their exact size, so that a sanitizer sees any overrun. */
 static void board_allocate(int block, size_t bytes)
 {
+#ifdef _WIN32
+    _aligned_free(board_blocks[block]);
+    board_blocks[block] = _aligned_malloc(bytes ? bytes : 1, BOARD_ALIGN);
+    board_require(board_blocks[block] != NULL, "out of memory");
+#else
     free(board_blocks[block]);
     board_require(!posix_memalign(&board_blocks[block], BOARD_ALIGN, bytes ? bytes : 1),
                   "out of memory");
+#endif
 }
 
 static void board_read_inputs(void)
@@ -213,6 +245,10 @@ int main(int count, char **words)
     long runs = count > 1 ? strtol(words[1], NULL, 10) : 1;
     long in_sequence = count > 2 ? strtol(words[2], NULL, 10) : 0;
     double mean = 0;
+#ifdef _WIN32
+    _setmode(0, _O_BINARY);
+    _setmode(1, _O_BINARY);
+#endif
     for (int i = 0; i < BOARD_BLOCKS; i++)
         board_allocate(i, board_bytes[i]);
     if (BOARD_KEEPS_STATE)

@@ -11,7 +11,11 @@ static _Thread_local int64_t board_last_learned;
 
 #include "board-model.h"
 
+#ifdef _WIN32
+#define BOARD_EXPORT __declspec(dllexport)
+#else
 #define BOARD_EXPORT __attribute__((visibility("default")))
+#endif
 
 enum { BOARD_STATE = BOARD_INPUTS + BOARD_OUTPUTS, BOARD_ARENA, BOARD_BLOCKS };
 

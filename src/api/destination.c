@@ -1,11 +1,9 @@
 #include "api/destination.h"
 
-#include <string.h>
-#include <sys/stat.h>
-
 #include "driver/name.h"
 #include "host/file.h"
 #include "host/guard.h"
+#include "system/file.h"
 
 static void set_destination(Context *cx, Ingot *ingot, void *data)
 {
@@ -22,9 +20,8 @@ IngotStatus ingot_set_destination(Ingot *ingot, const char *folder, const char *
 const char *destination_page(Context *cx, const Ingot *ingot, const char *path)
 {
     /* Saving replaces what has the name, which must not befall a device. */
-    struct stat status;
-    if (!path || !path[0] || path[strlen(path) - 1] == '/' ||
-        (stat(path, &status) == 0 && !S_ISREG(status.st_mode)))
+    FileKind kind = path ? system_status(path).kind : FILE_IS_ABSENT;
+    if (!path || !path_name(path)[0] || (kind != FILE_IS_ABSENT && kind != FILE_IS_PLAIN))
         fail(cx, STATUS_BAD_USAGE,
              "error: the page cannot be '%s'\n  help: name an ordinary file, as in report.html",
              printable(cx, path ? path : ""));

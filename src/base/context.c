@@ -1,8 +1,6 @@
 #include "base/context.h"
 
 #include <assert.h>
-#include <fenv.h>
-#include <locale.h>
 #include <stdarg.h>
 #include <string.h>
 
@@ -10,6 +8,7 @@
 #include "base/mapping.h"
 #include "base/stack.h"
 #include "base/text.h"
+#include "system/thread.h"
 
 struct Cleanup {
     void (*release)(void *resource);
@@ -25,36 +24,33 @@ static _Noreturn void unwind(Context *cx, Status status, const char *message)
     longjmp(*cx->escape, 1);
 }
 
-static Status catch_failure(Context *cx, void (*body)(Context *cx, void *data), void *data)
+typedef struct {
+    Context *cx;
+    void (*body)(Context *cx, void *data);
+    void *data;
+    Status status;
+} Attempt;
+
+static void catch_failure(void *data)
 {
+    Attempt *attempt = data;
+    Context *cx = attempt->cx;
     jmp_buf escape, *outer = cx->escape;
     if (!outer)
         stack_enter(cx);
     cx->escape = &escape;
-    if (setjmp(escape)) {
-        cx->escape = outer;
-        return cx->status;
-    }
-    body(cx, data);
+    if (setjmp(escape))
+        attempt->status = cx->status;
+    else
+        attempt->body(cx, attempt->data);
     cx->escape = outer;
-    return STATUS_OK;
 }
 
 Status context_try(Context *cx, void (*body)(Context *cx, void *data), void *data)
 {
-    /* A host program's locale would put decimal commas in generated code. */
-    locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
-    locale_t before = uselocale(plain);
-    /* Its rounding mode, or its flushing of subnormals, would change folded constants. */
-    fenv_t arithmetic;
-    (void)fegetenv(&arithmetic);
-    (void)fesetenv(FE_DFL_ENV);
-    Status status = catch_failure(cx, body, data);
-    (void)fesetenv(&arithmetic);
-    uselocale(before);
-    if (plain)
-        freelocale(plain);
-    return status;
+    Attempt attempt = {cx, body, data, STATUS_OK};
+    system_run_plainly(catch_failure, &attempt);
+    return attempt.status;
 }
 
 Status context_try_apart(Context *cx, void (*body)(Context *cx, void *data), void *data)

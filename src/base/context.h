@@ -9,9 +9,10 @@
 #include <stdint.h>
 
 #include "base/arena.h"
+#include "system/printf.h"
 
 #define COUNT(array) ((int)(sizeof(array) / sizeof((array)[0])))
-#define PRINTF_LIKE(format_at) __attribute__((format(printf, format_at, (format_at) + 1)))
+#define PRINTF_LIKE(format_at) __attribute__((format(PRINTF_STYLE, format_at, (format_at) + 1)))
 
 /* The values are the command line's exit statuses. */
 typedef enum {

@@ -1,37 +1,28 @@
-/* NOLINTNEXTLINE: the C library's own switch, for madvise; its POSIX form frees nothing */
-#define _DEFAULT_SOURCE
 #include "base/mapping.h"
-
-#include <sys/mman.h>
-#include <sys/stat.h>
 
 enum { BYTES_BETWEEN_RELEASES = 32 << 20, PIECE_BYTES = 4 << 20 };
 
 typedef struct Mapping {
-    void *start;
+    const void *start;
     size_t size;
     const struct Mapping *earlier;
 } Mapping;
 
 static void unmap(void *resource)
 {
-    const Mapping *mapping = resource;
-    munmap(mapping->start, mapping->size);
+    Mapping *mapping = resource;
+    system_unmap(mapping->start, mapping->size);
+    mapping->size = 0;
 }
 
-Bytes mapping_open(Context *cx, int descriptor)
+Bytes mapping_open(Context *cx, SystemFile file)
 {
-    struct stat status;
-    if (fstat(descriptor, &status))
-        return (Bytes){0};
-    size_t size = (size_t)status.st_size;
-    if (!size)
-        return (Bytes){(const uint8_t *)"", 0};
     Mapping *mapping = NEW(cx, Mapping);
-    *mapping =
-        (Mapping){mmap(NULL, size, PROT_READ, MAP_PRIVATE, descriptor, 0), size, cx->mappings};
-    if (mapping->start == MAP_FAILED) /* NOLINT(performance-no-int-to-ptr) */
-        return (Bytes){0};
+    size_t size = 0;
+    const void *start = system_map(file, &size);
+    if (!start || !size)
+        return (Bytes){start, 0};
+    *mapping = (Mapping){start, size, cx->mappings};
     context_defer(cx, unmap, mapping);
     cx->mappings = mapping;
 #ifdef INGOT_SANITIZE
@@ -42,6 +33,12 @@ Bytes mapping_open(Context *cx, int descriptor)
 #endif
 }
 
+void mapping_close_since(Context *cx, const Mapping *mark)
+{
+    for (; cx->mappings != mark; cx->mappings = cx->mappings->earlier)
+        unmap((void *)cx->mappings);
+}
+
 void mapping_make_room(Context *cx, size_t bytes)
 {
     cx->bytes_since_release += bytes;
@@ -49,7 +46,7 @@ void mapping_make_room(Context *cx, size_t bytes)
         return;
     cx->bytes_since_release = 0;
     for (const Mapping *mapping = cx->mappings; mapping; mapping = mapping->earlier)
-        (void)madvise(mapping->start, mapping->size, MADV_DONTNEED);
+        system_drop_pages(mapping->start, mapping->size);
 }
 
 Bytes mapping_next_piece(Context *cx, Bytes *rest)

@@ -4,10 +4,14 @@
 #define INGOT_BASE_MAPPING_H
 
 #include "base/context.h"
+#include "system/file.h"
 
 /* The contents of an open, regular file, which last as long as the context. The data is NULL, with
  * errno set, if that fails. */
-Bytes mapping_open(Context *cx, int descriptor);
+Bytes mapping_open(Context *cx, SystemFile file);
+/* Ends early those that were opened since `cx->mappings` was `mark`. On Windows, their files cannot
+ * be replaced until then. */
+void mapping_close_since(Context *cx, const struct Mapping *mark);
 
 /* Now and then gives back the pages read so far, since what was made from them has taken their
  * place. They return if they are read again. `allocate` calls this. */

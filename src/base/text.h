@@ -17,7 +17,7 @@ void text_add(Text *text, const char *string);
 void text_add_bytes(Text *text, const void *bytes, size_t size);
 void text_print(Text *text, const char *pattern, ...) PRINTF_LIKE(2);
 void text_print_list(Text *text, const char *pattern, va_list arguments)
-    __attribute__((format(printf, 2, 0)));
+    __attribute__((format(PRINTF_STYLE, 2, 0)));
 const char *text_string(const Text *text);
 
 const char *format(Context *cx, const char *pattern, ...) PRINTF_LIKE(2);

@@ -1,5 +1,4 @@
 #include <errno.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -8,6 +7,7 @@
 #include "print.h"
 #include "progress.h"
 #include "style.h"
+#include "system/terminal.h"
 
 static IngotStatus run_command(const Command *command, int count, char **words)
 {
@@ -72,10 +72,7 @@ static IngotStatus dispatch(int count, char **words)
 
 int main(int count, char **words)
 {
-    /* A limit on file size is then an error to report, like a full disk. */
-    (void)signal(SIGXFSZ, SIG_IGN);
-    /* If our parent ignored this, we could not learn how a tool ended. */
-    (void)signal(SIGCHLD, SIG_DFL);
+    system_begin_command(&count, &words);
     IngotStatus status = dispatch(count - 1, words + 1);
     if (fflush(stdout) || ferror(stdout)) {
         style_print_message(

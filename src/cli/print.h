@@ -7,13 +7,14 @@
 #include <stdio.h>
 
 #include "ingot.h"
+#include "system/printf.h"
 
 /* A short piece of text, passed by value. */
 typedef struct {
     char text[200];
 } Phrase;
 
-Phrase phrase(const char *pattern, ...) __attribute__((format(printf, 1, 2)));
+Phrase phrase(const char *pattern, ...) __attribute__((format(PRINTF_STYLE, 1, 2)));
 Phrase phrase_count(json_int_t count); /* 1,234,567 */
 Phrase phrase_time(double microseconds);
 /* Of an input, output or layer in the report: int8[1,49,10,1]. */

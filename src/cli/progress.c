@@ -1,29 +1,19 @@
 #include "progress.h"
 
-#include <sys/ioctl.h>
-#include <time.h>
-#include <unistd.h>
-
 #include "print.h"
 #include "style.h"
+#include "system/terminal.h"
+#include "system/thread.h"
 
 enum { BAR_WIDTH = 20, USUAL_COLUMNS = 80 };
 
 static const double REDRAW_SECONDS = 0.1;
 
-static double seconds(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
-}
-
 /* A line that wraps cannot be drawn over. */
 static int columns(void)
 {
-    struct winsize size = {0};
-    return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col ? size.ws_col
-                                                                       : USUAL_COLUMNS;
+    int width = system_terminal_columns(stderr);
+    return width ? width : USUAL_COLUMNS;
 }
 
 void progress_erase(ProgressLine *line)
@@ -50,7 +40,7 @@ static void draw(const IngotProgress *progress, double elapsed)
 static int show(void *user, const IngotProgress *progress)
 {
     ProgressLine *line = user;
-    double now = seconds();
+    double now = system_seconds();
     if (progress->done >= progress->total) {
         progress_erase(line);
     } else if (!line->visible || now - line->drawn >= REDRAW_SECONDS) {

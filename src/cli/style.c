@@ -3,13 +3,14 @@
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
+
+#include "system/terminal.h"
 
 bool style_is_wanted(FILE *stream)
 {
     const char *refusal = getenv("NO_COLOR"), *terminal = getenv("TERM");
     return !(refusal && refusal[0]) && !(terminal && strcmp(terminal, "dumb") == 0) &&
-           isatty(fileno(stream));
+           system_is_terminal(stream);
 }
 
 void style_print(FILE *stream, Style style, const char *pattern, ...)

@@ -1,13 +1,12 @@
-#include <dirent.h>
-#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
-#include <sys/stat.h>
 
 #include "command.h"
 #include "print.h"
 #include "style.h"
+#include "system/conventions.h"
+#include "system/file.h"
 
 typedef struct {
     Ingot *ingot;
@@ -43,50 +42,53 @@ static void verify_case(Tally *tally, const char *folder)
         style_print_message(ingot_error(tally->ingot));
 }
 
-static int is_visible(const struct dirent *entry)
+static int compare_names(const void *a, const void *b)
 {
-    return entry->d_name[0] != '.';
+    return strcmp(*(char *const *)a, *(char *const *)b);
 }
 
-static bool holds(struct dirent *const *entries, int count, const char *stem, const char *extension)
+static bool holds(char *const *names, size_t count, const char *stem, const char *extension)
 {
     size_t length = strlen(stem);
-    for (int i = 0; i < count; i++)
-        if (strncasecmp(entries[i]->d_name, stem, length) == 0 &&
-            strcasecmp(entries[i]->d_name + length, extension) == 0)
+    for (size_t i = 0; i < count; i++)
+        if (strncasecmp(names[i], stem, length) == 0 &&
+            strcasecmp(names[i] + length, extension) == 0)
             return true;
     return false;
 }
 
 /* Without answers, a model.py is more likely a program that makes the cases below it. */
-static bool holds_case(struct dirent *const *entries, int count)
+static bool holds_case(char *const *names, size_t count)
 {
-    bool has_answers = holds(entries, count, "output_0", ".npy") ||
-                       holds(entries, count, "output_0", ".pb") ||
-                       holds(entries, count, "run_0", "");
-    return holds(entries, count, "model", ".onnx") || holds(entries, count, "model", ".tflite") ||
-           holds(entries, count, "model", ".relay") ||
-           (holds(entries, count, "model", ".py") && has_answers);
+    bool has_answers = holds(names, count, "output_0", ".npy") ||
+                       holds(names, count, "output_0", ".pb") || holds(names, count, "run_0", "");
+    return holds(names, count, "model", ".onnx") || holds(names, count, "model", ".tflite") ||
+           holds(names, count, "model", ".relay") ||
+           (holds(names, count, "model", ".py") && has_answers);
 }
 
 /* Verifies the folder if it is a case, or else the cases below it. Links are not followed. */
 static void search(Tally *tally, const char *folder)
 {
-    struct dirent **entries = NULL;
-    int count = scandir(folder, &entries, is_visible, alphasort);
-    bool is_case = holds_case(entries, count);
+    char **names = system_list_folder(folder);
+    size_t count = 0;
+    while (names && names[count])
+        count++;
+    if (count)
+        qsort(names, count, sizeof *names, compare_names);
+    bool is_case = holds_case(names, count);
     if (is_case)
         verify_case(tally, folder);
-    for (int i = 0; i < count; i++) {
-        char path[PATH_MAX];
-        int length = snprintf(path, sizeof path, "%s%s%s", folder,
-                              folder[strlen(folder) - 1] == '/' ? "" : "/", entries[i]->d_name);
-        struct stat status;
-        if (!is_case && length < PATH_MAX && lstat(path, &status) == 0 && S_ISDIR(status.st_mode))
+    for (size_t i = 0; i < count && !is_case; i++) {
+        bool has_slash = strchr(system_conventions.separators, folder[strlen(folder) - 1]);
+        size_t room = strlen(folder) + strlen(names[i]) + sizeof "/";
+        char *path = require_memory(malloc(room));
+        (void)snprintf(path, room, "%s%s%s", folder, has_slash ? "" : "/", names[i]);
+        if (names[i][0] != '.' && system_link_status(path).kind == FILE_IS_FOLDER)
             search(tally, path);
-        free(entries[i]);
+        free(path);
     }
-    free(entries);
+    system_free_names(names);
 }
 
 static void print_tally(const Tally *tally)

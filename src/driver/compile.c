@@ -10,6 +10,7 @@
 #include "driver/entries.h"
 #include "driver/name.h"
 #include "graph/varying.h"
+#include "host/file.h"
 #include "import/carry.h"
 #include "import/format.h"
 #include "import/last.h"
@@ -65,14 +66,13 @@ static void refuse_foreign_options(Context *cx, const CompileRequest *request)
 
 static CompileOptions settled_options(Context *cx, const CompileRequest *request)
 {
-    const char *slash = strrchr(request->path, '/');
     CompileOptions options = request->options;
     refuse_foreign_options(cx, request);
     options.target = device_join(cx, request->target, options.emit.lanes);
     bool ram_is_hosts = !options.target->device || !options.target->device->has_own_memory;
     options.ram = request->budget.ram < 0 || !ram_is_hosts ? 0 : larger(request->budget.ram, 1);
     options.emit.target_name = request->target->name;
-    options.emit.source = slash ? slash + 1 : request->path;
+    options.emit.source = path_name(request->path);
     options.emit.name = name_of_request(cx, request);
     settle_training(cx, request, &options.training);
     pipeline_check_compression(cx, &options);

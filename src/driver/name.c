@@ -3,11 +3,13 @@
 #include <ctype.h>
 #include <string.h>
 
+#include "host/file.h"
+
 const char *name_of_request(Context *cx, const CompileRequest *request)
 {
     if (request->options.emit.name)
         return request->options.emit.name;
-    const char *slash = strrchr(request->path, '/'), *file = slash ? slash + 1 : request->path;
+    const char *file = path_name(request->path);
     const char *dot = strrchr(file, '.');
     const char *stem = dot ? format(cx, "%.*s", (int)(dot - file), file) : file;
     if (compile_name_is_valid(stem))

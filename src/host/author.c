@@ -2,7 +2,6 @@
  * its files are known by their first words, and by a report or an index that lists them. */
 #include "host/author.h"
 
-#include <regex.h>
 #include <string.h>
 
 #include "base/contents.h"
@@ -152,17 +151,6 @@ static Author author_of_code(Survey *survey, Found found)
     return contents_start_with(found.contents, BANNER) ? AUTHOR_INGOT : AUTHOR_UNKNOWN;
 }
 
-static bool matches(Context *cx, Found found, const char *pattern)
-{
-    regex_t compiled;
-    const char *text = text_of(cx, found.contents, found.contents.size);
-    if (regcomp(&compiled, pattern, REG_EXTENDED | REG_NOSUB))
-        fail(cx, STATUS_FAILED, "error: out of memory");
-    bool is_match = regexec(&compiled, text, 0, NULL, 0) == 0;
-    regfree(&compiled);
-    return is_match;
-}
-
 static bool holds_only_results(Survey *survey)
 {
     Strings names = folder_names(survey->cx, survey->set.folder);
@@ -222,10 +210,34 @@ static Author author_of_page(Context *cx, Found found)
     return seal_inspect(cx, found.contents) == SEAL_BROKEN ? AUTHOR_EDITOR : AUTHOR_INGOT;
 }
 
+/* Moves past a line with an absolute path between these two texts, if that comes next. */
+static bool take_path_line(const char **at, const char *before, const char *after)
+{
+    size_t length = strcspn(*at, "\n"), tail = strlen(after);
+    if (!(*at)[length] || strncmp(*at, before, strlen(before)) != 0 ||
+        !path_has_root(*at + strlen(before)) || length < tail ||
+        strncmp(*at + length - tail, after, tail) != 0)
+        return false;
+    *at += length + 1;
+    return true;
+}
+
+/* One rule for a report, with a source on each line, and then an empty rule for each source. */
 static bool is_our_depfile(Context *cx, Found found)
 {
-    return opening_has(cx, found, ".json: \\\n") &&
-           matches(cx, found, "^[^\n]*\\.json:( \\\\\n  /[^\n]*)+\n\n(/[^\n]*:\n)+$");
+    static const char opening[] = ".json: \\\n";
+    const char *text = text_of(cx, found.contents, found.contents.size);
+    const char *at = strstr(text, opening);
+    if (!at || strchr(text, '\n') < at)
+        return false;
+    at += strlen(opening);
+    while (take_path_line(&at, "  ", " \\"))
+        continue;
+    if (!take_path_line(&at, "  ", "") || *at++ != '\n' || !*at)
+        return false;
+    while (take_path_line(&at, "", ":"))
+        continue;
+    return !*at;
 }
 
 static bool is_our_waveform(Context *cx, Found found)

@@ -1,9 +1,9 @@
 #include "host/board.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "host/board_header.h"
+#include "host/environment.h"
 #include "host/process.h"
 #include "plan/actual.h"
 #include "target/runtime.h"
@@ -11,10 +11,18 @@
 Strings board_tool(Context *cx, const char *variable, const char *otherwise)
 {
     Strings words = {0};
-    process_split_words(cx, &words, getenv(variable));
+    process_split_words(cx, &words, environment_value(cx, variable));
     if (!words.count && otherwise)
         list_push(cx, &words, otherwise);
     return words;
+}
+
+Strings board_c_compiler(Context *cx)
+{
+    const char *const *usual = system_conventions.c_compilers, *const *found = usual;
+    while (*found && !process_find(cx, *found))
+        found++;
+    return board_tool(cx, "CC", *found ? *found : *usual);
 }
 
 static void add_words(Context *cx, Strings *command, Strings words)

@@ -8,6 +8,8 @@
 
 /* The words of an environment variable, or else `otherwise`, which may be NULL. */
 Strings board_tool(Context *cx, const char *variable, const char *otherwise);
+/* That of $CC, or else the first of this system's usual ones that is on the PATH. */
+Strings board_c_compiler(Context *cx);
 
 /* Compiles `program`, a file of runtime/, with the model's code as one unit. `flags` follow the
  * model's own, so that they can override them. */

@@ -5,15 +5,19 @@
 #include "base/table.h"
 #include "base/text.h"
 #include "host/file.h"
+#include "system/conventions.h"
 
 static void add_path(Text *text, const char *path)
 {
-    if (strpbrk(path, "\n\r\t\\"))
+    char *slashed = duplicate(text->cx, path, strlen(path) + 1);
+    for (char *at = slashed; (at = strpbrk(at, system_conventions.separators)); at++)
+        *at = '/';
+    if (strpbrk(slashed, "\n\r\t\\"))
         fail(text->cx, STATUS_BAD_USAGE,
              "error: --depfile cannot name '%s'\n"
              "  help: use a path without tabs, line breaks and backslashes",
              printable(text->cx, path));
-    for (const char *at = path; *at; at++) {
+    for (const char *at = slashed; *at; at++) {
         text_add(text, *at == '$' ? "$" : *at == ' ' || *at == '#' ? "\\" : "");
         text_add_bytes(text, at, 1);
     }

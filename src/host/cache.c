@@ -2,22 +2,19 @@
  * that share the cache need no lock, and none can see half a program. */
 #include "host/cache.h"
 
-#include <dirent.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <time.h>
-#include <unistd.h>
 #include <xxhash.h>
 
 #include "base/text.h"
+#include "host/environment.h"
 #include "host/file.h"
 #include "host/interrupt.h"
 #include "host/process.h"
+#include "system/file.h"
 
 #define PRODUCT_PREFIX "program-"
 #define WORK_PREFIX "ingot-build-"
@@ -28,29 +25,25 @@ enum {
     ABANDONED_SECONDS = 24 * 60 * 60, /* a build this old was killed */
 };
 
-static const char *variable(const char *name)
-{
-    const char *value = getenv(name);
-    return value && value[0] ? value : NULL;
-}
-
 static const char *wanted_folder(Context *cx)
 {
-    const char *chosen = variable("INGOT_CACHE"), *caches = variable("XDG_CACHE_HOME");
-    const char *home = variable("HOME");
+    const char *chosen = environment_value(cx, "INGOT_CACHE");
+    const char *caches = environment_value(cx, "XDG_CACHE_HOME");
+    const char *home = environment_value(cx, system_conventions.home_variable);
     if (chosen)
         return strcmp(chosen, "off") == 0 ? NULL : path_join(cx, chosen, "builds");
-    if (caches)
-        return path_join(cx, caches, "ingot/builds");
-    return home ? path_join(cx, home, ".cache/ingot/builds") : NULL;
+    if (!caches && home)
+        caches = path_join(cx, home, system_conventions.caches);
+    return caches ? path_join(cx, caches, "ingot/builds") : NULL;
 }
 
 static void make_cache_folder(Context *cx, const char *folder)
 {
-    if (mkdir(folder, S_IRWXU) == 0 || errno != ENOENT || strcmp(folder, ".") == 0)
+    const char *parent = path_folder(cx, folder);
+    if (system_make_folder(folder, true) || errno != ENOENT || strcmp(parent, folder) == 0)
         return;
-    make_cache_folder(cx, path_folder(cx, folder));
-    mkdir(folder, S_IRWXU);
+    make_cache_folder(cx, parent);
+    system_make_folder(folder, true);
 }
 
 /* We run what we find there, so a folder that anyone else can write to is never used. Programs hold
@@ -62,13 +55,7 @@ static const char *cache_folder(Context *cx)
         return NULL;
     make_cache_folder(cx, folder);
     folder = path_resolve(cx, folder);
-    struct stat status;
-    if (!folder || stat(folder, &status) || access(folder, W_OK))
-        return NULL;
-    bool own = status.st_uid == geteuid() && !(status.st_mode & (S_IWGRP | S_IWOTH));
-    if (!own || !S_ISDIR(status.st_mode))
-        return NULL;
-    return !(status.st_mode & (S_IRWXG | S_IRWXO)) || chmod(folder, S_IRWXU) == 0 ? folder : NULL;
+    return folder && system_claim_folder(folder) ? folder : NULL;
 }
 
 static void add_digest(Text *summary, Bytes bytes)
@@ -85,9 +72,10 @@ static const char *product_name(Context *cx, const Recipe *recipe)
         text_add_bytes(&summary, word, strlen(word) + 1);
         /* An upgraded compiler is a new file, also when it follows a wrapper such as ccache. */
         const char *tool = word[0] == '-' ? NULL : process_find(cx, word);
-        struct stat status;
-        if (tool && stat(tool, &status) == 0)
-            text_print(&summary, "%jd %jd\n", (intmax_t)status.st_size, (intmax_t)status.st_mtime);
+        if (!tool)
+            continue;
+        FileStatus status = system_status(tool);
+        text_print(&summary, "%" PRId64 " %" PRId64 "\n", status.bytes, (int64_t)status.written);
     }
     for (int i = 0; i < recipe->sources.count; i++) {
         const OutputFile *file = &recipe->sources.items[i];
@@ -98,6 +86,7 @@ static const char *product_name(Context *cx, const Recipe *recipe)
     Text name = text_new(cx);
     text_add(&name, PRODUCT_PREFIX);
     add_digest(&name, (Bytes){(const uint8_t *)summary.data, summary.size});
+    text_add(&name, SYSTEM_PROGRAM_SUFFIX);
     return text_string(&name);
 }
 
@@ -120,46 +109,32 @@ static bool has_prefix(const char *name, const char *prefix)
 
 static void prune(Context *cx, const char *folder)
 {
-    DIR *entries = opendir(folder);
-    if (!entries)
-        return;
+    Strings names = folder_names(cx, folder);
     LIST(Product) products = {0};
-    for (const struct dirent *entry; (entry = readdir(entries));) {
-        const char *path = path_join(cx, folder, entry->d_name);
-        struct stat status;
-        if (lstat(path, &status))
+    for (int i = 0; i < names.count; i++) {
+        const char *name = names.items[i], *path = path_join(cx, folder, name);
+        FileStatus status = system_link_status(path);
+        if (status.kind == FILE_IS_ABSENT)
             continue;
-        time_t age = time(NULL) - status.st_mtime;
-        if (has_prefix(entry->d_name, PRODUCT_PREFIX))
-            list_push(cx, &products, (Product){path, age, status.st_size});
-        else if (has_prefix(entry->d_name, WORK_PREFIX) && age > ABANDONED_SECONDS)
+        time_t age = time(NULL) - status.written;
+        if (has_prefix(name, PRODUCT_PREFIX))
+            list_push(cx, &products, (Product){path, age, status.bytes});
+        else if (has_prefix(name, WORK_PREFIX) && age > ABANDONED_SECONDS)
             folder_remove(path);
     }
-    closedir(entries);
     if (products.count)
         qsort(products.items, (size_t)products.count, sizeof(Product), newest_first);
     int64_t bytes = 0;
     for (int i = 0; i < products.count; i++) {
         bytes += products.items[i].bytes;
         if (bytes > MAX_CACHE_BYTES && products.items[i].age > IN_USE_SECONDS)
-            unlink(products.items[i].path);
+            system_remove_file(products.items[i].path);
     }
 }
 
 static void remove_work_folder(void *folder)
 {
     folder_remove(folder);
-}
-
-/* Without this, a power cut could leave an empty file under the product's name. */
-static bool flush_to_disk(const char *path)
-{
-    int descriptor = open(path, O_RDONLY | O_CLOEXEC);
-    if (descriptor < 0)
-        return false;
-    bool flushed = fdatasync(descriptor) == 0;
-    close(descriptor);
-    return flushed;
 }
 
 typedef struct {
@@ -182,7 +157,8 @@ static void build_and_keep(Context *cx, void *data)
     const char *role = format(cx, "the compiler %s", printable(cx, recipe->command.items[0]));
     process_run(cx, &(Process){.role = role, .words = recipe->command, .folder = build->folder});
     build->product = path_join(cx, build->folder, RECIPE_PRODUCT);
-    if (build->kept && flush_to_disk(build->product) && rename(build->product, build->kept) == 0)
+    /* Without the flush, a power cut could leave an empty file under the product's name. */
+    if (build->kept && system_flush(build->product) && system_rename(build->product, build->kept))
         build->product = build->kept;
     else
         context_defer(cx, remove_work_folder, (void *)build->folder);
@@ -203,7 +179,7 @@ const char *cache_build(Context *cx, const Recipe *recipe)
     if (cache) {
         build.kept = path_join(cx, cache, product_name(cx, recipe));
         /* Touching it both finds it and marks it as recently used. */
-        if (utimensat(AT_FDCWD, build.kept, NULL, 0) == 0)
+        if (system_touch(build.kept))
             return build.kept;
         prune(cx, cache);
     }

@@ -3,9 +3,10 @@
 #define INGOT_HOST_CACHE_H
 
 #include "host/save.h"
+#include "system/conventions.h"
 
 /* The file that a recipe's command writes. No generated file has a hyphen in its name. */
-#define RECIPE_PRODUCT "ingot-program"
+#define RECIPE_PRODUCT "ingot-program" SYSTEM_PROGRAM_SUFFIX
 
 /* Makes one more source from the others. It runs only if they are to be built, and its result is
  * not hashed, so a tool whose output varies from run to run still gets the cache. */

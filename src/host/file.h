@@ -17,7 +17,7 @@ typedef struct FileRead {
 } FileRead;
 
 const char *path_join(Context *cx, const char *folder, const char *name);
-/* Everything before the last slash, or "." without one. */
+/* Everything before the last slash, or "." without one. On Windows a backslash is a slash too. */
 const char *path_folder(Context *cx, const char *path);
 /* Everything after the last slash. */
 const char *path_name(const char *path);
@@ -25,9 +25,13 @@ const char *path_name(const char *path);
 const char *path_resolve(Context *cx, const char *path);
 /* The same for its folder, if that exists. The last name stays, whether it is a link or absent. */
 const char *path_settled(Context *cx, const char *path);
-/* Whether it is absolute, or has `..` in it. */
+/* The same text for any two paths that name one place, whether or not a file is there. */
+const char *path_identity(Context *cx, const char *path);
+/* Whether it starts with a slash or a drive. */
+bool path_has_root(const char *path);
+/* Whether it has a root, or `..` in it. */
 bool path_climbs_out(const char *path);
-/* TMPDIR if that is a folder, as an absolute path; otherwise /tmp. */
+/* TMPDIR, or TEMP on Windows, if that is a folder, as an absolute path; otherwise /tmp. */
 const char *path_for_temporaries(Context *cx);
 bool path_exists(const char *path);
 bool path_is_folder(const char *path);
@@ -45,7 +49,8 @@ void file_note_read(Context *cx, const FileRead *record);
 Strings file_list_read(Context *cx);
 /* The path by which the file at `path` has been read, or NULL. */
 const char *file_read_as(Context *cx, const char *path);
-/* The contents of a regular file, or no data. It does not count as read. `written` may be NULL. */
+/* The contents of a regular file, or no data. It does not count as read. `written` may be NULL.
+ * Call mapping_close_since before the file is to be replaced. */
 Bytes file_peek(Context *cx, const char *path, time_t *written);
 
 /* The names in a folder, in no order. */

@@ -3,11 +3,12 @@
 #define INGOT_HOST_FOLDER_LOCK_H
 
 #include "base/context.h"
+#include "system/file.h"
 
 /* A zeroed one is not held. */
 typedef struct {
     const char *path;
-    int descriptor;
+    SystemFile file;
 } FolderLock;
 
 /* Waits for the turn, unless an interrupt comes first. False, with errno set, if the folder cannot

@@ -1,8 +1,8 @@
 #include "host/guard.h"
 
 #include <string.h>
-#include <sys/stat.h>
 
+#include "base/mapping.h"
 #include "base/text.h"
 #include "host/author.h"
 #include "host/file.h"
@@ -42,23 +42,17 @@ static void check_file(Survey *survey, const OutputFile *file, bool force)
     Context *cx = survey->cx;
     const char *path = path_join(cx, survey->set.folder, file->name);
     require_unread(cx, path);
-    struct stat status;
-    if (force || lstat(path, &status))
+    FileKind kind = system_link_status(path).kind;
+    if (force || kind == FILE_IS_ABSENT)
         return;
-    if (S_ISLNK(status.st_mode))
+    if (kind == FILE_IS_LINK)
         refuse(cx, path, "this is a link");
     /* Saving refuses a folder or a device in any case. */
-    Author author = S_ISREG(status.st_mode) ? author_of(survey, file) : AUTHOR_INGOT;
+    Author author = kind == FILE_IS_PLAIN ? author_of(survey, file) : AUTHOR_INGOT;
     if (author == AUTHOR_INGOT)
         return;
     if (file->parts.count ? !save_is_unchanged(cx, path, file) : author != AUTHOR_UNKNOWN)
         refuse(cx, path, cause_for(survey, author));
-}
-
-static bool is_plain_file(const char *path)
-{
-    struct stat status;
-    return lstat(path, &status) == 0 && S_ISREG(status.st_mode);
 }
 
 /* The files that the earlier set may have had. Sealed ones are known even without their report. */
@@ -109,7 +103,8 @@ static void find_stale(Survey *survey, const Table *written, bool force, Strings
     int before = stale->count;
     for (int i = 0; i < names.count; i++) {
         const char *name = names.items[i], *path = path_join(cx, survey->set.folder, name);
-        if (!is_plain_file(path) || table_get_named(written, path_settled(cx, path)) ||
+        if (system_link_status(path).kind != FILE_IS_PLAIN ||
+            table_get_named(written, path_identity(cx, path)) ||
             (is_code && survey_is_shared(survey, name)))
             continue;
         Author author = author_of(survey, &(OutputFile){.name = name});
@@ -136,13 +131,13 @@ static Table written_paths(Context *cx, const Request *request)
     for (const FileSet *to = request->sets; to < request->sets + request->count; to++)
         for (int i = 0; i < to->count; i++) {
             const char *path = path_join(cx, to->folder, to->files[i].name);
-            const char *settled = path_settled(cx, path);
-            if (table_get_named(&written, settled))
+            const char *identity = path_identity(cx, path);
+            if (table_get_named(&written, identity))
                 fail(cx, STATUS_BAD_USAGE,
                      "%s: error: two of the command's files would have this name\n"
                      "  help: give one of them another",
                      printable(cx, path));
-            table_put_named(cx, &written, settled, (void *)path);
+            table_put_named(cx, &written, identity, (void *)path);
         }
     return written;
 }
@@ -167,22 +162,32 @@ void guard_save(Context *cx, const FileSet *sets, int count, bool force)
     save_approved(cx, sets, count, approve, &(Request){sets, count, force});
 }
 
+static void check_set(Context *cx, void *data)
+{
+    const Request *request = data;
+    Survey survey = survey_begin(cx, *request->sets);
+    for (int i = 0; i < survey.set.count; i++)
+        check_file(&survey, &survey.set.files[i], request->force);
+}
+
 void guard_foresee(Context *cx, SaveKind kind, const char *folder, Strings names, bool force)
 {
     OutputFile *files = NEW_ARRAY(cx, OutputFile, names.count);
     for (int i = 0; i < names.count; i++)
         files[i].name = names.items[i];
-    Survey survey = survey_begin(cx, (FileSet){folder, files, names.count, kind});
-    for (int i = 0; i < names.count; i++)
-        check_file(&survey, &files[i], force);
+    const struct Mapping *mark = cx->mappings;
+    Status status = context_try(cx, check_set,
+                                &(Request){&(FileSet){folder, files, names.count, kind}, 1, force});
+    mapping_close_since(cx, mark);
+    if (status)
+        fail(cx, status, "%s", cx->message);
 }
 
 const char *guard_foresee_file(Context *cx, SaveKind kind, const char *path, bool force)
 {
     require_unread(cx, path);
-    struct stat status;
     const char *target =
-        lstat(path, &status) == 0 && S_ISLNK(status.st_mode) ? path_resolve(cx, path) : NULL;
+        system_link_status(path).kind == FILE_IS_LINK ? path_resolve(cx, path) : NULL;
     path = target ? target : path;
     const char *name = path_name(path);
     guard_foresee(cx, kind, path_folder(cx, path), (Strings){&name, 1, 1}, force);

@@ -51,7 +51,7 @@ Listing listing_of_report(Context *cx, const char *folder, const char *file)
 /* The index has a tensor's name in its printable form, so an escaped file name cannot be redone. */
 static bool is_file_for(Context *cx, const char *tensor, const char *file)
 {
-    if (!file || strchr(file, '/') || !format_has_extension(file, ".npy"))
+    if (!file || path_name(file) != file || !format_has_extension(file, ".npy"))
         return false;
     return strpbrk(file, "%~") || strchr(tensor, '\\') ||
            strcmp(file, tensor_file_name(cx, tensor, &(Table){0})) == 0;

@@ -1,33 +1,24 @@
 #include "host/loader.h"
 
-#include <dlfcn.h>
-#include <stdlib.h>
-
 #include "host/board.h"
+#include "host/environment.h"
 #include "host/process.h"
 #include "host/processor.h"
 
-static void close_library(void *library)
+void *loader_open(Context *cx, const char *path, bool stays, LibraryError *error)
 {
-    dlclose(library);
-}
-
-void *loader_open(Context *cx, const char *path, int mode)
-{
-    void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL | mode);
+    void *library = system_library_open(path, stays, error);
     if (library)
-        context_defer(cx, close_library, library);
+        context_defer(cx, system_library_close, library);
     return library;
 }
 
 static const char *build(Context *cx, const Compiled *compiled)
 {
     Strings flags = {0};
-    /* -Bsymbolic keeps the program's own symbols, and other models', out of this one. */
-    process_split_words(cx, &flags, "-shared -fPIC -fvisibility=hidden -Wl,-Bsymbolic");
-    process_split_words(cx, &flags, getenv("CFLAGS"));
-    Recipe recipe =
-        board_recipe(cx, compiled, "boards/library.c", board_tool(cx, "CC", "cc"), flags);
+    process_split_words(cx, &flags, system_conventions.library_flags);
+    process_split_words(cx, &flags, environment_value(cx, "CFLAGS"));
+    Recipe recipe = board_recipe(cx, compiled, "boards/library.c", board_c_compiler(cx), flags);
     return cache_build(cx, &recipe);
 }
 
@@ -41,18 +32,20 @@ EntryPoints loader_load(Context *cx, const Compiled *compiled, const Entry *entr
              compiled->device ? "a device" : target->name);
     runner_require(cx, target);
     /* OpenMP's threads outlive a run, and would crash if their code went away. */
-    int mode = compiled->plan->threads > 1 ? RTLD_NODELETE : 0;
-    void *library = loader_open(cx, build(cx, compiled), mode);
+    bool stays = compiled->plan->threads > 1;
+    LibraryError error;
+    void *library = loader_open(cx, build(cx, compiled), stays, &error);
     if (!library)
         fail(cx, STATUS_FAILED, "error: cannot load the model's code: %s",
-             printable(cx, dlerror()));
+             printable(cx, error.text));
     const char *suffix = entry ? format(cx, "_%s", entry->symbol) : "";
     EntryPoints points;
-    *(void **)&points.run = dlsym(library, format(cx, "board_entry%s", suffix));
-    *(void **)&points.reset = dlsym(library, "board_restart");
-    *(void **)&points.failure = dlsym(library, format(cx, "board_explain%s", suffix));
-    *(void **)&points.outgrown = dlsym(library, format(cx, "board_outgrown%s", suffix));
-    points.state = dlsym(library, "board_state_functions");
+    *(void **)&points.run = system_library_find(library, format(cx, "board_entry%s", suffix));
+    *(void **)&points.reset = system_library_find(library, "board_restart");
+    *(void **)&points.failure = system_library_find(library, format(cx, "board_explain%s", suffix));
+    *(void **)&points.outgrown =
+        system_library_find(library, format(cx, "board_outgrown%s", suffix));
+    points.state = system_library_find(library, "board_state_functions");
     if (!points.state || !points.run || !points.reset || !points.failure || !points.outgrown)
         fail(cx, STATUS_FAILED, "error: the model's library hides its functions; check $CFLAGS");
     return points;

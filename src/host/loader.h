@@ -3,10 +3,11 @@
 #define INGOT_HOST_LOADER_H
 
 #include "plan/module/module.h"
+#include "system/library.h"
 #include "target/compiled.h"
 
-/* dlopen, for as long as the context lasts. `mode` adds flags. NULL leaves its cause in dlerror. */
-void *loader_open(Context *cx, const char *path, int mode);
+/* system_library_open, for as long as the context lasts. */
+void *loader_open(Context *cx, const char *path, bool stays, LibraryError *error);
 
 /* This mirrors board_state_functions. Those that the code lacks are NULL. */
 struct StateFunctions {

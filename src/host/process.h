@@ -20,7 +20,7 @@ Bytes process_run(Context *cx, const Process *process);
 const char *process_find(Context *cx, const char *program);
 
 /* Appends the words of `text`, which may be NULL. Quotes and backslashes work as in a shell, and
- * nothing is expanded. */
+ * nothing is expanded. On Windows, where paths hold the others, only double quotes are special. */
 void process_split_words(Context *cx, Strings *words, const char *text);
 
 #endif

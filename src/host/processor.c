@@ -1,11 +1,11 @@
 #include "host/processor.h"
 
 #include <string.h>
-#if defined(__x86_64__)
+#ifdef __x86_64__
 #include <cpuid.h>
-#elif defined(__aarch64__)
-#include <sys/auxv.h>
 #endif
+
+#include "system/thread.h"
 
 #ifdef __x86_64__
 /* clang's builtin does not know this one. */
@@ -37,8 +37,8 @@ static bool has_feature(const char *feature)
            HAS("avx512vl") || HAS("avx512dq") || HAS("avx512vnni") || HAS("avx512bf16");
 #elif defined(__aarch64__)
     return strcmp(feature, "neon") == 0 ||
-           (strcmp(feature, "dotprod") == 0 && (getauxval(AT_HWCAP) & HWCAP_ASIMDDP)) ||
-           (strcmp(feature, "i8mm") == 0 && (getauxval(AT_HWCAP2) & HWCAP2_I8MM));
+           (strcmp(feature, "dotprod") == 0 && system_has_arm_feature(ARM_DOT_PRODUCT)) ||
+           (strcmp(feature, "i8mm") == 0 && system_has_arm_feature(ARM_INT8_MATRICES));
 #else
     (void)feature;
     return false;

@@ -4,19 +4,16 @@
 #include "host/save.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <signal.h>
-#include <stdio.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "base/mapping.h"
 #include "base/text.h"
 #include "host/file.h"
 #include "host/folder_lock.h"
 #include "host/interrupt.h"
+#include "system/process.h"
 
 #define TEMPORARY_PREFIX ".ingot-"
 /* No tool takes this for code or data. */
@@ -28,10 +25,12 @@ typedef struct {
 } Staged;
 
 typedef struct {
+    Context *cx;
     const FileSet *sets;
     int count;
     Approval *approve;
     void *data;
+    const struct Mapping *mark; /* later ones are of the files that were there before */
     FolderLock lock;
     Strings made_folders;
     LIST(Staged) files; /* in the order of their renaming */
@@ -63,17 +62,6 @@ bool save_is_placeholder(Bytes contents)
            memcmp(contents.data, PLACEHOLDER, contents.size) == 0;
 }
 
-bool save_bytes(int descriptor, Bytes bytes)
-{
-    for (size_t done = 0; done < bytes.size;) {
-        ssize_t written = write(descriptor, bytes.data + done, bytes.size - done);
-        if (written < 0 && errno != EINTR)
-            return false;
-        done += written < 0 ? 0 : (size_t)written;
-    }
-    return true;
-}
-
 static _Noreturn void refuse(Context *cx, const char *path, int error)
 {
     fail(cx, STATUS_FAILED,
@@ -88,7 +76,7 @@ static void make_folder(Context *cx, Saving *saving, const char *folder)
     const char *parent = path_folder(cx, folder);
     if (strcmp(parent, folder) != 0)
         make_folder(cx, saving, parent);
-    if (mkdir(folder, 0777) == 0) {
+    if (system_make_folder(folder, false)) {
         list_push(cx, &saving->made_folders, folder);
         return;
     }
@@ -98,16 +86,16 @@ static void make_folder(Context *cx, Saving *saving, const char *folder)
 }
 
 /* mkstemp would ignore the user's umask. */
-static int open_temporary(Context *cx, Saving *saving, const char *folder, Staged file)
+static SystemFile open_temporary(Context *cx, Saving *saving, const char *folder, Staged file)
 {
     for (;;) {
-        const char *name =
-            format(cx, TEMPORARY_PREFIX "%ld-%d", (long)getpid(), saving->next_number++);
+        const char *name = format(cx, TEMPORARY_PREFIX "%" PRId64 "-%d", system_process_number(),
+                                  saving->next_number++);
         file.path = path_join(cx, folder, name);
-        int descriptor = open(file.path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-        if (descriptor >= 0) {
+        SystemFile opened = system_open(file.path, OPEN_NEW);
+        if (opened != SYSTEM_NO_FILE) {
             list_push(cx, &saving->files, file);
-            return descriptor;
+            return opened;
         }
         if (errno != EEXIST)
             refuse(cx, folder, errno);
@@ -119,20 +107,22 @@ static void stage(Context *cx, Saving *saving, const char *folder, const OutputF
 {
     const char *path = path_join(cx, folder, file->name);
     /* Renaming would replace a device or a pipe. */
-    struct stat status;
-    bool replaces = stat(path, &status) == 0;
-    if (replaces && !S_ISREG(status.st_mode))
-        refuse(cx, path, S_ISDIR(status.st_mode) ? EISDIR : EEXIST);
+    FileKind kind = system_status(path).kind;
+    bool replaces = kind != FILE_IS_ABSENT;
+    if (replaces && kind != FILE_IS_PLAIN)
+        refuse(cx, path, kind == FILE_IS_FOLDER ? EISDIR : EEXIST);
     if (strchr(file->name, '/')) {
         folder = path_folder(cx, path);
         make_folder(cx, saving, folder);
     }
-    int descriptor =
+    SystemFile opened =
         open_temporary(cx, saving, folder, (Staged){NULL, path, replaces || has_placeholder});
     int error = 0;
-    for (int i = 0; i < file->parts.count && !error; i++)
-        error = save_bytes(descriptor, file->parts.items[i]) ? 0 : errno;
-    if (close(descriptor) && !error)
+    for (int i = 0; i < file->parts.count && !error; i++) {
+        Bytes part = file->parts.items[i];
+        error = system_write(opened, part.data, part.size) ? 0 : errno;
+    }
+    if (!system_close(opened) && !error)
         error = errno;
     if (error)
         refuse(cx, path, error);
@@ -144,7 +134,7 @@ static void rename_files(Context *cx, const Saving *saving, bool replacements)
         Staged *file = &saving->files.items[i];
         if (file->replaces != replacements)
             continue;
-        if (rename(file->path, file->final_path))
+        if (!system_rename(file->path, file->final_path))
             refuse(cx, file->final_path, errno);
         if (!file->replaces)
             file->path = file->final_path;
@@ -183,9 +173,9 @@ static void remove_abandoned_temporaries(Context *cx, const char *folder)
         if (strncmp(names.items[i], TEMPORARY_PREFIX, strlen(TEMPORARY_PREFIX)) != 0)
             continue;
         char *end;
-        long process = strtol(names.items[i] + strlen(TEMPORARY_PREFIX), &end, 10);
-        if (process > 0 && *end == '-' && kill((pid_t)process, 0) && errno == ESRCH)
-            unlink(path_join(cx, folder, names.items[i]));
+        int64_t process = strtoll(names.items[i] + strlen(TEMPORARY_PREFIX), &end, 10);
+        if (*end == '-' && system_process_is_gone(process))
+            system_remove_file(path_join(cx, folder, names.items[i]));
     }
 }
 
@@ -194,10 +184,10 @@ static void remove_stale(Context *cx, const Saving *saving, Strings stale)
 {
     const char *top = path_join(cx, saving->sets[0].folder, "");
     for (int i = 0; i < stale.count; i++) {
-        if (unlink(stale.items[i]) && errno != ENOENT)
+        if (!system_remove_file(stale.items[i]) && errno != ENOENT)
             refuse(cx, stale.items[i], errno);
         const char *folder = path_folder(cx, stale.items[i]);
-        while (strncmp(folder, top, strlen(top)) == 0 && rmdir(folder) == 0)
+        while (strncmp(folder, top, strlen(top)) == 0 && system_remove_folder(folder))
             folder = path_folder(cx, folder);
     }
 }
@@ -217,6 +207,7 @@ static void stage_and_rename(Context *cx, void *data)
     }
     for (int i = 0; i < saving->count; i++)
         stage_set(cx, saving, &saving->sets[i]);
+    mapping_close_since(cx, saving->mark);
     /* Only a new name can need room on the disk, and only a new name can be taken back. */
     rename_files(cx, saving, false);
     remove_stale(cx, saving, stale);
@@ -226,16 +217,17 @@ static void stage_and_rename(Context *cx, void *data)
 static void finish(void *data, bool failed)
 {
     const Saving *saving = data;
+    mapping_close_since(saving->cx, saving->mark);
     for (int i = 0; failed && i < saving->files.count; i++)
-        unlink(saving->files.items[i].path);
+        system_remove_file(saving->files.items[i].path);
     folder_unlock(&saving->lock);
     for (int i = saving->made_folders.count - 1; failed && i >= 0; i--)
-        rmdir(saving->made_folders.items[i]);
+        system_remove_folder(saving->made_folders.items[i]);
 }
 
 void save_approved(Context *cx, const FileSet *sets, int count, Approval *approve, void *data)
 {
-    Saving saving = {sets, count, approve, .data = data};
+    Saving saving = {cx, sets, count, approve, data, .mark = cx->mappings};
     interrupt_hold(cx, stage_and_rename, finish, &saving);
 }
 

@@ -43,7 +43,4 @@ bool save_is_unchanged(Context *cx, const char *path, const OutputFile *file);
 /* Whether a writer that was killed left this in the place of a file. */
 bool save_is_placeholder(Bytes contents);
 
-/* Writes to an open file. False, with errno set, if that fails. */
-bool save_bytes(int descriptor, Bytes bytes);
-
 #endif

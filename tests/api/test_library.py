@@ -3,20 +3,13 @@
 import os
 import re
 
-import numpy as np
 import pytest
 
 from harness import INGOT, ROOT, ingot
-from onnx_models import parse, saved
+from onnx_models import cache_model
 from tiny_models import CFLAGS, INT8_CASE, INT8_MODEL, STRICT, call, contents, subtract_model
 
 CLIENT = ROOT / "tests/programs/library_client.c"
-CACHE = """cache (float[n] x, int64 limit, float[seen] past)
-    => (float all, int64[k] numbers, float present) {
-    present = Concat<axis=0>(past, x)
-    all = Neg(present)
-    numbers = Range(zero, limit, one)
-}"""
 
 
 def build(compiler, source, program):
@@ -39,7 +32,7 @@ def german(tmp_path_factory):
 def test_a_client_gets_what_the_command_does_in_any_locale(compiler, german, tmp_path):
     client = build(compiler, CLIENT, tmp_path / "client")
     model = subtract_model(tmp_path / "m.onnx", ("batch", 3))
-    cache = saved(parse(CACHE, zero=np.int64(0), one=np.int64(1)), tmp_path)
+    cache = cache_model(tmp_path)
     text = call(client, model, INT8_CASE, tmp_path / "library", cache, env=german)
     assert text == f"{ingot('--version').stdout.strip()}, where a half is 0,5\n"
     ingot("compile", INT8_MODEL, "--target", "c", "-o", tmp_path / "command")

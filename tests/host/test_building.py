@@ -198,8 +198,10 @@ def test_arm_processors_are_told_apart(tmp_path):
             return puts(missing ? missing : "none") < 0;
         }""")
     folders = [f"-I{ROOT / name}" for name in ("include", "src", "runtime")]
-    sources = ("main.c", ROOT / "src/host/processor.c")
-    call("aarch64-linux-gnu-gcc", "-static", *folders, *sources, cwd=tmp_path)
+    sources = ["main.c", ROOT / "src/host/processor.c", ROOT / "src/system/posix/thread.c"]
+    call(
+        "aarch64-linux-gnu-gcc", "-static", "-D_GNU_SOURCE", *folders, *sources, "-lm", cwd=tmp_path
+    )
     for core, missing in (("cortex-a53", "dotprod"), ("neoverse-n1", "i8mm"), ("max", "none")):
         assert call("qemu-aarch64", "-cpu", core, tmp_path / "a.out").strip() == missing
 

@@ -8,7 +8,7 @@ from tiny_models import INT8_MODEL
 # A folder includes only itself and those before it. Folders in one group do not see each other.
 # "target" is what targets share, and "target/*" is the targets, each in a folder of its own.
 # "shapes" is runtime/shapes, which the compiler shares with its kernels.
-LAYERS = ["shapes", "base", "loop", "graph", "op", "import pass", "plan"]
+LAYERS = ["shapes", "system", "base", "loop", "graph", "op", "import pass", "plan"]
 LAYERS += ["target", "host", "target/*", "driver", "api"]
 LEVELS = {folder: level for level, group in enumerate(LAYERS) for folder in group.split()}
 
@@ -62,7 +62,7 @@ def test_the_command_line_uses_only_the_public_header():
     for path, included in includes("src/cli"):
         folders = (path.parent, ROOT / "src/cli")
         own = "/" not in included and any((folder / included).exists() for folder in folders)
-        assert own or included == "ingot.h", f"{path}: {included}"
+        assert own or included == "ingot.h" or layer_of(included) == "system", f"{path}: {included}"
 
 
 def test_the_runtime_includes_nothing_from_the_compiler():

@@ -66,3 +66,14 @@ def single(node, inputs, opset=17, domains=(), **weights):
 def check_nodes(folder, nodes, inputs, opset=17, domains=(), **weights):
     """Check every output of the last of these nodes."""
     return check(single(nodes, inputs, opset, domains, **weights), folder, *inputs.values())
+
+
+def cache_model(folder):
+    """The second model of tests/programs/library_client.c."""
+    text = """cache (float[n] x, int64 limit, float[seen] past)
+        => (float all, int64[k] numbers, float present) {
+        present = Concat<axis=0>(past, x)
+        all = Neg(present)
+        numbers = Range(zero, limit, one)
+    }"""
+    return saved(parse(text, zero=np.int64(0), one=np.int64(1)), folder)

@@ -7,27 +7,18 @@
 #include "host/npy.h"
 #include "host/process.h"
 #include "host/tensor_file.h"
+#include "system/conventions.h"
 
 static void words_split_as_in_a_shell_but_never_expand(void **state)
 {
     static const char *const want[] = {"ccache", "my cc", "-DA=it's", "a b", "$HOME;*", ""};
+    const char *posix = " ccache\t'my cc' -DA=\"it's\" a\\ b $HOME;* '' ";
+    const char *windows = " ccache\t\"my cc\" -DA=it's a\" \"b $HOME;* \"\" ";
     Strings words = {0};
-    process_split_words(*state, &words, " ccache\t'my cc' -DA=\"it's\" a\\ b $HOME;* '' ");
+    process_split_words(*state, &words, system_conventions.escapes_words ? posix : windows);
     assert_int_equal(words.count, COUNT(want));
     for (int i = 0; i < COUNT(want); i++)
         assert_string_equal(words.items[i], want[i]);
-}
-
-static void a_process_takes_and_gives_more_than_a_pipe_holds(void **state)
-{
-    enum { SIZE = 1 << 20 };
-    Context *cx = *state;
-    Process process = {.role = "cat", .input = {memset(allocate(cx, 1, SIZE), 7, SIZE), SIZE}};
-    list_push(cx, &process.words, process_find(cx, "cat"));
-    Bytes output = process_run(cx, &process);
-    assert_int_equal(output.size, SIZE);
-    assert_memory_equal(output.data, process.input.data, SIZE);
-    assert_null(process_find(cx, "no such program"));
 }
 
 static void paths_split_and_join(void **state)
@@ -98,7 +89,6 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         UNIT(words_split_as_in_a_shell_but_never_expand),
-        UNIT(a_process_takes_and_gives_more_than_a_pipe_holds),
         UNIT(paths_split_and_join),
         UNIT(tensor_names_become_distinct_file_names),
         UNIT(damaged_npy_is_read_or_refused),

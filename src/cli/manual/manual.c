@@ -5,6 +5,7 @@
 
 #include "print.h"
 #include "style.h"
+#include "system/terminal.h"
 
 void manual_print_escaped(const char *text, const Escape *escapes)
 {
@@ -81,6 +82,7 @@ int main(int count, char **words)
                  {"bash", manual_print_bash},
                  {"zsh", manual_print_zsh},
                  {"fish", manual_print_fish}};
+    system_begin_command(&count, &words);
     for (size_t i = 0; count == 2 && i < sizeof forms / sizeof forms[0]; i++)
         if (strcmp(words[1], forms[i].name) == 0) {
             forms[i].print();

@@ -1,9 +1,9 @@
 #include "import/onnx/refusal.h"
 
-#include <fnmatch.h>
 #include <string.h>
 
 #include "base/context.h"
+#include "import/dimensions.h"
 
 enum { MAX_PATTERNS = 5 };
 
@@ -48,7 +48,7 @@ OperatorRefusal onnx_refusal_of(const char *operator_name)
 {
     for (int i = 0; i < COUNT(left_out); i++)
         for (int j = 0; j < MAX_PATTERNS && left_out[i].patterns[j]; j++)
-            if (fnmatch(left_out[i].patterns[j], operator_name, 0) == 0)
+            if (dimension_matches(left_out[i].patterns[j], operator_name))
                 return (OperatorRefusal){left_out[i].reason, left_out[i].remedy, false};
     return strchr(operator_name, '.') ? unknown_custom : unknown_standard;
 }

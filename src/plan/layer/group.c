@@ -86,7 +86,8 @@ static int compare_sequence(const void *a, const void *b)
     const Origin *first = *(const Origin *const *)a, *second = *(const Origin *const *)b;
     if (first->sequence != second->sequence)
         return first->sequence < second->sequence ? -1 : 1;
-    return strcmp(first->operator_name, second->operator_name);
+    int order = strcmp(first->operator_name, second->operator_name);
+    return order ? order : strcmp(first->name, second->name);
 }
 
 void group_describe(Context *cx, const Group *group, const Match *match, Layer *layer)

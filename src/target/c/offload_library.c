@@ -1,6 +1,5 @@
 #include "target/c/offload_library.h"
 
-#include <dlfcn.h>
 #include <errno.h>
 #include <string.h>
 
@@ -34,13 +33,13 @@ static void *open_library(Context *cx, const char *name, const char *path)
              "%s: error: cannot read the file: %s\n"
              "  help: give --offload the path of a shared library, or `adder`",
              printable(cx, name), strerror(errno));
-    void *library = file_read(cx, path).size ? loader_open(cx, path, 0) : NULL;
-    const char *cause = library ? NULL : dlerror();
+    LibraryError error = {"it is empty"};
+    void *library = file_read(cx, path).size ? loader_open(cx, path, false, &error) : NULL;
     if (!library)
         fail(cx, STATUS_BAD_INPUT,
              "%s: error: cannot load the library: %s\n"
              "  help: build it for this machine, with -shared -fPIC and Verilator's own sources",
-             printable(cx, name), printable(cx, cause ? cause : "it is empty"));
+             printable(cx, name), printable(cx, error.text));
     return library;
 }
 
@@ -58,7 +57,7 @@ static void require_device_functions(Context *cx, const char *name, void *librar
                                             "VerilatorWrite", "VerilatorReset",   "VerilatorRun"};
     Text lacking = text_new(cx);
     for (int i = 0; i < COUNT(functions); i++)
-        if (!dlsym(library, functions[i]))
+        if (!system_library_find(library, functions[i]))
             text_print(&lacking, "%s%s", lacking.size ? ", " : "", functions[i]);
     if (lacking.size)
         refuse_lacking(cx, name, text_string(&lacking));
@@ -73,8 +72,9 @@ static void find_kernels(Context *cx, const char *name, void *library, Offload *
     Text all = text_new(cx);
     for (int i = 0; i < OFFLOAD_KERNEL_COUNT; i++) {
         const char *symbol = offload_symbol((OffloadKernel)i);
-        offload->exports[i] = dlsym(library, symbol) != NULL;
-        offload->accepts[i] = questions[i] ? (OffloadQuestion *)dlsym(library, questions[i]) : NULL;
+        offload->exports[i] = system_library_find(library, symbol) != NULL;
+        offload->accepts[i] =
+            questions[i] ? (OffloadQuestion *)system_library_find(library, questions[i]) : NULL;
         has_any |= offload->exports[i];
         text_print(&all, "%s%s", i ? ", " : "every kernel: ", symbol);
     }

@@ -1,9 +1,9 @@
 #include "target/c/run.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 
 #include "host/board.h"
+#include "host/environment.h"
 #include "host/process.h"
 #include "host/processor.h"
 
@@ -17,11 +17,11 @@ typedef struct {
 static Tools tools_for(Context *cx, const Target *target)
 {
     if (!processor_missing_feature(target))
-        return (Tools){.compiler = board_tool(cx, "CC", "cc"), .flags = getenv("CFLAGS")};
+        return (Tools){.compiler = board_c_compiler(cx), .flags = environment_value(cx, "CFLAGS")};
     const CrossTools *cross = target->run_details;
-    return (Tools){cross ? board_tool(cx, "CROSS_CC", cross->compiler) : board_tool(cx, "CC", "cc"),
+    return (Tools){cross ? board_tool(cx, "CROSS_CC", cross->compiler) : board_c_compiler(cx),
                    board_tool(cx, "INGOT_EMULATOR", cross ? cross->emulator : NULL),
-                   getenv(cross ? "CROSS_CFLAGS" : "CFLAGS"), cross};
+                   environment_value(cx, cross ? "CROSS_CFLAGS" : "CFLAGS"), cross};
 }
 
 const char *c_obstacle(Context *cx, const Target *target)
@@ -33,8 +33,10 @@ const char *c_obstacle(Context *cx, const Target *target)
                       feature);
     const char *compiler = tools.compiler.items[0];
     if (!process_find(cx, compiler))
-        return format(cx, "the C compiler '%s' is missing; `apt install %s`, or set %s to another",
-                      printable(cx, compiler), tools.cross ? tools.cross->packages : "gcc",
+        return format(cx, "the C compiler '%s' is missing; `%s`, or set %s to another",
+                      printable(cx, compiler),
+                      tools.cross ? format(cx, "apt install %s", tools.cross->packages)
+                                  : system_conventions.get_c_compiler,
                       tools.cross ? "CROSS_CC" : "CC");
     if (feature && !process_find(cx, tools.emulator.items[0]))
         return format(cx, "the emulator '%s' is missing; %sset INGOT_EMULATOR to another",

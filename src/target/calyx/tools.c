@@ -1,7 +1,6 @@
 #include "target/calyx/tools.h"
 
-#include <stdlib.h>
-
+#include "host/environment.h"
 #include "host/file.h"
 #include "host/process.h"
 #include "host/verilator.h"
@@ -14,7 +13,7 @@
 static const char *find_calyx(Context *cx)
 {
     const char *found = process_find(cx, "calyx");
-    const char *cargo = getenv("CARGO_HOME"), *home = getenv("HOME");
+    const char *cargo = environment_value(cx, "CARGO_HOME"), *home = environment_value(cx, "HOME");
     if (found || !(cargo || home))
         return found;
     return process_find(cx,

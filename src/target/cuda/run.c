@@ -1,14 +1,14 @@
 #include "target/cuda/run.h"
 
-#include <dlfcn.h>
 #include <inttypes.h>
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "host/board.h"
+#include "host/environment.h"
 #include "host/file.h"
 #include "host/process.h"
+#include "system/library.h"
 #include "target/cuda/target.h"
 #include "target/macros.h"
 #include "target/runtime.h"
@@ -18,8 +18,8 @@ enum { ATTRIBUTE_MAJOR = 75, ATTRIBUTE_MINOR = 76 };
 
 static const char *find_nvcc(Context *cx)
 {
-    const char *chosen = getenv("NVCC");
-    if (chosen && chosen[0])
+    const char *chosen = environment_value(cx, "NVCC");
+    if (chosen)
         return process_find(cx, chosen);
     const char *found = process_find(cx, "nvcc");
     return found ? found : process_find(cx, "/usr/local/cuda/bin/nvcc");
@@ -33,10 +33,10 @@ static const char *beside_nvcc(Context *cx, const char *relative)
 /* The folder of its headers: the user's, or where conda-forge or NVIDIA's wheel puts them. */
 static const char *find_cutlass(Context *cx)
 {
-    const char *chosen = getenv("CUTLASS_PATH");
+    const char *chosen = environment_value(cx, "CUTLASS_PATH");
     const char *folders[] = {beside_nvcc(cx, "include"),
                              beside_nvcc(cx, "../../cutlass_library/source/include")};
-    if (chosen && chosen[0])
+    if (chosen)
         folders[0] = folders[1] = path_join(cx, chosen, "include");
     for (int i = 0; i < COUNT(folders); i++)
         if (path_exists(path_join(cx, folders[i], "cutlass/cutlass.h")))
@@ -47,12 +47,12 @@ static const char *find_cutlass(Context *cx)
 /* Asks the driver, so that nobody waits for nvcc only to hear that there is no GPU. */
 static const char *gpu_obstacle(Context *cx, Architecture wanted)
 {
-    void *driver = dlopen("libcuda.so.1", RTLD_LAZY);
+    void *driver = system_library_open("libcuda.so.1", true, &(LibraryError){0});
     if (!driver)
         return "there is no GPU: NVIDIA's driver, libcuda.so.1, is missing; use `ingot compile`";
     int (*start)(unsigned), (*ask)(int *, int, int), major = 0, minor = 0;
-    *(void **)&start = dlsym(driver, "cuInit");
-    *(void **)&ask = dlsym(driver, "cuDeviceGetAttribute");
+    *(void **)&start = system_library_find(driver, "cuInit");
+    *(void **)&ask = system_library_find(driver, "cuDeviceGetAttribute");
     if (!start || !ask || start(0) || ask(&major, ATTRIBUTE_MAJOR, 0) ||
         ask(&minor, ATTRIBUTE_MINOR, 0))
         return "there is no GPU: NVIDIA's driver finds none; see `nvidia-smi`";
@@ -122,7 +122,7 @@ static const char *build(Context *cx, const Compiled *compiled)
     list_push(cx, command, format(cx, "-I%s", find_cutlass(cx)));
     /* nvcc looks in lib64, which NVIDIA's wheels lack. */
     list_push(cx, command, format(cx, "-L%s", beside_nvcc(cx, "lib")));
-    process_split_words(cx, command, getenv("NVCCFLAGS"));
+    process_split_words(cx, command, environment_value(cx, "NVCCFLAGS"));
     process_split_words(cx, command, "board-main.cu -o " RECIPE_PRODUCT);
     return cache_build(cx, &recipe);
 }

@@ -1,13 +1,12 @@
 #include "target/rtl/run.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "host/guard.h"
 #include "host/process.h"
 #include "host/verilator.h"
+#include "system/file.h"
 #include "target/c/device_run.h"
 #include "target/c/run.h"
 #include "target/printer.h"
@@ -54,12 +53,12 @@ static const char *build_simulator(Context *cx, const Hardware *needed, bool tra
 /* Verilator would go on without it. */
 static void require_writable(Context *cx, const char *path)
 {
-    int descriptor = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
+    SystemFile file = system_open(path, OPEN_TO_WRITE);
     const char *cause = strerror(errno);
-    if (descriptor < 0)
+    if (file == SYSTEM_NO_FILE)
         fail(cx, STATUS_FAILED, "%s: error: cannot write the waveform: %s", printable(cx, path),
              cause);
-    close(descriptor);
+    system_close(file);
 }
 
 RunResult rtl_run(Context *cx, const Compiled *compiled, const RunRequest *request)

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "host/board.h"
+#include "host/environment.h"
 #include "host/file.h"
 #include "host/interrupt.h"
 #include "host/process.h"
@@ -35,19 +36,21 @@ static Strings usable_python(Context *cx, const char *command)
     return words;
 }
 
-static const char *chosen_python(void)
+static const char *chosen_python(Context *cx)
 {
-    const char *chosen = getenv("PYTHON");
-    return chosen && chosen[0] ? chosen : NULL;
+    return environment_value(cx, "PYTHON");
 }
 
 /* Debian's NumPy serves only the system's own Python, which another may hide. */
 static Strings find_python(Context *cx)
 {
-    if (chosen_python())
-        return usable_python(cx, chosen_python());
-    Strings first = usable_python(cx, "python3");
-    return first.count ? first : usable_python(cx, "/usr/bin/python3");
+    if (chosen_python(cx))
+        return usable_python(cx, chosen_python(cx));
+    static const char *const commands[] = {"python3", "/usr/bin/python3", "python"};
+    Strings words = {0};
+    for (int i = 0; i < COUNT(commands) && !words.count; i++)
+        words = usable_python(cx, commands[i]);
+    return words;
 }
 
 const char *script_obstacle(Context *cx, const Target *target)
@@ -58,7 +61,7 @@ const char *script_obstacle(Context *cx, const Target *target)
     return format(cx,
                   "'%s' is not Python 3.10 or later with NumPy; `apt install python3-numpy`, or "
                   "set PYTHON to another",
-                  printable(cx, chosen_python() ? chosen_python() : "python3"));
+                  printable(cx, chosen_python(cx) ? chosen_python(cx) : "python3"));
 }
 
 typedef struct {

@@ -25,7 +25,7 @@ const char *relay_layout(const RelayCall *call, const char *pattern, int spatial
     char *layout = allocate(call->cx, MAX_RANK, 1), *end = layout;
     for (; *pattern; pattern++)
         if (*pattern == '*')
-            end = stpcpy(end, &"DHW"[3 - spatial_rank]);
+            end = (char *)memcpy(end, &"DHW"[3 - spatial_rank], spatial_rank) + spatial_rank;
         else
             *end++ = *pattern;
     return layout;

@@ -7,6 +7,7 @@
 
 #include "base/integer.h"
 #include "host/board.h"
+#include "host/environment.h"
 #include "host/process.h"
 
 enum { OWN_BYTES = MEBIBYTE / 2, INSTRUCTION_NS = 128 };
@@ -93,7 +94,7 @@ static const char *build(Context *cx, const Compiled *compiled, const Board *boa
                         "-Tboard-memory.ld");
     list_push(cx, &flags, format(cx, "-DBOARD_COUNTERS=0x%" PRIx32, board->counters));
     list_push(cx, &flags, format(cx, "-DBOARD_TICK_NS=%d", board->tick_ns));
-    process_split_words(cx, &flags, getenv("FIRMWARE_CFLAGS"));
+    process_split_words(cx, &flags, environment_value(cx, "FIRMWARE_CFLAGS"));
     Recipe recipe = board_recipe(cx, compiled, "boards/firmware.c", compiler_words(cx), flags);
     list_push(cx, &recipe.sources,
               output_text_file(cx, "board-memory.ld", linker_script(cx, board)));
@@ -116,8 +117,8 @@ static double seconds_for_one_run(Context *cx, const Plan *plan)
 static double time_limit(Context *cx, const Plan *plan, int64_t runs)
 {
     enum { START_SECONDS = 20, MOST_SECONDS_FOR_A_RUN = 1800 };
-    const char *chosen = getenv("FIRMWARE_TIMEOUT");
-    if (!chosen || !*chosen)
+    const char *chosen = environment_value(cx, "FIRMWARE_TIMEOUT");
+    if (!chosen)
         return START_SECONDS +
                (double)runs * fmin(seconds_for_one_run(cx, plan), MOST_SECONDS_FOR_A_RUN);
     char *end;

@@ -1,9 +1,9 @@
 #include "target/c/wasm/toolchain.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "host/board.h"
+#include "host/environment.h"
 #include "host/file.h"
 #include "host/process.h"
 
@@ -21,7 +21,7 @@ Strings toolchain_flags(Context *cx)
 {
     Strings flags = {0};
     process_split_words(cx, &flags, "-Wl,--stack-first,-z,stack-size=1048576,--strip-debug");
-    process_split_words(cx, &flags, getenv("WASM_CFLAGS"));
+    process_split_words(cx, &flags, environment_value(cx, "WASM_CFLAGS"));
     return flags;
 }
 
@@ -32,7 +32,7 @@ static const char *ask_compiler(Context *cx, Strings compiler, const char *quest
     list_push(cx, &process.words, process_find(cx, compiler.items[0]));
     for (int i = 1; i < compiler.count; i++)
         list_push(cx, &process.words, compiler.items[i]);
-    process_split_words(cx, &process.words, getenv("WASM_CFLAGS"));
+    process_split_words(cx, &process.words, environment_value(cx, "WASM_CFLAGS"));
     list_push(cx, &process.words, question);
     Bytes output = process_run(cx, &process);
     const char *answer = format(cx, "%.*s", (int)output.size, (const char *)output.data);
