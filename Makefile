@@ -77,6 +77,7 @@ bench: all
 	@scripts/setup bench
 	.venv/bin/python bench/run.py
 	.venv/bin/python bench/sizes.py
+	.venv/bin/python bench/dispatch.py
 	.venv/bin/python bench/language.py
 	.venv/bin/python bench/language.py --threads 2
 	.venv/bin/python bench/divergence.py

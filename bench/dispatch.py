@@ -1,7 +1,6 @@
 """Times x86-64 beside code for one instruction set, and prints the table of docs/shipping.md."""
 
 import argparse
-import json
 import os
 import subprocess
 import tempfile
@@ -25,10 +24,9 @@ def code_bytes(folder: Path) -> int:
 
 
 def measure(name: str, folder: Path, args: argparse.Namespace) -> str:
-    model, options = MODELS[name][0](folder), ["--target", "x86-64"]
+    model = MODELS[name][0](folder)
     own, single = engines.ingot(model, folder / "single", ["--target", args.beside])
-    flags = json.loads(subprocess.check_output(engines.compile_command(model, folder, options)))
-    ours, report = engines.ingot(model, folder, options, flags["cflags"] + LIMITS[args.beside])
+    ours, report = engines.ingot(model, folder, ["--target", "x86-64"])
     times = time_interleaved({"Ingot": ours, "single": own}, args.seconds)
     if not model.is_checked_in_steps:
         check(ours.outputs(), answers(model), model.path.suffix == ".tflite", model.tolerance)
@@ -49,6 +47,7 @@ def main() -> None:
     parser.add_argument("--seconds", type=float, default=2, help="for each build and model")
     args = parser.parse_args()
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    os.environ["CC"] = " ".join([os.environ.get("CC", "cc"), *LIMITS[args.beside]])
     print(f"{processor_name()}: x86-64 over {args.beside}\n")
     print("| Model | x86-64 | Time | Weights | Arena | Code of each |", "|---" * 6 + "|", sep="\n")
     with tempfile.TemporaryDirectory() as scratch:
