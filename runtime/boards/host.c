@@ -265,6 +265,7 @@ int main(int count, char **words)
     if (BOARD_KEEPS_STATE)
         board_write(board_blocks[BOARD_STATE], board_bytes[BOARD_STATE]);
 #ifdef BOARD_PROFILE
+    (void)mean;
     board_profile();
 #else
     board_write(&mean, sizeof mean);

@@ -16,6 +16,7 @@ INLINE void multiply_lanes(VecF32 *sums, int rows, int vectors, const float *sca
     UNROLL_TWICE
     for (int i = 0; i < count; i++, scalars += along, lanes += (size_t)vectors * LANES) {
         OPAQUE(scalars);
+        BASE_ADDRESS(lanes);
         VecF32 column[ATTENTION_VECTORS];
         UNROLLED (v, vectors)
             column[v] = f32_load(lanes + (size_t)v * LANES, LANES);

@@ -65,9 +65,10 @@ INLINE void convolve_tile_f32(const ConvolutionF32 *shape, const BandF32 *band, 
     vacate_registers();
     VecF32 sums[MAX_TILE];
     const float *inputs[MAX_TILE_ROWS];
+    const float *first =
+        band->input + (size_t)tile.group * depth + window_start(image, pitch, (unsigned)tile.pixel);
     UNROLLED (row, rows) {
-        inputs[row] = band->input + (size_t)tile.group * depth +
-                      tile_window_start(image, pitch, tile, least(row, count - 1));
+        inputs[row] = first + tile_window_distance(image, pitch, tile, least(row, count - 1));
         if (image->x.out > 1)
             OPAQUE(inputs[row]);
         UNROLLED (v, vectors)

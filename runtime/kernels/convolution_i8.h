@@ -27,6 +27,7 @@ INLINE void accumulate_i8(VecI32 *sums, int rows, int vectors, const uint8_t *co
     ROLLED
     for (int step = 0; step < depth; step += TILE_DEPTH, at += TILE_DEPTH) {
         OPAQUE(at);
+        BASE_ADDRESS(weights);
         if (prefetch)
             prefetch_step(prefetch);
         const int8_t *column[MAX_TILE_VECTORS];
@@ -78,10 +79,12 @@ INLINE void multiply_tile_i8(const ConvolutionI8 *shape, const BandI8 *band, Vec
     OPAQUE(bias);
     vacate_registers();
     const uint8_t *inputs[MAX_TILE_ROWS];
+    const uint8_t *first =
+        band->input + input_bytes * ((size_t)tile.group * channels +
+                                     window_start(image, pitch, (unsigned)tile.pixel));
     UNROLLED (row, rows) {
-        inputs[row] = band->input +
-                      input_bytes * ((size_t)tile.group * channels +
-                                     tile_window_start(image, pitch, tile, least(row, count - 1)));
+        inputs[row] =
+            first + input_bytes * tile_window_distance(image, pitch, tile, least(row, count - 1));
         if (image->x.out > 1)
             OPAQUE(inputs[row]);
         UNROLLED (v, vectors)

@@ -14,6 +14,7 @@ INLINE void quantize_run(const float *from, float scale, int zero, uint8_t *to, 
         four[i] = (i32_round(steps) + zero) & (steps <= limit);
     }
     VecI8 bytes = i8_narrow(four, INT8_MIN) ^ INT8_MIN;
+    KEEP_WHOLE(bytes);
     memcpy(to, &bytes, (size_t)count);
 }
 

@@ -57,7 +57,10 @@ INLINE VecI8 narrow(const NarrowingShape *to, const VecI32 *values, int availabl
         bytes = i8_at_least(bytes, to->low);
     if (to->high < INT8_MAX)
         bytes = i8_at_most(bytes, to->high);
-    return to->is_unsigned ? bytes ^ INT8_MIN : bytes;
+    if (to->is_unsigned)
+        bytes ^= INT8_MIN;
+    KEEP_WHOLE(bytes);
+    return bytes;
 }
 
 /* Stores the first `count` of values[rows][vectors], `channels` to a row, at element `at`. */

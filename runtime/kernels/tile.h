@@ -160,14 +160,14 @@ INLINE size_t window_start(const ImageShape *image, size_t pitch, unsigned pixel
            pixel % width * ((size_t)image->x.stride * image->channels);
 }
 
-/* The same for one of a tile's pixels. In a wide image that takes no further division. */
-INLINE size_t tile_window_start(const ImageShape *image, size_t pitch, Tile tile, int row)
+/* From there to that of one of a tile's pixels. In a wide image that takes no further division. */
+INLINE size_t tile_window_distance(const ImageShape *image, size_t pitch, Tile tile, int row)
 {
     unsigned width = (unsigned)image->x.out, column = (unsigned)tile.pixel % width + (unsigned)row;
     size_t step = (size_t)image->x.stride * image->channels,
            gap = image->y.stride * pitch - width * step;
     size_t wrapped = width < MAX_TILE_ROWS ? column / width * gap : column < width ? 0 : gap;
-    return window_start(image, pitch, (unsigned)tile.pixel) + row * step + wrapped;
+    return row * step + wrapped;
 }
 
 /* The taps along a row of the window are one run of memory, unless something lies between them. */

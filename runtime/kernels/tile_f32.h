@@ -14,6 +14,7 @@ INLINE void accumulate_f32(VecF32 *sums, int rows, int vectors, const float *con
     UNROLL_TWICE
     for (int step = 0; step < depth; step++, at++, weights += (size_t)panels.vectors * LANES) {
         OPAQUE(at);
+        BASE_ADDRESS(weights);
         if (prefetch)
             prefetch_step(prefetch);
         VecF32 column[MAX_TILE_VECTORS];

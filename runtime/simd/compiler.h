@@ -19,7 +19,11 @@
 /* Without this, gcc -O2 keeps a tile of accumulators in memory and runs three times slower. */
 #ifdef __clang__
 #define UNROLL _Pragma("clang loop unroll(full)")
+#ifdef __wasm__ /* V8 would make the loads of both steps first, and lose a tile's registers */
+#define UNROLL_TWICE ROLLED
+#else
 #define UNROLL_TWICE _Pragma("clang loop unroll_count(2)")
+#endif
 #define ROLLED _Pragma("clang loop unroll(disable)")
 #define SHORT_LOOP(condition) (condition)
 #pragma clang diagnostic ignored "-Wpass-failed"
@@ -44,6 +48,18 @@
 /* Hides where a value came from. gcc would otherwise hoist a tile's constant loads into registers
  * that its sums need, and spend an instruction on each row's address in the inner loop. */
 #define OPAQUE(value) __asm__ volatile("" : "+r"(value))
+
+#ifdef __wasm__
+/* A load can add a constant to its address, but clang has it do so only from a pointer like this.
+ */
+#define BASE_ADDRESS(pointer) __asm__("" : "+r"(pointer))
+/* Precedes a store of part of a vector. clang 14 never ends if it finds that only some lanes of a
+ * constant matter. */
+#define KEEP_WHOLE(vector) __asm__("" : "+r"(vector))
+#else
+#define BASE_ADDRESS(pointer) (void)0
+#define KEEP_WHOLE(vector) (void)0
+#endif
 
 /* An integer, because the address may lie past the end of a tensor. */
 INLINE void prefetch_at(uintptr_t address)

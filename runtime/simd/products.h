@@ -45,11 +45,25 @@ INLINE VecF32 f32_accumulate(VecF32 a, VecF32 b, VecF32 sum)
     return f32_fma(a, b, sum);
 }
 
+/* `row` plus an offset in bytes. In WebAssembly a tile's rows share the first one's base address,
+ * so that those at a constant distance from it cost no addition. */
+INLINE const void *along_row(const void *row, const void *first_row, size_t offset)
+{
+#ifdef __wasm__
+    const char *base = (const char *)first_row + offset;
+    BASE_ADDRESS(base);
+    return base + ((const char *)row - (const char *)first_row);
+#else
+    (void)first_row;
+    return (const char *)row + offset;
+#endif
+}
+
 INLINE void f32_tile_step(VecF32 *sums, int rows, int vectors, const float *const *inputs,
                           size_t at, const VecF32 *column)
 {
     UNROLLED (row, rows) {
-        VecF32 x = f32_splat(inputs[row][at]);
+        VecF32 x = f32_splat(*(const float *)along_row(inputs[row], inputs[0], at * sizeof(float)));
         UNROLLED (v, vectors)
             sums[row * vectors + v] = f32_fma(x, column[v], sums[row * vectors + v]);
     }
@@ -65,7 +79,9 @@ INLINE void dot_tile_step(VecI32 *sums, int rows, int vectors, const uint8_t *co
         UNROLLED (v, rows > 1 ? vectors : 0)
             column[v] = quad_weights(weights[v], half);
         UNROLLED (row, rows) {
-            VecI32 x = dot_broadcast((const DotInput *)inputs[row] + at + (size_t)half * DOT_DEPTH);
+            const DotInput *input =
+                (const DotInput *)along_row(inputs[row], inputs[0], at * sizeof *input);
+            VecI32 x = dot_broadcast(input + (size_t)half * DOT_DEPTH);
             UNROLLED (v, vectors)
                 sums[row * vectors + v] =
                     dot(sums[row * vectors + v], x,

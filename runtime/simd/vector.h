@@ -51,6 +51,7 @@ INLINE void f32_store(float *to, VecF32 x, int count)
         memcpy(to, &x, sizeof x);
     } else if (count > 0) {
         VecF32 part = x;
+        KEEP_WHOLE(part);
         memcpy(to, &part, (size_t)count * sizeof *to);
     }
 }

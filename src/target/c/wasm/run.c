@@ -31,14 +31,13 @@ static const char *build(Context *cx, const Compiled *compiled, bool profile)
     return cache_build(cx, &recipe);
 }
 
-/* Without its quick first compiler, Node runs from the start the code that a page settles on. */
 RunResult wasm_run(Context *cx, const Compiled *compiled, const RunRequest *request)
 {
     Process process = {.role = "the model's program",
                        .words = node_command(cx),
                        .input = board_input_stream(cx, compiled->plan, request)};
     process.words.items[0] = process_find(cx, process.words.items[0]);
-    process_split_words(cx, &process.words, "--no-liftoff --no-warnings --input-type=module -e");
+    process_split_words(cx, &process.words, "--no-warnings --input-type=module -e");
     list_push(cx, &process.words, runtime_file("wasm/run.js"));
     list_push(cx, &process.words, build(cx, compiled, request->profile));
     list_push(cx, &process.words, format(cx, "%" PRId64, request->runs));
