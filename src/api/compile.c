@@ -26,8 +26,12 @@ static void compile(Context *cx, Ingot *ingot, void *data)
 {
     (void)data;
     CompileRequest request = plain_request(cx, ingot);
-    package_prepare(cx, ingot->options.package, &request);
+    package_prepare(cx, ingot->options.package, ingot->options.names_target, &request);
     destination_check_code(cx, ingot, &request);
+    if (ingot->options.self_test && ingot->options.package == PACKAGE_NPM)
+        fail(cx, STATUS_BAD_USAGE,
+             "error: --package npm cannot take --self-test\n"
+             "  help: leave it out, since the package checks its files as it loads them");
     if (ingot->options.self_test)
         request.options.emit.known_answer = self_test_answer(cx, &request);
     Compiled compiled = compile_model(cx, &request);

@@ -3,6 +3,9 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "driver/name.h"
+#include "driver/package_npm.h"
+#include "driver/targets.h"
 #include "driver/template.h"
 #include "plan/actual.h"
 #include "target/macros.h"
@@ -10,7 +13,7 @@
 
 enum { MAX_ARDUINO_NAME_LENGTH = 63 };
 
-const char *const package_names[] = {"cmake", "arduino", "zephyr", NULL};
+const char *const package_names[] = {"cmake", "arduino", "zephyr", "npm", NULL};
 
 typedef struct {
     const char *headers, *sources; /* the subfolders that they go in */
@@ -43,9 +46,39 @@ static _Noreturn void refuse(Context *cx, Package package, const char *what, con
          package_names[package - PACKAGE_CMAKE], what, remedy);
 }
 
-void package_prepare(Context *cx, Package package, CompileRequest *request)
+static const Target *web_target(void)
 {
-    if (package == PACKAGE_NONE)
+    int count;
+    const Target *const *target = targets_all(&count);
+    while (!(*target)->packaging.build_web_module)
+        target++;
+    return *target;
+}
+
+static void prepare_for_npm(Context *cx, bool names_target, CompileRequest *request)
+{
+    CompileOptions *options = &request->options;
+    if (!names_target && !request->target->device)
+        request->target = web_target();
+    if (!request->target->packaging.build_web_module)
+        refuse(cx, PACKAGE_NPM, format(cx, "the target %s", request->target->name),
+               format(cx, "use --target %s, without --offload", web_target()->name));
+    if (options->training.scheme)
+        refuse(cx, PACKAGE_NPM, "--train", "train first, and package the result with --checkpoint");
+    if (options->emit.weights != WEIGHTS_AUTO && options->emit.weights != WEIGHTS_RUNTIME)
+        refuse(cx, PACKAGE_NPM, "this form of --weights",
+               "leave it out, since the package loads them as it starts");
+    /* The report would be package.json too. */
+    if (strcmp(upper_case(cx, name_of_request(cx, request)), "PACKAGE") == 0)
+        refuse(cx, PACKAGE_NPM, "the name 'package'", "choose another with --name");
+    options->emit.weights = WEIGHTS_RUNTIME;
+}
+
+void package_prepare(Context *cx, Package package, bool names_target, CompileRequest *request)
+{
+    if (package == PACKAGE_NPM)
+        prepare_for_npm(cx, names_target, request);
+    if (package == PACKAGE_NONE || package == PACKAGE_NPM)
         return;
     const Target *target = request->target;
     const char *the_target = format(cx, "the target %s", target->name);
@@ -131,11 +164,6 @@ static const char *count_text(Context *cx, const char *upper, Type type)
     return text_string(&text);
 }
 
-static const char *when(bool condition)
-{
-    return condition ? "yes" : "";
-}
-
 static const TemplateField *fields_of(Context *cx, const Compiled *compiled, bool has_self_test)
 {
     const Plan *plan = compiled->plan;
@@ -158,13 +186,13 @@ static const TemplateField *fields_of(Context *cx, const Compiled *compiled, boo
         {"cflags", cflags_text(cx, compiled, false)},
         {"core", cflags_text(cx, compiled, true)},
         {"ldflags", ldflags_text(cx, output)},
-        {"fpu", when(output->ldflags.count || compiled->target->packaging.needs_fpu)},
-        {"weights", when(output->files.count > 2)},
-        {"state", when(plan->state_bytes)},
-        {"self_test", when(has_self_test)},
-        {"no_self_test", when(!has_self_test)},
-        {"float_output", when(prints_floats)},
-        {"integer_output", when(!prints_floats)},
+        {"fpu", template_when(output->ldflags.count || compiled->target->packaging.needs_fpu)},
+        {"weights", template_when(output->files.count > 2)},
+        {"state", template_when(plan->state_bytes)},
+        {"self_test", template_when(has_self_test)},
+        {"no_self_test", template_when(!has_self_test)},
+        {"float_output", template_when(prints_floats)},
+        {"integer_output", template_when(!prints_floats)},
         {"memory", memory},
         {"count", count_text(cx, upper, plan->outputs.items[0].type)},
         {"slots", text_string(&slots)},
@@ -193,10 +221,9 @@ static void fit_for_arduino(Context *cx, const char *name, OutputFile *source,
     *source = whole;
 }
 
-void package_wrap(Context *cx, Package package, const CompileRequest *request, Compiled *compiled)
+static void wrap_sources(Context *cx, Package package, const CompileRequest *request,
+                         Compiled *compiled)
 {
-    if (package == PACKAGE_NONE)
-        return;
     const Folder *folder = &folders[package];
     const TemplateField *fields = fields_of(cx, compiled, request->options.emit.known_answer);
     Output *output = &compiled->output;
@@ -211,6 +238,16 @@ void package_wrap(Context *cx, Package package, const CompileRequest *request, C
     for (int i = 0; folder->files[i].name; i++)
         output_add_text_file(cx, output, folder->files[i].name,
                              fill(cx, folder->files[i].template, fields));
+}
+
+void package_wrap(Context *cx, Package package, const CompileRequest *request, Compiled *compiled)
+{
+    if (package == PACKAGE_NONE)
+        return;
+    if (package == PACKAGE_NPM)
+        npm_wrap(cx, compiled);
+    else
+        wrap_sources(cx, package, request, compiled);
     compiled->package = package_names[package - PACKAGE_CMAKE];
 }
 
@@ -219,6 +256,8 @@ Strings package_file_names(Context *cx, Package package, const char *name)
     Strings names = {0};
     if (package == PACKAGE_NONE)
         return names;
+    if (package == PACKAGE_NPM)
+        return npm_file_names(cx, name);
     const Folder *folder = &folders[package];
     list_push(cx, &names, format(cx, "%s%s.h", folder->headers, name));
     list_push(cx, &names, format(cx, "%s%s.c", folder->sources, name));
@@ -231,6 +270,8 @@ const char *package_next_step(const Compiled *compiled)
 {
     if (strcmp(compiled->package, "arduino") == 0)
         return "arduino-cli compile --fqbn BOARD --library . examples/RunModel";
+    if (strcmp(compiled->package, "npm") == 0)
+        return "npm pack";
     if (strcmp(compiled->package, "zephyr") == 0)
         return "west build -b BOARD samples/run_model";
     if (compiled->target->packaging.needs_toolchain)

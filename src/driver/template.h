@@ -9,6 +9,12 @@ typedef struct {
     const char *key, *text;
 } TemplateField;
 
+/* The text of a field that only keeps or drops lines. */
+static inline const char *template_when(bool condition)
+{
+    return condition ? "yes" : "";
+}
+
 /* The fields end with one that has no key. */
 const char *template_fill(Context *cx, const char *template, const TemplateField *fields);
 

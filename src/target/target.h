@@ -35,6 +35,8 @@ typedef struct {
     bool needs_fpu;       /* even for integers */
     /* Whether a flag names the core, which a project may know better. */
     bool (*names_core)(const char *flag);
+    /* For JavaScript: the code as WebAssembly, without its weights. */
+    Bytes (*build_web_module)(Context *cx, const Compiled *compiled);
 } Packaging;
 
 /* The relative error that `verify` allows in floats, if that is more than float32's own. */

@@ -13,6 +13,8 @@ FLAGS = (
 
 
 class Browser:
+    complaints = ("Runtime.exceptionThrown", "Log.entryAdded")
+
     def __init__(self, profile):
         program = shutil.which(os.environ.get("CHROMIUM", "chromium"))
         assert program, "install chromium, or name it in $CHROMIUM"
@@ -43,7 +45,7 @@ class Browser:
         text, self.unread = self.unread.split(b"\0", 1)
         message = json.loads(text)
         self.events.append(message)
-        assert message.get("method") not in ("Runtime.exceptionThrown", "Log.entryAdded"), message
+        assert message.get("method") not in self.complaints, message
         return message
 
     def send(self, method, **parameters):
@@ -58,17 +60,24 @@ class Browser:
     def seen(self, method):
         return [event["params"] for event in self.events if event.get("method") == method]
 
-    def open(self, path, fragment=""):
-        """Load a page, which must raise and log nothing, and ask for nothing but itself."""
+    def visit(self, url):
+        """Load a page, which must raise and log nothing."""
         self.events = []
-        self.send("Page.navigate", url=path.as_uri() + fragment)
+        self.send("Page.navigate", url=url)
         while not self.seen("Page.loadEventFired"):
             self.receive()
+
+    def open(self, path, fragment=""):
+        """The same for a file, which must also ask for nothing but itself."""
+        self.visit(path.as_uri() + fragment)
         requests = self.seen("Network.requestWillBeSent")
         assert [request["request"]["url"] for request in requests] == [path.as_uri()]
 
     def evaluate(self, expression):
-        answer = self.send("Runtime.evaluate", expression=expression, returnByValue=True)
+        """The expression's value, or that of its promise."""
+        answer = self.send(
+            "Runtime.evaluate", expression=expression, returnByValue=True, awaitPromise=True
+        )
         assert "exceptionDetails" not in answer, answer
         return answer["result"].get("value")
 

@@ -20,6 +20,8 @@ from harness import (
     run_model,
     shared_path,
 )
+from npm_packages import in_node, tensor
+from npm_packages import package as npm_package
 from onnx_models import floats
 from test_tflite_state import aligned_junk
 from tflite_builder import Oracle, with_signatures
@@ -96,6 +98,21 @@ def test_entries_take_turns_on_one_state(assistant, target, weights, tmp_path):
     program("recall", np.int32([0, SIZE]), status=16)
     program.library.net_recall_failure.restype = ctypes.c_char_p
     assert b"outside 0 to 47" in program.library.net_recall_failure(program.memory[0].ctypes)
+
+
+def test_entries_in_javascript(assistant, tmp_path):
+    npm_package(assistant, tmp_path, "--dim", "batch=1..3")
+    oracle = Oracle(assistant).interpreter
+    turns = [
+        ("note", "x", floats(1, SIZE)),
+        ("project", "rows", floats(2, SIZE)),
+        ("recall", "at", np.int32([3, 40])),
+    ]
+    calls = [f"model.entries.{name}.run({{ {port}: {tensor(x)} }})" for name, port, x in turns]
+    results = in_node(tmp_path, f"return [{', '.join(calls)}]")
+    for got, (name, port, x) in zip(results, turns, strict=True):
+        want = oracle.get_signature_runner(name)(**{port: x})
+        assert_all_match([got[key] for key in want], list(want.values()))
 
 
 def test_python_calls_entries_on_one_state(assistant):
