@@ -53,6 +53,10 @@ def pytest_collection_modifyitems(items):
     seen = Counter()
     for item in items:
         name = f"{item.path.name}::{item.originalname}"
+        # clang takes long over each, and test_wasm.py has a quick sample.
+        if hasattr(item, "callspec") and str(item.callspec.params.get("target")) == "wasm":
+            item.add_marker(pytest.mark.slow)
+            continue
         if seen[name] % THINNED.get(name, 1):
             item.add_marker(pytest.mark.slow)
         seen[name] += 1

@@ -7,7 +7,7 @@ import pytest
 from cuda_tools import gpu_environment
 from harness import report_of, run_model
 from onnx_models import parse, saved
-from toolchains import VECTOR_TARGETS, use_toolchain
+from toolchains import OTHER_FLOAT_TARGETS, VECTOR_TARGETS, use_toolchain
 
 slow = pytest.mark.slow
 # One running total is off by ten times these or more, in every case here.
@@ -127,7 +127,7 @@ def test_generated_loops(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "target", [VECTOR_TARGETS[0], *(pytest.param(t, marks=slow) for t in VECTOR_TARGETS[1:3])]
+    "target", [VECTOR_TARGETS[0], *(pytest.param(t, marks=slow) for t in OTHER_FLOAT_TARGETS)]
 )
 def test_tuned_kernels(target, tmp_path, monkeypatch):
     use_toolchain(monkeypatch, target)

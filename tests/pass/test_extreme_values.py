@@ -7,7 +7,7 @@ import pytest
 from harness import HOST_TARGETS, assert_matches, ingot, input_options, run_model
 from layer_graph import LayerGraph
 from onnx_models import check_nodes, floats
-from toolchains import VECTOR_TARGETS, use_toolchain
+from toolchains import OTHER_FLOAT_TARGETS, VECTOR_TARGETS, use_toolchain
 
 slow = pytest.mark.slow
 ROUNDER = 12582912.0
@@ -48,7 +48,7 @@ def winograd_layers():
 
 
 @pytest.mark.parametrize(
-    "target", [VECTOR_TARGETS[0], *(pytest.param(t, marks=slow) for t in VECTOR_TARGETS[1:3])]
+    "target", [VECTOR_TARGETS[0], *(pytest.param(t, marks=slow) for t in OTHER_FLOAT_TARGETS)]
 )
 def test_winograd_keeps_a_value_to_its_windows(target, tmp_path, monkeypatch):
     use_toolchain(monkeypatch, target)

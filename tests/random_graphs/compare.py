@@ -27,7 +27,8 @@ class Setting:
 
     def environment(self):
         compiler, _, flags = self.compiler.partition(" ")
-        flags = dict.fromkeys(("CFLAGS", "CROSS_CFLAGS", "FIRMWARE_CFLAGS"), f"{flags} {STRICT}")
+        names = ("CFLAGS", "CROSS_CFLAGS", "FIRMWARE_CFLAGS", "WASM_CFLAGS")
+        flags = dict.fromkeys(names, f"{flags} {STRICT}")
         # The setting's -O comes last, so that it holds in the sanitized run too.
         flags["CFLAGS"] = f"{os.environ.get('CFLAGS', '')} {flags['CFLAGS']} {LEAN_INTRINSICS}"
         return {"CC": compiler, "INGOT_CACHE": "off", **flags}

@@ -7,7 +7,9 @@ import pytest
 
 from harness import ROOT, report_of
 
-VECTOR_TARGETS = ("x86-avx2", "x86-avx512", "arm-neon", "arm-neon-dot")
+VECTOR_TARGETS = ("x86-avx2", "x86-avx512", "arm-neon", "arm-neon-dot", "wasm")
+# With x86-avx2, these are the kinds of float vector.
+OTHER_FLOAT_TARGETS = ("x86-avx512", "arm-neon", "wasm")
 # These differ from one of those only in their integer products. Most of their tests are slow.
 INTEGER_TARGETS = ("x86-avx2-vnni", "arm-neon-i8mm")
 # use_toolchain keeps it to SSE2, the one instruction set that no other target has.

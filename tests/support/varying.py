@@ -1,7 +1,7 @@
 """Builds a model once, and runs it at many sizes through the generated API.
 
 The code runs in a process of its own, in junk-filled memory with fences, so $CFLAGS may name a
-sanitizer. The target must be one that this processor runs.
+sanitizer. The target must be one that this processor runs, or wasm.
 """
 
 import os
@@ -17,6 +17,8 @@ from toolchains import LEAN_INTRINSICS, STRICT
 
 BAD_INDEX, BAD_SHAPE, STATE_FULL = 16, 19, 20
 RUN, RESET = 0, 1
+WASM_COMPILER = "clang --target=wasm32-wasi -O2 -Wl,--stack-first,-z,stack-size=1048576"
+IN_NODE = ["node", "--input-type=module", "-e", (ROOT / "runtime/wasm/run.js").read_text()]
 
 
 class RunError(Exception):
@@ -44,9 +46,12 @@ class Build:
         self.report = report_of("compile", model, "-o", out, "--name", "net", *options)
         self.state = [junk(self.report["state_bytes"])] * bool(self.report["state_bytes"])
         self.takes_shapes = self.report.get("variable_shapes", False)
-        self.build(out, compiler or f"cc -O1 {os.environ.get('CFLAGS', '')}")
+        self.is_wasm = self.report["target"] == "wasm"
+        usual = f"cc -O1 {os.environ.get('CFLAGS', '')}"
+        self.build(out, WASM_COMPILER if self.is_wasm else compiler or usual)
+        program = [*IN_NODE * self.is_wasm, out / "net"]
         pipe = subprocess.PIPE
-        self.process = subprocess.Popen([out / "net"], stdin=pipe, stdout=pipe, stderr=pipe)
+        self.process = subprocess.Popen(program, stdin=pipe, stdout=pipe, stderr=pipe)
         self.reset()
 
     def build(self, out, compiler):
@@ -82,8 +87,9 @@ class Build:
 
     def request(self, command, blocks):
         self.process.stdin.write(np.int64(command).tobytes())
+        size = np.uint32 if self.is_wasm else np.uintp
         for block in blocks:
-            self.process.stdin.write(np.uintp(len(block)).tobytes() + block)
+            self.process.stdin.write(size(len(block)).tobytes() + block)
         self.process.stdin.flush()
         status, length = np.frombuffer(self.receive(16), np.int64).tolist()
         text = self.receive(length).decode()

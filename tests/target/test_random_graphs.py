@@ -36,6 +36,8 @@ SLOW = [
     (Setting("arm-neon", "default", "gcc -Og"), 6),
     (Setting("cortex-m7", "no-reuse", "gcc -Os"), 10),
     (Setting("cortex-m55", "tight", "gcc -O3"), 4),
+    (Setting("wasm", "default", "clang -O2"), 10),
+    (Setting("wasm", "tight", "clang -O2"), 3),
     (Setting("x86-64", "default", "gcc -O1 -DINGOT_NO_AVX2"), 10),
     (Setting("x86-64", "threads", "gcc -O1 -DINGOT_NO_AVX512 -DINGOT_NO_AVX_VNNI"), 6),
     (Setting("x86-64", "tight", "clang -O1"), 3),
@@ -108,8 +110,9 @@ def test_a_planted_fault_is_found_and_shrunk(tmp_path):
         pytest.param(
             Setting("native", "no-reuse", "clang -O2"), range(300, 325), marks=pytest.mark.slow
         ),
+        pytest.param(Setting("wasm"), range(400, 415), marks=pytest.mark.slow),
     ],
-    ids=["c", "threads", "sanitized", "clang"],
+    ids=["c", "threads", "sanitized", "clang", "wasm"],
 )
 def test_graphs_whose_sizes_vary(setting, seeds, tmp_path):
     cases = {str(seed): varying_case(seed) for seed in seeds}

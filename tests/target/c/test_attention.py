@@ -5,7 +5,7 @@ import pytest
 
 from harness import assert_all_match, report_of, run_model
 from onnx_models import check, floats, oracle, parse, saved
-from toolchains import VECTOR_TARGETS, use_toolchain
+from toolchains import OTHER_FLOAT_TARGETS, VECTOR_TARGETS, use_toolchain
 from varying import Build
 
 LEAST = np.finfo(np.float32).min
@@ -93,7 +93,7 @@ def test_threads_change_no_bit(tmp_path):
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("target", "compiler"),
-    [(VECTOR_TARGETS[0], "clang"), *((t, "gcc") for t in (*VECTOR_TARGETS[1:3], "x86-64"))],
+    [(VECTOR_TARGETS[0], "clang"), *((t, "gcc") for t in (*OTHER_FLOAT_TARGETS, "x86-64"))],
 )
 def test_other_instruction_sets(tmp_path, monkeypatch, target, compiler):
     use_toolchain(monkeypatch, target, compiler)

@@ -108,7 +108,7 @@ def test_gates_after_each_kernel(target, tmp_path, monkeypatch):
     shapes["residual"] = (13, 101)
     ports = ", ".join(f"float{list(shape)} {name}" for name, shape in shapes.items())
     path = gated_model(ports, layers, tmp_path, **weights)
-    options = ("--target", target, "--threads", 2)
+    options = ("--target", target, "--threads", 1 if target == "wasm" else 2)
     assert gates_in_kernels(path, tmp_path, *options) == len(layers)
     inputs = [floats(*shape) / 2 for shape in shapes.values()]
     result = run_model(path, inputs, *options)

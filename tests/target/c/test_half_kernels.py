@@ -6,7 +6,7 @@ import pytest
 
 from harness import assert_all_match, run_model
 from onnx_models import floats, oracle, parse, saved
-from toolchains import LEAST_X86, VECTOR_TARGETS, use_toolchain
+from toolchains import LEAST_X86, OTHER_FLOAT_TARGETS, VECTOR_TARGETS, use_toolchain
 from varying import Build
 
 TILES, WINOGRAD = "block_tiles_f32", "block_winograd_f32"
@@ -55,7 +55,7 @@ def test_layers(name, dtype, tmp_path):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", LAYERS)
-@pytest.mark.parametrize("target", [*VECTOR_TARGETS[:3], LEAST_X86])
+@pytest.mark.parametrize("target", [VECTOR_TARGETS[0], *OTHER_FLOAT_TARGETS, LEAST_X86])
 def test_each_instruction_set(target, name, tmp_path, monkeypatch):
     use_toolchain(monkeypatch, target)
     dtype = ml_dtypes.bfloat16 if name in ("large matrix", "stride") else np.float16

@@ -251,7 +251,7 @@ def test_short_tiles_take_the_few_rows_of_a_thread(dtype, tmp_path, monkeypatch)
 @pytest.mark.parametrize(("rows", "threads"), [(1, 1), (5, 1), (30, 4), (30, 8)])
 @pytest.mark.parametrize("dtype", ["float32", "int8"])
 def test_products_of_few_rows(rows, threads, dtype, target, tmp_path):
-    check_few_rows(rows, threads, dtype, target, tmp_path)
+    check_few_rows(rows, 1 if target == "wasm" else threads, dtype, target, tmp_path)
 
 
 def test_winograd_can_be_turned_off(tmp_path):

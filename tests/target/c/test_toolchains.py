@@ -11,7 +11,7 @@ CASES = [case for group in ("tflite", "onnx", "reports") for case in shared_case
 
 @pytest.mark.slow
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])
-@pytest.mark.parametrize("target", [*VECTOR_TARGETS, "c"])
+@pytest.mark.parametrize("target", [*(t for t in VECTOR_TARGETS if t != "wasm"), "c"])
 @pytest.mark.parametrize("name", CASES)
 def test_case(name, target, compiler, monkeypatch):
     use_toolchain(monkeypatch, target, compiler)

@@ -8,7 +8,7 @@ from onnx_models import floats, oracle, parse, saved
 from tflite_builder import SAME, Model
 from tflite_samples import convolve_depthwise, probability
 from tflite_sizes import check_sizes, open_input
-from toolchains import LEAST_X86, VECTOR_TARGETS, use_toolchain
+from toolchains import LEAST_X86, OTHER_FLOAT_TARGETS, use_toolchain
 from varying import Build
 
 THREADS = [3, pytest.param(1, marks=pytest.mark.slow)]
@@ -192,7 +192,7 @@ def test_requantised_sums_and_softmax_take_any_size(tmp_path, dtype):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("target", [*VECTOR_TARGETS[1:3], LEAST_X86])
+@pytest.mark.parametrize("target", [*OTHER_FLOAT_TARGETS, LEAST_X86])
 def test_other_instruction_sets(tmp_path, monkeypatch, target):
     use_toolchain(monkeypatch, target)
     model = byte_model(

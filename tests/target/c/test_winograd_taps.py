@@ -5,12 +5,12 @@ import pytest
 
 from harness import assert_all_match, run_model
 from onnx_models import floats, oracle, saved, single
-from toolchains import LEAST_X86, VECTOR_TARGETS, use_toolchain
+from toolchains import LEAST_X86, OTHER_FLOAT_TARGETS, VECTOR_TARGETS, use_toolchain
 
 TARGETS = [
     VECTOR_TARGETS[0],
     LEAST_X86,
-    *(pytest.param(t, marks=pytest.mark.slow) for t in VECTOR_TARGETS[1:3]),
+    *(pytest.param(t, marks=pytest.mark.slow) for t in OTHER_FLOAT_TARGETS),
 ]
 
 
