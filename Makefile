@@ -81,6 +81,7 @@ bench: all
 	.venv/bin/python bench/language.py
 	.venv/bin/python bench/language.py --threads 2
 	.venv/bin/python bench/divergence.py
+	PYTHONPATH=tests/support .venv/bin/python bench/webassembly.py
 	PYTHONPATH=python .venv/bin/python bench/generation.py
 	PYTHONPATH=python .venv/bin/python bench/python_call.py
 
