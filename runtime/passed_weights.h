@@ -40,20 +40,31 @@ static inline const void *weights_mark(const void *file, size_t bytes)
     return (const unsigned char *)file + bytes - WEIGHTS_MARK_BYTES;
 }
 
-/* Takes a file or its mark. Returns the file, or NULL if it must not be used. */
-static const unsigned char *weights_accept(const void *weights, const WeightsHeader *wanted)
+static inline int weights_are_marked(const void *weights)
+{
+    return (uintptr_t)weights & 1;
+}
+
+/* Takes a file or its mark. Returns the file if its header is the one wanted, or else NULL. */
+static const unsigned char *weights_find(const void *weights, const WeightsHeader *wanted)
 {
     const unsigned char *file = (const unsigned char *)weights;
-    size_t bytes = (size_t)wanted->bytes;
-    if (!file)
-        return NULL;
-    if (!((uintptr_t)file & 1))
-        return weights_suit(file, wanted) && weights_are_whole(file, bytes) ? file : NULL;
-    /* The fingerprint before the mark tells another model's, whose start lies elsewhere. */
-    size_t size = sizeof wanted->fingerprint;
-    if (!weights_start_with(file, WEIGHTS_MARK, WEIGHTS_MARK_BYTES) ||
-        !weights_start_with(file - size, &wanted->fingerprint, size))
-        return NULL;
-    file -= bytes - WEIGHTS_MARK_BYTES;
-    return weights_suit(file, wanted) ? file : NULL;
+    if (weights_are_marked(file)) {
+        /* The fingerprint before the mark tells another model's, whose start lies elsewhere. */
+        size_t size = sizeof wanted->fingerprint;
+        if (!weights_start_with(file, WEIGHTS_MARK, WEIGHTS_MARK_BYTES) ||
+            !weights_start_with(file - size, &wanted->fingerprint, size))
+            return NULL;
+        file -= (size_t)wanted->bytes - WEIGHTS_MARK_BYTES;
+    }
+    return file && weights_suit(file, wanted) ? file : NULL;
+}
+
+/* The same, but NULL for a damaged file too, unless it is given by its mark. */
+static const unsigned char *weights_accept(const void *weights, const WeightsHeader *wanted)
+{
+    const unsigned char *file = weights_find(weights, wanted);
+    return file && (weights_are_marked(weights) || weights_are_whole(file, (size_t)wanted->bytes))
+               ? file
+               : NULL;
 }

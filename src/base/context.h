@@ -67,7 +67,8 @@ typedef struct {
     const struct FileRead *files_read; /* for host/file.h */
     const struct Mapping *mappings;    /* this and the next are for base/mapping.h */
     size_t bytes_since_release;
-    Sizes *sizes; /* for base/size.h; NULL until some size varies */
+    Sizes *sizes;          /* for base/size.h; NULL until some size varies */
+    bool replaces_weights; /* for graph/replaceable.h */
 } Context;
 
 /* Runs `body` in the C locale and catches its failure. Calls may nest. */

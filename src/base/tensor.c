@@ -70,7 +70,8 @@ Tensor tensor_distinct(const Tensor *tensor)
 Tensor tensor_widened(const Tensor *tensor)
 {
     Type type = type_with_dtype(tensor->type, DTYPE_FLOAT32);
-    return (Tensor){type, tensor->data, tensor->layout, .widened_from = tensor->type.dtype};
+    return (Tensor){type, tensor->data, tensor->layout, .widened_from = tensor->type.dtype,
+                    .is_replaceable = tensor->is_replaceable};
 }
 
 static bool is_widened(const Tensor *tensor)

@@ -18,7 +18,8 @@ typedef struct {
     Type type;
     const void *data; /* need not be aligned */
     Layout layout;
-    DType widened_from; /* the smaller float that `data` holds, if any; the type is float32 */
+    DType widened_from;  /* the smaller float that `data` holds, if any; the type is float32 */
+    bool is_replaceable; /* for graph/replaceable.h */
     const Dequantized *dequantized; /* how `data` was made, if from quantised weights */
 } Tensor;
 

@@ -28,10 +28,10 @@ static const Text *identity_key(Graph *g, const Node *node, const Scope *pin)
     size_t bytes = (size_t)type_bytes(node->type);
     if (node->op != &op_constant)
         text_add_bytes(key, node->attributes, node->op->attribute_size);
-    else if (bytes <= COMPARED_CONSTANT_BYTES)
+    else if (bytes <= COMPARED_CONSTANT_BYTES && !constant_of(node)->is_replaceable)
         text_add_bytes(key, tensor_bytes(g->cx, constant_of(node)), bytes);
     else /* without the padding at its end */
-        text_add_bytes(key, node->attributes, offsetof(Tensor, widened_from) + sizeof(DType));
+        text_add_bytes(key, node->attributes, offsetof(Tensor, is_replaceable) + sizeof(bool));
     return key;
 }
 
@@ -105,6 +105,14 @@ static Node *apply_rules(Graph *g, Node *node)
     return node;
 }
 
+static bool has_replaceable_input(const Node *node)
+{
+    for (int i = 0; i < node->input_count; i++)
+        if (constant_of(node->in[i]) && constant_of(node->in[i])->is_replaceable)
+            return true;
+    return false;
+}
+
 Node *graph_add(Graph *g, Node wanted)
 {
     wanted.origin = g->origin;
@@ -125,7 +133,8 @@ Node *graph_add(Graph *g, Node wanted)
         /* A weight keeps its name, however it is turned. */
         if (wanted.op->view && constant_of(wanted.in[0]) && wanted.in[0]->origin)
             g->origin = wanted.in[0]->origin;
-        node = build_constant(g, value);
+        value.is_replaceable = has_replaceable_input(&wanted);
+        node = build_constant_as_given(g, value);
         g->origin = wanted.origin;
     } else if (fold_sizes(g->cx, &wanted, sizes)) {
         node = build_sizes(g, wanted.type, sizes);

@@ -4,6 +4,7 @@
 
 #include "graph/carried.h"
 #include "graph/lower.h"
+#include "graph/replaceable.h"
 
 enum { DESCRIBED_VALUES = 8 };
 
@@ -28,11 +29,17 @@ const Operator op_constant = {
     .describe = constant_describe,
 };
 
-Node *build_constant(Graph *g, Tensor value)
+Node *build_constant_as_given(Graph *g, Tensor value)
 {
     if (type_varies(value.type) && type_count(value.type))
         graph_fail(g, "a constant must have a fixed shape, not %s", type_text(g->cx, value.type));
     return graph_add(g, (Node){.op = &op_constant, .type = value.type, .attributes = &value});
+}
+
+Node *build_constant(Graph *g, Tensor value)
+{
+    value.is_replaceable |= g->cx->replaces_weights && type_is_replaceable(value.type);
+    return build_constant_as_given(g, value);
 }
 
 Node *build_array(Graph *g, Type type, const void *data)
@@ -45,7 +52,9 @@ Node *build_filled(Graph *g, Type type, Value value)
 {
     Value *element = NEW(g->cx, Value);
     value_store(type.dtype, element, value);
-    return build_constant(g, (Tensor){.type = type, .data = element});
+    Tensor filled = {.type = type, .data = element};
+    return dtype_is_float(type.dtype) ? build_constant_as_given(g, filled)
+                                      : build_constant(g, filled);
 }
 
 Node *build_real(Graph *g, DType dtype, double real)

@@ -8,6 +8,8 @@ extern const Operator op_constant, op_input, op_state, op_iota;
 
 /* The tensor's data must live as long as the context. */
 Node *build_constant(Graph *g, Tensor value);
+/* The same, but only the tensor says whether it is replaceable, and not its type. */
+Node *build_constant_as_given(Graph *g, Tensor value);
 /* Copies row-major data. */
 Node *build_array(Graph *g, Type type, const void *data);
 Node *build_filled(Graph *g, Type type, Value value);

@@ -2,7 +2,7 @@
 
 #include <assert.h>
 
-#include "graph/leaf.h"
+#include "graph/replaceable.h"
 #include "loop/evaluate.h"
 #include "loop/range.h"
 
@@ -205,13 +205,34 @@ static Expr *compute(Lowering *lw, const Node *node, Index at)
     return value->size > MAX_VALUE_SIZE ? lower_let(lw, "value", value) : value;
 }
 
+Expr *lower_attribute(Lowering *lw, const int64_t *attribute, DType dtype)
+{
+    Value value = {.integer = *attribute};
+    Expr *number = lw->read_number ? lw->read_number(lw->owner, attribute, dtype, value) : NULL;
+    return expr_cast(lw->cx, number ? number : expr_literal(lw->cx, dtype, value), DTYPE_INT32);
+}
+
+/* NULL unless one value stands for all elements. */
+static Expr *only_value(Lowering *lw, const Node *node)
+{
+    Value uniform = {.integer = 0};
+    if (lw->read_number && constant_is_replaceable(lw->cx, node)) {
+        Tensor distinct = tensor_distinct(constant_of(node));
+        return type_count(distinct.type) == 1
+                   ? lw->read_number(lw->owner, node, node->type.dtype, tensor_value(&distinct, 0))
+                   : NULL;
+    }
+    /* Only code that never runs reads an empty tensor. */
+    bool is_known = type_count(node->type) == 0 || constant_is_uniform(node, &uniform);
+    return is_known ? expr_literal(lw->cx, node->type.dtype, uniform) : NULL;
+}
+
 Expr *lower_read(Lowering *lw, const Node *node, Index at)
 {
     assert(at.rank == node->type.rank);
-    Value uniform = {.integer = 0};
-    /* Only code that never runs reads an empty tensor. */
-    if (type_count(node->type) == 0 || constant_is_uniform(node, &uniform))
-        return expr_literal(lw->cx, node->type.dtype, uniform);
+    Expr *only = only_value(lw, node);
+    if (only)
+        return only;
     const Buffer *buffer = lw->find_buffer(lw->owner, node);
     if (buffer) {
         Expr *packed = lw->read_packed ? lw->read_packed(lw, node, buffer, at) : NULL;

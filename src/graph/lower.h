@@ -19,6 +19,9 @@ typedef Expr *OpenRows(Lowering *lw, const char *name, Size rows);
 /* Gives memory that lasts while the code runs. */
 typedef const Buffer *NewScratch(void *owner, const char *name, Type type);
 
+/* Gives a value that the code reads from its weights, once for each key; or NULL if it cannot. */
+typedef Expr *ReadNumber(void *owner, const void *key, DType dtype, Value value);
+
 typedef struct {
     const Node *node;
     Index at;
@@ -31,6 +34,7 @@ struct Lowering {
     ReadPacked *read_packed; /* optional */
     OpenRows *open_rows;     /* optional */
     NewScratch *new_scratch; /* NULL if the program will be evaluated */
+    ReadNumber *read_number; /* only with --weights runtime */
     void *owner;
     bool sums_exactly; /* as in fixed point, where no sum drifts */
     Block program;
@@ -47,6 +51,8 @@ Block lowering_finish(Lowering *lw);
 void lower_node(Lowering *lw, const Node *node, const Buffer *result);
 
 /* For operators' definitions. */
+/* As an int32, an attribute that is replaceable and that `dtype` holds: a zero point or a bound. */
+Expr *lower_attribute(Lowering *lw, const int64_t *attribute, DType dtype);
 Expr *lower_read(Lowering *lw, const Node *node, Index at);
 Expr *lower_read_broadcast(Lowering *lw, const Node *node, Index at);
 

@@ -200,9 +200,10 @@ static void keep_tensor(Planning *planning, const Port *input, const Port *outpu
     Growth growth = find_growth(planning, input, output->node);
     Type type = input->node->type;
     KeptTensor *tensor = NEW(cx, KeptTensor);
+    bool zero_may_change = cx->replaces_weights && input->quantization.scale != 0;
     /* A signature's own name for an input is the one that other signatures have too. */
     *tensor = (KeptTensor){{growth.in_place ? CARRIED_CACHE : CARRIED_DENSE, input->name, type,
-                            .starts_at_zero = !input->quantization.zero_point},
+                            .starts_at_zero = !input->quantization.zero_point && !zero_may_change},
                            format(cx, "--state %s", input->alias ? input->alias : input->name),
                            input,
                            output,

@@ -97,7 +97,7 @@ BlockMatrix block_matrix_of_draft(Graph *g, const BlockDraft *draft)
                    : holds_exactly(DTYPE_FLOAT16, draft->scales, count) ? DTYPE_FLOAT16
                                                                         : DTYPE_FLOAT32;
     matrix.scales = block_table(g, draft, draft->scales, scales);
-    if (are_all_equal(draft->zeros, count)) {
+    if (!draft->holds_zeros && are_all_equal(draft->zeros, count)) {
         matrix.format.zero = draft->zeros[0];
     } else {
         bool in_bytes = holds_exactly(DTYPE_UINT8, draft->zeros, count);

@@ -37,6 +37,7 @@ typedef struct {
     uint8_t *codes;
     float *scales, *zeros; /* [filters, blocks] */
     Arena *tables;         /* holds those two */
+    bool holds_zeros;      /* even if they are all equal */
 } BlockDraft;
 
 BlockDraft block_draft(Context *cx, BlockFormat format, int64_t width);

@@ -95,8 +95,9 @@ static Range by_operator(Proof *proof, const Node *node)
 {
     const Operator *op = node->op;
     if (constant_of(node))
-        return type_count(node->type) <= MAX_FOLDED_WORK ? tensor_range(constant_of(node))
-                                                         : anything;
+        return type_count(node->type) <= MAX_FOLDED_WORK && !constant_of(node)->is_replaceable
+                   ? tensor_range(constant_of(node))
+                   : anything;
     if (op == &op_sizes)
         return of_sizes(proof->g->cx, node);
     if (op == &op_iota)

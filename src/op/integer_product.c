@@ -1,5 +1,6 @@
 #include "op/integer_product.h"
 
+#include "graph/replaceable.h"
 #include "loop/range.h"
 #include "op/join.h"
 #include "op/map.h"
@@ -15,12 +16,22 @@ static void require_eight_bits(Graph *g, Quantized x)
                    type_text(g->cx, x.values->type), type_text(g->cx, x.zero->type));
 }
 
+/* A zero point of 0 for signed weights is part of their scheme. That of unsigned ones is in the
+ * middle only by chance. */
+static bool has_replaceable_zero(const Graph *g, Quantized weights)
+{
+    return g->cx->replaces_weights &&
+           (weights.values->type.dtype == DTYPE_UINT8 || !constant_of(weights.values) ||
+            !constant_equals(weights.zero, 0));
+}
+
 /* What to take off constant weights so that they are int8: their zero point, if that will do. */
-static int64_t weight_shift(Quantized weights)
+static int64_t weight_shift(const Graph *g, Quantized weights)
 {
     int64_t middle = weights.values->type.dtype == DTYPE_UINT8 ? 128 : 0;
     Value zero;
-    if (!constant_is_uniform(weights.zero, &zero) || zero.integer == middle)
+    if (has_replaceable_zero(g, weights) || !constant_is_uniform(weights.zero, &zero) ||
+        zero.integer == middle)
         return middle;
     Range range = tensor_range(constant_of(weights.values));
     range = (Range){range.low - zero.integer, range.high - zero.integer};
@@ -33,7 +44,7 @@ static Quantized signed_weights(Graph *g, Quantized weights)
     const Tensor *stored = constant_of(weights.values);
     int64_t count = type_count(weights.values->type);
     bool shifts = stored && count;
-    int64_t shift = shifts ? weight_shift(weights) : 0;
+    int64_t shift = shifts ? weight_shift(g, weights) : 0;
     if (shifts && (shift || stored->type.dtype != DTYPE_INT8)) {
         const uint8_t *bytes = tensor_bytes(g->cx, stored);
         uint8_t *shifted = NEW_ARRAY(g->cx, uint8_t, count);
@@ -111,8 +122,9 @@ Node *build_integer_matmul(Graph *g, Quantized x, Quantized weights)
 {
     require_eight_bits(g, x);
     require_eight_bits(g, weights);
+    bool may_have_zero = has_replaceable_zero(g, weights);
     weights = signed_weights(g, weights);
-    if (constant_equals(weights.zero, 0))
+    if (!may_have_zero && constant_equals(weights.zero, 0))
         return centred_matmul(g, x, weights.values);
     if (can_centre(x, weights))
         return centred_matmul(g, x, build_centred(g, weights.values, weights.zero));
@@ -150,8 +162,9 @@ Node *build_integer_convolution(Graph *g, Quantized image, Quantized weights,
 {
     require_eight_bits(g, image);
     require_eight_bits(g, weights);
+    bool may_have_zero = has_replaceable_zero(g, weights);
     weights = signed_weights(g, weights);
-    if (constant_equals(weights.zero, 0))
+    if (!may_have_zero && constant_equals(weights.zero, 0))
         return centred_convolution(g, image, weights.values, convolution);
     if (can_centre(image, weights)) {
         Node *zero = build_along_axis(g, weights.zero, weights.values->type.rank, 0);

@@ -1,6 +1,7 @@
 #include "op/map.h"
 
 #include "graph/lower.h"
+#include "graph/replaceable.h"
 #include "op/agree.h"
 #include "op/gradient.h"
 #include "op/rounded_sizes.h"
@@ -174,6 +175,11 @@ Node *build_with(Graph *g, ScalarOp op, Node *x, double real)
     return build_binary(g, op, x, build_like(g, x, real));
 }
 
+Node *build_with_replaceable(Graph *g, ScalarOp op, Node *x, double real)
+{
+    return build_binary(g, op, x, build_replaceable(g, build_like(g, x, real)));
+}
+
 Node *build_with_size(Graph *g, ScalarOp op, Node *x, Size size)
 {
     if (!size_varies(size))
@@ -189,6 +195,14 @@ Node *build_clamp(Graph *g, Node *x, double low, double high)
     if (high < value_real(scalar_identity(SCALAR_MINIMUM, dtype), dtype))
         x = build_with(g, SCALAR_MINIMUM, x, high);
     return x;
+}
+
+Node *build_replaceable_clamp(Graph *g, Node *x, double low, double high)
+{
+    if (!g->cx->replaces_weights)
+        return build_clamp(g, x, low, high);
+    x = build_with_replaceable(g, SCALAR_MAXIMUM, x, low);
+    return build_with_replaceable(g, SCALAR_MINIMUM, x, high);
 }
 
 /* Where truncating division lands one above the floor. */

@@ -26,9 +26,13 @@ Node *build_like(Graph *g, const Node *like, double real);
 /* `x op real` */
 Node *build_with(Graph *g, ScalarOp op, Node *x, double real);
 /* `x op size` */
+/* The same, with a number that another training may change: see graph/replaceable.h. */
+Node *build_with_replaceable(Graph *g, ScalarOp op, Node *x, double real);
 Node *build_with_size(Graph *g, ScalarOp op, Node *x, Size size);
 /* Leaves out a bound that the type cannot pass, such as an infinite one. */
 Node *build_clamp(Graph *g, Node *x, double low, double high);
+/* For bounds that another training may change, so that they may matter then if not now. */
+Node *build_replaceable_clamp(Graph *g, Node *x, double low, double high);
 
 /* Python's // and %: the quotient rounds down, and the remainder has the divisor's sign. */
 Node *build_floor_divide(Graph *g, Node *a, Node *b);

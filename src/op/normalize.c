@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/fixed_point.h"
+#include "graph/replaceable.h"
 #include "op/gather.h"
 #include "op/gradient.h"
 #include "op/map.h"
@@ -149,7 +150,7 @@ Node *build_fixed_softmax(Graph *g, Node *x, double scale, DType dtype)
     int32_t table[256];
     for (int distance = 0; distance < COUNT(table); distance++)
         table[distance] = distance > radius ? 0 : fixed_exp(fixed_rescale(-distance, to_fixed));
-    Node *in[] = {x, build_array(g, TYPE(DTYPE_INT32, COUNT(table)), table)};
+    Node *in[] = {x, build_replaceable(g, build_array(g, TYPE(DTYPE_INT32, COUNT(table)), table))};
     return graph_add(
         g, (Node){.op = &op_fixed_softmax, .type = {.dtype = dtype}, .input_count = 2, .in = in});
 }

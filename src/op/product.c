@@ -50,8 +50,13 @@ static DType product_dtype(Context *cx, const Node *node)
 static Expr *product_term(Lowering *lw, const Node *node, Index x_at, Index weight_at)
 {
     Expr *x = expr_cast(lw->cx, lower_read(lw, node->in[0], x_at), node->type.dtype);
-    if (product_input_zero(node))
-        x = expr_with(lw->cx, SCALAR_SUBTRACT, x, product_input_zero(node));
+    DType input = node->in[0]->type.dtype;
+    const int64_t *zero = node->op == &op_matmul ? (const int64_t *)node->attributes
+                                                 : &convolution_of(node)->input_zero;
+    if (dtype_is_8_bit(input) && lw->read_number)
+        x = expr_binary(lw->cx, SCALAR_SUBTRACT, x, lower_attribute(lw, zero, input));
+    else if (*zero)
+        x = expr_with(lw->cx, SCALAR_SUBTRACT, x, *zero);
     Expr *weight = expr_cast(lw->cx, lower_read(lw, node->in[1], weight_at), node->type.dtype);
     return expr_binary(lw->cx, SCALAR_MULTIPLY, x, weight);
 }

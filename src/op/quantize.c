@@ -5,6 +5,7 @@
 
 #include "base/allowance.h"
 #include "graph/lower.h"
+#include "graph/replaceable.h"
 #include "op/gather.h"
 #include "op/gradient.h"
 #include "op/map.h"
@@ -83,6 +84,23 @@ static Expr *rescale_float(Context *cx, Expr *x, Expr *scale)
     return expr_cast(cx, expr_apply(cx, SCALAR_ROUND_EVEN, &x), DTYPE_INT32);
 }
 
+static Expr *narrow_by_numbers(Lowering *lw, Expr *x, const Narrowing *to)
+{
+    Context *cx = lw->cx;
+    DType dtype = (DType)to->dtype;
+    Expr *zero = lower_attribute(lw, &to->zero, dtype);
+    Expr *low = lower_attribute(lw, &to->low, dtype), *high = lower_attribute(lw, &to->high, dtype);
+    bool is_narrow = dtype != DTYPE_INT32;
+    if (is_narrow) {
+        low = expr_binary(cx, SCALAR_SUBTRACT, low, zero);
+        high = expr_binary(cx, SCALAR_SUBTRACT, high, zero);
+    } else {
+        x = expr_binary(cx, SCALAR_ADD, x, zero);
+    }
+    x = expr_binary(cx, SCALAR_MINIMUM, expr_binary(cx, SCALAR_MAXIMUM, x, low), high);
+    return is_narrow ? expr_cast(cx, expr_binary(cx, SCALAR_ADD, x, zero), dtype) : x;
+}
+
 static Expr *requantize_element(Lowering *lw, const Node *node, Index at)
 {
     Context *cx = lw->cx;
@@ -95,6 +113,9 @@ static Expr *requantize_element(Lowering *lw, const Node *node, Index at)
         x = rescale_once(cx, x, scale, lower_read_broadcast(lw, node->in[2], at));
     else
         x = rescale_fixed(lw, x, scale, lower_read_broadcast(lw, node->in[2], at));
+    /* Only TVM gives an int32 a zero point. */
+    if (lw->read_number && (node->type.dtype != DTYPE_INT32 || node->op == &op_requantize_once))
+        return narrow_by_numbers(lw, lower_let(lw, "scaled", x), to);
     /* Clamping before the zero point is added keeps a narrow result from wrapping. */
     if (node->type.dtype == DTYPE_INT32)
         return expr_clamp(cx, expr_with(cx, SCALAR_ADD, x, to->zero), to->low, to->high);
@@ -131,6 +152,14 @@ static Node *add_aligned(Graph *g, const Operator *op, Node **in, int count, con
     return graph_add(g, (Node){.op = op, .input_count = count, .in = in, .attributes = attributes});
 }
 
+/* All that follows the value is its scales and zero points. That of sums is 0 in any training. */
+static Node *add_scaled(Graph *g, const Operator *op, Node **in, int count, const void *attributes)
+{
+    for (int i = 0; i < (op == &op_dequantize ? count - 1 : count); i++)
+        in[i] = build_replaceable(g, in[i]);
+    return add_aligned(g, op, in, count, attributes);
+}
+
 Node *build_requantize(Graph *g, Node *x, const FixedScale *scales, int64_t count, Narrowing to)
 {
     int32_t *multipliers = NEW_ARRAY(g->cx, int32_t, count);
@@ -143,17 +172,17 @@ Node *build_requantize(Graph *g, Node *x, const FixedScale *scales, int64_t coun
     Node *in[3] = {x};
     in[1] = build_constant(g, tensor_view(type, multipliers));
     in[2] = build_constant(g, tensor_view(type, shifts));
-    return add_aligned(g, &op_requantize, in, 3, &to);
+    return add_scaled(g, &op_requantize, in, 3, &to);
 }
 
 Node *build_requantize_float(Graph *g, Node *x, Node *scale, Narrowing to)
 {
-    return add_aligned(g, &op_requantize, (Node *[]){x, scale}, 2, &to);
+    return add_scaled(g, &op_requantize, (Node *[]){x, scale}, 2, &to);
 }
 
 Node *build_requantize_once(Graph *g, Node *x, Node *multipliers, Node *shifts, Narrowing to)
 {
-    return add_aligned(g, &op_requantize_once, (Node *[]){x, multipliers, shifts}, 3, &to);
+    return add_scaled(g, &op_requantize_once, (Node *[]){x, multipliers, shifts}, 3, &to);
 }
 
 double requantize_factor(const Node *node, int64_t channel)
@@ -247,7 +276,7 @@ const Operator op_quantize = {
 
 Node *build_quantize(Graph *g, Node *x, Node *scale, Node *zero, ScalarOp rounding)
 {
-    Node *node = add_aligned(g, &op_quantize, (Node *[]){x, scale, zero}, 3, &rounding);
+    Node *node = add_scaled(g, &op_quantize, (Node *[]){x, scale, zero}, 3, &rounding);
     note_scale(g, node, scale);
     return node;
 }
@@ -286,7 +315,7 @@ static Node *dequantize_decompose(Graph *g, const Node *node, Node *const *in)
     if (is_weight && allowance_spend_folding(g->cx, type_count(node->type)))
         return build_dequantized_constant(g, in, node->type);
     Node *steps = build_cast(g, in[0], DTYPE_INT32);
-    if (!constant_equals(in[2], 0))
+    if (!constant_always_equals(g->cx, in[2], 0))
         steps = build_subtract(g, steps, build_cast(g, in[2], DTYPE_INT32));
     Node *scale = build_widened(g, in[1]);
     Node *real = build_multiply(g, build_cast(g, steps, scale->type.dtype), scale);
@@ -307,7 +336,7 @@ Node *build_dequantize(Graph *g, Node *x, Node *scale, Node *zero)
     if (dtype_is_tiny(x->type.dtype))
         return build_tiny_dequantize(g, x, scale, zero);
     note_scale(g, x, scale);
-    return add_aligned(g, &op_dequantize, (Node *[]){x, scale, zero}, 3, NULL);
+    return add_scaled(g, &op_dequantize, (Node *[]){x, scale, zero}, 3, NULL);
 }
 
 bool conversion_is_per_tensor(const Node *node, Quantization *quantization)
@@ -332,7 +361,7 @@ static Node *rescaled_add_decompose(Graph *g, const Node *node, Node *const *in)
     Node *terms[2];
     for (int i = 0; i < 2; i++) {
         Node *x = build_cast(g, in[i], DTYPE_INT32);
-        x = build_with(g, SCALAR_SUBTRACT, x, (double)add->zeros[i]);
+        x = build_with_replaceable(g, SCALAR_SUBTRACT, x, (double)add->zeros[i]);
         x = build_with(g, SCALAR_MULTIPLY, x, (double)(INT64_C(1) << add->headroom));
         terms[i] = build_requantize(g, x, &add->scales[i], 1, narrowing_to(DTYPE_INT32, 0));
     }

@@ -130,6 +130,7 @@ static BlockMatrix packed(Graph *g, const Rows *rows, BlockFormat format, int64_
 {
     BlockDraft draft = block_draft(g->cx, format, width);
     uint8_t *codes = NEW_ARRAY(g->cx, uint8_t, format.depth);
+    bool is_signed = dtype_is_signed(rows->view->dequantized->values.type.dtype);
     for (int64_t filter = 0, block = 0; filter < format.filters; filter++) {
         Filter row = read_filter(rows, filter);
         for (int64_t at = 0; at < format.depth; at++)
@@ -138,9 +139,18 @@ static BlockMatrix packed(Graph *g, const Rows *rows, BlockFormat format, int64_
         for (int64_t at = 0; at < format.depth; at += format.block, block++) {
             draft.scales[block] = row.scales[at];
             draft.zeros[block] = row.zeros[at] - lowest;
+            draft.holds_zeros |= g->cx->replaces_weights && (!is_signed || row.zeros[at] != 0);
         }
     }
     return block_matrix_of_draft(g, &draft);
+}
+
+/* The value of code 0. Where weights can be replaced, it is the least that their type has. */
+static int64_t lowest_code(const Context *cx, const Tensor *view, Range values, int64_t bits)
+{
+    int64_t least = dtype_is_signed(view->dequantized->values.type.dtype) ? -(1 << (bits - 1)) : 0;
+    bool fits = values.low >= least && values.high - least < 1 << bits;
+    return cx->replaces_weights && fits ? least : values.low;
 }
 
 /* Importers hold each 4-bit value in a byte, so the values tell how many bits they need. */
@@ -155,7 +165,8 @@ static BlockMatrix in_fewest_bits(Graph *g, const Tensor *view, int axis, int64_
         int64_t in_word = codes_in_word(format.bits);
         format.block = found.block ? found.block : round_up(format.depth, in_word);
         if (found.values.high - found.values.low < 1 << format.bits && format.block % in_word == 0)
-            return packed(g, &rows, format, width, (float)found.values.low);
+            return packed(g, &rows, format, width,
+                          (float)lowest_code(g->cx, view, found.values, format.bits));
     }
     return (BlockMatrix){0};
 }

@@ -3,6 +3,7 @@
 
 #include "base/integer.h"
 #include "graph/fold.h"
+#include "graph/replaceable.h"
 #include "op/join.h"
 #include "op/view.h"
 #include "pass/integer_rules.h"
@@ -40,7 +41,7 @@ static bool undoes(const Node *quantize, Quantization to, const Node *dequantize
 static Node *requantized(Graph *g, const Node *sums, DType dtype, Quantization to)
 {
     Node *values = sums->in[0];
-    if (!constant_equals(sums->in[2], 0))
+    if (!constant_always_equals(g->cx, sums->in[2], 0))
         values = build_subtract(g, values, sums->in[2]);
     Node *scale = build_with(g, SCALAR_DIVIDE, sums->in[1], to.scale);
     return build_requantize_float(g, values, scale, narrowing_to(dtype, to.zero_point));
@@ -171,6 +172,16 @@ static bool is_short_rise(const Node *node, int *reach)
     return true;
 }
 
+/* One part of a concatenation may have the whole's scale by chance, if it has the widest range. So
+ * where weights can be replaced, every part goes through a table. */
+static Node *quantized_part(Graph *g, const Node *quantize, Node *part)
+{
+    Quantization from;
+    if (!g->cx->replaces_weights || !dequantizes_bytes(part, &from))
+        return quantized_like(g, quantize, part);
+    return build_lookup(g, part->in[0], quantized_like(g, quantize, tabulate(g, part)));
+}
+
 Node *raise_quantize(Graph *g, Node *node)
 {
     Quantization to;
@@ -180,7 +191,7 @@ Node *raise_quantize(Graph *g, Node *node)
     const Node *real = node->in[0];
     Node **in = NEW_ARRAY(g->cx, Node *, real->input_count);
     for (int i = 0; i < real->input_count; i++)
-        in[i] = quantized_like(g, node, real->in[i]);
+        in[i] = (real->op == &op_concat ? quantized_part : quantized_like)(g, node, real->in[i]);
     g->origin = real->origin;
     return graph_add_like(g, real, in);
 }
@@ -196,7 +207,7 @@ Node *fold_clamp(Graph *g, Node *node)
     int64_t (*limited)(int64_t, int64_t) = map_is(node, SCALAR_MAXIMUM) ? larger : smaller;
     after.low = limited(before.low, bound);
     after.high = limited(before.high, bound);
-    if (after.low == before.low && after.high == before.high)
+    if (after.low == before.low && after.high == before.high && !g->cx->replaces_weights)
         return x;
     if (!narrows)
         return NULL;

@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "graph/fold.h"
+#include "graph/replaceable.h"
 #include "op/integer_product.h"
 #include "op/join.h"
 #include "op/reduce.h"
@@ -11,7 +12,8 @@
 static Node *dequantized(Graph *g, Node *values, Quantization by)
 {
     Node *scale = build_real(g, DTYPE_FLOAT32, by.scale);
-    return build_dequantize(g, values, scale, build_integer(g, values->type.dtype, by.zero_point));
+    Node *zero = build_integer(g, values->type.dtype, by.zero_point);
+    return build_dequantize(g, values, scale, build_replaceable(g, zero));
 }
 
 Node *sink_past_movement(Graph *g, Node *node)
@@ -47,9 +49,10 @@ Node *sink_past_concat(Graph *g, Node *node)
 static Node *list_along(Graph *g, Node *x, int axis)
 {
     Value value;
-    if (constant_is_uniform(x, &value))
-        return build_filled(g, type_scalar(x->type.dtype), value);
     bool is_list = constant_of(x) && type_count(x->type) == type_dim(x->type, axis);
+    bool stays_list = is_list && type_count(x->type) > 1 && constant_is_replaceable(g->cx, x);
+    if (!stays_list && constant_is_uniform(x, &value))
+        return build_replaceable(g, build_filled(g, type_scalar(x->type.dtype), value));
     return is_list ? build_along_axis(g, x, 1, 0) : NULL;
 }
 

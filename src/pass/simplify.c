@@ -1,6 +1,7 @@
 #include <float.h>
 #include <math.h>
 
+#include "graph/replaceable.h"
 #include "graph/rewrite.h"
 #include "graph/uses.h"
 #include "op/join.h"
@@ -176,7 +177,8 @@ static Node *drop_identity(Graph *g, Node *node)
 {
     bool scales =
         map_is(node, SCALAR_MULTIPLY) || map_is(node, SCALAR_DIVIDE) || map_is(node, SCALAR_POWER);
-    if (scales ? constant_equals(node->in[1], 1) : adds_nothing(node))
+    if ((scales ? constant_equals(node->in[1], 1) : adds_nothing(node)) &&
+        !constant_is_replaceable(g->cx, node->in[1]))
         return build_broadcast(g, node->in[0], node->type);
     Value condition;
     if (map_is(node, SCALAR_SELECT) && constant_is_uniform(node->in[0], &condition))

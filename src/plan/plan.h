@@ -29,6 +29,10 @@ typedef struct {
     int id;          /* its position in plan->storages */
     const char *key; /* of a state that entries share, or NULL */
     const struct Carried *carried; /* of a state that --state made, or NULL */
+    /* For --weights runtime. Data that decides addresses, or that a reset needs, stays in the code.
+     * Constants that were made from one source are equal in every training, if they are now. */
+    bool stays_in_code;
+    const void *source;
 } Storage;
 
 typedef enum { USE_ACTIVATION, USE_WEIGHTS, USE_BIAS, USE_SCALE, USE_SCRATCH } Use;
@@ -83,6 +87,14 @@ typedef struct {
     Size band;
 } LayerVariant;
 
+/* With --weights runtime: a variable that a layer reads from one of its arguments as it starts. */
+typedef struct {
+    Expr *variable;
+    Value value;
+    const char *table;
+    int position;
+} LayerNumber;
+
 /* Consecutive layers that take turns, a few rows at a time, so that only those rows need memory.
  *
  *   input       3x3 convolution    ring of rows     3x3 convolution    output
@@ -112,6 +124,7 @@ typedef struct {
     const void *details; /* from a device's kernel to its emitter */
 
     LIST(Argument) arguments; /* the result is the last */
+    LIST(LayerNumber) numbers;
     KernelCall *call;
     LIST(LayerVariant) variants; /* if it has any, `call` and `band` are those of the first */
     Block loops;

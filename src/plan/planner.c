@@ -1,7 +1,7 @@
 #include "plan/planner.h"
 
 #include "base/integer.h"
-#include "graph/leaf.h"
+#include "graph/replaceable.h"
 #include "op/append.h"
 #include "op/join.h"
 
@@ -44,6 +44,9 @@ static Location locate_constant(Planner *planner, const Node *node, Tensor whole
     Location location = planner_constant(planner, "constant", value.type);
     location.storage->data = tensor_bytes(planner->cx, &value);
     location.storage->origin = node->origin;
+    /* Those that are merged by their values in the graph may be so here, and share one source. */
+    location.storage->source =
+        constant_is_replaceable(planner->cx, node) ? whole.data : (const void *)&op_constant;
     location.storage->type = value.type;
     for (int axis = 0; axis < value.type.rank; axis++)
         if (value.type.dims[axis] != whole.type.dims[axis])

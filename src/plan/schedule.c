@@ -368,6 +368,9 @@ Plan *plan_graph(const Graph *graph, const PlanOptions *options)
     sizes_take_from_inputs(&schedule.planner);
     schedule_scope(&schedule, NULL);
     finish_run(&schedule);
+    /* Any run may be given wrong weights. */
+    if (cx->replaces_weights && !plan->failure)
+        plan->failure = planner_allocate(&schedule.planner, TYPE(DTYPE_INT32, 1)).storage;
     name_storages(&schedule.planner);
     plan_share_constants(cx, plan);
     plan_memory(cx, plan, options);

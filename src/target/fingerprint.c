@@ -33,15 +33,16 @@ static const char *quoted_end(const char *start)
     return at + (*at == *start);
 }
 
-/* As names_make gives them: a stem, a role and a number. A script's call of a function of the
- * user's, which is printed as `(name)(`, means that very name. */
+/* As names_make gives them: a stem, a role and a number, and perhaps an instruction set's name. A
+ * script's call of a function of the user's, which is printed as `(name)(`, means that very name.
+ */
 static bool is_made_name(const char *word, const char *end)
 {
-    const char *digits = end;
-    while (digits > word && isdigit((unsigned char)digits[-1]))
-        digits--;
-    return islower((unsigned char)*word) && digits < end && digits[-1] == '_' &&
-           memchr(word, '_', (size_t)(digits - 1 - word)) && !starts_with(end, ")(");
+    int parts = 1;
+    for (const char *at = word; islower((unsigned char)*word) && at < end; at++)
+        if (*at == '_' && ++parts > 2 && isdigit((unsigned char)at[1]))
+            return !starts_with(end, ")(");
+    return false;
 }
 
 /* Numbering names consistently cannot make two different programs equal. */

@@ -29,7 +29,7 @@ static void print_slot_macros(Printer *p, const char *prefix, const Slot *slot)
                    size_bound(slot->type.dims[axis]));
     if (slot->classes)
         print_class_macros(p, prefix, slot->classes);
-    if (!isnormal((float)slot->quantization.scale))
+    if (!isnormal((float)slot->quantization.scale) || p->cx->replaces_weights)
         return;
     print_line(
         p, "#define %s_SCALE %s", prefix,

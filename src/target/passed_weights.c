@@ -49,6 +49,12 @@ int64_t passed_weights_bytes(const PassedWeights *weights)
     return bytes_from(weights, passed_weights_start(weights));
 }
 
+int64_t passed_weights_overhead(int64_t data_bytes)
+{
+    return passed_weights_bytes(&(PassedWeights){.data_bytes = data_bytes}) - data_bytes +
+           WEIGHTS_ROW_BYTES;
+}
+
 /* Collects a file's bytes into aligned blocks, and takes the checksum of each. */
 typedef struct {
     uint32_t block[BLOCK / sizeof(uint32_t)];

@@ -20,6 +20,9 @@ int64_t passed_weights_add(Context *cx, PassedWeights *weights, Bytes bytes);
 int64_t passed_weights_start(const PassedWeights *weights);
 int64_t passed_weights_bytes(const PassedWeights *weights);
 
+/* At most, what a file has beside so many bytes of constants. */
+int64_t passed_weights_overhead(int64_t data_bytes);
+
 /* Takes the fingerprint of the output's code, puts it in its places, and adds the file. */
 void passed_weights_finish(Context *cx, const PassedWeights *weights, const char *name,
                            Output *output);

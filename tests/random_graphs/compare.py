@@ -40,6 +40,7 @@ class Setting:
             least = re.search(r"can be met is --ram (\d+)", message)
             return [*target, "--ram", least[1] if least else "1"]
         plans = {"default": [], "no-reuse": ["--no-memory-reuse"], "threads": ["--threads", "2"]}
+        plans["runtime"] = ["--weights", "runtime"]
         return target + plans[self.plan]
 
     def run(self, case, folder):

@@ -1,6 +1,7 @@
 """Builds code from `--weights runtime`, and calls it with weights as a program would."""
 
 import ctypes
+import difflib
 import json
 import subprocess
 from pathlib import Path
@@ -37,6 +38,18 @@ class Compilation:
         self.header = (self.folder / f"{self.name}.h").read_text()
         self.weights = (self.folder / self.report["runtime_weights"]["file"]).read_bytes()
         self.fingerprint = self.report["runtime_weights"]["fingerprint"]
+
+
+def assert_one_code(compilations):
+    """They have the same source and header, byte for byte, and each has weights of its own."""
+    first, *others = compilations
+    for other in others:
+        before, after = (
+            each.source.splitlines() + each.header.splitlines() for each in (first, other)
+        )
+        changes = "\n".join(list(difflib.unified_diff(before, after, n=0, lineterm=""))[:40])
+        assert not changes, f"{first.report['target']}:\n{changes}"
+        assert other.weights != first.weights
 
 
 class Program:
@@ -82,3 +95,18 @@ class Program:
         function = self.library[f"{self.name}_failure"]
         function.restype = ctypes.c_char_p
         return function(pointer(self.arena)).decode()
+
+    def meaning(self, weights, port):
+        """The scale and the zero point of a port, such as "input_0"."""
+        scale = self.library[f"{self.name}_{port}_scale"]
+        scale.restype = ctypes.c_float
+        return scale(pointer(weights)), self.call(f"{port}_zero_point", weights)
+
+    def run_in_reals(self, weights, reals):
+        """For one input and one output, which may both be int8."""
+        if self.report["inputs"][0]["dtype"] != "int8":
+            return self.run(weights, [reals])[0]
+        scale, zero = self.meaning(weights, "input_0")
+        (result,) = self.run(weights, [np.int8(np.clip(np.round(reals / scale) + zero, -128, 127))])
+        scale, zero = self.meaning(weights, "output_0")
+        return (np.float32(result) - zero) * scale

@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "base/integer.h"
+#include "graph/replaceable.h"
 #include "import/tflite/fixed_math.h"
 #include "import/tflite/lookup.h"
 #include "op/activation.h"
@@ -26,7 +27,8 @@ static Node *convert_relu(Step *step)
     if (!step_is_quantized(step, 0))
         return build_clamp(g, x, bound[0], bound[1]);
     Narrowing to = step_narrowing_between(step, bound[0], bound[1]);
-    if (scale_ratio(step) == 1 && step_input_affine(step, 0).zero == to.zero)
+    if (!g->cx->replaces_weights && scale_ratio(step) == 1 &&
+        step_input_affine(step, 0).zero == to.zero)
         return build_clamp(g, x, (double)to.low, (double)to.high);
     FixedScale scale = step_fixed_scale(step, scale_ratio(step));
     return build_requantize(g, step_centred_input(step, 0), &scale, 1, to);
@@ -148,9 +150,9 @@ static Node *sigmoid_argument(const Step *step, int most_exponent)
     int shift = 0;
     while (ldexp(multiplier, shift) <= 32767.0 / 2 && shift <= 30)
         shift++;
-    x = build_with(g, SCALAR_MULTIPLY, x, floor(ldexp(multiplier, shift)));
-    x = build_with(g, SCALAR_ADD, x, floor(ldexp(1, shift - 1)));
-    return build_with(g, SCALAR_SHIFT_RIGHT, x, shift);
+    x = build_with_replaceable(g, SCALAR_MULTIPLY, x, floor(ldexp(multiplier, shift)));
+    x = build_with_replaceable(g, SCALAR_ADD, x, floor(ldexp(1, shift - 1)));
+    return build_with_replaceable(g, SCALAR_SHIFT_RIGHT, x, shift);
 }
 
 /* The table at |x| / 2^bits, times 2^bits; `beyond` past its end. */

@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "base/integer.h"
+#include "graph/replaceable.h"
 #include "import/tflite/fixed_math.h"
 #include "import/tflite/quantized.h"
 #include "op/checked.h"
@@ -194,10 +195,12 @@ static Node *convert_divide(Step *step)
     room = build_with(g, SCALAR_SUBTRACT, room, 1);
     Node *quotient = build_rescale_by(g, dividend, inverse, room);
 
-    Node *shift = build_with(g, SCALAR_ADD, build_subtract(g, zeros, room), scale.shift - 31);
+    Node *shift =
+        build_with_replaceable(g, SCALAR_ADD, build_subtract(g, zeros, room), scale.shift - 31);
     /* The quotient has 29 bits or more, so it saturates without a shift up, which would wrap. */
     shift = build_with(g, SCALAR_MINIMUM, shift, 0);
-    quotient = build_rescale_by(g, quotient, build_like(g, shift, scale.multiplier), shift);
+    Node *multiplier = build_replaceable(g, build_like(g, shift, scale.multiplier));
+    quotient = build_rescale_by(g, quotient, multiplier, shift);
     return build_narrow(g, quotient, step_narrowing(step, fused_activation(step)));
 }
 
@@ -240,11 +243,14 @@ static void exact_terms(const Step *step, const float *scales, Node **terms)
 {
     int64_t factors[2];
     whole_factors(scales, factors);
-    DType dtype = larger(factors[0], factors[1]) <= INT16_MAX ? DTYPE_INT32 : DTYPE_INT64;
+    bool may_change = step->g->cx->replaces_weights;
+    DType dtype =
+        !may_change && larger(factors[0], factors[1]) <= INT16_MAX ? DTYPE_INT32 : DTYPE_INT64;
     for (int i = 0; i < 2; i++) {
         Node *x = build_cast(step->g, step_centred_input(step, i), dtype);
-        terms[i] =
-            factors[i] == 1 ? x : build_with(step->g, SCALAR_MULTIPLY, x, (double)factors[i]);
+        terms[i] = factors[i] == 1 && !may_change
+                       ? x
+                       : build_with_replaceable(step->g, SCALAR_MULTIPLY, x, (double)factors[i]);
     }
 }
 

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/integer.h"
+#include "graph/replaceable.h"
 #include "op/map.h"
 
 enum { ROOT_HALF = 1518500250 }; /* Q0 */
@@ -32,9 +33,9 @@ Node *build_rescale_by(Graph *g, Node *x, Node *multiplier, Node *shift)
 
 Node *build_narrow(Graph *g, Node *x, Narrowing to)
 {
-    x = build_clamp(g, x, (double)(to.low - to.zero), (double)(to.high - to.zero));
-    if (to.zero)
-        x = build_with(g, SCALAR_ADD, x, (double)to.zero);
+    x = build_replaceable_clamp(g, x, (double)(to.low - to.zero), (double)(to.high - to.zero));
+    if (to.zero || g->cx->replaces_weights)
+        x = build_with_replaceable(g, SCALAR_ADD, x, (double)to.zero);
     return build_cast(g, x, (DType)to.dtype);
 }
 
@@ -51,9 +52,9 @@ Node *build_requantize_wide(Graph *g, Node *x, const FixedScale *scales, int64_t
         halves[i] = INT64_C(1) << (shifts[i] - 1);
     }
     Type type = TYPE(DTYPE_INT64, count);
-    x = build_multiply(g, x, build_array(g, type, multipliers));
-    x = build_add(g, x, build_array(g, type, halves));
-    x = build_binary(g, SCALAR_SHIFT_RIGHT, x, build_array(g, type, shifts));
+    x = build_multiply(g, x, build_replaceable(g, build_array(g, type, multipliers)));
+    x = build_add(g, x, build_replaceable(g, build_array(g, type, halves)));
+    x = build_binary(g, SCALAR_SHIFT_RIGHT, x, build_replaceable(g, build_array(g, type, shifts)));
     return build_narrow(g, build_cast(g, x, DTYPE_INT32), to);
 }
 
@@ -230,26 +231,29 @@ static Node *exp_of_quarter_16(Width width, Node *x)
     return build_saturate_16(g, plus_constant(width, series, exp_of_eighth));
 }
 
-/* exp(-|x|), for x other than 0. */
-static Node *decay_16(Width width, Node *x, int integer_bits)
+/* exp(-|x|), for x other than 0. If another training may give it other integer bits, it has the
+ * steps that any of those needs, and masks that leave some of them idle. */
+static Node *decay_16(Width width, Node *x, int integer_bits, bool may_change)
 {
+    enum { MOST_STEPS = 7 };
     Graph *g = width.g;
-    int quarter = 1 << (13 - integer_bits);
+    Node *(*with)(Graph *, ScalarOp, Node *, double) =
+        may_change ? build_with_replaceable : build_with;
+    int quarter = 1 << (13 - integer_bits), steps = (int)smaller(integer_bits + 2, MOST_STEPS);
     x = subtract_from(g, 0, build_unary(g, SCALAR_ABSOLUTE, x));
-    Node *fraction = build_with(g, SCALAR_AND, x, quarter - 1);
-    fraction = build_with(g, SCALAR_SUBTRACT, fraction, quarter);
-    Node *result =
-        exp_of_quarter_16(width, build_with(g, SCALAR_MULTIPLY, fraction, 1 << integer_bits));
+    Node *fraction = with(g, SCALAR_AND, x, quarter - 1);
+    fraction = with(g, SCALAR_SUBTRACT, fraction, quarter);
+    Node *result = exp_of_quarter_16(width, with(g, SCALAR_MULTIPLY, fraction, 1 << integer_bits));
     Node *quarters = build_subtract(g, fraction, x);
-    for (int bit = 0; bit < smaller(integer_bits + 2, 7); bit++) {
+    for (int bit = 0; bit < (may_change ? MOST_STEPS : steps); bit++) {
         int32_t factor = (int32_t)llround(exp(-ldexp(1, bit - 2)) * 0x1p31);
-        Node *clear =
-            build_with(g, SCALAR_EQUAL, build_with(g, SCALAR_AND, quarters, quarter << bit), 0);
+        Node *masked = with(g, SCALAR_AND, quarters, bit < steps ? quarter << bit : 0);
+        Node *clear = build_with(g, SCALAR_EQUAL, masked, 0);
         result = build_select(g, clear, result, times_constant(width, result, factor));
     }
-    if (integer_bits <= 5)
+    if (integer_bits <= 5 && !may_change)
         return result;
-    Node *vanishes = build_with(g, SCALAR_LESS, x, -128 * quarter);
+    Node *vanishes = with(g, SCALAR_LESS, x, integer_bits > 5 ? -128 * quarter : INT32_MIN);
     return build_select(g, vanishes, build_like(g, result, 0), result);
 }
 
@@ -265,13 +269,14 @@ static Node *mirrored(Graph *g, Node *x, Node *of_magnitude, double total, doubl
 Node *build_fixed_sigmoid_16(Graph *g, Node *x, int integer_bits)
 {
     Width width = {g, 16};
-    Node *upper = raised(width, twice_reciprocal(width, decay_16(width, x, integer_bits)), 1);
+    Node *upper =
+        raised(width, twice_reciprocal(width, decay_16(width, x, integer_bits, false)), 1);
     return mirrored(g, x, upper, INT16_MAX, 1 << 14);
 }
 
-Node *build_fixed_tanh_16(Graph *g, Node *x, int integer_bits)
+Node *build_fixed_tanh_16(Graph *g, Node *x, int integer_bits, bool may_change)
 {
     Width width = {g, 16};
-    Node *upper = twice_reciprocal(width, decay_16(width, x, integer_bits + 1));
+    Node *upper = twice_reciprocal(width, decay_16(width, x, integer_bits + 1, may_change));
     return mirrored(g, x, raised(width, plus_constant(width, upper, -(1 << 29)), 2), 0, 0);
 }

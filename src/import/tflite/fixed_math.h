@@ -29,6 +29,7 @@ Node *build_fixed_log(Graph *g, Node *x);
 
 /* From 16 bits with this many integer bits, at most 6, to 16 bits with none. */
 Node *build_fixed_sigmoid_16(Graph *g, Node *x, int integer_bits);
-Node *build_fixed_tanh_16(Graph *g, Node *x, int integer_bits);
+/* `may_change` says that another training may give it other integer bits. */
+Node *build_fixed_tanh_16(Graph *g, Node *x, int integer_bits, bool may_change);
 
 #endif

@@ -13,7 +13,9 @@ static Node *on_output_scale(const Step *step, int position)
     if (!step_is_quantized(step, position) || dtype_size(x->type.dtype) != 1)
         return x;
     Affine from = step_input_affine(step, position), to = step_output_affine(step);
-    if (from.scale == to.scale && from.zero == to.zero)
+    /* Only unsigned parts may differ from the whole, so those are equal to it by chance. */
+    bool may_differ = g->cx->replaces_weights && x->type.dtype == DTYPE_UINT8;
+    if (from.scale == to.scale && from.zero == to.zero && !may_differ)
         return x;
     float ratio = from.scale * (1 / to.scale);
     Node *table = build_cast(g, build_lookup_domain(g, x->type.dtype), DTYPE_FLOAT32);

@@ -2,6 +2,7 @@
  * 16 bits: three integer bits before their activation, and none after it. */
 #include <math.h>
 
+#include "graph/replaceable.h"
 #include "import/tflite/fixed_math.h"
 #include "import/tflite/lstm.h"
 #include "import/tflite/weights.h"
@@ -85,7 +86,8 @@ static Node *standardized(Graph *g, Node *x, double least_variance)
     Node *variance = build_subtract(g, squares, build_multiply(g, mean, mean));
     variance = build_cast(g, build_with(g, SCALAR_DIVIDE, variance, 1 << 20), DTYPE_INT32);
     Node *vanishes = build_with(g, SCALAR_LESS, variance, 1);
-    variance = build_select(g, vanishes, build_like(g, variance, least_variance), variance);
+    variance = build_select(
+        g, vanishes, build_replaceable(g, build_like(g, variance, least_variance)), variance);
 
     Node *shift, *multiplier = build_fixed_inverse_sqrt(g, variance, &shift);
     x = build_with(g, SCALAR_MULTIPLY, x, 1 << 10);
@@ -117,7 +119,7 @@ static Node *integer_gate(const Step *step, Gate gate, Node *from_input, Node *h
         sum = add_peephole(step, gate, sum, cell, lstm_peephole(step, gate));
     if (lstm_normalizes(step))
         sum = normalize_gate(step, gate, sum);
-    return gate == GATE_CELL ? build_fixed_tanh_16(g, sum, GATE_INTEGER_BITS)
+    return gate == GATE_CELL ? build_fixed_tanh_16(g, sum, GATE_INTEGER_BITS, false)
                              : build_fixed_sigmoid_16(g, sum, GATE_INTEGER_BITS);
 }
 
@@ -126,7 +128,7 @@ static Node *integer_clip(const Step *step, Node *x, int field, float scale)
 {
     float steps = truncf(step_option_float(step, field) / scale);
     double bound = fmin(steps, (double)dtype_range(x->type.dtype).high);
-    return steps > 0 ? build_clamp(step->g, x, -bound, bound) : x;
+    return steps > 0 ? build_replaceable_clamp(step->g, x, -bound, bound) : x;
 }
 
 static Node *integer_next_cell(const Step *step, Node *cell, Node *const *gates)
@@ -137,7 +139,7 @@ static Node *integer_next_cell(const Step *step, Node *cell, Node *const *gates)
         admit = build_subtract(g, build_like(g, forget, INT16_MAX), forget);
     Node *kept = build_shift_round(g, build_multiply(g, forget, as_int32(step, cell)), 15);
     Node *added = build_multiply(g, admit, gates[GATE_CELL]);
-    added = build_shift_round(g, added, 30 + cell_exponent(step));
+    added = build_with_replaceable(g, SCALAR_SHIFT_ROUND, added, 30 + cell_exponent(step));
     cell = build_narrow(g, build_add(g, kept, added), narrowing_to(DTYPE_INT16, 0));
     return integer_clip(step, cell, LSTM_CELL_CLIP_FIELD, scale_of(step, LSTM_CELL_STATE));
 }
@@ -146,7 +148,8 @@ static Node *integer_next_hidden(const Step *step, Node *cell, Node *output_gate
 {
     Graph *g = step->g;
     Affine inner = intermediate(step, HIDDEN_INTERMEDIATE);
-    Node *x = build_fixed_tanh_16(g, as_int32(step, cell), 15 + cell_exponent(step));
+    Node *x = build_fixed_tanh_16(g, as_int32(step, cell), 15 + cell_exponent(step),
+                                  g->cx->replaces_weights);
     x = build_multiply(g, output_gate, x);
     FixedScale scale = step_fixed_scale(step, 0x1p-30F / inner.scale);
     if (!step_has_input(step, LSTM_PROJECTION_WEIGHTS))

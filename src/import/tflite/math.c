@@ -1,6 +1,7 @@
 /* Mathematical functions of one operand. */
 #include <math.h>
 
+#include "graph/replaceable.h"
 #include "import/tflite/fixed_math.h"
 #include "import/tflite/lookup.h"
 #include "op/activation.h"

@@ -1,6 +1,7 @@
 /* Operators that normalise each row along the last axis. */
 #include <math.h>
 
+#include "graph/replaceable.h"
 #include "import/tflite/fixed_math.h"
 #include "import/tflite/lookup.h"
 #include "op/gather.h"
@@ -93,10 +94,10 @@ static Node *quantized_log_softmax(const Step *step)
         terms[i] = fixed_shift_round(fixed_exp(fixed_rescale(-i, forward)), 12);
 
     Node *distances = row_distances(g, step_input(step, 0));
-    Node *table = build_array(g, TYPE(DTYPE_INT32, DISTANCES), terms);
+    Node *table = build_replaceable(g, build_array(g, TYPE(DTYPE_INT32, DISTANCES), terms));
     Node *offset = build_fixed_log(g, row_total(g, build_gather(g, table, &distances), SCALAR_ADD));
     Node *least = build_rescale(g, build_with(g, SCALAR_ADD, offset, INT32_MIN), back);
-    least = build_with(g, SCALAR_MAXIMUM, least, -radius - 1);
+    least = build_with_replaceable(g, SCALAR_MAXIMUM, least, -radius - 1);
 
     Node *x = build_unary(g, SCALAR_NEGATE, distances);
     Node *result = build_subtract(g, build_rescale(g, x, forward), offset);

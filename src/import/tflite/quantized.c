@@ -1,5 +1,7 @@
 #include "import/tflite/quantized.h"
 
+#include "graph/replaceable.h"
+
 #include <inttypes.h>
 #include <math.h>
 
@@ -128,9 +130,10 @@ void step_require_bytes(const Step *step, int position, size_t most)
 
 Node *step_centred_input(const Step *step, int position)
 {
-    Node *wide = build_cast(step->g, step_input(step, position), DTYPE_INT32);
+    Node *x = step_input(step, position), *wide = build_cast(step->g, x, DTYPE_INT32);
     int32_t zero = step_input_affine(step, position).zero;
-    return zero ? build_with(step->g, SCALAR_SUBTRACT, wide, zero) : wide;
+    bool may_change = step->g->cx->replaces_weights && dtype_is_8_bit(x->type.dtype);
+    return zero || may_change ? build_with_replaceable(step->g, SCALAR_SUBTRACT, wide, zero) : wide;
 }
 
 Node *step_input_zero(const Step *step, int position)

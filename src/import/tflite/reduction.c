@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "base/integer.h"
+#include "graph/replaceable.h"
 #include "import/operand_sizes.h"
 #include "import/tflite/fixed_math.h"
 #include "import/tflite/product.h"
@@ -32,7 +33,8 @@ static Node *convert_pool(Step *step)
     if (!step_is_quantized(step, 0))
         return step_activate(step, result, activation);
     Narrowing to = step_narrowing(step, activation);
-    return build_clamp(step->g, result, (double)to.low, (double)to.high);
+    return (activation == FUSED_NONE ? build_clamp : build_replaceable_clamp)(
+        step->g, result, (double)to.low, (double)to.high);
 }
 
 static Node *convert_l2_pool(Step *step)
@@ -82,12 +84,12 @@ static Node *rescale_and_divide(const Step *step, Node *x, Size divisor)
     Node *count = build_size(g, DTYPE_INT32, divisor);
     Node *zeros = build_unary(g, SCALAR_LEADING_ZEROS, count);
     Node *shift = build_subtract(g, build_like(g, zeros, 31), zeros);
-    shift = build_with(g, SCALAR_MINIMUM, shift, (double)larger(31 + scale.shift, 0));
-    Node *multiplier = build_integer(g, DTYPE_INT64, scale.multiplier);
+    shift = build_with_replaceable(g, SCALAR_MINIMUM, shift, (double)larger(31 + scale.shift, 0));
+    Node *multiplier = build_replaceable(g, build_integer(g, DTYPE_INT64, scale.multiplier));
     multiplier = build_binary(g, SCALAR_SHIFT_LEFT, multiplier, build_cast(g, shift, DTYPE_INT64));
     multiplier = build_cast(g, build_with_size(g, SCALAR_DIVIDE, multiplier, divisor), DTYPE_INT32);
-    return build_rescale_by(g, x, multiplier,
-                            build_subtract(g, build_like(g, x, scale.shift), shift));
+    shift = build_subtract(g, build_replaceable(g, build_like(g, x, scale.shift)), shift);
+    return build_rescale_by(g, x, multiplier, shift);
 }
 
 static Node *quantized_sum(const Step *step, Size divisor)
@@ -96,8 +98,9 @@ static Node *quantized_sum(const Step *step, Size divisor)
     Node *x = build_cast(g, step_input(step, 0), DTYPE_INT32);
     Node *sum = build_reduce(g, x, SCALAR_ADD, reduced_axes(step));
     Node *count = build_size(g, DTYPE_INT32, reduced_count(step));
-    sum =
-        build_add(g, sum, build_with(g, SCALAR_MULTIPLY, count, -step_input_affine(step, 0).zero));
+    sum = build_add(
+        g, sum,
+        build_with_replaceable(g, SCALAR_MULTIPLY, count, -step_input_affine(step, 0).zero));
     Narrowing to = step_narrowing(step, FUSED_NONE);
     if (size_varies(divisor))
         return build_narrow(g, rescale_and_divide(step, sum, divisor), to);

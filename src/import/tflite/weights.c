@@ -1,5 +1,6 @@
 #include "import/tflite/weights.h"
 
+#include "graph/replaceable.h"
 #include "loop/range.h"
 #include "op/product.h"
 
@@ -33,13 +34,16 @@ Node *weights_centred(const Step *step, int position)
         graph_fail(g, "a quantised input needs quantised weights, not %s",
                    type_text(g->cx, weights->type));
     Node *zeros = affine_zeros(g, step_input_tensor(step, position), weights->type);
-    if (dtype_is_signed(weights->type.dtype) && constant_equals(zeros, 0))
+    /* Only true weights have a zero point of 0 in every training. */
+    bool may_change =
+        g->cx->replaces_weights && !constant_of(weights) && dtype_is_8_bit(weights->type.dtype);
+    if (dtype_is_signed(weights->type.dtype) && constant_equals(zeros, 0) && !may_change)
         return weights;
     if (weights->type.dtype == DTYPE_INT16)
         step_refuse_option(step, "int16 with a zero point");
     weights = build_cast(g, weights, DTYPE_INT16);
     weights = build_subtract(g, weights, build_cast(g, zeros, DTYPE_INT16));
-    bool fits = constant_of(weights) && type_count(weights->type) &&
+    bool fits = !g->cx->replaces_weights && constant_of(weights) && type_count(weights->type) &&
                 range_within(tensor_range(constant_of(weights)), dtype_range(DTYPE_INT8));
     return fits ? build_cast(g, weights, DTYPE_INT8) : weights;
 }
@@ -49,7 +53,7 @@ Node *weights_add_bias(const Step *step, Node *sum, int position)
     Graph *g = step->g;
     if (!step_has_input(step, position))
         return sum;
-    Node *bias = step_input(step, position);
+    Node *bias = build_replaceable(g, step_input(step, position));
     Size channels = type_dim(sum->type, -1);
     const char *misfit =
         format(g->cx, "the bias %s does not fit %s channels of %s", type_text(g->cx, bias->type),

@@ -1,6 +1,7 @@
 /* The int8 forms of the units that have no weights. */
 #include <math.h>
 
+#include "graph/replaceable.h"
 #include "op/normalize.h"
 #include "op/pool.h"
 #include "op/reduce.h"
@@ -35,6 +36,7 @@ static Node *held_for_shifts(Graph *g, Node *sums, const FixedScale *scales, con
         return sums;
     Node *high =
         build_array(g, count > 1 ? TYPE(DTYPE_INT32, count) : type_scalar(DTYPE_INT32), limits);
+    high = build_replaceable(g, high);
     sums = build_binary(g, SCALAR_MINIMUM, sums, high);
     return build_binary(g, SCALAR_MAXIMUM, sums, build_unary(g, SCALAR_NEGATE, high));
 }
@@ -53,7 +55,9 @@ static Node *centred(Graph *g, Stored x)
 {
     Node *wide = build_cast(g, x.node, DTYPE_INT32);
     double zero = (double)x.quantization.zero_point;
-    return zero != 0 ? build_with(g, SCALAR_SUBTRACT, wide, zero) : wide;
+    return zero != 0 || g->cx->replaces_weights
+               ? build_with_replaceable(g, SCALAR_SUBTRACT, wide, zero)
+               : wide;
 }
 
 static Node *build_sum(Graph *g, const Unit *unit, Stored x)
@@ -64,7 +68,8 @@ static Node *build_sum(Graph *g, const Unit *unit, Stored x)
                           : reduction_length(g->cx, x.node->type, reduction_of(node)->axes);
     Node *input = pools ? x.node : build_cast(g, x.node, DTYPE_INT32);
     Node *sums = graph_add_like(g, node, &input);
-    sums = build_add(g, sums, build_integer(g, DTYPE_INT32, -x.quantization.zero_point * terms));
+    sums =
+        build_with_replaceable(g, SCALAR_ADD, sums, (double)(-x.quantization.zero_point * terms));
     double scale = x.quantization.scale * unit->factors[0];
     return unit_requantize(g, unit, sums, &scale, &(double){(double)terms * UINT8_MAX}, 1);
 }
@@ -103,7 +108,8 @@ static Node *build_sloped(const Quantizer *q, Graph *g, const Unit *unit, Stored
     steps = build_cast(g, build_unary(g, SCALAR_ROUND_AWAY, steps), DTYPE_INT16);
     steps = build_cast(g, steps, DTYPE_INT32);
     Node *wide = centred(g, x), *negative = build_with(g, SCALAR_LESS, wide, 0);
-    Node *factor = build_select(g, negative, steps, build_like(g, steps, one));
+    Node *factor =
+        build_select(g, negative, steps, build_replaceable(g, build_like(g, steps, one)));
     double scale = x.quantization.scale / one;
     return unit_requantize(g, unit, build_multiply(g, wide, factor), &scale,
                            &(double){UINT8_MAX * INT16_MAX}, 1);
@@ -113,7 +119,7 @@ static Node *build_sloped(const Quantizer *q, Graph *g, const Unit *unit, Stored
 static Node *build_table(Graph *g, const Unit *unit, Stored x)
 {
     int8_t table[BYTE_VALUES];
-    bool changes = false;
+    bool changes = g->cx->replaces_weights && unit->kind != UNIT_SOFTMAX;
     for (int i = 0; i < BYTE_VALUES; i++) {
         double real = x.quantization.scale * (double)(INT8_MIN + i - x.quantization.zero_point);
         table[i] = quantization_store(

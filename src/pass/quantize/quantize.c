@@ -86,7 +86,7 @@ static Node *copy_in_bytes(Builder *b, const Unit *unit)
     if (unit->kind != UNIT_CLAMP)
         return graph_add_like(b->g, node, in);
     Narrowing to = unit_narrowing(unit);
-    return build_clamp(b->g, in[0], (double)to.low, (double)to.high);
+    return build_replaceable_clamp(b->g, in[0], (double)to.low, (double)to.high);
 }
 
 static void add_layer(Builder *b, const Unit *unit, const Node *bytes)

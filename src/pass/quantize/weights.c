@@ -1,6 +1,7 @@
 /* The int8 form of a product: its weights, its bias, and the correction of that bias. */
 #include <math.h>
 
+#include "graph/replaceable.h"
 #include "op/product.h"
 #include "op/view.h"
 #include "pass/interpret/interpret.h"
@@ -153,8 +154,8 @@ Node *quantize_build_product(const Quantizer *q, Graph *g, const Unit *unit, Sto
 
     Node *sums = multiply(g, unit, x.node, filters.bytes, x.quantization.zero_point);
     unit_absorb(g, unit);
-    sums =
-        build_add(g, sums, build_constant(g, tensor_view(TYPE(DTYPE_INT32, filters.count), steps)));
+    Node *bias = build_constant(g, tensor_view(TYPE(DTYPE_INT32, filters.count), steps));
+    sums = build_add(g, sums, build_replaceable(g, bias));
     Node *result = unit_requantize(g, unit, sums, filters.scales, reaches, filters.count);
     return build_reshape(g, result, unit->last->type);
 }

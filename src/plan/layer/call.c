@@ -127,6 +127,9 @@ static void *fill_constant(LayerBuilder *layer, const char *name, Use use, Type 
 {
     void *data = zeroed_bytes(layer, type);
     location.storage->data = data;
+    /* Integer biases and scales also go by zero points and scales, which may be equal by chance. */
+    if (use == USE_WEIGHTS || dtype_is_float(type.dtype))
+        location.storage->source = layer->source;
     layer_argument(layer, name, type, location, use);
     return data;
 }
@@ -138,6 +141,11 @@ void *layer_constant(LayerBuilder *layer, const char *name, Use use, DType dtype
         return NULL;
     Type type = TYPE(dtype, count);
     return fill_constant(layer, name, use, type, planner_constant(layer->planner, name, type));
+}
+
+void layer_keep_in_code(LayerBuilder *layer)
+{
+    layer->layer->arguments.items[layer->layer->arguments.count - 1].storage->stays_in_code = true;
 }
 
 void *layer_weights(LayerBuilder *layer, const Match *match, DType dtype, int64_t count)

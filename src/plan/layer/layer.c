@@ -3,11 +3,12 @@
 #include <assert.h>
 
 #include "base/integer.h"
-#include "graph/leaf.h"
 #include "graph/lower.h"
+#include "graph/replaceable.h"
 #include "op/checked.h"
 #include "plan/layer/failure.h"
 #include "plan/layer/group.h"
+#include "plan/layer/numbers.h"
 #include "plan/layer/reach.h"
 #include "plan/layer/threads.h"
 #include "plan/layer/variants.h"
@@ -68,9 +69,11 @@ static const Buffer *find_buffer(void *owner, const Node *node)
     Location location =
         packing ? planner_locate_packed(planner, packing) : planner_locate(planner, node);
     Buffer *buffer = buffer_at(planner->cx, name, type, location);
-    if (constant_of(node) && !packing && !dtype_is_float(node->type.dtype) &&
-        type_count(node->type) <= MAX_RANGED_ELEMENTS)
+    if (constant_of(node) && !constant_of(node)->is_replaceable && !packing &&
+        !dtype_is_float(node->type.dtype) && type_count(node->type) <= MAX_RANGED_ELEMENTS) {
         buffer->range = tensor_range(constant_of(node));
+        location.storage->stays_in_code = true;
+    }
     if (node->op == &op_checked)
         buffer->range = checked_range(node);
     Operand operand = {buffer, layer_argument(&job->builder, name, type, location, use)};
@@ -100,11 +103,18 @@ static const Buffer *new_scratch(void *owner, const char *name, Type type)
     return buffer_at(builder->planner->cx, name, type, location);
 }
 
+static Expr *read_number(void *owner, const void *key, DType dtype, Value value)
+{
+    LayerBuilder *builder = &((Job *)owner)->builder;
+    return layer_can_hold_number(dtype) ? layer_number(builder, key, dtype, value) : NULL;
+}
+
 static Lowering *begin_lowering(Job *job)
 {
     Lowering *lw = lowering_new(job->builder.planner->cx, find_buffer, job);
     lw->read_packed = read_packed;
     lw->new_scratch = new_scratch;
+    lw->read_number = lw->cx->replaces_weights ? read_number : NULL;
     return lw;
 }
 
@@ -165,6 +175,7 @@ static void finish(Job *job, const Match *match)
     Planner *planner = job->builder.planner;
     Plan *plan = planner->plan;
     Layer *layer = job->builder.layer;
+    layer_add_numbers(&job->builder);
     layer_add_checks(&job->builder, 0);
     int position =
         layer_argument(&job->builder, "output", layer->type, job->builder.result, USE_ACTIVATION);
@@ -290,6 +301,8 @@ void add_layer(Planner *planner, const Node *root)
     const Match *match = planner->fused[root->id].match;
     Job *job = begin(planner, root->type, planner_locate(planner, root));
     bool is_in_place = state_is_updated_by(planner, root) || planner->fused[root->id].grown;
+    if (match && match->anchor->input_count > 1 && constant_of(match->anchor->in[1]))
+        job->builder.source = constant_of(match->anchor->in[1])->data;
     if (match && planner->options->target->variants)
         layer_build_variants(&job->builder, match);
     else if (match)

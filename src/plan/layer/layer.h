@@ -13,6 +13,9 @@ struct LayerBuilder {
     ShapeBytes shape;
     LIST(ShapeField) parts; /* of the shape, each named by its whole path */
     bool may_reuse_spare;
+    LayerBuilder *first; /* for a later variant: the builder that holds the numbers. Else NULL. */
+    Table numbers;       /* their variables, by key */
+    const void *source;  /* the data of the anchor's constant weights, or NULL */
 };
 
 /* The layer whose result is `root`. */

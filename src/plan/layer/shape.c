@@ -2,7 +2,8 @@
 
 #include <assert.h>
 
-#include "plan/layer/layer.h"
+#include "graph/replaceable.h"
+#include "plan/layer/numbers.h"
 
 const void *layer_shaped_call(LayerBuilder *layer, const char *file, const char *function,
                               const char *type, size_t size)
@@ -59,4 +60,47 @@ void shape_set_real(LayerBuilder *layer, ShapeField field, double value)
 void shape_set_symbol(LayerBuilder *layer, ShapeField field, const char *symbol)
 {
     set_field(layer, field, (Parameter){.symbol = symbol});
+}
+
+void shape_set_replaceable_integer(LayerBuilder *layer, ShapeField field, int64_t value)
+{
+    Value integer = {.integer = value};
+    if (layer->planner->cx->replaces_weights)
+        shape_set_symbol(layer, field, layer_number(layer, NULL, DTYPE_INT32, integer)->name);
+    else
+        shape_set_integer(layer, field, value);
+}
+
+void shape_set_replaceable_real(LayerBuilder *layer, ShapeField field, double value)
+{
+    Value real = value_of_real(DTYPE_FLOAT32, value);
+    if (layer->planner->cx->replaces_weights)
+        shape_set_symbol(layer, field, layer_number(layer, NULL, DTYPE_FLOAT32, real)->name);
+    else
+        shape_set_real(layer, field, value);
+}
+
+void shape_set_unless_round(LayerBuilder *layer, ShapeField field, double value)
+{
+    (real_is_round(value) ? shape_set_real : shape_set_replaceable_real)(layer, field, value);
+}
+
+Choice layer_choice(LayerBuilder *layer, int chosen, int count)
+{
+    Choice choice = {chosen, count, NULL};
+    if (layer->planner->cx->replaces_weights && count > 1)
+        choice.variable = layer_number(layer, NULL, DTYPE_INT32, (Value){.integer = chosen})->name;
+    return choice;
+}
+
+/* Tests rather than a table, so that any number in the weights gives one of the forms. */
+const char *choice_symbol(LayerBuilder *layer, Choice choice, const char *const *symbols)
+{
+    if (!choice.variable)
+        return symbols[choice.chosen];
+    Text text = text_new(layer->planner->cx);
+    for (int i = choice.count - 1; i > 0; i--)
+        text_print(&text, "%s == %d ? %s : ", choice.variable, i, symbols[i]);
+    text_add(&text, symbols[0]);
+    return text_string(&text);
 }

@@ -47,6 +47,17 @@ typedef struct {
              : shape_set_integer, float        \
              : shape_set_real)(layer, SHAPE_FIELD(owner, member), value)
 
+/* The same for a value that another training may change, such as a zero point. With --weights
+ * runtime, the layer reads it from the weights. It must not decide an address. */
+#define SHAPE_SET_REPLACEABLE(layer, owner, member, value) \
+    _Generic((owner)->member, int                          \
+             : shape_set_replaceable_integer, float        \
+             : shape_set_replaceable_real)(layer, SHAPE_FIELD(owner, member), value)
+
+/* For a float that is as likely to be structure, such as a bound: it is so if it is round. */
+#define SHAPE_SET_UNLESS_ROUND(layer, owner, member, value) \
+    shape_set_unless_round(layer, SHAPE_FIELD(owner, member), value)
+
 /* Sets a field to C text, such as one of the kernel's own constants, functions or tables. A kernel
  * that layers share is told its parts so, and those that no layer names take no space. */
 #define SHAPE_SET_SYMBOL(layer, owner, member, symbol) \
@@ -63,6 +74,20 @@ const void *layer_shaped_call(LayerBuilder *layer, const char *file, const char 
 void shape_name_part(LayerBuilder *layer, ShapeField part);
 void shape_set_integer(LayerBuilder *layer, ShapeField field, int64_t value);
 void shape_set_real(LayerBuilder *layer, ShapeField field, double value);
+void shape_set_replaceable_integer(LayerBuilder *layer, ShapeField field, int64_t value);
+void shape_set_replaceable_real(LayerBuilder *layer, ShapeField field, double value);
+void shape_set_unless_round(LayerBuilder *layer, ShapeField field, double value);
 void shape_set_symbol(LayerBuilder *layer, ShapeField field, const char *symbol);
+
+/* One of several forms of a kernel, which the weights' values choose among. With --weights runtime
+ * the code has them all, and the weights say which. */
+typedef struct {
+    int chosen, count;
+    const char *variable; /* that holds `chosen` in a run, or NULL if the code has only that form */
+} Choice;
+
+Choice layer_choice(LayerBuilder *layer, int chosen, int count);
+/* For SHAPE_SET_SYMBOL: C text that gives the chosen one of `symbols`. */
+const char *choice_symbol(LayerBuilder *layer, Choice choice, const char *const *symbols);
 
 #endif

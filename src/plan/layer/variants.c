@@ -34,14 +34,22 @@ static bool is_own_constant(const Argument *argument, int first_storage)
     return argument->storage->space == SPACE_CONSTANT && argument->storage->id >= first_storage;
 }
 
-static bool can_serve(const Argument *known, const Argument *wanted, int first_storage)
+/* Tiles of different widths have the same integer scales only if every proof succeeds. */
+static bool may_be_equal_by_chance(const Context *cx, const Argument *table)
+{
+    return cx->replaces_weights && table->use == USE_SCALE && table->dtype == DTYPE_INT32;
+}
+
+static bool can_serve(const Context *cx, const Argument *known, const Argument *wanted,
+                      int first_storage)
 {
     if (wanted->use == USE_SCRATCH)
         return known->use == USE_SCRATCH;
     if (known->storage == wanted->storage)
         return strcmp(known->name, wanted->name) == 0;
     return is_own_constant(wanted, first_storage) && known->offset == 0 &&
-           known->bytes == known->storage->bytes && start_alike(known, wanted) &&
+           !may_be_equal_by_chance(cx, wanted) && known->bytes == known->storage->bytes &&
+           start_alike(known, wanted) &&
            (known->bytes >= wanted->bytes || known->use != USE_WEIGHTS);
 }
 
@@ -75,7 +83,7 @@ static const char *adopt(LayerBuilder *builder, Argument wanted, int first_stora
     Layer *layer = builder->layer;
     for (int i = 0; i < layer->arguments.count; i++) {
         Argument *known = &layer->arguments.items[i];
-        if (can_serve(known, &wanted, first_storage)) {
+        if (can_serve(builder->planner->cx, known, &wanted, first_storage)) {
             merge(builder->planner, known, &wanted);
             return known->name;
         }
@@ -92,7 +100,12 @@ static LayerVariant build_another(LayerBuilder *first, Match match)
     Planner *planner = first->planner;
     Layer *layer = first->layer;
     Layer own = {.type = layer->type, .rows = 1, .band = 1, .row_unit = 1, .overwritable = -1};
-    LayerBuilder builder = {planner, &own, .result = first->result, .may_reuse_spare = true};
+    LayerBuilder builder = {planner,
+                            &own,
+                            .result = first->result,
+                            .may_reuse_spare = true,
+                            .first = first,
+                            .source = first->source};
     int first_storage = planner->plan->storages.count;
     match.packing = NULL; /* the first variant has filled it */
     match.kernel->build(&builder, &match);

@@ -31,6 +31,10 @@ StateFacts state_facts(const Plan *plan)
         const Carried *carried = storage->carried;
         if (storage->space != SPACE_STATE)
             continue;
+        if (storage->key && strcmp(storage->key, FRESH_KEY) == 0) {
+            facts.fresh = storage;
+            continue;
+        }
         /* A step that is taken again should draw anew, so this one is never cut back. */
         if (storage->key && strcmp(storage->key, GENERATOR_KEY) == 0) {
             facts.generator = storage;

@@ -5,6 +5,9 @@
 #include "graph/carried.h"
 #include "plan/plan.h"
 
+/* With --weights runtime: the key of an int32 state, which is 1 from a reset until the next run. */
+#define FRESH_KEY "ingot: fresh"
+
 typedef struct {
     bool varies;           /* the size of some state does */
     const Storage *length; /* the first, or NULL */
@@ -12,6 +15,7 @@ typedef struct {
     bool can_truncate;
     const char *obstacle;     /* the name of a state that cannot be cut back, or NULL */
     const Storage *generator; /* of random numbers, or NULL */
+    const Storage *fresh;     /* the state with FRESH_KEY, or NULL */
 } StateFacts;
 
 StateFacts state_facts(const Plan *plan);

@@ -8,11 +8,36 @@ static bool is_equal(const Storage *a, const Storage *b)
     return a->data == b->data || memcmp(a->data, b->data, (size_t)a->bytes) == 0;
 }
 
+/* Whether two trainings could not both have these bytes by chance, as they could a table of zeros
+ * or that of an activation. */
+static bool is_distinctive(const Storage *constant)
+{
+    enum { LARGEST_TABLE = 1026, SAMPLE_BYTES = 4096, LEAST_VALUES = 16 };
+    bool seen[UINT8_MAX + 1] = {0};
+    int values = 0;
+    for (int64_t i = 0; i < constant->bytes && i < SAMPLE_BYTES; i++) {
+        uint8_t byte = ((const uint8_t *)constant->data)[i];
+        values += !seen[byte];
+        seen[byte] = true;
+    }
+    return constant->bytes > LARGEST_TABLE && values > LEAST_VALUES;
+}
+
+/* Only constants with the same family may be stored as one. */
+static uint64_t family_of(const Context *cx, const Storage *constant)
+{
+    if (!cx->replaces_weights)
+        return 0;
+    const void *source = constant->source ? constant->source : constant;
+    return (is_distinctive(constant) ? 0 : (uint64_t)(uintptr_t)source << 1) |
+           constant->stays_in_code;
+}
+
 /* A weight may still lie unread in the model's file, so it is hashed only if another has its type
  * and size. The first of those is filed under a hash of 0. */
 Storage *pool_intern(Context *cx, ConstantPool *pool, Storage *constant)
 {
-    uint64_t key[] = {constant->dtype, (uint64_t)constant->bytes, 0};
+    uint64_t key[] = {constant->dtype, (uint64_t)constant->bytes, 0, family_of(cx, constant)};
     Storage *known = table_get(&pool->by_contents, key, sizeof key);
     if (known && !is_equal(known, constant)) {
         key[2] = XXH3_64bits(constant->data, (size_t)constant->bytes) | 1;

@@ -2,10 +2,12 @@
 
 #include "graph/carried.h"
 #include "graph/leaf.h"
+#include "graph/replaceable.h"
 #include "op/append.h"
 #include "op/checked.h"
 #include "op/gather.h"
 #include "op/script.h"
+#include "plan/module/carried.h"
 
 static bool may_write_early(const PlanOptions *options)
 {
@@ -49,8 +51,26 @@ bool state_is_updated_by(Planner *planner, const Node *node)
             planner->locations[node->id].storage == planner_locate(planner, node->in[0]).storage);
 }
 
+/* Floats that start at zero do so in every training. Integers may start at their zero point. */
+static bool starts_from_weights(const Context *cx, const Node *initial)
+{
+    return constant_is_replaceable(cx, initial) &&
+           !(dtype_is_float(initial->type.dtype) && constant_equals(initial, 0));
+}
+
+/* A reset has no weights, so it only notes that the next run must fetch the first values. */
+static void place_fresh_flag(Planner *planner)
+{
+    static const int32_t is_fresh = 1;
+    Storage *flag = planner_storage(planner, SPACE_STATE, DTYPE_INT32, sizeof is_fresh);
+    flag->key = FRESH_KEY;
+    flag->data = &is_fresh;
+    flag->stays_in_code = true;
+}
+
 void states_place(Planner *planner)
 {
+    bool fetches = false;
     for (int i = 0; i < planner->graph->states.count; i++) {
         const State *state = &planner->graph->states.items[i];
         Storage *storage = planner_locate(planner, state->node).storage;
@@ -59,7 +79,11 @@ void states_place(Planner *planner)
         storage->carried = carried_of(state->node);
         if (!storage->carried || !storage->carried->starts_empty)
             storage->data = tensor_bytes(planner->cx, constant_of(state->initial));
+        storage->stays_in_code = !starts_from_weights(planner->cx, state->initial);
+        fetches |= storage_has_data(storage) && !storage->stays_in_code;
     }
+    if (fetches)
+        place_fresh_flag(planner);
     scatter_in_place(planner);
 }
 

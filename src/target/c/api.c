@@ -4,6 +4,7 @@
 
 #include "plan/module/training.h"
 #include "target/c/device.h"
+#include "target/c/passing.h"
 #include "target/c/state.h"
 
 /* Inputs and outputs are used where the caller has them, so a run copies neither. */
@@ -315,6 +316,8 @@ void print_run(Printer *p, const Emitter *emitter)
     print_weights_test(p, emitter);
     print_processor_test(p, emitter);
     print_section_choice(p, emitter->sections);
+    if (emitter->passing)
+        print_passed_opening(p, emitter);
     print_steps(p, emitter);
     print_output_shapes(p, emitter->plan);
     print_line(p, "return %s;", emitter->options->device ? "device->link.status" : "0");

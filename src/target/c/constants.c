@@ -50,13 +50,24 @@ static void print_inclusion(Printer *p, Emitter *emitter, Weights *weights, cons
                    start, symbol);
 }
 
-const char *data_name(const Emitter *emitter, const Storage *storage)
+static const char *data_name(const Emitter *emitter, const Storage *storage)
 {
     const char *given = names_find(emitter->names, storage);
     if (storage->space == SPACE_STATE)
         return names_make(emitter->names, storage->origin ? storage->origin->name : "state",
                           "initial", storage->id);
     return given ? given : names_make(emitter->names, "model", storage->role, storage->id);
+}
+
+void print_constant_array(Printer *p, Emitter *emitter, const Storage *storage)
+{
+    const char *attributes = " INGOT_WEIGHTS_PLACE";
+    if (emitter->prelude->isa->header)
+        attributes = format(p->cx, " __attribute__((aligned(%" PRId64 ")))%s",
+                            emitter->plan->alignment, attributes);
+    emitter->data_addresses[storage->id] = data_name(emitter, storage);
+    Tensor contents = storage_contents(storage);
+    print_array(p, &contents, emitter->data_addresses[storage->id], attributes);
 }
 
 static OutputFile include_file(Printer *p, Emitter *emitter)
@@ -104,18 +115,9 @@ OutputFile print_constants(Printer *p, Emitter *emitter)
     if (form == WEIGHTS_FILE ||
         (form != WEIGHTS_ARRAYS && plan->constant_bytes + first_value_bytes(plan) > most))
         return include_file(p, emitter);
-    const char *attributes = " INGOT_WEIGHTS_PLACE";
-    if (emitter->prelude->isa->header)
-        attributes =
-            format(p->cx, " __attribute__((aligned(%" PRId64 ")))%s", plan->alignment, attributes);
-    for (int id = 0; id < plan->storages.count; id++) {
-        const Storage *storage = plan->storages.items[id];
-        if (!storage_has_data(storage))
-            continue;
-        emitter->data_addresses[id] = data_name(emitter, storage);
-        Tensor contents = storage_contents(storage);
-        print_array(p, &contents, emitter->data_addresses[id], attributes);
-    }
+    for (int id = 0; id < plan->storages.count; id++)
+        if (storage_has_data(plan->storages.items[id]))
+            print_constant_array(p, emitter, plan->storages.items[id]);
     return (OutputFile){0};
 }
 

@@ -6,6 +6,7 @@
 
 #include "graph/actual.h"
 #include "plan/actual.h"
+#include "target/c/passing.h"
 
 /* A line of the profile, without its time. At most 160 characters, as runtime/profile.h has it. */
 #define PROFILE_LINE "\"%5s  %-24.24s  %-24.24s  %-26.60s %12.20s\""
@@ -180,7 +181,7 @@ static void print_checksum(Printer *p, const Emitter *emitter)
     print_line(p, "    return 1;");
 }
 
-static double tolerance_for(const Tensor *answer)
+double self_test_tolerance(const Tensor *answer)
 {
     double largest = 0;
     for (int64_t i = 0; i < type_count(answer->type); i++)
@@ -196,7 +197,9 @@ static void print_comparison(Printer *p, const Emitter *emitter, const Tensor *a
     print_line(p, "for (size_t i = 0; i < %" PRId64 "; i++)", type_count(answer->type));
     if (dtype_is_float(dtype) && !dtype_is_storage(dtype))
         print_line(p, "    if (!ARE_NEAR(%s, test_answer_%d[i], %s))", got, index,
-                   c_literal(p->cx, dtype, value_of_real(dtype, tolerance_for(answer))));
+                   emitter->passing ? format(p->cx, "test_tolerances[%d]", index)
+                                    : c_literal(p->cx, dtype,
+                                                value_of_real(dtype, self_test_tolerance(answer))));
     else
         print_line(p, "    if (%s != test_answer_%d[i])", got, index);
     print_line(p, "        return 2;");
@@ -227,19 +230,23 @@ static void print_self_test(Printer *p, const Emitter *emitter, const KnownAnswe
     const Plan *plan = emitter->plan;
     prelude_need_file(p->prelude, "self_test.h");
     text_add(&p->text, "\n");
-    print_known(p, known->patterns, plan->inputs.count, "pattern");
-    print_known(p, known->outputs, plan->outputs.count, "answer");
+    if (!emitter->passing) {
+        print_known(p, known->patterns, plan->inputs.count, "pattern");
+        print_known(p, known->outputs, plan->outputs.count, "answer");
+    }
     print_line(p, "int %s_self_test(%s)\n{", emitter->options->name, memory_parameters(emitter));
     p->indent = 4;
-    print_checksum(p, emitter);
+    (emitter->passing ? print_passed_test_opening : print_checksum)(p, emitter);
     print_shapes(p, emitter, known->input_types);
     if (plan->state_bytes)
         print_line(p, "%s_reset(state);", emitter->options->name);
     for (int i = 0; i < plan->inputs.count; i++)
         if (type_count(known->patterns[i].type))
-            print_line(p,
-                       "repeat_pattern(%s, %" PRId64 ", test_pattern_%d, sizeof test_pattern_%d);",
-                       slot_text(p, emitter, "input", i), type_bytes(known->input_types[i]), i, i);
+            print_line(p, "repeat_pattern(%s, %" PRId64 ", test_pattern_%d, %s);",
+                       slot_text(p, emitter, "input", i), type_bytes(known->input_types[i]), i,
+                       emitter->passing
+                           ? format(p->cx, "%" PRId64, type_bytes(known->patterns[i].type))
+                           : format(p->cx, "sizeof test_pattern_%d", i));
     print_run_in_slots(p, emitter);
     print_line(p, "    return 2;");
     print_shape_comparisons(p, plan, known->outputs);

@@ -11,4 +11,7 @@ void print_profile_hooks(Printer *p, const Emitter *emitter);
 /* After the rest of the API. */
 void print_diagnostics(Printer *p, const Emitter *emitter);
 
+/* How far a float result of the self-test may lie from this answer. */
+double self_test_tolerance(const Tensor *answer);
+
 #endif

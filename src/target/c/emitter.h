@@ -34,8 +34,8 @@ void print_run_signature(Printer *p, const Emitter *emitter, const char *tail);
 
 /* A constant's or a first state's elements. */
 Tensor storage_contents(const Storage *storage);
-/* Its name in the code. */
-const char *data_name(const Emitter *emitter, const Storage *storage);
+/* Defines it as an array, and fills in its place in data_addresses. */
+void print_constant_array(Printer *p, Emitter *emitter, const Storage *storage);
 /* Defines a row-major tensor as an array. The attributes follow its size. */
 void print_array(Printer *p, const Tensor *tensor, const char *name, const char *attributes);
 /* Prints the definitions of all constant data, and fills in data_addresses. Returns the weights

@@ -13,8 +13,6 @@ void print_failure_clearing(Printer *p, const Plan *plan)
 
 void print_weights_test(Printer *p, const Emitter *emitter)
 {
-    if (emitter->passing)
-        print_passed_opening(p, emitter);
     if (!emitter->weights_are_wrong)
         return;
     const char *upper = upper_case(p->cx, emitter->model);
@@ -54,6 +52,12 @@ void print_failure_test(Printer *p, const Emitter *emitter, const Layer *layer)
     print_line(p, "    return %s;", status_text(p, emitter, layer));
 }
 
+static const char *failure_in_arena(Printer *p, const Plan *plan)
+{
+    return format(p->cx, "*(const int32_t *)((const unsigned char *)arena + %" PRId64 ")",
+                  plan->failure->offset);
+}
+
 void print_failure_function(Printer *p, const Emitter *emitter)
 {
     const Plan *plan = emitter->plan;
@@ -68,13 +72,17 @@ void print_failure_function(Printer *p, const Emitter *emitter)
         print_line(p, "if (!%s)", needed.items[i]->test);
         print_line(p, "    return \"%s\";", needed.items[i]->refusal);
     }
-    if (plan->failure)
-        print_failure_texts(p, plan,
-                            format(p->cx,
-                                   "*(const int32_t *)((const unsigned char *)arena + %" PRId64 ")",
-                                   plan->failure->offset));
-    else
+    if (emitter->passing) {
+        print_line(p, "if (%s == %d)", failure_in_arena(p, plan), FAILURE_OF_WEIGHTS);
+        print_line(
+            p, "    return \"the weights are missing, misaligned, damaged, or for other code\";");
+    }
+    if (plan->checks.count)
+        print_failure_texts(p, plan, failure_in_arena(p, plan));
+    if (!plan->failure)
         print_line(p, "(void)arena; /* no data can make this model fail */");
     print_line(p, "return \"\";");
     print_close(p);
+    if (emitter->passing)
+        print_passed_accessors(p, emitter);
 }

@@ -10,6 +10,7 @@
 #include "target/c/diagnostics.h"
 #include "target/c/flash_parts.h"
 #include "target/c/loops.h"
+#include "target/passed_weights.h"
 
 /* Bytes of code, at most. */
 enum {
@@ -29,6 +30,9 @@ enum {
     SELF_TEST_BYTES = 200,
     TESTED_TENSOR_BYTES = 160,
     CHECKSUM_BYTES = 48,
+    PASSING_BYTES = 1200, /* to check weights that the program passes */
+    NUMBER_BYTES = 32,    /* to read one, and to choose by it */
+    ACCESSOR_BYTES = 80,
     DRIVER_BYTES = 3000,
     DEVICE_ARGUMENT_BYTES = 120,
 };
@@ -82,7 +86,7 @@ static const char *function_key(CodeTally *tally, const Layer *layer)
 static void tally_varying_shape(CodeTally *tally, const Layer *layer)
 {
     const KernelCall *call = layer->call;
-    if (!layer->symbols.count)
+    if (!layer->symbols.count && !layer->numbers.count)
         return;
     tally->bytes += FIELD_BYTES * (int64_t)call->parameters.count;
     tally_copying(tally);
@@ -98,6 +102,7 @@ static void tally_function(CodeTally *tally, const Layer *layer)
         tally_kernel(tally, layer);
         tally_varying_shape(tally, layer);
     }
+    tally->bytes += NUMBER_BYTES * (int64_t)layer->numbers.count;
     tally_loops(tally, &layer->loops);
 }
 
@@ -152,7 +157,8 @@ static void tally_entry(CodeTally *tally, const Plan *plan)
     tally_steps(tally, plan);
     tally_checks(tally, plan);
     tally_sizes(tally, plan);
-    tally->bytes += SLOT_BYTES * (int64_t)(plan->inputs.count + plan->outputs.count);
+    int64_t each = SLOT_BYTES + (tally->cx->replaces_weights ? ACCESSOR_BYTES : 0);
+    tally->bytes += each * (plan->inputs.count + plan->outputs.count);
 }
 
 /* Returns the bytes of its data. */
@@ -207,5 +213,9 @@ FlashUse c_flash_use(Context *cx, const Plan *plan, const PlanTarget *target,
     tally.bytes += options->device ? DRIVER_BYTES : 0;
     if (options->known_answer)
         constants += tally_self_test(&tally, plan, options->known_answer);
+    if (cx->replaces_weights) {
+        tally.bytes += PASSING_BYTES;
+        constants += passed_weights_overhead(constants);
+    }
     return (FlashUse){constants, tally.bytes};
 }

@@ -42,6 +42,8 @@ static void print_entry(Printer *p, const Emitter *emitter)
     print_run_signature(p, emitter, ");");
     print_line(p, "const char *%s_failure(const void *arena);", name);
     print_slot_declarations(p, emitter->plan, name);
+    if (emitter->passing)
+        print_accessor_declarations(p, emitter);
     print_port_macros(p, emitter->plan, upper_case(p->cx, name));
 }
 
@@ -94,6 +96,8 @@ const char *emit_header(const Emitter *emitters, int count)
                   "overwrite its inputs\n"
                   " * there. */");
     print_slot_declarations(p, plan, name);
+    if (emitter->passing)
+        print_accessor_declarations(p, emitter);
     print_thread_declarations(p, plan, name);
     print_diagnostics_declarations(p, emitter);
     if (step)

@@ -42,6 +42,10 @@ static void print_unused(Printer *p, const Layer *layer, const char *body)
     Table words = {0};
     for (Word word = next_word(body); word.length; word = next_word(word.start + word.length))
         table_put(p->cx, &words, word.start, word.length, &words);
+    for (int i = 0; i < layer->numbers.count; i++) {
+        table_put_named(p->cx, &words, layer->numbers.items[i].table, &words);
+        print_if_unused(p, &words, layer->numbers.items[i].variable->name);
+    }
     for (int i = 0; i < layer->arguments.count; i++)
         print_if_unused(p, &words, layer->arguments.items[i].name);
     for (int i = 0; i < layer->symbols.count; i++)
@@ -188,13 +192,24 @@ static void open_bands(Printer *p, const Layer *layer)
     print_line(p, "int last = end - first > %s ? first + %s : end;", band, band);
 }
 
+static void print_numbers(Printer *p, const Layer *layer)
+{
+    for (int i = 0; i < layer->numbers.count; i++) {
+        const LayerNumber *number = &layer->numbers.items[i];
+        DType dtype = number->variable->dtype;
+        print_line(p, "const %s %s = %s%s[%d];", c_type(dtype), number->variable->name,
+                   dtype_size(dtype) < sizeof(int32_t) ? format(p->cx, "(%s)", c_type(dtype)) : "",
+                   number->table, number->position);
+    }
+}
+
 static const char *body_text(Emitter *emitter, const Layer *layer)
 {
     Printer printer = printer_new(emitter->cx, emitter->prelude), *p = &printer;
     p->indent = 4;
     if (layer->call) {
         print_if_empty(p, layer);
-        print_shape(p, layer->call, layer->shares_columns);
+        print_shape(p, layer->call, layer->shares_columns || layer->numbers.count);
     }
     if (has_bands(layer))
         open_bands(p, layer);
@@ -214,6 +229,7 @@ static const char *function_text(Emitter *emitter, const Layer *layer)
     print_parameters(p, layer);
     print_line(p, "{");
     p->indent = 4;
+    print_numbers(p, layer);
     print_unused(p, layer, body);
     text_add(&p->text, body);
     return text_string(&p->text);
@@ -243,8 +259,8 @@ static const char *with_sizes_numbered(Context *cx, const Layer *layer, const ch
 /* A mere call of a shared kernel is smaller inlined, unless its shape takes room on the stack. */
 static bool stays_apart(const Isa *isa, const Layer *layer)
 {
-    return isa->header &&
-           !(isa->core != CORE_NONE && layer->call && !layer->first_row && !layer->symbols.count);
+    return isa->header && !(isa->core != CORE_NONE && layer->call && !layer->first_row &&
+                            !layer->symbols.count && !layer->numbers.count);
 }
 
 /* By section; NULL where one lacks the layer. */

@@ -7,6 +7,9 @@
 
 typedef struct Passing Passing;
 
+/* What a run that refuses its weights leaves in plan->failure. */
+enum { FAILURE_OF_WEIGHTS = -1 };
+
 /* NULL without the option. The emitter is the first. */
 Passing *passing_new(const Emitter *emitter);
 
@@ -15,6 +18,13 @@ void print_passed_constants(Printer *p, Emitter *emitter);
 /* At the start of a run: refuses wrong weights, and finds the constants that it needs. */
 void print_passed_opening(Printer *p, const Emitter *emitter);
 void print_passed_declarations(Printer *p, const Emitter *emitter);
+
+/* An entry's NAME_input_0_scale and its like, which take the place of macros. */
+void print_passed_accessors(Printer *p, const Emitter *emitter);
+void print_accessor_declarations(Printer *p, const Emitter *emitter);
+
+/* At the start of the self-test: checks the file, and finds the test's data in it. */
+void print_passed_test_opening(Printer *p, const Emitter *emitter);
 
 /* Once the output has all of the code: adds the file. Without the option it does nothing. */
 void passing_finish(const Emitter *emitter, Output *output);

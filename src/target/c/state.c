@@ -64,7 +64,7 @@ static void print_reset(Printer *p, const Emitter *emitter)
         const Storage *storage = plan->storages.items[id];
         if (storage->space != SPACE_STATE || !storage->data || !storage->bytes)
             continue;
-        bool copies = storage_has_data(storage);
+        bool copies = emitter->data_addresses[id] != NULL;
         print_line(p, "    %s((unsigned char *)state + %" PRId64 ", %s, %" PRId64 ");",
                    copies ? c_copy_function(p) : "memset", storage->offset,
                    copies ? emitter->data_addresses[id] : "0", storage->bytes);

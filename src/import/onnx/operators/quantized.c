@@ -2,6 +2,7 @@
  * between a dequantize and a quantize, as in a QDQ model, for the integer pass to find. */
 #include "import/onnx/operators/quantized.h"
 
+#include "graph/replaceable.h"
 #include "import/onnx/operators/normalization.h"
 #include "import/onnx/operators/pool.h"
 #include "import/onnx/operators/window.h"
@@ -79,7 +80,7 @@ static Node *parameter(const Call *call, int position)
 
 static Node *scale_at(const Call *call, int position)
 {
-    return checked_scale(call->g, parameter(call, position));
+    return checked_scale(call->g, build_replaceable(call->g, parameter(call, position)));
 }
 
 static Node *result_scale_at(const Call *call, int position)
@@ -145,7 +146,7 @@ static Node *requantized(const Call *call, Node *sums, Node *scale, int position
 
 static Node *plus_optional(const Call *call, Node *x, int position)
 {
-    Node *bias = call_optional(call, position);
+    Node *bias = build_replaceable(call->g, call_optional(call, position));
     return bias ? build_broadcast(call->g, build_add(call->g, x, bias), x->type) : x;
 }
 

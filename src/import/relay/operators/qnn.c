@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "base/integer.h"
+#include "graph/replaceable.h"
 #include "loop/range.h"
 #include "op/quantize.h"
 
@@ -55,7 +56,8 @@ Meaning qnn_meaning_at(const RelayCall *call, int position, Type x, const char *
     int axis = varies && axis_name ? attr_axis(call, axis_name, -1, x.rank) : -1;
     Meaning meaning = {
         .scale = checked_scale(call->g, qnn_spread(call, position, DTYPE_FLOAT32, x, axis))};
-    meaning.zero = qnn_spread(call, position + 1, DTYPE_INT32, x, axis);
+    meaning.scale = build_replaceable(call->g, meaning.scale);
+    meaning.zero = build_replaceable(call->g, qnn_spread(call, position + 1, DTYPE_INT32, x, axis));
     return meaning;
 }
 
@@ -67,8 +69,9 @@ Node *qnn_noted(const RelayCall *call, Node *x, Meaning meaning)
 
 Node *qnn_shifted(Graph *g, ScalarOp op, Node *x, Node *zero)
 {
-    return constant_equals(zero, 0) ? x
-                                    : build_binary(g, op, x, build_cast(g, zero, x->type.dtype));
+    return constant_always_equals(g->cx, zero, 0)
+               ? x
+               : build_binary(g, op, x, build_cast(g, zero, x->type.dtype));
 }
 
 Node *qnn_centred(Graph *g, Node *x, Meaning meaning)
@@ -139,8 +142,8 @@ static Node *times_ratios(Graph *g, Node *x, const Node *ratios, Node *zero, boo
         numbers[count + i] = scale.multiplier ? scale.shift : -1;
     }
     Type type = type_with_dtype(ratios->type, DTYPE_INT32);
-    Node *multipliers = build_constant(g, tensor_view(type, numbers));
-    Node *shifts = build_constant(g, tensor_view(type, numbers + count));
+    Node *multipliers = build_replaceable(g, build_constant(g, tensor_view(type, numbers)));
+    Node *shifts = build_replaceable(g, build_constant(g, tensor_view(type, numbers + count)));
     if (ties_away)
         return qnn_shifted(g, SCALAR_ADD, times_fixed_away(g, x, multipliers, shifts), zero);
     Value known = {.integer = 0};
@@ -178,10 +181,10 @@ Node *qnn_requantized(const RelayCall *call, Node *x, Meaning from, Meaning to, 
     if (!constant_of(ratios))
         graph_fail(g, "the scales must be constants\n"
                       "  help: if they are parameters, give them with --params or --const");
-    if (constant_equals(ratios, 1) && from.zero == to.zero)
+    if (constant_always_equals(g->cx, ratios, 1) && from.zero == to.zero)
         return build_cast(g, x, DTYPE_INT32);
     x = qnn_centred(g, x, from);
-    if (constant_equals(ratios, 1))
+    if (constant_always_equals(g->cx, ratios, 1))
         return qnn_shifted(g, SCALAR_ADD, x, to.zero);
     return times_ratios(g, x, ratios, to.zero, rounding.ties_away);
 }

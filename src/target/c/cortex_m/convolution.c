@@ -123,6 +123,8 @@ static Packing *packing(const Match *match)
     if (match->anchor->in[1]->type.dtype != DTYPE_INT8)
         return NULL;
     Core core = core_of(match);
+    if (core == CORE_DSP && convolution_sums(match).is_either)
+        return NULL; /* each form packs them in its own way */
     Packing *packing = packing_in_panels(match, tiles[core].filters, tiles[core].depth);
     if (core == CORE_PORTABLE)
         packing->read = read_flipped;
@@ -166,15 +168,17 @@ static Staging choose_staging(const Sums *sums, Core core, DType input)
     return core == CORE_DSP ? STAGE_WORDS : STAGE_BYTES;
 }
 
-static void layer_method(LayerBuilder *layer, const WindowShape *shape, const Sums *sums, Core core,
+static void layer_method(LayerBuilder *layer, const WindowShape *shape, Choice form, Core core,
                          Staging staging)
 {
+    const char *methods[FORM_COUNT];
+    for (int i = 0; i < FORM_COUNT; i++)
+        methods[i] =
+            format(layer_context(layer), "&%s_%s", form_name(i, core), staging_names[staging]);
     if (core == CORE_PORTABLE)
         SHAPE_SET(layer, shape, method.is_pointwise, staging <= STAGE_POINTWISE);
     else
-        SHAPE_SET_SYMBOL(layer, shape, method.convolution,
-                         format(layer_context(layer), "&%s_%s", sums_variant(sums, core),
-                                staging_names[staging]));
+        SHAPE_SET_SYMBOL(layer, shape, method.convolution, choice_symbol(layer, form, methods));
 }
 
 /* A Helium tile is over so soon that setting it up would show, so several are staged at once. */
@@ -201,7 +205,7 @@ static void estimate_cost(LayerBuilder *layer, const Sums *sums, Core core, int6
 {
     const Tile *tile = &tiles[core];
     const Image *image = &sums->product.image;
-    double result = tile->result_cost + (sums->is_quick ? 0 : GENERAL_RESULT_COST);
+    double result = tile->result_cost + (sums_may_be_quick(sums) ? 0 : GENERAL_RESULT_COST);
     double steps = (double)depth / (double)(tile->depth * tile->pixels * tile->filters);
     double pixel = (double)sums->product.filters.count * (steps * tile->step_cost + result) +
                    (double)depth * tile->staging_cost;
@@ -230,18 +234,19 @@ static void build(LayerBuilder *layer, const Match *match)
                          filters,
                          sums.zero - dtype_range(input->type.dtype).low + least_staged,
                          core == CORE_DSP && sums.is_quick ? 2 : 1,
-                         core == CORE_HELIUM && sums.is_quick};
+                         core == CORE_HELIUM};
 
     const WindowShape *shape = layer_core_call(layer, "convolution", core);
     Image actual = window_actual_image(match->cx, match->anchor);
     layer_window(layer, shape, &actual, input);
     SHAPE_SET(layer, shape, depth, depth);
     pack_weights(layer, match, &sums, count, depth);
-    layer_sums(layer, shape, match, &sums, core, lanes);
+    SHAPE_SET(layer, shape, terms, sums.terms);
+    Choice form = layer_sums(layer, shape, match, &sums, core, lanes);
     Staging staging = choose_staging(&sums, core, input->type.dtype);
     if (core == CORE_HELIUM)
         SHAPE_SET(layer, shape, staged_pixels, staged_pixels(image, core, staging, depth));
-    layer_method(layer, shape, &sums, core, staging);
+    layer_method(layer, shape, form, core, staging);
     layer_window_result(layer, image, scratch_bytes(image, core, staging, depth),
                         SHAPE_INTEGER(shape, output_rows));
     estimate_cost(layer, &sums, core, depth);

@@ -1,4 +1,6 @@
 /* 8-bit depthwise convolutions. */
+#include <inttypes.h>
+
 #include "target/c/cortex_m/kernels.h"
 #include "target/c/cortex_m/narrowing.h"
 #include "target/c/cortex_m/window.h"
@@ -57,6 +59,7 @@ typedef struct {
     Core core;
     Sums sums;
     int64_t block, depth;
+    bool is_wide;  /* in the quick form */
     bool in_pairs; /* as runtime/cortex_m/depthwise_pairs.h does it */
 } Design;
 
@@ -68,12 +71,14 @@ static Design design_for(const Match *match)
     Design design = {core, sums_of(match, core, kinds[core].channels, least_weight(core)),
                      .block = kinds[core].channels};
     const Image *image = &design.sums.product.image;
-    design.sums.is_quick &= match->anchor->in[0]->type.dtype == DTYPE_INT8;
-    if (design.sums.is_quick && core == CORE_HELIUM && channels % WIDE_BLOCK == 0)
+    if (match->anchor->in[0]->type.dtype != DTYPE_INT8)
+        design.sums.is_quick = design.sums.is_either = false;
+    design.is_wide = core == CORE_HELIUM && channels % WIDE_BLOCK == 0;
+    if (design.sums.is_quick && design.is_wide)
         design.block = WIDE_BLOCK;
     Range inside = image_inside(&image->x);
-    design.in_pairs =
-        design.sums.is_quick && core == CORE_DSP && inside.high - inside.low + 1 >= LONG_STRETCH;
+    design.in_pairs = sums_may_be_quick(&design.sums) && core == CORE_DSP &&
+                      inside.high - inside.low + 1 >= LONG_STRETCH;
     design.depth = design.sums.terms * image_taps(image) + design.in_pairs;
     return design;
 }
@@ -85,23 +90,51 @@ static const WindowShape *layer_depthwise_call(LayerBuilder *layer, const Design
     return layer_core_call(layer, "depthwise", design->core);
 }
 
-static void layer_method(LayerBuilder *layer, const WindowShape *shape, const Design *design)
+static const char *method_symbol(Context *cx, const Design *design, int form)
 {
-    const char *variant = sums_variant(&design->sums, design->core);
-    if (design->core == CORE_HELIUM && design->sums.is_quick)
-        variant = design->block == WIDE_BLOCK ? "wide" : "narrow";
-    if (design->core != CORE_PORTABLE)
-        SHAPE_SET_SYMBOL(
-            layer, shape, method.depthwise,
-            format(layer_context(layer), "&%s_%s", variant, design->in_pairs ? "pairs" : "blocks"));
+    bool is_quick = form != FORM_GENERAL;
+    const char *name = form_name(form, design->core);
+    if (design->core == CORE_HELIUM && is_quick)
+        name = design->is_wide ? "wide" : "narrow";
+    return format(cx, "&%s_%s", name, design->in_pairs && is_quick ? "pairs" : "blocks");
 }
 
-static int64_t scratch_bytes(const Design *design)
+static void layer_method(LayerBuilder *layer, const WindowShape *shape, const Design *design,
+                         Choice form)
+{
+    const char *methods[FORM_COUNT];
+    for (int i = 0; i < FORM_COUNT; i++)
+        methods[i] = method_symbol(layer_context(layer), design, i);
+    if (design->core != CORE_PORTABLE)
+        SHAPE_SET_SYMBOL(layer, shape, method.depthwise, choice_symbol(layer, form, methods));
+}
+
+/* Returns the depth to leave room for. On Helium, another training's weights may have a -128. */
+static int64_t layer_terms(LayerBuilder *layer, const WindowShape *shape, const Match *match,
+                           const Design *design)
+{
+    Context *cx = match->cx;
+    if (!cx->replaces_weights || design->core != CORE_HELIUM ||
+        match->anchor->in[1]->type.dtype != DTYPE_INT8) {
+        SHAPE_SET(layer, shape, terms, design->sums.terms);
+        SHAPE_SET(layer, shape, depth, design->depth);
+        return design->depth;
+    }
+    int64_t taps = image_taps(&design->sums.product.image);
+    const char *terms[] = {"1", "2"};
+    const char *depths[] = {format(cx, "%" PRId64, taps), format(cx, "%" PRId64, 2 * taps)};
+    Choice choice = layer_choice(layer, design->sums.terms > 1, COUNT(terms));
+    SHAPE_SET_SYMBOL(layer, shape, terms, choice_symbol(layer, choice, terms));
+    SHAPE_SET_SYMBOL(layer, shape, depth, choice_symbol(layer, choice, depths));
+    return 2 * taps;
+}
+
+static int64_t scratch_bytes(const Design *design, int64_t depth)
 {
     enum { TAP_BYTES = 8, PAIR_BYTES = 24, PAIR_LIST_END_BYTES = 76 };
-    int64_t bytes = design->depth * (design->core == CORE_PORTABLE ? 2 * POINTER_BYTES : TAP_BYTES);
+    int64_t bytes = depth * (design->core == CORE_PORTABLE ? 2 * POINTER_BYTES : TAP_BYTES);
     if (design->in_pairs)
-        return bytes + design->depth / 2 * PAIR_BYTES + PAIR_LIST_END_BYTES;
+        return bytes + depth / 2 * PAIR_BYTES + PAIR_LIST_END_BYTES;
     return bytes + (design->core == CORE_HELIUM ? WIDE_BLOCK : 0);
 }
 
@@ -115,18 +148,19 @@ static void build(LayerBuilder *layer, const Match *match)
     const WindowShape *shape = layer_depthwise_call(layer, &design);
     Image actual = window_actual_image(match->cx, match->anchor);
     layer_window(layer, shape, &actual, match->anchor->in[0]);
-    SHAPE_SET(layer, shape, depth, depth);
-    int8_t *packed = layer_constant(layer, "weights", USE_WEIGHTS, DTYPE_INT8, lanes.count * depth);
+    int64_t room = layer_terms(layer, shape, match, &design);
+    int8_t *packed = layer_constant(layer, "weights", USE_WEIGHTS, DTYPE_INT8, lanes.count * room);
     for (int64_t i = 0; i < lanes.count; i++)
         for (int64_t k = 0; k < depth; k++)
             packed[(i / block * depth + k) * block + i % block] =
                 sums_weight(&design.sums, lanes.filters[i], k);
-    layer_sums(layer, shape, match, &design.sums, design.core, lanes);
-    layer_method(layer, shape, &design);
-    layer_window_result(layer, image, scratch_bytes(&design), SHAPE_INTEGER(shape, output_rows));
+    Choice form = layer_sums(layer, shape, match, &design.sums, design.core, lanes);
+    layer_method(layer, shape, &design, form);
+    layer_window_result(layer, image, scratch_bytes(&design, room),
+                        SHAPE_INTEGER(shape, output_rows));
 
     const BlockKind *kind = &kinds[design.core];
-    double each = (double)depth * kind->tap_cost + kind->result_cost;
+    double each = (double)room * kind->tap_cost + kind->result_cost;
     int64_t results = type_count(match->anchor->type);
     layer_cost(layer, (int64_t)(each * (double)results) + image_rows(image) * ROW_COST, CALL_COST);
 }

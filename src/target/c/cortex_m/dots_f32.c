@@ -128,8 +128,8 @@ static void build(LayerBuilder *layer, const Match *match)
     layer_window_input(layer, &image, node->in[0], SHAPE_INTEGER(shape, input_rows));
     SHAPE_SET(layer, shape, filters, weights.format.filters);
     SHAPE_SET(layer, shape, stride, layer_result_stride(layer));
-    SHAPE_SET(layer, shape, low, finish->low);
-    SHAPE_SET(layer, shape, high, finish->high);
+    SHAPE_SET_UNLESS_ROUND(layer, shape, low, finish->low);
+    SHAPE_SET_UNLESS_ROUND(layer, shape, high, finish->high);
     layer_matrix(layer, dots, &weights);
     layer_tables(layer, finish, weights.format.filters);
     layer_ring_operand(layer, "residual", finish->residual, (RowWindow){1, 1, 1, 0, 1},

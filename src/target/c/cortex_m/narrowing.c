@@ -63,12 +63,15 @@ static bool hides_negatives(const Sums *sums)
     return narrowing_of(sums->requantize)->low >= narrowing_of(sums->requantize)->zero;
 }
 
-static bool can_be_quick(const Sums *sums, Core core, int64_t group)
+static bool has_quick_form(const Sums *sums, Core core, int64_t group)
+{
+    return core != CORE_PORTABLE && sums->product.filters.count % group == 0 &&
+           is_fixed(sums->requantize) && sums->requantize->type.dtype == DTYPE_INT8;
+}
+
+static bool scales_suit_quick_form(const Sums *sums, Core core)
 {
     int64_t count = sums->product.filters.count;
-    if (core == CORE_PORTABLE || count % group != 0 || !is_fixed(sums->requantize) ||
-        sums->requantize->type.dtype != DTYPE_INT8)
-        return false;
     for (const Channel *channel = sums->channels; channel < sums->channels + count; channel++) {
         int right = -channel->scale.shift;
         if (right < (hides_negatives(sums) ? 0 : 1) ||
@@ -101,15 +104,20 @@ Sums sums_of(const Match *match, Core core, int64_t group, int64_t least_weight)
         if (match->sharers.count <= 1 || channel->totals.low == channel->totals.high)
             tame_if_constant(channel, narrowing_of(sums.requantize));
     }
-    sums.is_quick = can_be_quick(&sums, core, group);
+    sums.is_quick = has_quick_form(&sums, core, group) && scales_suit_quick_form(&sums, core);
+    sums.is_either = has_quick_form(&sums, core, group) && match->cx->replaces_weights;
     return sums;
 }
 
-const char *sums_variant(const Sums *sums, Core core)
+bool sums_may_be_quick(const Sums *sums)
 {
-    if (!sums->is_quick || core == CORE_HELIUM)
-        return sums->is_quick ? "quick" : "general";
-    return hides_negatives(sums) ? "relu" : "signed";
+    return sums->is_quick || sums->is_either;
+}
+
+const char *form_name(int form, Core core)
+{
+    static const char *const names[FORM_COUNT] = {"general", "signed", "relu"};
+    return form != FORM_GENERAL && core == CORE_HELIUM ? "quick" : names[form];
 }
 
 int8_t sums_weight(const Sums *sums, int64_t filter, int64_t k)
@@ -131,20 +139,31 @@ Rounding general_rounding(const Node *requantize)
     return is_fixed(requantize) ? ROUND_TWICE : ROUND_FLOAT;
 }
 
-void layer_narrowing_to(LayerBuilder *layer, const ResultShape *shape, Rounding rounding,
-                        const Narrowing *to, const Node *result)
+static const char *rounding_symbol(Rounding rounding)
 {
     static const char *const names[] = {SHAPE_SYMBOL(ROUND_NOT), SHAPE_SYMBOL(ROUND_TWICE),
                                         SHAPE_SYMBOL(ROUND_FLOAT), SHAPE_SYMBOL(ROUND_RELU),
                                         SHAPE_SYMBOL(ROUND_SIGNED)};
-    SHAPE_SET_SYMBOL(layer, shape, rounding, names[rounding]);
+    return names[rounding];
+}
+
+static void layer_result_shape(LayerBuilder *layer, const ResultShape *shape, const char *rounding,
+                               const Narrowing *to, const Node *result)
+{
+    SHAPE_SET_SYMBOL(layer, shape, rounding, rounding);
     if (to) {
-        SHAPE_SET(layer, shape, zero, to->zero);
-        SHAPE_SET(layer, shape, low, to->low);
-        SHAPE_SET(layer, shape, high, to->high);
+        SHAPE_SET_REPLACEABLE(layer, shape, zero, to->zero);
+        SHAPE_SET_REPLACEABLE(layer, shape, low, to->low);
+        SHAPE_SET_REPLACEABLE(layer, shape, high, to->high);
     }
     SHAPE_SET(layer, shape, stride,
               layer_result_stride(layer) * (int64_t)dtype_size(result->type.dtype));
+}
+
+void layer_narrowing_to(LayerBuilder *layer, const ResultShape *shape, Rounding rounding,
+                        const Narrowing *to, const Node *result)
+{
+    layer_result_shape(layer, shape, rounding_symbol(rounding), to, result);
 }
 
 static void put_fixed_scale(int32_t *words, FixedScale scale, int64_t spacing)
@@ -212,32 +231,42 @@ static void pack_bias(int32_t *words, int64_t each, const Sums *sums, FilterLane
     }
 }
 
+/* Code that has both forms has room in each table for the larger. */
 static void layer_bias_and_scales(LayerBuilder *layer, const Sums *sums, Core core,
                                   FilterLanes lanes)
 {
-    int64_t bias_words = lanes.scales_follow_bias ? 3 : 1;
-    int64_t scale_words = sums->is_quick && core == CORE_DSP ? 3 : 2;
-    bool has_scales = sums->requantize && !lanes.scales_follow_bias;
-    int32_t *bias = layer_constant(layer, "bias", USE_BIAS, DTYPE_INT32, bias_words * lanes.count);
-    int32_t *scales = layer_constant(layer, "scales", USE_SCALE, DTYPE_INT32,
-                                     has_scales ? scale_words * lanes.count : 0);
+    enum { MOST_WORDS = 3 };
+    bool has_one_table = lanes.scales_follow_bias && sums->is_quick;
+    int64_t bias_words = has_one_table ? MOST_WORDS : 1;
+    int64_t scale_words = sums->is_quick && core == CORE_DSP ? MOST_WORDS : 2;
+    int64_t bias_room = bias_words,
+            scale_room = sums->requantize && !has_one_table ? scale_words : 0;
+    if (sums->is_either) {
+        bias_room = lanes.scales_follow_bias ? MOST_WORDS : 1;
+        scale_room = core == CORE_DSP ? MOST_WORDS : 2;
+    }
+    int32_t *bias = layer_constant(layer, "bias", USE_BIAS, DTYPE_INT32, bias_room * lanes.count);
+    int32_t *scales =
+        layer_constant(layer, "scales", USE_SCALE, DTYPE_INT32, scale_room * lanes.count);
     pack_bias(bias, bias_words, sums, lanes);
-    if (lanes.scales_follow_bias)
+    if (has_one_table)
         pack_scales(bias + VECTOR_LANES, bias_words, sums, core, lanes);
     else if (scales)
         pack_scales(scales, scale_words, sums, core, lanes);
 }
 
-void layer_sums(LayerBuilder *layer, const WindowShape *shape, const Match *match, const Sums *sums,
-                Core core, FilterLanes lanes)
+Choice layer_sums(LayerBuilder *layer, const WindowShape *shape, const Match *match,
+                  const Sums *sums, Core core, FilterLanes lanes)
 {
-    SHAPE_SET(layer, shape, zero, sums->zero);
+    SHAPE_SET_REPLACEABLE(layer, shape, zero, sums->zero);
     SHAPE_SET(layer, shape, filters, sums->product.filters.count);
-    SHAPE_SET(layer, shape, terms, sums->terms);
-    Rounding rounding = general_rounding(sums->requantize);
-    if (sums->is_quick)
-        rounding = hides_negatives(sums) ? ROUND_RELU : ROUND_SIGNED;
-    layer_narrowing_to(layer, SHAPE_PART(layer, shape, to), rounding,
+    int form = !sums->is_quick ? FORM_GENERAL : hides_negatives(sums) ? FORM_RELU : FORM_SIGNED;
+    Choice choice = layer_choice(layer, form, sums->is_either ? FORM_COUNT : 1);
+    const char *roundings[FORM_COUNT] = {rounding_symbol(general_rounding(sums->requantize)),
+                                         rounding_symbol(ROUND_SIGNED),
+                                         rounding_symbol(ROUND_RELU)};
+    layer_result_shape(layer, SHAPE_PART(layer, shape, to), choice_symbol(layer, choice, roundings),
                        sums->requantize ? narrowing_of(sums->requantize) : NULL, match->result);
     layer_bias_and_scales(layer, sums, core, lanes);
+    return choice;
 }

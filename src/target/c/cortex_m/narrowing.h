@@ -26,7 +26,12 @@ typedef struct {
     int64_t zero, terms;
     int64_t least_weight; /* of a term */
     bool is_quick;        /* the kernel narrows its sums in registers */
+    /* Where weights can be replaced: only their values decide that, so the code has both ways. */
+    bool is_either;
 } Sums;
+
+/* The forms of a kernel, for a Choice. */
+enum { FORM_GENERAL, FORM_SIGNED, FORM_RELU, FORM_COUNT };
 
 /* Takes a bias and requantisation, and leaves a Requantization in match->details. */
 void match_narrowing(Match *match, const Node *input);
@@ -35,8 +40,11 @@ void match_product_narrowing(Match *match);
 /* They are quick if the scales suit `core`, and the channels fill its groups. */
 Sums sums_of(const Match *match, Core core, int64_t group, int64_t least_weight);
 
-/* What the kernels of `core` call their variant for these sums. */
-const char *sums_variant(const Sums *sums, Core core);
+/* Whether the code has the quick form, and needs the room for it. */
+bool sums_may_be_quick(const Sums *sums);
+
+/* What the kernels of `core` call a form. */
+const char *form_name(int form, Core core);
 
 /* Element `k` of a filter's [term][y][x][channel]; 0 past their end, or past the last filter. */
 int8_t sums_weight(const Sums *sums, int64_t filter, int64_t k);
@@ -56,11 +64,11 @@ typedef struct {
     const int64_t *bias_filters; /* the same, where the bias is loaded in an order of its own */
     int64_t zero; /* what the zero point has become, in the values that the kernel multiplies */
     int64_t bias_factor;
-    bool scales_follow_bias; /* in one table, a vector of lanes at a time */
+    bool scales_follow_bias; /* in the quick form: in one table, a vector of lanes at a time */
 } FilterLanes;
 
-/* Passes the rest of the shape, and the bias and scales. */
-void layer_sums(LayerBuilder *layer, const WindowShape *shape, const Match *match, const Sums *sums,
-                Core core, FilterLanes lanes);
+/* Passes the rest of the shape, and the bias and scales. Returns the kernel's form. */
+Choice layer_sums(LayerBuilder *layer, const WindowShape *shape, const Match *match,
+                  const Sums *sums, Core core, FilterLanes lanes);
 
 #endif

@@ -70,8 +70,8 @@ static void build(LayerBuilder *layer, const Match *match)
     SHAPE_SET(layer, shape, filters, product.filters.count);
     SHAPE_SET(layer, shape, is_depthwise, product.filters.groups > 1);
     SHAPE_SET(layer, shape, stride, layer_result_stride(layer));
-    SHAPE_SET(layer, shape, low, finish->low);
-    SHAPE_SET(layer, shape, high, finish->high);
+    SHAPE_SET_UNLESS_ROUND(layer, shape, low, finish->low);
+    SHAPE_SET_UNLESS_ROUND(layer, shape, high, finish->high);
     bool is_long = image_taps(image) * product.filters.depth > SHORT_PRODUCT;
     SHAPE_SET_SYMBOL(layer, shape, sum, is_long ? "sum_long_filters" : "sum_filters");
     pack(layer, match, &product);

@@ -65,8 +65,8 @@ static void build(LayerBuilder *layer, const Match *match)
     layer_window_input(layer, &actual, match->anchor->in[0], SHAPE_INTEGER(shape, input_rows));
     SHAPE_SET(layer, shape, filters, weights.format.filters);
     SHAPE_SET(layer, shape, stride, layer_result_stride(layer));
-    SHAPE_SET(layer, shape, low, finish->low);
-    SHAPE_SET(layer, shape, high, finish->high);
+    SHAPE_SET_UNLESS_ROUND(layer, shape, low, finish->low);
+    SHAPE_SET_UNLESS_ROUND(layer, shape, high, finish->high);
     layer_operand(layer, "weights", weights.codes);
     layer_tables(layer, finish, &weights);
     layer_ring_operand(layer, "residual", finish->residual, (RowWindow){1, 1, 1, 0, 1},

@@ -55,16 +55,16 @@ static void add_build(LayerBuilder *layer, const Match *match)
     SHAPE_SET(layer, shape, subtracts, add->subtract);
     for (int i = 0; i < 2; i++) {
         const Addend *addend = i ? SHAPE_PART(layer, shape, b) : SHAPE_PART(layer, shape, a);
-        SHAPE_SET(layer, addend, zero, add->zeros[i]);
-        SHAPE_SET(layer, addend, multiplier, add->scales[i].multiplier);
-        SHAPE_SET(layer, addend, shift, add->scales[i].shift);
-        SHAPE_SET(layer, addend, factor, fused.factors[i]);
+        SHAPE_SET_REPLACEABLE(layer, addend, zero, add->zeros[i]);
+        SHAPE_SET_REPLACEABLE(layer, addend, multiplier, add->scales[i].multiplier);
+        SHAPE_SET_REPLACEABLE(layer, addend, shift, add->scales[i].shift);
+        SHAPE_SET_REPLACEABLE(layer, addend, factor, fused.factors[i]);
         layer_overwritable_operand(layer, i ? "b" : "a", node->in[i]);
     }
-    SHAPE_SET(layer, shape, multiplier, add->output_scale.multiplier);
-    SHAPE_SET(layer, shape, shift, add->output_scale.shift);
-    SHAPE_SET(layer, shape, is_proved, proved);
-    SHAPE_SET(layer, shape, offset, fused.offset);
+    SHAPE_SET_REPLACEABLE(layer, shape, multiplier, add->output_scale.multiplier);
+    SHAPE_SET_REPLACEABLE(layer, shape, shift, add->output_scale.shift);
+    SHAPE_SET_REPLACEABLE(layer, shape, is_proved, proved);
+    SHAPE_SET_REPLACEABLE(layer, shape, offset, fused.offset);
     layer_narrowing(layer, SHAPE_PART(layer, shape, to), &add->to);
     layer_rows(layer, rows, rows);
     layer_result(layer);

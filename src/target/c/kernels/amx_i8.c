@@ -63,7 +63,7 @@ static void amx_build(LayerBuilder *layer, const Match *match)
     layer_image(layer, SHAPE_PART(layer, shape, image), &product.image);
     SHAPE_SET_SYMBOL(layer, shape, input.staged_as, "STAGED_UNSIGNED_BYTES");
     SHAPE_SET(layer, shape, input.is_signed, input->type.dtype == DTYPE_INT8);
-    SHAPE_SET(layer, shape, input.zero, product_input_zero(match->anchor));
+    SHAPE_SET_REPLACEABLE(layer, shape, input.zero, product_input_zero(match->anchor));
     layer_tiling(layer, SHAPE_PART(layer, shape, tiling), &tiling);
     layer_columns(layer, SHAPE_PART(layer, shape, tiling), match, &tiling);
     int64_t scratch =

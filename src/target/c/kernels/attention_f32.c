@@ -135,7 +135,7 @@ static void attention_build(LayerBuilder *layer, const Match *match)
     SHAPE_SET(layer, shape, depth, keys.dims[3]);
     SHAPE_SET(layer, shape, channels, node->type.dims[3]);
     SHAPE_SET_SYMBOL(layer, shape, zeroes, zeroes[attention->zeroes]);
-    SHAPE_SET(layer, shape, scale, attention->scale);
+    SHAPE_SET_UNLESS_ROUND(layer, shape, scale, attention->scale);
     SHAPE_SET(layer, shape, cap, attention->cap);
     int64_t floats = layer_blocking(layer, shape, match);
     layer_input(layer, SHAPE_PART(layer, shape, query), match, ATTENTION_QUERY, "query");

@@ -61,7 +61,7 @@ static void pass_weights(LayerBuilder *layer, const ConvolutionI8 *shape, const 
     SHAPE_SET(layer, shape, quads, steps.quads);
     SHAPE_SET(layer, shape, has_excess, steps.excess > 0);
     if (isa_of(match->options->target)->gains_by_pairs)
-        SHAPE_SET(layer, shape, pairs_fit, weight_terms(match->anchor, -INT8_MAX) == 1);
+        SHAPE_SET_REPLACEABLE(layer, shape, pairs_fit, weight_terms(match->anchor, -INT8_MAX) == 1);
     Tiling panels = tiling_by_panel(tiling);
     if (steps.quads) {
         layer_byte_steps(layer, match, product, &panels, steps);
@@ -85,7 +85,7 @@ static int64_t pass_input(LayerBuilder *layer, const ConvolutionI8 *shape, const
     SHAPE_SET_SYMBOL(layer, shape, input.staged_as,
                      steps.quads ? "STAGED_UNSIGNED_BYTES" : "STAGED_DOT_INPUTS");
     SHAPE_SET(layer, shape, input.is_signed, input->type.dtype == DTYPE_INT8);
-    SHAPE_SET(layer, shape, input.zero, product_input_zero(match->anchor));
+    SHAPE_SET_REPLACEABLE(layer, shape, input.zero, product_input_zero(match->anchor));
     SHAPE_SET(layer, shape, reads_in_place, is_ready);
     layer_operand(layer, "input", input);
     return is_ready ? 0 : (band.staged + step) * (int64_t)dtype_size(staged);
@@ -106,8 +106,9 @@ static void convolution_build(LayerBuilder *layer, const Match *match)
     if (!scaling && layer_result_stride(layer) == product.filters.count)
         product = product_abreast(match->cx, isa, &product);
     const Image *image = &product.image;
-    /* A gather could not find weights that were held back. */
-    bool may_hold_back = !match->packing && weight_terms(match->anchor, INT8_MIN) == 1;
+    /* A gather could not find weights that were held back, and their number goes by the values. */
+    bool may_hold_back = !match->packing && !match->cx->replaces_weights &&
+                         weight_terms(match->anchor, INT8_MIN) == 1;
     ByteSteps steps = may_hold_back ? byte_steps_choose(isa, &product) : (ByteSteps){0};
     DType staged = steps.quads ? DTYPE_UINT8 : isa->dot_input;
     int spare = steps.quads ? BYTE_STEP_REGISTERS : isa->dot_spare_registers;
@@ -210,7 +211,7 @@ static void depthwise_build(LayerBuilder *layer, const Match *match)
     const DepthwiseI8 *shape = depthwise_call(layer, isa, image);
     layer_image(layer, SHAPE_PART(layer, shape, image), image);
     SHAPE_SET(layer, shape, is_signed, input->type.dtype == DTYPE_INT8);
-    SHAPE_SET(layer, shape, zero, product_input_zero(match->anchor));
+    SHAPE_SET_REPLACEABLE(layer, shape, zero, product_input_zero(match->anchor));
     Size row_bytes = size_multiply(match->cx, image->x.out, image->channels);
     layer_rows(layer, image_all_rows(match->cx, image),
                size_divide_down(match->cx, FAR_CACHE_BYTES, row_bytes));

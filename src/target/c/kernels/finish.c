@@ -143,8 +143,8 @@ void match_clamp_finish(Match *match)
 void layer_finish_as(LayerBuilder *layer, const FinishShape *shape, const Match *match,
                      const Finish *finish)
 {
-    SHAPE_SET(layer, shape, low, finish->low);
-    SHAPE_SET(layer, shape, high, finish->high);
+    SHAPE_SET_UNLESS_ROUND(layer, shape, low, finish->low);
+    SHAPE_SET_UNLESS_ROUND(layer, shape, high, finish->high);
     SHAPE_SET(layer, shape, stride, layer_result_stride(layer));
     SHAPE_SET(layer, shape, channels, type_dim(match->result->type, -1));
     SHAPE_SET(layer, shape, has_residual, finish->residual != NULL);

@@ -57,7 +57,7 @@ static void matmul_build(LayerBuilder *layer, const Match *match)
     layer_matrix(layer, SHAPE_PART(layer, shape, right), match, 1, details->right);
     layer_tiling(layer, SHAPE_PART(layer, shape, tiling), &tiling);
     layer_finish(layer, SHAPE_PART(layer, shape, finish), match);
-    SHAPE_SET(layer, shape, scale, details->scale);
+    SHAPE_SET_UNLESS_ROUND(layer, shape, scale, details->scale);
     layer_rows(layer, type_extent(match->cx, result, 0, result.rank - 1), rows);
     layer_result(layer);
     layer_scratch(layer, size_bound(depth) * tiling.width * (int64_t)sizeof(float));

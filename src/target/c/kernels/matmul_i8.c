@@ -94,14 +94,14 @@ static void matmul_build(LayerBuilder *layer, const Match *match)
     layer_matrix(layer, SHAPE_PART(layer, shape, left), match, 0, details->left);
     layer_matrix(layer, SHAPE_PART(layer, shape, right), match, 1, details->right);
     SHAPE_SET(layer, shape, right_is_signed, details->right.stored->type.dtype == DTYPE_INT8);
-    SHAPE_SET(layer, shape, right_zero, details->right_zero);
+    SHAPE_SET_REPLACEABLE(layer, shape, right_zero, details->right_zero);
     SHAPE_SET(layer, shape, band, size_bound(band));
     SHAPE_SET(layer, shape, has_column_tables, has_column_tables(&details->after));
 
     const ConvolutionI8 *product = SHAPE_PART(layer, shape, product);
     SHAPE_SET_SYMBOL(layer, product, input.staged_as, "STAGED_DOT_INPUTS");
     SHAPE_SET(layer, product, input.is_signed, details->left.stored->type.dtype == DTYPE_INT8);
-    SHAPE_SET(layer, product, input.zero, product_input_zero(match->anchor));
+    SHAPE_SET_REPLACEABLE(layer, product, input.zero, product_input_zero(match->anchor));
     layer_tiling(layer, SHAPE_PART(layer, product, tiling), &tiling);
     layer_rows(layer, type_extent(match->cx, result, 0, result.rank - 1), band);
     pass_tables(layer, SHAPE_PART(layer, product, requantize), match, tiling);

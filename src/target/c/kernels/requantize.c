@@ -3,7 +3,7 @@
 #include <float.h>
 
 #include "base/integer.h"
-#include "graph/leaf.h"
+#include "graph/replaceable.h"
 #include "op/product.h"
 #include "target/c/kernels/proof.h"
 
@@ -14,7 +14,9 @@ int64_t weight_terms(const Node *product, int64_t least)
     if (dtype != DTYPE_INT16 && (dtype != DTYPE_INT8 || least == INT8_MIN))
         return dtype == DTYPE_INT8 ? 1 : MAX_TERMS + 1;
     Range range = tensor_range(weights);
-    return larger(larger(divide_up(range.high, INT8_MAX), divide_up(-range.low, -least)), 1);
+    /* Another training's weights may need the ninth bit, even if these do not. */
+    int64_t fewest = weights->is_replaceable && dtype == DTYPE_INT16 ? 2 : 1;
+    return larger(larger(divide_up(range.high, INT8_MAX), divide_up(-range.low, -least)), fewest);
 }
 
 static bool has_plain_scales(const Node *requantize)
@@ -63,9 +65,9 @@ void match_requantize(Match *match)
 void layer_narrowing(LayerBuilder *layer, const NarrowingShape *shape, const Narrowing *to)
 {
     int64_t lower = to->dtype == DTYPE_UINT8 ? 128 : 0;
-    SHAPE_SET(layer, shape, zero, to->zero - lower);
-    SHAPE_SET(layer, shape, low, to->low - lower);
-    SHAPE_SET(layer, shape, high, to->high - lower);
+    SHAPE_SET_REPLACEABLE(layer, shape, zero, to->zero - lower);
+    SHAPE_SET_REPLACEABLE(layer, shape, low, to->low - lower);
+    SHAPE_SET_REPLACEABLE(layer, shape, high, to->high - lower);
     SHAPE_SET(layer, shape, is_unsigned, lower != 0);
 }
 
@@ -205,10 +207,14 @@ void layer_scales(LayerBuilder *layer, const RequantizeShape *shape, const Match
         Rescale own = pack_scales(&where, reaches + at);
         rescale = block == 0 || own == rescale ? own : RESCALE_EITHER;
     }
+    bool is_general = match->cx->replaces_weights;
+    if (is_general && rescale != RESCALE_NOT && rescale != RESCALE_FLOAT)
+        rescale = RESCALE_EITHER;
     layer_requantize(layer, shape, rescale, requantize ? narrowing_of(requantize) : NULL, stride);
     if (rescale == RESCALE_FLOAT)
         SHAPE_SET(layer, shape, magnifies,
-                  !tensor_sizes_within(constant_of(requantize->in[1]), 0, 1 - FLT_EPSILON));
+                  is_general ||
+                      !tensor_sizes_within(constant_of(requantize->in[1]), 0, 1 - FLT_EPSILON));
     if (requantize && requantize->op == &op_requantize_once)
         SHAPE_SET(layer, shape, rounds_once, 1);
     layer_result(layer);

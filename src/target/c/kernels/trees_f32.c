@@ -123,10 +123,12 @@ static void pack(LayerBuilder *layer, const Node *node)
     int64_t trees = length_of(node, TREES_ROOTS), count = divide_up(trees, TREES_ABREAST);
     uint32_t *groups =
         layer_constant(layer, "groups", USE_WEIGHTS, DTYPE_UINT32, count * GROUP_WORDS);
+    layer_keep_in_code(layer);
     for (int64_t i = 0; i < count; i++)
         describe_group(cx, node, i * TREES_ABREAST, groups + i * GROUP_WORDS);
     uint32_t *nodes = layer_constant(layer, "nodes", USE_WEIGHTS, DTYPE_UINT32,
                                      2 * (trees + 2 * length_of(node, TREES_COLUMNS)));
+    layer_keep_in_code(layer);
     for (int64_t tree = 0; tree < trees; tree++)
         pack_tree(node, tree, nodes + 2 * (tree + 2 * entry(node, TREES_FIRST_SPLITS, tree)));
     const Tensor *leaves = constant_of(node->in[TREES_LEAVES]);
