@@ -71,11 +71,15 @@ def input_names(model: Model) -> list[str]:
     return [value.name for value in graph.input][: len(model.inputs)]
 
 
-def ingot(model: Model, folder: Path, options: list[str]) -> tuple[Engine, dict[str, Any]]:
+def ingot(
+    model: Model, folder: Path, options: list[str], cflags: list[str] | None = None
+) -> tuple[Engine, dict[str, Any]]:
+    """`cflags` replace those of the report."""
     report = json.loads(subprocess.check_output(compile_command(model, folder, options)))
     outputs = [np.zeros(port["shape"], port["dtype"]) for port in report["outputs"]]
     arrays = [np.zeros(report["arena_bytes"], np.uint8), *model.inputs, *outputs]
-    library = build_library(folder / "model.c", report["cflags"] + report["ldflags"])
+    flags = report["cflags"] if cflags is None else cflags
+    library = build_library(folder / "model.c", flags + report["ldflags"])
     return function_engine(library.model_run, arrays, len(outputs)), report
 
 

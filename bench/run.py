@@ -182,6 +182,23 @@ def measure_bf16(name: str, folder: Path, args: argparse.Namespace) -> str:
     return f"| {name} | {duration(min(own))} | {ratios} | {ours:.1e}, {theirs:.1e} |"
 
 
+def measure_portable(name: str, folder: Path, args: argparse.Namespace) -> str:
+    """Portable C gets no flag but -O2."""
+    model, options = MODELS[name][0](folder), ["--target", "c"]
+    contenders = {
+        "Ingot": engines.ingot(model, folder, options, cflags=[])[0],
+        "AVX2": engines.ingot(model, folder / "avx2", ["--target", "x86-avx2"])[0],
+    }
+    times = time_interleaved(contenders, args.seconds)
+    got = contenders["Ingot"].outputs()
+    if model.is_checked_in_steps:
+        check_in_steps(got, model, folder, options)
+    else:
+        check(got, answers(model), model.path.suffix == ".tflite", model.tolerance)
+    best = " | ".join(duration(min(side)) for side in times.values())
+    return f"| {name} | {best} | {median_ratio(times['Ingot'], times['AVX2']):.1f} |"
+
+
 def measure_compiler(name: str, folder: Path) -> str:
     model = MODELS[name][0](folder)
     command = engines.compile_command(model, folder, [])
@@ -223,13 +240,16 @@ def print_table(scratch: Path, args: argparse.Namespace) -> None:
     heading = "| Model | Ingot | Of peak | Goal | Our time over the peer's |"
     if args.compiler:
         row, heading = measure_compiler, "| Model | File | `compile` | Its memory | First `run` |"
+    elif args.portable:
+        row = functools.partial(measure_portable, args=args)
+        heading = "| Model | `c` | `x86-avx2` | Ratio |"
     elif args.bf16:
         row = functools.partial(measure_bf16, args=args)
         heading = "| Model | Ingot | Over float32 | Over OpenVINO in bf16 | Our error, and its |"
     elif args.threads > 1:
         row = functools.partial(measure_threads, args=args, peak=loops["float"])
         heading = f"| Model | One thread | {args.threads} threads | Speed-up | The peak loop's |"
-    print(heading, "|---" * 5 + "|", sep="\n")
+    print(heading, "|---" * (heading.count("|") - 1) + "|", sep="\n")
     for name in args.models or MODELS:
         (scratch / name).mkdir()
         print(row(name, scratch / name), flush=True)
@@ -243,6 +263,7 @@ def main() -> None:
     parser.add_argument("--seconds", type=float, default=2, help="for each engine and model")
     parser.add_argument("--main-peer", action="store_true", help="leave out the other peers")
     parser.add_argument("--bf16", action="store_true", help="time --precision bf16 instead")
+    parser.add_argument("--portable", action="store_true", help="time c beside x86-avx2 instead")
     parser.add_argument("--compiler", action="store_true", help="time the compiler instead")
     args = parser.parse_args()
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")

@@ -1,23 +1,7 @@
-/* On a microcontroller flash is scarce, so all layers share one copy of each kernel and pass it
- * their shape. Only the kernels and variants that a model uses are kept. */
+/* What the assembly of the DSP and Helium kernels shares. */
 #pragma once
 
-#include "simd/compiler.h"
-
-#ifdef INGOT_KERNEL_SECTION
-#define KERNEL_PLACE __attribute__((section(INGOT_KERNEL_SECTION)))
-#else
-#define KERNEL_PLACE
-#endif
-
-#define MAYBE_UNUSED __attribute__((unused))
-
-/* gcc would otherwise make a copy for each constant shape at -O3. */
-#ifdef __clang__
-#define SHARED static KERNEL_PLACE __attribute__((noinline, unused))
-#else
-#define SHARED static KERNEL_PLACE __attribute__((noinline, noclone, unused))
-#endif
+#include "portable/shared.h"
 
 /* The inner loops need more registers than a build that keeps a frame pointer would give them. So
  * each is one statement that saves those of KEPT by itself, in an ordinary function, to which the
@@ -59,20 +43,3 @@
     "add " entry ", " entry ", " spare ", asr #3\n"                                                \
     "orr " entry ", " entry ", #1\n"
 /* clang-format on */
-
-INLINE void clamp_one_by_one(int8_t *bytes, int low, int high, int count)
-{
-    for (int i = 0; i < count; i++)
-        bytes[i] = (int8_t)least(most(bytes[i], low), high);
-}
-
-/* The rows from `first` on that follow one another in a ring of `held`, up to `most_rows`. */
-INLINE int rows_in_line(int first, int most_rows, int held)
-{
-    return least(most_rows, held - (int)((unsigned)first % (unsigned)held));
-}
-
-INLINE size_t ring_offset(int row, int held, int row_bytes)
-{
-    return (size_t)((unsigned)row % (unsigned)held) * (size_t)row_bytes;
-}

@@ -6,7 +6,7 @@
  * sums. The compiler has shown that they fit. That makes 17 instructions for 24 products. */
 #pragma once
 
-#include "cortex_m/convolution.h"
+#include "portable/convolution.h"
 
 enum { TILE_PIXELS = 3, TILE_FILTERS = 2, STEP_DEPTH = 4 };
 

@@ -3,7 +3,7 @@
  * 16][4][16]. For the quick variant, each four filters' scales follow their bias. */
 #pragma once
 
-#include "cortex_m/convolution.h"
+#include "portable/convolution.h"
 
 enum { TILE_PIXELS = 2, TILE_FILTERS = 4, STEP_DEPTH = 16 };
 

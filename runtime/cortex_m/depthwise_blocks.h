@@ -1,7 +1,7 @@
 /* Depthwise convolutions in blocks of channels, around a core's own assembly. */
 #pragma once
 
-#include "cortex_m/depthwise.h"
+#include "portable/depthwise.h"
 
 #ifdef HELIUM_KERNELS
 

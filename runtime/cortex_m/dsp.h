@@ -113,3 +113,8 @@ INLINE void clamp_bytes(int8_t *bytes, int low, int high, int count)
     "asr " x ", " x ", r6\n"                                                                       \
     "ssat " x ", #8, " x "\n"
 /* clang-format on */
+
+INLINE void add_up_four(int32_t *sums, const int8_t *from, int step, int count)
+{
+    add_up_one_by_one(sums, from, step, count);
+}

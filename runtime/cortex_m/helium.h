@@ -58,3 +58,13 @@ INLINE void clamp_bytes(int8_t *bytes, int low, int high, int count)
     "vqdmlah.s32 " x ", " x ", " one "\n"                                                          \
     "vrshl.s32 " x ", " x ", " shifts "\n"
 /* clang-format on */
+
+INLINE void add_up_four(int32_t *sums, const int8_t *from, int step, int count)
+{
+    __asm__ volatile("vldrw.32 q0, [%1]\n dls lr, %3\n"
+                     "1: vldrb.s32 q1, [%0]\n add %0, %2\n vadd.i32 q0, q0, q1\n le lr, 1b\n"
+                     "vstrw.32 q0, [%1]"
+                     : "+&l"(from)
+                     : "r"(sums), "r"(step), "r"(count)
+                     : "lr", "q0", "q1", "memory");
+}

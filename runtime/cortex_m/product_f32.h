@@ -3,8 +3,8 @@
  */
 #pragma once
 
-#include "cortex_m/window.h"
 #include "exact_math.h"
+#include "portable/window.h"
 #include "shapes/cortex_m/product_f32.h"
 
 /* add_dense adds the products of `count` inputs, each with all eight filters, and add_lanes those

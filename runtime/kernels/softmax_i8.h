@@ -15,6 +15,21 @@ INLINE int64_t saturated(int64_t x)
     return x > INT32_MAX ? INT32_MAX : x;
 }
 
+/* `x` is not 0. */
+#ifdef __GNUC__
+#define ZEROS_ABOVE(x) __builtin_clz(x)
+#else
+#define ZEROS_ABOVE(x) count_zeros_above(x)
+
+INLINE int count_zeros_above(uint32_t x)
+{
+    int count = 0;
+    for (; x < 0x80000000; x <<= 1)
+        count++;
+    return count;
+}
+#endif
+
 /* 1 / (2 * half), for half in [1/2, 1), by three steps of Newton's method. */
 INLINE int64_t fixed_reciprocal(int64_t half)
 {
@@ -36,7 +51,7 @@ INLINE void softmax_i8(const SoftmaxI8 *shape, const void *input, const int32_t 
         uint32_t total = 0;
         for (int i = 0; i < shape->width; i++)
             total += ((uint32_t)exponentials[top - (from[i] ^ shape->input_flip)] + 2048) >> 12;
-        int headroom = __builtin_clz(total), shift = 35 - headroom;
+        int headroom = ZEROS_ABOVE(total), shift = 35 - headroom;
         int64_t reciprocal = fixed_reciprocal(total << headroom >> 1);
         for (int i = 0; i < shape->width; i++) {
             int64_t share =

@@ -6,7 +6,7 @@
 #elif defined(__thumb2__)
 #include "cortex_m/dsp.h"
 #elif defined(__thumb__)
-#include "cortex_m/portable.h"
+#include "portable/core.h"
 #elif defined(__ARM_FEATURE_MATMUL_INT8)
 #include "simd/neon_i8mm.h"
 #elif defined(__ARM_FEATURE_DOTPROD)

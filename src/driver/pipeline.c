@@ -78,11 +78,11 @@ static Graph *run_expand(const Graph *graph, const CompileOptions *options)
     return changes_weights || !keeps_compressed(options) ? pass_expand(graph) : (Graph *)graph;
 }
 
-/* The kernels that read panels need scratch for several rows, and cannot take turns, so they would
+/* The vector kernels for them need scratch for several rows, and cannot take turns, so they would
  * break a budget. */
 static bool compresses_only_single_rows(const CompileOptions *options)
 {
-    return options->target->plan->compressed_width > 1 && options->ram;
+    return options->target->plan->vectorizes && options->ram;
 }
 
 static Graph *run_shrink(const Graph *graph, const CompileOptions *options)
@@ -265,9 +265,8 @@ static void declare_types(Slots slots, Ports declared)
         slots.items[i].type = declared.items[i].node->type;
 }
 
-Plan *pipeline_plan(const Graph *graph, const CompileOptions *options)
+static Plan *plan_with(const Graph *graph, PlanOptions settings)
 {
-    PlanOptions settings = plan_options(options);
     Plan *plan = plan_graph(graph, &settings);
     if (graph->declared) {
         declare_types(plan->inputs, graph->declared->inputs);
@@ -276,6 +275,17 @@ Plan *pipeline_plan(const Graph *graph, const CompileOptions *options)
     bool needs_patches = settings.ram && plan_ram(plan) > settings.ram &&
                          plan_may_chain(&settings) && !plan->varies && !graph->training;
     return needs_patches ? patching_plan(graph, &settings, plan) : plan;
+}
+
+Plan *pipeline_plan(const Graph *graph, const CompileOptions *options)
+{
+    PlanOptions settings = plan_options(options);
+    Plan *plan = plan_with(graph, settings);
+    if (!settings.ram || plan_ram(plan) <= settings.ram || !settings.target->leaner)
+        return plan;
+    settings.target = settings.target->leaner;
+    Plan *leaner = plan_with(graph, settings);
+    return plan_ram(leaner) < plan_ram(plan) ? leaner : plan;
 }
 
 void pipeline_decide(Context *cx, Plan *plan, const CompileOptions *options)

@@ -44,7 +44,7 @@ def on_terminal(*words, stream="both", **variables):
         (["compile", "--help"], "\x1b[1mExample:"),
         (["complie"], "\x1b[1;31merror:"),
         (["inspect", FLOAT_MODEL, "--target", "cortex-n4"], "\x1b[36mhelp:"),
-        (["inspect", FLOAT_MODEL, "--target", "c"], "\x1b[33mloops:convolution"),
+        (["inspect", FLOAT_MODEL, "--target", "script"], "\x1b[33mloops:convolution"),
         (["verify", FLOAT_CASE, "--target", "c"], "\x1b[32mok"),
         (["verify", "nowhere"], "\x1b[1;31mFAIL"),
     ],

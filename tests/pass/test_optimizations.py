@@ -91,7 +91,9 @@ def test_a_chain_needs_room_for_two_tensors(tmp_path):
     path, inputs, answers = g.save(tmp_path)
     reused = run_model(path, inputs, "--target", "c")
     apart = run_model(path, inputs, "--target", "c", "--no-memory-reuse")
-    assert (reused.report["arena_bytes"], apart.report["arena_bytes"]) == (2 * 16384, 7 * 16384)
+    scratch = reused.report["layers"][0]["scratch_bytes"]
+    assert reused.report["arena_bytes"] == 2 * 16384 + scratch
+    assert apart.report["arena_bytes"] == 7 * 16384 + 6 * scratch
     assert_all_match(reused.outputs, answers)
     assert_all_match(apart.outputs, answers)
 

@@ -79,7 +79,8 @@ def test_each_form_and_its_report(form, tmp_path):
             want.size * bits / 8,
         )
         assert tensor["error"] == pytest.approx(relative(got, want), rel=1e-4)
-    assert result.report["weight_bytes"] <= result.report["compression"]["bytes_after"] + 256
+    in_panels_of_eight = sum(96 * -(-w.shape[1] // 8) * bits for w in weights.values())
+    assert result.report["weight_bytes"] <= in_panels_of_eight + 256
 
 
 @pytest.mark.parametrize("form", ["f16", "bf16", "int4"])

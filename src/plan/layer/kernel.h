@@ -109,6 +109,8 @@ struct PlanTarget {
     /* For code that chooses when it runs: the instruction sets from the best to the least, then
      * NULL. Each builds the layers of its own kernels, from this target's matches. */
     const PlanTarget *const *variants;
+    /* Optional: the same with fewer kernels, for a budget that their scratch would break. */
+    const PlanTarget *leaner;
 };
 
 /* The first kernel that takes `node` as its anchor, or NULL. */

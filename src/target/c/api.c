@@ -5,6 +5,7 @@
 #include "plan/module/training.h"
 #include "target/c/device.h"
 #include "target/c/passing.h"
+#include "target/c/portable/dialect.h"
 #include "target/c/state.h"
 
 /* Inputs and outputs are used where the caller has them, so a run copies neither. */
@@ -80,7 +81,7 @@ static void open_parts(Printer *p, const Emitter *emitter, const Layer *layer)
     print_line(p, "#pragma omp parallel for num_threads(threads_up_to(%d)) schedule(%s)%s",
                emitter->plan->threads, layer->parts > layer->threads ? "dynamic" : "static",
                condition);
-    print_open(p, "for (int part = 0; part < %d; part++)", layer->parts);
+    print_open(p, "for (part = 0; part < %d; part++)", layer->parts);
 }
 
 static const char *rows_of_part(Printer *p, const Layer *layer)
@@ -109,6 +110,7 @@ static void print_call(Printer *p, const Emitter *emitter, int position, const c
     if (layer->threads > 1)
         print_close(p);
     print_line(p, "INGOT_LAYER_END(%d);", position);
+    print_fence(p);
     print_failure_test(p, emitter, layer);
 }
 
@@ -274,6 +276,9 @@ static void print_body_opening(Printer *p, const Emitter *emitter)
     if (emitter->plan->state_bytes)
         print_line(p, "unsigned char *kept = %s;", block_start(p, emitter, "state"));
     print_unused(p, emitter->plan);
+    print_fence(p);
+    if (emitter->plan->threads > 1) /* OpenMP 2.0, which MSVC has, takes no declaration in a loop */
+        print_line(p, "int part = 0;\n    (void)part;");
     print_failure_clearing(p, emitter->plan);
     print_tensors(p, emitter);
 }
@@ -292,6 +297,7 @@ static void print_steps(Printer *p, const Emitter *emitter)
             break;
         case STEP_SIZE:
             print_size_step(p, emitter, step->size);
+            print_fence(p);
             break;
         case STEP_IF:
             text_add(&p->text, "\n");

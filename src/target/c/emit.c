@@ -3,6 +3,7 @@
 #include "plan/module/module.h"
 #include "target/c/diagnostics.h"
 #include "target/c/passing.h"
+#include "target/c/portable/dialect.h"
 #include "target/pairing.h"
 
 /* In the source and not among the flags, so that no build goes without it. An older gcc lacks the
@@ -23,10 +24,12 @@ static const char *source_opening(const Emitter *emitters, int count, OutputFile
     print_banner(p, emitter->options);
     print_overview(p, emitters, count);
     print_gcc_workaround(p);
+    print_dialect(p, emitter->prelude->isa);
     *header = pairing_include_header(p, emitter->options->name, emit_header(emitters, count));
     print_line(p, "#include <math.h>\n#include <stddef.h>\n#include <string.h>\n");
-    print_line(p, "#ifdef __cplusplus\n#define restrict __restrict\n"
-                  "#pragma GCC diagnostic ignored \"-Wmissing-field-initializers\"\n#endif\n");
+    print_line(p,
+               "#ifdef __cplusplus\n#define restrict __restrict\n#ifdef __GNUC__\n"
+               "#pragma GCC diagnostic ignored \"-Wmissing-field-initializers\"\n#endif\n#endif\n");
     if (emitter->plan->threads > 1)
         print_line(p, "#ifndef _OPENMP\n#error \"this model uses threads: build it with "
                       "-fopenmp\"\n#endif\n#include <omp.h>\n");

@@ -6,11 +6,11 @@
 #include "shapes/convolution_f32.h"
 #include "target/c/flash_parts.h"
 
-enum { SHAPE_BYTES = 144, MARGIN_PERCENT = 6 };
+enum { SHAPE_BYTES = 144, PLAIN_SHAPE_BYTES = 224, MARGIN_PERCENT = 6 };
 enum { GATE_BYTES = 5600 }; /* SiLU or GELU, in all the tiles of a layer */
 
-/* A part of runtime/cortex_m is linked if a layer's function or a symbol that it passes has one of
- * the words of `users` in its name. */
+/* A part of the shared kernels is linked if a layer's function or a symbol that it passes has one
+ * of the words of `users` in its name. */
 static const struct {
     const char *users;
     int64_t bytes[CORE_HELIUM + 1];
@@ -65,6 +65,36 @@ static const struct {
 #undef BY_CORE
 };
 
+/* The same for the target `c`, on a Cortex-M0 or on x86-64, whichever takes more. */
+static const struct {
+    const char *users;
+    int64_t bytes;
+} plain_parts[] = {
+    {"convolution_portable depthwise_portable depthwise_wide pool_", 104 + 508 + 714 + 100},
+    {"convolution_portable", 293 + 1039 + 153 + 878 + 229 + 144 + 106 + 307},
+    {"depthwise_portable", 790 + 387 + 2 * 77},
+    {"depthwise_wide", 837 + 255 + 363},
+    {"add_rows", 208},
+    {"add_quickly", 350},
+    {"add_generally", 528},
+    {"pool_maximum", 785 + 45},
+    {"pool_sum", 995},
+    {"convolve_ matrices_f32", 716},
+    {"convolve_f32 matrices_f32", 774 + 304 + 178},
+    {"convolve_", 429},
+    {"convolve_f32", 1205 + 799 + 49},
+    {"convolve_depthwise_f32", 745 + 558},
+    {"matrices_f32", 1553},
+    {"matrices_f32 fetch_unpacked", 182 + 151},
+    {"fetch_codes fetch_halves", 514 + 87},
+    {"fetch_codes", 432 + 271},
+    {"apply_erf_gate", 561 + 80}, /* these have constants beside their code */
+    {"apply_logistic_gate", 670 + 80},
+    {"_rows_f32", 218 + 486},
+    {"softmax_rows_f32", 1337 + 80},
+    {"normalize_rows_f32", 215},
+};
+
 /* Also where the shape is a part of a larger one. */
 static const Parameter *find_parameter(const KernelCall *call, const char *path)
 {
@@ -88,7 +118,7 @@ static int64_t inlined_bytes(const CodeTally *tally, const Layer *layer)
     int64_t results = type_count(layer->type);
     if (strcmp(function, "softmax_i8") == 0)
         return 800;
-    if (tally->isa->core != CORE_NONE)
+    if (tally->isa->core != CORE_NONE || !tally->isa->header)
         return 0;
     if (strcmp(function, "winograd_f32") == 0)
         return 16000;
@@ -123,24 +153,32 @@ static void tally_parts_of(CodeTally *tally, const char *name)
 {
     if (!tally_is_first(tally, format(tally->cx, "kernel %s", name)))
         return;
-    for (int i = 0; i < COUNT(parts); i++)
-        if (has_any_word(tally->cx, name, parts[i].users) &&
+    bool is_plain = !tally->isa->header;
+    for (int i = 0; i < (is_plain ? COUNT(plain_parts) : COUNT(parts)); i++) {
+        int64_t bytes = is_plain ? plain_parts[i].bytes : parts[i].bytes[tally->isa->core];
+        if (has_any_word(tally->cx, name, is_plain ? plain_parts[i].users : parts[i].users) &&
             tally_is_first(tally, format(tally->cx, "part %d", i)))
-            tally->bytes += parts[i].bytes[tally->isa->core] * (100 + MARGIN_PERCENT) / 100;
+            tally->bytes += bytes * (100 + MARGIN_PERCENT) / 100;
+    }
 }
 
 void tally_kernel(CodeTally *tally, const Layer *layer)
 {
     const KernelCall *call = layer->call;
-    tally->bytes += SHAPE_BYTES + inlined_bytes(tally, layer);
+    tally->bytes +=
+        (tally->isa->header ? SHAPE_BYTES : PLAIN_SHAPE_BYTES) + inlined_bytes(tally, layer);
     tally_parts_of(tally, call->function);
     for (int i = 0; i < call->parameters.count; i++) {
         const Parameter *parameter = &call->parameters.items[i];
         if (!parameter->symbol)
             continue;
         tally_parts_of(tally, parameter->symbol);
-        tally->bytes += strstr(parameter->symbol, "GATE_") ? GATE_BYTES : 0;
+        tally->bytes += tally->isa->header && strstr(parameter->symbol, "GATE_") ? GATE_BYTES : 0;
     }
+    if (!tally->isa->header)
+        tally_copying(tally);
+    if (strcmp(call->function, "normalize_rows_f32") == 0)
+        tally_square_root(tally);
     if (strstr(call->function, "_f32"))
         tally_arithmetic(tally, DTYPE_FLOAT32);
 }

@@ -73,6 +73,19 @@ void tally_copying(CodeTally *tally)
     tally_library(tally, "copying", COPYING_BYTES);
 }
 
+static void tally_math(CodeTally *tally, ScalarOp op, bool is_single)
+{
+    tally_library(tally, format(tally->cx, "%s %d", scalar_name(op), is_single),
+                  is_single ? math_bytes[op].in_float32 : math_bytes[op].in_float64);
+    if (op < SCALAR_FLOOR || op > SCALAR_ROUND_AWAY)
+        tally_library(tally, "errno", ERRNO_BYTES);
+}
+
+void tally_square_root(CodeTally *tally)
+{
+    tally_math(tally, SCALAR_SQRT, true);
+}
+
 static bool is_inline_math(const CodeTally *tally, const Expr *expr)
 {
     ScalarOp op = expr->apply.op;
@@ -89,10 +102,7 @@ static int64_t real_bytes(CodeTally *tally, const Expr *expr, DType dtype)
         return INLINE_MATH_BYTES;
     }
     if (math_bytes[op].in_float32) {
-        tally_library(tally, format(tally->cx, "%s %d", scalar_name(op), is_single),
-                      is_single ? math_bytes[op].in_float32 : math_bytes[op].in_float64);
-        if (op < SCALAR_FLOOR || op > SCALAR_ROUND_AWAY)
-            tally_library(tally, "errno", ERRNO_BYTES);
+        tally_math(tally, op, is_single);
         return op == SCALAR_ROUND_AWAY ? HELPER_BYTES : CALL_BYTES;
     }
     if (op == SCALAR_MINIMUM || op == SCALAR_MAXIMUM)

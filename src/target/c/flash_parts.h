@@ -25,6 +25,7 @@ void tally_arithmetic(CodeTally *tally, DType dtype);
 
 /* A compiler turns loops that copy or fill into calls of memcpy, memmove and memset. */
 void tally_copying(CodeTally *tally);
+void tally_square_root(CodeTally *tally);
 /* The arithmetic for a size that varies. */
 void tally_size(CodeTally *tally, Size size);
 

@@ -55,11 +55,12 @@ static ObjectFormat web_assembly(Context *cx, const Weights *weights, const char
 
 Assembly print_object_formats(Printer *p, const Weights *weights, const char *symbol)
 {
-    const char *refusal = format(
-        p->cx,
-        "#error \"this toolchain cannot include %s; compile the model with --weights arrays\"",
-        weights->file.name);
-    print_line(p, "#if !defined(__GNUC__)\n%s", refusal);
+    const char *refusal =
+        format(p->cx,
+               "#error \"this toolchain cannot include %s; compile the model with "
+               "--weights arrays or --weights runtime\"",
+               weights->file.name);
+    print_line(p, "#if !defined(__GNUC__) && !defined(__clang__)\n%s", refusal);
     print_format(p, elf(p->cx, weights, symbol));
     print_format(p, mach_o());
     print_format(p, pe(p->cx, symbol));

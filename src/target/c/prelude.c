@@ -28,7 +28,9 @@ static bool is_for_kernels(const char *path)
 void prelude_need_file(Prelude *prelude, const char *path)
 {
     if (strcmp(path, "simd/isa.h") == 0)
-        path = prelude->isa->header;
+        path = prelude->isa->header ? prelude->isa->header : "portable/core.h";
+    if (strcmp(path, "simd/compiler.h") == 0 && !prelude->isa->header)
+        path = "portable/compiler.h";
     if (!is_new(prelude, path))
         return;
     if (prelude->common && !is_for_kernels(path)) {

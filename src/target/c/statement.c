@@ -53,15 +53,27 @@ static void print_mode(Printer *p, const Stmt *stmt)
     }
 }
 
+/* OpenMP 2.0, which MSVC has, takes no declaration in the loop itself. */
+static bool declares_counter_before(const Stmt *stmt)
+{
+    return stmt->kind == STMT_FOR && stmt->loop.mode == LOOP_PARALLEL && stmt->threads > 1;
+}
+
 static void print_loop(Printer *p, const Stmt *stmt)
 {
-    print_mode(p, stmt);
     const char *counter = stmt->loop.counter->name;
+    if (declares_counter_before(stmt)) {
+        print_line(p, "{");
+        p->indent += 4;
+        print_line(p, "int %s;", counter);
+    }
+    print_mode(p, stmt);
     const char *first = c_expression(p, stmt->loop.first);
     const char *last = c_expression(p, stmt->loop.last);
     if (expr_is(stmt->loop.last, SCALAR_SELECT) || expr_is(stmt->loop.last, SCALAR_XOR))
         last = format(p->cx, "(%s)", last);
-    print_open(p, "for (int %s = %s; %s < %s; %s++)", counter, first, counter, last, counter);
+    print_open(p, "for (%s%s = %s; %s < %s; %s++)", declares_counter_before(stmt) ? "" : "int ",
+               counter, first, counter, last, counter);
 }
 
 static void print_assignment(Printer *p, const Expr *place, const Expr *value)
@@ -134,5 +146,7 @@ void print_block(Printer *p, const Block *block)
         }
         print_block(p, &stmt->body);
         print_close(p);
+        if (declares_counter_before(stmt))
+            print_close(p);
     }
 }

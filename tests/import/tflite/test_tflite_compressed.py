@@ -94,8 +94,7 @@ def test_convolutions(target, tmp_path, monkeypatch):
     result = run_model(path, g.data, "--target", target)
     assert_all_match(result.outputs, Oracle(path)(g.data))
     kernels = [layer["kernel"] for layer in result.report["layers"]]
-    assert sum(kernel.startswith("block_") for kernel in kernels) == (0 if target == "c" else 6)
-    assert sum("block_" in kernel for kernel in kernels) == 6
+    assert sum(kernel.startswith("block_") for kernel in kernels) == 6
 
 
 @pytest.mark.parametrize("target", [*HOST_TARGETS, "cortex-m4"])

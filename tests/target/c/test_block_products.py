@@ -45,12 +45,12 @@ def test_one_build_takes_any_number_of_rows(target, tmp_path):
     products = FLOAT + ROUNDED
     model = products_model(products, tmp_path)
     with Build(model, "--dim", "rows=0..400", "--target", target, "--threads", "2") as build:
-        is_tuned = target != "c"
-        tuned = ["block_product_f32"] * len(FLOAT) + ["block_product_i8"] * len(ROUNDED)
-        assert build.kernels() == (tuned if is_tuned else ["loops:block_product"] * len(products))
+        rounds = target != "c"
+        rounding = "block_product_i8" if rounds else "block_product_f32"
+        assert build.kernels() == ["block_product_f32"] * len(FLOAT) + [rounding] * len(ROUNDED)
         for rows in (0, 1, 2, 3, 7, 400):
             inputs = inputs_for(products, rows)
-            build.check(inputs, answers(products, inputs, is_tuned))
+            build.check(inputs, answers(products, inputs, rounds))
 
 
 @pytest.mark.slow

@@ -9,6 +9,7 @@ from onnx import helper
 
 from block_weights import Product, products_model
 from harness import case_model, ingot, refusal, sample, shared_path
+from portable_models import convolutions, transformer
 from test_firmware_builds import every_kernel
 from tflite_builder import Model
 from tflite_samples import SAMPLES
@@ -75,6 +76,25 @@ def test_a_run_holds_other_flags_to_the_budget():
 @pytest.mark.parametrize("target", [*CORES, "cortex-m7", "cortex-m33"])
 def test_every_kernel_is_counted(target, tmp_path):
     assert check_bound(every_kernel().save(tmp_path), tmp_path, target) < 1.2
+
+
+@pytest.mark.parametrize(
+    ("make", "options"),
+    [
+        (lambda folder: every_kernel().save(folder), ""),
+        (transformer, ""),
+        pytest.param(transformer, "--compress int4", marks=pytest.mark.slow),
+        pytest.param(convolutions, "", marks=pytest.mark.slow),
+    ],
+    ids=["int8", "float", "compressed", "convolutions"],
+)
+def test_portable_kernels_are_counted(make, options, tmp_path):
+    model = make(tmp_path)
+    check_bound(model, tmp_path, "c", *options.split())
+    link = ("-nostartfiles", "-Wl,--gc-sections,-e,net_run", "net.c", "-lm", "-o", "net.elf")
+    call("arm-none-eabi-gcc", "-O2", "-mthumb", "-mcpu=cortex-m0", *link, cwd=tmp_path)
+    text, data, *_ = call("arm-none-eabi-size", "net.elf", cwd=tmp_path).splitlines()[1].split()
+    assert 1 <= least_budget(model, "c", *options.split()) / (int(text) + int(data)) < 1.6
 
 
 @pytest.mark.parametrize(

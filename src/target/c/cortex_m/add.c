@@ -51,7 +51,8 @@ static void build(LayerBuilder *layer, const Match *match)
     int64_t count = type_count(node->type);
 
     const AddShape *shape = LAYER_CALL(
-        layer, is_general ? "cortex_m/add_swapped.h" : "cortex_m/add.h", "add_rows", AddShape);
+        layer, core_of(match) == CORE_PORTABLE ? "portable/add_quickly.h" : "cortex_m/add.h",
+        "add_rows", AddShape);
     const char *const forms[] = {"add_generally", "add_quickly", "add_quickly_swapped"};
     Choice form = layer_choice(layer, is_quick + (a != first), may_be_quick ? COUNT(forms) : 1);
     SHAPE_SET_SYMBOL(layer, shape, add, choice_symbol(layer, form, forms));

@@ -30,7 +30,7 @@ static bool accepts(const PlanOptions *options, const Node *node)
     Product product;
     return window_product_of(node, &product) && filters_are_depthwise(&product.filters) &&
            dtype_is_8_bit(node->in[0]->type.dtype) &&
-           weight_terms(node, least_weight(isa_of(options->target)->core)) <= MAX_TERMS;
+           weight_terms(node, least_weight(core_for(options))) <= MAX_TERMS;
 }
 
 /* The lane of a Helium block whose sum is word `i` of its vectors. */
@@ -76,6 +76,8 @@ static Design design_for(const Match *match)
     design.is_wide = core == CORE_HELIUM && channels % WIDE_BLOCK == 0;
     if (design.sums.is_quick && design.is_wide)
         design.block = WIDE_BLOCK;
+    if (isa_of(match->options->target)->core == CORE_NONE && channels >= WIDE_BLOCK)
+        design.block = WIDE_BLOCK; /* the processor may have vectors */
     Range inside = image_inside(&image->x);
     design.in_pairs = sums_may_be_quick(&design.sums) && core == CORE_DSP &&
                       inside.high - inside.low + 1 >= LONG_STRETCH;
@@ -87,6 +89,8 @@ static const WindowShape *layer_depthwise_call(LayerBuilder *layer, const Design
 {
     if (design->in_pairs)
         return LAYER_CALL(layer, "cortex_m/depthwise_pairs.h", "depthwise_dsp", WindowShape);
+    if (design->core == CORE_PORTABLE && design->block == WIDE_BLOCK)
+        return LAYER_CALL(layer, "portable/depthwise_wide.h", "depthwise_wide", WindowShape);
     return layer_core_call(layer, "depthwise", design->core);
 }
 

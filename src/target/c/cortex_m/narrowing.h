@@ -1,5 +1,5 @@
 /* How an 8-bit product's sums become its results on a microcontroller: in registers where every
- * channel allows it, or else through runtime/cortex_m/narrow.h. */
+ * channel allows it, or else through runtime/portable/narrow.h. */
 #ifndef INGOT_TARGET_C_CORTEX_M_NARROWING_H
 #define INGOT_TARGET_C_CORTEX_M_NARROWING_H
 

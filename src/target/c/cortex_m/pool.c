@@ -53,7 +53,7 @@ static void build(LayerBuilder *layer, const Match *match)
 {
     Pooling pooling = pooling_for(match->anchor);
     const WindowShape *shape =
-        LAYER_CALL(layer, "cortex_m/pool.h",
+        LAYER_CALL(layer, "portable/pool.h",
                    pooling.kind == POOL_MAXIMUM ? "pool_maximum" : "pool_sum", WindowShape);
     Image actual = pool_actual_image(match->cx, match->anchor);
     layer_window(layer, shape, &actual, pooling.input);

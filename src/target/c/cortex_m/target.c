@@ -48,7 +48,7 @@ static bool names_core(const char *flag)
 const Target target_cortex_m0 = {
     .name = "cortex-m0",
     .summary = "Cortex-M0 and up, in portable integer C",
-    .plan = PLAN(CORE_PORTABLE, "cortex_m/portable.h", "-mcpu=cortex-m0", "-mfloat-abi=soft"),
+    .plan = PLAN(CORE_PORTABLE, "portable/core.h", "-mcpu=cortex-m0", "-mfloat-abi=soft"),
     /* QEMU's one Cortex-M0 has 16 KB of RAM, so this is an M3, which has its instructions. */
     .run_details =
         &(const Board){"mps2-an385", 0, 0x21000000, INT64_C(16) * MEBIBYTE, 0x40028000, 40},

@@ -2,9 +2,15 @@
 
 #include "op/product.h"
 
+Core core_for(const PlanOptions *options)
+{
+    Core core = isa_of(options->target)->core;
+    return core == CORE_NONE ? CORE_PORTABLE : core;
+}
+
 Core core_of(const Match *match)
 {
-    return isa_of(match->options->target)->core;
+    return core_for(match->options);
 }
 
 bool window_product_of(const Node *node, Product *product)
@@ -47,7 +53,9 @@ const WindowShape *layer_core_call(LayerBuilder *layer, const char *family, Core
         [CORE_PORTABLE] = "portable", [CORE_DSP] = "dsp", [CORE_HELIUM] = "helium"};
     Context *cx = layer_context(layer);
     const char *function = format(cx, "%s_%s", family, names[core]);
-    return LAYER_CALL(layer, format(cx, "cortex_m/%s.h", function), function, WindowShape);
+    return LAYER_CALL(
+        layer, format(cx, "%s/%s.h", core == CORE_PORTABLE ? "portable" : "cortex_m", function),
+        function, WindowShape);
 }
 
 void layer_window_input(LayerBuilder *layer, const Image *image, const Node *input, ShapeField held)

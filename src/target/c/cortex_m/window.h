@@ -1,13 +1,15 @@
-/* The parameters and arguments that runtime/cortex_m/window.h describes. */
+/* The parameters and arguments that runtime/portable/window.h describes. */
 #ifndef INGOT_TARGET_C_CORTEX_M_WINDOW_H
 #define INGOT_TARGET_C_CORTEX_M_WINDOW_H
 
 #include "shapes/cortex_m/window.h"
 #include "target/c/kernels/image.h"
 
-/* Scratch leaves this much for a pointer, so that the portable kernels can be tested on a host. */
+/* Scratch leaves this much for a pointer, since the portable kernels run on 64 bits too. */
 enum { POINTER_BYTES = 8 };
 
+/* The target `c` names no core, and gets the portable kernels. */
+Core core_for(const PlanOptions *options);
 Core core_of(const Match *match);
 
 /* As product_of, but the rows of a 1x1 convolution stay image rows, and a spread is refused. */

@@ -1,7 +1,7 @@
 /* 8-bit pools, and reductions seen as pools. Padding takes no part. */
 #pragma once
 
-#include "cortex_m/window.h"
+#include "portable/window.h"
 #include "shapes/cortex_m/pool.h"
 
 /* The part of one window that lies inside the image. */
@@ -56,23 +56,6 @@ SHARED void pool_maximum(const WindowShape *shape, const void *input, void *outp
         for (int x = 0; x < shape->image.x.out; x++, pixel += shape->to.stride)
             maximum_of_window(&call, reach_of(&shape->image, x), pixel);
     }
-}
-
-/* Adds `count` pixels to the sums of four channels. */
-INLINE void add_up_four(int32_t *sums, const int8_t *from, int step, int count)
-{
-#ifdef __ARM_FEATURE_MVE
-    __asm__ volatile("vldrw.32 q0, [%1]\n dls lr, %3\n"
-                     "1: vldrb.s32 q1, [%0]\n add %0, %2\n vadd.i32 q0, q0, q1\n le lr, 1b\n"
-                     "vstrw.32 q0, [%1]"
-                     : "+&l"(from)
-                     : "r"(sums), "r"(step), "r"(count)
-                     : "lr", "q0", "q1", "memory");
-#else
-    for (; count > 0; count--, from += step)
-        UNROLLED (i, SUMMED_CHANNELS)
-            sums[i] += from[i];
-#endif
 }
 
 /* Returns the number of taps. */

@@ -4,7 +4,7 @@
  * do not fill the last block, it moves back to end with them. */
 #pragma once
 
-#include "cortex_m/window.h"
+#include "portable/window.h"
 
 typedef struct {
     const int8_t *input; /* of the stretch's first pixel */

@@ -1,59 +1,9 @@
-/* Two pixels share each multiplication. Inputs and weights are made unsigned, so that their
- * products fit the halves of a word. The sum of the words and the sum of their upper halves then
- * give both pixels' sums. Weights are packed as [filter][depth]. */
+/* 8-bit convolutions and matrix products, on any processor. Weights are unsigned, and packed as
+ * [filter][depth]. */
 #pragma once
 
-#include "cortex_m/convolution.h"
-
-enum { STEP_DEPTH = 8, GROUP_FILTERS = 8 };
-
-/* Also gives each pixel's sum of its staged values. */
-SHARED void pair_up(uint32_t *staged, const int8_t *a, const int8_t *b, int count, uint32_t *totals)
-{
-    uint32_t both = 0, upper = 0;
-    for (int i = count - 1; i >= 0; i--) {
-        uint32_t second = (uint32_t)(b[i] + 128), pair = (uint32_t)(a[i] + 128) + (second << 16);
-        staged[i] = pair;
-        both += pair;
-        upper += second;
-    }
-    totals[0] = both - (upper << 16);
-    totals[1] = upper;
-}
-
-/* Adds to sums[0] and sums[GROUP_FILTERS]. */
-SHARED void multiply_pair(const uint32_t *staged, const uint8_t *weights, int depth, uint32_t *sums)
-{
-    uint32_t both = 0, upper = 0;
-    for (const uint8_t *end = weights + depth; weights != end;) {
-        UNROLLED (i, STEP_DEPTH) {
-            uint32_t products = staged[i] * weights[i];
-            both += products;
-            upper += products >> 16;
-            OPAQUE(both); /* reordering the sums would take more than the eight registers */
-            OPAQUE(upper);
-        }
-        staged += STEP_DEPTH;
-        weights += STEP_DEPTH;
-    }
-    sums[0] += both - (upper << 16);
-    sums[GROUP_FILTERS] += upper;
-}
-
-/* A lone pixel is not staged. */
-SHARED uint32_t multiply_alone(const uint8_t *input, const uint8_t *weights, int depth)
-{
-    uint32_t sum = 0;
-    for (const uint8_t *end = weights + depth; weights != end;) {
-        UNROLLED (i, STEP_DEPTH) {
-            sum += (input[i] ^ 128U) * weights[i];
-            OPAQUE(sum);
-        }
-        input += STEP_DEPTH;
-        weights += STEP_DEPTH;
-    }
-    return sum;
-}
+#include "portable/convolution.h"
+#include "portable/pairs.h"
 
 /* The next window as bytes, up to the depth: where it lies, or else in `patch`. */
 SHARED const int8_t *next_window(const WindowCall *call, Span *span, int8_t *patch)

@@ -2,7 +2,7 @@
  * kernels do the usual kind in registers, and leave the others to this. */
 #pragma once
 
-#include "cortex_m/common.h"
+#include "portable/shared.h"
 #include "shapes/cortex_m/result.h"
 #include "simd/isa.h"
 
@@ -22,7 +22,10 @@ INLINE uint64_t rounded_off(uint64_t x, int bits)
 
 INLINE uint64_t rounded_as_float(uint64_t x)
 {
-    return x >> 24 ? rounded_off(x, 40 - __builtin_clzll(x)) : x;
+    int bits = 0;
+    for (uint64_t above = x >> 24; above; above >>= 1)
+        bits++;
+    return rounded_off(x, bits);
 }
 
 /* Equal to rintf((float)x * scale), up to 512. The float's own roundings show only near a tie. */

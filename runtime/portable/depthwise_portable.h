@@ -1,7 +1,7 @@
-/* One channel at a time: for the Cortex-M0, and for layers with too few channels for a block. */
+/* One channel at a time: for any processor, and for layers with too few channels for a block. */
 #pragma once
 
-#include "cortex_m/depthwise.h"
+#include "portable/depthwise.h"
 
 INLINE int list_single_taps(const WindowCall *call, Tap *taps, int left, Columns inside)
 {

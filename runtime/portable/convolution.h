@@ -2,7 +2,7 @@
  * are staged in scratch, and all the weights then stream past them from flash. */
 #pragma once
 
-#include "cortex_m/window.h"
+#include "portable/window.h"
 
 /* Output pixels that follow one another in memory. */
 typedef struct {

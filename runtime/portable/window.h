@@ -2,8 +2,8 @@
  */
 #pragma once
 
-#include "cortex_m/narrow.h"
-#include "kernels/image.h"
+#include "portable/columns.h"
+#include "portable/narrow.h"
 #include "shapes/cortex_m/window.h"
 
 typedef struct {
@@ -52,20 +52,4 @@ INLINE int8_t *output_row(const WindowCall *call, int row)
     const WindowShape *shape = call->shape;
     return call->output +
            ring_offset(row, shape->output_rows, shape->image.x.out * shape->to.stride);
-}
-
-/* The columns of a window that lie inside the image. */
-typedef struct {
-    int first, end;
-} Columns;
-
-INLINE Columns columns_inside(const AxisShape *x, int output)
-{
-    int left = source_of(x, output, 0), first = most(-left, 0), end = most(x->in - left, 0);
-    if (x->dilation > 1) {
-        first = ceiling(first, x->dilation);
-        end = ceiling(end, x->dilation);
-    }
-    first = least(first, x->taps);
-    return (Columns){first, least(end, x->taps)};
 }

@@ -1,0 +1,16 @@
+#include "target/c/portable/dialect.h"
+
+#include "target/runtime.h"
+
+void print_dialect(Printer *p, const Isa *isa)
+{
+    Strings includes = {0};
+    if (!isa->header)
+        text_print(&p->text, "%s\n", runtime_body(p->cx, "portable/dialect.h", &includes));
+}
+
+void print_fence(Printer *p)
+{
+    if (!p->prelude->isa->header)
+        print_line(p, "INGOT_FENCE(memory);");
+}
