@@ -159,8 +159,16 @@ static inline int32_t shift_round(int32_t a, int32_t bits)
 
 static inline int32_t leading_zeros(int32_t a)
 {
+#if defined(__GNUC__) && (defined(__ARM_FEATURE_CLZ) || defined(__x86_64__))
+    return a ? __builtin_clz((uint32_t)a) : 32;
+#else
+    uint32_t bits = (uint32_t)a;
     int32_t count = 32;
-    for (uint32_t bits = (uint32_t)a; bits; bits >>= 1)
-        count--;
-    return count;
+    for (int step = 16; step; step /= 2)
+        if (bits >> step) {
+            bits >>= step;
+            count -= step;
+        }
+    return count - (int32_t)bits;
+#endif
 }

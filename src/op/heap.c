@@ -113,8 +113,9 @@ static void sink(const Heap *heap, Expr *item, Expr *start)
     Expr *child = place_variable(heap, "child", index_affine(cx, parent, 2, 1));
     Expr *upper = choose_child(heap, child), *rises = is_above(heap, upper, sinking);
     lower_assign(lw, cell(heap, parent), expr_select(cx, rises, upper, sinking));
-    lower_assign(lw, sinking, expr_select(cx, rises, sinking, upper));
-    lower_assign(lw, parent, child);
+    if (!heap->has_ties)
+        lower_assign(lw, sinking, expr_select(cx, rises, sinking, upper));
+    lower_assign(lw, parent, heap->has_ties ? expr_select(cx, rises, child, parent) : child);
     lower_close_to(lw, level);
     lower_assign(lw, cell(heap, parent), sinking);
 }

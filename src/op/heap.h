@@ -15,6 +15,8 @@ struct Heap {
     Expr *(*is_above)(const Heap *heap, Expr *a, Expr *b);
     const void *owner;
     Expr *count; /* a variable, which heap_begin declares */
+    /* Equal items count as above each other. One that sinks then moves no others once it rests. */
+    bool has_ties;
 };
 
 /* An int32 variable that always holds 0 to `most`. */

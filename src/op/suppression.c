@@ -94,7 +94,8 @@ static int64_t suppression_reads(const Node *node)
 
 typedef struct {
     Size most;       /* picks for one class */
-    int64_t as_soft; /* it drops boxes, repeats them and fills up with 0 as the soft form does */
+    int64_t as_soft; /* it drops boxes and repeats them as the soft form does */
+    int64_t fills_up;
 } Suppression;
 
 /* One class of one image, while its boxes are picked. */
@@ -258,7 +259,7 @@ static void suppression_fill(Lowering *lw, const Node *node, const Buffer *resul
                    .as_soft = suppression->as_soft};
     Heap heap = heap_for(&class);
     int level = lower_level(lw);
-    if (class.as_soft) {
+    if (suppression->fills_up) {
         lower_store(lw, result, lower_for_each(lw, node->type), index_literal(lw->cx, 0));
         lower_close_to(lw, level);
     }
@@ -269,6 +270,12 @@ static void suppression_fill(Lowering *lw, const Node *node, const Buffer *resul
     lower_store(lw, result, start, picked);
 }
 
+/* A box is read when its turn comes in a class, and most never have one. */
+static Access suppression_access(const Node *node, int input)
+{
+    return input == BOXES && node->in[SCORES]->type.dims[1] == 1 ? ACCESS_ONCE : ACCESS_REPEATED;
+}
+
 const Operator op_suppression = {
     .name = "suppression",
     .kind = KIND_ANCHOR,
@@ -276,7 +283,7 @@ const Operator op_suppression = {
     .size_count = 1,
     .infer = infer_given,
     .fill = suppression_fill,
-    .access = access_repeated,
+    .access = suppression_access,
     .reads = suppression_reads,
 };
 
@@ -332,7 +339,7 @@ Selection build_suppression(Graph *g, Candidates candidates)
     limit = build_clamp(g, limit, 0, (double)size_bound(scores.dims[2]));
     in[LIMIT] = build_cast(g, limit, DTYPE_INT32);
     Size each = size_minimum(cx, scores.dims[2], proved_range(g, in[LIMIT]).high);
-    return add_suppression(g, in, (Suppression){.most = each});
+    return add_suppression(g, in, (Suppression){.most = each, .fills_up = candidates.fills_up});
 }
 
 /* The soft form. Its float result holds the count, the picks' positions, their scores, and then
@@ -463,7 +470,8 @@ const Operator op_soft_suppression = {
 static SoftSelection unscaled_suppression(Graph *g, Node **in, Size length)
 {
     in[LIMIT] = build_size(g, DTYPE_INT32, length);
-    Selection picks = add_suppression(g, in, (Suppression){length, .as_soft = true});
+    Selection picks =
+        add_suppression(g, in, (Suppression){length, .as_soft = true, .fills_up = true});
     Node *is_picked = build_binary(g, SCALAR_LESS, build_iota(g, 1, 0, length), picks.count);
     Node *scores = build_along_axis(g, in[SCORES], 1, 0);
     Node *zero = build_like(g, scores, 0);

@@ -17,6 +17,7 @@ typedef struct {
     Node *limit; /* the most to pick for one class of one image */
     Node *overlap_threshold;
     Node *score_threshold; /* only scores above it count */
+    bool fills_up;         /* items past the last pick are 0, so that all may be read */
 } Candidates;
 
 /* For boxes [images, count, 4] and scores [images, classes, count], gives row-major positions in

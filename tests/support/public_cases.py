@@ -5,13 +5,10 @@ import sys
 from harness import INGOT, SHARED, shared_cases, shared_path
 from tiny_models import call
 
-# Every target refuses these, for their custom operators.
-REFUSED = ("cases/signal/audio_preprocessor", "cases/signal/ssd_postprocess")
-
 
 def public_cases():
     groups = sorted({model.parent.parent.name for model in SHARED.glob("cases/*/*/model.*")})
-    names = [name for group in groups for name in shared_cases(group) if name not in REFUSED]
+    names = [name for group in groups for name in shared_cases(group)]
     return names or ["cases"]
 
 

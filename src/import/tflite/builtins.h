@@ -44,6 +44,8 @@ extern const Builtin tflite_matrices[], tflite_mediapipe_landmarks[], tflite_med
     tflite_recurrents[], tflite_stablehlo_arithmetic[], tflite_stablehlo_indexing[],
     tflite_stablehlo_randoms[], tflite_stablehlo_windows[], tflite_complex[], tflite_flex_twins[],
     tflite_fouriers[];
+extern const Builtin tflite_detections[], tflite_signal_banks[], tflite_signal_spectra[],
+    tflite_signal_streams[];
 
 enum { BUILTIN_CUSTOM = 32 };
 

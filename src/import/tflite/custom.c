@@ -1,5 +1,6 @@
 #include "import/tflite/custom.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 #include "base/integer.h"
@@ -10,7 +11,7 @@ static _Noreturn void refuse_option(const Step *step, const char *name)
     graph_fail(step->g, "its option '%s' is missing, or of the wrong kind", name);
 }
 
-static Flex find_option(const Step *step, const char *name)
+static bool search_options(const Step *step, const char *name, Flex *found)
 {
     FlatVector bytes = step->source->custom_options;
     FlatFile *file = NEW(step->g->cx, FlatFile);
@@ -18,9 +19,25 @@ static Flex find_option(const Step *step, const char *name)
     Flex map;
     if (flex_root(file, FLEX_MAP, &map))
         for (int64_t i = 0; i < flex_count(map); i++)
-            if (strcmp(flex_key(map, i), name) == 0)
-                return flex_item(map, i);
-    refuse_option(step, name);
+            if (strcmp(flex_key(map, i), name) == 0) {
+                *found = flex_item(map, i);
+                return true;
+            }
+    return false;
+}
+
+static Flex find_option(const Step *step, const char *name)
+{
+    Flex found;
+    if (!search_options(step, name, &found))
+        refuse_option(step, name);
+    return found;
+}
+
+bool custom_has(const Step *step, const char *name)
+{
+    Flex found;
+    return search_options(step, name, &found);
 }
 
 static Value number(const Step *step, const char *name, Flex flex, DType dtype)
@@ -35,6 +52,16 @@ int64_t custom_integer(const Step *step, const char *name)
 {
     return clamped(number(step, name, find_option(step, name), DTYPE_INT64).integer, INT32_MIN,
                    INT32_MAX);
+}
+
+int64_t custom_between(const Step *step, const char *name, int64_t least, int64_t most)
+{
+    int64_t value = custom_integer(step, name);
+    if (value >= least && value <= most)
+        return value;
+    const char *range = least == most ? "" : format(step->g->cx, "from %" PRId64 " to ", least);
+    graph_fail(step->g, "its option '%s' is %" PRId64 ", but should be %s%" PRId64, name, value,
+               range, most);
 }
 
 double custom_real(const Step *step, const char *name)

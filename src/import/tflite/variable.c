@@ -58,6 +58,20 @@ Variable *variable_of_input(const Step *step, int position, Type shape)
     return variable;
 }
 
+Variable *variable_of_operator(const Step *step, const char *role, Node *initial)
+{
+    Graph *g = step->g;
+    const ModelTensor *result = step_output_tensor(step, 0);
+    const char *key = format(g->cx, "%s of %" PRId64, role, result->number);
+    const char *name = format(g->cx, "%s/%s", result->name, role);
+    Variable *variable = find_variable(step->frame->translation, key, name);
+    if (!variable->start)
+        start_with(g, variable, initial);
+    if (!type_equal(variable->value->type, initial->type))
+        graph_fail(g, "it keeps state, so its input must have the same shape in every call");
+    return variable;
+}
+
 Snapshot variables_save(const Translation *translation)
 {
     int count = translation->variables.count;

@@ -14,6 +14,8 @@ struct Variable {
 Variable *variable_of_tensor(Translation *translation, const ModelTensor *tensor);
 /* The variable behind an input that the operator updates, which must have this shape. */
 Variable *variable_of_input(const Step *step, int position, Type shape);
+/* One that the operator keeps to itself, and that a reset sets to the constant `initial`. */
+Variable *variable_of_operator(const Step *step, const char *role, Node *initial);
 
 /* The values of all variables at one point, for control flow to return to. */
 typedef struct {
