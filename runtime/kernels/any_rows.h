@@ -18,9 +18,18 @@ INLINE int short_rows(const TilingShape *tiling, int rows)
     return least(rows % tiling->rows, SHORT_TILES);
 }
 
+/* The vectors of the short tile for these rows, or 0. clang may merge several calls into one with a
+ * variable, and if that were an index, it would no longer take any of the shape for constant. */
+INLINE int short_width(const TilingShape *tiling, int rows)
+{
+    const int *widths = tiling->short_vectors;
+    return (rows == 1) * widths[0] + (rows == 2) * widths[1] + (rows == 3) * widths[2] +
+           (rows == 4) * widths[3];
+}
+
 INLINE void shorten(TilingShape *tiling, int rows)
 {
     tiling->rows = rows;
-    tiling->vectors = tiling->short_vectors[rows - 1];
+    tiling->vectors = short_width(tiling, rows);
     tiling->is_short = 1;
 }

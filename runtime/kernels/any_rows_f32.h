@@ -9,7 +9,7 @@ INLINE void short_f32(const ConvolutionF32 *shape, const float *input, const flo
                       const float *bias, const float *residual, float *output, void *scratch,
                       int first, int rows)
 {
-    if (!shape->tiling.short_vectors[rows - 1])
+    if (!short_width(&shape->tiling, rows))
         return;
     ConvolutionF32 own = *shape;
     shorten(&own.tiling, rows);

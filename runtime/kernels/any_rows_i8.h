@@ -9,7 +9,7 @@ INLINE void short_i8(const ConvolutionI8 *shape, const void *input, const int8_t
                      const int32_t *excess, const int32_t *bias, const int32_t *scales,
                      void *output, void *scratch, int first, int rows)
 {
-    if (!shape->tiling.short_vectors[rows - 1])
+    if (!short_width(&shape->tiling, rows))
         return;
     ConvolutionI8 own = *shape;
     shorten(&own.tiling, rows);

@@ -90,7 +90,7 @@ INLINE void scale_rows_i8(const ScaledI8 *shape, ScaledOperands *operands, int f
 INLINE void scale_short_i8(const ScaledI8 *shape, ScaledOperands *operands, int first, int wanted,
                            int rows)
 {
-    if (wanted != rows || !shape->product.tiling.short_vectors[rows - 1])
+    if (wanted != rows || !short_width(&shape->product.tiling, rows))
         return;
     ScaledI8 own = *shape;
     shorten(&own.product.tiling, rows);
