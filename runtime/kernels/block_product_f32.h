@@ -69,22 +69,24 @@ INLINE void widen_strip(const BlockProduct *shape, const BlockOperands *with, in
 INLINE void widened_tile(const BlockProduct *shape, const float *input, int rows,
                          const float *strip, int depth, int starts, float *totals)
 {
-    const float *inputs[WIDENED_TILE_ROWS];
-    VecF32 sums[WIDENED_TILE_ROWS * TILE_VECTORS];
+    const float *inputs[ROWS_IN_REGISTERS];
+    VecF32 sums[ROWS_IN_REGISTERS * TILE_VECTORS];
     vacate_registers();
-    UNROLLED (r, WIDENED_TILE_ROWS) {
+    UNROLLED (r, ROWS_IN_REGISTERS) {
         inputs[r] = input + (size_t)least(r, rows - 1) * shape->depth;
         UNROLLED (v, TILE_VECTORS)
             sums[r * TILE_VECTORS + v] = f32_splat(0);
     }
     UNROLL_TWICE
     for (size_t k = 0; k < (size_t)depth; k++) {
+        const float *column = strip + k * TILE_VECTORS * LANES;
+        BASE_ADDRESS(column);
         VecF32 weights[TILE_VECTORS];
         UNROLLED (v, TILE_VECTORS)
-            weights[v] = f32_load(strip + (k * TILE_VECTORS + v) * LANES, LANES);
-        f32_tile_step(sums, WIDENED_TILE_ROWS, TILE_VECTORS, inputs, k, weights);
+            weights[v] = f32_load(column + (size_t)v * LANES, LANES);
+        f32_tile_step(sums, ROWS_IN_REGISTERS, TILE_VECTORS, inputs, k, weights);
     }
-    UNROLLED (i, WIDENED_TILE_ROWS * TILE_VECTORS) {
+    UNROLLED (i, ROWS_IN_REGISTERS * TILE_VECTORS) {
         float *total = totals + (size_t)i * LANES;
         f32_store(total, starts ? sums[i] : sums[i] + f32_load(total, LANES), LANES);
     }
@@ -100,7 +102,7 @@ INLINE void widened_band(const BlockProduct *shape, const BlockOperands *with, c
     for (int start = 0; start < shape->depth; start += WIDENED_DEPTH) {
         int end = least(start + WIDENED_DEPTH, shape->depth);
         widen_strip(shape, with, start, end, set, strip);
-        for (int row = 0; row < rows; row += WIDENED_TILE_ROWS)
+        for (int row = 0; row < rows; row += ROWS_IN_REGISTERS)
             widened_tile(shape, input + (size_t)row * shape->depth + start, rows - row, strip,
                          end - start, start == 0, totals + row * width);
     }

@@ -6,6 +6,11 @@
 #include "kernels/block_rounding.h"
 #include "kernels/block_weights.h"
 
+enum {
+    ROUNDED_ROWS = (int)ROWS_IN_REGISTERS < (int)ROUNDED_TILE_ROWS ? (int)ROWS_IN_REGISTERS
+                                                                   : (int)ROUNDED_TILE_ROWS
+};
+
 /* A word unpacks to this many operands of a dot product. */
 INLINE int planes_in_word(const BlockProduct *shape)
 {
@@ -103,7 +108,7 @@ INLINE void add_word_i8(const BlockProduct *shape, const VecU32 *words, const ui
         VecI32 codes[TILE_VECTORS];
         UNROLLED (v, vectors)
             codes[v] = code_plane(shape, words[v], plane);
-        UNROLLED (r, ROUNDED_TILE_ROWS) {
+        UNROLLED (r, ROUNDED_ROWS) {
             VecI32 x = plane_inputs(shape, span + r * rounded_row_bytes(shape), word, plane);
             UNROLLED (v, vectors)
                 sums[r * vectors + v] = add_plane(shape, sums[r * vectors + v], codes[v], x);
@@ -114,15 +119,15 @@ INLINE void add_word_i8(const BlockProduct *shape, const VecU32 *words, const ui
 INLINE void rounded_tile(const BlockProduct *shape, const BlockOperands *with,
                          const uint8_t *rounded, int vectors, int row, PanelSet set)
 {
-    VecF32 room[ROUNDED_TILE_ROWS * TILE_VECTORS], *totals = room;
-    UNROLLED (i, ROUNDED_TILE_ROWS * vectors)
+    VecF32 room[ROUNDED_ROWS * TILE_VECTORS], *totals = room;
+    UNROLLED (i, ROUNDED_ROWS * vectors)
         totals[i] = f32_splat(0);
     ROLLED
     for (int span = 0; span < spans_in_row(shape); span++, rounded += span_bytes(shape)) {
-        VecI32 sums[ROUNDED_TILE_ROWS * TILE_VECTORS];
-        UNROLLED (i, ROUNDED_TILE_ROWS * vectors)
+        VecI32 sums[ROUNDED_ROWS * TILE_VECTORS];
+        UNROLLED (i, ROUNDED_ROWS * vectors)
             sums[i] = (VecI32){0};
-        UNROLLED (word, words_in_span(shape)) {
+        UNROLLED_STEPS (word, words_in_span(shape)) {
             VecU32 words[TILE_VECTORS];
             UNROLLED (v, vectors)
                 words[v] = block_words(shape, with, span * words_in_span(shape) + word, set, v);
@@ -132,14 +137,14 @@ INLINE void rounded_tile(const BlockProduct *shape, const BlockOperands *with,
         SpanScales scales[TILE_VECTORS];
         UNROLLED (v, vectors)
             scales[v] = span_scales(shape, with, span, set, v);
-        UNROLLED (r, ROUNDED_TILE_ROWS) {
+        UNROLLED (r, ROUNDED_ROWS) {
             SpanHead head = span_head(rounded + r * rounded_row_bytes(shape));
             UNROLLED (v, vectors)
                 totals[r * vectors + v] = add_span(shape, totals[r * vectors + v],
                                                    sums[r * vectors + v], head, scales[v]);
         }
     }
-    UNROLLED (r, ROUNDED_TILE_ROWS)
+    UNROLLED (r, ROUNDED_ROWS)
         UNROLLED (v, vectors)
             block_finish(shape, with, totals[r * vectors + v], row + r, set, v);
 }
@@ -149,14 +154,14 @@ INLINE void rounded_band(const BlockProduct *shape, const BlockOperands *with,
                          const uint8_t *rounded, int top, int rows, PanelSet set, int streams)
 {
     const size_t row_bytes = rounded_row_bytes(shape);
-    const int tiled = shape->band < ROUNDED_TILE_ROWS ? 0 : rows - rows % ROUNDED_TILE_ROWS;
+    const int tiled = shape->band < ROUNDED_ROWS ? 0 : rows - rows % ROUNDED_ROWS;
     const int vectors = least(TILE_VECTORS, streams * PANEL_VECTORS);
     ROLLED
     for (int v = 0; v < streams * PANEL_VECTORS; v += vectors) {
         PanelSet part = {panel_of(set, v), set.step, set.last, 1};
         if (part.first > set.last)
             break;
-        for (int row = 0; row < tiled; row += ROUNDED_TILE_ROWS)
+        for (int row = 0; row < tiled; row += ROUNDED_ROWS)
             rounded_tile(shape, with, rounded + row * row_bytes, vectors, top + row, part);
     }
     for (int row = tiled; row < rows; row++)

@@ -8,6 +8,13 @@
 /* A tile of several rows is half a group wide on AVX2, which has half the registers. */
 enum { TILE_VECTORS = GROUP_VECTORS / (LANES == 8 ? 2 : 1) };
 
+/* With 16 registers of four lanes, it is computed two rows at a time. */
+#ifdef __aarch64__
+enum { ROWS_IN_REGISTERS = WIDENED_TILE_ROWS };
+#else
+enum { ROWS_IN_REGISTERS = LANES == 4 ? 2 : (int)WIDENED_TILE_ROWS };
+#endif
+
 /* A single row takes up to four panels at once. */
 enum { PANEL_VECTORS = PANEL_FILTERS / LANES, STREAM_VECTORS = LANES == 16 ? 4 : 8 };
 enum { ITEMS_AHEAD = 16 };

@@ -45,6 +45,15 @@
     UNROLL                 \
     for (int i = 0, i##_end = (count); SHORT_LOOP((i) < i##_end); (i)++)
 
+/* The same for the steps of a tile, which V8 must be given one at a time. */
+#ifdef __wasm__
+#define UNROLLED_STEPS(i, count) \
+    ROLLED                       \
+    for (int i = 0; (i) < (count); (i)++)
+#else
+#define UNROLLED_STEPS UNROLLED
+#endif
+
 /* Hides where a value came from. gcc would otherwise hoist a tile's constant loads into registers
  * that its sums need, and spend an instruction on each row's address in the inner loop. */
 #define OPAQUE(value) __asm__ volatile("" : "+r"(value))
