@@ -31,9 +31,8 @@ INLINE void whole_strip_f32(const AnyWidthF32 *shape, const RowF32 *row, Strip s
             prefetch_below(image, row->input + line, strip.x, strip.length);
         ptrdiff_t at = (ptrdiff_t)line + (ptrdiff_t)left * image->channels;
         OPAQUE(at);
-        const float *taps =
-            row->weights +
-            ((size_t)strip.channel * image->y.taps + (size_t)tap_y * LANES) * image->x.taps;
+        const float *taps = row_of_taps(&shape->depthwise, row->weights, strip, tap_y);
+        const size_t step = (size_t)panel_channels(shape->depthwise.panel);
         UNROLLED (i, strip.length)
             UNROLLED (tap, image->x.taps) {
                 int column = i * image->x.stride + tap * image->x.dilation;
@@ -42,7 +41,7 @@ INLINE void whole_strip_f32(const AnyWidthF32 *shape, const RowF32 *row, Strip s
                         ? row->input + (at + (ptrdiff_t)column * image->channels)
                         : padding;
                 sums[i] = f32_accumulate(f32_load(from, strip.channels),
-                                         f32_load(taps + (size_t)tap * LANES, LANES), sums[i]);
+                                         f32_load(taps + tap * step, LANES), sums[i]);
             }
     }
     size_t pixel = row->first_pixel + strip.x;

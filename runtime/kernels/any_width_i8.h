@@ -16,10 +16,6 @@ INLINE void whole_lines_i8(const AnyWidthI8 *shape, const DepthwiseRow *row, Str
                    strip.channel;
         blank[i] = row->padding;
     }
-    size_t padded_rows = (size_t)ceiling(image->y.taps, DOT_DEPTH) * DOT_DEPTH;
-    size_t lane = (size_t)term * ceiling(image->channels, LANES) * LANES + strip.channel;
-    const int8_t *taps =
-        row->weights + (lane * padded_rows + (size_t)tap_y * LANES) * image->x.taps;
     int is_signed = shape->depthwise.is_signed, left = source_of(&image->x, strip.x, 0);
     size_t at = (size_t)left * image->channels;
     OPAQUE(at);
@@ -30,7 +26,8 @@ INLINE void whole_lines_i8(const AnyWidthI8 *shape, const DepthwiseRow *row, Str
                                ? dot_interleave(lines, depth, at + (size_t)column * image->channels,
                                                 strip.channels, is_signed)
                                : dot_interleave(blank, depth, 0, strip.channels, is_signed);
-            sums[i] = dot(sums[i], words, dot_weights(taps + (size_t)tap * LANES * DOT_DEPTH));
+            sums[i] = dot(sums[i], words,
+                          column_weights(&shape->depthwise, row, strip, term, tap_y, tap));
         }
 }
 

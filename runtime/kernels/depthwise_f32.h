@@ -1,4 +1,4 @@
-/* Float convolution with one filter for each channel. Weights are [channel vector][tap][LANES]. */
+/* Float convolution with one filter for each channel. Weights are [panel][tap][channel]. */
 #pragma once
 
 #include "kernels/finish_f32.h"
@@ -31,9 +31,17 @@ INLINE int reads_input(const ImageShape *image, Strip strip, int i, ptrdiff_t x)
     return i < strip.length && (!strip.near_edge || is_inside(&image->x, (int)x));
 }
 
+INLINE const float *row_of_taps(const DepthwiseF32 *shape, const float *weights, Strip strip,
+                                int tap_y)
+{
+    size_t across = (size_t)shape->image.x.taps;
+    return weights + panel_item(shape->panel, shape->image.y.taps * across, (size_t)strip.channel,
+                                tap_y * across);
+}
+
 /* Adds one tap to `count` sums from `first`. */
 INLINE void depthwise_tap_f32(const ImageShape *image, Strip strip, const float *line,
-                              const float *taps, int tap, VecF32 *sums, int first, int count)
+                              const float *weights, int tap, VecF32 *sums, int first, int count)
 {
     ptrdiff_t x[STRIP_SUMS_AT_ONCE];
     VecF32 inputs[STRIP_SUMS_AT_ONCE];
@@ -45,8 +53,7 @@ INLINE void depthwise_tap_f32(const ImageShape *image, Strip strip, const float 
     }
     UNROLLED (i, count)
         if (reads_input(image, strip, first + i, x[i]))
-            sums[first + i] = f32_accumulate(inputs[i], f32_load(taps + (size_t)tap * LANES, LANES),
-                                             sums[first + i]);
+            sums[first + i] = f32_accumulate(inputs[i], f32_load(weights, LANES), sums[first + i]);
 }
 
 INLINE void depthwise_strip_f32(const DepthwiseF32 *shape, const float *input, const float *weights,
@@ -65,14 +72,13 @@ INLINE void depthwise_strip_f32(const DepthwiseF32 *shape, const float *input, c
         const float *line = input + image_start(image, row) + y * row_size(image) + strip.channel;
         if (shape->prefetches && tap_y + image->y.stride >= image->y.taps)
             prefetch_below(image, line, strip.x, shape->strips.length);
-        const float *taps =
-            weights +
-            ((size_t)strip.channel * image->y.taps + (size_t)tap_y * LANES) * image->x.taps;
+        const float *taps = row_of_taps(shape, weights, strip, tap_y);
         const int group = sums_at_once(&image->x);
         UNROLLED (part, ceiling(shape->strips.length, group))
             UNROLLED (tap, image->x.taps)
-                depthwise_tap_f32(image, strip, line, taps, tap, sums, part * group,
-                                  least(group, shape->strips.length - part * group));
+                depthwise_tap_f32(image, strip, line,
+                                  taps + (size_t)tap * panel_channels(shape->panel), tap, sums,
+                                  part * group, least(group, shape->strips.length - part * group));
     }
     size_t pixel = (size_t)row * image->x.out + strip.x;
     UNROLLED (i, shape->strips.length)

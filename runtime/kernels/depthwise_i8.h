@@ -1,11 +1,18 @@
 /* 8-bit convolution with one filter for each channel. One dot product takes DOT_DEPTH rows of the
- * window, so weights are [term][channel vector][rows / DOT_DEPTH][column][LANES][DOT_DEPTH]. */
+ * window, so weights are [term][panel][rows / WINDOW_DEPTH][column][channel][WINDOW_DEPTH]. */
 #pragma once
 
 #include "kernels/image.h"
 #include "kernels/requantize.h"
 #include "kernels/strip.h"
 #include "shapes/depthwise_i8.h"
+#include "simd/products.h"
+
+#ifdef TILES_READ_QUADS
+enum { WINDOW_DEPTH = TILE_DEPTH };
+#else
+enum { WINDOW_DEPTH = DOT_DEPTH };
+#endif
 
 typedef struct {
     const uint8_t *input, *padding; /* the second is one row of zero points */
@@ -14,6 +21,24 @@ typedef struct {
     void *output;
     int row;
 } DepthwiseRow;
+
+/* For the rows of the window from `tap_y`, in one of its columns. */
+INLINE VecI32 column_weights(const DepthwiseI8 *shape, const DepthwiseRow *row, Strip strip,
+                             int term, int tap_y, int tap_x)
+{
+    const ImageShape *image = &shape->image;
+    const int width = panel_channels(shape->panel);
+    size_t across = (size_t)image->x.taps, steps = (size_t)ceiling(image->y.taps, WINDOW_DEPTH);
+    size_t channel = (size_t)term * ceiling(image->channels, width) * width + strip.channel;
+    size_t item = (unsigned)tap_y / WINDOW_DEPTH * across + tap_x;
+    const int8_t *from =
+        row->weights + panel_item(shape->panel, steps * across, channel, item) * WINDOW_DEPTH;
+#ifdef TILES_READ_QUADS
+    return quad_weights(from, tap_y / DOT_DEPTH % 2);
+#else
+    return dot_weights(from);
+#endif
+}
 
 INLINE void depthwise_lines_i8(const DepthwiseI8 *shape, const DepthwiseRow *row, Strip strip,
                                VecI32 *sums, int term, int tap_y, int depth)
@@ -26,10 +51,6 @@ INLINE void depthwise_lines_i8(const DepthwiseI8 *shape, const DepthwiseRow *row
                    strip.channel;
         blank[i] = row->padding;
     }
-    size_t padded_rows = (size_t)ceiling(image->y.taps, DOT_DEPTH) * DOT_DEPTH;
-    size_t lane = (size_t)term * ceiling(image->channels, LANES) * LANES + strip.channel;
-    const int8_t *taps =
-        row->weights + (lane * padded_rows + (size_t)tap_y * LANES) * image->x.taps;
     UNROLLED (i, shape->strips.length)
         UNROLLED (tap, image->x.taps) {
             ptrdiff_t x = (ptrdiff_t)strip.x * image->x.stride + source_of(&image->x, i, tap);
@@ -39,7 +60,7 @@ INLINE void depthwise_lines_i8(const DepthwiseI8 *shape, const DepthwiseRow *row
                                ? dot_interleave(lines, depth, (size_t)x * image->channels,
                                                 strip.channels, shape->is_signed)
                                : dot_interleave(blank, depth, 0, strip.channels, shape->is_signed);
-            sums[i] = dot(sums[i], words, dot_weights(taps + (size_t)tap * LANES * DOT_DEPTH));
+            sums[i] = dot(sums[i], words, column_weights(shape, row, strip, term, tap_y, tap));
         }
 }
 

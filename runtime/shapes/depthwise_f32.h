@@ -10,4 +10,5 @@ typedef struct {
     Strips strips;
     FinishShape finish;
     int prefetches;
+    int panel; /* as runtime/kernels/strip.h has it */
 } DepthwiseF32;

@@ -11,4 +11,5 @@ typedef struct {
     Strips strips;
     int terms; /* the weights are the sum of this many int8 tensors */
     RequantizeShape requantize;
+    int panel; /* as runtime/kernels/strip.h has it */
 } DepthwiseI8;

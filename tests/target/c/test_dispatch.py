@@ -46,7 +46,9 @@ def model(tmp_path_factory):
         wide = Conv<pads=[1,1,1,1]>(x, filters) small = Conv<strides=[4,4], group=32>(wide, own)
         rows = Reshape(small, as_rows) product = MatMul(rows, matrix) gated = Gelu(product)
         bytes = QuantizeLinear(x, step, zero) sums = ConvInteger<strides=[6,6]>(bytes, codes, zero)
-        exact = Cast<to=1>(sums) first = Flatten(gated) second = Flatten(exact)
+        deep = ConvInteger<strides=[5,5], group=32>(bytes, own_codes, zero)
+        both = Concat<axis=1>(sums, deep)
+        exact = Cast<to=1>(both) first = Flatten(gated) second = Flatten(exact)
         y = Concat<axis=1>(first, second)
     }"""
     weights = {
@@ -57,6 +59,7 @@ def model(tmp_path_factory):
         "step": np.float32(1 / 32),
         "zero": np.int8(-7),
         "codes": int8(21, 32, 3, 3),
+        "own_codes": int8(32, 1, 7, 5),
     }
     return saved(parse(text, opset=20, **weights), tmp_path_factory.mktemp("mixed"))
 
@@ -83,7 +86,8 @@ def chosen_set(model, folder, *emulator):
 def test_one_program_runs_on_every_x86(model, compiler, tmp_path):
     report = compiled(model, tmp_path, "net", "--target", "x86-64", "--weights", "file")
     kernels = {layer["kernel"] for layer in report["layers"]}
-    assert {"winograd_f32", "depthwise_f32", "convolution_f32", "convolution_i8"} <= kernels
+    assert {"winograd_f32", "depthwise_f32", "convolution_f32"} <= kernels
+    assert {"depthwise_i8", "convolution_i8"} <= kernels
     build(tmp_path, report, ON_X86[compiler], REPORTS_ITS_SET)
     native = report_of("targets")["native"].removeprefix("x86-").replace("-", "_").upper()
     assert chosen_set(model, tmp_path) == native.replace("64", "SSE2")

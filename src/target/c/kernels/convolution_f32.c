@@ -130,7 +130,7 @@ static void depthwise_build(LayerBuilder *layer, const Match *match)
     const Isa *isa = isa_of(match->options->target);
     Product product = depthwise_actual(match->cx, match->anchor);
     const Image *image = &product.image;
-    Tiling tiling = tiling_by_vector(isa, image->channels);
+    Tiling tiling = tiling_for_depthwise_weights(isa, isa->float_panel, image->channels);
     Size row_bytes =
         size_multiply(match->cx, image->x.out, image->channels * (int64_t)sizeof(float));
 
@@ -142,6 +142,7 @@ static void depthwise_build(LayerBuilder *layer, const Match *match)
                size_divide_down(match->cx, NEAR_CACHE_BYTES, row_bytes));
 
     layer_operand(layer, "input", match->anchor->in[0]);
+    SHAPE_SET(layer, shape, panel, depthwise_panel(isa, isa->float_panel));
     pack_weights(layer, match, &product, &tiling);
     layer_finish_arguments(layer, match, &tiling);
 }

@@ -166,22 +166,22 @@ static bool depthwise_accepts(const PlanOptions *options, const Node *node)
     return convolution_accepts(options, node) && product_is_depthwise(node);
 }
 
-/* [term][channel vector][rows / DOT_DEPTH][column][lane][DOT_DEPTH] */
-static void pack_columns(LayerBuilder *layer, const Isa *isa, const Product *product,
-                         const Tiling *tiling, int64_t terms)
+/* [term][panel][rows / WINDOW_DEPTH][column][channel][WINDOW_DEPTH] */
+static void pack_columns(LayerBuilder *layer, const Isa *isa, const Product *product, int64_t terms)
 {
-    int64_t rows = product->image.y.window.size, columns = product->image.x.window.size,
-            dot = isa->dot_depth;
-    int64_t block_size = round_up(rows, dot) * columns * isa->lanes;
+    Tiling panels = tiling_for_depthwise_weights(isa, isa->integer_panel, product->filters.count);
+    int64_t rows = product->image.y.window.size, columns = product->image.x.window.size;
+    int64_t dot = isa->tiles_read_quads ? isa_tile_depth(isa) : isa->dot_depth;
+    int64_t width = panels.width, panel_size = round_up(rows, dot) * columns * width;
     int8_t *packed = layer_constant(layer, "weights", USE_WEIGHTS, DTYPE_INT8,
-                                    terms * tiling->blocks * block_size);
+                                    terms * panels.blocks * panel_size);
     for (int64_t i = 0; i < terms * product->filters.count; i++) {
         int64_t term = i / product->filters.count, channel = i % product->filters.count;
-        int8_t *lane = packed + (term * tiling->blocks + channel / isa->lanes) * block_size +
-                       channel % isa->lanes * dot;
+        int8_t *lane =
+            packed + (term * panels.blocks + channel / width) * panel_size + channel % width * dot;
         for (int64_t y = 0; y < rows; y++)
             for (int64_t x = 0; x < columns; x++)
-                lane[(y / dot * columns + x) * isa->lanes * dot + y % dot] = weight_term(
+                lane[(y / dot * columns + x) * width * dot + y % dot] = weight_term(
                     filter_integer(&product->filters, channel, y, x, 0), term, INT8_MIN);
     }
 }
@@ -219,7 +219,8 @@ static void depthwise_build(LayerBuilder *layer, const Match *match)
     layer_operand(layer, "input", input);
     int64_t terms = weight_terms(match->anchor, INT8_MIN);
     SHAPE_SET(layer, shape, terms, terms);
-    pack_columns(layer, isa, &product, &tiling, terms);
+    SHAPE_SET(layer, shape, panel, depthwise_panel(isa, isa->integer_panel));
+    pack_columns(layer, isa, &product, terms);
     layer_requantize_arguments(layer, SHAPE_PART(layer, shape, requantize), match, &product,
                                &tiling, isa->dot_input);
     layer_scratch(layer, size_bound(image->x.in) * image->channels);

@@ -285,6 +285,16 @@ Tiling tiling_by_vector(const Isa *isa, int64_t channels)
     return (Tiling){1, 1, 1, channels, false, isa->lanes, divide_up(channels, isa->lanes), 1, {0}};
 }
 
+int depthwise_panel(const Isa *isa, int shared)
+{
+    return shared > isa->lanes ? shared : 0;
+}
+
+Tiling tiling_for_depthwise_weights(const Isa *isa, int shared, int64_t channels)
+{
+    return tiling_by_vector(&(Isa){.lanes = (int)larger(shared, isa->lanes)}, channels);
+}
+
 Tiling tiling_by_panel(const Tiling *tiling)
 {
     Tiling panels = *tiling;

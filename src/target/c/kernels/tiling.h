@@ -63,6 +63,10 @@ Tiling tiling_by_panel(const Tiling *tiling);
 
 /* For a depthwise kernel, whose blocks are single vectors. */
 Tiling tiling_by_vector(const Isa *isa, int64_t channels);
+/* The panels of its constant weights. `shared` is the Isa's width for their type. */
+Tiling tiling_for_depthwise_weights(const Isa *isa, int shared, int64_t channels);
+/* The width of those, as the kernel's shape has it. */
+int depthwise_panel(const Isa *isa, int shared);
 
 /* The lanes of a block that hold filters. */
 int64_t tiling_lanes(const Tiling *tiling, int64_t block);
