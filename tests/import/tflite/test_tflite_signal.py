@@ -297,8 +297,8 @@ def test_public_case(name, target):
 @pytest.mark.parametrize(
     ("model", "target", "instructions", "flash"),
     [
-        ("audio_preprocessor/model.tflite", "cortex-m4", 60_000, 18 * 1024),
-        ("audio_preprocessor/model.tflite", "cortex-m55", 60_000, 18 * 1024),
+        ("audio_preprocessor/model.tflite", "cortex-m4", 45_000, 18 * 1024),
+        ("audio_preprocessor/model.tflite", "cortex-m55", 30_000, 18 * 1024),
         ("stft_onnx/model.onnx", "cortex-m4", 3_500_000, 96 * 1024),
     ],
 )

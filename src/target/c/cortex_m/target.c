@@ -15,6 +15,7 @@ static const Kernel *const kernels[] = {&cortex_depthwise_i8,
                                         &cortex_depthwise_f32,
                                         &cortex_convolution_f32,
                                         &kernel_softmax_i8,
+                                        &cortex_fourier_i16,
                                         &cortex_block_product_f32,
                                         &cortex_block_convolution_f32,
                                         NULL};
