@@ -105,7 +105,9 @@ def test_any_word_serves_as_a_name(prefix, tmp_path):
         PARSERS[target](tmp_path / target, write_code(model, tmp_path / target, target, prefix))
 
 
-NAMED = re.compile(r"\b[a-z][a-z0-9_]*_((?:layer|constant|result|scratch)_\d+)\b")
+NAMED = re.compile(
+    r"\b[a-z][a-z0-9_]*_((?:layer|constant|weights|bias|scales|result|scratch)_\d+)\b"
+)
 
 
 @pytest.mark.parametrize(("target", "source"), [("c", "net.c"), ("cuda-sm80", "net.cu")])

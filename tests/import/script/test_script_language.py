@@ -277,8 +277,9 @@ KINDS = """
 def test_loop_kinds_take_effect_in_c(target, hints, tmp_path):
     options = ("--shape", "a=64x8", "--target", target, "--threads", 3)
     report = compiled(written(tmp_path, KINDS), tmp_path, "net", *options)
-    above_loops = re.findall(r"(\S.*)\n *for \(int [ij]_", (tmp_path / "net.c").read_text())
-    assert above_loops == ["#pragma omp parallel for num_threads(3) schedule(static)", *hints]
+    above_loops = re.findall(r"(\S.*)\n *for \((?:int )?[ij]_", (tmp_path / "net.c").read_text())
+    parallel = "#pragma omp parallel for num_threads(threads_up_to(3)) schedule(static)"
+    assert above_loops == [parallel, *hints]
     for compiler in ("gcc", "clang"):
         call(compiler, "-O2", *STRICT, *report["cflags"], "-c", "net.c", cwd=tmp_path)
 

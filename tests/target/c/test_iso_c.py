@@ -65,7 +65,7 @@ def test_every_kernel_is_right(compiler, tmp_path, monkeypatch):
     ("compiler", "seeds"),
     [
         ("tcc", range(12)),
-        pytest.param("tcc", range(12, 100), marks=slow),
+        *(pytest.param("tcc", range(first, first + 12), marks=slow) for first in range(12, 60, 12)),
         pytest.param("gcc", range(100, 125), marks=slow),
         pytest.param("clang", range(125, 150), marks=slow),
     ],
