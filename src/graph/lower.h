@@ -33,6 +33,7 @@ struct Lowering {
     FindBuffer *find_buffer;
     ReadPacked *read_packed; /* optional */
     OpenRows *open_rows;     /* optional */
+    bool prefers_rows;       /* to long runs of memory, since layers may take turns */
     NewScratch *new_scratch; /* NULL if the program will be evaluated */
     ReadNumber *read_number; /* only with --weights runtime */
     void *owner;

@@ -182,9 +182,20 @@ static Type concat_infer(Context *cx, const Node *node)
     return joined_type(cx, node->origin, node->in, node->input_count, concat_axis(node));
 }
 
+/* The axis whose every position has a piece of each part, or -1 to fill one part after another. */
+static int row_axis(const Lowering *lw, const Node *node)
+{
+    int axis = 0;
+    while (axis < concat_axis(node) && node->type.dims[axis] == 1)
+        axis++;
+    return lw->prefers_rows && axis < concat_axis(node) ? axis : -1;
+}
+
 static void concat_fill(Lowering *lw, const Node *node, const Buffer *result)
 {
-    int axis = concat_axis(node), level = lower_level(lw);
+    int axis = concat_axis(node), rows = row_axis(lw, node);
+    Expr *row = rows < 0 ? NULL : lower_for_rows(lw, node->type.dims[rows]);
+    int level = lower_level(lw);
     Size start = 0;
     for (int i = 0; i < node->input_count; i++) {
         const Node *part = node->in[i];
@@ -193,8 +204,9 @@ static void concat_fill(Lowering *lw, const Node *node, const Buffer *result)
             start = part->type.dims[axis];
             continue;
         }
-        Index at = lower_for_each(lw, part->type);
+        Index at = lower_for_each(lw, row ? type_with_dim(part->type, rows, 1) : part->type);
         lower_mark_independent(lw);
+        at = row ? index_with(at, rows, row) : at;
         Index to = index_with(at, axis, index_affine(lw->cx, at.at[axis], 1, start));
         lower_store(lw, result, to, lower_read(lw, part, at));
         lower_close_to(lw, level);

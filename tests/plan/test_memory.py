@@ -21,7 +21,7 @@ from harness import (
     sample,
     shared_path,
 )
-from random_chains import random_chain, wide_bottleneck
+from random_chains import random_chain, random_unet, wide_bottleneck
 from tflite_builder import Oracle
 
 BUDGETS = {
@@ -93,6 +93,18 @@ def test_random_chains_in_firmware(seed, tmp_path):
 @pytest.mark.parametrize("seed", range(1000, 1120))
 def test_more_random_chains(seed, tmp_path):
     check_chain(seed, ("c", *FIRMWARE, "native")[seed % 5], tmp_path)
+
+
+@pytest.mark.parametrize(
+    "seed", [*sample(range(4), 2), *(pytest.param(s, marks=pytest.mark.slow) for s in range(4, 24))]
+)
+def test_line_buffers_go_through_skips_and_resizes(seed, tmp_path):
+    model, target = (
+        random_unet(seed, "float32" if seed % 5 == 4 else "int8"),
+        ("c", *FIRMWARE)[seed % 4],
+    )
+    least, _, whole = check_budgets(model, target, tmp_path, (0, 0.3, 1))
+    assert least["arena_bytes"] < 0.4 * whole["arena_bytes"]
 
 
 @pytest.mark.parametrize(("seed", "target"), list(enumerate(("c", *FIRMWARE))))

@@ -1,7 +1,7 @@
 """Seeded image networks of the kinds that are run row by row, as TensorFlow Lite models."""
 
 from tflite_builder import SAME, VALID, Kind, Model
-from tflite_samples import activation, convolve, convolve_depthwise
+from tflite_samples import activation, convolve, convolve_depthwise, weights_and_bias
 
 UNIT = {"strideH": 1, "strideW": 1}
 
@@ -111,6 +111,42 @@ def random_chain(seed, dtype="int8"):
     for _ in range(g.between(2, 6)):
         x = g.pick(*COMMON, *COMMON, *RARE)(g, x)
     g.returns(x)
+    return model
+
+
+def enlarged_to(g, x, size):
+    """By any of the ways in which a U-Net goes back up."""
+    if size == tuple(2 * count for count in x.shape[1:3]) and g.pick(True, False):
+        depth, taps = channels(g), g.pick((2, 2), (3, 3), (4, 4))
+        weights, bias = weights_and_bias(g, x, (depth, *taps, x.shape[3]), 0)
+        shape = (1, *size, depth)
+        operands = [list(shape), weights, x, bias]
+        return g.apply("TRANSPOSE_CONV", operands, x.kind, shape, strideH=2, strideW=2)
+    name = g.pick("RESIZE_BILINEAR", "RESIZE_NEAREST_NEIGHBOR")
+    options = g.pick({}, {"alignCorners": True}, {"halfPixelCenters": True})
+    return sized(g.apply(name, [x, list(size)], None, x.shape, **options), size)
+
+
+def with_skips(g, x, levels):
+    if not levels:
+        return convolve(g, x, (3, 3), channels(g), **UNIT)
+    skip = convolve(g, x, (3, 3), channels(g), **UNIT)
+    halve = {"filterHeight": 2, "filterWidth": 2, "strideH": 2, "strideW": 2}
+    small = g.apply("MAX_POOL_2D", [skip], None, skip.shape, **halve)
+    small = with_skips(g, sized(small, [-(-count // 2) for count in skip.shape[1:3]]), levels - 1)
+    small.kind = skip.kind
+    large = enlarged_to(g, small, skip.shape[1:3])
+    shape = (*skip.shape[:3], skip.shape[3] + large.shape[3])
+    both = g.apply("CONCATENATION", g.pick([large, skip], [skip, large]), None, shape, axis=3)
+    return convolve(g, both, (3, 3), channels(g), **UNIT)
+
+
+def random_unet(seed, dtype="int8"):
+    """Tall, so that the rows which a skip connection has to keep are few among all."""
+    model = Model(seed)
+    g = model.main
+    x = g.input(g.kind(dtype), (1, g.pick(96, 100, 131), g.between(8, 20), 1))
+    g.returns(convolve(g, with_skips(g, x, g.between(1, 2)), (1, 1), 1, **UNIT))
     return model
 
 

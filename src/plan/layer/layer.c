@@ -285,6 +285,7 @@ static void add_loops(Job *job, const Node *root, bool after_kernel)
     lw->sums_exactly = job->builder.planner->options->target->sums_exactly;
     if (root->op->fill) {
         lw->open_rows = open_own_rows;
+        lw->prefers_rows = plan_may_chain(job->builder.planner->options);
         lower_node(lw, root, job->result);
     } else {
         AxisSet starts = loop_starts(job, root->type, job->result->layout);

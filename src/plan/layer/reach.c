@@ -4,6 +4,9 @@
 #include "base/integer.h"
 #include "loop/range.h"
 
+/* Of a table's items, for one row. */
+enum { MAX_SCANNED = 64 };
+
 typedef struct {
     const Expr *variable;
     Range range;
@@ -48,8 +51,48 @@ static bool range_of_application(const Reach *reach, const Expr *expr, Range *ra
     return range_apply(expr->apply.op, a, operands[1] ? range_of(reach, operands[1]) : a, range);
 }
 
+/* The constant that a load reads, if no other weights can take its place; or NULL. */
+static const Argument *table_of(const Reach *reach, const Expr *load)
+{
+    for (int i = 0; i < reach->layer->arguments.count; i++) {
+        const Argument *argument = &reach->layer->arguments.items[i];
+        if (reach->buffers[i] == load->load.buffer && argument->storage->space == SPACE_CONSTANT &&
+            argument->storage->stays_in_code)
+            return argument;
+    }
+    return NULL;
+}
+
+/* A resize looks its rows up in a table. */
+static Range range_of_load(const Reach *reach, const Expr *load)
+{
+    const Argument *table = table_of(reach, load);
+    const Buffer *buffer = load->load.buffer;
+    if (!table || (load->dtype != DTYPE_INT32 && load->dtype != DTYPE_INT64))
+        return load->range;
+    Range places = {0, 0}, values = {INT64_MAX, INT64_MIN};
+    for (int axis = 0; axis < buffer->type.rank; axis++) {
+        Range at = range_of(reach, load->load.index->at[axis]);
+        places.low +=
+            clamped(at.low, 0, buffer->type.dims[axis] - 1) * buffer->layout.strides[axis];
+        places.high +=
+            clamped(at.high, 0, buffer->type.dims[axis] - 1) * buffer->layout.strides[axis];
+    }
+    if (places.high - places.low >= MAX_SCANNED)
+        return load->range;
+    const char *items = (const char *)table->storage->data + table->offset;
+    for (int64_t place = places.low; place <= places.high; place++) {
+        int64_t item =
+            value_load(load->dtype, items + place * (int64_t)dtype_size(load->dtype)).integer;
+        values = joined(values, (Range){item, item});
+    }
+    return values;
+}
+
 static Range range_of(const Reach *reach, const Expr *expr)
 {
+    if (expr->kind == EXPR_LOAD)
+        return range_of_load(reach, expr);
     for (int i = 0; expr->kind == EXPR_VARIABLE && i < reach->bindings.count; i++)
         if (reach->bindings.items[i].variable == expr)
             return reach->bindings.items[i].range;
