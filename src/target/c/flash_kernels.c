@@ -62,6 +62,7 @@ static const struct {
     {"dots_bfloat16", BY_CORE(1064, 1522, 1316)},
     {"sum_filters", BY_CORE(630, 536, 562)},
     {"sum_long_filters", BY_CORE(956 + 170, 868 + 170, 968 + 170)}, /* with memset */
+    {"banded_f32", BY_CORE(330, 316, 300)},
     {"fourier_rows", BY_CORE(0, 56, 56)},
     {"fourier_forward", BY_CORE(0, 276, 356)},
     {"fourier_inverse", BY_CORE(0, 276, 356)},

@@ -299,7 +299,7 @@ def test_public_case(name, target):
     [
         ("audio_preprocessor/model.tflite", "cortex-m4", 45_000, 18 * 1024),
         ("audio_preprocessor/model.tflite", "cortex-m55", 30_000, 18 * 1024),
-        ("stft_onnx/model.onnx", "cortex-m4", 3_500_000, 96 * 1024),
+        ("stft_onnx/model.onnx", "cortex-m4", 1_500_000, 24 * 1024),
     ],
 )
 def test_cost_in_firmware(model, target, instructions, flash):
