@@ -43,7 +43,8 @@ def test_zeros_are_skipped_but_still_spread_a_nan(target, tmp_path):
 def test_mel_spectrogram(length, options, tmp_path):
     text = f"""mel (float[1,6000,1] x) => (float[1,?,40] y)
         <int64 size = {{{length}}}, int64 step = {{160}}, int64 bins = {{40}},
-         int64[1] parts = {{3}}, int64 rate = {{16000}}, float low = {{60}}, float high = {{7600}}> {{
+         int64[1] parts = {{3}}, int64 rate = {{16000}},
+         float low = {{60}}, float high = {{7600}}> {{
         window = HammingWindow(size)
         spectrum = STFT(x, step, window)
         squares = Mul(spectrum, spectrum)
