@@ -272,8 +272,9 @@ FUNCTIONS = {
 }
 
 
+@pytest.mark.parametrize("target", ["native", "wasm"])
 @pytest.mark.parametrize("operator", FUNCTIONS)
-def test_vector_functions_keep_their_stated_error(operator, tmp_path):
+def test_vector_functions_keep_their_stated_error(operator, target, tmp_path):
     exact, arguments, stated = FUNCTIONS[operator]
     edges = [0, np.inf, -np.inf, np.nan, 1e30, -1e30]
     points = np.concatenate([arguments, np.geomspace(1e-30, 2, 100_000), edges])
@@ -282,4 +283,6 @@ def test_vector_functions_keep_their_stated_error(operator, tmp_path):
     path, inputs, _ = g.save(tmp_path)
     with np.errstate(all="ignore"):
         want = exact(inputs[0].astype(np.float64))
-    np.testing.assert_allclose(run_model(path, inputs).outputs[0], want, rtol=stated, atol=0)
+    np.testing.assert_allclose(
+        run_model(path, inputs, "--target", target).outputs[0], want, rtol=stated, atol=0
+    )
