@@ -11,8 +11,9 @@
 
 Strings toolchain_compiler(Context *cx)
 {
-    Strings words = board_tool(cx, "WASM_CC", "clang");
-    list_push(cx, &words, "--target=wasm32-wasi");
+    Strings words = board_tool(cx, "WASM_CC", NULL);
+    if (!words.count) /* an SDK's own clang knows its target, whose name has changed over time */
+        process_split_words(cx, &words, "clang --target=wasm32-wasi");
     return words;
 }
 
