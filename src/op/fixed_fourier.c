@@ -1,5 +1,6 @@
 #include "op/fixed_fourier.h"
 
+#include <assert.h>
 #include <inttypes.h>
 #include <math.h>
 
@@ -229,6 +230,7 @@ static void butterflies_fill(Lowering *lw, const Node *node, const Buffer *resul
                                                                   transform_4, transform_5};
     Context *cx = lw->cx;
     int radix = (int)fixed_pass_of(node)->radix;
+    assert(radix >= 2 && radix <= MAX_FIXED_RADIX);
     int64_t joined = fixed_pass_of(node)->joined, part = node->type.dims[1] / radix;
     Pass pass = open_pass(lw, node, result);
     Expr *group = open_loop(lw, "group", part / joined), *bin = open_loop(lw, "bin", joined);
