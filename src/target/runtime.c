@@ -2,6 +2,7 @@
 
 #include <assert.h>
 #include <string.h>
+#include <xxhash.h>
 
 #include "base/text.h"
 
@@ -19,6 +20,14 @@ const char *runtime_file(const char *path)
         assert(i < sizeof files / sizeof files[0]);
     }
     return files[i].text;
+}
+
+uint64_t runtime_checksum(void)
+{
+    uint64_t sum = 0;
+    for (int i = 0; i < COUNT(files); i++)
+        sum = XXH3_64bits_withSeed(files[i].text, strlen(files[i].text), sum);
+    return sum;
 }
 
 const char *runtime_body(Context *cx, const char *path, Strings *includes)

@@ -6,6 +6,8 @@
 
 /* `path` is relative to runtime/, and must exist. */
 const char *runtime_file(const char *path);
+/* Of all of them, so it differs wherever two versions' kernels do. */
+uint64_t runtime_checksum(void);
 /* The text to paste into generated code. The files of runtime/ that it includes, which have to be
  * pasted before it, are added to `includes`. */
 const char *runtime_body(Context *cx, const char *path, Strings *includes);

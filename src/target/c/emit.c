@@ -2,6 +2,7 @@
 
 #include "plan/module/module.h"
 #include "target/c/diagnostics.h"
+#include "target/c/linked_once.h"
 #include "target/c/passing.h"
 #include "target/c/portable/dialect.h"
 #include "target/pairing.h"
@@ -63,6 +64,10 @@ static void add_flags(Context *cx, Output *output, const Emitter *emitters, int 
 {
     for (const char *const *flag = emitters->prelude->isa->cflags; *flag; flag++)
         list_push(cx, &output->cflags, *flag);
+    if (emitters->prelude->isa->core != CORE_NONE) { /* so that a linker can drop shared kernels */
+        list_push(cx, &output->cflags, "-ffunction-sections");
+        list_push(cx, &output->cflags, "-fdata-sections");
+    }
     if (emitters->plan->threads > 1) {
         list_push(cx, &output->cflags, "-fopenmp");
         list_push(cx, &output->ldflags, "-fopenmp");
@@ -114,7 +119,9 @@ static void print_all_layers(Printer *p, Emitter *emitters, int count)
         print_layers(&emitters[i], &printed);
         number += emitters[i].plan->layers.count;
     }
+    const char *after_layers = print_kernel_aliases(p, emitters, count);
     print_sections(p, emitters->sections);
+    text_add(&p->text, after_layers);
 }
 
 static void print_functions(Printer *p, Emitter *emitters, int count)

@@ -135,7 +135,9 @@ def test_int8_code_has_no_floats_no_globals_and_no_library(target, tmp_path):
     symbols = [
         line.split() for line in call("arm-none-eabi-nm", "-P", tmp_path / "net.o").splitlines()
     ]
-    assert {words[1] for words in symbols} <= set("TtRrU")
+    kinds = {words[0]: words[1] for words in symbols}
+    # A weak name, by which models share a kernel, counts as what it is another name for.
+    assert {kinds[re.sub(r"^ingot_(.*)_\d+$", r"\1", name)] for name in kinds} <= set("TtRrU")
     helpers = r"mem(set|cpy)|__aeabi_(u?idiv(mod)?|lmul|llsl|llsr|lasr)|__clz[sd]i2"
     assert all(re.fullmatch(helpers, words[0]) for words in symbols if words[1] == "U")
     code = call("arm-none-eabi-objdump", "-d", tmp_path / "net.o")
