@@ -10,6 +10,7 @@
 #include "target/c/diagnostics.h"
 #include "target/c/flash_parts.h"
 #include "target/c/loops.h"
+#include "target/c/portable/dialect.h"
 #include "target/passed_weights.h"
 
 /* Bytes of code, at most. */
@@ -86,7 +87,7 @@ static const char *function_key(CodeTally *tally, const Layer *layer)
 static void tally_varying_shape(CodeTally *tally, const Layer *layer)
 {
     const KernelCall *call = layer->call;
-    if (!layer->symbols.count && !layer->numbers.count)
+    if (!layer->symbols.count && !layer->numbers.count && !shape_needs_relocation(tally->isa, call))
         return;
     tally->bytes += FIELD_BYTES * (int64_t)call->parameters.count;
     tally_copying(tally);

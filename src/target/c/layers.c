@@ -8,6 +8,7 @@
 #include "loop/size.h"
 #include "target/c/device.h"
 #include "target/c/loops.h"
+#include "target/c/portable/dialect.h"
 
 static bool is_in_name(char character)
 {
@@ -209,7 +210,9 @@ static const char *body_text(Emitter *emitter, const Layer *layer)
     p->indent = 4;
     if (layer->call) {
         print_if_empty(p, layer);
-        print_shape(p, layer->call, layer->shares_columns || layer->numbers.count);
+        print_shape(p, layer->call,
+                    layer->shares_columns || layer->numbers.count ||
+                        shape_needs_relocation(p->prelude->isa, layer->call));
     }
     if (has_bands(layer))
         open_bands(p, layer);

@@ -58,9 +58,7 @@ def test_code_is_clean_and_self_contained(model, compiler, tmp_path):
     for target in x86_or_portable_targets():
         report = compiled(model, tmp_path, "net", "--target", target)
         standard = ("-std=c99", "-pedantic") if target == "c" and compiler != "g++" else ()
-        # Its shapes name functions, and nm takes a constant that the loader relocates for writable.
-        fixed = ("-fno-pie",) if target == "c" else ()
-        found = symbols(build_object(tmp_path, report, compiler, *standard, *fixed))
+        found = symbols(build_object(tmp_path, report, compiler, *standard))
         assert {name for name in found if found[name] == "T"} == {
             "net_run",
             "net_failure",
