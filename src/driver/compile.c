@@ -68,7 +68,8 @@ static CompileOptions settled_options(Context *cx, const CompileRequest *request
 {
     CompileOptions options = request->options;
     refuse_foreign_options(cx, request);
-    cx->replaces_weights = options.emit.weights == WEIGHTS_RUNTIME;
+    cx->replaces_weights =
+        options.emit.weights == WEIGHTS_RUNTIME && !options.emit.suits_one_training;
     options.target = device_join(cx, request->target, options.emit.lanes);
     bool ram_is_hosts = !options.target->device || !options.target->device->has_own_memory;
     options.ram = request->budget.ram < 0 || !ram_is_hosts ? 0 : larger(request->budget.ram, 1);

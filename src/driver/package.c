@@ -71,6 +71,8 @@ static void prepare_for_npm(Context *cx, bool names_target, CompileRequest *requ
     /* The report would be package.json too. */
     if (strcmp(upper_case(cx, name_of_request(cx, request)), "PACKAGE") == 0)
         refuse(cx, PACKAGE_NPM, "the name 'package'", "choose another with --name");
+    /* Code for any training is up to a quarter slower in int8, so it must be asked for. */
+    options->emit.suits_one_training = options->emit.weights == WEIGHTS_AUTO;
     options->emit.weights = WEIGHTS_RUNTIME;
 }
 
@@ -245,7 +247,7 @@ void package_wrap(Context *cx, Package package, const CompileRequest *request, C
     if (package == PACKAGE_NONE)
         return;
     if (package == PACKAGE_NPM)
-        npm_wrap(cx, compiled);
+        npm_wrap(cx, &request->options.emit, compiled);
     else
         wrap_sources(cx, package, request, compiled);
     compiled->package = package_names[package - PACKAGE_CMAKE];

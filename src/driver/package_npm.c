@@ -9,6 +9,7 @@
 #include "import/format.h"
 #include "plan/module/carried.h"
 #include "plan/module/module.h"
+#include "shapes/weights_file.h"
 #include "target/runtime.h"
 
 /* Under runtime/package/npm. The others are the same for every model, and go in a subfolder. */
@@ -146,9 +147,9 @@ static const char *package_name(Context *cx, const char *name)
     return lower;
 }
 
-static void add_scripts(Context *cx, Output *output, const Compiled *compiled, Bytes code)
+static void add_scripts(Context *cx, Output *output, const Compiled *compiled,
+                        const json_t *description)
 {
-    const json_t *description = describe(cx, compiled, code);
     StateFacts state = state_facts(compiled->plan);
     const TemplateField fields[] = {
         {"name", compiled->name},
@@ -171,16 +172,32 @@ static void add_scripts(Context *cx, Output *output, const Compiled *compiled, B
                              runtime_file(format(cx, "package/npm/%s", shared_files[i])));
 }
 
-void npm_wrap(Context *cx, Compiled *compiled)
+static OutputFile weights_of(const Output *output)
+{
+    const OutputFile *file = output->files.items;
+    while (!format_has_extension(file->name, ".weights"))
+        file++;
+    return *file;
+}
+
+/* The checksum in the header stands for the whole file. */
+static uint32_t header_checksum(OutputFile weights)
+{
+    return short_checksum((Bytes){weights.parts.items[0].data, sizeof(WeightsHeader)});
+}
+
+void npm_wrap(Context *cx, const EmitOptions *options, Compiled *compiled)
 {
     Output packaged = {.passed_weights = compiled->output.passed_weights};
     OutputFile wasm = {.name = format(cx, "%s.wasm", compiled->name)};
     Bytes code = compiled->target->packaging.build_web_module(cx, compiled);
     list_push(cx, &wasm.parts, code);
     list_push(cx, &packaged.files, wasm);
-    for (int i = 0; i < compiled->output.files.count; i++)
-        if (format_has_extension(compiled->output.files.items[i].name, ".weights"))
-            list_push(cx, &packaged.files, compiled->output.files.items[i]);
-    add_scripts(cx, &packaged, compiled, code);
+    OutputFile weights = weights_of(&compiled->output);
+    list_push(cx, &packaged.files, weights);
+    json_t *description = describe(cx, compiled, code);
+    if (options->suits_one_training)
+        json_object_set_new(description, "header_checksum", json_integer(header_checksum(weights)));
+    add_scripts(cx, &packaged, compiled, description);
     compiled->output = packaged;
 }

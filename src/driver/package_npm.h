@@ -5,7 +5,7 @@
 #include "driver/compile.h"
 
 /* Puts the package's files in the place of the C. */
-void npm_wrap(Context *cx, Compiled *compiled);
+void npm_wrap(Context *cx, const EmitOptions *options, Compiled *compiled);
 Strings npm_file_names(Context *cx, const char *name);
 
 #endif

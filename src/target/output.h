@@ -70,6 +70,7 @@ typedef struct {
     const char *source; /* the model's file name without its folder, for comments */
     const char *target_name;
     WeightsForm weights;
+    bool suits_one_training; /* weights are passed, but the code may rely on their values */
     Lanes lanes;
     const DeviceCode *device; /* for a model that is partly on one, or NULL */
     FixedFormat fixed_point;

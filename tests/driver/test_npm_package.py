@@ -245,8 +245,8 @@ def test_downloads(digits, host, tmp_path):
 def test_weights_from_a_path(tmp_path):
     x = floats(1, 40)
     first, second = (dense_model(tmp_path / f"{i}.onnx", floats(40, 30, seed=i)) for i in (1, 2))
-    package(first, tmp_path / "first")
-    package(second, tmp_path / "retrained #2")
+    package(first, tmp_path / "first", "--weights", "runtime")
+    package(second, tmp_path / "retrained #2", "--weights", "runtime")
     script = f"""
       const other = await load({{ weights: "../retrained #2/net.weights" }});
       return [other.run({{ x: {typed(x)} }}).y, await thrown(() => load({{ weights: "absent" }}))];
@@ -254,6 +254,11 @@ def test_weights_from_a_path(tmp_path):
     got, message = in_node(tmp_path / "first", script)
     assert_matches(got, oracle(second, [x])[0])
     assert "cannot load net.weights: ENOENT" in message
+
+    package(first, tmp_path / "first")
+    package(second, tmp_path / "second")
+    script = 'return thrown(() => load({ weights: "../second/net.weights" }))'
+    assert "is of another training" in in_node(tmp_path / "first", script)
 
 
 @pytest.mark.slow

@@ -4,6 +4,7 @@ import { checkedTensor, readTensor, writeTensor } from "./tensors.js";
 
 const PAGE_BYTES = 65536;
 const ALIGNMENT = 64;
+const HEADER_BYTES = 64; // of the weights
 const STATUSES = { 16: "BAD_INDEX", 17: "ASSERTION", 19: "BAD_SHAPE", 20: "STATE_FULL" };
 
 // FNV-1a. An engine refuses most damage to WebAssembly, but would run a changed number.
@@ -141,12 +142,15 @@ async function instantiate(description, download) {
 }
 
 // The pieces go straight to where the kernels read them. Returns what a run takes as `weights`.
-async function takeWeights(instance, { prefix, weights_bytes: bytes }, download, onProgress) {
+async function takeWeights(instance, description, download, onProgress) {
+  const { prefix, weights_bytes: bytes, header_checksum: own } = description;
   const file = instance.keep(bytes);
   const checked = instance.keep(Uint32Array.BYTES_PER_ELEMENT);
   await download.into(instance.bytes(file, bytes), onProgress);
   if (instance.exports[`${prefix}_check_weights`](file, bytes, checked))
     throw new Error(`${prefix}.weights is damaged, or is for another model`);
+  if (own !== undefined && checksum(instance.bytes(file, HEADER_BYTES)) !== own)
+    throw new Error(`${prefix}.weights is of another training, which needs --weights runtime`);
   return new Uint32Array(instance.memory.buffer, checked)[0];
 }
 

@@ -65,7 +65,7 @@ export type Source =
   string | URL | Response | ReadableStream | Blob | ArrayBuffer | ArrayBufferView;
 
 export interface LoadOptions {
-  /** In place of the package's own file. Those of a retrained model will do. */
+  /** In place of the package's own file. With --weights runtime, a retrained model's will do. */
   weights?: Source | Promise<Source>;
   /** The package's own file, if it is served from elsewhere. */
   wasm?: Source | Promise<Source>;

@@ -72,7 +72,7 @@ void print_failure_function(Printer *p, const Emitter *emitter)
         print_line(p, "if (!%s)", needed.items[i]->test);
         print_line(p, "    return \"%s\";", needed.items[i]->refusal);
     }
-    if (emitter->passing) {
+    if (emitter->passing && plan->failure) {
         print_line(p, "if (%s == %d)", failure_in_arena(p, plan), FAILURE_OF_WEIGHTS);
         print_line(
             p, "    return \"the weights are missing, misaligned, damaged, or for other code\";");

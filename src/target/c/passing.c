@@ -278,10 +278,14 @@ void print_passed_opening(Printer *p, const Emitter *emitter)
 {
     const Plan *plan = emitter->plan;
     print_line(p, "\n    const unsigned char *file = weights_accept(weights, &wanted_header);");
-    prelude_need_file(p->prelude, "refuse_run.h");
+    const char *status =
+        format(p->cx, "%s_STATUS_WRONG_WEIGHTS", upper_case(p->cx, emitter->model));
+    if (plan->failure) { /* which code for one training may lack */
+        prelude_need_file(p->prelude, "refuse_run.h");
+        status = format(p->cx, "refuse_run(failure, %d, %s)", FAILURE_OF_WEIGHTS, status);
+    }
     print_line(p, "if (!file)");
-    print_line(p, "    return refuse_run(failure, %d, %s_STATUS_WRONG_WEIGHTS);",
-               FAILURE_OF_WEIGHTS, upper_case(p->cx, emitter->model));
+    print_line(p, "    return %s;", status);
     print_first_values(p, emitter);
     Table printed = {0};
     for (int step = 0; step < plan->steps.count; step++) {
