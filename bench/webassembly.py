@@ -15,17 +15,18 @@ from typing import Any
 
 import numpy as np
 import onnx
-from browser import Browser
-from web_server import serving
 
+from browser import Browser
 from engines import INGOT
-from models import ROOT, Model, in_qdq, minilm, mobilenet_v2
+from models import QUANTISED_TOLERANCE, ROOT, Model, in_dynamic_int8, in_qdq, minilm, mobilenet_v2
 from run import answers, check, median_ratio, processor_name
+from web_server import serving
 
 PEER = ROOT / ".venv/onnxruntime-web/node_modules/onnxruntime-web/dist"
 MODELS: dict[str, Callable[[Path], Model]] = {
     "minilm": minilm,
     "mobilenet_v2_int8": in_qdq(mobilenet_v2),
+    "minilm_int8": in_dynamic_int8(minilm),
     "mobilenet_v2_f32": mobilenet_v2,
 }
 Results = list[dict[str, Any]]
@@ -75,13 +76,14 @@ def print_rows(name: str, scratch: Path, args: argparse.Namespace) -> None:
     folder.mkdir()
     fill_folder(folder, model)
     want = answers(model)[0].ravel()
+    tolerance = 2 * QUANTISED_TOLERANCE if model.is_checked_in_steps else model.tolerance
     code = (folder / "package/net.wasm").stat().st_size
     for host in args.hosts.split(","):
         with serving(folder) as url:
             call = f'import("./webassembly.mjs").then((m) => m.measure("{url}", {args.seconds}))'
             ours, peer = HOSTS[host](folder, url, call)
         for each in (ours, peer):
-            check([np.array(each["output"], want.dtype)], [want], False, model.tolerance)
+            check([np.array(each["output"], want.dtype)], [want], False, tolerance)
         times = " | ".join(f"{statistics.median(each['times']):.1f} ms" for each in (ours, peer))
         ratio = median_ratio(ours["times"], peer["times"])
         first = f"{ours['first']:.0f} and {peer['first']:.0f} ms"

@@ -4,8 +4,17 @@ import numpy as np
 import pytest
 
 from harness import ROOT, check_case, ingot, refusal, report_of, shared_cases
+from onnx_models import floats, parse, saved
 from public_cases import check_public_case
-from tiny_models import FLOAT_CASE, FLOAT_MODEL, INT8_CASE, INT8_MODEL, identity_model
+from tiny_models import (
+    FLOAT_CASE,
+    FLOAT_MODEL,
+    INT8_CASE,
+    INT8_MODEL,
+    call,
+    compiled,
+    identity_model,
+)
 from toolchains import use_toolchain
 
 DIGITS = ROOT / "examples/digits"
@@ -59,6 +68,26 @@ def test_a_missing_tool_is_named_with_its_package(variable, value, package, tmp_
     if package != "nodejs":
         words = ("compile", FLOAT_MODEL, "--package", "npm", "-o", tmp_path / "npm")
         assert advice in ingot(*words, env=env, status=1).stderr
+
+
+DYNAMIC = """dynamic (float[rows, 96] x) => (float[] y) {
+  bytes, scale, zero = DynamicQuantizeLinear(x)
+  sums = MatMulInteger(bytes, weights, zero)
+  reals = Cast<to=1>(sums)
+  scaled = Mul(reals, scale)
+  y = Add(scaled, bias)
+}"""
+
+
+@pytest.mark.slow
+def test_clang_folds_the_shape_of_a_layer_whose_rows_vary(tmp_path):
+    """Where a shape stays in memory, no tile is unrolled, and the layer takes ten times as long."""
+    model = parse(DYNAMIC, weights=(floats(96, 96) * 20).astype(np.int8), bias=floats(96))
+    options = ("--target", "wasm", "--dim", "rows=1..128")
+    flags = compiled(saved(model, tmp_path), tmp_path, "net", *options)["cflags"]
+    assert "scaled_i8(&shape" in (tmp_path / "net.c").read_text()
+    words = ("clang", "--target=wasm32-wasi", "-O2", *flags, "-S", "-emit-llvm", "-o-", "net.c")
+    assert "alloca %struct" not in call(*words, cwd=tmp_path)
 
 
 def test_a_model_too_large_for_its_addresses_is_refused(tmp_path):
