@@ -8,33 +8,56 @@
 #include "system/thread.h"
 
 #ifdef __x86_64__
-/* clang's builtin does not know this one. */
-static bool has_avx_vnni(void)
+/* The bits of XCR0 that say which registers the operating system saves. */
+enum { SAVES_256 = 0x06, SAVES_512 = 0xe6 };
+enum { EAX, EBX, ECX, EDX };
+
+/* Not __builtin_cpu_supports: what that knows depends on the compiler and its runtime library.
+ * Every processor with AMX tiles multiplies bfloat16 and int8 ones. */
+static const struct {
+    const char *name;
+    unsigned leaf, subleaf, word, bit, saved;
+} x86_features[] = {
+    {"sse2", 1, 0, EDX, 26, 0},
+    {"fma", 1, 0, ECX, 12, SAVES_256},
+    {"avx2", 7, 0, EBX, 5, SAVES_256},
+    {"avxvnni", 7, 1, EAX, 4, SAVES_256},
+    {"avx512f", 7, 0, EBX, 16, SAVES_512},
+    {"avx512dq", 7, 0, EBX, 17, SAVES_512},
+    {"avx512bw", 7, 0, EBX, 30, SAVES_512},
+    {"avx512vl", 7, 0, EBX, 31, SAVES_512},
+    {"avx512vnni", 7, 0, ECX, 11, SAVES_512},
+    {"avx512bf16", 7, 1, EAX, 5, SAVES_512},
+    {"amx", 7, 0, EDX, 24, SAVES_512},
+};
+
+static bool has_bit(unsigned leaf, unsigned subleaf, unsigned word, unsigned bit)
 {
-    unsigned eax, ebx, ecx, edx;
-    return __get_cpuid_count(7, 1, &eax, &ebx, &ecx, &edx) && (eax & bit_AVXVNNI);
+    unsigned words[4];
+    return __get_cpuid_count(leaf, subleaf, &words[EAX], &words[EBX], &words[ECX], &words[EDX]) &&
+           (words[word] >> bit & 1);
 }
 
-/* Nor this. Every processor with tiles multiplies bfloat16 and int8 ones. */
-static bool has_amx(void)
+static bool system_saves(unsigned registers)
 {
-    enum { AMX_TILE = 1 << 24 };
-    unsigned eax, ebx, ecx, edx;
-    return __get_cpuid_count(7, 0, &eax, &ebx, &ecx, &edx) && (edx & AMX_TILE);
+    enum { OSXSAVE = 27 };
+    if (!has_bit(1, 0, ECX, OSXSAVE))
+        return !registers;
+    unsigned low, high;
+    __asm__ volatile("xgetbv" : "=a"(low), "=d"(high) : "c"(0));
+    return (low & registers) == registers;
 }
 #endif
 
 static bool has_feature(const char *feature)
 {
 #if defined(__x86_64__)
-    if (strcmp(feature, "avxvnni") == 0)
-        return has_avx_vnni();
-    if (strcmp(feature, "amx") == 0)
-        return has_amx();
-/* The builtin takes only a literal. */
-#define HAS(name) (strcmp(feature, name) == 0 && __builtin_cpu_supports(name))
-    return HAS("sse2") || HAS("avx2") || HAS("fma") || HAS("avx512f") || HAS("avx512bw") ||
-           HAS("avx512vl") || HAS("avx512dq") || HAS("avx512vnni") || HAS("avx512bf16");
+    for (int i = 0; i < COUNT(x86_features); i++)
+        if (strcmp(feature, x86_features[i].name) == 0)
+            return system_saves(x86_features[i].saved) &&
+                   has_bit(x86_features[i].leaf, x86_features[i].subleaf, x86_features[i].word,
+                           x86_features[i].bit);
+    return false;
 #elif defined(__aarch64__)
     return strcmp(feature, "neon") == 0 ||
            (strcmp(feature, "dotprod") == 0 && system_has_arm_feature(ARM_DOT_PRODUCT)) ||
