@@ -27,9 +27,10 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 # Assertions stay on in every build: a crash is better than a wrong answer. Contraction stays off
 # so that folded constants are the same on every host.
-add_compile_options(-O2 -g -ffp-contract=off -Wall -Wextra -Wshadow -Wmissing-prototypes
+add_compile_options(-O2 -g -UNDEBUG -ffp-contract=off -Wall -Wextra -Wshadow -Wmissing-prototypes
                     -Wconversion -Wno-sign-conversion $<$<BOOL:${INGOT_WERROR}>:-Werror>)
-add_compile_options($<$<BOOL:$<CONFIG>>:-UNDEBUG>)
+# Whole-number constants are enums here, and newer clangs warn where one meets a float.
+add_compile_options($<$<C_COMPILER_ID:Clang,AppleClang>:-Wno-enum-float-conversion>)
 add_compile_definitions(_XOPEN_SOURCE=700 INGOT_VERSION_TEXT="${PROJECT_VERSION}")
 if(INGOT_SANITIZE)
     add_compile_definitions(INGOT_SANITIZE)

@@ -7,6 +7,7 @@ if(WIN32)
     add_compile_options(-Wno-float-conversion)
     set(SYSTEM_DEFINITIONS _WIN32_WINNT=0x0A00 WIN32_LEAN_AND_MEAN)
     set(SYSTEM_LIBRARIES advapi32 shell32)
+    add_link_options($<$<C_COMPILER_ID:GNU>:-static-libgcc>)
     # The bounds on recursion are set for Linux's 8 MiB of stack.
     string(APPEND CMAKE_EXE_LINKER_FLAGS " -Wl,--stack,8388608")
 else()

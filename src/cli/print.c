@@ -45,7 +45,7 @@ static Phrase phrase_size(const json_t *tensor, size_t axis)
     if (name && !actual)
         return phrase("%.24s%s", name, strlen(name) > 24 ? "..." : "");
     const json_t *shape = actual ? actual : json_object_get(tensor, "shape");
-    return phrase("%" JSON_INTEGER_FORMAT, json_integer_value(json_array_get(shape, axis)));
+    return phrase("%lld", json_integer_value(json_array_get(shape, axis)));
 }
 
 Phrase phrase_type(const json_t *tensor)
@@ -190,8 +190,7 @@ void print_totals(const json_t *report)
     compression_print_summary(report);
     calyx_print_totals(report);
     if (json_object_get(report, "patches"))
-        printf("  to fit, the image is cut into %" JSON_INTEGER_FORMAT
-               " patches; %.1f%% of the MACs are recomputed\n",
+        printf("  to fit, the image is cut into %lld patches; %.1f%% of the MACs are recomputed\n",
                field_integer(report, "patches"), 100 * field_real(report, "recomputed_share"));
     if (json_object_get(report, "stack_bytes"))
         printf(
@@ -210,7 +209,7 @@ static void print_tensors(const json_t *tensors, const char *role)
         if (json_object_get(tensor, "alias"))
             printf(" or '%s'", field_text(tensor, "alias"));
         if (json_object_get(tensor, "scale"))
-            printf(", scale %.9g, zero point %" JSON_INTEGER_FORMAT, field_real(tensor, "scale"),
+            printf(", scale %.9g, zero point %lld", field_real(tensor, "scale"),
                    field_integer(tensor, "zero_point"));
         printf("\n");
     }

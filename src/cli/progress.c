@@ -20,6 +20,7 @@ void progress_erase(ProgressLine *line)
 {
     if (line->visible)
         (void)fputs("\r\033[K", stderr);
+    (void)fflush(stderr);
     *line = (ProgressLine){0};
 }
 
@@ -35,6 +36,7 @@ static void draw(const IngotProgress *progress, double elapsed)
                          phrase_count(progress->done).text, phrase_count(progress->total).text,
                          left.text, progress->detail[0] ? ", " : "", progress->detail);
     (void)fprintf(stderr, "\r%.*s\033[K", columns() - 1, text.text);
+    (void)fflush(stderr);
 }
 
 static int show(void *user, const IngotProgress *progress)

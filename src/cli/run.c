@@ -5,7 +5,7 @@ static void describe(const json_t *report)
 {
     const json_t *outputs = json_object_get(report, "outputs");
     json_int_t last = field_integer(report, "runs") - 1;
-    Phrase folder = last > 0 ? phrase("run_%" JSON_INTEGER_FORMAT "/", last) : phrase("%s", "");
+    Phrase folder = last > 0 ? phrase("run_%lld/", last) : phrase("%s", "");
     print_totals(report);
     if (last > 0)
         printf("  wrote a folder for each of %s runs; in the last:\n",

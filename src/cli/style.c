@@ -36,6 +36,8 @@ void style_print_message(const char *message)
         const char *word;
         Style style;
     } labels[] = {{"error:", STYLE_BAD}, {"warning:", STYLE_CAUTION}, {"help:", STYLE_HELP}};
+    if (system_is_terminal(stdout))
+        (void)fflush(stdout);
     for (size_t i = 0; i < sizeof labels / sizeof labels[0]; i++) {
         const char *label = strstr(message, labels[i].word);
         if (!label)
@@ -45,4 +47,5 @@ void style_print_message(const char *message)
         message = label + strlen(labels[i].word);
     }
     (void)fprintf(stderr, "%s\n", message);
+    (void)fflush(stderr);
 }

@@ -58,7 +58,7 @@ static json_t *named_ports(Context *cx, const json_t *entry, const char *side)
     }
     for (size_t i = 0; (size_t)seen.count < json_array_size(ports) && i < json_array_size(ports);
          i++)
-        json_object_set_new(json_array_get(ports, i), "name", json_sprintf("%s_%zu", side, i));
+        json_object_set_new(json_array_get(ports, i), "name", json_sprintf("%s_%d", side, (int)i));
     return ports;
 }
 

@@ -6,7 +6,8 @@
 #include <stdio.h>
 
 /* The first call of `main`, with its arguments. Afterwards the words are UTF-8, and so is what is
- * printed, with lines that end in a line feed alone. */
+ * printed, with lines that end in a line feed alone. Text may wait for fflush, on a terminal
+ * and on standard error too. */
 void system_begin_command(int *count, char ***words);
 
 /* Whether it is a terminal, and one that takes the escape sequences for colours. */

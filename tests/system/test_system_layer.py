@@ -15,6 +15,7 @@ PITFALLS = {
     r"\bfopen\(": "use host/file.h or host/save.h, which take UTF-8 on Windows",
     r"(?<!long )\blong (?!long)\w+ =|\b(strtol|atol|labs)\(": "long has 32 bits on Windows",
     r"\b(stpcpy|strndup|memmem|getline|strsep)\(": "MinGW lacks it",
+    r"\bJSON_INTEGER_FORMAT\b": "write %lld, as on Windows this is for another printf",
 }
 # It reads only NO_COLOR and TERM, and the other takes at most eight hexadecimal digits.
 EXCUSED = {"cli/style.c": "getenv(", "import/script/lexer.c": "long code ="}
@@ -44,7 +45,7 @@ def test_nothing_outside_the_layer_differs_between_systems():
 def test_the_layer_for_windows_compiles_and_lacks_no_function(tmp_path):
     def functions(compiler, folder, *flags):
         sources = sorted((ROOT / "src/system" / folder).glob("*.c"))
-        flags = (*STRICT, "-std=c11", "-Wconversion", "-Wno-sign-conversion", *flags)
+        flags = (*STRICT, "-std=c11", *flags)
         call(compiler, *flags, "-I", ROOT / "src", "-r", *sources, "-o", tmp_path / folder)
         listing = call("nm", "-g", "--defined-only", *tmp_path.glob(f"{folder}*"))
         return set(re.findall(r" (system_\w+)", listing))

@@ -2,6 +2,7 @@
 #include "unit.h"
 
 #include <errno.h>
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -124,7 +125,7 @@ static void files_are_replaced_at_the_end_of_a_long_path(void **state)
     Strings names = folder_names(cx, folder);
     assert_int_equal(names.count, 1);
     assert_string_equal(names.items[0], AWKWARD);
-    assert_string_equal(path_resolve(cx, path_join(cx, folder, ".")), folder);
+    assert_string_equal(path_resolve(cx, path_join(cx, top, ".")), top);
     assert_true(system_claim_folder(top));
     folder_remove(top);
     assert_false(path_exists(top));
@@ -148,6 +149,18 @@ static void drives_and_backslashes_count_only_on_windows(void **state)
     assert_string_equal(words.items[0], windows ? "C:\\Program Files\\gcc" : "C:Program Filesgcc");
 }
 
+/* MinGW's own library is not. The sine of the double nearest to pi is its distance from pi. */
+static void maths_is_exact_where_generated_code_depends_on_it(void **state)
+{
+    (void)state;
+    volatile float near_one = 1 + 0x1p-12F, tiny = 0x1p-60F;
+    assert_true(fmaf(near_one, near_one, tiny) == 1 + 0x1p-11F + 0x1p-23F);
+    assert_true(fmaf(near_one, near_one, -tiny) == 1 + 0x1p-11F);
+    assert_true(fmaf(near_one, near_one, -1) == 0x1p-11F + 0x1p-24F);
+    volatile double pi = M_PI;
+    assert_true(sin(pi) == 0x1.1a62633145c07p-53 && cos(pi / 2) == 0x1.1a62633145c07p-54);
+}
+
 int main(int count, char **words)
 {
     system_begin_command(&count, &words);
@@ -160,6 +173,7 @@ int main(int count, char **words)
         UNIT(a_child_that_fails_or_hangs_is_reported),
         UNIT(a_lock_has_one_holder_and_leaves_no_file),
         UNIT(files_are_replaced_at_the_end_of_a_long_path),
+        UNIT(maths_is_exact_where_generated_code_depends_on_it),
         UNIT(drives_and_backslashes_count_only_on_windows),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -30,13 +30,13 @@ static FileStatus status_from(const struct stat *status)
 FileStatus system_status(const char *path)
 {
     struct stat status;
-    return stat(path, &status) ? (FileStatus){FILE_IS_ABSENT} : status_from(&status);
+    return stat(path, &status) ? (FileStatus){.kind = FILE_IS_ABSENT} : status_from(&status);
 }
 
 FileStatus system_link_status(const char *path)
 {
     struct stat status;
-    return lstat(path, &status) ? (FileStatus){FILE_IS_ABSENT} : status_from(&status);
+    return lstat(path, &status) ? (FileStatus){.kind = FILE_IS_ABSENT} : status_from(&status);
 }
 
 bool system_may_execute(const char *path)

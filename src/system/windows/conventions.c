@@ -12,5 +12,5 @@ const Conventions system_conventions = {
     .usual_programs = "",
     .c_compilers = {"gcc", "clang", "cc"},
     .get_c_compiler = "pacman -S mingw-w64-ucrt-x86_64-gcc",
-    .library_flags = "-shared",
+    .library_flags = "-shared -static-libgcc",
 };

@@ -63,10 +63,10 @@ static wchar_t *command_line(const char *const *words)
         if (word != words)
             *end++ = ' ';
         end = add_quoted(end, *word);
+        /* Some programs look for their own folder in the first word, and only by backslashes. */
+        for (char *slash = line; word == words && (slash = strchr(slash, '/'));)
+            *slash = '\\';
     }
-    /* Some programs look for their own folder in the first word, and only by backslashes. */
-    for (size_t i = 1; i <= strlen(words[0]); i++)
-        line[i] = line[i] == '/' ? '\\' : line[i];
     wchar_t *wide = win32_wide(line);
     free(line);
     return wide;

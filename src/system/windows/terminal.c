@@ -31,8 +31,11 @@ static void prepare_stream(FILE *stream)
 {
     _setmode(_fileno(stream), _O_BINARY);
     DWORD mode;
-    if (GetConsoleMode(handle_of(stream), &mode))
-        SetConsoleMode(handle_of(stream), mode | ENABLE_VIRTUAL_TERMINAL_PROCESSING);
+    if (!GetConsoleMode(handle_of(stream), &mode))
+        return;
+    SetConsoleMode(handle_of(stream), mode | ENABLE_VIRTUAL_TERMINAL_PROCESSING);
+    /* Or the console would get each byte alone, and not the letter that several of them spell. */
+    (void)setvbuf(stream, NULL, _IOFBF, 1 << 20);
 }
 
 /* Those that `main` gets have lost what the user's code page cannot spell. */

@@ -98,7 +98,8 @@ static double triangle(double at, const double *corners)
     if (at == corners[1])
         return 1;
     double foot = at < corners[1] ? corners[0] : corners[2];
-    return foot == corners[1] ? 0 : fmax((at - foot) / (corners[1] - foot), 0);
+    double share = foot == corners[1] ? 0 : (at - foot) / (corners[1] - foot);
+    return share > 0 ? share : 0; /* whether fmax keeps -0 depends on the C library */
 }
 
 static Node *mel_weights(Call *call)
