@@ -27,7 +27,7 @@ LONG_LINTERS = scripts/lint-rtl '.venv/bin/mypy python runtime/script bench exam
 
 MAKEFLAGS += --no-print-directory
 .NOTPARALLEL:
-.PHONY: all demo deb test test-quick test-full test-sanitized lint format bench clean tools strict sanitized
+.PHONY: all demo deb wheel test test-quick test-full test-sanitized lint format bench clean tools strict sanitized
 
 all:
 	@scripts/setup build
@@ -41,6 +41,9 @@ demo: all
 deb: all
 	@scripts/setup deb
 	@cpack --config build/CPackConfig.cmake -B build
+
+wheel:
+	@scripts/cross manylinux
 
 test: lint sanitized
 	ctest --test-dir build --output-on-failure
@@ -86,7 +89,7 @@ bench: all
 	PYTHONPATH=python .venv/bin/python bench/python_call.py
 
 clean:
-	rm -rf build build-sanitize
+	rm -rf build build-sanitize build-cross
 
 tools:
 	@scripts/setup test

@@ -11,8 +11,9 @@ from pathlib import Path
 
 import pytest
 
+from cross import cross_build
 from harness import DIGITS, INGOT, ROOT, ingot, report_of
-from tiny_models import CFLAGS, INT8_MODEL, call
+from tiny_models import CFLAGS, INT8_MODEL, call, contents
 
 BUILD = INGOT.parent
 CLIENT_PROJECT = """
@@ -229,9 +230,9 @@ def commit_a_copy(source):
         call("git", *words, cwd=source)
 
 
-def check_wheel(wheel):
-    assert re.fullmatch(r"ingot_nn-.*-py3-none-linux_\w+\.whl", wheel.name)
-    names = zipfile.ZipFile(wheel).namelist()
+def check_wheel(wheel, platform="linux"):
+    assert re.fullmatch(rf"ingot_nn-.*-py3-none-{platform}_\w+\.whl", wheel.name)
+    names = [name for name in zipfile.ZipFile(wheel).namelist() if not name.endswith("/")]
     assert "ingot/py.typed" in names
     notices = {Path(name).name for name in names if ".dist-info/licenses/" in name}
     assert notices == {"LICENSE", "libjansson", "libprotobuf-c", "libxxhash"}
@@ -262,3 +263,25 @@ def test_pip_installs_all_that_works_without_the_sources(route, tmp_path):
     for text in loaded:
         paths = set(re.findall(r"/\S+/lib(?:jansson|protobuf-c|xxhash)\S+", text))
         assert [Path(path).is_relative_to(venv) for path in paths] == [True] * 3
+
+
+@pytest.mark.slow
+def test_the_manylinux_wheel_needs_only_an_old_glibc(tmp_path):
+    [wheel] = cross_build("manylinux").glob("*.whl")
+    check_wheel(wheel, r"manylinux2014_\w+\.manylinux_2_17")
+    verdict = " ".join(call(sys.executable, "-m", "auditwheel", "show", wheel).split())
+    assert 'is consistent with the following platform tag: "manylinux_2_17_' in verdict
+
+    venv = tmp_path / "venv"
+    call(sys.executable, "-m", "venv", venv)
+    call(venv / "bin/pip", "install", wheel)
+    check_command(venv, tmp_path)
+    check_cmake_package(venv, tmp_path)
+    call("man", "ingot", env=with_path(venv))
+    loaded = call(venv / "bin/python", "-c", PYTHON_CLIENT, cwd=tmp_path, env=with_path(venv))
+    assert re.search(rf"{re.escape(str(venv))}/\S+/ingot/libingot.so", loaded)
+    assert not re.search("jansson|protobuf-c|xxhash", loaded + call("ldd", venv / "bin/ingot"))
+    assert "__assert_fail" in call("nm", "-D", venv / "bin/ingot")
+    # Another compiler built this one, and the code must not show it.
+    ingot("compile", "case/model.tflite", "-o", "expected", cwd=tmp_path)
+    assert contents(tmp_path / "code") == contents(tmp_path / "expected")
