@@ -3,9 +3,11 @@
  * sizes go before their tensors. Then come the last run's counts, and last of all, also after a
  * fault, the sizes that it learned and a BoardReport.
  *
- * "board-model.h" includes the model's code and defines most of the BOARD_ macros. The others come
- * from src/target/c/cortex_m/run.c, as does the linker script. Nothing here calls a library, and
- * all of it lies in a section of its own, so the rest of the image is what the model costs. */
+ * "board-model.h" includes the model's code and defines most of the BOARD_ macros. "board-core.h"
+ * is the board.h of the core's folder, and the linker script comes from
+ * src/target/c/firmware/run.c. Nothing here calls a library, and all of it lies in a section of its
+ * own, so the rest of the image is what the model costs. */
+#define BOARD_INLINE static inline __attribute__((always_inline))
 #define BOARD_CODE __attribute__((section(".board"), noinline))
 
 BOARD_CODE static void board_charge(int next);
@@ -51,17 +53,17 @@ typedef struct {
 
 /* The fine counter wraps in a long layer, and the coarse one tells how often. */
 typedef struct {
-    uint64_t instructions, hundredths;
+    uint64_t instructions, coarse_ticks;
 } BoardCount;
 
 extern uint32_t board_flash_start[], board_flash_end[], board_free_ram[];
 
 static uint32_t board_bytes[BOARD_BLOCKS] = {BOARD_BYTES};
-static uint32_t board_stack[BOARD_STACK_WORDS] __attribute__((aligned(8)));
+static uint32_t board_stack[BOARD_STACK_WORDS] __attribute__((aligned(16)));
 static uint32_t board_input, board_output;
 static BoardReport board_report = {.layer = BOARD_OUTSIDE};
 static BoardCount board_counts[BOARD_OUTSIDE + 1];
-static uint32_t board_ticks, board_hundredths, board_overhead;
+static uint32_t board_ticks, board_coarse_ticks, board_overhead;
 
 /* Volatile, so that they stay out of the model's flash. */
 static volatile struct {
@@ -71,6 +73,11 @@ static volatile struct {
 static int32_t board_shapes[BOARD_INPUT_AXES + BOARD_OUTPUT_AXES + 1];
 int64_t board_sizes[BOARD_SIZES + 1];
 
+void board_start(void);
+void board_note_fault(void);
+
+#include "board-core.h"
+
 /* Semihosting */
 
 enum { BOARD_OPEN = 1, BOARD_WRITE = 5, BOARD_READ = 6, BOARD_EXIT = 0x20 };
@@ -78,10 +85,7 @@ enum { BOARD_OPEN = 1, BOARD_WRITE = 5, BOARD_READ = 6, BOARD_EXIT = 0x20 };
 BOARD_CODE static uint32_t board_ask(uint32_t operation, uint32_t a, uint32_t b, uint32_t c)
 {
     uint32_t arguments[] = {a, b, c};
-    register uint32_t answer __asm__("r0") = operation;
-    register const uint32_t *block __asm__("r1") = arguments;
-    __asm__ volatile("bkpt 0xab" : "+r"(answer) : "r"(block) : "memory");
-    return answer;
+    return board_call_host(operation, arguments);
 }
 
 BOARD_CODE __attribute__((noreturn)) static void board_finish(BoardEnd end)
@@ -118,20 +122,18 @@ BOARD_CODE static void board_transfer_tensors(uint32_t operation, void *const *b
 
 /* Counting */
 
-/* Adds the instructions since the last call to the layer that ran them. Under -icount each takes
- * 128 ns, which is several ticks, so rounding gives their exact number. */
+/* Adds the instructions since the last call to the layer that ran them. */
 BOARD_CODE static void board_charge(int next)
 {
-    uint32_t ticks = BOARD_REGISTER(BOARD_COUNTERS + 0x18) - board_ticks;
-    uint32_t hundredths = BOARD_REGISTER(BOARD_COUNTERS + 0x14);
+    uint32_t ticks = board_fine_counter() - board_ticks;
+    uint32_t coarse_ticks = board_coarse_counter();
     BoardCount *count = &board_counts[board_report.layer];
-    uint32_t spent = ticks / 128 * BOARD_TICK_NS + (ticks % 128 * BOARD_TICK_NS + 64) / 128;
-    count->instructions += (uint64_t)spent - board_overhead;
-    count->hundredths += hundredths - board_hundredths;
-    board_hundredths = hundredths;
+    count->instructions += (uint64_t)board_instructions_in(ticks) - board_overhead;
+    count->coarse_ticks += coarse_ticks - board_coarse_ticks;
+    board_coarse_ticks = coarse_ticks;
     board_report.layer = (uint32_t)next;
     __asm__ volatile("" : : : "memory");
-    board_ticks = BOARD_REGISTER(BOARD_COUNTERS + 0x18);
+    board_ticks = board_fine_counter();
 }
 
 BOARD_CODE static void board_fill(volatile uint32_t *from, const void *end, uint32_t word)
@@ -153,8 +155,7 @@ static void *board_blocks[BOARD_BLOCKS];
 
 BOARD_CODE static void board_measure_run(void)
 {
-    uint32_t *top;
-    __asm__ volatile("mov %0, sp" : "=r"(top));
+    uint32_t *top = board_stack_pointer();
     for (volatile uint32_t *word = board_stack; word < top; word++)
         *word = BOARD_JUNK;
     board_charge(0);
@@ -214,26 +215,15 @@ BOARD_CODE static void board_run_once(int resets)
 
 BOARD_CODE __attribute__((used)) void board_note_fault(void)
 {
-    board_report.fault_status = BOARD_REGISTER(0xe000ed28);
+    board_report.fault_status = board_fault_status();
     board_finish(BOARD_FAULT);
-}
-
-/* The stack may be what failed, so the report is written from a fresh one. */
-BOARD_CODE __attribute__((naked)) static void board_fault(void)
-{
-    __asm__(".syntax unified\n movs r0, #0\n ldr r0, [r0]\n mov sp, r0\n bl board_note_fault");
 }
 
 BOARD_CODE __attribute__((used)) void board_start(void)
 {
     enum { READING = 0, WRITING = 4 };
     static char console[] = ":tt";
-#if defined(__ARM_FP) || defined(__ARM_FEATURE_MVE)
-    BOARD_REGISTER(0xe000ed88) |= 0xfU << 20; /* CPACR: enables the FPU and Helium */
-#elif !defined(__ARM_FEATURE_UNALIGNED)
-    BOARD_REGISTER(0xe000ed14) |= 1U << 3; /* CCR: unaligned access faults, as on a Cortex-M0 */
-#endif
-    __asm__ volatile("dsb\n isb" : : : "memory");
+    board_prepare_core();
     board_input = board_ask(BOARD_OPEN, (uintptr_t)console, READING, sizeof console - 1);
     board_output = board_ask(BOARD_OPEN, (uintptr_t)console, WRITING, sizeof console - 1);
     board_report.flash_bytes = (uintptr_t)board_flash_end - (uintptr_t)board_flash_start;
@@ -251,9 +241,3 @@ BOARD_CODE __attribute__((used)) void board_start(void)
     board_transfer(BOARD_WRITE, board_counts, BOARD_OUTSIDE * sizeof(BoardCount));
     board_finish(BOARD_DONE);
 }
-
-/* Faults that are not enabled become hard faults, so the table can end there. */
-__attribute__((section(".vectors"), used)) static const struct {
-    uint32_t *stack;
-    void (*handlers[3])(void);
-} board_vectors = {board_stack + BOARD_STACK_WORDS, {board_start, board_fault, board_fault}};

@@ -7,6 +7,10 @@
 #include "cortex_m/dsp.h"
 #elif defined(__thumb__)
 #include "portable/core.h"
+#elif defined(__riscv_vector)
+#include "riscv/vector.h"
+#elif defined(__riscv)
+#include "riscv/scalar.h"
 #elif defined(__ARM_FEATURE_MATMUL_INT8)
 #include "simd/neon_i8mm.h"
 #elif defined(__ARM_FEATURE_DOTPROD)

@@ -150,7 +150,7 @@ const OptionRow option_table[] = {
                .help = "add NAME_self_test, with an answer found here"},
      TURNS_ON(self_test)},
     {.about = {"package", "SYSTEM", INGOT_VALUE_CHOICE, "compile",
-               .help = "lay the code out for cmake, arduino, zephyr or npm",
+               .help = "lay the code out for cmake, arduino, zephyr, esp-idf or npm",
                .choices = package_names},
      .set = option_package},
     {.about = {"depfile", "FILE", INGOT_VALUE_FILE, "compile",

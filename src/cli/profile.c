@@ -35,7 +35,7 @@ const Command command_profile = {
     .summary = "the same, with each layer's measured cost",
     .details =
         "Runs the model, on your inputs or on made-up ones, and measures each layer: time on\n"
-        "a processor or GPU, instructions on a Cortex-M, and cycles in hardware.\n"
+        "a processor or GPU, instructions in firmware, and cycles in hardware.\n"
         "Made-up inputs are as large as the bounds of their sizes allow.",
     .example = "ingot profile examples/digits/int8/model.tflite",
     .operands = OPERANDS_MODEL,

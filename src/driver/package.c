@@ -13,7 +13,7 @@
 
 enum { MAX_ARDUINO_NAME_LENGTH = 63 };
 
-const char *const package_names[] = {"cmake", "arduino", "zephyr", "npm", NULL};
+const char *const package_names[] = {"cmake", "arduino", "zephyr", "esp-idf", "npm", NULL};
 
 typedef struct {
     const char *headers, *sources; /* the subfolders that they go in */
@@ -38,6 +38,13 @@ static const Folder folders[] = {
                          {"samples/run_model/prj.conf", "zephyr/sample/prj.conf"},
                          {"samples/run_model/sample.yaml", "zephyr/sample/sample.yaml"},
                          {"samples/run_model/src/main.c", "zephyr/sample/main.c"}}},
+    [PACKAGE_ESP_IDF] = {"include/",
+                         "src/",
+                         {{"CMakeLists.txt", "esp-idf/CMakeLists.txt"},
+                          {"idf_component.yml", "esp-idf/idf_component.yml"},
+                          {"examples/run_model/CMakeLists.txt", "esp-idf/example/CMakeLists.txt"},
+                          {"examples/run_model/main/CMakeLists.txt", "esp-idf/example/main.cmake"},
+                          {"examples/run_model/main/main.c", "esp-idf/example/main.c"}}},
 };
 
 static _Noreturn void refuse(Context *cx, Package package, const char *what, const char *remedy)
@@ -85,6 +92,9 @@ void package_prepare(Context *cx, Package package, bool names_target, CompileReq
     const Target *target = request->target;
     const char *the_target = format(cx, "the target %s", target->name);
     bool is_for_boards = package != PACKAGE_CMAKE;
+    if (package == PACKAGE_ESP_IDF && !target->packaging.suits_esp32)
+        refuse(cx, package, the_target,
+               "use --target riscv32 for an ESP32-C, -H or -P, and --target c for any other");
     if (is_for_boards && !target->packaging.suits_boards)
         refuse(cx, package, the_target,
                "name the board's core, as in --target cortex-m4; --target c suits any other");
@@ -276,6 +286,8 @@ const char *package_next_step(const Compiled *compiled)
         return "npm pack";
     if (strcmp(compiled->package, "zephyr") == 0)
         return "west build -b BOARD samples/run_model";
+    if (strcmp(compiled->package, "esp-idf") == 0)
+        return "idf.py -C examples/run_model set-target CHIP build";
     if (compiled->target->packaging.needs_toolchain)
         return "cmake -B build -DCMAKE_TOOLCHAIN_FILE=FILE && cmake --build build";
     return "cmake -B build && cmake --build build";

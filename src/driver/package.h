@@ -5,7 +5,14 @@
 
 #include "driver/compile.h"
 
-typedef enum { PACKAGE_NONE, PACKAGE_CMAKE, PACKAGE_ARDUINO, PACKAGE_ZEPHYR, PACKAGE_NPM } Package;
+typedef enum {
+    PACKAGE_NONE,
+    PACKAGE_CMAKE,
+    PACKAGE_ARDUINO,
+    PACKAGE_ZEPHYR,
+    PACKAGE_ESP_IDF,
+    PACKAGE_NPM
+} Package;
 
 /* In that order, from PACKAGE_CMAKE on; ends with NULL. */
 extern const char *const package_names[];

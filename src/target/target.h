@@ -31,6 +31,7 @@ typedef struct {
 /* What a package tells a build system. */
 typedef struct {
     bool suits_boards;    /* its code needs no desktop processor */
+    bool suits_esp32;     /* some chip of that family can run its code */
     bool needs_toolchain; /* CMake must be given a cross compiler */
     bool needs_fpu;       /* even for integers */
     /* Whether a flag names the core, which a project may know better. */

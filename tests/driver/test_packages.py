@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 import yaml
 
+import riscv_programs
 from cmake_projects import (
     BOARD,
     FOR_THE_BOARD,
@@ -203,6 +204,32 @@ def test_the_zephyr_sample_builds_on_a_stand_in(name, options, uses_floats, tmp_
 
 
 @pytest.mark.parametrize(
+    ("name", "target", "options"),
+    [
+        ("int8", "riscv32", ("--weights", "file", "--self-test")),
+        pytest.param("float", "c", (), marks=slow),
+        pytest.param("streaming", "riscv32", ("--self-test",), marks=slow),
+        pytest.param("varying", "riscv32", bounds("varying"), marks=slow),
+    ],
+)
+def test_the_esp_idf_example_builds_on_a_stand_in(name, target, options, tmp_path, monkeypatch):
+    model, component = model_named(name, tmp_path), tmp_path / "net"
+    report = compiled(model, component, "net", "--package", "esp-idf", "--target", target, *options)
+    assert set(tree(component)) == {*report["files"], "net.json"}
+    assert "idf" in yaml.safe_load((component / "idf_component.yml").read_text())["dependencies"]
+
+    monkeypatch.setenv("IDF_PATH", str(BOARDS / "esp-idf"))
+    monkeypatch.setenv("CFLAGS", " ".join((riscv_programs.GCC[1], *riscv_programs.CORE)))
+    monkeypatch.setenv("LDFLAGS", " ".join(riscv_programs.PROGRAM))
+    example = component / "examples/run_model"
+    configure(example, "-GNinja", "-Wno-dev")
+    build(example)
+    text = riscv_programs.emulate(example / "build/firmware")
+    assert ("self-test passed" in text) == ("--self-test" in options)
+    assert_sample_is_right(text, model, report, runs=1)
+
+
+@pytest.mark.parametrize(
     ("options", "message"),
     [
         ("arduino --target x86-avx2", "--target cortex-m4"),
@@ -213,6 +240,8 @@ def test_the_zephyr_sample_builds_on_a_stand_in(name, options, uses_floats, tmp_
         ("arduino --target c --name " + "n" * 64, "63 characters"),
         ("cmake --target calyx", "cannot take the target calyx"),
         ("cmake --target rtl", "cannot take the target rtl"),
+        ("esp-idf --target cortex-m4", "--target riscv32"),
+        ("esp-idf --target riscv32-vector", "--target riscv32"),
         ("zepyhr", "zephyr"),
     ],
 )

@@ -57,7 +57,15 @@ def test_int8_digits_adapt_in_firmware(tmp_path):
     check_adapts(INT8, "swapped", tmp_path, "--target", "cortex-m4")
 
 
-@pytest.mark.parametrize("target", ["cortex-m0", "cortex-m4", "cortex-m55"])
+@pytest.mark.parametrize(
+    "target",
+    [
+        "cortex-m0",
+        "cortex-m4",
+        "cortex-m55",
+        *(pytest.param(t, marks=pytest.mark.slow) for t in ("riscv32", "riscv32-vector")),
+    ],
+)
 def test_firmware_learns_as_the_host_does(target, tmp_path):
     samples, labels = (data[:40] for data in digits("train"))
     options = ("--train", "all", "--epochs", 2)

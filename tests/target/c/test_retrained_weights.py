@@ -14,7 +14,7 @@ from quantize_peers import Reader, decibels, feeds, onnx_answers, saved_array, t
 from retraining import retrained
 
 TARGETS = ("native", "c", "x86-avx2", "x86-64", "arm-neon", "arm64", "wasm")
-BOARDS = ("cortex-m0", "cortex-m4", "cortex-m55")
+BOARDS = ("cortex-m0", "cortex-m4", "cortex-m55", "riscv32", "riscv32-vector")
 SIDE = 12
 slow = pytest.mark.slow
 
@@ -158,7 +158,9 @@ def keras_file(seed, form):
     x = layers.ReLU(6)(layers.BatchNormalization()(layers.Conv2D(16, 3, padding="same")(image)))
     y = layers.Conv2D(16, 1)(layers.DepthwiseConv2D(3, padding="same", activation="relu")(x))
     x = layers.MaxPooling2D()(layers.Add()([x, y]))
-    y = layers.Conv2D(16, 3, activation="silu" if form == "16x8" else "hard_silu")(layers.ZeroPadding2D()(x))
+    y = layers.Conv2D(16, 3, activation="silu" if form == "16x8" else "hard_silu")(
+        layers.ZeroPadding2D()(x)
+    )
     gate = layers.Conv2D(16, 1, activation="sigmoid")(
         layers.GlobalAveragePooling2D(keepdims=True)(y)
     )
@@ -258,7 +260,7 @@ def test_public_models_keep_their_code_with_other_values(case, tmp_path):
     [
         "native",
         "cortex-m4",
-        *(pytest.param(t, marks=slow) for t in ("c", "cortex-m0", "cortex-m55")),
+        *(pytest.param(t, marks=slow) for t in ("c", *BOARDS) if t != "cortex-m4"),
     ],
 )
 def test_other_zero_points_and_scales_are_exact(target, tmp_path):

@@ -42,7 +42,7 @@ def layers(dtype, channels):
         ("cortex-m4", "float32", 8),
         *(
             pytest.param(target, dtype, channels, marks=pytest.mark.slow)
-            for target in ("cortex-m0", "cortex-m7", "cortex-m55")
+            for target in ("cortex-m0", "cortex-m7", "cortex-m55", "riscv32", "riscv32-vector")
             for dtype, channels in (("int8", 3), ("int8", 21), ("float32", 16))
         ),
     ],

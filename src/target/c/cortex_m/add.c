@@ -36,7 +36,7 @@ static bool make_quick(RescaledAdd *add, int a)
     return true;
 }
 
-static void build(LayerBuilder *layer, const Match *match)
+void cortex_build_add(LayerBuilder *layer, const Match *match, const char *file, int64_t quick_cost)
 {
     const Node *node = match->anchor;
     RescaledAdd add = *rescaled_add_of(node);
@@ -50,9 +50,7 @@ static void build(LayerBuilder *layer, const Match *match)
     Size rows = type_extent(match->cx, node->type, 0, row_axes);
     int64_t count = type_count(node->type);
 
-    const AddShape *shape = LAYER_CALL(
-        layer, core_of(match) == CORE_PORTABLE ? "portable/add_quickly.h" : "cortex_m/add.h",
-        "add_rows", AddShape);
+    const AddShape *shape = LAYER_CALL(layer, file, "add_rows", AddShape);
     const char *const forms[] = {"add_generally", "add_quickly", "add_quickly_swapped"};
     Choice form = layer_choice(layer, is_quick + (a != first), may_be_quick ? COUNT(forms) : 1);
     SHAPE_SET_SYMBOL(layer, shape, add, choice_symbol(layer, form, forms));
@@ -75,8 +73,15 @@ static void build(LayerBuilder *layer, const Match *match)
     SHAPE_SET_REPLACEABLE(layer, shape, shift, add.output_scale.shift);
     layer_narrowing_to(layer, SHAPE_PART(layer, shape, to), ROUND_TWICE, &add.to, node);
     layer_ring_result(layer, SHAPE_INTEGER(shape, output_rows));
-    layer_cost(layer, count * (may_be_quick ? quick_costs[core_of(match)] : GENERAL_COST),
-               CALL_COST);
+    layer_cost(layer, count * (may_be_quick ? quick_cost : GENERAL_COST), CALL_COST);
+}
+
+static void build(LayerBuilder *layer, const Match *match)
+{
+    Core core = core_of(match);
+    cortex_build_add(layer, match,
+                     core == CORE_PORTABLE ? "portable/add_quickly.h" : "cortex_m/add.h",
+                     quick_costs[core]);
 }
 
 const Kernel cortex_add_i8 = {

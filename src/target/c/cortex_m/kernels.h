@@ -9,4 +9,8 @@ extern const Kernel cortex_convolution_f32, cortex_depthwise_f32, cortex_block_c
 extern const Kernel cortex_block_product_f32;
 extern const Kernel cortex_banded_f32, cortex_fourier_i16;
 
+/* Builds cortex_add_i8 with the add_quickly of `file`, which costs so much for each element. */
+void cortex_build_add(LayerBuilder *layer, const Match *match, const char *file,
+                      int64_t quick_cost);
+
 #endif

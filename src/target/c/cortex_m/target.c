@@ -2,8 +2,8 @@
 
 #include <string.h>
 
+#include "target/c/cortex_m/boards.h"
 #include "target/c/cortex_m/kernels.h"
-#include "target/c/cortex_m/run.h"
 #include "target/c/isa.h"
 #include "target/c/kernels/kernels.h"
 #include "target/c/target.h"
@@ -52,8 +52,7 @@ const Target target_cortex_m0 = {
     .summary = "Cortex-M0 and up, in portable integer C",
     .plan = PLAN(CORE_PORTABLE, "portable/core.h", "-mcpu=cortex-m0", "-mfloat-abi=soft"),
     /* QEMU's one Cortex-M0 has 16 KB of RAM, so this is an M3, which has its instructions. */
-    .run_details =
-        &(const Board){"mps2-an385", 0, 0x21000000, INT64_C(16) * MEBIBYTE, 0x40028000, 40},
+    .run_details = &board_cortex_m3,
     FIRMWARE,
 };
 
@@ -62,8 +61,7 @@ const Target target_cortex_m4 = {
     .summary = "Cortex-M4, with DSP instructions",
     .plan = PLAN(CORE_DSP, "cortex_m/dsp.h", "-mcpu=cortex-m4", "-mfpu=fpv4-sp-d16",
                  "-mfloat-abi=hard"),
-    .run_details =
-        &(const Board){"mps2-an386", 0, 0x21000000, INT64_C(16) * MEBIBYTE, 0x40028000, 40},
+    .run_details = &board_cortex_m4,
     FIRMWARE,
 };
 
@@ -72,8 +70,7 @@ const Target target_cortex_m7 = {
     .summary = "Cortex-M7, with DSP instructions",
     .plan = PLAN(CORE_DSP, "cortex_m/dsp.h", "-mcpu=cortex-m7", "-mfpu=fpv5-sp-d16",
                  "-mfloat-abi=hard"),
-    .run_details =
-        &(const Board){"mps2-an500", 0, 0x60000000, INT64_C(16) * MEBIBYTE, 0x40028000, 40},
+    .run_details = &board_cortex_m7,
     FIRMWARE,
 };
 
@@ -82,8 +79,7 @@ const Target target_cortex_m33 = {
     .summary = "Cortex-M33, with DSP instructions",
     .plan = PLAN(CORE_DSP, "cortex_m/dsp.h", "-mcpu=cortex-m33", "-mfpu=fpv5-sp-d16",
                  "-mfloat-abi=hard"),
-    .run_details = &(const Board){"mps2-an505", 0x10000000, 0x80000000, INT64_C(16) * MEBIBYTE,
-                                  0x50302000, 50},
+    .run_details = &board_cortex_m33,
     FIRMWARE,
 };
 
@@ -91,8 +87,7 @@ const Target target_cortex_m55 = {
     .name = "cortex-m55",
     .summary = "Cortex-M55 and M85, with Helium",
     .plan = PLAN(CORE_HELIUM, "cortex_m/helium.h", "-mcpu=cortex-m55", "-mfloat-abi=hard"),
-    .run_details =
-        &(const Board){"mps3-an547", 0, 0x60000000, INT64_C(256) * MEBIBYTE, 0x49302000, 50},
+    .run_details = &board_cortex_m55,
     .packaging.needs_fpu = true, /* Helium has the FPU's registers */
     FIRMWARE,
 };

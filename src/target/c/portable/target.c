@@ -38,6 +38,6 @@ const Target target_c = {
     .name = "c",
     .summary = "portable C99",
     .plan = &(const PlanTarget){PORTABLE_PLAN, .kernels = kernels, .leaner = &without_scratch},
-    .packaging = {.suits_boards = true},
+    .packaging = {.suits_boards = true, .suits_esp32 = true},
     ON_HOST,
 };

@@ -1,4 +1,4 @@
-#include "target/c/cortex_m/run.h"
+#include "target/c/firmware/run.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -9,8 +9,9 @@
 #include "host/board.h"
 #include "host/environment.h"
 #include "host/process.h"
+#include "target/runtime.h"
 
-enum { OWN_BYTES = MEBIBYTE / 2, INSTRUCTION_NS = 128 };
+enum { OWN_BYTES = MEBIBYTE / 2 };
 
 /* These mirror runtime/boards/firmware.c. */
 typedef enum { END_DONE, END_FAULT, END_TRESPASS, END_REFUSED, END_CHECK_FAILED } End;
@@ -21,39 +22,41 @@ typedef struct {
 } Report;
 
 typedef struct {
-    int64_t instructions, hundredths;
+    int64_t instructions, coarse_ticks;
 } Count;
 
-static Strings compiler_words(Context *cx)
+static Strings compiler_words(Context *cx, const Board *board)
 {
-    return board_tool(cx, "FIRMWARE_CC", "arm-none-eabi-gcc");
+    return board_tool(cx, "FIRMWARE_CC", board->family->compiler.command);
 }
 
-static Strings emulator_words(Context *cx)
+static Strings emulator_words(Context *cx, const Board *board)
 {
-    return board_tool(cx, "FIRMWARE_EMULATOR", "qemu-system-arm");
+    return board_tool(cx, "FIRMWARE_EMULATOR", board->family->emulator.command);
 }
 
 const char *firmware_obstacle(Context *cx, const Target *target)
 {
-    (void)target;
-    const char *compiler = compiler_words(cx).items[0], *emulator = emulator_words(cx).items[0];
+    const Board *board = target->run_details;
+    const BoardFamily *family = board->family;
+    const char *compiler = compiler_words(cx, board).items[0];
+    const char *emulator = emulator_words(cx, board).items[0];
     bool compiles = process_find(cx, compiler), emulates = process_find(cx, emulator);
     if (!compiles && !emulates)
-        return format(cx,
-                      "the cross compiler '%s' and the emulator '%s' are missing; "
-                      "`apt install gcc-arm-none-eabi libnewlib-arm-none-eabi qemu-system-arm`",
-                      printable(cx, compiler), printable(cx, emulator));
+        return format(
+            cx, "the cross compiler '%s' and the emulator '%s' are missing; `apt install %s %s`",
+            printable(cx, compiler), printable(cx, emulator), family->compiler.packages,
+            family->emulator.packages);
     if (!compiles)
-        return format(cx,
-                      "the cross compiler '%s' is missing; `apt install gcc-arm-none-eabi "
-                      "libnewlib-arm-none-eabi`, or set FIRMWARE_CC to another",
-                      printable(cx, compiler));
+        return format(
+            cx,
+            "the cross compiler '%s' is missing; `apt install %s`, or set FIRMWARE_CC to another",
+            printable(cx, compiler), family->compiler.packages);
     if (!emulates)
-        return format(cx,
-                      "the emulator '%s' is missing; `apt install qemu-system-arm`, or set "
-                      "FIRMWARE_EMULATOR to another",
-                      printable(cx, emulator));
+        return format(
+            cx,
+            "the emulator '%s' is missing; `apt install %s`, or set FIRMWARE_EMULATOR to another",
+            printable(cx, emulator), family->emulator.packages);
     return NULL;
 }
 
@@ -76,12 +79,13 @@ static const char *linker_script(Context *cx, const Board *board)
                   "SECTIONS {\n"
                   "  .vectors 0x%" PRIx32 " : { KEEP(*(.vectors)) }\n"
                   "  .board 0x%" PRIx32 " : { *(.board) }\n"
-                  "  .text : { board_flash_start = .; *(.text*) *(.rodata*) }\n"
+                  "  .text : { board_flash_start = .; *(.text*) *(.rodata*) *(.srodata*) }\n"
                   "  .ARM.exidx : { *(.ARM.exidx*) }\n"
                   "  board_flash_end = .;\n"
-                  "  .data ALIGN(4096) : { *(.data*) }\n"
-                  "  .bss : { *(.bss*) *(COMMON) }\n"
+                  "  .data ALIGN(4096) : { *(.data*) *(.sdata*) }\n"
+                  "  .bss : { *(.bss*) *(.sbss*) *(COMMON) }\n"
                   "  board_free_ram = ALIGN(64);\n"
+                  "  /DISCARD/ : { *(.eh_frame) }\n"
                   "}\n",
                   board->vectors, board->memory);
 }
@@ -92,10 +96,19 @@ static const char *build(Context *cx, const Compiled *compiled, const Board *boa
     process_split_words(cx, &flags,
                         "-ffunction-sections -fdata-sections -nostartfiles -Wl,--gc-sections "
                         "-Tboard-memory.ld");
-    list_push(cx, &flags, format(cx, "-DBOARD_COUNTERS=0x%" PRIx32, board->counters));
-    list_push(cx, &flags, format(cx, "-DBOARD_TICK_NS=%d", board->tick_ns));
+    process_split_words(cx, &flags, board->flags);
+    bool is_usual = !environment_value(cx, "FIRMWARE_CC");
+    if (is_usual)
+        process_split_words(cx, &flags, board->usual_flags);
+    if (is_usual && board->usual_specs)
+        list_push(cx, &flags, "--specs=./board.specs");
     process_split_words(cx, &flags, environment_value(cx, "FIRMWARE_CFLAGS"));
-    Recipe recipe = board_recipe(cx, compiled, "boards/firmware.c", compiler_words(cx), flags);
+    Recipe recipe =
+        board_recipe(cx, compiled, "boards/firmware.c", compiler_words(cx, board), flags);
+    if (board->usual_specs)
+        list_push(cx, &recipe.sources, output_text_file(cx, "board.specs", board->usual_specs));
+    list_push(cx, &recipe.sources,
+              output_text_file(cx, "board-core.h", runtime_file(board->family->core_file)));
     list_push(cx, &recipe.sources,
               output_text_file(cx, "board-memory.ld", linker_script(cx, board)));
     return cache_build(cx, &recipe);
@@ -139,7 +152,7 @@ static Bytes emulate(Context *cx, const Compiled *compiled, const Board *board,
     text_add_bytes(&input, tensors.data, tensors.size);
 
     Process process = {.role = "the firmware",
-                       .words = emulator_words(cx),
+                       .words = emulator_words(cx, board),
                        .input = {(const uint8_t *)input.data, input.size},
                        .seconds = time_limit(cx, compiled->plan, request->runs)};
     process.hang = format(cx,
@@ -147,36 +160,18 @@ static Bytes emulate(Context *cx, const Compiled *compiled, const Board *board,
                           "  help: if it is only slow, set FIRMWARE_TIMEOUT to more",
                           process.seconds);
     process.words.items[0] = process_find(cx, process.words.items[0]);
-    process_split_words(
-        cx, &process.words,
-        "-display none -monitor none -serial none -nic none -icount shift=7,sleep=off "
-        "-semihosting-config enable=on,target=native -M");
+    process_split_words(cx, &process.words, board->emulator_options);
+    process_split_words(cx, &process.words,
+                        "-display none -monitor none -serial none -nic none "
+                        "-semihosting-config enable=on,target=native -M");
     list_push(cx, &process.words, board->machine);
     list_push(cx, &process.words, "-kernel");
     list_push(cx, &process.words, build(cx, compiled, board));
     return process_run(cx, &process);
 }
 
-/* By the bits of the configurable fault status register. */
-static const char *fault_cause(uint32_t status)
-{
-    static const struct {
-        uint32_t bits;
-        const char *cause;
-    } causes[] = {
-        {0x00101818, "its stack overflowed"},
-        {0x0000ffff, "it reached memory that is not there"},
-        {0x00010000, "it met an undefined instruction"},
-        {0x00080000, "it used an FPU that is off or absent"},
-        {0x01000000, "it made an unaligned access"},
-    };
-    for (int i = 0; i < COUNT(causes); i++)
-        if (status & causes[i].bits)
-            return causes[i].cause;
-    return "a hard fault";
-}
-
-static void require_success(Context *cx, const Plan *plan, const Report *report)
+static void require_success(Context *cx, const Plan *plan, const BoardFamily *family,
+                            const Report *report)
 {
     if (report->end == END_DONE)
         return;
@@ -186,8 +181,9 @@ static void require_success(Context *cx, const Plan *plan, const Report *report)
         if (report->layer >= 1 && report->layer <= (uint32_t)plan->layers.count)
             place = format(cx, " in layer '%s'",
                            printable(cx, plan->layers.items[report->layer - 1]->name));
-        what = format(cx, "faulted%s: %s (CFSR 0x%08" PRIx32 ")", place,
-                      fault_cause(report->fault_status), report->fault_status);
+        what = format(cx, "faulted%s: %s (%s 0x%08" PRIx32 ")", place,
+                      family->fault_cause(report->fault_status), family->fault_register,
+                      report->fault_status);
     } else if (report->end == END_TRESPASS) {
         what = "wrote outside its arena";
     } else if (report->end == END_REFUSED) {
@@ -207,8 +203,8 @@ static void require_fit(Context *cx, Budget budget, const Report *report)
 
 static int64_t unwrapped(Count count, const Board *board)
 {
-    int64_t period = (INT64_C(1) << 32) * board->tick_ns / INSTRUCTION_NS;
-    int64_t roughly = count.hundredths * (10000000 / INSTRUCTION_NS);
+    int64_t period = board->fine_period;
+    int64_t roughly = count.coarse_ticks * board->family->coarse_step;
     return count.instructions +
            larger((roughly - count.instructions + period / 2) / period, 0) * period;
 }
@@ -241,7 +237,7 @@ RunResult firmware_run(Context *cx, const Compiled *compiled, const RunRequest *
     const int64_t *sizes = board_take_sizes(cx, &stream, plan);
     board_require_sizes(cx, plan, request, report->failure, sizes);
     board_require_checks(cx, plan, request, report->failure);
-    require_success(cx, plan, report);
+    require_success(cx, plan, board->family, report);
     require_fit(cx, compiled->budget, report);
     RunResult result = board_take_results(cx, &stream, plan, request);
     result.measured = measurements(cx, plan, board, report, &stream);

@@ -1,0 +1,25 @@
+# A stand-in for ESP-IDF, which no package provides. It gives components the command that ESP-IDF
+# documents, lets `main` use all of them, and links the application with picolibc.
+set(CMAKE_SYSTEM_NAME Generic)
+set(CMAKE_C_COMPILER riscv64-unknown-elf-gcc)
+set(CMAKE_TRY_COMPILE_TARGET_TYPE STATIC_LIBRARY)
+
+macro(idf_component_register)
+    cmake_parse_arguments(component "" "" "SRCS;INCLUDE_DIRS" ${ARGN})
+    get_filename_component(component_name ${CMAKE_CURRENT_SOURCE_DIR} NAME)
+    set(COMPONENT_LIB __idf_${component_name})
+    add_library(${COMPONENT_LIB} STATIC ${component_SRCS})
+    target_include_directories(${COMPONENT_LIB} PUBLIC ${component_INCLUDE_DIRS})
+endmacro()
+
+macro(project name)
+    _project(${name} C)
+    include_directories($ENV{IDF_PATH})
+    add_compile_options(-std=gnu17 -Og -Wall -Wextra -Werror)
+    add_subdirectory(main)
+    add_subdirectory(${EXTRA_COMPONENT_DIRS} component)
+    get_filename_component(component_name ${EXTRA_COMPONENT_DIRS} NAME)
+    target_link_libraries(__idf_main PUBLIC __idf_${component_name})
+    add_executable(firmware $ENV{IDF_PATH}/start.c)
+    target_link_libraries(firmware PRIVATE __idf_main m)
+endmacro()
