@@ -10,7 +10,7 @@ from tflite_micro_oracle import check_runs
 NAME = "TFLite_Detection_PostProcess"
 SCALES = {"y_scale": 10.0, "x_scale": 8.0, "h_scale": 5.0, "w_scale": 4.0}
 QUANTIZED = (Kind("uint8", 0.05, 120), Kind("uint8", 1 / 256), Kind("uint8", 1 / 128))
-TARGETS = ("c", "cortex-m4", "cortex-m55", "script")
+TARGETS = ("c", "cortex-m4", "cortex-m55", "script", "riscv32")
 
 
 class Detector:

@@ -11,8 +11,9 @@ from tflite_builder import BOOL, FLOAT, INT32, Graph, Kind, Model
 from tflite_micro_oracle import MicroOracle, check_runs
 
 INT16, UINT32, UINT64 = Kind("int16"), Kind("uint32"), Kind("uint64")
+RISCV = ("riscv32", "riscv32-vector")
 QUICK_TARGETS = ("native",)
-OTHER_TARGETS = ("c", "cortex-m0", "cortex-m4", "cortex-m55", "script")
+OTHER_TARGETS = ("c", "cortex-m0", "cortex-m4", "cortex-m55", "script", *RISCV)
 RUNS = 12
 
 
@@ -288,7 +289,7 @@ def test_refusal(name, kind, shape, options, message, tmp_path):
     assert message in refusal(s.model.save(tmp_path))
 
 
-@pytest.mark.parametrize("target", ["native", "c", "cortex-m4", "cortex-m55"])
+@pytest.mark.parametrize("target", ["native", "c", "cortex-m4", "cortex-m55", *RISCV])
 @pytest.mark.parametrize("name", ["audio_preprocessor", "ssd_postprocess", "stft_mel", "stft_onnx"])
 def test_public_case(name, target):
     check_public_case(f"cases/signal/{name}", "--target", target)
