@@ -18,12 +18,11 @@
 
 static inline int has_avx2(void)
 {
-#if defined(INGOT_NO_AVX2)
+#ifdef INGOT_NO_AVX2
     return 0;
-#elif defined(_MSC_VER)
-    return system_saves(0x06) && cpuid_has(7, 0, CPUID_EBX, 1U << 5);
 #else
-    __builtin_cpu_init();
-    return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
+    if (IS_KNOWN("sse2"))
+        return IS_KNOWN("avx2") && IS_KNOWN("fma");
+    return system_saves(0x06) && (ask_processor(7, 0).ebx & 1U << 5);
 #endif
 }

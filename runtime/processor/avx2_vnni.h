@@ -15,9 +15,11 @@ static inline int has_avx2_vnni(void)
     return 0;
 #elif defined(INGOT_EMULATED_ISA)
     return has_avx2();
-#elif !defined(__clang__)
-    return has_avx2() && __builtin_cpu_supports("avxvnni");
-#else /* whose builtin may not know it */
-    return has_avx2() && cpuid_has(7, 1, CPUID_EAX, 1U << 4);
+#else
+#ifndef __clang__ /* whose builtin may not know it */
+    if (IS_KNOWN("sse2"))
+        return has_avx2() && IS_KNOWN("avxvnni");
+#endif
+    return has_avx2() && (ask_processor(7, 1).eax & 1U << 4);
 #endif
 }

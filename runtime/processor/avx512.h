@@ -44,14 +44,14 @@ static inline int has_avx512(void)
     return 0;
 #elif defined(INGOT_EMULATED_ISA)
     return 1;
-#elif defined(_MSC_VER)
-    const unsigned f_dq_bw_vl = 1U << 16 | 1U << 17 | 1U << 30 | 1U << 31, vnni = 1U << 11;
-    return system_saves(0xe6) && cpuid_has(7, 0, CPUID_EBX, f_dq_bw_vl) &&
-           cpuid_has(7, 0, CPUID_ECX, vnni);
 #else
-    __builtin_cpu_init();
-    return __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
-           __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512dq") &&
-           __builtin_cpu_supports("avx512vnni");
+    const unsigned f_dq_bw_vl = 1U << 16 | 1U << 17 | 1U << 30 | 1U << 31, vnni = 1U << 11;
+    if (IS_KNOWN("sse2"))
+        return IS_KNOWN("avx512f") && IS_KNOWN("avx512bw") && IS_KNOWN("avx512vl") &&
+               IS_KNOWN("avx512dq") && IS_KNOWN("avx512vnni");
+    if (!system_saves(0xe6))
+        return 0;
+    const Cpuid features = ask_processor(7, 0);
+    return (features.ebx & f_dq_bw_vl) == f_dq_bw_vl && (features.ecx & vnni);
 #endif
 }

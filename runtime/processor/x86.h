@@ -19,31 +19,34 @@ __asm__(".ifndef .Lingot_unaligned\n.set .Lingot_unaligned, 1\n"
         ".endif");
 #endif
 
-/* The registers in which the cpuid instruction answers. */
-enum { CPUID_EAX, CPUID_EBX, CPUID_ECX, CPUID_EDX };
+/* The compiler's library remembers what the processor has. That of zig does not, and so denies even
+ * SSE2; clang has none beside Microsoft's. Then each run asks the processor itself, which can take
+ * some microseconds in a virtual machine. */
+#ifdef _MSC_VER
+#define IS_KNOWN(feature) 0
+#else
+#define IS_KNOWN(feature) (__builtin_cpu_init(), __builtin_cpu_supports(feature))
+#endif
 
-/* In a virtual machine this can take microseconds, so __builtin_cpu_supports, which remembers its
- * answers, is used where it can be. */
-static inline __attribute__((unused)) int cpuid_has(unsigned leaf, unsigned part, int word,
-                                                    unsigned bits)
+typedef struct {
+    unsigned eax, ebx, ecx, edx;
+} Cpuid;
+
+static inline Cpuid ask_processor(unsigned leaf, unsigned part)
 {
-    unsigned words[4];
+    Cpuid answer;
     __asm__ volatile("xchgq %%rbx, %%rsi\n\tcpuid\n\txchgq %%rbx, %%rsi"
-                     : "=a"(words[CPUID_EAX]), "=S"(words[CPUID_EBX]), "=c"(words[CPUID_ECX]),
-                       "=d"(words[CPUID_EDX])
+                     : "=a"(answer.eax), "=S"(answer.ebx), "=c"(answer.ecx), "=d"(answer.edx)
                      : "0"(leaf), "2"(part));
-    return (words[word] & bits) == bits;
+    return answer;
 }
 
-/* Microsoft's libraries, which clang uses on Windows, lack what that builtin needs. */
-#ifdef _MSC_VER
 /* Whether the processor has FMA, and the system saves these sets of registers. */
-static inline int system_saves(unsigned registers)
+static inline __attribute__((unused)) int system_saves(unsigned registers)
 {
     const unsigned fma_and_xgetbv = 1U << 12 | 1U << 27;
     unsigned saved = 0;
-    if (cpuid_has(1, 0, CPUID_ECX, fma_and_xgetbv))
+    if ((ask_processor(1, 0).ecx & fma_and_xgetbv) == fma_and_xgetbv)
         __asm__ volatile("xgetbv" : "=a"(saved) : "c"(0) : "edx");
     return (saved & registers) == registers;
 }
-#endif

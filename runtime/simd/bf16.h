@@ -9,6 +9,7 @@
 #pragma once
 
 #include "exact_math.h"
+#include "processor/x86.h"
 #include "simd/vector.h"
 
 #ifdef INGOT_STAND_IN
@@ -40,11 +41,8 @@ INLINE int any_above(VecU32 x, uint32_t limit)
 
 static inline int bf16_is_ready(void)
 {
-#ifdef _MSC_VER
-    return cpuid_has(7, 1, CPUID_EAX, 1U << 5);
-#else
-    return __builtin_cpu_supports("avx512bf16");
-#endif
+    return IS_KNOWN("sse2") ? IS_KNOWN("avx512bf16") != 0
+                            : (ask_processor(7, 1).eax & 1U << 5) != 0;
 }
 
 #endif

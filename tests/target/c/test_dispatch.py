@@ -3,6 +3,7 @@
 import os
 import re
 import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -14,7 +15,8 @@ from toolchains import CROSS_COMPILERS, LEAN_INTRINSICS
 
 SLOW = pytest.mark.slow
 X = floats(1, 32, 24, 24)
-ON_X86 = {"gcc": f"gcc {LEAN_INTRINSICS}", "clang": f"clang {LEAN_INTRINSICS}"}
+ZIG = f"{sys.executable} -m ziglang cc -target x86_64-linux-musl"
+ON_X86 = {"zig": ZIG, "gcc": f"gcc {LEAN_INTRINSICS}", "clang": f"clang {LEAN_INTRINSICS}"}
 REPORTS_ITS_SET = """#include "net.c"
 #include <stdio.h>
 __attribute__((constructor)) static void name_set(void) { printf("%d\\n", best_instruction_set()); }
@@ -82,7 +84,9 @@ def chosen_set(model, folder, *emulator):
     return re.findall(r"SET_(\w+)", (folder / "net.c").read_text())[int(number)]
 
 
-@pytest.mark.parametrize("compiler", ["gcc", pytest.param("clang", marks=SLOW)])
+@pytest.mark.parametrize(
+    "compiler", ["gcc", *(pytest.param(c, marks=SLOW) for c in ("clang", "zig"))]
+)
 def test_one_program_runs_on_every_x86(model, compiler, tmp_path):
     report = compiled(model, tmp_path, "net", "--target", "x86-64", "--weights", "file")
     kernels = {layer["kernel"] for layer in report["layers"]}
@@ -160,6 +164,7 @@ def test_the_weights_are_stored_once(family, single, options, tmp_path):
         ("x86-avx512", "clang", "Haswell", "AVX-512"),
         ("x86-avx2-vnni", "clang", "Haswell", "AVX-VNNI"),
         pytest.param("x86-avx2-vnni", "gcc", "Nehalem", "AVX-VNNI", marks=SLOW),
+        pytest.param("x86-avx2", "zig", "Nehalem", "AVX2", marks=SLOW),
         ("arm-neon-dot", "gcc", "cortex-a53", "dot products"),
         ("arm-neon-i8mm", "clang", "cortex-a76", "matrix"),
     ],
@@ -219,3 +224,15 @@ def test_threads_are_chosen_at_run_time(tmp_path):
         ).split()
         assert int(count) == expected
         assert_matches(np.array(values, np.float32).reshape(want.shape), want)
+
+
+@SLOW
+def test_clang_for_microsofts_libraries_needs_no_other(model, tmp_path):
+    report = compiled(model, tmp_path, "net", "--target", "x86-64", "--weights", "file")
+    system = ("--target=x86_64-pc-windows-msvc", "-ffreestanding", "-fbuiltin")
+    headers = ("-isystem", ROOT / "tests/support/windows_headers")
+    call("clang", *system, *headers, "-O1", *report["cflags"], "-S", "net.c", cwd=tmp_path)
+    code = (tmp_path / "net.s").read_text()
+    assert "cpuid" in code
+    assert "vpdpbusd" in code
+    assert "__cpu_" not in code
