@@ -83,7 +83,8 @@ function(ingot_add_model library)
     target_link_libraries(${library} INTERFACE m)
     # Models share the names of their kernels, so no two can be one translation unit.
     set_target_properties(${library} PROPERTIES
-        UNITY_BUILD OFF ADDITIONAL_CLEAN_FILES "${stem}.weights" INGOT_REPORT "${stem}.json")
+        UNITY_BUILD OFF ADDITIONAL_CLEAN_FILES "${stem}.weights" INGOT_REPORT "${stem}.json"
+        INGOT_WEIGHTS "${stem}.weights")
 endfunction()
 
 # Reads the variables of ingot_add_model.

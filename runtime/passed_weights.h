@@ -6,6 +6,12 @@
 
 #include "shapes/weights_file.h"
 
+/* Some of a layer's shape comes from the weights. At -Og, gcc then folds none of it, and warns of
+ * scratch that is NULL in branches that the layer never takes. */
+#if defined(__GNUC__) && !defined(__clang__)
+#pragma GCC diagnostic ignored "-Wnonnull"
+#endif
+
 static inline int weights_start_with(const unsigned char *bytes, const void *wanted, size_t count)
 {
     size_t i = 0;

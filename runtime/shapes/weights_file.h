@@ -29,50 +29,67 @@ typedef struct {
     uint64_t checksum; /* of the rest of the first block; those of the others follow */
 } WeightsHeader;
 
-/* How many lanes have their sums in registers at once. It does not change the result. */
-#if defined(__SSE2__) || defined(__ARM_NEON) || defined(__wasm_simd128__) || defined(_M_X64)
-#define WEIGHTS_ABREAST 16
+/* A register of lanes, and how many of those are summed at once. Neither changes the result. */
+#if defined(__GNUC__) && defined(__AVX2__)
+typedef uint32_t WeightsLanes __attribute__((vector_size(32), aligned(4)));
+enum { WEIGHTS_ABREAST = 2 };
+#elif defined(__GNUC__) && (defined(__SSE2__) || defined(__ARM_NEON) || defined(__wasm_simd128__))
+typedef uint32_t WeightsLanes __attribute__((vector_size(16), aligned(4)));
+enum { WEIGHTS_ABREAST = 4 };
 #elif defined(__ARM_ARCH_6M__)
-#define WEIGHTS_ABREAST 2
+typedef uint32_t WeightsLanes;
+enum { WEIGHTS_ABREAST = 2 };
 #else
-#define WEIGHTS_ABREAST 4
+typedef uint32_t WeightsLanes;
+enum { WEIGHTS_ABREAST = 4 };
 #endif
 
-#if defined(__GNUC__) && __GNUC__ >= 9 && !defined(__clang__) && WEIGHTS_ABREAST < 16
+#if defined(__GNUC__) && __GNUC__ >= 9 && !defined(__clang__)
 #define WEIGHTS_UNROLL _Pragma("GCC unroll 4")
 #else
 #define WEIGHTS_UNROLL
 #endif
 
-/* One to one, and different for each lane. */
-static inline uint32_t weights_scrambled(uint32_t word, uint32_t lane)
+/* Each word goes in one to one, and in another way for each lane. */
+static inline uint32_t weights_folded(const uint32_t *lanes)
 {
-    word = (word ^ word >> 16) * 0x9e3779b1U;
-    return (word ^ word >> 15) * (2 * lane + 1);
+    uint32_t folded = 0;
+    for (uint32_t lane = 0; lane < WEIGHTS_LANES; lane++) {
+        uint32_t word = (lanes[lane] ^ lanes[lane] >> 16) * 0x9e3779b1U;
+        folded += (word ^ word >> 15) * (2 * lane + 1);
+    }
+    return folded;
 }
 
-/* Fletcher's two sums in each lane, of which the second also rotates so that high bits count. */
+/* Fletcher's two sums in each lane, of which the second also rotates so that high bits count.
+ * There is at least one row. */
 static inline uint64_t weights_checksum(const uint32_t *words, const uint32_t *end)
 {
-    uint32_t low = 0, high = 0;
-    for (uint32_t first = 0; first < WEIGHTS_LANES; first += WEIGHTS_ABREAST) {
-        uint32_t sums[WEIGHTS_ABREAST], totals[WEIGHTS_ABREAST];
+    enum { REGISTERS = WEIGHTS_ROW_BYTES / sizeof(WeightsLanes) };
+    union {
+        WeightsLanes registers[REGISTERS];
+        uint32_t lanes[WEIGHTS_LANES];
+    } low, high;
+    for (int first = 0; first < REGISTERS; first += WEIGHTS_ABREAST) {
+        WeightsLanes none = {0}, sums[WEIGHTS_ABREAST], totals[WEIGHTS_ABREAST];
         WEIGHTS_UNROLL
-        for (uint32_t i = 0; i < WEIGHTS_ABREAST; i++)
-            sums[i] = totals[i] = 0x85ebca6bU;
-        for (const uint32_t *row = words; row != end; row += WEIGHTS_LANES) {
-            const uint32_t *part = row + first;
+        for (int i = 0; i < WEIGHTS_ABREAST; i++)
+            sums[i] = totals[i] = none + 0x85ebca6bU;
+        const WeightsLanes *last = (const WeightsLanes *)end - REGISTERS + first;
+        for (const WeightsLanes *part = (const WeightsLanes *)words + first;; part += REGISTERS) {
             WEIGHTS_UNROLL
-            for (uint32_t i = 0; i < WEIGHTS_ABREAST; i++) {
+            for (int i = 0; i < WEIGHTS_ABREAST; i++) {
                 sums[i] += part[i];
                 totals[i] = (totals[i] << 5 | totals[i] >> 27) + sums[i];
             }
+            if (part == last)
+                break;
         }
         WEIGHTS_UNROLL
-        for (uint32_t i = 0; i < WEIGHTS_ABREAST; i++) {
-            low += weights_scrambled(sums[i], first + i);
-            high += weights_scrambled(totals[i], first + i);
+        for (int i = 0; i < WEIGHTS_ABREAST; i++) {
+            low.registers[first + i] = sums[i];
+            high.registers[first + i] = totals[i];
         }
     }
-    return (uint64_t)high << 32 | low;
+    return (uint64_t)weights_folded(high.lanes) << 32 | weights_folded(low.lanes);
 }

@@ -15,6 +15,10 @@ static void describe(const json_t *report)
     printf("  wrote");
     print_words(json_object_get(report, "files"));
     printf(" %s.json\n", field_text(report, "name"));
+    const json_t *weights = json_object_get(report, "runtime_weights");
+    if (weights)
+        printf("  the program passes %s, or any file with the fingerprint %s\n",
+               field_text(weights, "file"), field_text(weights, "fingerprint"));
     printf("  next, in that folder: %s%s", field_text(report, "next_step"),
            json_array_size(ldflags) ? "\n  link with:" : "");
     print_words(ldflags);

@@ -47,3 +47,10 @@ bool constant_always_equals(const Context *cx, const Node *node, double real)
 {
     return !constant_is_replaceable(cx, node) && constant_equals(node, real);
 }
+
+bool constant_is_always_uniform(const Node *node, Value *value)
+{
+    const Tensor *tensor = constant_of(node);
+    return tensor && (!tensor->is_replaceable || type_count(tensor_distinct(tensor).type) == 1) &&
+           constant_is_uniform(node, value);
+}

@@ -24,6 +24,9 @@ Node *build_replaceable(Graph *g, Node *node);
 /* Also true of a float scalar that is not round: a file does not say whether it was trained. */
 bool constant_is_replaceable(const Context *cx, const Node *node);
 
+/* As constant_is_uniform, for every training, though the value may differ between them. */
+bool constant_is_always_uniform(const Node *node, Value *value);
+
 /* As constant_equals, for every training. */
 bool constant_always_equals(const Context *cx, const Node *node, double real);
 

@@ -7,6 +7,7 @@
 
 #include <math.h>
 
+#include "graph/replaceable.h"
 #include "op/map.h"
 #include "op/normalize.h"
 #include "op/product.h"
@@ -53,7 +54,7 @@ static bool is_scaling(const Node *node, double *factor)
     bool divides = map_is(node, SCALAR_DIVIDE);
     if (!(divides || map_is(node, SCALAR_MULTIPLY)) ||
         !type_same_shape(node->in[0]->type, node->type) ||
-        !constant_is_uniform(node->in[1], &scale))
+        !constant_is_always_uniform(node->in[1], &scale))
         return false;
     *factor = divides ? 1 / scale.real : scale.real;
     return fabs(*factor) >= 0x1p-12 && fabs(*factor) <= 0x1p12;

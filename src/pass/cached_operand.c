@@ -5,6 +5,7 @@
 
 #include <math.h>
 
+#include "graph/replaceable.h"
 #include "op/append.h"
 #include "op/join.h"
 #include "op/map.h"
@@ -44,7 +45,7 @@ static bool is_movable_scale(const Node *node)
     Value scale;
     return (map_is(node, SCALAR_MULTIPLY) || map_is(node, SCALAR_DIVIDE)) &&
            node->type.dtype == DTYPE_FLOAT32 && type_same_shape(node->in[0]->type, node->type) &&
-           constant_is_uniform(node->in[1], &scale) && fabs(scale.real) >= 0x1p-10 &&
+           constant_is_always_uniform(node->in[1], &scale) && fabs(scale.real) >= 0x1p-10 &&
            fabs(scale.real) <= 0x1p10;
 }
 

@@ -33,16 +33,17 @@ static const char *quoted_end(const char *start)
     return at + (*at == *start);
 }
 
-/* As names_make gives them: a stem, a role and a number, and perhaps an instruction set's name. A
- * script's call of a function of the user's, which is printed as `(name)(`, means that very name.
- */
-static bool is_made_name(const char *word, const char *end)
+/* The end of what names_make gave, which is a stem, a role and a number; or NULL. An instruction
+ * set's name may follow. A script's call of a function of the user's, which is printed as
+ * `(name)(`, means that very name. */
+static const char *made_name_end(const char *word, const char *end)
 {
+    const char *found = NULL;
     int parts = 1;
     for (const char *at = word; islower((unsigned char)*word) && at < end; at++)
         if (*at == '_' && ++parts > 2 && isdigit((unsigned char)at[1]))
-            return !starts_with(end, ")(");
-    return false;
+            found = at + 1 + strspn(at + 1, "0123456789");
+    return found && starts_with(end, ")(") && starts_with(word - 2, " (") ? NULL : found;
 }
 
 /* Numbering names consistently cannot make two different programs equal. */
@@ -59,7 +60,7 @@ static void add_numbered(Fingerprint *fingerprint, const char *word, size_t leng
 
 static void add_without_prefix(Fingerprint *fingerprint, const char *word, const char *end)
 {
-    for (int i = 0; i < COUNT(fingerprint->prefixes); i++)
+    for (int i = COUNT(fingerprint->prefixes) - 1; i >= 0; i--)
         if (starts_with(word, fingerprint->prefixes[i])) {
             text_print(&fingerprint->tokens, "$%d", i);
             word += strlen(fingerprint->prefixes[i]);
@@ -68,13 +69,27 @@ static void add_without_prefix(Fingerprint *fingerprint, const char *word, const
     text_add_bytes(&fingerprint->tokens, word, (size_t)(end - word));
 }
 
+/* Where the part of a word ends that may differ between two trainings; or NULL. The model's own
+ * functions count whole, but a layer's name may start as theirs do. */
+static const char *numbered_end(const Fingerprint *fingerprint, const char *word, const char *end)
+{
+    const char *prefix = fingerprint->prefixes[0];
+    if (!starts_with(word, prefix) || !islower((unsigned char)word[strlen(prefix)]))
+        return made_name_end(word, end);
+    const char *alone = format(fingerprint->tokens.cx, "%.*s", (int)(end - word), word);
+    return strstr(alone, "_layer_") ? made_name_end(word, end) : end;
+}
+
 static const char *add_word(Fingerprint *fingerprint, const char *word)
 {
     const char *end = word_end(word);
-    if (is_made_name(word, end))
-        add_numbered(fingerprint, word, (size_t)(end - word));
-    else
+    const char *rest = numbered_end(fingerprint, word, end);
+    if (rest) {
+        add_numbered(fingerprint, word, (size_t)(rest - word));
+        text_add_bytes(&fingerprint->tokens, rest, (size_t)(end - rest));
+    } else {
         add_without_prefix(fingerprint, word, end);
+    }
     text_add(&fingerprint->tokens, " ");
     return end;
 }

@@ -22,6 +22,7 @@ from harness import (
 )
 from npm_packages import in_browser, in_node, named, package, tensor, typed
 from onnx_models import floats, oracle, parse, saved
+from retraining import retrained
 from tiny_models import (
     FLOAT_MODEL,
     INT8_CASE,
@@ -259,6 +260,18 @@ def test_weights_from_a_path(tmp_path):
     package(second, tmp_path / "second")
     script = 'return thrown(() => load({ weights: "../second/net.weights" }))'
     assert "is of another training" in in_node(tmp_path / "first", script)
+
+
+@pytest.mark.slow
+def test_scales_are_those_of_the_weights_that_were_loaded(digits, tmp_path):
+    report = package(retrained(INT8_MODEL, 1, tmp_path), tmp_path / "new")
+    script = f"""
+      const other = await load({{ weights: {json.dumps(str(tmp_path / "new/net.weights"))} }});
+      return Object.values(other.inputs).map((port) => [port.scale, port.zero_point]);
+    """
+    assert in_node(digits, script) == [
+        [port["scale"], port["zero_point"]] for port in report["inputs"]
+    ]
 
 
 @pytest.mark.slow

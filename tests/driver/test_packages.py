@@ -48,7 +48,7 @@ def model_named(name, folder):
         return subtract_model(folder / "m.onnx", ("n", 3))
     if name == "two inputs":
         return subtract_model(folder / "m.onnx")
-    return {"int8": INT8_MODEL, "float": FLOAT_MODEL}[name]
+    return {"int8": INT8_MODEL, "passed": INT8_MODEL, "float": FLOAT_MODEL}[name]
 
 
 def bounds(name):
@@ -124,11 +124,13 @@ def test_a_cmake_package_builds_for_a_board(flags, tmp_path):
         pytest.param("streaming", "cortex-m4", SOFT, marks=slow),
         pytest.param("two inputs", "c", SOFT, marks=slow),
         pytest.param("varying", "cortex-m4", SOFT, marks=slow),
+        pytest.param("passed", "cortex-m4", f"{SOFT} {AS_GCC_7}", marks=slow),
     ],
 )
 def test_arduino_builds_the_sketch(name, target, flags, tmp_path):
     model, library = model_named(name, tmp_path), tmp_path / "libraries/net"
     options = ("--package", "arduino", "--target", target, "--self-test", *bounds(name))
+    options += ("--weights", "runtime") if name == "passed" else ()
     report = compiled(model, library, "net", *options)
     (tmp_path / "build").mkdir()
     call(
@@ -173,6 +175,7 @@ def test_an_arduino_library_sets_its_own_flags_and_refuses_a_narrow_int(tmp_path
         ("float", ("--weights", "file"), True),
         pytest.param("int8", ("--self-test",), False, marks=slow),
         pytest.param("streaming", ("--self-test",), False, marks=slow),
+        pytest.param("streaming", ("--self-test", "--weights", "runtime"), False, marks=slow),
         pytest.param("varying", bounds("varying"), True, marks=slow),
     ],
 )

@@ -1,7 +1,9 @@
 /* The generated API as programs know it. This compiles only while the headers agree.
- * `plain` is the int8 digits model with --self-test, and `learner` the float one with --train. */
+ * `plain` is the int8 digits model with --self-test, and `learner` the float one with --train.
+ * `passed` is as `plain`, with --weights runtime. */
 #define INGOT_PROFILE
 #include "learner.h"
+#include "passed.h"
 #include "plain.h"
 
 _Static_assert(PLAIN_ARENA_BYTES > 0 && LEARNER_STATE_BYTES > 0 && LEARNER_CHECKPOINT_BYTES > 0,
@@ -38,3 +40,18 @@ void learner_profile(void *, void *, int, Clock *, Log *);
 float learner_train_step(void *, void *, const float *, float *, int32_t, float);
 int learner_save(const void *, int (*)(void *, const void *, size_t), void *);
 int learner_load(void *, const void *);
+
+_Static_assert(PASSED_WEIGHTS_BYTES % PASSED_WEIGHTS_ALIGN == 0 && PASSED_WEIGHTS_FINGERPRINT != 0,
+               "the weights");
+
+int passed_check_weights(const void *, size_t, const void **);
+int passed_run(void *, const void *, const int8_t *, int8_t *);
+const char *passed_failure(const void *);
+int8_t *passed_input_0(void *);
+int8_t *passed_output_0(void *);
+float passed_input_0_scale(const void *);
+int32_t passed_input_0_zero_point(const void *);
+float passed_output_0_scale(const void *);
+int32_t passed_output_0_zero_point(const void *);
+void passed_profile(void *, const void *, int, Clock *, Log *);
+int passed_self_test(void *, const void *);

@@ -130,6 +130,7 @@ def report_facts(folder):
         report_of("profile", *varying, "-i", folder / "x.npy", "--then", "-i", folder / "x.npy"),
         *map(int8, ("rtl", "calyx", "script")),
         int8("cortex-m4", "--ram", "1K"),
+        int8("c", "--weights", "runtime"),
         report_of("inspect", with_signatures(folder, infer="NEG", save="FlexSave")),
         report_of("inspect", FLOAT_MODEL, "--target", "cuda-sm80"),
         compiled(INT8_MODEL, folder / "code", "digits", "--package", "cmake"),
@@ -164,7 +165,10 @@ def test_the_header():
 def test_the_generated_api(tmp_path, target):
     compiled(INT8_MODEL, tmp_path, "plain", "--target", target, "--self-test")
     compiled(FLOAT_MODEL, tmp_path, "learner", "--target", target, "--train", "last")
+    compiled(
+        INT8_MODEL, tmp_path, "passed", "--target", target, "--self-test", "--weights", "runtime"
+    )
     headers = "".join(path.read_text() for path in tmp_path.glob("*.h"))
-    names = partial(re.findall, r"\b(?:plain|learner)_\w+(?=\()")
+    names = partial(re.findall, r"\b(?:plain|learner|passed)_\w+(?=\()")
     assert set(names((PINNED / "generated.c").read_text())) == set(names(headers))
     call("cc", "-std=c11", *STRICT, "-fsyntax-only", "-I", tmp_path, PINNED / "generated.c")

@@ -92,7 +92,18 @@ function makeEntry(instance, blocks, { prefix, inputs, outputs, variable_shapes:
     });
     return Object.fromEntries(results);
   }
-  return { inputs: byName(inputs), outputs: byName(outputs), run };
+  // The weights may be those of another training, with scales of its own.
+  const withScales = (side, ports) =>
+    ports.map((port, i) => {
+      const read = (field) => exports[`${prefix}_${side}_${i}_${field}`]?.(blocks.weights);
+      const scale = read("scale");
+      return scale ? { ...port, scale, zero_point: read("zero_point") } : port;
+    });
+  return {
+    inputs: byName(withScales("input", inputs)),
+    outputs: byName(withScales("output", outputs)),
+    run,
+  };
 }
 
 // A model gets those of the methods for which its code has a function.

@@ -2,6 +2,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "graph/replaceable.h"
 #include "graph/uses.h"
 #include "op/gather.h"
 #include "op/join.h"
@@ -18,13 +19,10 @@ enum {
     MAX_SOFTMAX_WIDTH = 4095, /* the fixed-point sum has 12 integer bits */
 };
 
-/* In every training, where weights can be replaced. */
 static bool is_uniform(const Node *node)
 {
     Value unused;
-    return constant_is_uniform(node, &unused) &&
-           (!constant_of(node)->is_replaceable ||
-            type_count(tensor_distinct(constant_of(node)).type) == 1);
+    return constant_is_always_uniform(node, &unused);
 }
 
 /* Whether `node` is a map that combines its first input with a constant, and keeps its shape. */

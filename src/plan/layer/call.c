@@ -2,6 +2,7 @@
 #include "plan/layer/layer.h"
 
 #include <assert.h>
+#include <inttypes.h>
 #include <string.h>
 
 #include "base/integer.h"
@@ -141,6 +142,11 @@ void *layer_constant(LayerBuilder *layer, const char *name, Use use, DType dtype
         return NULL;
     Type type = TYPE(dtype, count);
     return fill_constant(layer, name, use, type, planner_constant(layer->planner, name, type));
+}
+
+void layer_pass_within(LayerBuilder *layer, const char *name, int64_t elements)
+{
+    pass(layer, format(layer->planner->cx, "%s + %" PRId64, name, elements));
 }
 
 void layer_keep_in_code(LayerBuilder *layer)

@@ -153,6 +153,8 @@ void layer_cost(LayerBuilder *layer, int64_t all_rows, int64_t further_call);
 
 /* Returns zeroed memory for the kernel to fill. No elements is a null pointer. */
 void *layer_constant(LayerBuilder *layer, const char *name, Use use, DType dtype, int64_t count);
+/* Passes a place in an earlier argument, so many elements from its start. */
+void layer_pass_within(LayerBuilder *layer, const char *name, int64_t elements);
 /* Says that the constant just added decides addresses, so no program may pass another. */
 void layer_keep_in_code(LayerBuilder *layer);
 /* As layer_constant, for the anchor's weights, in a kernel that has a `packing`. */

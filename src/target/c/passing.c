@@ -24,6 +24,7 @@ Passing *passing_new(const Emitter *emitter)
 {
     if (emitter->options->weights != WEIGHTS_RUNTIME)
         return NULL;
+    prelude_need_file(emitter->prelude, "passed_weights.h");
     Passing *passing = NEW(emitter->cx, Passing);
     passing->file.alignment = emitter->plan->alignment;
     passing->whole = emitter->plan;
@@ -228,7 +229,6 @@ void print_passed_constants(Printer *p, Emitter *emitter)
             print_constant_array(p, emitter, storage);
     }
     const char *upper = upper_case(p->cx, emitter->model);
-    prelude_need_file(p->prelude, "passed_weights.h");
     print_line(p,
                "/* How the weights for this code begin. */\n"
                "static const WeightsHeader wanted_header = {\n"

@@ -30,7 +30,7 @@ def built_bytes(model, folder, target, *options, level="-O2"):
         call(f"{tools}gcc", *report["cflags"], *link, cwd=folder)
         image = "net.elf"
     text, data, *_ = call(f"{tools}size", image, cwd=folder).splitlines()[1].split()
-    return int(text) + int(data)
+    return int(text) + int(data) + report.get("runtime_weights", {}).get("bytes", 0)
 
 
 def least_budget(model, target, *options):
@@ -104,6 +104,8 @@ def test_portable_kernels_are_counted(make, options, tmp_path):
         (FLOAT_MODEL, "cortex-m0", "--self-test"),
         (FLOAT_MODEL, "cortex-m4", "--train all"),
         (INT8_MODEL, "cortex-m55", "--train all --weights file"),
+        (INT8_MODEL, "cortex-m0", "--weights runtime --self-test"),
+        (INT8_MODEL, "cortex-m4", "--weights runtime"),
         (INT8_MODEL, "rtl", ""),
         (FLOAT_MODEL, "c", ""),
         (FLOAT_MODEL, "x86-avx2", "--threads 2"),

@@ -231,28 +231,28 @@ static void pack_bias(int32_t *words, int64_t each, const Sums *sums, FilterLane
     }
 }
 
-/* Code that has both forms has room in each table for the larger. */
+/* Code that has both forms has room for the larger. Where that is one table, the general form's
+ * scales follow all of its bias there. */
 static void layer_bias_and_scales(LayerBuilder *layer, const Sums *sums, Core core,
                                   FilterLanes lanes)
 {
     enum { MOST_WORDS = 3 };
-    bool has_one_table = lanes.scales_follow_bias && sums->is_quick;
-    int64_t bias_words = has_one_table ? MOST_WORDS : 1;
-    int64_t scale_words = sums->is_quick && core == CORE_DSP ? MOST_WORDS : 2;
-    int64_t bias_room = bias_words,
-            scale_room = sums->requantize && !has_one_table ? scale_words : 0;
-    if (sums->is_either) {
-        bias_room = lanes.scales_follow_bias ? MOST_WORDS : 1;
-        scale_room = core == CORE_DSP ? MOST_WORDS : 2;
-    }
-    int32_t *bias = layer_constant(layer, "bias", USE_BIAS, DTYPE_INT32, bias_room * lanes.count);
-    int32_t *scales =
-        layer_constant(layer, "scales", USE_SCALE, DTYPE_INT32, scale_room * lanes.count);
-    pack_bias(bias, bias_words, sums, lanes);
-    if (has_one_table)
-        pack_scales(bias + VECTOR_LANES, bias_words, sums, core, lanes);
+    bool has_one_table = lanes.scales_follow_bias && sums_may_be_quick(sums);
+    int32_t *bias = layer_constant(layer, "bias", USE_BIAS, DTYPE_INT32,
+                                   (has_one_table ? MOST_WORDS : 1) * lanes.count);
+    int32_t *scales = bias + lanes.count;
+    int64_t room = sums_may_be_quick(sums) && core == CORE_DSP ? MOST_WORDS : 2;
+    if (has_one_table && sums->is_either)
+        layer_pass_within(layer, "bias", lanes.count);
+    else
+        scales = layer_constant(layer, "scales", USE_SCALE, DTYPE_INT32,
+                                sums->requantize && !has_one_table ? room * lanes.count : 0);
+    bool is_interleaved = has_one_table && sums->is_quick;
+    pack_bias(bias, is_interleaved ? MOST_WORDS : 1, sums, lanes);
+    if (is_interleaved)
+        pack_scales(bias + VECTOR_LANES, MOST_WORDS, sums, core, lanes);
     else if (scales)
-        pack_scales(scales, scale_words, sums, core, lanes);
+        pack_scales(scales, sums->is_quick ? room : 2, sums, core, lanes);
 }
 
 Choice layer_sums(LayerBuilder *layer, const WindowShape *shape, const Match *match,

@@ -60,8 +60,8 @@ static void pass_weights(LayerBuilder *layer, const ConvolutionI8 *shape, const 
     SHAPE_SET(layer, shape, terms, terms);
     SHAPE_SET(layer, shape, quads, steps.quads);
     SHAPE_SET(layer, shape, has_excess, steps.excess > 0);
-    if (isa_of(match->options->target)->gains_by_pairs)
-        SHAPE_SET_REPLACEABLE(layer, shape, pairs_fit, weight_terms(match->anchor, -INT8_MAX) == 1);
+    if (isa_of(match->options->target)->gains_by_pairs && !match->cx->replaces_weights)
+        SHAPE_SET(layer, shape, pairs_fit, weight_terms(match->anchor, -INT8_MAX) == 1);
     Tiling panels = tiling_by_panel(tiling);
     if (steps.quads) {
         layer_byte_steps(layer, match, product, &panels, steps);

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "graph/replaceable.h"
 #include "op/gather.h"
 #include "op/map.h"
 #include "op/product.h"
@@ -26,7 +27,8 @@ void match_clamp(Match *match, double *low, double *high)
     for (const Node *next; (next = match_next(match));) {
         bool raises = map_is(next, SCALAR_MAXIMUM);
         Value value;
-        if (!(raises || map_is(next, SCALAR_MINIMUM)) || !constant_is_uniform(next->in[1], &value))
+        if (!(raises || map_is(next, SCALAR_MINIMUM)) ||
+            !constant_is_always_uniform(next->in[1], &value))
             return;
         double bound = value_real(value, next->type.dtype);
         if (!(raises ? bound <= *high : bound >= *low))

@@ -1,6 +1,7 @@
 /* Float products whose right operand is not one constant matrix. */
 #include <math.h>
 
+#include "graph/replaceable.h"
 #include "op/map.h"
 #include "shapes/matmul_f32.h"
 #include "target/c/kernels/finish.h"
@@ -30,7 +31,7 @@ static void matmul_match(Match *match)
     Value scale;
     bool divides = next && map_is(next, SCALAR_DIVIDE);
     if (next && (divides || map_is(next, SCALAR_MULTIPLY)) &&
-        constant_is_uniform(next->in[1], &scale) && isnormal((float)(1 / scale.real))) {
+        constant_is_always_uniform(next->in[1], &scale) && isnormal((float)(1 / scale.real))) {
         details->scale = divides ? 1 / scale.real : scale.real;
         match_take(match, next);
     }

@@ -1,6 +1,7 @@
 /* Float products whose right operand is not one constant matrix. */
 #include <math.h>
 
+#include "graph/replaceable.h"
 #include "op/map.h"
 #include "target/c/kernels/matrices.h"
 #include "target/c/portable/kernels.h"
@@ -36,7 +37,7 @@ static double match_uniform_scale(Match *match)
     Value scale;
     bool divides = next && map_is(next, SCALAR_DIVIDE);
     if (!next || !(divides || map_is(next, SCALAR_MULTIPLY)) ||
-        !constant_is_uniform(next->in[1], &scale) || !isnormal((float)(1 / scale.real)))
+        !constant_is_always_uniform(next->in[1], &scale) || !isnormal((float)(1 / scale.real)))
         return 1;
     match_take(match, next);
     return divides ? 1 / scale.real : scale.real;
