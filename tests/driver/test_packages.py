@@ -213,6 +213,7 @@ def test_the_zephyr_sample_builds_on_a_stand_in(name, options, uses_floats, tmp_
         pytest.param("float", "c", (), marks=slow),
         pytest.param("streaming", "riscv32", ("--self-test",), marks=slow),
         pytest.param("varying", "riscv32", bounds("varying"), marks=slow),
+        pytest.param("int8", "riscv32", ("--self-test", "--weights", "runtime"), marks=slow),
     ],
 )
 def test_the_esp_idf_example_builds_on_a_stand_in(name, target, options, tmp_path, monkeypatch):
