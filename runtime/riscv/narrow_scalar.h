@@ -67,3 +67,9 @@ INLINE void round_block(const ResultShape *to, const int32_t *sums, const int32_
         if (round_pixel(to, sums, scales, output, count) < count)
             narrow_sums(to, sums, scales, output, 0, count);
 }
+
+SHARED void round_as_floats(const ResultShape *to, const int32_t *sums, const int32_t *scales,
+                            int8_t *output, int count)
+{
+    narrow_sums(to, sums, scales, output, 0, count);
+}

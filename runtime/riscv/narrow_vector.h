@@ -46,4 +46,46 @@ INLINE void round_block(const ResultShape *to, const int32_t *sums, const int32_
           [step] "i"(BLOCK_LANES * sizeof *sums)
         : VECTOR_STATE);
 }
+
+/* The estimate of rescale_float, with 12 bits of fraction. If any lane is near a tie, or has a
+ * scale or a sum out of its range, the pixel is done again in C. */
+SHARED void round_as_floats(const ResultShape *to, const int32_t *sums, const int32_t *scales,
+                            int8_t *output, int count)
+{
+    int doubtful;
+    __asm__ volatile(
+        "csrwi vxrm, 0\n"
+        "vsetvli zero, %[count], e32, m4, ta, ma\n"
+        "vlseg2e32.v v8, (%[scales])\n" /* the mantissas, and in v12 the shifts */
+        "vle32.v v16, (%[sums])\n"
+        "li t0, 30\n"
+        "vsll.vi v8, v8, 7\n"
+        "vsub.vx v12, v12, t0\n"
+        "vmsltu.vx v0, v12, t0\n" /* v0 has the lanes that are certain */
+        "li t0, (1 << 24) - 1\n"
+        "vadd.vx v20, v16, t0\n"
+        "add t0, t0, t0\n"
+        "vmsleu.vx v1, v20, t0\n"
+        "vmand.mm v0, v0, v1\n"
+        "vsll.vi v16, v16, 6\n"
+        "vsmul.vv v16, v16, v8\n"
+        "li t0, (1 << 11) + 2\n"
+        "vsra.vv v16, v16, v12\n"
+        "vadd.vx v16, v16, t0\n"
+        "li t0, (1 << 12) - 4\n"
+        "vand.vx v20, v16, t0\n"
+        "vmsne.vi v1, v20, 0\n"
+        "vmnand.mm v0, v0, v1\n"
+        "vfirst.m %[doubtful], v0\n"
+        "vsra.vi v16, v16, 12\n"
+        "vsetvli zero, zero, e16, m2, ta, ma\n"
+        "vnclip.wi v2, v16, 0\n"
+        STORE_STEPS
+        : [doubtful] "=&r"(doubtful)
+        : [count] "r"(count), [scales] "r"(scales), [sums] "r"(sums), [output] "r"(output),
+          [zero] "r"(to->zero), [low] "r"(to->low - to->zero), [high] "r"(to->high - to->zero)
+        : "t0", VECTOR_STATE);
+    if (doubtful >= 0)
+        narrow_sums(to, sums, scales, output, 0, count);
+}
 /* clang-format on */

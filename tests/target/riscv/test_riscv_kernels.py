@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 import test_firmware_kernels as kernels
-from harness import ingot, sample
+from harness import assert_all_match, ingot, run_model, sample
+from onnx_models import oracle, saved, single
 from riscv_programs import TARGETS
 from test_firmware import in_softmax
 from test_firmware_builds import every_kernel
@@ -60,3 +61,26 @@ def test_every_kernel_on_longer_vectors(bits, tmp_path, monkeypatch):
 @pytest.mark.parametrize(("dtype", "group"), [(np.uint8, 1), (np.int8, 12)])
 def test_onnx_rounding(dtype, group, target, tmp_path):
     kernels.test_onnx_rounding_in_integers(dtype, group, target, tmp_path)
+
+
+@pytest.mark.parametrize("dtype", [np.int8, np.uint8])
+def test_onnx_rounding_in_vectors(dtype, tmp_path):
+    """Usual scales, so that most pixels stay in vectors, with ties and near ties among them."""
+    random, limits = np.random.default_rng(0), np.iinfo(dtype)
+    x = random.integers(limits.min, limits.max + 1, (1, 8, 60, 60)).astype(dtype)
+    scales = random.uniform(1e-3, 8e-3, 21).astype(np.float32)
+    scales[:3] = 2**-8, np.nextafter(np.float32(2**-8), np.float32(1)), 0.015
+    model = single(
+        "y = QLinearConv(x, one, zero, w, scales, w0, one, zero)",
+        {"x": x},
+        one=np.float32(1),
+        zero=dtype(limits.min + 120),
+        w=random.integers(-63, 64, (21, 8, 1, 1)).astype(np.int8),
+        scales=scales,
+        w0=np.zeros(21, np.int8),
+    )
+    path = saved(model, tmp_path)
+    result = run_model(path, [x], "--target", "riscv32-vector")
+    assert_all_match(result.outputs, oracle(path, [x]))
+    (product,) = (layer for layer in result.report["layers"] if layer["macs"])
+    assert product["instructions"] < 20 * result.outputs[0].size
