@@ -263,13 +263,14 @@ def test_weights_from_a_path(tmp_path):
 
 
 @pytest.mark.slow
-def test_scales_are_those_of_the_weights_that_were_loaded(digits, tmp_path):
-    report = package(retrained(INT8_MODEL, 1, tmp_path), tmp_path / "new")
+def test_scales_are_those_of_the_weights_that_were_loaded(tmp_path):
+    package(INT8_MODEL, tmp_path / "old", "--weights", "runtime")
+    report = package(retrained(INT8_MODEL, 1, tmp_path), tmp_path / "new", "--weights", "runtime")
     script = f"""
       const other = await load({{ weights: {json.dumps(str(tmp_path / "new/net.weights"))} }});
       return Object.values(other.inputs).map((port) => [port.scale, port.zero_point]);
     """
-    assert in_node(digits, script) == [
+    assert in_node(tmp_path / "old", script) == [
         [port["scale"], port["zero_point"]] for port in report["inputs"]
     ]
 
