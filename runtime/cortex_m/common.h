@@ -43,3 +43,37 @@
     "add " entry ", " entry ", " spare ", asr #3\n"                                                \
     "orr " entry ", " entry ", #1\n"
 /* clang-format on */
+
+/* Tells the assembler which kind of kernel follows. A general one leaves its sums to C. The others
+ * round as Relay does (once), as ONNX does (float), or else as TensorFlow Lite does. */
+/* clang-format off */
+#define SET_IF_KIND(flag, kind)                                                                    \
+    ".set .L" flag ", 0\n.ifc " flag "," kind "\n.set .L" flag ", 1\n.endif\n"
+
+#define SET_KIND(kind)                                                                             \
+    SET_IF_KIND("general", #kind) SET_IF_KIND("signed", #kind)                                     \
+    SET_IF_KIND("once", #kind) SET_IF_KIND("float", #kind)
+
+/* Rounds the doubled sum `x` as ONNX's float product does, with no FPU. r4 holds the multiplier, r5
+ * half a step plus the zero point, and r6 the shift, with a mask of that many bits above its low
+ * byte. A float's own rounding shows only if those bits are all 0. Then the product's low word says
+ * how far it is from the tie. Within half of a float's last place, it goes to the even side. */
+#define ROUND_AS_FLOAT(x, spare)                                                                   \
+    "smmlar " spare ", " x ", r4, r5\n"                                                            \
+    "tst r6, " spare ", lsl #8\n"                                                                  \
+    "bne 8f\n"                                                                                     \
+    "push {r0, r1}\n"                                                                              \
+    "smmulr r0, " x ", r4\n"                                                                       \
+    "mul " x ", " x ", r4\n"                                                                       \
+    "asr r1, r0, r6\n"                                                                             \
+    "cmp r0, #0\n it lt\n rsblt r0, r0, #0\n"                                                      \
+    "clz r0, r0\n"                                                                                 \
+    "rsb r0, r0, #39\n"                                                                            \
+    "tst r1, #1\n"                                                                                 \
+    "mov r1, #1\n"                                                                                 \
+    "lsl r1, r1, r0\n"                                                                             \
+    "ite eq\n addeq r1, #1\n rsbne r1, r1, #0\n"                                                   \
+    "cmp " x ", r1\n it lt\n sublt " spare ", #1\n"                                                \
+    "pop {r0, r1}\n"                                                                               \
+    "8: asr " x ", " spare ", r6\n"
+/* clang-format on */

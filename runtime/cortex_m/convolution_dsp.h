@@ -77,10 +77,22 @@ typedef struct {
 #define STORE_SUMS(first, second)                                                                  \
     "add " first ", r4\n add " second ", r5\n strd " first ", " second ", [r3], #8"
 
-#define TILE(name, pixels, general, signed, unaligned)                                             \
+/* These end a pair of filters, whose biases are in r4 and r5. */
+#define NEXT_FILTERS "stm sp, {r1, r2, r3}\n cmp r1, r5\n bne 1b\n"
+
+#define FINISH_SUMS                                                                                \
+    EACH_PIXEL(STORE_SUMS("r7", "r10"), STORE_SUMS("r8", "r11"), STORE_SUMS("lr", "r12"))
+
+#define FINISH_BYTES                                                                               \
+    EACH_PIXEL(PART_SUMS("r7", "r10"), PART_SUMS("r8", "r11"), PART_SUMS("lr", "r12"))             \
+    STORE_FILTER("r7", "r8", "lr") STORE_FILTER("r10", "r11", "r12")                               \
+    ".if .Lsigned | .Lfloat\n ldr r3, [sp, #8]\n.endif\n"                                          \
+    "ldrd r4, r5, [sp, #12]\n"                                                                     \
+    STORE_BYTES("r7", "r8", "lr") STORE_BYTES("r10", "r11", "r12") NEXT_FILTERS
+
+#define TILE(name, pixels, kind, unaligned, finish)                                                \
     ASSEMBLY(name, TileJob,                                                                        \
-        ".set .Lpixels, " #pixels "\n.set .Lgeneral, " #general "\n.set .Lsigned, " #signed "\n"   \
-        SET_UNALIGNED(unaligned)                                                                   \
+        ".set .Lpixels, " #pixels "\n" SET_KIND(kind) SET_UNALIGNED(unaligned)                     \
         "push {" KEPT "}\n"                                                                        \
         "ldm r0, {r1-r8}\n"                                                                        \
         "mov r0, r8\n"                                                                             \
@@ -98,33 +110,24 @@ typedef struct {
         "bne 2b\n"                                                                                 \
         "ldm sp, {r1, r2, r3}\n"                                                                   \
         "ldrd r4, r5, [r1], #8\n"                                                                  \
-        ".if .Lgeneral\n"                                                                          \
-        EACH_PIXEL(STORE_SUMS("r7", "r10"), STORE_SUMS("r8", "r11"), STORE_SUMS("lr", "r12"))      \
-        ".else\n"                                                                                  \
-        EACH_PIXEL(PART_SUMS("r7", "r10"), PART_SUMS("r8", "r11"), PART_SUMS("lr", "r12"))         \
-        STORE_FILTER("r7", "r8", "lr") STORE_FILTER("r10", "r11", "r12")                           \
-        ".if .Lsigned\n ldr r3, [sp, #8]\n.endif\n"                                                \
-        "ldrd r4, r5, [sp, #12]\n"                                                                 \
-        STORE_BYTES("r7", "r8", "lr") STORE_BYTES("r10", "r11", "r12")                             \
-        "stm sp, {r1, r2, r3}\n"                                                                   \
-        "cmp r1, r5\n"                                                                             \
-        "bne 1b\n"                                                                                 \
-        ".endif\n"                                                                                 \
+        finish                                                                                     \
         "add sp, #32\n"                                                                            \
         "pop {" KEPT "}\n")
 
 /* A tile for 0 staged pixels does one that it reads where it lies. */
-#define TILES(kind, general, signed)                                                               \
-    TILE(tile_##kind##_unaligned, 0, general, signed, 1)                                           \
-    TILE(tile_##kind##_0, 0, general, signed, 0)                                                   \
-    TILE(tile_##kind##_1, 1, general, signed, 0)                                                   \
-    TILE(tile_##kind##_2, 2, general, signed, 0)                                                   \
-    TILE(tile_##kind##_3, 3, general, signed, 0)
+#define TILES(kind, finish)                                                                        \
+    TILE(tile_##kind##_unaligned, 0, kind, 1, finish)                                              \
+    TILE(tile_##kind##_0, 0, kind, 0, finish)                                                      \
+    TILE(tile_##kind##_1, 1, kind, 0, finish)                                                      \
+    TILE(tile_##kind##_2, 2, kind, 0, finish)                                                      \
+    TILE(tile_##kind##_3, 3, kind, 0, finish)
 /* clang-format on */
 
-TILES(general, 1, 0)
-TILES(relu, 0, 0)
-TILES(signed, 0, 1)
+TILES(general, FINISH_SUMS)
+TILES(relu, FINISH_BYTES)
+TILES(signed, FINISH_BYTES)
+TILES(once, FINISH_BYTES)
+TILES(float, FINISH_BYTES)
 
 typedef void Tile(const TileJob *job);
 
@@ -234,6 +237,26 @@ SHARED void stage_words(const WindowCall *call, Span *span, uint32_t *staged, in
     else
         for (int i = 0; i < pixels; i++)
             gather_wide(call, span, staged + i, pixels);
+}
+
+/* The same for a dilated window, which is how a group sees its channels too. */
+SHARED void stage_taps(const WindowCall *call, Span *span, uint32_t *staged, int pixels)
+{
+    if (pixels < TILE_PIXELS || !is_aligned(call->input) ||
+        dilated_pixels_inside(call->shape, span) < TILE_PIXELS) {
+        for (int i = 0; i < pixels; i++)
+            gather_wide(call, span, staged + i, pixels);
+        return;
+    }
+    const ImageShape *image = &call->shape->image;
+    int offset = pass_inside(call, span, TILE_PIXELS), run = image->channels, taps = image->x.taps;
+    int step = image->x.stride * run, gap = image->x.dilation * run;
+    for (const int8_t **line = call->lines, **end = line + image->y.taps; line < end; line++)
+        if (*line)
+            for (int tap = 0; tap < taps; tap++)
+                staged = widen_three(staged, *line + offset + tap * gap, step, run);
+        else
+            staged = (uint32_t *)pad_wide(staged, call->shape->zero, TILE_PIXELS * taps * run, 1);
 }
 
 /* The next byte of three runs goes to the low, or the high, halves of three registers. */
@@ -374,12 +397,15 @@ SHARED void multiply_generally(const WindowCall *call, const TileJob *whole, Til
         {tile_##kind##_1}, NULL, multiply, NULL};                    \
     METHOD(kind##_pointwise, kind, NULL, multiply)                   \
     METHOD(kind##_words, kind, stage_words, multiply)                \
+    METHOD(kind##_taps, kind, stage_taps, multiply)                  \
     METHOD(kind##_bytes, kind, stage_bytes, multiply)                \
     METHOD(kind##_any, kind, stage_any, multiply)
 
 METHODS(general, multiply_generally)
 METHODS(relu, NULL)
 METHODS(signed, NULL)
+METHODS(once, NULL)
+METHODS(float, NULL)
 
 SHARED void convolution_dsp(const WindowShape *shape, const void *input, const void *weights,
                             const int32_t *bias, const int32_t *scales, void *output, void *scratch,

@@ -25,17 +25,17 @@ typedef struct {
 /* clang-format off */
 #define IF_TWO(text) ".if .Lpixels == 2\n" text "\n.endif\n"
 
-#define DOT_FILTER(w, first, second)                                                               \
+#define DOT_BYTES(w, first, second)                                                                \
     "vldrb.8 " w ", [r5], #16\n"                                                                   \
     "vmladava.s8 " first ", q0, " w "\n"                                                           \
     IF_TWO("vmladava.s8 " second ", q1, " w)
 
-#define TILE_STEP                                                                                  \
+#define TILE_STEP(DOT)                                                                             \
     "vldrb.8 q0, [r1], #16\n" IF_TWO("vldrb.8 q1, [r3], #16")                                      \
-    DOT_FILTER("q2", "r0", "r8") DOT_FILTER("q3", "r2", "r10")                                     \
-    DOT_FILTER("q2", "r4", "r12") DOT_FILTER("q3", "r6", "lr")
+    DOT("q2", "r0", "r8") DOT("q3", "r2", "r10") DOT("q2", "r4", "r12") DOT("q3", "r6", "lr")
 
-#define STORE_BYTES                                                                                \
+/* Leaves the two pixels' rounded sums in the halves of q0's words. */
+#define ROUND_SUMS                                                                                 \
     "vmov q0[2], q0[0], r0, r4\n vmov q0[3], q0[1], r2, r6\n"                                      \
     IF_TWO("vmov q1[2], q1[0], r8, r12\n vmov q1[3], q1[1], r10, lr")                              \
     "add r0, sp, #16\n"                                                                            \
@@ -44,7 +44,10 @@ typedef struct {
     "vldrw.32 q3, [r11], #16\n"                                                                    \
     REQUANTIZE("q0", "q2", "q3", "r3")                                                             \
     "vqmovnb.s32 q0, q0\n"                                                                         \
-    IF_TWO(REQUANTIZE("q1", "q2", "q3", "r3") "vqmovnt.s32 q0, q1")                                \
+    IF_TWO(REQUANTIZE("q1", "q2", "q3", "r3") "vqmovnt.s32 q0, q1")
+
+#define STORE_BYTES                                                                                \
+    ROUND_SUMS                                                                                     \
     "vqadd.s16 q0, q0, r2\n"                                                                       \
     "vqmovnb.s16 q0, q0\n"                                                                         \
     "vstrb.32 q0, [r0], #4\n"                                                                      \
@@ -66,9 +69,9 @@ typedef struct {
     "add r1, r0, r2\n"                                                                             \
     "strd r0, r1, [sp]\n"
 
-#define TILE(name, pixels, general)                                                                \
+#define TILE(name, pixels, kind, DOT, store)                                                       \
     ASSEMBLY(name, TileJob,                                                                        \
-        ".set .Lpixels, " #pixels "\n"                                                             \
+        ".set .Lpixels, " #pixels "\n" SET_KIND(kind)                                              \
         "push {r0, " KEPT "}\n"                                                                    \
         "ldm r0!, {r1-r3, r11}\n"                                                                  \
         "ldm r0!, {r5-r8, r10}\n"                                                                  \
@@ -81,14 +84,14 @@ typedef struct {
         "1:\n" IF_TWO("ldm r11, {r8, r10, r12, lr}")                                               \
         "ldm r11!, {r0, r2, r4, r6}\n"                                                             \
         "ldm sp, {r1, r3, r7, pc}\n"                                                               \
-        LOOP_BODY("8", TILE_STEP)                                                                  \
+        LOOP_BODY("8", TILE_STEP(DOT))                                                             \
         "subs r7, r7, #1\n"                                                                        \
         "bpl 2b\n"                                                                                 \
-        ".if " #general "\n"                                                                       \
+        ".if .Lgeneral\n"                                                                          \
         "ldr r1, [sp, #16]\n"                                                                      \
         "stm r1, {r0, r2, r4, r6, r8, r10, r12, lr}\n"                                             \
         ".else\n"                                                                                  \
-        STORE_BYTES                                                                                \
+        store                                                                                      \
         "cmp r11, r4\n"                                                                            \
         "bne 1b\n"                                                                                 \
         IF_TWO("ldr r2, [sp, #36]\n subs r2, r2, #1\n str r2, [sp, #36]\n beq 4f\n"                \
@@ -98,10 +101,14 @@ typedef struct {
         "pop {" KEPT "}\n")
 /* clang-format on */
 
-TILE(tile_general_1, 1, 1)
-TILE(tile_general_2, 2, 1)
-TILE(tile_quick_1, 1, 0)
-TILE(tile_quick_2, 2, 0)
+#define TILES(kind)                                        \
+    TILE(tile_##kind##_1, 1, kind, DOT_BYTES, STORE_BYTES) \
+    TILE(tile_##kind##_2, 2, kind, DOT_BYTES, STORE_BYTES)
+
+TILES(general)
+TILES(quick)
+TILES(once)
+TILES(float)
 
 typedef void Tile(const TileJob *job);
 
@@ -146,6 +153,36 @@ SHARED void stage_bytes(const WindowCall *call, Span *span, int8_t *patches, int
         count = least(pixels_inside(call->shape, span), pixels);
         if (count)
             stage_inside(call, span, patches, count);
+        else
+            gather_bytes(call, span, patches);
+        count = most(count, 1);
+    }
+}
+
+SHARED void stage_taps_inside(const WindowCall *call, Span *span, int8_t *patches, int pixels)
+{
+    const ImageShape *image = &call->shape->image;
+    int offset = pass_inside(call, span, pixels), depth = call->shape->depth;
+    int run = image->channels, taps = image->x.taps;
+    int step = image->x.stride * run, gap = image->x.dilation * run;
+    for (const int8_t **line = call->lines, **end = line + image->y.taps; line < end;
+         line++, patches += taps * run)
+        if (*line)
+            for (int tap = 0; tap < taps; tap++)
+                copy_runs(patches + tap * run, depth, *line + offset + tap * gap, step, run,
+                          pixels);
+        else
+            for (int i = 0; i < pixels; i++)
+                fill_bytes(patches + i * depth, call->shape->zero, taps * run);
+}
+
+/* For a dilated window, which is how a group sees its channels too. */
+SHARED void stage_taps(const WindowCall *call, Span *span, int8_t *patches, int pixels)
+{
+    for (int count; pixels > 0; pixels -= count, patches += count * call->shape->depth) {
+        count = least(dilated_pixels_inside(call->shape, span), pixels);
+        if (count)
+            stage_taps_inside(call, span, patches, count);
         else
             gather_bytes(call, span, patches);
         count = most(count, 1);
@@ -214,11 +251,14 @@ INLINE int aim_job(const WindowCall *call, Span *span, TileJob *job, int left)
     static const ConvolutionMethod kind##_vector MAYBE_UNUSED = { \
         {tile_##kind##_1}, NULL, multiply};                       \
     METHOD(kind##_pointwise, kind, NULL, multiply)                \
+    METHOD(kind##_taps, kind, stage_taps, multiply)               \
     METHOD(kind##_bytes, kind, stage_bytes, multiply)             \
     METHOD(kind##_any, kind, stage_any, multiply)
 
 METHODS(general, multiply_generally)
 METHODS(quick, NULL)
+METHODS(once, NULL)
+METHODS(float, NULL)
 
 SHARED void convolution_helium(const WindowShape *shape, const void *input, const void *weights,
                                const int32_t *bias, const int32_t *scales, void *output,

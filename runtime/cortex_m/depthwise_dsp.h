@@ -30,9 +30,9 @@
     REQUANTIZE(x, "r5")                                                                            \
     "strb " x ", [r3], #1\n"
 
-#define BLOCKS(name, general, signed, unaligned)                                                   \
+#define BLOCKS(name, kind, unaligned)                                                              \
     ASSEMBLY(name, BlockJob,                                                                       \
-        ".set .Lgeneral, " #general "\n.set .Lsigned, " #signed "\n"                               \
+        SET_KIND(kind)                                                                             \
         SET_UNALIGNED(unaligned)                                                                   \
         "push {r0, " KEPT "}\n"                                                                    \
         "ldm r0, {r1-r7}\n"                                                                        \
@@ -76,17 +76,19 @@
         "pop {" KEPT "}\n")
 /* clang-format on */
 
-#define BLOCK_METHOD(kind, general, signed, multiply)                                            \
-    BLOCKS(blocks_##kind, general, signed, 0)                                                    \
-    BLOCKS(blocks_##kind##_unaligned, general, signed, 1)                                        \
+#define BLOCK_METHOD(kind, multiply)                                                             \
+    BLOCKS(blocks_##kind, kind, 0)                                                               \
+    BLOCKS(blocks_##kind##_unaligned, kind, 1)                                                   \
     static const DepthwiseMethod kind##_unaligned_blocks = {blocks_##kind##_unaligned, multiply, \
                                                             NULL};                               \
     static const DepthwiseMethod kind##_blocks MAYBE_UNUSED = {blocks_##kind, multiply,          \
                                                                &kind##_unaligned_blocks};
 
-BLOCK_METHOD(general, 1, 0, multiply_blocks_generally)
-BLOCK_METHOD(relu, 0, 0, NULL)
-BLOCK_METHOD(signed, 0, 1, NULL)
+BLOCK_METHOD(general, multiply_blocks_generally)
+BLOCK_METHOD(relu, NULL)
+BLOCK_METHOD(signed, NULL)
+BLOCK_METHOD(once, NULL)
+BLOCK_METHOD(float, NULL)
 
 INLINE int list_block_taps(const WindowCall *call, Tap *taps, int left, Columns inside)
 {

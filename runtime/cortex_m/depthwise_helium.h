@@ -55,9 +55,9 @@
              "vqmovnb.s16 q0, q0\n vqmovnt.s16 q0, q1\n vstrb.8 q0, [r5], #16",                    \
              JOIN_SUMS("q0", "q1") "vqmovnb.s16 q0, q0\n vstrb.16 q0, [r5], #8")
 
-#define BLOCKS(name, width, general)                                                               \
+#define BLOCKS(name, width, kind)                                                                  \
     ASSEMBLY(name, BlockJob,                                                                       \
-        ".set .Lwidth, " #width "\n.set .Lgeneral, " #general "\n"                                 \
+        ".set .Lwidth, " #width "\n" SET_KIND(kind)                                                \
         "push {" KEPT "}\n"                                                                        \
         "vpush {d8-d15}\n"                                                                         \
         "push {r0}\n"                                                                              \
@@ -97,14 +97,17 @@
         "pop {" KEPT "}\n")
 /* clang-format on */
 
-BLOCKS(blocks_general, 8, 1)
-BLOCKS(blocks_narrow, 8, 0)
-BLOCKS(blocks_wide, 16, 0)
+#define BLOCK_METHOD(name, width, kind, multiply) \
+    BLOCKS(blocks_##name, width, kind)            \
+    static const DepthwiseMethod name##_blocks MAYBE_UNUSED = {blocks_##name, multiply, NULL};
 
-static const DepthwiseMethod general_blocks MAYBE_UNUSED = {blocks_general,
-                                                            multiply_blocks_generally, NULL};
-static const DepthwiseMethod narrow_blocks MAYBE_UNUSED = {blocks_narrow, NULL, NULL};
-static const DepthwiseMethod wide_blocks MAYBE_UNUSED = {blocks_wide, NULL, NULL};
+BLOCK_METHOD(general, 8, general, multiply_blocks_generally)
+BLOCK_METHOD(narrow, 8, quick, NULL)
+BLOCK_METHOD(wide, 16, quick, NULL)
+BLOCK_METHOD(narrow_once, 8, once, NULL)
+BLOCK_METHOD(wide_once, 16, once, NULL)
+BLOCK_METHOD(narrow_float, 8, float, NULL)
+BLOCK_METHOD(wide_float, 16, float, NULL)
 
 /* The vector of zero points follows the taps. */
 INLINE int8_t *padding_of(const WindowCall *call)

@@ -70,9 +70,9 @@ typedef struct {
     REQUANTIZE(x, "r5")                                                                            \
     "strb " x ", [r0, #" #place "]\n"
 
-#define PAIRS(name, signed)                                                                        \
+#define PAIRS(name, kind)                                                                          \
     ASSEMBLY(name, PairJob,                                                                        \
-        ".set .Lsigned, " #signed "\n"                                                             \
+        SET_KIND(kind)                                                                             \
         "push {" KEPT "}\n"                                                                        \
         "ldm r0!, {r1-r8, r10-r12, lr}\n"                                                          \
         "push {r1-r8, r10-r12, lr}\n"                                                              \
@@ -102,9 +102,6 @@ typedef struct {
         "pop {" KEPT "}\n")
 /* clang-format on */
 
-PAIRS(pairs_relu, 0)
-PAIRS(pairs_signed, 1)
-
 INLINE void multiply_in_pairs(const WindowCall *call, const BlockJob *job, Blocks *blocks,
                               void (*pairs)(const PairJob *job))
 {
@@ -133,17 +130,17 @@ INLINE void multiply_in_pairs(const WindowCall *call, const BlockJob *job, Block
     pairs(&paired);
 }
 
-SHARED void multiply_relu_pairs(const WindowCall *call, const BlockJob *job, Blocks *blocks)
-{
-    multiply_in_pairs(call, job, blocks, pairs_relu);
-}
+#define PAIR_METHOD(kind)                                                            \
+    PAIRS(pairs_##kind, kind)                                                        \
+    SHARED void multiply_##kind##_pairs(const WindowCall *call, const BlockJob *job, \
+                                        Blocks *blocks)                              \
+    {                                                                                \
+        multiply_in_pairs(call, job, blocks, pairs_##kind);                          \
+    }                                                                                \
+    static const DepthwiseMethod kind##_pairs MAYBE_UNUSED = {                       \
+        blocks_##kind, multiply_##kind##_pairs, &kind##_unaligned_blocks};
 
-SHARED void multiply_signed_pairs(const WindowCall *call, const BlockJob *job, Blocks *blocks)
-{
-    multiply_in_pairs(call, job, blocks, pairs_signed);
-}
-
-static const DepthwiseMethod relu_pairs MAYBE_UNUSED = {blocks_relu, multiply_relu_pairs,
-                                                        &relu_unaligned_blocks};
-static const DepthwiseMethod signed_pairs MAYBE_UNUSED = {blocks_signed, multiply_signed_pairs,
-                                                          &signed_unaligned_blocks};
+PAIR_METHOD(relu)
+PAIR_METHOD(signed)
+PAIR_METHOD(once)
+PAIR_METHOD(float)

@@ -99,18 +99,22 @@ INLINE void clamp_bytes(int8_t *bytes, int low, int high, int count)
     ".set .Lunaligned, " #unaligned "\n.set .Lunroll, 8 - 7 * .Lunaligned\n"
 /* clang-format on */
 
-/* Rounds the sum in the register `x`, which has been doubled, as TensorFlow Lite does. r4 holds the
- * multiplier, r6 the shift and r5 half a step plus the zero point. Ties go away from zero, which
- * needs the sign, unless a ReLU hides every negative result. */
+/* Rounds the sum in the register `x`, which has been doubled. r4 holds the multiplier, r6 the shift
+ * and r5 half a step plus the zero point. TensorFlow Lite's ties go away from zero, which needs the
+ * sign, unless a ReLU hides every negative result. */
 /* clang-format off */
 #define REQUANTIZE(x, spare)                                                                       \
+    ".if .Lfloat\n" ROUND_AS_FLOAT(x, spare) ".else\n"                                             \
     ".if .Lsigned\n"                                                                               \
     "add " spare ", r5, " x ", asr #31\n"                                                          \
     "smmlar " x ", " x ", r4, " spare "\n"                                                         \
+    ".elseif .Lonce\n"                                                                             \
+    "smmla " x ", " x ", r4, r5\n"                                                                 \
     ".else\n"                                                                                      \
     "smmlar " x ", " x ", r4, r5\n"                                                                \
     ".endif\n"                                                                                     \
     "asr " x ", " x ", r6\n"                                                                       \
+    ".endif\n"                                                                                     \
     "ssat " x ", #8, " x "\n"
 /* clang-format on */
 

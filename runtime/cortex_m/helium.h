@@ -50,13 +50,39 @@ INLINE void clamp_bytes(int8_t *bytes, int low, int high, int count)
                      : "lr", "q0", "q1", "q2", "memory");
 }
 
-/* Rounds the sums in the vector `x` as TensorFlow Lite does. Ties go away from zero, so the second
- * step takes 1 off the negative lanes, if the register `one` holds 1 and not 0. */
+/* ONNX's scales are floats. A core may have Helium for integers alone, and then goes lane by lane.
+ */
 /* clang-format off */
+#if __ARM_FEATURE_MVE & 2
+#define SCALE_AS_FLOATS(x, scales, shifts)                                                         \
+    "vcvt.f32.s32 " x ", " x "\n vmul.f32 " x ", " x ", " scales "\n vcvtn.s32.f32 " x ", " x "\n"
+#else
+#define SCALE_AS_FLOATS(x, scales, shifts)                                                         \
+    "push {r2-r6}\n"                                                                               \
+    ".irp lane, 0, 1, 2, 3\n"                                                                      \
+    "vmov.32 r2, " x "[\\lane]\n vmov.32 r4, " scales "[\\lane]\n"                                 \
+    "vmov.32 r6, " shifts "[\\lane]\n"                                                             \
+    "add r2, r2\n"                                                                                 \
+    "lsl r4, r4, #8\n orr r4, r4, #0x80000000\n lsr r4, r4, #1\n"                                  \
+    "mov r5, #1\n lsl r5, r5, r6\n lsr r5, r5, #1\n"                                               \
+    ROUND_AS_FLOAT("r2", "r3")                                                                     \
+    "vmov.32 " x "[\\lane], r2\n"                                                                  \
+    ".endr\n"                                                                                      \
+    "pop {r2-r6}\n"
+#endif
+
+/* Rounds the sums in the vector `x`. TensorFlow Lite's ties go away from zero, so its second step
+ * takes 1 off the negative lanes, if the register `one` holds 1 and not 0. */
 #define REQUANTIZE(x, multipliers, shifts, one)                                                    \
+    ".if .Lfloat\n" SCALE_AS_FLOATS(x, multipliers, shifts) ".else\n"                              \
+    ".if .Lonce\n"                                                                                 \
+    "vqdmulh.s32 " x ", " x ", " multipliers "\n"                                                  \
+    ".else\n"                                                                                      \
     "vqrdmulh.s32 " x ", " x ", " multipliers "\n"                                                 \
     "vqdmlah.s32 " x ", " x ", " one "\n"                                                          \
-    "vrshl.s32 " x ", " x ", " shifts "\n"
+    ".endif\n"                                                                                     \
+    "vrshl.s32 " x ", " x ", " shifts "\n"                                                         \
+    ".endif\n"
 /* clang-format on */
 
 INLINE void add_up_four(int32_t *sums, const int8_t *from, int step, int count)

@@ -2,7 +2,7 @@
  * are staged in scratch, and all the weights then stream past them from flash. */
 #pragma once
 
-#include "portable/window.h"
+#include "portable/parts.h"
 
 /* Output pixels that follow one another in memory. */
 typedef struct {
@@ -44,6 +44,14 @@ INLINE int pixels_inside(const WindowShape *shape, const Span *span)
     if (left < 0 || room < 0 || x->dilation > 1)
         return 0;
     return least(room / x->stride + 1, x->out - span->x);
+}
+
+/* The same for windows that are one run in each tap. */
+INLINE int dilated_pixels_inside(const WindowShape *shape, const Span *span)
+{
+    const AxisShape *x = &shape->image.x;
+    int left = source_of(x, span->x, 0), room = x->in - span_of(x, 1) - left;
+    return left < 0 || room < 0 ? 0 : least(room / x->stride + 1, x->out - span->x);
 }
 
 /* Passes such pixels, and returns where the first one's window starts in its lines. */

@@ -14,6 +14,13 @@ INLINE int32_t rescale_twice(int32_t x, int32_t multiplier, int shift)
     return (((x + (x >> 31)) >> (-shift - 1)) + 1) >> 1;
 }
 
+/* With ties upward, for a negative shift. */
+INLINE int32_t rescale_once(int32_t x, int32_t multiplier, int shift)
+{
+    int32_t rounded_up = (int32_t)((uint32_t)x * (uint32_t)multiplier >> 30 & 1);
+    return (((product_high(x, multiplier) - rounded_up) >> (-shift - 1)) + 1) >> 1;
+}
+
 /* To the nearest multiple of 2^bits, with ties to even. */
 INLINE uint64_t rounded_off(uint64_t x, int bits)
 {
@@ -68,11 +75,15 @@ SHARED void narrow_sums(const ResultShape *to, const int32_t *sums, const int32_
             *result++ =
                 (uint8_t)(least(most(rescale_twice(*sums, scales[0], scales[1]), low), high) +
                           zero);
-    else
+    else if (to->rounding == ROUND_FLOAT)
         for (; sums != end; sums++, scales += 2)
             *result++ =
                 (uint8_t)(least(most(rescale_float(*sums, scales[0], scales[1]), low), high) +
                           zero);
+    else
+        for (; sums != end; sums++, scales += 2)
+            *result++ =
+                (uint8_t)(least(most(rescale_once(*sums, scales[0], scales[1]), low), high) + zero);
 }
 
 /* The quick kernels only saturate, which is all that most layers ask for. */

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "base/integer.h"
 #include "op/agree.h"
 #include "op/gradient.h"
 #include "op/map.h"
@@ -178,10 +179,20 @@ static Expr *convolution_element(Lowering *lw, const Node *node, Index at)
     return sum_end(&sum);
 }
 
-static int64_t convolution_macs(const Node *node)
+static int64_t convolution_taps(const Node *node)
 {
     Type weights = node->in[1]->type;
     return type_count(node->type) * type_span(weights, 1, weights.rank);
+}
+
+/* Of an input that is spread out, only one tap in so many meets an element. */
+static int64_t convolution_macs(const Node *node)
+{
+    const Window *window = &convolution_of(node)->window;
+    int64_t macs = convolution_taps(node);
+    for (int i = 0; i < window->rank; i++)
+        macs = divide_up(macs, window->axes[i].spread);
+    return macs;
 }
 
 static void convolution_describe(Text *text, const Node *node)
@@ -202,6 +213,7 @@ const Operator op_convolution = {
     .access = access_repeated,
     .gradient = convolution_gradient,
     .macs = convolution_macs,
+    .reads = convolution_taps,
     .describe = convolution_describe,
 };
 

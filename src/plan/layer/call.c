@@ -67,7 +67,8 @@ void layer_overwritable_operand(LayerBuilder *layer, const char *name, const Nod
 }
 
 /* NULL for a layer with so many rows that planning them would be slow. It runs whole. */
-static const RowUse *ring_parameter(LayerBuilder *layer, ShapeField held, RowWindow window)
+static const RowUse *ring_parameter(LayerBuilder *layer, ShapeField held, RowWindow window,
+                                    int64_t spread)
 {
     enum { MAX_RING_ROWS = 1 << 20 };
     Context *cx = layer->planner->cx;
@@ -85,25 +86,32 @@ static const RowUse *ring_parameter(LayerBuilder *layer, ShapeField held, RowWin
     for (int64_t row = 0; row < rows; row++) {
         int64_t image = row / window.result_height * window.height;
         int64_t top = row % window.result_height * window.stride - window.before;
-        reached[row] =
-            (Range){image + larger(top, 0), image + smaller(top + window.reach, window.height) - 1};
+        int64_t end = divide_up(top + window.reach, spread);
+        reached[row] = (Range){image + larger(divide_up(top, spread), 0),
+                               image + smaller(end, window.height) - 1};
     }
     return duplicate(cx, &(RowUse){count, reached, .parameter = parameter}, sizeof(RowUse));
+}
+
+void layer_spread_operand(LayerBuilder *layer, const char *name, const Node *operand,
+                          RowWindow window, int64_t spread, ShapeField held)
+{
+    layer_operand(layer, name, operand);
+    if (operand)
+        layer->layer->arguments.items[layer->layer->arguments.count - 1].rows =
+            ring_parameter(layer, held, window, spread);
 }
 
 void layer_ring_operand(LayerBuilder *layer, const char *name, const Node *operand,
                         RowWindow window, ShapeField held)
 {
-    layer_operand(layer, name, operand);
-    if (operand)
-        layer->layer->arguments.items[layer->layer->arguments.count - 1].rows =
-            ring_parameter(layer, held, window);
+    layer_spread_operand(layer, name, operand, window, 1, held);
 }
 
 void layer_ring_result(LayerBuilder *layer, ShapeField held)
 {
     layer_result(layer);
-    layer->result_rows = ring_parameter(layer, held, (RowWindow){1, 1, 1, 0, 1});
+    layer->result_rows = ring_parameter(layer, held, (RowWindow){1, 1, 1, 0, 1}, 1);
 }
 
 void layer_cost(LayerBuilder *layer, int64_t all_rows, int64_t further_call)

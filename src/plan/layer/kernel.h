@@ -144,6 +144,9 @@ typedef struct {
  * in scratch, for calls come in any size and order. */
 void layer_ring_operand(LayerBuilder *layer, const char *name, const Node *operand,
                         RowWindow window, ShapeField held);
+/* The same, where the window slides over rows that lie `spread` apart, as in a WindowAxis. */
+void layer_spread_operand(LayerBuilder *layer, const char *name, const Node *operand,
+                          RowWindow window, int64_t spread, ShapeField held);
 void layer_ring_result(LayerBuilder *layer, ShapeField held);
 /* Says that the operand just added is read at each position before the result is written there. */
 void layer_overwritable(LayerBuilder *layer);

@@ -1,5 +1,5 @@
 /* Firmware that calls the model `net` as a demanding platform would: unaligned accesses fault, r9
- * holds the base of its data, and the caller's tensors lie at each of a word's four bytes in turn.
+ * holds the base of its data, and the caller's tensors lie at each place in a word that suits them.
  * It also has what instrumented code calls. "case.h" gives the inputs and the oracle's answers.
  *
  * The status is 0 if all is well, 1 for a wrong answer, 2 for a fault and 3 for a smashed stack. */
@@ -55,7 +55,7 @@ static void start(void)
     coprocessor_access |= 0xfU << 20;
     configuration_and_control |= 1U << 3; /* UNALIGN_TRP */
     __asm__ volatile("dsb\n isb\n mov r9, %0" : : "r"(data_base) : "memory");
-    for (int shift = 0; shift < 4; shift++)
+    for (int shift = 0; shift < 4; shift += LARGEST_ELEMENT)
         check_run(shift);
     stop(0);
 }

@@ -78,6 +78,13 @@ def test_every_kernel_is_counted(target, tmp_path):
     assert check_bound(every_kernel().save(tmp_path), tmp_path, target) < 1.2
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("target", CORES)
+@pytest.mark.parametrize("name", ["cnn_16x8", "grouped", "unet", "qdq_onnx"])
+def test_the_kernels_of_other_layers_are_counted(name, target, tmp_path):
+    check_bound(case_model(shared_path(f"cases/firmware/{name}")), tmp_path, target)
+
+
 @pytest.mark.parametrize(
     ("make", "options"),
     [

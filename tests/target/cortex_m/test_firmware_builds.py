@@ -87,6 +87,7 @@ def case_header(inputs, answers):
         [
             '#include "net.h"',
             f"#define LARGEST_TENSOR {max(x.nbytes for x in tensors)}",
+            f"#define LARGEST_ELEMENT {max(x.itemsize for x in tensors)}",
             f"#define RUN(arena, places) net_run(arena, {places})",
             "static const Tensor tensors[] = {",
             *rows,

@@ -1,15 +1,9 @@
 /* 8-bit convolutions and matrix products with constant weights. */
+#include "target/c/cortex_m/convolution.h"
+
 #include "loop/index.h"
 #include "target/c/cortex_m/kernels.h"
-#include "target/c/cortex_m/narrowing.h"
-#include "target/c/cortex_m/window.h"
 #include "target/c/kernels/panels.h"
-
-/* These must agree with each core's header. The costs are instructions, as measured. */
-typedef struct {
-    int64_t pixels, filters, depth; /* a step of the inner loop */
-    double step_cost, result_cost, staging_cost;
-} Tile;
 
 static const Tile tiles[] = {
     [CORE_PORTABLE] = {2, 1, 8, 54, 90, 8},
@@ -18,6 +12,11 @@ static const Tile tiles[] = {
 };
 
 enum { LONGEST_STAGED_VECTOR = 256, CALL_COST = 150, GENERAL_RESULT_COST = 45 };
+
+const Tile *tile_of(Core core)
+{
+    return &tiles[core];
+}
 
 static bool accepts(const PlanOptions *options, const Node *node)
 {
@@ -53,14 +52,11 @@ static void pack_pair(int8_t *packed, const Sums *sums, int64_t first, int64_t d
     }
 }
 
-static void pack_weights(LayerBuilder *layer, const Match *match, const Sums *sums, int64_t lanes,
-                         int64_t depth)
+void pack_filters(int8_t *packed, const Sums *sums, Core core, Range filters, int64_t depth)
 {
-    Core core = core_of(match);
     const Tile *tile = &tiles[core];
-    int8_t *packed = layer_weights(layer, match, DTYPE_INT8, lanes * depth);
     int8_t flip = core == CORE_PORTABLE ? INT8_MIN : 0;
-    for (int64_t first = 0; first < lanes;
+    for (int64_t first = filters.low; first <= filters.high;
          first += tile->filters, packed += tile->filters * depth) {
         if (core == CORE_DSP) {
             pack_pair(packed, sums, first, depth);
@@ -73,7 +69,7 @@ static void pack_weights(LayerBuilder *layer, const Match *match, const Sums *su
     }
 }
 
-/* These three undo what pack_weights does for each core but Helium. */
+/* These three undo what pack_filters does for each core but Helium. */
 static Expr *read_flipped(Context *cx, const Packing *packing, const Buffer *packed, Expr *filter,
                           Expr *depth)
 {
@@ -109,13 +105,17 @@ static int64_t padded_depth(const Sums *sums, Core core)
     return round_up(sums->terms * image_taps(image) * image->channels, tiles[core].depth);
 }
 
-static Sums convolution_sums(const Match *match)
+Sums sums_for_tiles(Sums sums, Core core)
 {
-    Core core = core_of(match);
-    Sums sums = sums_of(match, core, tiles[core].filters, INT8_MIN);
     if (core == CORE_DSP && sums.is_quick && !pairs_fit(&sums, padded_depth(&sums, core)))
         sums.is_quick = false;
     return sums;
+}
+
+static Sums convolution_sums(const Match *match)
+{
+    Core core = core_of(match);
+    return sums_for_tiles(sums_of(match, core, tiles[core].filters, INT8_MIN), core);
 }
 
 static Packing *packing(const Match *match)
@@ -140,12 +140,13 @@ typedef enum {
     STAGE_NOT,
     STAGE_VECTOR,
     STAGE_POINTWISE,
+    STAGE_TAPS,
     STAGE_WORDS,
     STAGE_BYTES,
     STAGE_ANY
 } Staging;
 
-static const char *const staging_names[] = {"unstaged", "vector", "pointwise",
+static const char *const staging_names[] = {"unstaged", "vector", "pointwise", "taps",
                                             "words",    "bytes",  "any"};
 
 static int64_t image_pixels(const Image *image)
@@ -153,10 +154,9 @@ static int64_t image_pixels(const Image *image)
     return image_rows(image) * image->x.out;
 }
 
-static Staging choose_staging(const Sums *sums, Core core, DType input)
+static Staging choose_staging(const Image *image, Core core, bool is_plain)
 {
-    const Image *image = &sums->product.image;
-    if (input != DTYPE_INT8 || sums->terms > 1)
+    if (!is_plain)
         return STAGE_ANY;
     if (core == CORE_DSP && image->channels % tiles[core].depth != 0)
         return STAGE_BYTES;
@@ -165,16 +165,18 @@ static Staging choose_staging(const Sums *sums, Core core, DType input)
         return STAGE_NOT;
     if (image_is_pointwise(image))
         return image_pixels(image) == 1 ? STAGE_VECTOR : STAGE_POINTWISE;
+    if (image->x.window.dilation > 1)
+        return STAGE_TAPS;
     return core == CORE_DSP ? STAGE_WORDS : STAGE_BYTES;
 }
 
-static void layer_method(LayerBuilder *layer, const WindowShape *shape, Choice form, Core core,
-                         Staging staging)
+static void layer_method(LayerBuilder *layer, const WindowShape *shape, const Sums *sums,
+                         Choice form, Core core, Staging staging)
 {
     const char *methods[FORM_COUNT];
     for (int i = 0; i < FORM_COUNT; i++)
-        methods[i] =
-            format(layer_context(layer), "&%s_%s", form_name(i, core), staging_names[staging]);
+        methods[i] = format(layer_context(layer), "&%s_%s", form_name(sums, i, core),
+                            staging_names[staging]);
     if (core == CORE_PORTABLE)
         SHAPE_SET(layer, shape, method.is_pointwise, staging <= STAGE_POINTWISE);
     else
@@ -201,53 +203,78 @@ static int64_t scratch_bytes(const Image *image, Core core, Staging staging, int
     return staging <= STAGE_WORDS ? 2 * pixels * depth : (3 * pixels - 1) * depth + 8 * pixels;
 }
 
+int64_t layer_staging(LayerBuilder *layer, const WindowShape *shape, const Match *match,
+                      const Sums *sums, Choice form, const Image *image, int64_t depth)
+{
+    Core core = core_of(match);
+    bool is_plain = match->anchor->in[0]->type.dtype == DTYPE_INT8 &&
+                    weight_terms(match->anchor, INT8_MIN) == 1;
+    Staging staging = choose_staging(image, core, is_plain);
+    if (core == CORE_HELIUM)
+        SHAPE_SET(layer, shape, staged_pixels, staged_pixels(image, core, staging, depth));
+    layer_method(layer, shape, sums, form, core, staging);
+    return scratch_bytes(image, core, staging, depth);
+}
+
+int64_t helium_staged_pixels(const Image *image, int64_t depth)
+{
+    Staging staging = choose_staging(image, CORE_HELIUM, true);
+    return staged_pixels(image, CORE_HELIUM, staging, depth);
+}
+
+double pixel_cost(const Tile *tile, int64_t filters, int64_t depth, bool is_quick)
+{
+    double result = tile->result_cost + (is_quick ? 0 : GENERAL_RESULT_COST);
+    double steps = (double)depth / (double)(tile->depth * tile->pixels * tile->filters);
+    return (double)filters * (steps * tile->step_cost + result) +
+           (double)depth * tile->staging_cost;
+}
+
 static void estimate_cost(LayerBuilder *layer, const Sums *sums, Core core, int64_t depth)
 {
     const Tile *tile = &tiles[core];
     const Image *image = &sums->product.image;
-    double result = tile->result_cost + (sums_may_be_quick(sums) ? 0 : GENERAL_RESULT_COST);
-    double steps = (double)depth / (double)(tile->depth * tile->pixels * tile->filters);
-    double pixel = (double)sums->product.filters.count * (steps * tile->step_cost + result) +
-                   (double)depth * tile->staging_cost;
+    double pixel = pixel_cost(tile, sums->filters, depth, sums_may_be_quick(sums));
     /* A tile that lacks a pixel loads as many weights as a full one. */
     double ragged = image->x.out % tile->pixels ? pixel / 4 : 0;
     layer_cost(layer, (int64_t)(pixel * (double)image_pixels(image)) + CALL_COST,
                (int64_t)ragged + CALL_COST);
 }
 
+FilterLanes tile_lanes(const Match *match, const Sums *sums)
+{
+    Core core = core_of(match);
+    int64_t count = round_up(sums->product.filters.count, tiles[core].filters);
+    int64_t *filters = NEW_ARRAY(match->cx, int64_t, count);
+    for (int64_t i = 0; i < count; i++)
+        filters[i] = i < sums->product.filters.count ? i : -1;
+    int64_t least_staged = core == CORE_PORTABLE ? 0 : INT8_MIN;
+    return (FilterLanes){count,
+                         filters,
+                         filters,
+                         sums->zero - dtype_range(match->anchor->in[0]->type.dtype).low +
+                             least_staged,
+                         core == CORE_DSP && sums->is_quick ? 2 : 1,
+                         core == CORE_HELIUM};
+}
+
 static void build(LayerBuilder *layer, const Match *match)
 {
     Core core = core_of(match);
-    const Tile *tile = &tiles[core];
-    const Node *input = match->anchor->in[0];
     Sums sums = convolution_sums(match);
     const Image *image = &sums.product.image;
     int64_t depth = padded_depth(&sums, core);
-
-    int64_t count = round_up(sums.product.filters.count, tile->filters);
-    int64_t *filters = NEW_ARRAY(match->cx, int64_t, count);
-    for (int64_t i = 0; i < count; i++)
-        filters[i] = i < sums.product.filters.count ? i : -1;
-    int64_t least_staged = core == CORE_PORTABLE ? 0 : INT8_MIN;
-    FilterLanes lanes = {count,
-                         filters,
-                         filters,
-                         sums.zero - dtype_range(input->type.dtype).low + least_staged,
-                         core == CORE_DSP && sums.is_quick ? 2 : 1,
-                         core == CORE_HELIUM};
+    FilterLanes lanes = tile_lanes(match, &sums);
 
     const WindowShape *shape = layer_core_call(layer, "convolution", core);
     Image actual = window_actual_image(match->cx, match->anchor);
-    layer_window(layer, shape, &actual, input);
+    layer_window(layer, shape, &actual, match->anchor->in[0]);
     SHAPE_SET(layer, shape, depth, depth);
-    pack_weights(layer, match, &sums, count, depth);
+    pack_filters(layer_weights(layer, match, DTYPE_INT8, lanes.count * depth), &sums, core,
+                 (Range){0, lanes.count - 1}, depth);
     SHAPE_SET(layer, shape, terms, sums.terms);
     Choice form = layer_sums(layer, shape, match, &sums, core, lanes);
-    Staging staging = choose_staging(&sums, core, input->type.dtype);
-    if (core == CORE_HELIUM)
-        SHAPE_SET(layer, shape, staged_pixels, staged_pixels(image, core, staging, depth));
-    layer_method(layer, shape, form, core, staging);
-    layer_window_result(layer, image, scratch_bytes(image, core, staging, depth),
+    layer_window_result(layer, image, layer_staging(layer, shape, match, &sums, form, image, depth),
                         SHAPE_INTEGER(shape, output_rows));
     estimate_cost(layer, &sums, core, depth);
 }

@@ -97,9 +97,12 @@ static const WindowShape *layer_depthwise_call(LayerBuilder *layer, const Design
 static const char *method_symbol(Context *cx, const Design *design, int form)
 {
     bool is_quick = form != FORM_GENERAL;
-    const char *name = form_name(form, design->core);
-    if (design->core == CORE_HELIUM && is_quick)
-        name = design->is_wide ? "wide" : "narrow";
+    const char *name = form_name(&design->sums, form, design->core);
+    if (design->core == CORE_HELIUM && is_quick) {
+        const char *width = design->is_wide ? "wide" : "narrow";
+        bool rounds_twice = general_rounding(design->sums.requantize) == ROUND_TWICE;
+        name = rounds_twice ? width : format(cx, "%s_%s", width, name);
+    }
     return format(cx, "&%s_%s", name, design->in_pairs && is_quick ? "pairs" : "blocks");
 }
 

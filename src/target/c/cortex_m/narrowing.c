@@ -7,6 +7,8 @@
 #include "target/c/cortex_m/window.h"
 
 enum { FLOAT_BITS = 24, VECTOR_LANES = 4 };
+/* Up to this shift, only a sum that a float holds exactly has a result that does not saturate. */
+enum { MAX_FLOAT_SHIFT = 14 };
 
 static bool has_integer_form(const Node *requantize)
 {
@@ -26,6 +28,7 @@ void match_narrowing(Match *match, const Node *input)
     match_read(match, input);
     details->bias = match_channel_constant(match, SCALAR_ADD);
     const Node *next = next_requantize(match);
+    next = next ? next : next_requantize_once(match);
     if (next && has_integer_form(next)) {
         details->requantize = next;
         match_take(match, next);
@@ -47,13 +50,30 @@ static bool fits_bits(Range range, int64_t bits)
     return bits >= 0 && range.low >= -(INT64_C(1) << bits) && range.high < INT64_C(1) << bits;
 }
 
-static void tame_if_constant(Channel *channel, const Narrowing *to)
+/* A float scale is exact in this form too. */
+static FixedScale scale_of(const Node *requantize, int64_t channel)
 {
+    return is_fixed(requantize)
+               ? channel_scale(requantize, channel)
+               : fixed_scale(channel_value(constant_of(requantize->in[1]), channel, 0));
+}
+
+static int64_t rescaled(const Node *requantize, int64_t sum, FixedScale scale)
+{
+    if (!is_fixed(requantize))
+        return llrintf((float)sum * (float)fixed_real(scale));
+    return (requantize->op == &op_requantize_once ? fixed_rescale_once
+                                                  : fixed_rescale)((int32_t)sum, scale);
+}
+
+static void tame_if_constant(Channel *channel, const Node *requantize)
+{
+    const Narrowing *to = narrowing_of(requantize);
     if (!fits_bits(channel->reach, 31 - larger(channel->scale.shift, 0)))
         return;
     int64_t low = to->low - to->zero, high = to->high - to->zero;
-    int64_t result = clamped(fixed_rescale((int32_t)channel->reach.low, channel->scale), low, high);
-    if (result == clamped(fixed_rescale((int32_t)channel->reach.high, channel->scale), low, high))
+    int64_t result = clamped(rescaled(requantize, channel->reach.low, channel->scale), low, high);
+    if (result == clamped(rescaled(requantize, channel->reach.high, channel->scale), low, high))
         *channel = (Channel){4 * result, .reach = {4 * result, 4 * result}, .scale = {1 << 30, -1},
                              .is_constant = true};
 }
@@ -65,48 +85,66 @@ static bool hides_negatives(const Sums *sums)
 
 static bool has_quick_form(const Sums *sums, Core core, int64_t group)
 {
-    return core != CORE_PORTABLE && sums->product.filters.count % group == 0 &&
-           is_fixed(sums->requantize) && sums->requantize->type.dtype == DTYPE_INT8;
+    return core != CORE_PORTABLE && sums->filters % group == 0 && sums->requantize &&
+           sums->requantize->type.dtype == DTYPE_INT8;
 }
 
 static bool scales_suit_quick_form(const Sums *sums, Core core)
 {
     int64_t count = sums->product.filters.count;
+    Rounding rounding = general_rounding(sums->requantize);
     for (const Channel *channel = sums->channels; channel < sums->channels + count; channel++) {
         int right = -channel->scale.shift;
-        if (right < (hides_negatives(sums) ? 0 : 1) ||
-            (core == CORE_DSP && (right > MAX_DSP_SHIFT || !fits_bits(channel->reach, 30))))
+        bool is_doubled = core == CORE_DSP || rounding == ROUND_FLOAT;
+        int most = rounding == ROUND_FLOAT ? MAX_FLOAT_SHIFT : MAX_DSP_SHIFT;
+        if (right < (rounding == ROUND_TWICE && hides_negatives(sums) ? 0 : 1) ||
+            (is_doubled && (right > most || !fits_bits(channel->reach, 30))))
             return false;
     }
     return true;
 }
 
-Sums sums_of(const Match *match, Core core, int64_t group, int64_t least_weight)
+/* `sums` has its product. NULL `channels` are the filters' own numbers. */
+static Sums with_channels(const Match *match, Sums sums, Core core, int64_t group,
+                          const int64_t *channels)
 {
     const Requantization *details = match->details;
-    Sums sums = {.requantize = details->requantize,
-                 .zero = product_input_zero(match->anchor),
-                 .terms = weight_terms(match->anchor, least_weight),
-                 .least_weight = least_weight};
-    window_product_of(match->anchor, &sums.product);
+    sums.requantize = details->requantize;
+    sums.zero = product_input_zero(match->anchor);
     Range input = dtype_range(match->anchor->in[0]->type.dtype);
     sums.channels = NEW_ARRAY(match->cx, Channel, sums.product.filters.count);
     for (int64_t i = 0; i < sums.product.filters.count; i++) {
         Channel *channel = &sums.channels[i];
-        channel->bias = (int64_t)channel_value(details->bias, i, 0);
+        int64_t result = channels ? channels[i] : i;
+        channel->bias = (int64_t)channel_value(details->bias, result, 0);
         channel->totals = weight_totals(&sums.product, i);
         channel->reach = sum_reach(channel->bias, channel->totals,
                                    (Range){input.low - sums.zero, input.high - sums.zero});
-        if (!is_fixed(sums.requantize))
+        if (!sums.requantize)
             continue;
-        channel->scale = channel_scale(sums.requantize, i);
+        channel->scale = scale_of(sums.requantize, result);
         /* Taming zeroes a filter, whose weights another reader may need. */
         if (match->sharers.count <= 1 || channel->totals.low == channel->totals.high)
-            tame_if_constant(channel, narrowing_of(sums.requantize));
+            tame_if_constant(channel, sums.requantize);
     }
     sums.is_quick = has_quick_form(&sums, core, group) && scales_suit_quick_form(&sums, core);
     sums.is_either = has_quick_form(&sums, core, group) && match->cx->replaces_weights;
     return sums;
+}
+
+Sums sums_of(const Match *match, Core core, int64_t group, int64_t least_weight)
+{
+    Sums sums = {.terms = weight_terms(match->anchor, least_weight), .least_weight = least_weight};
+    window_product_of(match->anchor, &sums.product);
+    sums.filters = sums.product.filters.count;
+    return with_channels(match, sums, core, group, NULL);
+}
+
+Sums sums_of_parts(const Match *match, Core core, int64_t group, Product product,
+                   const int64_t *channels, int64_t filters)
+{
+    Sums sums = {product, .filters = filters, .terms = 1, .least_weight = INT8_MIN};
+    return with_channels(match, sums, core, group, channels);
 }
 
 bool sums_may_be_quick(const Sums *sums)
@@ -114,9 +152,12 @@ bool sums_may_be_quick(const Sums *sums)
     return sums->is_quick || sums->is_either;
 }
 
-const char *form_name(int form, Core core)
+const char *form_name(const Sums *sums, int form, Core core)
 {
     static const char *const names[FORM_COUNT] = {"general", "signed", "relu"};
+    Rounding rounding = general_rounding(sums->requantize);
+    if (form != FORM_GENERAL && rounding != ROUND_TWICE)
+        return rounding == ROUND_ONCE ? "once" : "float";
     return form != FORM_GENERAL && core == CORE_HELIUM ? "quick" : names[form];
 }
 
@@ -136,14 +177,16 @@ Rounding general_rounding(const Node *requantize)
 {
     if (!requantize)
         return ROUND_NOT;
+    if (requantize->op == &op_requantize_once)
+        return ROUND_ONCE;
     return is_fixed(requantize) ? ROUND_TWICE : ROUND_FLOAT;
 }
 
 static const char *rounding_symbol(Rounding rounding)
 {
-    static const char *const names[] = {SHAPE_SYMBOL(ROUND_NOT), SHAPE_SYMBOL(ROUND_TWICE),
-                                        SHAPE_SYMBOL(ROUND_FLOAT), SHAPE_SYMBOL(ROUND_RELU),
-                                        SHAPE_SYMBOL(ROUND_SIGNED)};
+    static const char *const names[] = {SHAPE_SYMBOL(ROUND_NOT),   SHAPE_SYMBOL(ROUND_TWICE),
+                                        SHAPE_SYMBOL(ROUND_FLOAT), SHAPE_SYMBOL(ROUND_ONCE),
+                                        SHAPE_SYMBOL(ROUND_RELU),  SHAPE_SYMBOL(ROUND_SIGNED)};
     return names[rounding];
 }
 
@@ -166,31 +209,37 @@ void layer_narrowing_to(LayerBuilder *layer, const ResultShape *shape, Rounding 
     layer_result_shape(layer, shape, rounding_symbol(rounding), to, result);
 }
 
-static void put_fixed_scale(int32_t *words, FixedScale scale, int64_t spacing)
+static void put_narrow_scale(int32_t *words, const Node *requantize, FixedScale scale)
 {
-    words[0] = scale.multiplier;
-    words[spacing] = scale.shift;
+    words[0] = is_fixed(requantize) ? scale.multiplier : scale.multiplier >> (31 - FLOAT_BITS);
+    words[1] = is_fixed(requantize) ? scale.shift : FLOAT_BITS - scale.shift;
 }
 
 void put_general_scale(int32_t *words, const Node *requantize, int64_t channel)
 {
-    if (is_fixed(requantize)) {
-        put_fixed_scale(words, channel_scale(requantize, channel), 1);
-        return;
-    }
-    enum { MAX_SHIFT = 62 }; /* past which every sum rounds to 0 */
-    int exponent;
-    double fraction = frexp(channel_value(constant_of(requantize->in[1]), channel, 0), &exponent);
-    words[0] = FLOAT_BITS - exponent > MAX_SHIFT ? 0 : (int32_t)ldexp(fraction, FLOAT_BITS);
-    words[1] = (int32_t)smaller(FLOAT_BITS - exponent, MAX_SHIFT);
+    put_narrow_scale(words, requantize, scale_of(requantize, channel));
 }
 
-static void put_dsp_scale(int32_t *words, FixedScale scale, int64_t zero)
+/* As ROUND_AS_FLOAT takes it. */
+static int32_t masked_shift(FixedScale scale)
+{
+    return ((1 << -scale.shift) - 1) << 8 | -scale.shift;
+}
+
+static void put_dsp_scale(int32_t *words, const Node *requantize, FixedScale scale)
 {
     int64_t step = INT64_C(1) << -scale.shift;
     words[0] = scale.multiplier;
-    words[1] = (int32_t)(zero * step + step / 2);
-    words[2] = -scale.shift;
+    words[1] = (int32_t)(narrowing_of(requantize)->zero * step + step / 2);
+    words[2] = is_fixed(requantize) ? -scale.shift : masked_shift(scale);
+}
+
+static void put_helium_scale(int32_t *words, const Node *requantize, FixedScale scale)
+{
+    words[0] = scale.multiplier;
+    words[VECTOR_LANES] = is_fixed(requantize) ? scale.shift : masked_shift(scale);
+    if (!is_fixed(requantize))
+        value_store(DTYPE_FLOAT32, words, (Value){.real = fixed_real(scale)});
 }
 
 /* Of a lane's first word, in a table that gives each vector of lanes `each` vectors of words. */
@@ -210,13 +259,11 @@ static void pack_scales(int32_t *words, int64_t each, const Sums *sums, Core cor
             continue;
         FixedScale scale = sums->channels[filter].scale;
         if (is_quick && core == CORE_DSP)
-            put_dsp_scale(words + each * i, scale, narrowing_of(sums->requantize)->zero);
+            put_dsp_scale(words + each * i, sums->requantize, scale);
         else if (is_quick)
-            put_fixed_scale(words + place_in_vectors(i, each), scale, VECTOR_LANES);
-        else if (is_fixed(sums->requantize))
-            put_fixed_scale(words + each * i, scale, 1);
+            put_helium_scale(words + place_in_vectors(i, each), sums->requantize, scale);
         else
-            put_general_scale(words + each * i, sums->requantize, filter);
+            put_narrow_scale(words + each * i, sums->requantize, scale);
     }
 }
 
@@ -259,7 +306,7 @@ Choice layer_sums(LayerBuilder *layer, const WindowShape *shape, const Match *ma
                   const Sums *sums, Core core, FilterLanes lanes)
 {
     SHAPE_SET_REPLACEABLE(layer, shape, zero, sums->zero);
-    SHAPE_SET(layer, shape, filters, sums->product.filters.count);
+    SHAPE_SET(layer, shape, filters, sums->filters);
     int form = !sums->is_quick ? FORM_GENERAL : hides_negatives(sums) ? FORM_RELU : FORM_SIGNED;
     Choice choice = layer_choice(layer, form, sums->is_either ? FORM_COUNT : 1);
     const char *roundings[FORM_COUNT] = {rounding_symbol(general_rounding(sums->requantize)),

@@ -23,6 +23,7 @@ typedef struct {
     Product product;
     const Node *requantize; /* NULL when the sums are the result */
     Channel *channels;
+    int64_t filters; /* that one call of the kernel does */
     int64_t zero, terms;
     int64_t least_weight; /* of a term */
     bool is_quick;        /* the kernel narrows its sums in registers */
@@ -40,11 +41,16 @@ void match_product_narrowing(Match *match);
 /* They are quick if the scales suit `core`, and the channels fill its groups. */
 Sums sums_of(const Match *match, Core core, int64_t group, int64_t least_weight);
 
+/* The same for a layer that runs in parts of so many `filters`. `product` has the int8 weights of
+ * all parts, and `channels` says which result each of its filters adds up. */
+Sums sums_of_parts(const Match *match, Core core, int64_t group, Product product,
+                   const int64_t *channels, int64_t filters);
+
 /* Whether the code has the quick form, and needs the room for it. */
 bool sums_may_be_quick(const Sums *sums);
 
 /* What the kernels of `core` call a form. */
-const char *form_name(int form, Core core);
+const char *form_name(const Sums *sums, int form, Core core);
 
 /* Element `k` of a filter's [term][y][x][channel]; 0 past their end, or past the last filter. */
 int8_t sums_weight(const Sums *sums, int64_t filter, int64_t k);

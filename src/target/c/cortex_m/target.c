@@ -10,6 +10,8 @@
 
 static const Kernel *const kernels[] = {&cortex_depthwise_i8,
                                         &cortex_convolution_i8,
+                                        &cortex_convolution_in_parts,
+                                        &cortex_convolution_i16,
                                         &cortex_add_i8,
                                         &cortex_pool_i8,
                                         &cortex_depthwise_f32,

@@ -13,7 +13,7 @@ Core core_of(const Match *match)
     return core_for(match->options);
 }
 
-bool window_product_of(const Node *node, Product *product)
+bool spread_product_of(const Node *node, Product *product)
 {
     if (!product_of(node, product) || (node->op == &op_convolution && node->type.rank > 4))
         return false;
@@ -21,8 +21,17 @@ bool window_product_of(const Node *node, Product *product)
         return true;
     Image actual = window_actual_image(NULL, node);
     product->image = image_at_bounds(&actual);
-    return actual.y.window.spread == 1 && actual.x.window.spread == 1 &&
-           image_is_pointwise(&actual) == image_is_pointwise(&product->image);
+    return image_is_pointwise(&actual) == image_is_pointwise(&product->image);
+}
+
+bool image_is_spread(const Image *image)
+{
+    return image->y.window.spread > 1 || image->x.window.spread > 1;
+}
+
+bool window_product_of(const Node *node, Product *product)
+{
+    return spread_product_of(node, product) && !image_is_spread(&product->image);
 }
 
 Image window_actual_image(Context *cx, const Node *node)
@@ -47,15 +56,24 @@ bool image_is_pointwise(const Image *image)
     return image_axis_is_plain(&image->y) && image_axis_is_plain(&image->x);
 }
 
-const WindowShape *layer_core_call(LayerBuilder *layer, const char *family, Core core)
+const char *core_function(Context *cx, const char *family, Core core)
 {
     static const char *const names[] = {
         [CORE_PORTABLE] = "portable", [CORE_DSP] = "dsp", [CORE_HELIUM] = "helium"};
+    return format(cx, "%s_%s", family, names[core]);
+}
+
+const char *core_file(Context *cx, const char *family, Core core)
+{
+    return format(cx, "%s/%s.h", core == CORE_PORTABLE ? "portable" : "cortex_m",
+                  core_function(cx, family, core));
+}
+
+const WindowShape *layer_core_call(LayerBuilder *layer, const char *family, Core core)
+{
     Context *cx = layer_context(layer);
-    const char *function = format(cx, "%s_%s", family, names[core]);
-    return LAYER_CALL(
-        layer, format(cx, "%s/%s.h", core == CORE_PORTABLE ? "portable" : "cortex_m", function),
-        function, WindowShape);
+    return LAYER_CALL(layer, core_file(cx, family, core), core_function(cx, family, core),
+                      WindowShape);
 }
 
 void layer_window_input(LayerBuilder *layer, const Image *image, const Node *input, ShapeField held)
@@ -64,7 +82,7 @@ void layer_window_input(LayerBuilder *layer, const Image *image, const Node *inp
     RowWindow window = {y.in, y.out, y.window.stride, y.window.before, window_reach(y.window)};
     Size rows = image_all_rows(layer_context(layer), image);
     layer_rows(layer, rows, rows);
-    layer_ring_operand(layer, "input", input, window, held);
+    layer_spread_operand(layer, "input", input, window, y.window.spread, held);
 }
 
 void layer_window(LayerBuilder *layer, const WindowShape *shape, const Image *image,

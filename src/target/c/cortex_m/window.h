@@ -12,7 +12,10 @@ enum { POINTER_BYTES = 8 };
 Core core_for(const PlanOptions *options);
 Core core_of(const Match *match);
 
-/* As product_of, but the rows of a 1x1 convolution stay image rows, and a spread is refused. */
+/* As product_of, but the rows of a 1x1 convolution stay image rows. */
+bool spread_product_of(const Node *node, Product *product);
+bool image_is_spread(const Image *image);
+/* The same, but a spread is refused. */
 bool window_product_of(const Node *node, Product *product);
 /* With its sizes as they are in each run. The kernels are chosen for the bounds, and suit any less.
  */
@@ -22,7 +25,10 @@ int64_t image_rows(const Image *image);
 /* Each window is one pixel, in its own place. */
 bool image_is_pointwise(const Image *image);
 
-/* Names the kernel FAMILY_CORE, in the file of that name. */
+/* The kernel FAMILY_CORE, and the file of that name. */
+const char *core_function(Context *cx, const char *family, Core core);
+const char *core_file(Context *cx, const char *family, Core core);
+/* Names that kernel. */
 const WindowShape *layer_core_call(LayerBuilder *layer, const char *family, Core core);
 /* Passes the rows and the input, of an actual image. `held` is as for layer_ring_operand. */
 void layer_window_input(LayerBuilder *layer, const Image *image, const Node *input,

@@ -35,7 +35,7 @@ const Node *next_requantize(const Match *match)
     return fits ? next : NULL;
 }
 
-static const Node *next_requantize_once(const Match *match)
+const Node *next_requantize_once(const Match *match)
 {
     const Node *next = match_next(match);
     bool fits = next && next->op == &op_requantize_once && dtype_is_8_bit(next->type.dtype) &&

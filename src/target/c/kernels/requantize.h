@@ -33,6 +33,8 @@ typedef struct {
 
 /* The requantisation to bytes that comes next, if a kernel can take it; or NULL. */
 const Node *next_requantize(const Match *match);
+/* The same for one that rounds once. Its shifts are all negative. */
+const Node *next_requantize_once(const Match *match);
 /* Takes the bias and the requantisation that come next. */
 Requantization match_after_sums(Match *match);
 /* Leaves that in match->details, and has the kernel read the anchor's first input. */

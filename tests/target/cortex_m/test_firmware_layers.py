@@ -1,0 +1,204 @@
+"""Layers off the path of plain int8 CNNs: their answers on seeded random shapes, and their cost."""
+
+import numpy as np
+import pytest
+
+from harness import assert_all_match, check_case, run_model, sample, shared_path
+from onnx_models import oracle, saved, single
+from relay_models import recorded
+from test_firmware_builds import check_build
+from test_firmware_kernels import CORES, UNIT, check_family, family_model, whole_groups
+from tflite_builder import SAME, VALID, Kind, Oracle
+from tflite_samples import activation, convolve, convolve_depthwise, weights_and_bias, window
+
+TUNED_CORES = CORES[:2]
+# Thousands of instructions on the M4 and the M55.
+COUNTS = {
+    "cnn_16x8": (2150, 850),
+    "grouped": (1700, 480),
+    "unet": (5600, 1700),
+    "qdq_onnx": (1750, 480),
+}
+
+
+@pytest.fixture(autouse=True)
+def strict_builds(monkeypatch):
+    monkeypatch.setenv("FIRMWARE_CFLAGS", "-Wall -Wextra -Werror")
+
+
+def image(g, dtype, size, channels):
+    return g.input(g.kind(dtype), (g.pick(1, 1, 2), *size, channels))
+
+
+def groups(g, dtype="int8", times=10):
+    for _ in range(times):
+        taps, options, size = window(g)
+        count = g.pick(2, 3, 4, 8)
+        x = image(g, dtype, size, count * g.pick(2, 3, 4, 8, 16))
+        convolve(g, x, taps, count * g.pick(1, 3, 4, 4, 8), count, **options)
+
+
+def multipliers(g, dtype="int8", times=8):
+    for _ in range(times):
+        taps, options, size = window(g)
+        x = image(g, dtype, size, g.pick(2, 3, 5, 8, 12))
+        convolve_depthwise(g, x, taps, g.pick(2, 2, 3, 4, 8), **options)
+
+
+def transpose(g, x, taps, strides, outputs, padding=SAME):
+    weights, bias = weights_and_bias(g, x, (outputs, *taps, x.shape[3]), 0)
+    size = [
+        (count - 1) * stride + (tap if padding == VALID else 1) + g.between(0, stride - 1)
+        for count, stride, tap in zip(x.shape[1:3], strides, taps, strict=True)
+    ]
+    shape = [x.shape[0], *size, outputs]
+    options = {"padding": padding, "strideH": strides[0], "strideW": strides[1], **activation(g)}
+    result = g.apply("TRANSPOSE_CONV", [shape, weights, x, bias], g.kind(x.kind.dtype), **options)
+    result.shape = tuple(shape)
+    return result
+
+
+def transposed(g, dtype="int8", times=10):
+    for _ in range(times):
+        x = image(g, dtype, g.shape(2, 7), g.pick(1, 3, 4, 8, 20))
+        strides = g.pick((2, 2), g.shape(2, 4))
+        transpose(g, x, g.shape(2, 5), strides, g.pick(3, 4, 8), g.pick(SAME, VALID))
+
+
+def unsigned_parts(g):
+    multipliers(g, "uint8", 3)
+    transposed(g, "uint8", 3)
+
+
+def shorts(g):
+    for _ in range(10):
+        taps, options, size = window(g)
+        x = image(g, "int16", size, g.pick(1, 3, 4, 7, 16, 24))
+        convolve(g, x, taps, g.pick(5, whole_groups(g), whole_groups(g)), **options)
+    for _ in range(3):
+        taps, options, size = window(g)
+        convolve_depthwise(g, image(g, "int16", size, g.pick(3, 8, 16)), taps, **options)
+    groups(g, "int16", 2)
+    transposed(g, "int16", 2)
+
+
+def long_shorts(g):
+    """Sums that just fit 32 bits, and ones that do not; and a model that asks for 32."""
+    for depth, pixels in ((512, 1), (516, 4), (520, 4), (1500, 5)):
+        data = np.repeat(np.array([-32768, 32767, 9, -32768, 0], np.int16)[:pixels], depth)
+        x = g.input(Kind("int16", 1e-4), (1, 1, pixels, depth), data.reshape(1, 1, pixels, depth))
+        weights = np.repeat([-127, 127, 127, -127], depth).reshape(4, 1, 1, depth)
+        scales = np.full(4, 0.005 / depth)
+        bias = g.constant(np.array([5, -7, 0, 999]), Kind("int64", x.kind.scale * scales))
+        operands = [x, g.constant(weights, Kind("int8", scales, axis=0)), bias]
+        g.apply("CONV_2D", operands, g.kind("int16"), padding=VALID, **UNIT)
+    x = image(g, "int16", (4, 4), 9)
+    weights, _ = weights_and_bias(g, x, (6, 1, 1, 9), 0)
+    bias = g.constant(g.values(6, "int16"), Kind("int32", x.kind.scale * weights.kind.scale))
+    g.apply("CONV_2D", [x, weights, bias], g.kind("int16"), quantizedBiasType=2, **UNIT)
+
+
+PARTS = (groups, multipliers, transposed, unsigned_parts)
+FAMILIES = (*PARTS, shorts, long_shorts)
+
+
+@pytest.mark.parametrize("target", TUNED_CORES)
+@pytest.mark.parametrize("family", sample(FAMILIES, 2))
+def test_random_layers(family, target, tmp_path):
+    check_family(family, target, 0, tmp_path)
+
+
+@pytest.mark.parametrize("family", sample(PARTS, 4))
+def test_parts_in_portable_code(family, tmp_path):
+    check_family(family, "cortex-m0", 0, tmp_path)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(1, 3))
+@pytest.mark.parametrize("target", TUNED_CORES)
+@pytest.mark.parametrize("family", FAMILIES)
+def test_more_random_layers(family, target, seed, tmp_path):
+    check_family(family, target, seed, tmp_path)
+
+
+def decoder(g):
+    x = g.input(g.kind("int8"), (1, 12, 10, 4))
+    x = transpose(g, convolve(g, x, (3, 3), 16, **UNIT), (3, 3), (2, 2), 16)
+    convolve(g, convolve(g, x, (3, 3), 16, 4, **UNIT), (1, 1), 2, **UNIT)
+
+
+@pytest.mark.parametrize("target", sample(TUNED_CORES, 2))
+@pytest.mark.parametrize("options", ["--ram 7K", "--weights runtime"])
+def test_parts_take_turns_and_other_weights(options, target, tmp_path):
+    model = family_model(decoder)
+    path, inputs = model.save(tmp_path), model.main.data
+    result = run_model(path, inputs, "--target", target, *options.split())
+    assert_all_match(result.outputs, Oracle(path)(inputs))
+    assert all(layer["tuned"] for layer in result.report["layers"])
+
+
+def test_a_transposed_convolution_counts_no_zeros(tmp_path):
+    model = family_model(decoder)
+    layers = run_model(model.save(tmp_path), model.main.data, "--target", CORES[0]).report["layers"]
+    height, width = next(x.shape for x in Oracle(model.save(tmp_path))(model.main.data))[1:3]
+    assert layers[1]["macs"] == height * width * 16 * 16 * 9 // 4
+
+
+@pytest.mark.parametrize(
+    ("target", "flags"),
+    [("cortex-m4", ""), ("cortex-m55", ""), ("cortex-m55", "-mcpu=cortex-m55+nomve.fp")],
+)
+@pytest.mark.parametrize("group", sample([1, 16], 2))
+def test_onnx_rounding_in_registers(group, target, flags, tmp_path, monkeypatch):
+    """Scales of 1 / (2 * odd) come near a tie so often that a float's own rounding decides."""
+    monkeypatch.setenv("FIRMWARE_CFLAGS", f"-Wall -Wextra -Werror {flags}")
+    random = np.random.default_rng(group)
+    x = random.integers(-20, 20, (1, 16, 30, 30)).astype(np.int8)
+    ties = np.float32(2.0) ** np.array([-2, -5, -9], np.float32)
+    near = [ties, np.nextafter(ties, 1, dtype=np.float32), np.nextafter(ties, 0, dtype=np.float32)]
+    model = single(
+        f"y = QLinearConv<pads=[1,0,1,2], group={group}>(x, one, zero, w, scales, w0, one, zero)",
+        {"x": x},
+        one=np.float32(1),
+        zero=np.int8(-3),
+        w=random.integers(-9, 10, (16, 16 // group, 3, 3)).astype(np.int8),
+        scales=np.concatenate([*near, 1 / np.array([6, 10, 14, 22, 26, 98, 1e20])]).astype("f"),
+        w0=np.zeros(16, np.int8),
+    )
+    path = saved(model, tmp_path)
+    result = run_model(path, [x], "--target", target)
+    assert_all_match(result.outputs, oracle(path, [x]))
+    products = [layer for layer in result.report["layers"] if layer["macs"]]
+    assert flags or products[0]["instructions"] < products[0]["macs"] + 45 * x.size
+
+
+@pytest.mark.parametrize("target", CORES)
+def test_relay_rounding(target):
+    model, inputs, answers = recorded("quantized_network")
+    result = run_model(model, inputs, "--target", target)
+    assert_all_match(result.outputs, answers)
+    assert all(each["tuned"] for each in result.report["layers"] if "qnn.requantize" in each["ops"])
+
+
+def a_few_of_each(g):
+    for family in (groups, transposed):
+        family(g, "int8", 2)
+        family(g, "int16", 2)
+    convolve(g, image(g, "int16", (3, 7), 3), (3, 3), 8, **UNIT)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("target", TUNED_CORES)
+@pytest.mark.parametrize(
+    ("compiler", "flags"), [("clang", "-ffixed-r9"), ("gcc", "-O0 -ffixed-r9"), ("gcc", "-Os")]
+)
+def test_other_builds(compiler, flags, target, tmp_path):
+    check_build(family_model(a_few_of_each), target, tmp_path, compiler, flags)
+
+
+@pytest.mark.parametrize(("core", "target"), list(enumerate(TUNED_CORES)))
+@pytest.mark.parametrize("name", COUNTS)
+def test_counts(name, core, target):
+    report = check_case(shared_path(f"cases/firmware/{name}"), "--target", target).report
+    assert report["instructions"] <= COUNTS[name][core] * 1000
+    assert report["stack_bytes"] < 1024
