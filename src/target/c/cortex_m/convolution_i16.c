@@ -1,4 +1,6 @@
 /* Products of int16 activations and constant int8 weights, which TensorFlow Lite calls 16x8. */
+#include <assert.h>
+
 #include "graph/leaf.h"
 #include "op/map.h"
 #include "op/product.h"
