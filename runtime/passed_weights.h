@@ -48,7 +48,7 @@ static inline const void *weights_mark(const void *file, size_t bytes)
 
 static inline int weights_are_marked(const void *weights)
 {
-    return (uintptr_t)weights & 1;
+    return ((uintptr_t)weights & 1) != 0;
 }
 
 /* Takes a file or its mark. Returns the file if its header is the one wanted, or else NULL. */

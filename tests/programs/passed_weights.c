@@ -7,7 +7,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "net.h"
+#include <passed_weights-model.h>
 
 enum { HEADER_BYTES = 64, ENDING_BYTES = 15, TRIES = 8 };
 

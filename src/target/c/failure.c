@@ -77,7 +77,7 @@ void print_failure_function(Printer *p, const Emitter *emitter)
         print_line(
             p, "    return \"the weights are missing, misaligned, damaged, or for other code\";");
     }
-    if (plan->checks.count)
+    if (plan->failure && plan->checks.count)
         print_failure_texts(p, plan, failure_in_arena(p, plan));
     if (!plan->failure)
         print_line(p, "(void)arena; /* no data can make this model fail */");

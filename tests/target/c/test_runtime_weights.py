@@ -174,6 +174,7 @@ def test_no_contents_lead_outside_memory(case, target, tmp_path):
     )
     flags = ["-O0", "-fsanitize=address", *compilation.report["cflags"], f"-I{tmp_path}"]
     sources = [tmp_path / "net.c", ROOT / "tests/programs/passed_weights.c"]
+    (tmp_path / "passed_weights-model.h").write_text('#include "net.h"\n')
     call("clang", *flags, *sources, "-lm", "-o", tmp_path / "program")
     subprocess.run(tmp_path / "program", input=compilation.weights, check=True)
 
