@@ -8,11 +8,13 @@ static bool is_equal(const Storage *a, const Storage *b)
     return a->data == b->data || memcmp(a->data, b->data, (size_t)a->bytes) == 0;
 }
 
-/* Whether two trainings could not both have these bytes by chance, as they could a table of zeros
- * or that of an activation. */
+/* Whether two trainings could not both have these bytes by chance, as they could a table of zeros,
+ * that of an activation, or integer scales that were proved for tiles of two widths. */
 static bool is_distinctive(const Storage *constant)
 {
     enum { LARGEST_TABLE = 1026, SAMPLE_BYTES = 4096, LEAST_VALUES = 16 };
+    if (constant->dtype == DTYPE_INT32 && strcmp(constant->role, "scales") == 0)
+        return false;
     bool seen[UINT8_MAX + 1] = {0};
     int values = 0;
     for (int64_t i = 0; i < constant->bytes && i < SAMPLE_BYTES; i++) {

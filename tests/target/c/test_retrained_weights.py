@@ -231,6 +231,7 @@ def test_each_keras_training_is_exact(target, tmp_path):
             pytest.param(name, marks=slow)
             for name in (
                 "tflite/kws_hybrid",
+                "tflite/mobilenet_v2",
                 "tflite/okay_nabu",
                 "tflite/person_detect",
                 "tflite/resnet8_f32",
