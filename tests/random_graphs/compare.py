@@ -23,7 +23,7 @@ SANITIZE = "-fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recov
 class Setting:
     target: str
     plan: str = "default"
-    compiler: str = "gcc -O1"  # a Cortex-M or AArch64 target takes only its flags
+    compiler: str = "gcc -O1"  # a microcontroller or AArch64 target takes only its flags
 
     def environment(self):
         compiler, _, flags = self.compiler.partition(" ")

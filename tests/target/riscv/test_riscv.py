@@ -21,7 +21,7 @@ from test_firmware import in_softmax
 from tiny_models import INT8_MODEL
 
 slow = pytest.mark.slow
-# Thousands of instructions, without vectors and with them; and a budget below any peer's RAM.
+# Thousands of instructions, without vectors and with them; and a budget for --ram.
 LIMITS = {
     "kws": ((10_000, 1_800), 11264),
     "vww": ((31_000, 6_000), 40960),

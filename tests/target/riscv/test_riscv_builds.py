@@ -6,7 +6,7 @@ import zlib
 import numpy as np
 import pytest
 
-from harness import ROOT, case_model, refusal, sample, shared_path
+from harness import ROOT, case_model, refusal, sample, shared_cases, shared_path
 from riscv_programs import CORE, GCC, PROGRAM, TARGETS, emulate
 from test_firmware_builds import case_header, every_kernel
 from tflite_builder import Model, Oracle
@@ -103,6 +103,13 @@ def check_bound(model, target, folder, *options, level="-O2"):
 def test_the_flash_bound_is_close(name, target, tmp_path):
     model = case_model(shared_path(f"cases/tflite/{name}"))
     assert check_bound(model, target, tmp_path, "--weights", "file") < 1.15
+
+
+@slow
+@pytest.mark.parametrize("target", TARGETS)
+@pytest.mark.parametrize("name", sample(shared_cases("firmware"), 5))
+def test_the_flash_bound_holds_for_other_layers(name, target, tmp_path):
+    check_bound(case_model(shared_path(name)), target, tmp_path, "--weights", "file")
 
 
 @slow

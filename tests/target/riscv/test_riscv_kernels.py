@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import test_firmware_kernels as kernels
+import test_firmware_layers as layers
 from harness import assert_all_match, ingot, run_model, sample
 from onnx_models import oracle, saved, single
 from riscv_programs import TARGETS
@@ -37,7 +38,7 @@ def test_the_emulator_takes_the_length_of_vectors(monkeypatch):
 
 
 @pytest.mark.parametrize(("target", "bits"), [*CORES[:2], pytest.param(*CORES[2], marks=slow)])
-@pytest.mark.parametrize("family", sample(kernels.FAMILIES, 4))
+@pytest.mark.parametrize("family", sample(kernels.FAMILIES + layers.PARTS, 4))
 def test_layers_that_fill_the_kernels(family, target, bits, tmp_path, monkeypatch):
     set_vector_bits(monkeypatch, bits)
     kernels.check_family(family, target, bits, tmp_path)
@@ -84,3 +85,10 @@ def test_onnx_rounding_in_vectors(dtype, tmp_path):
     assert_all_match(result.outputs, oracle(path, [x]))
     (product,) = (layer for layer in result.report["layers"] if layer["macs"])
     assert product["instructions"] < 20 * result.outputs[0].size
+
+
+@slow
+@pytest.mark.parametrize("target", TARGETS)
+@pytest.mark.parametrize("options", ["--ram 7K", "--weights runtime"])
+def test_parts_take_turns_and_other_weights(options, target, tmp_path):
+    layers.test_parts_take_turns_and_other_weights(options, target, tmp_path)

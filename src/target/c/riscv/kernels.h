@@ -4,7 +4,8 @@
 
 #include "target/c/isa.h"
 
-extern const Kernel riscv_convolution_i8, riscv_depthwise_i8, riscv_vector_add_i8;
+extern const Kernel riscv_convolution_i8, riscv_convolution_in_parts;
+extern const Kernel riscv_depthwise_i8, riscv_vector_add_i8;
 
 extern const Isa riscv_vector_isa;
 

@@ -10,11 +10,12 @@
 #include "target/c/target.h"
 
 /* All but its own are the Cortex-M0's, which are plain C. */
-#define KERNELS(add)                                                                           \
-    ((const Kernel *const[]){&riscv_depthwise_i8, &cortex_depthwise_i8, &riscv_convolution_i8, \
-                             add, &cortex_pool_i8, &cortex_depthwise_f32, &cortex_banded_f32,  \
-                             &cortex_convolution_f32, &kernel_softmax_i8,                      \
-                             &cortex_block_product_f32, &cortex_block_convolution_f32, NULL})
+#define KERNELS(add)                                                                             \
+    ((const Kernel *const[]){&riscv_depthwise_i8, &cortex_depthwise_i8, &riscv_convolution_i8,   \
+                             &riscv_convolution_in_parts, add, &cortex_pool_i8,                  \
+                             &cortex_depthwise_f32, &cortex_banded_f32, &cortex_convolution_f32, \
+                             &kernel_softmax_i8, &cortex_block_product_f32,                      \
+                             &cortex_block_convolution_f32, NULL})
 
 /* An unaligned access traps on many cores. */
 #define FLAGS(arch) WORDS(arch, "-mabi=ilp32", "-mstrict-align", EXACT_FLAGS, "-fno-math-errno")
