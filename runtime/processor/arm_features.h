@@ -44,10 +44,10 @@ static inline int has_extension(ArmExtension extension)
     return IsProcessorFeaturePresent(extension.windows_number);
 }
 #else
-/* With nobody to ask, only the compiler's own flags can say that an extension is there. */
+/* With nobody to ask, code for a single target trusts its user, and a choice takes the least. */
 static inline int has_extension(ArmExtension extension)
 {
     (void)extension;
-    return 0;
+    return -1;
 }
 #endif

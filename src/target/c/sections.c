@@ -102,7 +102,7 @@ static void print_choice_function(Printer *p, const Sections *sections)
     print_line(p, "static int best_instruction_set(void)\n{");
     for (int i = 0; i < sections->count - 1; i++)
         if (is_used(&sections->items[i]))
-            print_line(p, "    if (%s)\n        return %s;",
+            print_line(p, "    if (%s > 0)\n        return %s;",
                        isa_in(&sections->items[i])->requirement->test, names.items[i]);
     print_line(p, "    return %s;\n}\n", names.items[names.count - 1]);
 }
