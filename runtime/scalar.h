@@ -153,8 +153,11 @@ static inline int32_t shift_round(int32_t a, int32_t bits)
 {
     if (bits <= 0)
         return a;
-    bits = bits < 62 ? bits : 62;
-    return (int32_t)((a + ((int64_t)1 << (bits - 1)) - (a < 0)) >> bits);
+    if (bits > 31)
+        return bits == 32 && a == INT32_MIN ? -1 : 0;
+    /* The bits that go are rounded by themselves, so that nothing needs 64 bits. */
+    uint32_t half = (uint32_t)1 << (bits - 1), rest = (uint32_t)a & (2 * half - 1);
+    return (a >> bits) + (int32_t)((rest + half - (a < 0)) >> bits);
 }
 
 static inline int32_t leading_zeros(int32_t a)

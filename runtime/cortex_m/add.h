@@ -67,20 +67,11 @@ SHARED void add_quickly(const AddShape *shape, const int8_t *a, const int8_t *b,
 
 #else
 
-/* `doubled` is twice the value; `half` is half a step, and may carry a zero point. */
-INLINE int32_t rescale_doubled(int32_t doubled, int32_t multiplier, int32_t half, int shift)
-{
-    __asm__("smmlar %0, %1, %2, %3"
-            : "=r"(doubled)
-            : "r"(doubled), "r"(multiplier), "r"(half + (doubled >> 31)));
-    return doubled >> shift;
-}
-
 SHARED void add_quickly(const AddShape *shape, const int8_t *a, const int8_t *b, int8_t *output,
                         int count)
 {
     int b_shift = -shape->b.shift, shift = -shape->shift;
-    int32_t b_half = 1 << (b_shift - 1), half = (2 * shape->to.zero + 1) * (1 << (shift - 1));
+    int32_t b_half = 1 << (b_shift - 1), half = half_step(shape->to.zero, shift);
     int32_t a_offset = -shape->a.zero * (1 << 20), b_offset = -shape->b.zero * (1 << 21);
     int32_t b_multiplier = shape->b.multiplier, multiplier = shape->multiplier;
     OPAQUE(a_offset); /* so that each is added with a shifted operand */
@@ -90,8 +81,7 @@ SHARED void add_quickly(const AddShape *shape, const int8_t *a, const int8_t *b,
         x = a_offset + 2 * x;
         OPAQUE(x);
         x = rescale_doubled(x + *a++ * (1 << 20), multiplier, half, shift);
-        __asm__("ssat %0, #8, %0" : "+r"(x));
-        *to++ = (int8_t)x;
+        *to++ = saturated_byte(x);
     }
     if (shape->to.high - shape->to.low < UINT8_MAX)
         clamp_pixels(&shape->to, output, 1, count);

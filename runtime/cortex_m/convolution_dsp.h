@@ -28,28 +28,30 @@ typedef struct {
 #define EACH_PIXEL(first, second, third)                                                           \
     first "\n.if .Lpixels > 1\n" second "\n.endif\n.if .Lpixels > 2\n" third "\n.endif\n"
 
-#define ADD_PRODUCTS(w, a, b, c)                                                                   \
-    EACH_PIXEL("smlad " a ", " w ", r4, " a, "smlad " b ", " w ", r5, " b,                         \
+#define ADD_PRODUCTS(w, x, a, b, c)                                                                \
+    EACH_PIXEL("smlad " a ", " w ", " x ", " a, "smlad " b ", " w ", r5, " b,                      \
                "smlad " c ", " w ", r6, " c)
 
-#define SET_PRODUCTS(w, a, b, c)                                                                   \
-    EACH_PIXEL("smuad " a ", " w ", r4", "smuad " b ", " w ", r5", "smuad " c ", " w ", r6")
+#define SET_PRODUCTS(w, x, a, b, c)                                                                \
+    EACH_PIXEL("smuad " a ", " w ", " x, "smuad " b ", " w ", r5", "smuad " c ", " w ", r6")
+
+#define HALF_PRODUCTS(PRODUCTS, w, x)                                                              \
+    ".if .Lgeneral\n"                                                                              \
+    "ldr r2, [r0], #4\n"                                                                           \
+    "sxtb16 r3, r2, ror #8\n"                                                                      \
+    PRODUCTS("r3", x, "r10", "r11", "r12")                                                         \
+    "sxtb16 r2, r2\n"                                                                              \
+    ".else\n"                                                                                      \
+    PRODUCTS(w, x, "r10", "r11", "r12")                                                            \
+    "sxtb16 r2, " w "\n"                                                                           \
+    ".endif\n"                                                                                     \
+    PRODUCTS("r2", x, "r7", "r8", "lr")
 
 #define TILE_HALF_STEP(PRODUCTS, w, unpack)                                                        \
     ".if .Lpixels == 3\n ldm r1!, {r4, r5, r6}\n"                                                  \
     ".elseif .Lpixels == 2\n ldrd r4, r5, [r1], #8\n"                                              \
-    ".elseif .Lpixels == 1\n ldr r4, [r1], #4\n"                                                   \
     ".else\n" unpack "\n.endif\n"                                                                  \
-    ".if .Lgeneral\n"                                                                              \
-    "ldr r2, [r0], #4\n"                                                                           \
-    "sxtb16 r3, r2, ror #8\n"                                                                      \
-    PRODUCTS("r3", "r10", "r11", "r12")                                                            \
-    "sxtb16 r2, r2\n"                                                                              \
-    ".else\n"                                                                                      \
-    PRODUCTS(w, "r10", "r11", "r12")                                                               \
-    "sxtb16 r2, " w "\n"                                                                           \
-    ".endif\n"                                                                                     \
-    PRODUCTS("r2", "r7", "r8", "lr")
+    HALF_PRODUCTS(PRODUCTS, w, "r4")
 
 #define LOAD_UNSTAGED                                                                              \
     ".if .Lunaligned\n" LOAD_BY_BYTES("r5", "r1", "r4") "add r1, #4\n"                             \
@@ -57,8 +59,12 @@ typedef struct {
 
 #define TILE_STEP(PRODUCTS)                                                                        \
     ".if !.Lgeneral\n ldrd r2, r3, [r0], #8\n.endif\n"                                             \
+    ".if .Lpixels == 1\n ldrd r4, r5, [r1], #8\n"                                                  \
+    HALF_PRODUCTS(PRODUCTS, "r2", "r4") HALF_PRODUCTS(ADD_PRODUCTS, "r3", "r5")                    \
+    ".else\n"                                                                                      \
     TILE_HALF_STEP(PRODUCTS, "r2", LOAD_UNSTAGED "sxtb16 r4, r5")                                  \
-    TILE_HALF_STEP(ADD_PRODUCTS, "r3", "sxtb16 r4, r5, ror #8")
+    TILE_HALF_STEP(ADD_PRODUCTS, "r3", "sxtb16 r4, r5, ror #8")                                    \
+    ".endif\n"
 
 /* Leaves twice each sum, bias included. */
 #define PART_SUMS(first, second)                                                                   \
@@ -70,9 +76,11 @@ typedef struct {
     "ldm r2!, {r4, r5, r6}\n"                                                                      \
     EACH_PIXEL(REQUANTIZE(a, "r3"), REQUANTIZE(b, "r3"), REQUANTIZE(c, "r3"))
 
-#define STORE_BYTES(a, b, c)                                                                       \
-    EACH_PIXEL("", "strb " b ", [r3, r4]", "strb " c ", [r3, r4, lsl #1]")                         \
-    "strb " a ", [r3], #1\n"
+#define STORE_RESULTS(store, size, a, b, c)                                                        \
+    EACH_PIXEL("", store " " b ", [r3, r4]", store " " c ", [r3, r4, lsl #1]")                     \
+    store " " a ", [r3], #" size "\n"
+
+#define STORE_BYTES(a, b, c) STORE_RESULTS("strb", "1", a, b, c)
 
 #define STORE_SUMS(first, second)                                                                  \
     "add " first ", r4\n add " second ", r5\n strd " first ", " second ", [r3], #8"
@@ -115,12 +123,14 @@ typedef struct {
         "pop {" KEPT "}\n")
 
 /* A tile for 0 staged pixels does one that it reads where it lies. */
-#define TILES(kind, finish)                                                                        \
-    TILE(tile_##kind##_unaligned, 0, kind, 1, finish)                                              \
-    TILE(tile_##kind##_0, 0, kind, 0, finish)                                                      \
-    TILE(tile_##kind##_1, 1, kind, 0, finish)                                                      \
-    TILE(tile_##kind##_2, 2, kind, 0, finish)                                                      \
-    TILE(tile_##kind##_3, 3, kind, 0, finish)
+#define NAMED_TILES(name, kind, finish)                                                            \
+    TILE(tile_##name##_unaligned, 0, kind, 1, finish)                                              \
+    TILE(tile_##name##_0, 0, kind, 0, finish)                                                      \
+    TILE(tile_##name##_1, 1, kind, 0, finish)                                                      \
+    TILE(tile_##name##_2, 2, kind, 0, finish)                                                      \
+    TILE(tile_##name##_3, 3, kind, 0, finish)
+
+#define TILES(kind, finish) NAMED_TILES(kind, kind, finish)
 /* clang-format on */
 
 TILES(general, FINISH_SUMS)

@@ -34,8 +34,8 @@ typedef struct {
     "vldrb.8 q0, [r1], #16\n" IF_TWO("vldrb.8 q1, [r3], #16")                                      \
     DOT("q2", "r0", "r8") DOT("q3", "r2", "r10") DOT("q2", "r4", "r12") DOT("q3", "r6", "lr")
 
-/* Leaves the two pixels' rounded sums in the halves of q0's words. */
-#define ROUND_SUMS                                                                                 \
+/* Leaves the two pixels' rounded sums in q0 and q1. */
+#define SCALE_TILE                                                                                 \
     "vmov q0[2], q0[0], r0, r4\n vmov q0[3], q0[1], r2, r6\n"                                      \
     IF_TWO("vmov q1[2], q1[0], r8, r12\n vmov q1[3], q1[1], r10, lr")                              \
     "add r0, sp, #16\n"                                                                            \
@@ -43,8 +43,10 @@ typedef struct {
     "ldm r0, {r0-r4}\n"                                                                            \
     "vldrw.32 q3, [r11], #16\n"                                                                    \
     REQUANTIZE("q0", "q2", "q3", "r3")                                                             \
-    "vqmovnb.s32 q0, q0\n"                                                                         \
-    IF_TWO(REQUANTIZE("q1", "q2", "q3", "r3") "vqmovnt.s32 q0, q1")
+    IF_TWO(REQUANTIZE("q1", "q2", "q3", "r3"))
+
+/* The same in the halves of q0's words. */
+#define ROUND_SUMS SCALE_TILE "vqmovnb.s32 q0, q0\n" IF_TWO("vqmovnt.s32 q0, q1")
 
 #define STORE_BYTES                                                                                \
     ROUND_SUMS                                                                                     \

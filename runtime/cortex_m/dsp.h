@@ -103,7 +103,7 @@ INLINE void clamp_bytes(int8_t *bytes, int low, int high, int count)
  * and r5 half a step plus the zero point. TensorFlow Lite's ties go away from zero, which needs the
  * sign, unless a ReLU hides every negative result. */
 /* clang-format off */
-#define REQUANTIZE(x, spare)                                                                       \
+#define ROUND_SUM(x, spare)                                                                        \
     ".if .Lfloat\n" ROUND_AS_FLOAT(x, spare) ".else\n"                                             \
     ".if .Lsigned\n"                                                                               \
     "add " spare ", r5, " x ", asr #31\n"                                                          \
@@ -114,9 +114,30 @@ INLINE void clamp_bytes(int8_t *bytes, int low, int high, int count)
     "smmlar " x ", " x ", r4, r5\n"                                                                \
     ".endif\n"                                                                                     \
     "asr " x ", " x ", r6\n"                                                                       \
-    ".endif\n"                                                                                     \
-    "ssat " x ", #8, " x "\n"
+    ".endif\n"
+
+#define REQUANTIZE(x, spare) ROUND_SUM(x, spare) "ssat " x ", #8, " x "\n"
 /* clang-format on */
+
+/* `doubled` is twice the value; `half` is half a step, and may carry a zero point. */
+INLINE int32_t rescale_doubled(int32_t doubled, int32_t multiplier, int32_t half, int shift)
+{
+    __asm__("smmlar %0, %1, %2, %3"
+            : "=r"(doubled)
+            : "r"(doubled), "r"(multiplier), "r"(half + (doubled >> 31)));
+    return doubled >> shift;
+}
+
+INLINE int32_t half_step(int zero, int shift)
+{
+    return (2 * zero + 1) * (1 << (shift - 1));
+}
+
+INLINE int8_t saturated_byte(int32_t x)
+{
+    __asm__("ssat %0, #8, %0" : "+r"(x));
+    return (int8_t)x;
+}
 
 INLINE void add_up_four(int32_t *sums, const int8_t *from, int step, int count)
 {

@@ -83,6 +83,12 @@ INLINE void clamp_bytes(int8_t *bytes, int low, int high, int count)
     ".endif\n"                                                                                     \
     "vrshl.s32 " x ", " x ", " shifts "\n"                                                         \
     ".endif\n"
+
+/* TensorFlow Lite's rounding, with a scale and a negative shift in ordinary registers. */
+#define RESCALE_BY_ONE_SCALE(x, multiplier, shift, one)                                            \
+    "vqrdmulh.s32 " x ", " x ", " multiplier "\n"                                                  \
+    "vqdmlah.s32 " x ", " x ", " one "\n"                                                          \
+    "vrshl.s32 " x ", " shift "\n"
 /* clang-format on */
 
 INLINE void add_up_four(int32_t *sums, const int8_t *from, int step, int count)

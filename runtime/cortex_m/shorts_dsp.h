@@ -18,9 +18,7 @@
     "ldm r2!, {r4, r5, r6}\n"                                                                      \
     EACH_PIXEL(ROUND_SHORT(a, saturate), ROUND_SHORT(b, saturate), ROUND_SHORT(c, saturate))
 
-#define STORE_SHORTS(a, b, c)                                                                      \
-    EACH_PIXEL("", "strh " b ", [r3, r4]", "strh " c ", [r3, r4, lsl #1]")                         \
-    "strh " a ", [r3], #2\n"
+#define STORE_SHORTS(a, b, c) STORE_RESULTS("strh", "2", a, b, c)
 
 #define FINISH_SHORTS(saturate)                                                                    \
     EACH_PIXEL(ADD_BIASES("r7", "r10"), ADD_BIASES("r8", "r11"), ADD_BIASES("lr", "r12"))          \

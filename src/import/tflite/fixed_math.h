@@ -3,6 +3,7 @@
 #ifndef INGOT_IMPORT_TFLITE_FIXED_MATH_H
 #define INGOT_IMPORT_TFLITE_FIXED_MATH_H
 
+#include "op/fixed_gate.h"
 #include "op/quantize.h"
 
 /* x * scale, still as int32. */
@@ -14,11 +15,8 @@ Node *build_requantize_wide(Graph *g, Node *x, const FixedScale *scales, int64_t
                             Narrowing to);
 /* Adds the zero point, clamps and stores. */
 Node *build_narrow(Graph *g, Node *x, Narrowing to);
-Node *build_saturate_16(Graph *g, Node *x);
 /* x / 2^bits, with ties away from zero, for int32 or int64. */
 Node *build_shift_round(Graph *g, Node *x, int bits);
-/* The product of two 16-bit fractions. */
-Node *build_multiply_high_16(Graph *g, Node *a, Node *b);
 
 /* 1 / (1 + x) for x in [0, 1); both are Q0. */
 Node *build_fixed_reciprocal(Graph *g, Node *x);
@@ -26,10 +24,5 @@ Node *build_fixed_reciprocal(Graph *g, Node *x);
 Node *build_fixed_inverse_sqrt(Graph *g, Node *x, Node **shift);
 /* From Q12, at least 1, to Q5. */
 Node *build_fixed_log(Graph *g, Node *x);
-
-/* From 16 bits with this many integer bits, at most 6, to 16 bits with none. */
-Node *build_fixed_sigmoid_16(Graph *g, Node *x, int integer_bits);
-/* `may_change` says that another training may give it other integer bits. */
-Node *build_fixed_tanh_16(Graph *g, Node *x, int integer_bits, bool may_change);
 
 #endif

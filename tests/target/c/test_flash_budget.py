@@ -80,7 +80,9 @@ def test_every_kernel_is_counted(target, tmp_path):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("target", CORES)
-@pytest.mark.parametrize("name", ["cnn_16x8", "grouped", "unet", "qdq_onnx"])
+@pytest.mark.parametrize(
+    "name", ["cnn_16x8", "grouped", "unet", "qdq_onnx", "transformer", "lstm_fused", "cnn_f32"]
+)
 def test_the_kernels_of_other_layers_are_counted(name, target, tmp_path):
     check_bound(case_model(shared_path(f"cases/firmware/{name}")), tmp_path, target)
 

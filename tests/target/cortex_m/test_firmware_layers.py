@@ -8,7 +8,8 @@ from onnx_models import oracle, saved, single
 from relay_models import recorded
 from test_firmware_builds import check_build
 from test_firmware_kernels import CORES, UNIT, check_family, family_model, whole_groups
-from tflite_builder import SAME, VALID, Kind, Oracle
+from test_tflite_state import LSTM_FEATURES, add_lstm
+from tflite_builder import SAME, VALID, Kind, Model, Oracle, check_model
 from tflite_samples import activation, convolve, convolve_depthwise, weights_and_bias, window
 
 TUNED_CORES = CORES[:2]
@@ -17,6 +18,9 @@ COUNTS = {
     "cnn_16x8": (2150, 850),
     "grouped": (1700, 480),
     "unet": (5600, 1700),
+    "transformer": (1400, 530),
+    "lstm_fused": (330, 125),
+    "cnn_f32": (3400, 840),
     "qdq_onnx": (1750, 480),
 }
 
@@ -98,8 +102,47 @@ def long_shorts(g):
     g.apply("CONV_2D", [x, weights, bias], g.kind("int16"), quantizedBiasType=2, **UNIT)
 
 
+def activation_products(g):
+    for _ in range(10):
+        rows, depth, columns = g.pick(4, 5, 17, 33), g.pick(1, 7, 8, 16, 36), g.pick(4, 6, 16, 21)
+        flip, (left, right) = g.pick(False, True), g.pick(((), ()), ((2,), (2,)), ((3, 1), (2,)))
+        x = g.input(g.kind("int8"), (*left, rows, depth))
+        y = g.input(g.kind("int8"), (*right, *((columns, depth) if flip else (depth, columns))))
+        span = g.pick(8 * depth**0.5, 8 * depth**0.5, 0.05)
+        g.apply("BATCH_MATMUL", [x, y], g.kind("int8", span), adjY=flip)
+
+
+def multiplies(g):
+    for _ in range(14):
+        shape = (*g.shape(g.between(0, 3), 4), g.pick(4, 5, 16, 23))
+        other = g.pick(shape, [g.pick(1, size) for size in shape], shape[-1:], (*shape[:-1], 1))
+        kind = g.kind("int8")
+        y = g.pick(g.input, g.input, None)
+        y = y(kind, tuple(other)) if y else g.constant(g.values(tuple(other), "int8"), kind)
+        operands = [g.input(g.kind("int8"), shape), y][:: g.pick(1, -1)]
+        g.apply("MUL", operands, g.kind("int8", g.pick(16, 16, 0.05)), **activation(g))
+
+
+def softmaxes(g):
+    for width in (16, 19, 64, 500):
+        x = g.input(g.kind("int8", g.pick(0.1, 4, 30)), (g.between(1, 5), width))
+        g.apply("SOFTMAX", [x], Kind("int8", 1 / 256, -128), beta=1.0)
+
+
+def floats(g):
+    for _ in range(6):
+        taps, options, size = window(g)
+        convolve(g, image(g, "float32", size, g.pick(1, 3, 8)), taps, g.pick(8, 24), **options)
+        x = image(g, "float32", size, g.pick(8, 16))
+        convolve_depthwise(g, x, taps, **options)
+        del options["dilationHFactor"], options["dilationWFactor"]
+        g.apply("MAX_POOL_2D", [x], x.kind, filterHeight=taps[0], filterWidth=taps[1], **options)
+    x = image(g, "float32", (3, 7), 8)
+    g.apply("ADD", [convolve(g, x, (3, 3), 8, **UNIT), x], x.kind, fusedActivationFunction=3)
+
+
 PARTS = (groups, multipliers, transposed, unsigned_parts)
-FAMILIES = (*PARTS, shorts, long_shorts)
+FAMILIES = (*PARTS, shorts, long_shorts, activation_products, multiplies, softmaxes, floats)
 
 
 @pytest.mark.parametrize("target", TUNED_CORES)
@@ -119,6 +162,30 @@ def test_parts_in_portable_code(family, tmp_path):
 @pytest.mark.parametrize("family", FAMILIES)
 def test_more_random_layers(family, target, seed, tmp_path):
     check_family(family, target, seed, tmp_path)
+
+
+@pytest.mark.parametrize("target", TUNED_CORES)
+@pytest.mark.parametrize("features", sample(LSTM_FEATURES, 3))
+def test_integer_lstms(features, target, tmp_path):
+    model = Model([len(features), len(target)])
+    for _ in range(3):
+        add_lstm(model.main, "int8", features)
+    report = check_model(model, tmp_path, [target])
+    assert "gate_i16" in {layer["kernel"] for layer in report["layers"]}
+
+
+def test_floats_on_a_helium_without_them(tmp_path, monkeypatch):
+    monkeypatch.setenv("FIRMWARE_CFLAGS", "-Wall -Wextra -Werror -mcpu=cortex-m55+nomve.fp")
+    check_family(floats, "cortex-m55", 0, tmp_path)
+
+
+def test_a_float_pool_passes_a_nan_on(tmp_path):
+    x = np.random.default_rng(0).standard_normal((1, 8, 4, 8)).astype(np.float32)
+    x.flat[::13], x.flat[::17] = np.nan, -np.inf
+    model = single("y = MaxPool<kernel_shape=[2,2], strides=[2,2]>(x)", {"x": x})
+    result = run_model(saved(model, tmp_path), [x], "--target", "cortex-m55")
+    np.testing.assert_equal(result.outputs[0], x.reshape(1, 8, 2, 2, 4, 2).max((3, 5)))
+    assert "pool_f32" in {layer["kernel"] for layer in result.report["layers"]}
 
 
 def decoder(g):
@@ -185,6 +252,8 @@ def a_few_of_each(g):
         family(g, "int8", 2)
         family(g, "int16", 2)
     convolve(g, image(g, "int16", (3, 7), 3), (3, 3), 8, **UNIT)
+    for family in (activation_products, multiplies, softmaxes):
+        family(g)
 
 
 @pytest.mark.slow

@@ -1,6 +1,7 @@
 /* 8-bit convolutions and matrix products with constant weights. */
 #include "target/c/cortex_m/convolution.h"
 
+#include "graph/leaf.h"
 #include "loop/index.h"
 #include "target/c/cortex_m/kernels.h"
 #include "target/c/kernels/panels.h"
@@ -116,6 +117,32 @@ static Sums convolution_sums(const Match *match)
 {
     Core core = core_of(match);
     return sums_for_tiles(sums_of(match, core, tiles[core].filters, INT8_MIN), core);
+}
+
+static bool is_plain_rescale(const Node *node)
+{
+    if (!node || node->op != &op_requantize || requantize_is_float(node) || !has_one_scale(node))
+        return false;
+    const Narrowing *to = narrowing_of(node);
+    Range whole = dtype_range(node->type.dtype);
+    return (to->dtype == DTYPE_INT16 || to->dtype == DTYPE_INT32) && to->zero == 0 &&
+           to->low == whole.low && to->high == whole.high && channel_scale(node, 0).shift >= -31;
+}
+
+/* An LSTM rescales its sums to 16 or 32 bits. Only the quick tiles can, so that is left to
+ * generated code unless they suit the weights. */
+static void match_results(Match *match)
+{
+    match_product_narrowing(match);
+    Requantization *details = match->details;
+    const Node *next = match_next(match);
+    if (details->requantize || match->cx->replaces_weights || !is_plain_rescale(next))
+        return;
+    details->requantize = next;
+    if (convolution_sums(match).is_quick)
+        match_take(match, next);
+    else
+        details->requantize = NULL;
 }
 
 static Packing *packing(const Match *match)
@@ -266,7 +293,9 @@ static void build(LayerBuilder *layer, const Match *match)
     int64_t depth = padded_depth(&sums, core);
     FilterLanes lanes = tile_lanes(match, &sums);
 
-    const WindowShape *shape = layer_core_call(layer, "convolution", core);
+    const WindowShape *shape = LAYER_CALL(
+        layer, core_file(match->cx, sums_are_wide(&sums) ? "wide_results" : "convolution", core),
+        core_function(match->cx, "convolution", core), WindowShape);
     Image actual = window_actual_image(match->cx, match->anchor);
     layer_window(layer, shape, &actual, match->anchor->in[0]);
     SHAPE_SET(layer, shape, depth, depth);
@@ -282,7 +311,7 @@ static void build(LayerBuilder *layer, const Match *match)
 const Kernel cortex_convolution_i8 = {
     .name = "convolution_i8",
     .accepts = accepts,
-    .match = match_product_narrowing,
+    .match = match_results,
     .build = build,
     .packing = packing,
     .takes_epilogue = true,

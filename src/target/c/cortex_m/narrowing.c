@@ -21,15 +21,34 @@ static bool has_integer_form(const Node *requantize)
     return true;
 }
 
+const Node *next_narrowing(const Match *match)
+{
+    const Node *next = next_requantize(match);
+    next = next ? next : next_requantize_once(match);
+    return next && has_integer_form(next) ? next : NULL;
+}
+
+bool has_one_scale(const Node *requantize)
+{
+    for (int i = 1; i < requantize->input_count; i++)
+        if (!constant_of(requantize->in[i]) || type_count(requantize->in[i]->type) != 1)
+            return false;
+    return true;
+}
+
+bool sums_are_wide(const Sums *sums)
+{
+    return sums->requantize && !dtype_is_8_bit(sums->requantize->type.dtype);
+}
+
 void match_narrowing(Match *match, const Node *input)
 {
     Requantization *details = NEW(match->cx, Requantization);
     match->details = details;
     match_read(match, input);
     details->bias = match_channel_constant(match, SCALAR_ADD);
-    const Node *next = next_requantize(match);
-    next = next ? next : next_requantize_once(match);
-    if (next && has_integer_form(next)) {
+    const Node *next = next_narrowing(match);
+    if (next) {
         details->requantize = next;
         match_take(match, next);
     }
@@ -86,7 +105,7 @@ static bool hides_negatives(const Sums *sums)
 static bool has_quick_form(const Sums *sums, Core core, int64_t group)
 {
     return core != CORE_PORTABLE && sums->filters % group == 0 && sums->requantize &&
-           sums->requantize->type.dtype == DTYPE_INT8;
+           sums->requantize->type.dtype != DTYPE_UINT8;
 }
 
 static bool scales_suit_quick_form(const Sums *sums, Core core)
@@ -124,7 +143,8 @@ static Sums with_channels(const Match *match, Sums sums, Core core, int64_t grou
             continue;
         channel->scale = scale_of(sums.requantize, result);
         /* Taming zeroes a filter, whose weights another reader may need. */
-        if (match->sharers.count <= 1 || channel->totals.low == channel->totals.high)
+        bool is_own = match->sharers.count <= 1 || channel->totals.low == channel->totals.high;
+        if (is_own && !sums_are_wide(&sums))
             tame_if_constant(channel, sums.requantize);
     }
     sums.is_quick = has_quick_form(&sums, core, group) && scales_suit_quick_form(&sums, core);
@@ -156,6 +176,8 @@ const char *form_name(const Sums *sums, int form, Core core)
 {
     static const char *const names[FORM_COUNT] = {"general", "signed", "relu"};
     Rounding rounding = general_rounding(sums->requantize);
+    if (sums_are_wide(sums))
+        return sums->requantize->type.dtype == DTYPE_INT16 ? "halves" : "whole";
     if (form != FORM_GENERAL && rounding != ROUND_TWICE)
         return rounding == ROUND_ONCE ? "once" : "float";
     return form != FORM_GENERAL && core == CORE_HELIUM ? "quick" : names[form];
@@ -312,8 +334,11 @@ Choice layer_sums(LayerBuilder *layer, const WindowShape *shape, const Match *ma
     const char *roundings[FORM_COUNT] = {rounding_symbol(general_rounding(sums->requantize)),
                                          rounding_symbol(ROUND_SIGNED),
                                          rounding_symbol(ROUND_RELU)};
+    /* Wide results have no clamp, which this range says without overflowing an int. */
+    static const Narrowing unclamped = {DTYPE_INT16, 0, INT16_MIN, INT16_MAX};
+    const Narrowing *to = sums->requantize ? narrowing_of(sums->requantize) : NULL;
     layer_result_shape(layer, SHAPE_PART(layer, shape, to), choice_symbol(layer, choice, roundings),
-                       sums->requantize ? narrowing_of(sums->requantize) : NULL, match->result);
+                       sums_are_wide(sums) ? &unclamped : to, match->result);
     layer_bias_and_scales(layer, sums, core, lanes);
     return choice;
 }

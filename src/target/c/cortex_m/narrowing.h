@@ -34,6 +34,9 @@ typedef struct {
 /* The forms of a kernel, for a Choice. */
 enum { FORM_GENERAL, FORM_SIGNED, FORM_RELU, FORM_COUNT };
 
+/* The requantisation that comes next, if narrow_sums can do it; or NULL. */
+const Node *next_narrowing(const Match *match);
+bool has_one_scale(const Node *requantize);
 /* Takes a bias and requantisation, and leaves a Requantization in match->details. */
 void match_narrowing(Match *match, const Node *input);
 void match_product_narrowing(Match *match);
@@ -46,6 +49,8 @@ Sums sums_of(const Match *match, Core core, int64_t group, int64_t least_weight)
 Sums sums_of_parts(const Match *match, Core core, int64_t group, Product product,
                    const int64_t *channels, int64_t filters);
 
+/* Whether they are requantised to 16 or 32 bits, which only the quick form can do. */
+bool sums_are_wide(const Sums *sums);
 /* Whether the code has the quick form, and needs the room for it. */
 bool sums_may_be_quick(const Sums *sums);
 

@@ -7,10 +7,12 @@
 #include "target/c/kernels/finish.h"
 #include "target/c/kernels/panels.h"
 
-enum { RESULT_COST = 25, CALL_COST = 50 };
+enum { RESULT_COST = 25, TILED_RESULT_COST = 5, CALL_COST = 50 };
 
 static const double product_costs[] = {
     [CORE_PORTABLE] = 150, [CORE_DSP] = 1.6, [CORE_HELIUM] = 0.8};
+
+static const double TILED_PRODUCT_COST = 0.55;
 
 static bool is_float_product(const Node *node, Product *product)
 {
@@ -55,6 +57,18 @@ static void pack(LayerBuilder *layer, const Match *match, const Product *product
     }
 }
 
+/* The function of float_tiles.h that takes the product, or NULL. */
+static const char *tiled_function(const Match *match, const Product *product)
+{
+    const Image *image = &product->image;
+    if (core_of(match) != CORE_HELIUM || product->filters.count % FLOAT_FILTERS ||
+        image_taps(image) * product->filters.depth > SHORT_PRODUCT)
+        return NULL;
+    if (product->filters.groups > 1)
+        return "tiled_lanes_f32";
+    return image->x.window.dilation == 1 ? "tiled_dense_f32" : NULL;
+}
+
 static void build(LayerBuilder *layer, const Match *match)
 {
     const Finish *finish = match->details;
@@ -62,8 +76,10 @@ static void build(LayerBuilder *layer, const Match *match)
     window_product_of(match->anchor, &product);
     const Image *image = &product.image;
 
+    const char *tiled = tiled_function(match, &product);
     const FloatShape *shape =
-        LAYER_CALL(layer, "cortex_m/product_f32.h", "product_f32", FloatShape);
+        tiled ? LAYER_CALL(layer, "cortex_m/float_tiles.h", tiled, FloatShape)
+              : LAYER_CALL(layer, "cortex_m/product_f32.h", "product_f32", FloatShape);
     Image actual = window_actual_image(match->cx, match->anchor);
     layer_image(layer, SHAPE_PART(layer, shape, image), &actual);
     layer_window_input(layer, &actual, match->anchor->in[0], SHAPE_INTEGER(shape, input_rows));
@@ -73,7 +89,8 @@ static void build(LayerBuilder *layer, const Match *match)
     SHAPE_SET_UNLESS_ROUND(layer, shape, low, finish->low);
     SHAPE_SET_UNLESS_ROUND(layer, shape, high, finish->high);
     bool is_long = image_taps(image) * product.filters.depth > SHORT_PRODUCT;
-    SHAPE_SET_SYMBOL(layer, shape, sum, is_long ? "sum_long_filters" : "sum_filters");
+    if (!tiled)
+        SHAPE_SET_SYMBOL(layer, shape, sum, is_long ? "sum_long_filters" : "sum_filters");
     pack(layer, match, &product);
     layer_ring_operand(layer, "residual", finish->residual, (RowWindow){1, 1, 1, 0, 1},
                        SHAPE_INTEGER(shape, residual_rows));
@@ -82,7 +99,8 @@ static void build(LayerBuilder *layer, const Match *match)
     layer_window_result(layer, image, 0, SHAPE_INTEGER(shape, output_rows));
 
     double products = (double)(image_taps(image) * product.filters.depth);
-    double each = products * product_costs[core_of(match)] + RESULT_COST;
+    double each = tiled ? products * TILED_PRODUCT_COST + TILED_RESULT_COST
+                        : products * product_costs[core_of(match)] + RESULT_COST;
     layer_cost(layer, (int64_t)(each * (double)type_count(match->anchor->type)), CALL_COST);
 }
 
