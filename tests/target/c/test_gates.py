@@ -109,7 +109,8 @@ def test_gates_after_each_kernel(target, tmp_path, monkeypatch):
     ports = ", ".join(f"float{list(shape)} {name}" for name, shape in shapes.items())
     path = gated_model(ports, layers, tmp_path, **weights)
     options = ("--target", target, "--threads", 1 if target == "wasm" else 2)
-    assert gates_in_kernels(path, tmp_path, *options) == len(layers)
+    copies = 3 if target == "x86-64" else 1  # for AVX-512, AVX2 and SSE2
+    assert gates_in_kernels(path, tmp_path, *options) == copies * len(layers)
     inputs = [floats(*shape) / 2 for shape in shapes.values()]
     result = run_model(path, inputs, *options)
     assert_all_match(result.outputs, oracle(path, inputs))
