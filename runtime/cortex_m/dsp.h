@@ -141,5 +141,20 @@ INLINE int8_t saturated_byte(int32_t x)
 
 INLINE void add_up_four(int32_t *sums, const int8_t *from, int step, int count)
 {
-    add_up_one_by_one(sums, from, step, count);
+    enum { MOST_IN_HALVES = 256 };
+    if (((uintptr_t)from | (uintptr_t)step) % 4 != 0 || count > MOST_IN_HALVES) {
+        add_up_one_by_one(sums, from, step, count);
+    } else {
+        uint32_t even = 0, odd = 0;
+        do {
+            __asm__("sxtab16 %0, %0, %2\n sxtab16 %1, %1, %2, ror #8"
+                    : "+&r"(even), "+r"(odd)
+                    : "r"(load_word(from)));
+            from += step;
+        } while (--count > 0);
+        sums[0] += (int16_t)even;
+        sums[1] += (int16_t)odd;
+        sums[2] += (int32_t)even >> 16;
+        sums[3] += (int32_t)odd >> 16;
+    }
 }

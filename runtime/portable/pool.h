@@ -84,9 +84,10 @@ INLINE int sum_window(const WindowCall *call, Reach reach, int first, int channe
 INLINE void store_averages(const ResultShape *to, const int32_t *sums, int taps, int8_t *result,
                            int channels)
 {
+    int half = taps / 2, divisor = most(taps, 1), low = to->low, high = to->high;
     for (int i = 0; i < channels; i++) {
-        int average = taps ? (sums[i] + (sums[i] < 0 ? -taps : taps) / 2) / taps : 0;
-        result[i] = (int8_t)least(most(average, to->low), to->high);
+        int average = (sums[i] + (sums[i] < 0 ? -half : half)) / divisor;
+        result[i] = (int8_t)least(most(average, low), high);
     }
 }
 

@@ -108,6 +108,16 @@ void layer_ring_operand(LayerBuilder *layer, const char *name, const Node *opera
     layer_spread_operand(layer, name, operand, window, 1, held);
 }
 
+void layer_rows_reached(LayerBuilder *layer, const Range *reached)
+{
+    Argument *argument = &layer->layer->arguments.items[layer->layer->arguments.count - 1];
+    if (!argument->rows)
+        return;
+    RowUse *rows = duplicate(layer->planner->cx, argument->rows, sizeof *rows);
+    rows->reached = reached;
+    argument->rows = rows;
+}
+
 void layer_ring_result(LayerBuilder *layer, ShapeField held)
 {
     layer_result(layer);

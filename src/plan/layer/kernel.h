@@ -147,6 +147,8 @@ void layer_ring_operand(LayerBuilder *layer, const char *name, const Node *opera
 /* The same, where the window slides over rows that lie `spread` apart, as in a WindowAxis. */
 void layer_spread_operand(LayerBuilder *layer, const char *name, const Node *operand,
                           RowWindow window, int64_t spread, ShapeField held);
+/* For the ring operand just added, if no window says which rows each row reads. */
+void layer_rows_reached(LayerBuilder *layer, const Range *reached);
 void layer_ring_result(LayerBuilder *layer, ShapeField held);
 /* Says that the operand just added is read at each position before the result is written there. */
 void layer_overwritable(LayerBuilder *layer);

@@ -1,24 +1,35 @@
 """Layers off the path of plain int8 CNNs: their answers on seeded random shapes, and their cost."""
 
+import re
+
 import numpy as np
 import pytest
 
-from harness import assert_all_match, check_case, run_model, sample, shared_path
+from harness import (
+    assert_all_match,
+    case_model,
+    check_case,
+    report_of,
+    run_model,
+    sample,
+    shared_path,
+)
 from onnx_models import oracle, saved, single
 from relay_models import recorded
-from test_firmware_builds import check_build
+from test_firmware_builds import COMPILERS, check_build
 from test_firmware_kernels import CORES, UNIT, check_family, family_model, whole_groups
 from test_tflite_state import LSTM_FEATURES, add_lstm
 from tflite_builder import SAME, VALID, Kind, Model, Oracle, check_model
 from tflite_samples import activation, convolve, convolve_depthwise, weights_and_bias, window
+from tiny_models import STRICT, call, compiled
 
 TUNED_CORES = CORES[:2]
 # Thousands of instructions on the M4 and the M55.
 COUNTS = {
     "cnn_16x8": (2150, 850),
     "grouped": (1700, 480),
-    "unet": (5600, 1700),
-    "transformer": (1400, 530),
+    "unet": (5550, 1380),
+    "transformer": (1350, 450),
     "lstm_fused": (330, 125),
     "cnn_f32": (3400, 840),
     "qdq_onnx": (1750, 480),
@@ -123,6 +134,30 @@ def multiplies(g):
         g.apply("MUL", operands, g.kind("int8", g.pick(16, 16, 0.05)), **activation(g))
 
 
+def squared_differences(g):
+    for _ in range(8):
+        shape = (*g.shape(g.between(1, 3), 4), g.pick(8, 13, 32))
+        kinds = g.kind("int8"), g.kind("int8", g.pick(0.5, 4, 20))
+        operands = [g.input(kinds[0], shape), g.input(kinds[1], (*shape[:-1], 1))]
+        g.apply("SQUARED_DIFFERENCE", operands, g.kind("int8", g.pick(40, 400)))
+
+
+def resizes(g):
+    for _ in range(8):
+        x = image(g, "int8", [2 + side for side in g.shape(2, 6)], g.pick(4, 7, 16))
+        corners, centres = g.pick((False, False), (True, False), (False, True))
+        options = {"alignCorners": corners, "halfPixelCenters": centres}
+        g.apply("RESIZE_BILINEAR", [x, [2 + side for side in g.shape(2, 15)]], x.kind, **options)
+
+
+def means(g):
+    for size, channels in (((20, 30), 8), ((1, 256), 4), ((1, 257), 12), ((3, 5), 6)):
+        data = g.random.choice([-128, -128, -128, 127], (1, *size, channels))
+        data[..., 0], data[..., 3] = -128, 127
+        x = g.input(g.kind("int8"), data.shape, data)
+        g.apply("MEAN", [x, [1, 2]], x.kind, keepDims=True)
+
+
 def softmaxes(g):
     for width in (16, 19, 64, 500):
         x = g.input(g.kind("int8", g.pick(0.1, 4, 30)), (g.between(1, 5), width))
@@ -142,7 +177,15 @@ def floats(g):
 
 
 PARTS = (groups, multipliers, transposed, unsigned_parts)
-FAMILIES = (*PARTS, shorts, long_shorts, activation_products, multiplies, softmaxes, floats)
+# Each with the kernel that most of its layers must get.
+ELEMENTWISE = {
+    multiplies: "multiply_i8",
+    squared_differences: "squared_difference_i8",
+    resizes: "resize_i8",
+    softmaxes: "softmax_i8",
+    means: "pool_i8",
+}
+FAMILIES = (*PARTS, shorts, long_shorts, activation_products, floats, *ELEMENTWISE)
 
 
 @pytest.mark.parametrize("target", TUNED_CORES)
@@ -151,8 +194,22 @@ def test_random_layers(family, target, tmp_path):
     check_family(family, target, 0, tmp_path)
 
 
+@pytest.mark.parametrize("family", ELEMENTWISE)
+def test_layers_with_no_products_get_kernels(family, tmp_path):
+    model = family_model(family, "cortex-m4", 0)
+    layers = report_of("inspect", model.save(tmp_path), "--target", "cortex-m4")["layers"]
+    tuned = [layer for layer in layers if layer["kernel"] == ELEMENTWISE[family]]
+    assert len(tuned) > len(model.main.table.operators) / 2
+
+
 @pytest.mark.parametrize("family", sample(PARTS, 4))
-def test_parts_in_portable_code(family, tmp_path):
+def test_parts_on_this_machine(family, tmp_path):
+    report = check_model(family_model(family), tmp_path, ["c"])
+    assert all(layer["tuned"] for layer in report["layers"] if layer["macs"])
+
+
+@pytest.mark.parametrize("family", sample([*PARTS, activation_products, resizes], 6))
+def test_random_layers_in_portable_code(family, tmp_path):
     check_family(family, "cortex-m0", 0, tmp_path)
 
 
@@ -191,11 +248,14 @@ def test_a_float_pool_passes_a_nan_on(tmp_path):
 def decoder(g):
     x = g.input(g.kind("int8"), (1, 12, 10, 4))
     x = transpose(g, convolve(g, x, (3, 3), 16, **UNIT), (3, 3), (2, 2), 16)
-    convolve(g, convolve(g, x, (3, 3), 16, 4, **UNIT), (1, 1), 2, **UNIT)
+    x = convolve(g, x, (3, 3), 16, 4, **UNIT)
+    x = g.apply("RESIZE_BILINEAR", [x, [27, 22]], x.kind, (1, 27, 22, 16), halfPixelCenters=True)
+    x = g.apply("MUL", [x, g.input(g.kind("int8"), (1, 1, 1, 16))], g.kind("int8", 16), x.shape)
+    convolve(g, x, (1, 1), 2, **UNIT)
 
 
 @pytest.mark.parametrize("target", sample(TUNED_CORES, 2))
-@pytest.mark.parametrize("options", ["--ram 7K", "--weights runtime"])
+@pytest.mark.parametrize("options", ["--ram 8K", "--weights runtime"])
 def test_parts_take_turns_and_other_weights(options, target, tmp_path):
     model = family_model(decoder)
     path, inputs = model.save(tmp_path), model.main.data
@@ -204,10 +264,16 @@ def test_parts_take_turns_and_other_weights(options, target, tmp_path):
     assert all(layer["tuned"] for layer in result.report["layers"])
 
 
+def test_a_budget_that_the_scratch_would_break_gets_loops():
+    case = shared_path("cases/firmware/grouped")
+    report = check_case(case, "--target", "cortex-m4", "--ram", 7440).report
+    assert report["arena_bytes"] <= 7440
+
+
 def test_a_transposed_convolution_counts_no_zeros(tmp_path):
     model = family_model(decoder)
     layers = run_model(model.save(tmp_path), model.main.data, "--target", CORES[0]).report["layers"]
-    height, width = next(x.shape for x in Oracle(model.save(tmp_path))(model.main.data))[1:3]
+    height, width = layers[1]["shape"][1:3]
     assert layers[1]["macs"] == height * width * 16 * 16 * 9 // 4
 
 
@@ -252,7 +318,10 @@ def a_few_of_each(g):
         family(g, "int8", 2)
         family(g, "int16", 2)
     convolve(g, image(g, "int16", (3, 7), 3), (3, 3), 8, **UNIT)
-    for family in (activation_products, multiplies, softmaxes):
+
+
+def without_weights(g):
+    for family in (multiplies, squared_differences, resizes):
         family(g)
 
 
@@ -261,8 +330,29 @@ def a_few_of_each(g):
 @pytest.mark.parametrize(
     ("compiler", "flags"), [("clang", "-ffixed-r9"), ("gcc", "-O0 -ffixed-r9"), ("gcc", "-Os")]
 )
-def test_other_builds(compiler, flags, target, tmp_path):
-    check_build(family_model(a_few_of_each), target, tmp_path, compiler, flags)
+@pytest.mark.parametrize("family", [a_few_of_each, without_weights, activation_products, softmaxes])
+def test_other_builds(family, compiler, flags, target, tmp_path):
+    check_build(family_model(family), target, tmp_path, compiler, flags)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("target", TUNED_CORES)
+@pytest.mark.parametrize("name", COUNTS)
+def test_cases_with_passed_weights(name, target):
+    check_case(shared_path(f"cases/firmware/{name}"), "--target", target, "--weights", "runtime")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("target", TUNED_CORES)
+@pytest.mark.parametrize("name", ["lstm_fused", "qdq_onnx", "cnn_f32"])
+def test_clang_assembles_the_other_kernels(name, target, tmp_path):
+    model = case_model(shared_path(f"cases/firmware/{name}"))
+    flags = compiled(model, tmp_path, "net", "--target", target)["cflags"]
+    call(*COMPILERS["clang"], "-O2", *STRICT, *flags, "-ffixed-r9", "-c", "net.c", cwd=tmp_path)
+    naming = ("-m", "armv8.1-m.main", "-M", "reg-names-raw")
+    listing = call("arm-none-eabi-objdump", "-d", *naming, tmp_path / "net.o")
+    assert re.search(r"\br8\b", listing)
+    assert not re.search(r"\br9\b", listing)
 
 
 @pytest.mark.parametrize(("core", "target"), list(enumerate(TUNED_CORES)))

@@ -4,7 +4,7 @@
 #include "graph/leaf.h"
 #include "op/gather.h"
 #include "op/map.h"
-#include "op/view.h"
+#include "target/c/cortex_m/centred.h"
 #include "target/c/cortex_m/kernels.h"
 #include "target/c/cortex_m/narrowing.h"
 #include "target/c/cortex_m/window.h"
@@ -24,13 +24,6 @@ typedef struct {
     int row_axes, run_axis; /* the first axis of a row, and that of a run */
 } Factors;
 
-static const Node *under_reshapes(const Node *node)
-{
-    while (node->op == &op_reshape)
-        node = node->in[0];
-    return node;
-}
-
 static bool factor_of(const Node *node, Factor *factor)
 {
     *factor = (Factor){node, 0, node->type};
@@ -40,17 +33,8 @@ static bool factor_of(const Node *node, Factor *factor)
         return range.low >= -UINT8_MAX && range.high <= UINT8_MAX &&
                range.high - range.low <= UINT8_MAX;
     }
-    node = under_reshapes(node);
-    Value zero;
-    if (map_is(node, SCALAR_SUBTRACT) && constant_is_uniform(node->in[1], &zero)) {
-        factor->zero = zero.integer;
-        node = under_reshapes(node->in[0]);
-    }
-    if (!map_is(node, SCALAR_CAST))
-        return false;
-    factor->bytes = node->in[0];
-    return factor->bytes->type.dtype == DTYPE_INT8 && factor->zero == (int8_t)factor->zero &&
-           type_count(node->type) == type_count(factor->type);
+    factor->bytes = bytes_under(node, &factor->zero);
+    return factor->bytes != NULL;
 }
 
 static bool is_whole(const Factor *factor, Type result)

@@ -8,39 +8,40 @@
 #include "target/c/kernels/kernels.h"
 #include "target/c/target.h"
 
-static const Kernel *const kernels[] = {&cortex_depthwise_i8,
-                                        &cortex_convolution_i8,
+#define USUAL_KERNELS                                                                    \
+    &cortex_depthwise_i8, &cortex_convolution_i8, &cortex_add_i8, &cortex_pool_i8,       \
+        &cortex_softmax_i8, &kernel_softmax_i8, &cortex_gate_i16, &cortex_depthwise_f32, \
+        &cortex_banded_f32, &cortex_convolution_f32, &cortex_fourier_i16,                \
+        &cortex_block_product_f32, &cortex_block_convolution_f32
+
+static const Kernel *const kernels[] = {USUAL_KERNELS,
                                         &cortex_convolution_in_parts,
                                         &cortex_convolution_i16,
                                         &cortex_matmul_i8,
                                         &cortex_multiply_i8,
-                                        &cortex_softmax_i8,
-                                        &cortex_gate_i16,
+                                        &cortex_resize_i8,
+                                        &cortex_squared_difference_i8,
                                         &cortex_pool_f32,
-                                        &cortex_add_i8,
-                                        &cortex_pool_i8,
-                                        &cortex_depthwise_f32,
-                                        &cortex_banded_f32,
-                                        &cortex_convolution_f32,
-                                        &kernel_softmax_i8,
-                                        &cortex_fourier_i16,
-                                        &cortex_block_product_f32,
-                                        &cortex_block_convolution_f32,
                                         NULL};
+
+/* For a tight budget. Generated loops need no scratch, and fuse with more of their neighbours. */
+static const Kernel *const lean_kernels[] = {USUAL_KERNELS, NULL};
 
 /* An unaligned access faults in Device memory, which external RAM often is. */
 #define COMMON_FLAGS "-mthumb", "-mno-unaligned-access", EXACT_FLAGS, "-fno-math-errno"
 
 /* The last arguments are the flags that name the core. */
-#define PLAN(kind, runtime_header, ...)                                      \
-    (&(const PlanTarget){.kernels = kernels,                                 \
-                         .alignment = 8,                                     \
-                         .chains = CHAIN_WHEN_CHEAP,                         \
-                         .compressed_width = 1,                              \
-                         .transposes_constants = true,                       \
-                         .details = &(const Isa){.core = (kind),             \
-                                                 .header = (runtime_header), \
-                                                 .cflags = WORDS(__VA_ARGS__, COMMON_FLAGS)}})
+#define PLAN_MEMBERS(kind, runtime_header, ...)                                                \
+    .alignment = 8, .chains = CHAIN_WHEN_CHEAP, .compressed_width = 1,                         \
+    .transposes_constants = true, .details = &(const Isa)                                      \
+    {                                                                                          \
+        .core = (kind), .header = (runtime_header), .cflags = WORDS(__VA_ARGS__, COMMON_FLAGS) \
+    }
+
+#define PLAN(...)                                      \
+    (&(const PlanTarget){                              \
+        PLAN_MEMBERS(__VA_ARGS__), .kernels = kernels, \
+        .leaner = &(const PlanTarget){PLAN_MEMBERS(__VA_ARGS__), .kernels = lean_kernels}})
 
 static bool names_core(const char *flag)
 {

@@ -9,6 +9,7 @@
 
 static const Kernel *const kernels[] = {&cortex_depthwise_i8,
                                         &cortex_convolution_i8,
+                                        &cortex_convolution_in_parts,
                                         &cortex_add_i8,
                                         &cortex_pool_i8,
                                         &kernel_softmax_i8,
