@@ -237,6 +237,8 @@ def test_each_keras_training_is_exact(target, tmp_path):
                 "tflite/resnet8_f32",
                 "tflite/streaming_wakeword",
                 "firmware/cnn_16x8",
+                "firmware/grouped",
+                "firmware/lstm_fused",
                 "firmware/lstm_unrolled",
                 "firmware/mobilenet_v3",
                 "firmware/transformer",

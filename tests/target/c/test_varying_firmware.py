@@ -11,6 +11,7 @@ from tflite_sizes import open_input
 SIZES = [(2, 9, 12), (1, 1, 1), (2, 2, 3), (1, 7, 4), (1, 1, 11), (2, 5, 1)]
 TUNED = {
     "int8": {"convolution_i8", "depthwise_i8", "pool_i8", "add_i8"},
+    "int16": {"convolution_i16"},
     "float32": {"convolution_f32", "depthwise_f32"},
 }
 
@@ -24,6 +25,8 @@ def layers(dtype, channels):
         options = {"padding": SAME, "strideH": strides[0], "strideW": strides[1]}
         convolve(g, x, taps, 7, 1, **options)
         convolve_depthwise(g, x, taps, 1, **options)
+        convolve_depthwise(g, x, taps, 2, **options)
+        convolve(g, x, taps, 8, 1, **options)
     for name in ("AVERAGE_POOL_2D", "MAX_POOL_2D"):
         g.apply(name, [x], filterHeight=3, filterWidth=2, padding=SAME, strideH=2, strideW=1)
     same = convolve(g, x, (1, 1), channels, 1, padding=VALID, strideH=1, strideW=1)
@@ -40,6 +43,8 @@ def layers(dtype, channels):
         ("cortex-m4", "int8", 8),
         ("cortex-m55", "int8", 16),
         ("cortex-m4", "float32", 8),
+        pytest.param("cortex-m4", "int16", 8, marks=pytest.mark.slow),
+        pytest.param("cortex-m55", "int16", 6, marks=pytest.mark.slow),
         *(
             pytest.param(target, dtype, channels, marks=pytest.mark.slow)
             for target in ("cortex-m0", "cortex-m7", "cortex-m55", "riscv32", "riscv32-vector")
