@@ -134,16 +134,16 @@ static void set_totals(json_t *report, const Plan *plan, const double *calls)
 static void set_passed_weights(Context *cx, json_t *report, const Compiled *compiled)
 {
     const PassedFacts *facts = &compiled->output.passed_weights;
-    json_t *object = json_object();
-    json_object_set_new(report, "runtime_weights", object);
+    json_t *fields = json_object();
+    json_object_set_new(report, "runtime_weights", fields);
     for (int i = 0; i < compiled->output.files.count; i++) {
         const char *name = compiled->output.files.items[i].name, *extension = strrchr(name, '.');
         if (extension && strcmp(extension, ".weights") == 0)
-            set_text(cx, object, "file", name);
+            set_text(cx, fields, "file", name);
     }
-    set_integer(object, "bytes", facts->bytes);
-    set_integer(object, "alignment", compiled->plan->alignment);
-    set_text(cx, object, "fingerprint", checksum_text(cx, facts->fingerprint));
+    set_integer(fields, "bytes", facts->bytes);
+    set_integer(fields, "alignment", compiled->plan->alignment);
+    set_text(cx, fields, "fingerprint", checksum_text(cx, facts->fingerprint));
 }
 
 static void describe_entry(Context *cx, json_t *object, const Entry *entry)

@@ -179,25 +179,38 @@ static int64_t tally_self_test(CodeTally *tally, const Plan *plan, const KnownAn
     return data;
 }
 
-FlashUse c_flash_use(Context *cx, const Plan *plan, const PlanTarget *target,
-                     const EmitOptions *options)
+/* Returns the bytes of the constants and the first states. */
+static int64_t tally_data(CodeTally *tally, const Plan *plan)
 {
-    CodeTally tally = {cx, isa_of(target), .bytes = OPENING_BYTES};
-    do
-        tally.copies++;
-    while (target->variants && target->variants[tally.copies]);
     int64_t constants = plan->constant_bytes;
     for (int i = 0; i < plan->storages.count; i++) {
         const Storage *storage = plan->storages.items[i];
         if (storage->carried)
-            tally.bytes += STATE_BYTES + KEPT_TENSOR_BYTES +
-                           (tally_is_first(&tally, "memset") ? CLEARING_BYTES : 0);
+            tally->bytes += STATE_BYTES + KEPT_TENSOR_BYTES +
+                            (tally_is_first(tally, "memset") ? CLEARING_BYTES : 0);
         if (!storage->data || (storage->carried && !storage_has_data(storage)))
             continue;
         constants += storage->space == SPACE_STATE ? storage->bytes : 0;
-        tally.bytes += round_up(storage->bytes, plan->alignment) - storage->bytes +
-                       (storage->space == SPACE_STATE ? STATE_BYTES : 0);
+        tally->bytes += round_up(storage->bytes, plan->alignment) - storage->bytes +
+                        (storage->space == SPACE_STATE ? STATE_BYTES : 0);
     }
+    return constants;
+}
+
+static int count_instruction_sets(const PlanTarget *target)
+{
+    int count = 1;
+    while (target->variants && target->variants[count])
+        count++;
+    return count;
+}
+
+FlashUse c_flash_use(Context *cx, const Plan *plan, const PlanTarget *target,
+                     const EmitOptions *options)
+{
+    CodeTally tally = {cx, isa_of(target), .bytes = OPENING_BYTES,
+                       .copies = count_instruction_sets(target)};
+    int64_t constants = tally_data(&tally, plan);
     tally.bytes += state_facts(plan).varies ? SAVING_BYTES : 0;
     tally_arithmetic(&tally, DTYPE_INT32);
     tally_entry(&tally, plan);

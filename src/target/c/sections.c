@@ -103,8 +103,9 @@ static void print_choice_function(Printer *p, const Sections *sections)
     for (int i = 0; i < sections->count - 1; i++)
         if (is_used(&sections->items[i]))
             print_line(p, "    if (%s > 0)\n        return %s;",
-                       isa_in(&sections->items[i])->requirement->test, names.items[i]);
-    print_line(p, "    return %s;\n}\n", names.items[names.count - 1]);
+                       isa_in(&sections->items[i])->requirement->test,
+                       set_name(p->cx, &sections->items[i]));
+    print_line(p, "    return %s;\n}\n", set_name(p->cx, &sections->items[sections->count - 1]));
 }
 
 void print_sections(Printer *p, const Sections *sections)
