@@ -77,8 +77,15 @@ const char *format(Context *cx, const char *pattern, ...)
     return text_string(&text);
 }
 
+/* Unicode's Bidi_Control characters, which reorder the text around them. */
+static bool sets_direction(uint32_t code)
+{
+    return code == 0x61c || code == 0x200e || code == 0x200f ||
+           (code >= 0x202a && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
+}
+
 /* The length of the well-formed, visible UTF-8 character at `bytes`, or 0. */
-static size_t visible_length(const uint8_t *bytes)
+static size_t visible_length(const uint8_t *bytes, bool may_set_direction)
 {
     if (bytes[0] < 0x80)
         return bytes[0] >= ' ' && bytes[0] != 0x7f;
@@ -93,14 +100,23 @@ static size_t visible_length(const uint8_t *bytes)
         code = code << 6 | (bytes[i] & 0x3f);
     }
     bool surrogate = code >= 0xd800 && code < 0xe000;
-    return code >= least[length] && code <= 0x10ffff && !surrogate ? length : 0;
+    bool is_barred = !may_set_direction && sets_direction(code);
+    return code >= least[length] && code <= 0x10ffff && !surrogate && !is_barred ? length : 0;
+}
+
+bool is_plain_utf8(const char *string)
+{
+    const uint8_t *at = (const uint8_t *)string;
+    while (visible_length(at, true))
+        at += visible_length(at, true);
+    return !*at;
 }
 
 const char *printable(Context *cx, const char *string)
 {
     Text text = text_new(cx);
     for (const uint8_t *at = (const uint8_t *)string; *at;) {
-        size_t length = visible_length(at);
+        size_t length = visible_length(at, false);
         if (length)
             text_add_bytes(&text, at, length);
         else

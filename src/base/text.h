@@ -22,7 +22,10 @@ const char *text_string(const Text *text);
 
 const char *format(Context *cx, const char *pattern, ...) PRINTF_LIKE(2);
 
-/* For messages and reports: valid UTF-8, with control characters and stray bytes as \xNN. */
+/* Whether it is valid UTF-8 without control characters. */
+bool is_plain_utf8(const char *string);
+/* For messages and reports: valid UTF-8, with control characters, those that change the direction
+ * of text, and stray bytes as \xNN. */
 const char *printable(Context *cx, const char *string);
 
 /* For code: ASCII letters and digits, each run of anything else as one underscore. The result may

@@ -40,7 +40,7 @@ Tensor tensor_file_read(Context *cx, const char *path)
 
 static Text escaped_stem(Context *cx, const char *name, bool *whole)
 {
-    bool readable = strcmp(printable(cx, name), name) == 0;
+    bool readable = is_plain_utf8(name);
     Text stem = text_new(cx);
     const uint8_t *at = (const uint8_t *)name;
     for (; *at; at++) {

@@ -67,6 +67,7 @@ static void users_text_is_made_safe(void **state)
 {
     assert_string_equal(printable(*state, "caf\xc3\xa9 \xe6\xa8\xa1"), "caf\xc3\xa9 \xe6\xa8\xa1");
     assert_string_equal(printable(*state, "\x1b[\xc0\xaf\xe6\xa8"), "\\x1b[\\xc0\\xaf\\xe6\\xa8");
+    assert_string_equal(printable(*state, "\xe2\x80\x8f"), "\\xe2\\x80\\x8f");
     assert_string_equal(identifier_characters(*state, "/a.b::c*/"), "a_b_c");
 }
 

@@ -36,7 +36,7 @@ const char *python_string(Context *cx, const char *text)
         text_print(&raw, *at < 0x80 ? ascii : "%c", *at);
         text_print(&escaped, *at < 0x80 ? ascii : "\\udc%02x", *at);
     }
-    bool is_utf8 = strcmp(printable(cx, text_string(&raw)), text_string(&raw)) == 0;
+    bool is_utf8 = is_plain_utf8(text_string(&raw));
     return format(cx, "\"%s\"", text_string(is_utf8 ? &raw : &escaped));
 }
 
