@@ -1,6 +1,7 @@
 #include "graph/graph.h"
 
 #include <assert.h>
+#include <string.h>
 
 #include "graph/fold.h"
 #include "graph/fold_sizes.h"
@@ -124,6 +125,7 @@ Node *graph_add(Graph *g, Node wanted)
     const Scope *pin = scope_pinning(g, &wanted);
     const Text *key = identity_key(g, &wanted, pin);
     Node *node = table_get(&g->known, key->data, key->size);
+    g->reused = node;
     if (node)
         return node;
     note_sizes(g, &wanted);
@@ -143,6 +145,7 @@ Node *graph_add(Graph *g, Node wanted)
     }
     key = identity_key(g, &wanted, pin);
     table_put(g->cx, &g->known, key->data, key->size, node);
+    g->reused = NULL;
     return node;
 }
 
@@ -162,8 +165,19 @@ void graph_add_output(Graph *g, const char *name, Node *node, Quantization quant
     list_push(g->cx, &g->outputs, (Port){name, node, .quantization = quantization});
 }
 
+static bool are_different_operators(const Origin *a, const Origin *b)
+{
+    return a && b && a->operator_name && b->operator_name &&
+           strcmp(a->operator_name, b->operator_name) != 0;
+}
+
 void graph_add_label(Graph *g, const char *name, Node *node)
 {
+    /* Sigmoid(x) computes -x on its way. A later Neg(x) gets that node, and reports should say Neg.
+     */
+    if (node == g->reused && !constant_of(node) && are_different_operators(node->origin, g->origin))
+        node->origin = g->origin;
+    g->reused = NULL;
     list_push(g->cx, &g->labels, (Port){.name = name, .node = node});
 }
 

@@ -73,6 +73,7 @@ struct Graph {
     const Graph *declared;
 
     const Origin *origin;     /* given to new nodes */
+    const Node *reused;       /* what graph_add last returned, if the graph had that already */
     const Scope *open_scope;  /* the loop or the side that new nodes are made in */
     Node *guard;              /* for op/checked.h: when the model runs new nodes; NULL is always */
     bool computes_both_sides; /* for op/branch.h, as is the next */
@@ -94,6 +95,7 @@ Node *graph_add(Graph *g, Node wanted);
 Node *graph_add_like(Graph *g, const Node *node, Node *const *in);
 
 void graph_add_output(Graph *g, const char *name, Node *node, Quantization quantization);
+/* Names the result of the source operator that has just been built. */
 void graph_add_label(Graph *g, const char *name, Node *node);
 void graph_note_scale(Graph *g, Node *node, double scale);
 

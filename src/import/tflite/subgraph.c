@@ -28,12 +28,12 @@ static void label_outputs(const Step *step)
         if (!node)
             continue;
         const ModelTensor *tensor = step_output_tensor(step, i);
-        Port label = {.name = tensor->name, .node = node};
+        graph_add_label(step->g, tensor->name, node);
+        Port *label = &step->g->labels.items[step->g->labels.count - 1];
         if (dtype_is_8_bit(node->type.dtype) && tensor->scales.count == 1 &&
             tensor->zero_points.count == 1)
-            label.quantization = (Quantization){flat_item(tensor->scales, 0).real,
-                                                flat_item(tensor->zero_points, 0).integer};
-        list_push(step->g->cx, &step->g->labels, label);
+            label->quantization = (Quantization){flat_item(tensor->scales, 0).real,
+                                                 flat_item(tensor->zero_points, 0).integer};
     }
 }
 
