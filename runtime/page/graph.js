@@ -1,6 +1,15 @@
 // The fused graph, from top to bottom. An edge that skips a rank runs in a lane at the side.
 
-const NODE = { width: 144, height: 38, gap: 10, pitch: 58, lane: 7, margin: 12, leastScale: 0.7 };
+const NODE = {
+  width: 144,
+  height: 38,
+  gap: 10,
+  pitch: 58,
+  lane: 7,
+  margin: 12,
+  leastScale: 0.7,
+  drawnAhead: 6000,
+};
 
 // A node stands for a layer, or for the block of an input, output or state.
 function graphNodes() {
@@ -15,9 +24,17 @@ function graphNodes() {
     for (const parent of node.parents) parent.children.push(node);
     node.rank = largest(node.parents, (parent) => parent.rank + 1);
   };
-  for (const block of blocks) if (block.role === "input") nodeOf(block);
-  for (const layer of layers) connect(layer, layer.sources);
-  for (const block of blocks) if (block.role === "output") connect(block, block.writers);
+  const slots = (role) => blocks.filter((block) => block.role === role);
+  const hasShown = (users) => !users.length || users.some(isShown);
+  for (const block of slots("input")) if (hasShown(block.readers)) nodeOf(block);
+  for (const layer of shownLayers()) connect(layer, shownSources(layer));
+  for (const block of slots("output")) {
+    // Where each repeat has an output, only that of the current one is drawn.
+    const isRepeated = (layer) =>
+      standIn(layer).writes.some((write) => write.block.role === "output");
+    if (hasShown(block.writers) || !block.writers.every(isRepeated))
+      connect(block, new Set(block.writers.map(standIn)));
+  }
   // A node sinks towards its readers unless that lengthens more edges than it shortens.
   for (const node of [...nodes.values()].sort((a, b) => b.rank - a.rank)) {
     if (node.children.length >= Math.max(node.parents.length, 1)) {
@@ -106,11 +123,34 @@ function drawNode({ item, x, y }) {
     svg("rect", { width, height, rx: 4 }),
     svg("path", { d: `M2,${height - 2.5}h${((width - 4) * costOf(item)) / highestCost}` }),
     nodeText(item.title, head, item, `${feedsBack ? "↺ " : ""}${item.index}`),
+    isFolded(item) && svg("text", { class: "repeats", x: width - 4, y: -3 }, repeatsText(item)),
   );
+}
+
+const graphState = { nodes: [] };
+
+// The picture's pixels for each unit of its coordinates.
+function graphScale() {
+  const picture = find("#graph svg");
+  return picture.clientWidth / picture.viewBox.baseVal.width;
+}
+
+// Text is slow to lay out, so a node is drawn only once it comes near the view, or is the given
+// layer's. Returns whether it drew any.
+function drawNearNodes(layer) {
+  const { scrollTop, clientHeight } = find("#graph .view");
+  const scale = graphScale();
+  const isNear = (node) =>
+    node.item === layer || Math.abs(node.y * scale - scrollTop) < clientHeight + NODE.drawnAhead;
+  const near = graphState.nodes.filter((node) => !node.isDrawn && isNear(node));
+  for (const node of near) node.isDrawn = true;
+  fill(find("#graph svg"), {}, near.map(drawNode));
+  return near.length > 0;
 }
 
 function drawGraph() {
   const nodes = graphNodes();
+  graphState.nodes = nodes;
   const reaches = placeRanks(nodes);
   placeLanes(nodes, reaches);
   const half = largest(reaches, (reach) => Math.max(...reach)) + NODE.margin;
@@ -121,7 +161,7 @@ function drawGraph() {
       "svg",
       { viewBox: `${-half} 0 ${2 * half} ${height}`, style: size },
       nodes.map((node) => node.parents.map((parent) => drawEdge(parent, node))),
-      nodes.map(drawNode),
     ),
   );
+  drawNearNodes();
 }

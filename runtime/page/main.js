@@ -18,46 +18,75 @@ function mark(name, layer) {
   }
 }
 
-// Scrolls each view, and never the page, to the selection if that is out of sight.
+// How far to scroll so that a span lies between two bounds: not at all, or else to the middle.
+function distanceInto(start, end, low, high) {
+  return start < low || end > high ? (start + end - low - high) / 2 : 0;
+}
+
+// Scrolls each view to the selection. The map moves only sideways, to stay on its axis.
 function reveal() {
   for (const element of document.querySelectorAll(".selected:is(.node, .column, tr)")) {
     const view = element.closest(".view");
     const [inner, outer] = [element, view].map((box) => box.getBoundingClientRect());
-    const heading = element.matches("tr") ? inner.height : 0;
-    const below = inner.top + inner.height / 2 - (outer.top + outer.height / 2);
-    const beside = inner.left + inner.width / 2 - (outer.left + outer.width / 2);
-    if (inner.top < outer.top + heading || inner.bottom > outer.bottom) view.scrollTop += below;
-    if (!heading && (inner.left < outer.left || inner.right > outer.right))
-      view.scrollLeft += beside;
+    const top = outer.top + (element.matches("tr") ? find("thead").offsetHeight : 0);
+    if (!element.matches(".column"))
+      view.scrollTop += distanceInto(inner.top, inner.bottom, top, outer.top + view.clientHeight);
+    if (!element.matches("tr"))
+      view.scrollLeft += distanceInto(inner.left, inner.right, outer.left, outer.right);
   }
 }
 
-function showSelection() {
+// On a small screen the views lie below each other, and the page itself scrolls.
+function revealOnPage(selector) {
+  const box = find(selector)?.getBoundingClientRect();
+  if (box) scrollBy(0, distanceInto(box.top, box.bottom, 0, innerHeight));
+}
+
+// For elements that have just been drawn.
+function markAll() {
+  for (const element of document.querySelectorAll("svg [data-layer][data-layers]")) {
+    const isFound = twinsOf(layers[element.dataset.layer]).some((twin) => twin.isFound);
+    element.classList.toggle("unfound", !isFound);
+  }
   mark("selected", selected);
+}
+
+function showSelection() {
+  drawNearNodes(selected);
+  drawNearRows(selected);
+  markAll();
   drawParts(selected);
   reveal();
 }
 
+function drawViews() {
+  const verb = foldState.isFolded ? "Unfold" : "Fold";
+  fill(find("#fold"), { hidden: folds.length ? undefined : "" }, []).textContent =
+    `${verb} repeats`;
+  drawGraph();
+  drawTable();
+  drawMap();
+}
+
 function select(layer) {
   selected = layer;
+  if (turnTo(layer)) drawViews();
   drawPanel(layer);
   showSelection();
 }
 
-// Every word must occur in the layer. `kernel:NAME` asks for exactly that kernel.
+function switchFolding() {
+  foldState.isFolded = !foldState.isFolded;
+  turnTo(selected);
+  drawViews();
+  showSelection();
+}
+
 function applySearch() {
-  const words = find("#search").value.toLowerCase().split(/\s+/).filter(Boolean);
-  for (const layer of layers) {
-    const text = `${layer.name} ${layer.title} ${layer.kernel} ${typeText(layer)}`.toLowerCase();
-    const isKernel = (word) => word === `kernel:${layer.kernel.toLowerCase()}`;
-    layer.isFound = words.every((word) => text.includes(word) || isKernel(word));
-  }
-  for (const element of document.querySelectorAll("[data-layer][data-layers]")) {
-    element.classList.toggle("unfound", !layers[element.dataset.layer].isFound);
-  }
-  const found = layers.filter((layer) => layer.isFound);
-  const share = `${percentText(shareOf(sum(found, costOf)))} of the ${cost.title}`;
-  find("#found").textContent = words.length ? `${plural(found.length, "layer")}, ${share}` : "";
+  findLayers();
+  find("#table .view").scrollTop = 0;
+  drawTable();
+  markAll();
 }
 
 function search(text) {
@@ -67,8 +96,8 @@ function search(text) {
 
 function changeMap(change) {
   change();
-  applySearch();
-  showSelection();
+  markAll();
+  drawParts(selected);
 }
 
 // The address then leads to the same layer.
@@ -81,10 +110,36 @@ function followAddress() {
   select(layers[location.hash.match(/^#layer-(\d+)$/)?.[1]]);
 }
 
-function step(order, by) {
-  const found = order.filter((layer) => layer.isFound || layer === selected);
+function chooseRow(layer) {
+  if (layer) choose(layer);
+  revealOnPage("tr.selected");
+}
+
+function stepRow(by) {
+  const { rows } = tableState;
+  const place = rows.indexOf(selected);
+  chooseRow(place < 0 ? rows.at(Math.min(by, 0)) : rows[place + by]);
+}
+
+function stepLayer(by) {
+  const found = layers.filter((layer) => layer.isFound || layer === selected);
   const next = selected ? found[found.indexOf(selected) + by] : found.at(Math.min(by, 0));
   if (next) choose(next);
+  revealOnPage("#map");
+}
+
+function zoom(factor) {
+  changeMap(() => zoomMap(factor));
+  reveal();
+}
+
+// Paper cannot scroll or unfold, so it gets a row for each layer that is found.
+function drawForPrinting() {
+  const { isFolded: before } = foldState;
+  foldState.isFolded = false;
+  drawTable();
+  drawRows(0, Infinity);
+  foldState.isFolded = before;
 }
 
 function switchTheme() {
@@ -101,18 +156,18 @@ function centreGraph() {
 function widenGraph() {
   find("main").classList.toggle("wide-graph");
   centreGraph();
-  reveal();
+  showSelection();
 }
 
-const rowOrder = () => tableState.rows.map((row) => row.layer);
 const keys = {
-  ArrowDown: () => step(rowOrder(), 1),
-  ArrowUp: () => step(rowOrder(), -1),
-  ArrowRight: () => step(layers, 1),
-  ArrowLeft: () => step(layers, -1),
-  "+": () => changeMap(() => zoomMap(2)),
-  "=": () => keys["+"](),
-  "-": () => changeMap(() => zoomMap(1 / 2)),
+  ArrowDown: () => stepRow(1),
+  ArrowUp: () => stepRow(-1),
+  ArrowRight: () => stepLayer(1),
+  ArrowLeft: () => stepLayer(-1),
+  "+": () => zoom(2),
+  "=": () => zoom(2),
+  "-": () => zoom(1 / 2),
+  f: switchFolding,
   "/": () => find("#search").select(),
   g: widenGraph,
   t: switchTheme,
@@ -124,6 +179,7 @@ const keys = {
 };
 
 function onKey(event) {
+  if (event.key === "Enter" && event.target.matches("input")) chooseRow(foundAfter(selected));
   const isTyped = event.target.matches("input") && !/^(Escape|ArrowUp|ArrowDown)$/.test(event.key);
   if (!keys[event.key] || isTyped || event.ctrlKey || event.metaKey || event.altKey) return;
   event.preventDefault();
@@ -133,9 +189,17 @@ function onKey(event) {
 function onClick(event) {
   const target = event.target.closest("[data-layer], [data-column], [data-memory], [data-search]");
   const { layer, column, memory, search: words } = target?.dataset ?? {};
-  if (layer) choose(layers[layer] === selected ? undefined : layers[layer]);
-  if (column) sortTable(columns[column]);
-  if (words) search(find("#search").value === words ? "" : words);
+  const isAdvice = target?.closest("#next");
+  if (layer) choose(layers[layer] === selected && !isAdvice ? undefined : layers[layer]);
+  if (layer && isAdvice) revealOnPage("#panel");
+  if (column) {
+    sortTable(columns[column]);
+    markAll();
+  }
+  if (words) {
+    search(find("#search").value === words ? "" : words);
+    revealOnPage("#search");
+  }
   if (memory) {
     mapState.memory = memories[memory];
     changeMap(drawMap);
@@ -143,10 +207,12 @@ function onClick(event) {
 }
 
 drawTotals();
-drawGraph();
-drawTable();
+drawAdvice();
+drawHeading();
+findLayers();
+turnTo(memories[0].peak);
+drawViews();
 centreGraph();
-changeMap(drawMap);
 followAddress();
 
 addEventListener("keydown", onKey);
@@ -155,7 +221,14 @@ addEventListener("mouseover", ({ target }) => {
   mark("pointed", layers[target.closest("[data-layer]")?.dataset.layer]);
 });
 addEventListener("hashchange", followAddress);
-addEventListener("resize", () => changeMap(drawMap));
+addEventListener("beforeprint", drawForPrinting);
+addEventListener("afterprint", applySearch);
+new ResizeObserver(() => mapSize() !== mapState.drawnSize && changeMap(drawMap)).observe(
+  find("#map .chart"),
+);
+find("#graph .view").addEventListener("scroll", () => drawNearNodes() && markAll());
+find("#table .view").addEventListener("scroll", () => drawNearRows() && markAll());
+find("#fold").addEventListener("click", switchFolding);
 find("#search").addEventListener("input", applySearch);
 find("#widen").addEventListener("click", widenGraph);
 find("#theme").addEventListener("click", switchTheme);

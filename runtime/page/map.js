@@ -1,30 +1,43 @@
 // Each layer's cost, over a map of one memory: time runs to the right, and addresses upwards.
 
-const MAP = { costHeight: 52, spanHeight: 20, foot: 22, axis: 64, widestColumn: 160 };
+const MAP = {
+  costHeight: 52,
+  spanHeight: 20,
+  peakHeight: 20,
+  foot: 22,
+  axis: 64,
+  widestColumn: 160,
+};
 const mapState = { memory: memories[0], zoom: 1 };
 
-// A column for each layer, one for the start of a run and one for its end.
+const bands = () => [foldSpans(), spans].filter((band) => band.length);
+
+// For each layer, and for the end, the columns to its left. A layer that is folded away has none.
+function columnsBefore() {
+  const before = [0, 1];
+  for (const layer of layers) before.push(before.at(-1) + Number(isShown(layer)));
+  return [...before, before.at(-1) + 1];
+}
+
+// A column for each layer that is shown, one for the start of a run and one for its end.
 function mapScale() {
   const view = find("#map .view");
   const { memory, zoom } = mapState;
   const width = Math.floor(view.clientWidth * zoom);
-  const column = width / (layers.length + 2);
-  const top = MAP.costHeight + MAP.spanHeight + 8;
+  const before = columnsBefore();
+  const column = width / before.at(-1);
+  const top = MAP.costHeight + MAP.spanHeight * bands().length + MAP.peakHeight;
   const bottom = view.clientHeight - MAP.foot;
   // A generous budget would flatten the map.
   const limit = memory.limit <= 2 * memory.bytes ? memory.limit : undefined;
   const bytes = Math.max(memory.bytes, limit ?? 1);
-  const x = (index) => (index + 1) * column;
+  const x = (index) => before[index + 1] * column;
   const y = (address) => bottom - ((bottom - top) * address) / bytes;
   return { width, height: view.clientHeight, column, top, bottom, limit, bytes, x, y };
 }
 
-// The least of 1, 2, 4, ... or of 1, 2, 5, 10, ... that is at least `least`.
+// The least of 1, 2, 4, ... that is at least `least`.
 const binaryStep = (least) => 2 ** Math.max(0, Math.ceil(Math.log2(least)));
-const decimalStep = (least) =>
-  [1, 2, 5, 10]
-    .map((n) => n * 10 ** Math.max(0, Math.floor(Math.log10(least))))
-    .find((n) => n >= least);
 const multiples = (step, end) => Array.from({ length: Math.ceil(end / step) }, (_, i) => i * step);
 
 function addressTicks({ bytes, top, bottom }) {
@@ -32,11 +45,16 @@ function addressTicks({ bytes, top, bottom }) {
   return multiples(step, bytes + 1);
 }
 
+// The axis and the map each stretch to fill their box, so that they agree on paper too.
+function stretched(width, height) {
+  return { viewBox: `0 0 ${width} ${height}`, preserveAspectRatio: "none" };
+}
+
 function drawAxis(scale) {
   const label = (y, text) => svg("text", { x: MAP.axis - 6, y: y + 4, "text-anchor": "end" }, text);
   return svg(
     "svg",
-    { width: MAP.axis, height: scale.height },
+    { ...stretched(MAP.axis, scale.height), height: scale.height },
     totalCost && label(10, cost.short(highestCost)),
     label(MAP.costHeight - 8, cost.title.replace("instructions", "instr.")),
     addressTicks(scale).map((address) => label(scale.y(address), bytesText(address))),
@@ -46,12 +64,16 @@ function drawAxis(scale) {
 
 function drawGrid(scale) {
   const { x, y, column, bottom, width } = scale;
-  const label = (index) =>
-    svg("text", { x: x(index + 0.5), y: bottom + 15, "text-anchor": "middle" }, `${index}`);
+  const middle = (layer) => x(layer.index) + column / 2;
+  const label = (layer) =>
+    svg("text", { x: middle(layer), y: bottom + 15, "text-anchor": "middle" }, `${layer.index}`);
+  const step = Math.ceil(34 / column);
   return [
     addressTicks(scale).map((at) => svg("path", { class: "grid", d: `M0,${y(at)}H${width}` })),
-    multiples(decimalStep(34 / column), layers.length)
-      .filter((index) => x(index + 0.5) > 3 && x(index + 0.5) < width - 14)
+    shownLayers()
+      .filter(
+        (layer, place) => place % step === 0 && middle(layer) > 3 && middle(layer) < width - 14,
+      )
       .map(label),
   ];
 }
@@ -73,9 +95,9 @@ function drawColumn(layer, { x, column, bottom }) {
   );
 }
 
-function drawSpan({ first, last, text }, { x }) {
+function drawSpan({ first, last, text }, { x }, row) {
   const width = x(last + 1) - x(first);
-  const y = MAP.costHeight + 5;
+  const y = MAP.costHeight + 5 + row * MAP.spanHeight;
   return svg(
     "g",
     { class: "span" },
@@ -148,6 +170,19 @@ function drawLimit({ limit, y, width }) {
   );
 }
 
+function drawPeak(layer, { x, column, top, bottom, width }) {
+  const middle = x(layer.index) + column / 2;
+  const isLeft = middle < width / 2;
+  const place = { x: middle + (isLeft ? 8 : -8), "text-anchor": isLeft ? "start" : "end" };
+  return svg(
+    "g",
+    { class: "peak" },
+    svg("rect", { x: x(layer.index), y: top, width: column, height: bottom - top }),
+    svg("path", { d: `M${middle},${top - 2}l-5,-8h10z` }),
+    svg("text", { ...place, y: top - 3 }, `peak ${bytesText(layer.live_bytes)}`),
+  );
+}
+
 function hatching(id, path) {
   return svg(
     "pattern",
@@ -171,40 +206,49 @@ function drawKey(shown) {
   );
 }
 
+function drawMemoryButtons() {
+  const button = (memory, index) =>
+    html(
+      "button",
+      { type: "button", "data-memory": index, "aria-pressed": memory === mapState.memory },
+      memory.title,
+    );
+  find("#memories").replaceChildren(...memories.map(button));
+}
+
 function drawMap() {
   const view = find("#map .view");
-  view.classList.toggle("zoomed", mapState.zoom > 1);
+  const { memory, zoom } = mapState;
+  const held = blocks.filter((block) => block.memory === memory.key && block.bytes);
+  // The bar may wrap and so take room from the map, which is therefore measured after it.
+  drawKey(held);
+  drawMemoryButtons();
+  view.classList.toggle("zoomed", zoom > 1);
   const scale = mapScale();
+  const isWide = ({ first, last }) => scale.x(first) < scale.x(last + 1);
   // Layers in a chain share their scratch, so the smaller ones lie on top.
-  const shown = blocks
-    .filter(
-      (block) => block.memory === mapState.memory.key && block.bytes && block.first <= block.last,
-    )
-    .sort((a, b) => b.bytes - a.bytes);
+  const shown = held.filter(isWide).sort((a, b) => b.bytes - a.bytes);
+  mapState.drawnSize = mapSize();
   find("#map .axis").replaceChildren(drawAxis(scale));
   view.replaceChildren(
     svg(
       "svg",
-      { width: scale.width, height: scale.height },
+      { ...stretched(scale.width, scale.height), style: `width:${100 * zoom}%` },
       svg("defs", {}, hatching("ring", "M0,2.5h5"), hatching("scratch", "M0,5l5,-5")),
       drawGrid(scale),
-      layers.map((layer) => drawColumn(layer, scale)),
-      spans.map((span) => drawSpan(span, scale)),
+      shownLayers().map((layer) => drawColumn(layer, scale)),
+      bands().map((band, row) => band.filter(isWide).map((span) => drawSpan(span, scale, row))),
       shown.map((block) => drawBlock(block, scale)),
+      memory.peak && isShown(memory.peak) && drawPeak(memory.peak, scale),
       scale.limit !== undefined && drawLimit(scale),
       svg("g", { id: "parts" }),
     ),
   );
-  drawKey(shown);
-  find("#memories").replaceChildren(
-    ...memories.map((memory, index) =>
-      html(
-        "button",
-        { type: "button", "data-memory": index, "aria-pressed": memory === mapState.memory },
-        memory.title,
-      ),
-    ),
-  );
+}
+
+function mapSize() {
+  const { clientWidth, clientHeight } = find("#map .view");
+  return `${clientWidth} ${clientHeight}`;
 }
 
 // Outlines the bytes that a layer reaches, where those are only part of a block: a slice that is an
@@ -225,7 +269,7 @@ function drawParts(layer) {
 // Keeps the middle of the view where it is.
 function zoomMap(factor) {
   const view = find("#map .view");
-  const most = Math.max(1, (MAP.widestColumn * (layers.length + 2)) / view.clientWidth);
+  const most = Math.max(1, (MAP.widestColumn * columnsBefore().at(-1)) / view.clientWidth);
   const middle = (view.scrollLeft + view.clientWidth / 2) / mapState.zoom;
   mapState.zoom = Math.min(Math.max(mapState.zoom * factor, 1), most);
   drawMap();

@@ -1,12 +1,14 @@
 // The report and the plan, joined into what the views draw. src/driver/report_plan.h has the data.
 
-const { report, plan, budget, version } = JSON.parse(find("#data").textContent);
+const { report, plan, budget, source, version } = JSON.parse(find("#data").textContent);
 
 const sum = (items, value) => items.reduce((total, item) => total + value(item), 0);
 const largest = (items, value) => items.reduce((most, item) => Math.max(most, value(item)), 0);
 
 const blocks = plan.blocks.map((block, id) => ({ ...block, id, writers: [], readers: [] }));
 const withBlock = (access) => ({ ...access, block: blocks[access.block] });
+// "com.microsoft." would fill a box of the graph by itself.
+const withoutDomain = (operator) => operator.replace(/^(ai|com|org)\..*\./, "");
 const layers = report.layers.map((layer, index) => ({
   ...layer,
   index,
@@ -14,7 +16,7 @@ const layers = report.layers.map((layer, index) => ({
   sweep: plan.calls[index].sweep,
   reads: plan.calls[index].reads.map(withBlock),
   writes: plan.calls[index].writes.map(withBlock),
-  title: layer.ops.join(" + ") || "copy",
+  title: layer.ops.map(withoutDomain).join(" + ") || "copy",
 }));
 
 // Those that the layers have. The first is what "cost" means on this page.
@@ -52,6 +54,25 @@ const memories = [
 // --ram limits the accelerator's memory where there is one, and else the arena and state together.
 if (budget.ram >= 0) {
   memories[0].limit = budget.ram - (memories[0].key === "arena" ? report.state_bytes : 0);
+}
+
+const memoryOf = (layer) =>
+  memories[0].key === "accelerator" && "region" in layer ? "accelerator" : "arena";
+for (const memory of memories) {
+  const users = layers.filter((layer) => layer.live_bytes && memoryOf(layer) === memory.key);
+  const most = largest(users, (layer) => layer.live_bytes);
+  memory.peak = users.find((layer) => layer.live_bytes === most);
+}
+
+// All that takes room while a layer runs, whether or not it uses that. The largest comes first.
+function aliveAt(layer) {
+  const isAlive = ({ memory, bytes, first, last }) =>
+    memory === memoryOf(layer) && bytes && first <= layer.index && layer.index <= last;
+  return blocks.filter(isAlive).sort((a, b) => b.bytes - a.bytes);
+}
+
+function weightForm({ weight_dtype: dtype = "", weight_block: block }) {
+  return block ? `${dtype} in blocks of ${block}` : dtype;
 }
 
 // A layer's sources wrote what it reads. A write that has been read is hidden by one that covers it.

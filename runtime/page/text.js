@@ -48,6 +48,13 @@ const sizesOf = ({ shape, axes, actual_shape: actual }) =>
 const typeText = (tensor) => `${tensor.dtype}[${sizesOf(tensor)}]`;
 const plural = (count, noun) => `${countText(count)} ${noun}${count === 1 ? "" : "s"}`;
 
+// Lines may break after a comma that ends a size, and so never need to inside a number.
+const breakable = (text) => text.split(/(?<=[,[])/).map((part) => [part, html("wbr")]);
+
+// Isolated, so that a name in a right-to-left script leaves the words around it in their order.
+const nameText = (name, length = Infinity) =>
+  html("bdi", { class: "name", title: name }, tail(name, length));
+
 // Exporters' names are paths, and their ends tell them apart.
 function tail(text, length) {
   const characters = [...text];
@@ -63,9 +70,13 @@ function head(text, length) {
 const ruler = document.createElement("canvas").getContext("2d");
 const fontFamily = getComputedStyle(document.body).fontFamily;
 
+const fitted = new Map();
+
 function fit(text, width, cut, font = "11px") {
+  const key = [text, Math.round(width), cut.name, font].join("\n");
+  if (fitted.has(key)) return fitted.get(key);
   ruler.font = `${font} ${fontFamily}`;
   let length = Math.min(text.length, 60);
   while (length > 2 && ruler.measureText(cut(text, length)).width > width) length--;
-  return cut(text, length);
+  return fitted.set(key, cut(text, length)).get(key);
 }

@@ -30,6 +30,7 @@ typedef struct Origin {
     const char *operator_name;     /* the source format's operator, or NULL */
     int sequence;                  /* orders operators as the model does */
     const struct Origin *absorbed; /* operators that a pass merged into this one */
+    const char *result;            /* the name of its first result, where that is not `name` */
 } Origin;
 
 typedef struct {

@@ -183,7 +183,8 @@ static Compiled compile_within_limits(Context *cx, const CompileRequest *request
                       .compression = options.compression,
                       .device = deployment,
                       .module = options.emit.module,
-                      .left_out = left_out};
+                      .left_out = left_out,
+                      .path = request->path};
 }
 
 /* Why the code can have only one entry, or NULL. */

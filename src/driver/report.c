@@ -87,10 +87,50 @@ static void set_count(json_t *object, const char *key, double count)
     set_integer(object, key, value_of_real(DTYPE_INT64, count).integer);
 }
 
+static Strings distinct(Context *cx, Strings strings)
+{
+    Strings kept = {0};
+    Table seen = {0};
+    for (int i = 0; i < strings.count; i++) {
+        if (!table_get_named(&seen, strings.items[i]))
+            list_push(cx, &kept, strings.items[i]);
+        table_put_named(cx, &seen, strings.items[i], &seen);
+    }
+    return kept;
+}
+
+static const char *weight_dtype_name(const Layer *layer, const Argument *weights)
+{
+    if (layer->weight_dtype)
+        return layer->weight_dtype;
+    /* The accelerator takes its int8 weights as plain bytes. */
+    const Node *product = layer->product;
+    bool is_signed =
+        product && product->input_count > 1 && product->in[1]->type.dtype == DTYPE_INT8;
+    return dtype_name(is_signed && weights->dtype == DTYPE_UINT8 ? DTYPE_INT8 : weights->dtype);
+}
+
+/* A kernel may have small tables beside its weights, so the largest argument tells their type. */
+static void set_weight_form(Context *cx, json_t *object, const Layer *layer)
+{
+    const Argument *largest = NULL;
+    for (int i = 0; i < layer->arguments.count; i++) {
+        const Argument *argument = &layer->arguments.items[i];
+        if (argument->use == USE_WEIGHTS && argument->bytes > (largest ? largest->bytes : 0))
+            largest = argument;
+    }
+    if (largest)
+        set_text(cx, object, "weight_dtype", weight_dtype_name(layer, largest));
+    if (layer->weight_block)
+        set_integer(object, "weight_block", layer->weight_block);
+}
+
 static void describe_layer(Context *cx, json_t *object, const Layer *layer, double calls)
 {
     set_text(cx, object, "name", layer->name);
     set_strings(cx, object, "ops", layer->operators);
+    set_strings(cx, object, "nodes", distinct(cx, layer->nodes));
+    set_strings(cx, object, "tensors", distinct(cx, layer->tensors));
     set_text(cx, object, "kernel", layer->kernel);
     json_object_set_new(object, "tuned", json_boolean(layer->call));
     set_text(cx, object, "device", layer->device ? layer->device : "cpu");
@@ -98,6 +138,7 @@ static void describe_layer(Context *cx, json_t *object, const Layer *layer, doub
     set_count(object, "calls", calls);
     set_count(object, "macs", calls * (double)layer->macs);
     set_integer(object, "weight_bytes", layer_bytes(layer, USE_WEIGHTS));
+    set_weight_form(cx, object, layer);
     set_integer(object, "bias_bytes", layer_bytes(layer, USE_BIAS));
     set_integer(object, "scale_bytes", layer_bytes(layer, USE_SCALE));
     set_integer(object, "activation_bytes", layer_bytes(layer, USE_ACTIVATION));

@@ -1,6 +1,7 @@
 #include "driver/report_plan.h"
 
 #include "driver/training.h"
+#include "graph/carried.h"
 #include "plan/device/region.h"
 #include "plan/memory/lifetime.h"
 
@@ -56,6 +57,18 @@ static Lifetime *find_lifetimes(Context *cx, const Plan *plan)
     return lifetimes;
 }
 
+/* A state that --state made has the name and the type that the model gives it. */
+static void describe_carried(Context *cx, json_t *block, const Carried *carried)
+{
+    static const char *const kinds[] = {[CARRIED_DENSE] = "tensor",
+                                        [CARRIED_CACHE] = "cache",
+                                        [CARRIED_LENGTH] = "size",
+                                        [CARRIED_SIZE] = "size"};
+    json_object_set_new(block, "carried", json_string(kinds[carried->kind]));
+    json_object_set_new(block, "name", json_string(printable(cx, carried->name)));
+    report_set_type(cx, block, carried->type);
+}
+
 static json_t *describe_block(Survey *survey, const Level *level, const Lifetime *lifetime)
 {
     Context *cx = survey->cx;
@@ -66,7 +79,9 @@ static json_t *describe_block(Survey *survey, const Level *level, const Lifetime
                               (json_int_t)storage->offset, "bytes", (json_int_t)storage->bytes,
                               "first", level->layers_before[lifetime->first], "last",
                               level->layers_before[lifetime->last + 1] - 1);
-    if (storage->origin) {
+    if (storage->carried) {
+        describe_carried(cx, block, storage->carried);
+    } else if (storage->origin) {
         json_object_set_new(block, "name", json_string(printable(cx, storage->origin->name)));
         report_set_type(cx, block, storage->type);
     }

@@ -116,6 +116,11 @@ typedef struct {
 typedef struct {
     const char *name;
     Strings operators; /* the source operators fused in it */
+    Strings nodes;     /* the model's names for those */
+    Strings tensors;   /* its names for their results, and for the weights that they read */
+    /* Of compressed weights: their type, and how many share a scale. Else NULL and 0. */
+    const char *weight_dtype;
+    int64_t weight_block;
     const char *kernel;
     const char *device;  /* as the report names it; NULL is the processor */
     Type type;           /* of its result */

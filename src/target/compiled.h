@@ -31,6 +31,7 @@ typedef struct {
     const char *package;         /* the build system that its files are laid out for, or NULL */
     const struct Module *module; /* if the code has several entries; `plan` is one of theirs */
     LeftOutEntries left_out;
+    const char *path; /* of the model, or the file name that came with its bytes */
 } Compiled;
 
 #endif

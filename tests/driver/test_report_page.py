@@ -11,10 +11,12 @@ from onnx import helper
 
 from browser import Browser
 from harness import INGOT, ingot, report_of, shared_path
+from llama_models import cache_options, write_llama
+from tflite_builder import with_signatures
 from tiny_models import FLOAT_MODEL, INT8_MODEL, compiled, contents, random_floats, save_model
 from toolchains import with_processor_share
 
-ROWS = "tbody tr:not(.unfound)"
+ROWS = "tbody tr[data-layer]"
 DASH = "\N{EN DASH}"
 INDEX = "Number(e.dataset.layer)"
 
@@ -133,9 +135,11 @@ def check_against_code(browser, report, code):
 
 def check_layers(browser, report):
     layers = report["layers"]
+    if browser.each("#fold:not([hidden])"):
+        browser.press("f")
     assert column(browser, "kernel") == [layer["kernel"] for layer in layers]
     assert sorted(browser.each(".node:not(.port)", INDEX)) == list(range(len(layers)))
-    assert total(browser, "MACs")[1] == f"{report['macs']:,}"
+    assert total(browser, "MACs")[1].removeprefix("at most ") == f"{report['macs']:,}"
     assert not browser.evaluate(
         "/NaN|undefined|Infinity/.test(document.querySelector('main').outerHTML)"
     )
@@ -291,7 +295,9 @@ def selection(browser):
 def test_a_thousand_layers_can_be_searched_sorted_and_walked(browser, show, tmp_path):
     model = residual_model(tmp_path / "m.onnx", 500)
     layers = show("inspect", model, "--target", "x86-avx2", fragment="#layer-700")["layers"]
-    assert len(browser.each(ROWS)) == len(layers) >= 1000
+    assert selection(browser) == 700
+    browser.press("f")
+    assert len(browser.each(".column")) == len(layers) >= 1000
     assert selection(browser) == 700
     browser.press("+", "+", "ArrowRight")
     assert selection(browser) == 701
@@ -303,6 +309,12 @@ def test_a_thousand_layers_can_be_searched_sorted_and_walked(browser, show, tmp_
     assert browser.each("#found")[0].startswith(f"{len(found)} layers")
     browser.press("ArrowDown", "ArrowDown")
     assert selection(browser) == found[1]
+    browser.press("Escape")
+    for view in ("#table .view", "#graph .view"):
+        browser.each(view, "(e.scrollTop = e.scrollHeight)")
+    browser.settle()
+    assert browser.each(ROWS, INDEX)[-1] == len(layers) - 1
+    assert len(layers) - 1 in browser.each(".node:not(.port)", INDEX)
 
 
 def test_the_mouse_selects_and_sorts(browser, show):
@@ -332,8 +344,7 @@ def test_the_theme_follows_the_system_and_can_be_switched(browser, show):
 
     show("inspect", FLOAT_MODEL)
     for scheme in ("dark", "light"):
-        feature = {"name": "prefers-color-scheme", "value": scheme}
-        browser.send("Emulation.setEmulatedMedia", features=[feature])
+        browser.emulate(scheme)
         assert is_dark() == (scheme == "dark")
     browser.press("t")
     assert is_dark()
@@ -349,7 +360,7 @@ def test_names_stay_text(browser, show, tmp_path):
     show("inspect", model)
     shown = [*names[:5], "a\\x0a\\x1b[31m", "\\xff\\xc0<i>"]
     assert browser.each("td:nth-child(2)", "e.title") == shown
-    assert browser.each("#panel .name") == [names[0], names[-1]]
+    assert browser.each("#panel .name", "e.title") == ["float32", names[0], names[-1]]
     for name in shown:
         browser.press("ArrowRight")
         assert browser.each("#panel p.name") == [name]
@@ -371,6 +382,65 @@ def test_sizes_that_vary_are_shown_by_name_or_as_measured(browser, show, tmp_pat
     assert column(browser, "result") == ["float32[7,3]"]
     assert total(browser, name) == ["7", "of 1 to 50"]
     assert column(browser, "MACs") == ["84"]
+
+
+def listed(browser, title):
+    """The lines of each entry in one of the panel's lists."""
+    lines = "[...e.nextSibling.children].map((li) => [...li.children].map((c) => c.textContent))"
+    return browser.each("#panel h3", lines)[browser.each("#panel h3").index(title)]
+
+
+def test_a_transformer_is_folded_and_shows_its_state_and_weights(browser, show, tmp_path):
+    model = write_llama(tmp_path, "int4", layers=8)
+    report = show("inspect", model, *cache_options(8, 64), "--target", "x86-avx2")
+    layers = report["layers"]
+    names = [layer["name"] for layer in layers]
+    # With --last, the last block computes one row, and so is not like the others.
+    length = names.index("q1") - names.index("q0")
+    assert len(browser.each(ROWS)) == len(browser.each(".column")) == len(layers) - 6 * length
+    assert column(browser, "repeats").count("\N{MULTIPLICATION SIGN}7") == length
+    shares = [float(text.strip("%" + DASH) or 0) for text in column(browser, "share")]
+    assert sum(shares) == pytest.approx(100, abs=1)
+    assert {(n["weight_dtype"], n["weight_block"]) for n in layers if "down" in n["name"]} == {
+        ("int4", 32)
+    }
+    assert "int4/32" in column(browser, "weights")
+    assert "int4 in blocks of 32" in [lines[0] for lines in listed(browser, "Weights")]
+    assert ["sequence_length", "1 to 8, from the input"] in [
+        lines[:2] for lines in listed(browser, "Sizes that vary")
+    ]
+    caches = next(lines for lines in listed(browser, "State") if "cache" in lines[-1])
+    assert caches[1] == "and 15 more like it"
+    assert caches[3:] == [f"{16 * 64 * 32 * 4:,} bytes in all", "a cache of up to 64 positions"]
+    browser.press("/", *"q4", "Enter")
+    assert selection(browser) == names.index("q4")
+    assert "repeat 5 of 7" in browser.each(".span title")
+    for ends in zip(*edges(browser), strict=True):
+        assert set(ends) >= {str(names.index(name)) for name in ("a4_unit", "q4", "down4")}
+    check_map(browser, report["arena_bytes"])
+    browser.press("Escape")
+    check_layers(browser, report)
+
+
+def test_entries_are_listed(browser, show, tmp_path):
+    show("inspect", with_signatures(tmp_path, first="NEG", second="ABS", save="FlexSave"))
+    entries = listed(browser, "Entries")
+    assert [lines[0] for lines in entries] == ["first", "second", "save"]
+    assert entries[1][2:4] == ["takes float32[4]", "gives float32[4]"]
+    assert entries[2][1].startswith("left out: ")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("is_repeated", [True, False])
+def test_two_thousand_layers_make_a_small_document(is_repeated, browser, show, tmp_path):
+    widths = [4] * 2001 if is_repeated else np.random.default_rng(0).integers(4, 12, 2001)
+    nodes = [helper.make_node("MatMul", [f"x{i}", f"w{i}"], [f"x{i + 1}"]) for i in range(2000)]
+    weights = {f"w{i}": random_floats(*widths[i : i + 2], seed=i) for i in range(2000)}
+    model = save_model(tmp_path / "m.onnx", nodes, {"x0": (1, int(widths[0]))}, ["x2000"], weights)
+    assert len(show("inspect", model, "--target", "c")["layers"]) == 2000
+    assert max(len(browser.each(ROWS)), len(browser.each(".node"))) < (5 if is_repeated else 200)
+    browser.press("/", *"x1500", "Enter")
+    assert selection(browser) == 1499
 
 
 def test_the_page_is_written_whole_or_not_at_all(tmp_path):

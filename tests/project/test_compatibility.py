@@ -118,10 +118,10 @@ def report_facts(folder):
     text = "cache (float[n] x, float[seen] past) => (float y, float all) {"
     text += " all = Concat<axis=0>(past, x) y = Neg(all) }"
     cache = (onnx_models.saved(onnx_models.parse(text), folder), "--state", "past=all")
-    text = "two (float[1,32] x) => (float y) { h = MatMul(x, a) [last] y = MatMul(h, b) }"
-    weights = {"a": onnx_models.floats(32, 40), "b": onnx_models.floats(40, 32)}
+    text = "two (float[1,256] x) => (float y) { h = MatMul(x, a) [last] y = MatMul(h, b) }"
+    weights = {"a": onnx_models.floats(256, 40), "b": onnx_models.floats(40, 32)}
     layered = onnx_models.saved(onnx_models.parse(text, **weights), folder, "two.onnx")
-    saved(folder / "rows.npy", onnx_models.floats(2, 32))
+    saved(folder / "rows.npy", onnx_models.floats(2, 256))
     compress = ("--compress", "int4", "--keep-float", "last")
     classifier = model_of([linear(["no", "yes"], 2)], {"x": onnx_models.floats(1, FEATURES)})
     reports = [

@@ -1,5 +1,6 @@
 """Drives headless Chromium through its DevTools protocol, over a pair of pipes."""
 
+import base64
 import itertools
 import json
 import os
@@ -31,8 +32,22 @@ class Browser:
         self.session = self.send("Target.attachToTarget", **target, flatten=True)
         for domain in ("Page", "Runtime", "Log", "Network"):
             self.send(f"{domain}.enable")
-        size = {"width": 1440, "height": 860, "deviceScaleFactor": 1, "mobile": False}
+        self.resize(1440, 860)
+
+    def resize(self, width, height):
+        size = {"width": width, "height": height, "deviceScaleFactor": 1, "mobile": width < 600}
         self.send("Emulation.setDeviceMetricsOverride", **size)
+
+    def emulate(self, scheme, media=""):
+        feature = {"name": "prefers-color-scheme", "value": scheme}
+        self.send("Emulation.setEmulatedMedia", media=media, features=[feature])
+
+    def settle(self):
+        """Wait until the page has heard of scrolling and of new sizes, and has been drawn."""
+        self.evaluate("new Promise((r) => requestAnimationFrame(() => requestAnimationFrame(r)))")
+
+    def screenshot(self, path):
+        path.write_bytes(base64.b64decode(self.send("Page.captureScreenshot")["data"]))
 
     def close(self):
         self.process.communicate(timeout=60)  # it ends when its commands do
@@ -87,6 +102,9 @@ class Browser:
         return self.evaluate(f"{elements}.map((e) => {expression})")
 
     def click(self, selector):
+        self.evaluate(
+            f"document.querySelector({json.dumps(selector)}).scrollIntoView({{block: 'nearest'}})"
+        )
         box = self.each(selector, "e.getBoundingClientRect().toJSON()")[0]
         place = {"x": box["x"] + box["width"] / 2, "y": box["y"] + box["height"] / 2}
         for kind in ("mousePressed", "mouseReleased"):

@@ -15,6 +15,8 @@ static const char *operator_name(Context *cx, const Onnx__Node *node)
 Origin *onnx_node_origin(Context *cx, const Onnx__Node *node)
 {
     Origin origin = {.kind = "node", .name = node->name, .operator_name = operator_name(cx, node)};
+    if (origin.name[0] && node->n_outputs && node->outputs[0][0])
+        origin.result = node->outputs[0];
     for (size_t i = 0; i < node->n_outputs && !origin.name[0]; i++)
         origin.name = node->outputs[i];
     return duplicate(cx, &origin, sizeof origin);

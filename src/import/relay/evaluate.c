@@ -148,7 +148,7 @@ static const Object *evaluate_call(Evaluator *evaluator, Activation *activation,
 
 static void set_origin(Evaluator *evaluator, const char *operator_name)
 {
-    Origin origin = {"node", evaluator->name, operator_name, evaluator->sequence++, NULL};
+    Origin origin = {"node", evaluator->name, operator_name, .sequence = evaluator->sequence++};
     evaluator->g->origin = duplicate(evaluator->cx, &origin, sizeof origin);
 }
 

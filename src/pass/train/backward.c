@@ -33,8 +33,8 @@ static bool *find_varying(const Graph *g)
 /* New layers are named after the forward one. */
 static void work_for(Graph *g, const Node *node, const char *work)
 {
-    Origin origin = {"node", node->origin ? node->origin->name : node->op->name, work, INT32_MAX,
-                     NULL};
+    Origin origin = {"node", node->origin ? node->origin->name : node->op->name, work,
+                     .sequence = INT32_MAX};
     g->origin = duplicate(g->cx, &origin, sizeof origin);
 }
 

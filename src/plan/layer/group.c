@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "graph/leaf.h"
+#include "op/block_product.h"
 #include "op/map.h"
 #include "op/quantize.h"
 
@@ -70,12 +71,37 @@ AxisSet group_loop_starts(Context *cx, const Group *group, Type result, Layout l
 
 typedef LIST(const Origin *) Origins;
 
+static void describe_weights(Context *cx, const Node *node, Layer *layer)
+{
+    for (int i = 0; i < node->input_count; i++) {
+        const Origin *origin = node->in[i]->origin;
+        if (constant_of(node->in[i]) && origin && !origin->operator_name && origin->name[0])
+            list_push(cx, &layer->tensors, origin->name);
+    }
+    if (!reads_block_matrix(node))
+        return;
+    BlockMatrix matrix = block_matrix_of(node);
+    bool has_codes = matrix.format.bits != HALF_BITS;
+    layer->weight_dtype = has_codes ? format(cx, "int%d", (int)matrix.format.bits)
+                                    : dtype_name(matrix.codes->type.dtype);
+    layer->weight_block = has_codes && block_count(matrix.format) > 1 ? matrix.format.block : 0;
+}
+
+static void describe_origin(Context *cx, const Origin *origin, Layer *layer)
+{
+    list_push(cx, &layer->operators, origin->operator_name);
+    list_push(cx, &layer->nodes, origin->name);
+    if (origin->result)
+        list_push(cx, &layer->tensors, origin->result);
+}
+
 static void describe_node(Context *cx, const Node *node, Layer *layer, Origins *origins)
 {
     if (node->op->macs) {
         layer->macs += node->op->macs(node);
         layer->product = node;
     }
+    describe_weights(cx, node, layer);
     for (const Origin *origin = node->origin; origin; origin = origin->absorbed)
         if (origin->operator_name)
             list_push(cx, origins, origin);
@@ -106,7 +132,7 @@ void group_describe(Context *cx, const Group *group, const Match *match, Layer *
         qsort(origins.items, (size_t)origins.count, sizeof(Origin *), compare_sequence);
     for (int i = 0; i < origins.count; i++)
         if (i == 0 || compare_sequence(&origins.items[i - 1], &origins.items[i]))
-            list_push(cx, &layer->operators, origins.items[i]->operator_name);
+            describe_origin(cx, origins.items[i], layer);
 
     layer->kernel =
         match ? match->kernel->name : format(cx, "loops:%s", chief ? chief->op->name : "copy");
