@@ -39,7 +39,7 @@ INLINE int any_above(VecU32 x, uint32_t limit)
     return lanes != 0;
 }
 
-static inline int bf16_is_ready(void)
+static inline __attribute__((unused)) int bf16_is_ready(void)
 {
     return IS_KNOWN("sse2") ? IS_KNOWN("avx512bf16") != 0
                             : (ask_processor(7, 1).eax & 1U << 5) != 0;

@@ -65,7 +65,8 @@ def opened(path):
 
 def test_the_library_refuses_results_whose_file_was_overwritten(tmp_path):
     (folder := tmp_path / "model").mkdir()
-    path = dense_model(folder / "m.onnx", WEIGHTS, **EXTERNAL)
+    # No kernel packs so narrow a matrix, so its weights are written straight from the file.
+    path = dense_model(folder / "m.onnx", WEIGHTS.reshape(-1, 2), **EXTERNAL)
     mapped, copied = opened(path), opened(path)
     for handle in (mapped, copied):
         handle.call("compile")

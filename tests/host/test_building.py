@@ -179,7 +179,7 @@ def test_an_older_processor_gets_what_it_can_run(tmp_path):
     def emulated(processor):
         return (shutil.which("qemu-x86_64"), "-cpu", processor, INGOT)
 
-    assert '"native": "c"' in call(*emulated("Nehalem"), "targets", "--json")
+    assert '"native": "x86-64"' in call(*emulated("Nehalem"), "targets", "--json")
     assert '"native": "x86-avx2"' in call(*emulated("Haswell"), "targets", "--json")
     words = ("run", FLOAT_MODEL, "-i", FLOAT_INPUT, "-o", tmp_path, "--target", "x86-avx2")
     assert "this processor lacks avx2" in call(*emulated("Nehalem"), *words, status=1)
