@@ -122,7 +122,9 @@ def test_macros_leave_instruction_sets_out(model, macros, best, tmp_path):
     report = compiled(model, tmp_path, "net", "--target", "x86-64", "--weights", "file")
     build(tmp_path, report, f"{ON_X86['gcc']} {macros}", REPORTS_ITS_SET)
     assert chosen_set(model, tmp_path) in best
-    assert "_avx512" not in call("nm", "net", cwd=tmp_path).replace("_avx512_", "")
+    kept = set(re.findall(r"_layer_\d+_(\w+)", call("nm", "net", cwd=tmp_path)))
+    assert "sse2" in kept
+    assert "avx512" not in kept
 
 
 @SLOW
