@@ -12,6 +12,7 @@ from onnx_models import session
 from passed_weights import WRONG_WEIGHTS, Compilation, Program, aligned, assert_one_code
 from quantize_peers import Reader, decibels, feeds, onnx_answers, saved_array, tflite_answers
 from retraining import retrained
+from tflite_builder import XNNPackOracle
 
 TARGETS = ("native", "c", "x86-avx2", "x86-64", "arm-neon", "arm64", "wasm")
 BOARDS = ("cortex-m0", "cortex-m4", "cortex-m55", "riscv32", "riscv32-vector")
@@ -206,11 +207,11 @@ def test_keras_trainings_share_their_code(form, tmp_path):
         weights = aligned(Compilation(model, tmp_path / str(seed), "--name", "other").weights)
         image = images(seed, 1)
         image = np.int8(np.clip(image * 30, -128, 127)) if form == "int8" else image
-        (got,), want = program.run(weights, [image]), tflite_answers(model.read_bytes(), image)
-        if form == "dynamic":  # where TensorFlow Lite rounds the activations too
-            assert decibels(got, want) > 30
+        (got,) = program.run(weights, [image])
+        if form == "dynamic":  # which only the default kernels run, rounding the activations too
+            assert decibels(got, XNNPackOracle(model)([image])[0]) > 30
         else:
-            assert_matches(got, want)
+            assert_matches(got, tflite_answers(model.read_bytes(), image))
 
 
 @slow
