@@ -251,7 +251,7 @@ def test_bad_usage(words, cause, tmp_path):
 
 def test_a_failure_leaves_earlier_output_untouched(tmp_path):
     def limit_file_size():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096))
+        resource.setrlimit(resource.RLIMIT_FSIZE, (16384, 16384))  # which only the source passes
 
     ingot("compile", INT8_MODEL, "-o", tmp_path)
     before = contents(tmp_path)
