@@ -99,7 +99,9 @@ static void print_choice_function(Printer *p, const Sections *sections)
     for (int i = 0; i < sections->count; i++)
         list_push(p->cx, &names, set_name(p->cx, &sections->items[i]));
     print_list(p, "enum {", names, "};\n");
-    print_line(p, "static int best_instruction_set(void)\n{");
+    print_line(
+        p,
+        "static inline __attribute__((always_inline, unused)) int best_instruction_set(void)\n{");
     for (int i = 0; i < sections->count - 1; i++)
         if (is_used(&sections->items[i]))
             print_line(p, "    if (%s > 0)\n        return %s;",
