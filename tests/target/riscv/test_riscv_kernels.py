@@ -89,6 +89,10 @@ def test_onnx_rounding_in_vectors(dtype, tmp_path):
 
 @slow
 @pytest.mark.parametrize("target", TARGETS)
-@pytest.mark.parametrize("options", ["--ram 7K", "--weights runtime"])
+@pytest.mark.parametrize("options", ["--ram 8K", "--weights runtime"])
 def test_parts_take_turns_and_other_weights(options, target, tmp_path):
-    layers.test_parts_take_turns_and_other_weights(options, target, tmp_path)
+    model = layers.family_model(layers.decoder)
+    path, inputs = model.save(tmp_path), model.main.data
+    result = run_model(path, inputs, "--target", target, *options.split())
+    assert_all_match(result.outputs, layers.Oracle(path)(inputs))
+    assert [layer["tuned"] for layer in result.report["layers"] if layer["macs"]] == [True] * 4

@@ -9,7 +9,7 @@
 #include "target/c/riscv/kernels.h"
 #include "target/c/target.h"
 
-/* All but its own are the Cortex-M0's, which are plain C. */
+/* All but its own are among the Cortex-M0's, which are plain C. */
 #define KERNELS(add)                                                                             \
     ((const Kernel *const[]){&riscv_depthwise_i8, &cortex_depthwise_i8, &riscv_convolution_i8,   \
                              &riscv_convolution_in_parts, add, &cortex_pool_i8,                  \
